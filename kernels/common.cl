@@ -1,0 +1,118 @@
+// Types and layouts that all kernels share. The words are those of docs/architecture.md.
+//
+// Build-time constants:
+//   BINS       points of a spectrum
+//   COLUMNS    columns of the density and the waterfall, each PLANES neighbouring bins
+//   LEVELS     rows of the density
+//   LANES      floats that a work-item computes at once: 1 on a GPU, 8 or 16 on a CPU
+//   STRIP      neighbouring columns whose density counts lie together, a multiple of LANES
+//   LINE_PAD   floats after the bins of a line
+//   RING_ROWS  waterfall rows that the device holds
+//   FULL_COUNT what a spectrum that has not faded adds to a density count
+
+#define INLINE static inline __attribute__((always_inline))
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
+
+#if LANES == 1
+typedef float real;
+typedef uint whole;
+#define as_real as_float
+#define as_whole as_uint
+#define convert_real convert_float
+#define larger(a, b) fmax(a, b)
+#define smaller(a, b) fmin(a, b)
+#else
+typedef JOIN(float, LANES) real;
+typedef JOIN(uint, LANES) whole;
+#define as_real JOIN(as_float, LANES)
+#define as_whole JOIN(as_uint, LANES)
+#define convert_real JOIN(convert_float, LANES)
+// One instruction each, where fmax and fmin spend three on NaN.
+#define larger(a, b) ((a) > (b) ? (a) : (b))
+#define smaller(a, b) ((a) < (b) ? (a) : (b))
+#endif
+
+// A line holds a value per bin, then the tally. Bin column * PLANES + plane lies at
+// plane * COLUMNS + column, so the bins that share a column also share a lane. In units of `real`:
+#define PLANES (BINS / COLUMNS)
+#define PLANE (COLUMNS / LANES)
+#define TALLY (BINS / LANES)
+#define LINE ((BINS + LINE_PAD) / LANES)
+
+// A table of density counts has the shape [strip][level][column of the strip], with one more level
+// for whatever is off the scale. So each column adds up to the weight of all spectra.
+#define STRIP_CELLS ((LEVELS + 1) * STRIP)
+#define TABLE_CELLS ((LEVELS + 1) * COLUMNS)
+
+// A hair under -200 dB, so that silence rounds to no more than the floor.
+#define LEAST_POWER 0.9993e-20f
+// +200 dB. Compared as integers, infinity and every NaN lie above it too.
+#define MOST_POWER_BITS as_uint(1e20f)
+
+// A float under 2^22 that is added to this leaves its nearest integer in the low bits.
+#define ROUNDER 0x1.8p23f
+
+// What is left of a value after some time: keep = 1 - loss. Each is exact where the other is not.
+typedef struct {
+    float keep, loss;
+} Fade;
+
+// The host's Batch, field for field.
+typedef struct {
+    uint spectra;
+    uint start;          // the first spectrum's first sample, in the loaded input
+    uint hop;            // samples
+    uint chunk;          // spectra per chunk
+    uint row_spectra;    // spectra per waterfall row
+    uint row_phase;      // spectrum k belongs to the batch's row (k + row_phase) / row_spectra
+    uint row_continues;  // whether the first row began in an earlier batch
+    uint row_slot;       // the first row's place in the ring
+    uint row_is_mean;    // else peak
+    float live_rate;     // halvings of weight per spectrum
+    float fade_rate;     // the same for peak and density
+    float density_lead;  // halvings that the batch's last spectrum is short of FULL_COUNT
+    float level_scale;   // density level = level_scale * log2(power) + level_bias
+    float level_bias;
+    Fade live_fade;      // from the previous batch's last spectrum to this one's
+    Fade peak_fade;
+} Batch;
+
+// How much one spectrum counts at the end of its batch. All zero if it is invalid.
+typedef struct __attribute__((aligned(16))) {
+    float valid, live, peak;
+    uint density;
+} Weight;
+
+INLINE Weight weight_of(const Batch *batch, uint spectrum)
+{
+    const float age = batch->spectra - 1 - spectrum;
+    const float fade = age * batch->fade_rate;
+    const Weight weight = {1.0f, exp2(-age * batch->live_rate), exp2(-fade),
+                           (uint)(FULL_COUNT * exp2(-fade - batch->density_lead) + 0.5f)};
+    return weight;
+}
+
+INLINE Weight no_weight(void)
+{
+    const Weight weight = {0.0f, 0.0f, 0.0f, 0};
+    return weight;
+}
+
+INLINE uint chunk_count(const Batch *batch) { return (batch->spectra + batch->chunk - 1) / batch->chunk; }
+
+INLINE uint chunk_end(const Batch *batch, uint chunk) { return min(batch->spectra, (chunk + 1) * batch->chunk); }
+
+INLINE uint row_of(const Batch *batch, uint spectrum) { return (spectrum + batch->row_phase) / batch->row_spectra; }
+
+INLINE uint row_end(const Batch *batch, uint row)
+{
+    return min(batch->spectra, (row + 1) * batch->row_spectra - batch->row_phase);
+}
+
+// Rounds to a row of the density. Negative ones wrap, so both sides of the scale end up at LEVELS.
+INLINE whole nearest_level(real level)
+{
+    const whole nearest = as_whole(level + ROUNDER) - as_uint(ROUNDER);
+    return nearest < (whole)LEVELS ? nearest : (whole)LEVELS;
+}

@@ -1,0 +1,240 @@
+// The shape for CPUs. A work-item is a core: it takes a chunk of spectra, transforms them with
+// explicit vectors, and reduces them while they are still in its cache. It shares nothing.
+//
+// Build-time constants:
+//   RADIX_1 .. RADIX_4  the passes whose butterflies join whole vectors; 1 where there is none.
+//                       Their product is BINS / LANES, which leaves one pass across the lanes.
+//   CHUNK               spectra per chunk, at most
+
+#define VECTORS (BINS / LANES)
+#define BLOCK_2 (VECTORS / RADIX_1)
+#define BLOCK_3 (BLOCK_2 / RADIX_2)
+#define BLOCK_4 (BLOCK_3 / RADIX_3)
+// Vector i of the work area lies here. Without the gaps, the points of a butterfly would
+// be a power of two apart and push each other out of the cache.
+#define SPREAD(i) ((i) + (i) / 16)
+
+// Samples lie wherever the caller's array and the hop put them.
+typedef real __attribute__((aligned(4))) unaligned_real;
+
+INLINE Complex load_windowed(__global const unaligned_real *samples, real window)
+{
+    const real a = samples[0], b = samples[1];
+    const Complex value = {(real)(a.even, b.even) * window, (real)(a.odd, b.odd) * window};
+    return value;
+}
+
+// One step of decimation in frequency: `radix` points become one point each of `radix` shorter transforms.
+INLINE void split_points(Complex *points, int radix, __global const Complex *restrict twiddles,
+                         __global Complex *restrict work, int first, int stride)
+{
+    small_fft(points, radix, 1);
+#pragma unroll
+    for (int q = 0; q < MOST_POINTS; q++)
+        if (q < radix)
+            work[SPREAD(first) + SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
+}
+
+INLINE void first_pass(__global const unaligned_real *restrict samples, __global const real *restrict window,
+                       __global const Complex *restrict twiddles, __global Complex *restrict work)
+{
+#pragma unroll 1
+    for (int i = 0; i < BLOCK_2; i++) {
+        Complex points[RADIX_1];
+#pragma unroll
+        for (int q = 0; q < RADIX_1; q++)
+            points[q] = load_windowed(samples + 2 * (i + q * BLOCK_2), window[i * RADIX_1 + q]);
+        split_points(points, RADIX_1, twiddles + i * RADIX_1, work, i, BLOCK_2);
+    }
+}
+
+// Splits every block of `block` vectors, in place.
+INLINE void later_pass(int block, int radix, __global const Complex *restrict twiddles, __global Complex *restrict work)
+{
+    if (radix == 1)
+        return;
+    const uint stride = block / radix;
+#pragma unroll 1
+    for (uint group = 0; group < VECTORS / radix; group++) {
+        const uint i = group % stride, first = group / stride * block + i;
+        Complex points[MOST_POINTS];
+#pragma unroll
+        for (int q = 0; q < MOST_POINTS; q++)
+            if (q < radix)
+                points[q] = work[SPREAD(first) + SPREAD(q * stride)];
+        split_points(points, radix, twiddles + i * radix, work, first, stride);
+    }
+}
+
+// Exchanges vectors with lanes. The orders are those that x86 and Arm do in one instruction.
+INLINE void transpose(real *rows)
+{
+    real next[LANES];
+#pragma unroll
+    for (int i = 0; i < LANES; i += 2) {
+        const real a = rows[i], b = rows[i + 1];
+#if LANES == 8
+        next[i] = (real)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5);
+        next[i + 1] = (real)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7);
+#else
+        next[i] = (real)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5, a.s8, b.s8, a.s9, b.s9, a.sc, b.sc, a.sd, b.sd);
+        next[i + 1] = (real)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7, a.sa, b.sa, a.sb, b.sb, a.se, b.se, a.sf, b.sf);
+#endif
+    }
+#pragma unroll
+    for (int i = 0; i < LANES; i += 2) {
+        const int source = i / 4 * 4 + i / 2 % 2;
+        const real a = next[source], b = next[source + 2];
+#if LANES == 8
+        rows[i] = (real)(a.s01, b.s01, a.s45, b.s45);
+        rows[i + 1] = (real)(a.s23, b.s23, a.s67, b.s67);
+#else
+        rows[i] = (real)(a.s01, b.s01, a.s45, b.s45, a.s89, b.s89, a.scd, b.scd);
+        rows[i + 1] = (real)(a.s23, b.s23, a.s67, b.s67, a.sab, b.sab, a.sef, b.sef);
+#endif
+    }
+    // Every 4 x 4 tile is now transposed. What is left is to move the tiles.
+#pragma unroll
+    for (int i = 0; i < 4; i++) {
+        const real a = rows[i], b = rows[i + 4];
+#if LANES == 8
+        rows[i] = (real)(a.lo, b.lo);
+        rows[i + 4] = (real)(a.hi, b.hi);
+#else
+        const real c = rows[i + 8], d = rows[i + 12];
+        rows[i] = (real)(a.s0123, b.s0123, c.s0123, d.s0123);
+        rows[i + 4] = (real)(a.s4567, b.s4567, c.s4567, d.s4567);
+        rows[i + 8] = (real)(a.s89ab, b.s89ab, c.s89ab, d.s89ab);
+        rows[i + 12] = (real)(a.scdef, b.scdef, c.scdef, d.scdef);
+#endif
+    }
+}
+
+// Where the passes left the vector whose transform gives bins `bin`, `bin + VECTORS`, and so on.
+// It is linear in the bits of `bin`: the place of a sum of different bits is the sum of their places.
+INLINE uint place_of(uint bin)
+{
+    return SPREAD(bin % RADIX_1 * BLOCK_2 + bin / RADIX_1 % RADIX_2 * BLOCK_3 +
+                  bin / (RADIX_1 * RADIX_2) % RADIX_3 * BLOCK_4 + bin / (RADIX_1 * RADIX_2 * RADIX_3));
+}
+
+// Transforms across the lanes and writes a line of power. Returns whether the spectrum is valid.
+INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line)
+{
+    whole most = 0;
+#pragma unroll 1
+    for (uint tile = 0; tile < VECTORS / LANES; tile++) {
+        const uint plane = tile / (PLANE / LANES), column = tile % (PLANE / LANES);
+        __global const Complex *source = work + place_of(column * LANES * PLANES + plane);
+        real re[LANES], im[LANES];
+        Complex points[LANES];
+#pragma unroll
+        for (int i = 0; i < LANES; i++) {
+            re[i] = source[place_of(i * PLANES)].re;
+            im[i] = source[place_of(i * PLANES)].im;
+        }
+        transpose(re);
+        transpose(im);
+#pragma unroll
+        for (int i = 0; i < LANES; i++)
+            points[i] = (Complex){re[i], im[i]};
+        small_fft(points, LANES, 1);
+#pragma unroll
+        for (int i = 0; i < LANES; i++) {
+            const real power = power_of(points[i]);
+            most = larger(most, as_whole(power));
+            line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)LEAST_POWER);
+        }
+    }
+    return !any(most > (whole)MOST_POWER_BITS);
+}
+
+// Within 1e-4, which is 0.0003 dB: the exponent, plus a minimax polynomial of the mantissa.
+INLINE real rough_log2(real power)
+{
+    const real exponent = as_real(as_whole(power) >> 23 | as_uint(ROUNDER)) - (ROUNDER + 127.0f);
+    const real m = as_real((as_whole(power) & 0x007fffffu) | as_uint(1.0f));
+    return exponent + ((((-0.08161582f * m + 0.64514242f) * m - 2.12067524f) * m + 4.07009087f) * m - 2.51285464f);
+}
+
+// Reduces one place of the chunk's lines, with the running traces in registers.
+INLINE void trace_place(const Batch *batch, uint chunk, uint first_row, uint place, __global const real *restrict lines,
+                        __global const Weight *restrict weights, __global real *restrict partials,
+                        __global real *restrict segments)
+{
+    const uint end = chunk_end(batch, chunk);
+    Traces traces = empty_traces();
+    for (uint k = chunk * batch->chunk, row = first_row; k < end; row++) {
+        for (const uint stop = min(end, row_end(batch, row)); k < stop; k++, lines += LINE)
+            if (as_uint(weights[k].valid))
+                add_spectrum(&traces, lines[place], lines[place], weights[k]);
+        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
+    }
+    end_chunk(&traces, chunk, place, partials);
+}
+
+// Counts one strip of the chunk's lines. The cells are all found first, so that the
+// counting loop is nothing but loads and additions, on a strip that fits the first cache.
+INLINE void count_strip(const Batch *batch, uint spectra, __global const real *restrict lines,
+                        __global const Weight *restrict weights, __global uint *restrict strip)
+{
+    const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    union {
+        whole vectors[CHUNK];
+        uint cells[CHUNK][LANES];
+    } found;
+    for (uint k = 0; k < spectra; k++) {
+        real power = lines[k * LINE];
+        for (uint plane = 1; plane < PLANES; plane++)
+            power = larger(power, lines[k * LINE + plane * PLANE]);
+        const whole level = nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias);
+        found.vectors[k] = level * LANES + *(const whole *)&lanes;
+    }
+    for (uint k = 0; k < spectra; k++) {
+        const uint weight = weights[k].density;
+#pragma unroll
+        for (int lane = 0; lane < LANES; lane++)
+            strip[found.cells[k][lane]] += weight;
+    }
+}
+
+// The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
+// enough of `body` that every spectrum lies whole in one of the two.
+__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void analyse(const Batch batch, const uint first_ticket, const uint head_length,
+             __global const float *restrict head, __global const float *restrict body,
+             __global uint *next_ticket,                // counts on from batch to batch
+             __global const real *restrict window,      // in the order that first_pass reads it
+             __global const Complex *restrict twiddles, // [pass][vector of the stride][radix]
+             __global Complex *restrict all_work,       // [core][2 * VECTORS]
+             __global real *restrict all_lines,         // [core][CHUNK][LINE]
+             __global Weight *restrict weights,         // [spectrum]
+             __global real *restrict partials, __global real *restrict segments,
+             __global uint *restrict all_counts)        // [core][TABLE_CELLS]
+{
+    const uint core = get_global_id(0);
+    __global Complex *work = all_work + core * 2 * VECTORS;
+    __global real *lines = all_lines + core * CHUNK * LINE;
+    __global uint *counts = all_counts + core * TABLE_CELLS;
+
+    // Chunks go to whichever core is free, since the source and the display want cores too.
+    for (uint chunk; (chunk = atomic_inc(next_ticket) - first_ticket) < chunk_count(&batch);) {
+        const uint first = chunk * batch.chunk, spectra = chunk_end(&batch, chunk) - first;
+        for (uint k = 0; k < spectra; k++) {
+            const uint start = batch.start + (first + k) * batch.hop;
+            __global const float *samples = start < head_length ? head + 2 * start : body + 2 * (start - head_length);
+            first_pass((__global const unaligned_real *)samples, window, twiddles, work);
+            later_pass(BLOCK_2, RADIX_2, twiddles + VECTORS, work);
+            later_pass(BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
+            later_pass(BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
+            weights[first + k] = last_pass(work, lines + k * LINE) ? weight_of(&batch, first + k) : no_weight();
+        }
+        const uint first_row = row_of(&batch, first);
+        for (uint column = 0; column < PLANE; column++) {
+            for (uint place = column; place < TALLY; place += PLANE)
+                trace_place(&batch, chunk, first_row, place, lines, weights, partials, segments);
+            count_strip(&batch, spectra, lines + column, weights + first, counts + column * STRIP_CELLS);
+        }
+        tally_chunk(&batch, chunk, weights, partials, segments);
+    }
+}

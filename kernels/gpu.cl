@@ -1,0 +1,220 @@
+// The shape for GPUs. `transform` turns samples into 16-bit codes of level, a quarter of the bytes
+// of complex values, and `accumulate` reduces those by strips. No warp width is assumed.
+//
+// Build-time constants:
+//   POINTS              points that a work-item of `transform` holds in registers
+//   RADIX_2, RADIX_3    with POINTS, the passes of a transform of COLUMNS points; RADIX_3 may be 1
+//   TEAMS               transforms per work-group
+//   DEPTH               work-items of `accumulate` that share a column of a strip
+
+#define TEAM (COLUMNS / POINTS)
+// A gap after each work-item's points spreads an exchange over all banks of local memory.
+#define SPREAD(i) ((i) + (i) / POINTS)
+
+// code = CODES_PER_OCTAVE * log2(power) + CODE_OF_ONE, in steps of 0.0063 dB from -200 to +200 dB.
+#define CODES_PER_OCTAVE 480.0f
+#define CODE_OF_ONE 31891.0f
+
+INLINE ushort encode(float power)
+{
+    const float code = native_log2(fmax(power, LEAST_POWER)) * CODES_PER_OCTAVE + (CODE_OF_ONE + ROUNDER);
+    return (ushort)as_uint(code);
+}
+
+// log2(power), exact to a float's precision near 0 dB.
+INLINE float decode(uint code)
+{
+    return (as_float(code | as_uint(ROUNDER)) - (ROUNDER + CODE_OF_ONE)) * (1.0f / CODES_PER_OCTAVE);
+}
+
+INLINE Complex as_complex(float2 value) { return (Complex){value.x, value.y}; }
+
+// A work-item owns a spectrum. `transform` later takes back the weight of invalid ones.
+__kernel void weigh(const Batch batch, __global Weight *weights)
+{
+    if (get_global_id(0) < batch.spectra)
+        weights[get_global_id(0)] = weight_of(&batch, get_global_id(0));
+}
+
+#if PLANES > 1
+// A spectrum too long for local memory is first split into a transform per plane, by one step
+// of decimation in frequency. A work-item owns the same point of every plane.
+__kernel void split(const Batch batch, __global const float2 *restrict samples,
+                    __global const float *restrict window,
+                    __global const float2 *restrict twiddles,  // [PLANES][COLUMNS]
+                    __global float2 *restrict planes)          // [spectrum][PLANES][COLUMNS]
+{
+    const uint point = get_global_id(0), spectrum = get_global_id(1);
+    samples += batch.start + spectrum * batch.hop;
+    Complex values[PLANES];
+#pragma unroll
+    for (int q = 0; q < PLANES; q++)
+        values[q] = as_complex(samples[point + q * COLUMNS] * window[point + q * COLUMNS]);
+    small_fft(values, PLANES, 1);
+#pragma unroll
+    for (int q = 0; q < PLANES; q++) {
+        const Complex value = q ? multiply(values[q], as_complex(twiddles[point + q * COLUMNS])) : values[0];
+        planes[spectrum * BINS + point + q * COLUMNS] = (float2)(value.re, value.im);
+    }
+}
+#endif
+
+// A Stockham pass: joins transforms of `length` points, `radix` at a time.
+// Before it, values[i] is point member + i * TEAM.
+INLINE void join(Complex *values, int radix, int length, uint member, __global const float2 *restrict twiddles)
+{
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        const int q = i / (POINTS / radix), group = i % (POINTS / radix);
+        if (q > 0)
+            values[i] = multiply(values[i], as_complex(twiddles[q * length + (member + group * TEAM) % length]));
+    }
+#pragma unroll
+    for (int group = 0; group < POINTS; group++)
+        if (group < POINTS / radix)
+            small_fft(values + group, radix, POINTS / radix);
+}
+
+// Deals out the results of a pass of radix POINTS for the next pass. Real and imaginary
+// parts go in turn, which halves the local memory that a transform needs.
+INLINE void exchange(Complex *values, int length, uint member, __local float *shared)
+{
+    __local float *out = shared + SPREAD(member / length * length * POINTS + member % length);
+    __local const float *in = shared + SPREAD(member);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        out[SPREAD(i * length)] = values[i].re;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        values[i].re = in[SPREAD(i * TEAM)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        out[SPREAD(i * length)] = values[i].im;
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        values[i].im = in[SPREAD(i * TEAM)];
+}
+
+// A team of work-items owns one plane of one spectrum.
+__kernel __attribute__((reqd_work_group_size(TEAM * TEAMS, 1, 1)))
+void transform(const Batch batch,
+               __global const float2 *restrict source,    // samples, or what `split` made of them
+               __global const float *restrict window,
+               __global const float2 *restrict twiddles,  // [pass][radix][length]
+               __global ushort *restrict codes,           // [spectrum][BINS], with room for idle teams
+               __global Weight *restrict weights)
+{
+    __local float shared[TEAMS][SPREAD(COLUMNS)];
+    const uint member = get_local_id(0) % TEAM, team = get_local_id(0) / TEAM;
+    const uint plane = get_group_id(0) * TEAMS + team;
+    // Teams past the end must reach the barriers too, so they repeat the last transform.
+    const uint taken = min(plane, batch.spectra * PLANES - 1);
+
+    Complex values[POINTS];
+    source += (PLANES > 1 ? taken * COLUMNS : batch.start + taken * batch.hop) + member;
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        values[i] = as_complex(source[i * TEAM] * (PLANES > 1 ? 1.0f : (window + member)[i * TEAM]));
+
+    small_fft(values, POINTS, 1);
+    exchange(values, 1, member, shared[team]);
+    join(values, RADIX_2, POINTS, member, twiddles);
+#if RADIX_3 > 1
+    barrier(CLK_LOCAL_MEM_FENCE);
+    exchange(values, POINTS, member, shared[team]);
+    join(values, RADIX_3, POINTS * RADIX_2, member, twiddles + POINTS * RADIX_2);
+#endif
+
+    uint most = 0;
+    codes += plane * COLUMNS + member;
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        const float power = power_of(values[i]);
+        most = max(most, as_uint(power));
+        codes[i * TEAM] = encode(power);
+    }
+    if (most > MOST_POWER_BITS)
+        weights[taken / PLANES] = no_weight();
+}
+
+INLINE void count(const Batch *batch, float octaves, uint weight, __local uint *column)
+{
+    atomic_add(column + nearest_level(octaves * batch->level_scale + batch->level_bias) * STRIP, weight);
+}
+
+INLINE void take(const Batch *batch, Traces *traces, uint code, Weight weight, __local uint *column)
+{
+    const float octaves = decode(code), power = native_exp2(octaves);
+    add_spectrum(traces, power * weight.valid, weight.valid != 0.0f ? power : INFINITY, weight);
+    if (PLANES == 1)
+        count(batch, octaves, weight.density, column);
+}
+
+// Loads that are under way at once. One at a time would leave memory idle.
+#define AHEAD 8
+
+INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global const ushort *restrict codes,
+                         __global const Weight *restrict weights, __global float *restrict partials,
+                         __global float *restrict segments, __local uint *column)
+{
+    const uint first = chunk * batch->chunk, end = chunk_end(batch, chunk);
+    const uint place = plane * COLUMNS + get_global_id(0);
+    Traces traces = empty_traces();
+    for (uint k = first, row = row_of(batch, first); k < end; row++) {
+        const uint stop = min(end, row_end(batch, row));
+        for (; k + AHEAD <= stop; k += AHEAD) {
+            uint ahead[AHEAD];
+#pragma unroll
+            for (int i = 0; i < AHEAD; i++)
+                ahead[i] = (codes + k * BINS + place)[i * BINS];
+#pragma unroll
+            for (int i = 0; i < AHEAD; i++)
+                take(batch, &traces, ahead[i], (weights + k)[i], column);
+        }
+        for (; k < stop; k++)
+            take(batch, &traces, codes[k * BINS + place], weights[k], column);
+        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
+    }
+    end_chunk(&traces, chunk, place, partials);
+
+    // Where bins share a column, its work-items share out the spectra and count the strongest bin.
+    for (uint k = first + plane; PLANES > 1 && k < end; k += PLANES) {
+        uint most = 0;
+#pragma unroll
+        for (int other = 0; other < PLANES; other++)
+            most = max(most, (uint)(codes + k * BINS + get_global_id(0))[other * COLUMNS]);
+        count(batch, decode(most), weights[k].density, column);
+    }
+}
+
+// A work-item owns one bin of one chunk, and a work-group counts a strip in local memory. Neighbouring
+// work-items count in different columns, hence banks, so a steady tone costs no more than noise.
+// One more strip, past the last column, makes the tallies.
+__kernel __attribute__((reqd_work_group_size(STRIP, DEPTH, 1)))
+void accumulate(const Batch batch, __global const ushort *restrict codes, __global const Weight *restrict weights,
+                __global float *restrict partials, __global float *restrict segments,
+                __global uint *restrict counts)  // [TABLE_CELLS]
+{
+    __local uint strip[STRIP_CELLS];
+    const uint member = get_local_id(1) * STRIP + get_local_id(0);
+    const uint chunk = get_global_id(1) / PLANES, plane = get_global_id(1) % PLANES;
+
+    for (uint cell = member; cell < STRIP_CELLS; cell += STRIP * DEPTH)
+        strip[cell] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    if (chunk < chunk_count(&batch)) {
+        if (get_global_id(0) < COLUMNS)
+            reduce_chunk(&batch, chunk, plane, codes, weights, partials, segments, strip + get_local_id(0));
+        else if (get_global_id(0) == COLUMNS && plane == 0)
+            tally_chunk(&batch, chunk, weights, partials, segments);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (uint cell = member; cell < STRIP_CELLS; cell += STRIP * DEPTH)
+        if (strip[cell])
+            atomic_add(counts + get_group_id(0) * STRIP_CELLS + cell, strip[cell]);
+}

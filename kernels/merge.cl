@@ -1,0 +1,122 @@
+// Merges what a batch gave into the results that last. The same for both shapes.
+
+// A total is two floats, the second holding what the first rounded away. One float alone
+// would stop growing after 2^24 additions, and could not fade by less than a part in 2^24.
+INLINE void fade_and_add(__global real *total, __global real *residue, Fade fade, real part)
+{
+    const bool slow = fade.loss < 0.5f;
+    const real before = slow ? *total : *total * fade.keep;
+    const real change = slow ? part - fade.loss * before + *residue * fade.keep : part;
+    const real after = before + change;
+    const real taken = after - before;
+    *residue = (before - (after - taken)) + (change - taken);
+    *total = after;
+}
+
+// Reduces one place of `count` lines that lie `stride` apart.
+#define REDUCER(name, start, combine)                                          \
+    INLINE real name(__global const real *values, uint count, uint stride)     \
+    {                                                                          \
+        real result = start;                                                   \
+        _Pragma("unroll 16") for (uint i = 0; i < count; i++)                  \
+        {                                                                      \
+            const real value = values[i * stride];                             \
+            result = combine;                                                  \
+        }                                                                      \
+        return result;                                                         \
+    }
+REDUCER(sum_of, 0.0f, result + value)
+REDUCER(max_of, 0.0f, larger(result, value))
+REDUCER(min_of, INFINITY, smaller(result, value))
+
+INLINE void merge_trace(const Batch *batch, uint trace, __global const real *partial, __global real *total)
+{
+    __global real *residue = total + TRACES * LINE;
+    const uint chunks = chunk_count(batch);
+    if (trace == SUM || trace == LIVE) {
+        const Fade none = {1.0f, 0.0f};
+        fade_and_add(total, residue, trace == LIVE ? batch->live_fade : none, sum_of(partial, chunks, TRACES * LINE));
+    } else if (trace == MIN_HOLD) {
+        const real least = min_of(partial, chunks, TRACES * LINE);
+        *total = smaller(*total, least);
+    } else {
+        const real most = max_of(partial, chunks, TRACES * LINE);
+        if (trace == PEAK) {
+            fade_and_add(total, residue, batch->peak_fade, (real)0.0f);
+            *residue = *total > most ? *residue : (real)0.0f;
+        }
+        *total = larger(*total, most);
+    }
+}
+
+// One place of a row so far: its segments, and what earlier batches left of it.
+INLINE real join_segments(const Batch *batch, uint row, uint place, __global const real *segments,
+                          __global const real *open_row)
+{
+    const uint first = row ? row_end(batch, row - 1) / batch->chunk : 0;
+    const uint count = (row_end(batch, row) - 1) / batch->chunk - first + 1;
+    __global const real *segment = segments + (row + first) * LINE + place;
+    const real earlier = row == 0 && batch->row_continues ? open_row[place] : (real)0.0f;
+    if (batch->row_is_mean)
+        return earlier + sum_of(segment, count, LINE);
+    const real most = max_of(segment, count, LINE);
+    return larger(earlier, most);
+}
+
+INLINE void merge_row(const Batch *batch, uint row, uint column, __global const real *segments,
+                      __global const real *open_row, __global real *next_open_row, __global real *ring)
+{
+    const bool last = row_end(batch, row) == batch->spectra;
+    real most = 0.0f;
+    for (uint place = column; place < TALLY; place += PLANE) {
+        const real power = join_segments(batch, row, place, segments, open_row);
+        most = larger(most, power);
+        if (last)
+            next_open_row[place] = power;
+    }
+    if (batch->row_is_mean) {
+        const real spectra = join_segments(batch, row, TALLY, segments, open_row);
+        most /= larger(spectra, (real)1.0f);
+        if (last && column == 0)
+            next_open_row[TALLY] = spectra;
+    }
+    ring[(batch->row_slot + row) % RING_ROWS * PLANE + column] = most;
+}
+
+// A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane
+// of each trace, then the traces' tallies, then each waterfall row of the batch.
+__kernel void merge(const Batch batch,
+                    __global const real *restrict open_row,  // [LINE], as the last batch left it
+                    __global real *restrict next_open_row,
+                    __global const real *restrict partials,
+                    __global const real *restrict segments,
+                    __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
+                    __global real *restrict ring)            // [RING_ROWS][COLUMNS]
+{
+    const uint column = get_global_id(0), job = get_global_id(1);
+    if (job > TRACES * PLANES) {
+        merge_row(&batch, job - TRACES * PLANES - 1, column, segments, open_row, next_open_row, ring);
+    } else if (job < TRACES * PLANES || column < TRACES) {
+        const bool is_tally = job == TRACES * PLANES;
+        const uint trace = is_tally ? column : job / PLANES;
+        const uint place = trace * LINE + (is_tally ? TALLY : job % PLANES * PLANE + column);
+        merge_trace(&batch, trace, partials + place, totals + place);
+    }
+}
+
+// Moves the counts into the density and zeroes them. A work-item owns one cell per lane.
+__kernel void fold_density(const Fade fade, const float spectra_per_count, const uint tables,
+                           __global whole *restrict counts,   // [tables][TABLE_CELLS]
+                           __global real *restrict density,   // [LEVELS + 1][COLUMNS]
+                           __global real *restrict residues)
+{
+    const uint column = get_global_id(0) * LANES, level = get_global_id(1);
+    __global whole *cell = counts + (column / STRIP * STRIP_CELLS + level * STRIP + column % STRIP) / LANES;
+    whole count = 0;
+    for (uint table = 0; table < tables; table++, cell += TABLE_CELLS / LANES) {
+        count += *cell;
+        *cell = 0;
+    }
+    const uint place = (level * COLUMNS + column) / LANES;
+    fade_and_add(density + place, residues + place, fade, convert_real(count) * spectra_per_count);
+}

@@ -1,0 +1,65 @@
+// Reduces the spectra of a chunk to its traces and waterfall segments, all in linear power.
+//
+//   partials  [chunk][TRACES][LINE]
+//   segments  [row + chunk][LINE]    the part of a row that lies in a chunk
+
+enum { SUM, LIVE, PEAK, MAX_HOLD, MIN_HOLD, TRACES };
+
+// SUM and MAX_HOLD follow from the segments, which keeps them out of the inner loop.
+typedef struct {
+    real segment_sum, segment_max, live, peak, min_hold, sum, max_hold;
+} Traces;
+
+INLINE Traces empty_traces(void)
+{
+    const real zero = 0.0f;
+    const Traces traces = {zero, zero, zero, zero, (real)INFINITY, zero, zero};
+    return traces;
+}
+
+// For an invalid spectrum, `power` is 0 and `power_for_min` infinite.
+INLINE void add_spectrum(Traces *traces, real power, real power_for_min, Weight weight)
+{
+    const real faded = weight.peak * power;
+    traces->segment_sum += power;
+    traces->segment_max = larger(traces->segment_max, power);
+    traces->live += weight.live * power;
+    traces->peak = larger(traces->peak, faded);
+    traces->min_hold = smaller(traces->min_hold, power_for_min);
+}
+
+INLINE void end_segment(Traces *traces, const Batch *batch, __global real *segment)
+{
+    *segment = batch->row_is_mean ? traces->segment_sum : traces->segment_max;
+    traces->sum += traces->segment_sum;
+    traces->max_hold = larger(traces->max_hold, traces->segment_max);
+    traces->segment_sum = traces->segment_max = 0.0f;
+}
+
+INLINE void end_chunk(const Traces *traces, uint chunk, uint place, __global real *partials)
+{
+    __global real *partial = partials + chunk * TRACES * LINE + place;
+    partial[SUM * LINE] = traces->sum;
+    partial[LIVE * LINE] = traces->live;
+    partial[PEAK * LINE] = traces->peak;
+    partial[MAX_HOLD * LINE] = traces->max_hold;
+    partial[MIN_HOLD * LINE] = traces->min_hold;
+}
+
+// The tally is a bin whose power is always 1, so it ends up as the divisor of every mean.
+// Its SUM counts invalid spectra instead: the host knows the total, and this count stays small.
+INLINE void tally_chunk(const Batch *batch, uint chunk, __global const Weight *weights,
+                        __global real *partials, __global real *segments)
+{
+    const uint first = chunk * batch->chunk, end = chunk_end(batch, chunk);
+    Traces traces = empty_traces();
+    for (uint k = first, row = row_of(batch, first); k < end; row++) {
+        const uint stop = min(end, row_end(batch, row));
+#pragma unroll 8
+        for (; k < stop; k++)
+            add_spectrum(&traces, (real)weights[k].valid, (real)0.0f, weights[k]);
+        end_segment(&traces, batch, segments + (row + chunk) * LINE + TALLY);
+    }
+    traces.sum = (float)(end - first) - traces.sum;
+    end_chunk(&traces, chunk, TALLY, partials);
+}

@@ -1,0 +1,27 @@
+"""A real-time spectrum analyser for GNU Radio."""
+
+import importlib
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that nobody pays for Qt, OpenCL or GNU Radio without needing them.
+_HOMES = {
+    "Analyzer": "analyzer",
+    "Frame": "frame",
+    "sink_c": "blocks.sink",
+    "sink_f": "blocks.sink",
+    "qt_sink_c": "blocks.qt_sink",
+    "qt_sink_f": "blocks.qt_sink",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

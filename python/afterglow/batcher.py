@@ -1,0 +1,88 @@
+"""Cuts a stream of samples into runs of whole spectra, wherever its calls happen to end."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+# Shorter pieces are gathered first, because a launch costs as much as copying this many.
+_GATHERED_SAMPLES = 2**16
+
+
+class Run(NamedTuple):
+    """Spectra `first` to `first + spectra - 1` of the stream, which start at the beginning of `head`.
+
+    Their samples are `head[:head_length]` followed by `body`. After `head_length`, `head` goes on with
+    up to an FFT's length of `body`, so that every spectrum lies whole in one of the two arrays.
+    """
+
+    first: int
+    spectra: int
+    head: np.ndarray
+    head_length: int
+    body: np.ndarray
+
+    def part(self, skipped: int, spectra: int, hop: int, fft_size: int) -> "Run":
+        """Some of the spectra, with only the samples that they need."""
+        start = skipped * hop
+        end = start + (spectra - 1) * hop + fft_size
+        head_length = max(0, min(end, self.head_length) - start)
+        head = self.head[start:end] if head_length else self.head[:0]
+        body = self.body[max(0, start - self.head_length) : max(0, end - self.head_length)]
+        return Run(self.first + skipped, spectra, head, head_length, body)
+
+
+class Batcher:
+    """Hands each spectrum to `analyse` exactly once. Long pieces go there without a copy."""
+
+    def __init__(self, fft_size: int, hop: int, analyse: Callable[[Run], None]) -> None:
+        self.samples = 0  # so far, skipped ones included
+        self.next_spectrum = 0
+        self._fft_size = fft_size
+        self._hop = hop
+        self._analyse = analyse
+        self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)
+
+    @property
+    def _held(self) -> int:
+        """Samples from the next spectrum's start on. After a gap it may start later, which is negative."""
+        return self.samples - self.next_spectrum * self._hop
+
+    def feed(self, samples: np.ndarray) -> None:
+        """Takes contiguous complex64 samples, and is done with the array on return."""
+        early = min(len(samples), max(0, -self._held))
+        self.samples += early
+        samples = samples[early:]
+        if not len(samples):
+            return
+        held = self._held
+        if held + len(samples) < _GATHERED_SAMPLES + self._fft_size:
+            self._head[held : held + len(samples)] = samples
+            self.samples += len(samples)
+        else:
+            self._run(samples)
+
+    def flush(self) -> None:
+        """Analyses every spectrum that is complete."""
+        if self._held >= self._fft_size:
+            self._run(self._head[:0])
+
+    def skip(self, count: int) -> None:
+        """Passes over a gap. Spectra go on at their usual places, from the first that starts after it."""
+        self.flush()
+        self.samples += count
+        self.next_spectrum = -(-self.samples // self._hop)
+
+    def _run(self, body: np.ndarray) -> None:
+        held = self._held
+        seam = body[: self._fft_size]
+        head = self._head[: held + len(seam)]
+        head[held:] = seam
+        spectra = (held + len(body) - self._fft_size) // self._hop + 1
+        self._analyse(Run(self.next_spectrum, spectra, head, held, body))
+
+        used = spectra * self._hop
+        rest = head[used:] if used < held else body[used - held :]
+        self._head[: len(rest)] = rest
+        self.samples += len(body)
+        self.next_spectrum += spectra

@@ -1,0 +1,136 @@
+"""The analysis of one stream: its clock, its changes of settings, and the pipeline that does the sums."""
+
+import numpy as np
+
+from .batcher import Batcher
+from .frame import TRACES, Frame, to_dbfs
+from .history import History, Rows
+from .opencl import open_pipeline
+from .settings import Settings, nominal_hop, restarts, spectra_per_row
+
+# The share of a device that automatic overlap may use. The source and the display need the rest.
+_AUTO_LOAD = 0.5
+_CONVERTED_SAMPLES = 2**20
+
+
+class Engine:
+    """Samples in, frames out. For one thread at a time.
+
+    With `real_time`, the device is measured, and automatic overlap gives way where it could not keep up.
+    """
+
+    def __init__(self, settings: Settings, real_time: bool = False) -> None:
+        self.settings = settings
+        self.pipeline = open_pipeline(settings.device, settings.fft_size)
+        self._real_time = real_time
+        self.reset()
+
+    @property
+    def time(self) -> float:
+        """Seconds of signal since the start or the last reset."""
+        return self._origin + self._batcher.samples / self.settings.sample_rate
+
+    def feed(self, samples: np.ndarray) -> None:
+        """Takes a one-dimensional array of numbers, and is done with it on return."""
+        if samples.dtype == np.complex64 and samples.flags.c_contiguous and samples.flags.aligned:
+            self._batcher.feed(samples)
+            return
+        # Values beyond float32 become infinite, and so count as invalid.
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(samples), _CONVERTED_SAMPLES):
+                self._batcher.feed(samples[start : start + _CONVERTED_SAMPLES].astype(np.complex64))
+
+    def skip(self, count: int) -> None:
+        self._collect_rows()
+        self._batcher.skip(count)
+        self._skipped += count
+
+    def configure(self, settings: Settings, restart: bool = False) -> None:
+        """Analyses what has been fed with the old settings, and what follows with the new."""
+        self._collect_rows()
+        old, time = self.settings, self.time
+        if (settings.device, settings.fft_size) != (old.device, old.fft_size):
+            self.pipeline = open_pipeline(settings.device, settings.fft_size)
+        self.settings = settings
+        self.history = self.history.trimmed(settings.waterfall_span)
+        if restart or restarts(old, settings):
+            self._restart(time)
+            return
+        self.pipeline.configure(settings, self.hop)
+        if (settings.waterfall_span, settings.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
+            self.pipeline.start_rows(self._batcher.next_spectrum)
+
+    def reset(self) -> None:
+        """Forgets everything: the next sample is the first."""
+        self.history = History()
+        self._restart(0.0)
+
+    def clear(self) -> None:
+        """Forgets traces, density and counts. The waterfall and the spectrum under way go on."""
+        self._batcher.flush()
+        self.pipeline.clear()
+        self._skipped = 0
+
+    def recover(self) -> None:
+        """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
+        time = self.time
+        self.pipeline = open_pipeline(self.settings.device, self.settings.fft_size)
+        self._restart(time)
+
+    def live_trace(self) -> np.ndarray:
+        """The `live` of a frame, without the cost of the rest."""
+        self._batcher.flush()
+        return self._levels(self.pipeline.read_traces().power["live"])
+
+    def frame(self) -> Frame:
+        self._collect_rows()
+        traces = self.pipeline.read_traces()
+        return Frame(
+            settings=self.settings,
+            hop=self.hop,
+            spectra=traces.valid,
+            invalid_spectra=traces.invalid,
+            skipped_samples=self._skipped,
+            density=self.pipeline.read_density(),
+            _history=self.history,
+            **{name: self._levels(traces.power[name]) for name in TRACES},
+        )
+
+    def _levels(self, power: np.ndarray) -> np.ndarray:
+        return to_dbfs(power) + np.float32(self.settings.level_offset)
+
+    def _restart(self, time: float) -> None:
+        self.hop = nominal_hop(self.settings)
+        if self._real_time:
+            self._fit_device()
+        self._origin = time  # seconds at the batcher's first sample
+        self._batcher = Batcher(self.settings.fft_size, self.hop, self.pipeline.analyse)
+        self.pipeline.configure(self.settings, self.hop)
+        self.pipeline.start_rows(0)
+        self.clear()
+
+    def _fit_device(self) -> None:
+        """Sets `samples_per_second`, the device's speed, after widening an automatic hop as far as needed."""
+        settings = self.settings
+        while True:
+            self.samples_per_second = self.pipeline.spectra_per_second(self.hop) * self.hop
+            keeps_up = settings.sample_rate <= _AUTO_LOAD * self.samples_per_second
+            if keeps_up or settings.overlap != "auto" or self.hop == settings.fft_size:
+                return
+            self.hop = min(2 * self.hop, settings.fft_size)
+
+    def _collect_rows(self) -> None:
+        self._batcher.flush()
+        if new := self.pipeline.read_rows():
+            settings, spectra = self.settings, spectra_per_row(self.settings, self.hop)
+            starts = new.first_spectrum + spectra * np.arange(len(new.power), dtype=float)
+            rows = Rows(
+                levels=to_dbfs(new.power),
+                times=self._origin + starts * self.hop / settings.sample_rate,
+                duration=spectra * self.hop / settings.sample_rate,
+                end=self._origin + self._batcher.next_spectrum * self.hop / settings.sample_rate,
+                center=settings.center_frequency,
+                span=settings.sample_rate,
+                fft_size=settings.fft_size,
+            )
+            self.history = self.history.extended(rows, settings.waterfall_span)

@@ -1,0 +1,82 @@
+"""A frame: the results of an analysis at one moment."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from .history import History
+from .settings import FLOOR, Settings, column_count, density_levels
+from .windows import noise_bins
+
+TRACES = ("live", "peak", "average", "max_hold", "min_hold")
+
+
+def to_dbfs(power: np.ndarray) -> np.ndarray:
+    """Linear power as float32 dB, never under the floor."""
+    levels = 10 * np.log10(np.maximum(power, 1e-30))
+    return np.maximum(levels, FLOOR).astype(np.float32, copy=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """Traces, density and waterfall. Levels are dBFS + `level_offset`; docs/numbers.md defines each term."""
+
+    settings: Settings
+    hop: int  # samples from one spectrum to the next
+    spectra: int  # valid ones
+    invalid_spectra: int
+    skipped_samples: int
+    live: np.ndarray = field(repr=False)  # dB per bin, as are the next four
+    peak: np.ndarray = field(repr=False)
+    average: np.ndarray = field(repr=False)
+    max_hold: np.ndarray = field(repr=False)
+    min_hold: np.ndarray = field(repr=False)
+    density: np.ndarray = field(repr=False)  # shares, shape (levels, columns)
+    _history: History = field(repr=False)
+
+    @cached_property
+    def frequencies(self) -> np.ndarray:
+        """Hz, one per bin, ascending."""
+        size = self.settings.fft_size
+        return self.settings.center_frequency + (np.arange(size) - size // 2) * (self.settings.sample_rate / size)
+
+    @cached_property
+    def column_frequencies(self) -> np.ndarray:
+        """Hz, one per column: the middle of the bins that share it."""
+        return self.frequencies.reshape(column_count(self.settings.fft_size), -1).mean(axis=1)
+
+    @property
+    def noise_bandwidth(self) -> float:
+        """Hz, of one bin with this window."""
+        settings = self.settings
+        return noise_bins(settings.window, settings.fft_size) * settings.sample_rate / settings.fft_size
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """Each density row's centre in dB, ascending."""
+        return density_levels(self.settings)
+
+    @cached_property
+    def waterfall(self) -> np.ndarray:
+        """dB, shape (rows, columns), oldest first, the unfinished row included."""
+        size = self.settings.fft_size
+        no_rows = np.empty((0, column_count(size)), np.float32)
+        rows = np.concatenate([no_rows, *(run.resampled(size) for run in self._history.runs)])
+        rows += self.settings.level_offset
+        return rows
+
+    @cached_property
+    def waterfall_times(self) -> np.ndarray:
+        """Each row's start in seconds."""
+        return np.concatenate([np.empty(0), *(run.times for run in self._history.runs)])
+
+    @cached_property
+    def waterfall_centers(self) -> np.ndarray:
+        """Hz, one per row: the centre of the band that it was taken in."""
+        return np.array([run.center for run in self._history.runs for _ in run.times], float)
+
+    @cached_property
+    def waterfall_spans(self) -> np.ndarray:
+        """Hz, one per row: the width of that band."""
+        return np.array([run.span for run in self._history.runs for _ in run.times], float)

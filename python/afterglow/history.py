@@ -1,0 +1,78 @@
+"""The waterfall's rows. Rows never change once made, so every frame shares the whole history for free."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from .settings import column_count
+
+# Each retune starts a row, so a fast scan would otherwise hold rows without limit.
+MOST_ROWS = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Rows that follow each other without a gap, all taken in one band."""
+
+    levels: np.ndarray  # dBFS, float32, shape (rows, columns)
+    times: np.ndarray  # each row's start in seconds
+    duration: float  # seconds per row
+    end: float  # seconds; where the last row stops, which is early while it is unfinished
+    center: float  # Hz
+    span: float  # Hz
+    fft_size: int
+
+    def since(self, first: int) -> "Rows":
+        return replace(self, levels=self.levels[first:], times=self.times[first:])
+
+    def without_last(self) -> "Rows":
+        return replace(self, levels=self.levels[:-1], times=self.times[:-1], end=float(self.times[-1]))
+
+    def resampled(self, fft_size: int) -> np.ndarray:
+        """The levels with the columns of another FFT size. Each old column goes to the nearest new one, by peak."""
+        old, new = column_count(self.fft_size), column_count(fft_size)
+        if old == new:
+            return self.levels
+        if old < new:
+            return self.levels[:, _nearest_columns(fft_size, self.fft_size)]
+        firsts = np.searchsorted(_nearest_columns(self.fft_size, fft_size), np.arange(new))
+        return np.maximum.reduceat(self.levels, firsts, axis=1)
+
+
+def _nearest_columns(fft_size: int, other_size: int) -> np.ndarray:
+    """For each column of one size, the column of the other size that its centre falls in."""
+    columns, others = column_count(fft_size), column_count(other_size)
+    places = (np.arange(columns) + 0.5) / columns - 0.5 / fft_size + 0.5 / other_size
+    return np.minimum((places * others).astype(int), others - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """All rows of the last `waterfall_span` seconds, oldest first."""
+
+    runs: tuple[Rows, ...] = ()
+    lineage: object = field(default_factory=object)  # the same from one reset to the next
+
+    def extended(self, rows: Rows, span: float) -> "History":
+        """With `rows` appended. If their first is the unfinished row again, it takes that one's place."""
+        runs = self.runs
+        if runs and runs[-1].times[-1] == rows.times[0]:
+            runs = runs[:-1] + ((runs[-1].without_last(),) if len(runs[-1].times) > 1 else ())
+        return replace(self, runs=(*runs, rows)).trimmed(span)
+
+    def trimmed(self, span: float) -> "History":
+        """Without the rows that start `span` seconds or more before the newest."""
+        if not self.runs:
+            return self
+        newest = self.runs[-1]
+        # Half a row of slack, so that rounding never decides whether a row stays.
+        oldest = newest.times[-1] - max(0.0, span - newest.duration / 2)
+        room = MOST_ROWS
+        for index in range(len(self.runs) - 1, -1, -1):
+            times = self.runs[index].times
+            if times[0] < oldest or len(times) > room:
+                first = max(int(np.searchsorted(times, oldest)), len(times) - room)
+                part = (self.runs[index].since(first),) if first < len(times) else ()
+                return replace(self, runs=part + self.runs[index + 1 :])
+            room -= len(times)
+        return self

@@ -1,0 +1,92 @@
+"""The host's side of kernels/cpu.cl."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ..batcher import Run
+from .devices import Device
+from .layout import Batch, Layout, Outputs, twiddles
+from .program import Program
+
+# Vectors per spectrum: the radix of each pass.
+_RADICES = {
+    8: (8,),
+    16: (4, 4),
+    32: (4, 8),
+    64: (8, 8),
+    128: (8, 16),
+    256: (4, 8, 8),
+    512: (8, 8, 8),
+    1024: (8, 8, 16),
+    2048: (4, 8, 8, 8),
+    4096: (8, 8, 8, 8),
+    8192: (8, 8, 8, 16),
+}
+_CHUNK_BINS = 2**16  # a chunk's lines should stay in the core's own cache
+_BATCH_BINS = 2**22
+_LOAD_SAMPLES = 2**26  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
+
+
+class CpuShape:
+    def __init__(self, device: Device, fft_size: int) -> None:
+        # The last pass takes tiles of lanes x lanes points.
+        lanes = 16 if device.vector_width >= 16 and fft_size >= 256 else 8
+        self._radices = _RADICES[fft_size // lanes]
+        self._chunk = min(256, max(16, _CHUNK_BINS // fft_size))
+        chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
+        self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
+        radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
+        self.constants = self.layout.constants() | radices | {"CHUNK": self._chunk}
+        self.load_samples = _LOAD_SAMPLES
+
+    def allocate(self, program: Program, outputs: Outputs) -> None:
+        layout = self.layout
+        self._program = program
+        self._ticket = 0
+        self._window = program.empty(layout.bins)
+        self._analyse = program.kernel(
+            "analyse",
+            program.zeros(1),
+            self._window,
+            program.constant(np.concatenate(list(self._twiddles()))),
+            program.empty(layout.tables * 4 * layout.bins),
+            program.empty(layout.tables * self._chunk * layout.line),
+            program.empty(4 * layout.most_spectra),
+            *outputs,
+        )
+
+    def _twiddles(self) -> Iterator[np.ndarray]:
+        """For each pass, float32 in the order [vector of the stride][radix][real, imaginary][lane]."""
+        points = self.layout.bins
+        for radix in self._radices:
+            points //= radix
+            factors = twiddles(radix, points).reshape(radix, -1, self.layout.lanes).swapaxes(0, 1)
+            yield np.stack([factors.real, factors.imag], axis=2).ravel()
+
+    def set_window(self, taps: np.ndarray) -> None:
+        self._program.write(self._window, taps.reshape(self._radices[0], -1, self.layout.lanes).swapaxes(0, 1))
+
+    def chunk_for(self, spectra: int) -> int:
+        return self._chunk
+
+    def load(self, run: Run) -> Any:
+        """The samples stay where they are: the device's memory is the host's."""
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR
+        head, body = (
+            cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
+            for samples in (run.head, run.body)
+        )
+        return np.uint32(run.head_length), head, body
+
+    def launch(self, loaded: Any, batch: Batch) -> int:
+        # A core that has little to do would cost more in its table of counts than it saves.
+        cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // (2 * _CHUNK_BINS), batch.chunks))
+        self._done = self._analyse.launch((cores,), (1,), batch.packed(), np.uint32(self._ticket), *loaded)
+        self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
+        return cores
+
+    def unload(self) -> None:
+        self._done.wait()

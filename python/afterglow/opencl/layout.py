@@ -1,0 +1,116 @@
+"""What the host and kernels/common.cl agree on: sizes, the order of values, and a batch's description."""
+
+import math
+import struct
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..settings import DENSITY_LEVELS, column_count
+
+TRACE_ORDER = ("average", "live", "peak", "max_hold", "min_hold")
+LINE_PAD = 32  # floats; holds the tally, and keeps lines from lying a power of two apart
+RING_ROWS = 2048  # a span has 1500 rows at most
+FULL_COUNT = 2**12
+MOST_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How a shape arranges its work, for one FFT size on one device."""
+
+    bins: int
+    lanes: int
+    strip: int
+    tables: int  # of density counts
+    most_spectra: int  # per batch
+    most_chunks: int  # per batch
+
+    @property
+    def columns(self) -> int:
+        return column_count(self.bins)
+
+    @property
+    def planes(self) -> int:
+        return self.bins // self.columns
+
+    @property
+    def line(self) -> int:
+        return self.bins + LINE_PAD
+
+    @property
+    def table_cells(self) -> int:
+        return (DENSITY_LEVELS + 1) * self.columns
+
+    @property
+    def most_rows(self) -> int:
+        """Per batch; it bounds the memory for segments."""
+        return min(RING_ROWS // 2, 2**21 // self.bins)
+
+    def constants(self) -> dict[str, int]:
+        return {
+            "BINS": self.bins,
+            "COLUMNS": self.columns,
+            "LEVELS": DENSITY_LEVELS,
+            "LANES": self.lanes,
+            "STRIP": self.strip,
+            "LINE_PAD": LINE_PAD,
+            "RING_ROWS": RING_ROWS,
+            "FULL_COUNT": FULL_COUNT,
+        }
+
+    def in_bin_order(self, lines: np.ndarray) -> np.ndarray:
+        """Shape (lines, line) to (lines, bins)."""
+        planes = lines[:, : self.bins].reshape(len(lines), self.planes, self.columns)
+        return planes.transpose(0, 2, 1).reshape(len(lines), self.bins)
+
+
+class Outputs(NamedTuple):
+    """The buffers that a shape fills with each batch."""
+
+    partials: Any
+    segments: Any
+    counts: Any
+
+
+def fade(halvings: float) -> tuple[float, float]:
+    """The kernels' Fade: what is kept, and what is lost."""
+    return 2.0**-halvings, -math.expm1(-halvings * math.log(2))
+
+
+class Batch(NamedTuple):
+    """The kernels' Batch, which describes the fields."""
+
+    spectra: int
+    start: int
+    hop: int
+    chunk: int
+    row_spectra: int
+    row_phase: int
+    row_continues: bool
+    row_slot: int
+    row_is_mean: bool
+    live_rate: float
+    fade_rate: float
+    density_lead: float
+    level_scale: float
+    level_bias: float
+    live_fade: tuple[float, float]
+    peak_fade: tuple[float, float]
+
+    @property
+    def chunks(self) -> int:
+        return -(-self.spectra // self.chunk)
+
+    @property
+    def rows(self) -> int:
+        return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
+
+    def packed(self) -> bytes:
+        return struct.pack("9I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+
+
+def twiddles(rows: int, columns: int) -> np.ndarray:
+    """exp(-2 pi i row column / (rows columns)), complex64 of shape (rows, columns)."""
+    return np.exp(-2j * np.pi * np.outer(np.arange(rows), np.arange(columns)) / (rows * columns)).astype(np.complex64)

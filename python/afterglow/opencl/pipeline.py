@@ -1,0 +1,220 @@
+"""The analysis on one device at one FFT size: the same interface over both kernel shapes."""
+
+import math
+import time
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from ..batcher import Run
+from ..settings import Settings, density_levels, spectra_per_row
+from ..windows import window_taps
+from .cpu import CpuShape
+from .density import Density
+from .devices import Device, DeviceError
+from .gpu import GpuShape
+from .layout import TRACE_ORDER, Batch, Layout, Outputs, fade
+from .program import Program, named_errors
+from .ring import NewRows, Ring
+
+_DB_PER_OCTAVE = 10 * math.log10(2)
+_FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
+
+
+class Shape(Protocol):
+    """Turns samples into `Outputs`."""
+
+    layout: Layout
+    constants: dict[str, int]
+    load_samples: int  # the most that `load` takes
+
+    def allocate(self, program: Program, outputs: Outputs) -> None: ...
+
+    def set_window(self, taps: np.ndarray) -> None: ...
+
+    def chunk_for(self, spectra: int) -> int:
+        """Spectra per chunk, for a batch of this length."""
+
+    def load(self, run: Run) -> Any:
+        """Puts the samples where kernels can read them, for any number of launches."""
+
+    def launch(self, loaded: Any, batch: Batch) -> int:
+        """Queues the batch, and returns how many tables of counts it uses."""
+
+    def unload(self) -> None:
+        """Returns once the run's arrays are no longer needed."""
+
+
+class Traces(NamedTuple):
+    power: dict[str, np.ndarray]  # linear, per bin
+    valid: int
+    invalid: int
+
+
+class Pipeline:
+    """Owns the queues and buffers. For one thread at a time. Call `configure` and `start_rows` before `analyse`."""
+
+    @named_errors()
+    def __init__(self, device: Device, fft_size: int, profiling: bool = False) -> None:
+        started = time.perf_counter()
+        self.device = device
+        self.shape: Shape = (CpuShape if device.shape == "cpu" else GpuShape)(device, fft_size)
+        self.layout = layout = self.shape.layout
+        self.program = program = Program(device, self.shape.constants, profiling)
+
+        self._density = Density(program, layout)
+        self._ring = Ring(program, layout)
+        self._totals = program.empty(2 * len(TRACE_ORDER) * layout.line)
+        self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
+        partials = program.empty(layout.most_chunks * len(TRACE_ORDER) * layout.line)
+        segments = program.empty((layout.most_chunks + layout.most_rows) * layout.line)
+        self.shape.allocate(program, Outputs(partials, segments, self._density.counts))
+        self._merge = program.kernel("merge", partials, segments, self._totals, self._ring.buffer)
+
+        self._window = ""
+        self._scale: tuple[float, float] | None = None
+        self._speeds: dict[int, float] = {}
+        self._spectra = self._last = 0
+        self._check()
+        # Some drivers compile at the first launch, so the check is part of the build.
+        self.build_seconds = time.perf_counter() - started
+
+    @named_errors()
+    def configure(self, settings: Settings, hop: int) -> None:
+        self._settings, self._hop = settings, hop
+        if settings.window != self._window:
+            self._window = settings.window
+            taps = window_taps(settings.window, self.layout.bins).astype(np.float32)
+            taps[1::2] *= -1  # shifts by half the band, so that bins come out in ascending frequency
+            self.shape.set_window(taps)
+
+        halvings = hop / settings.sample_rate / math.log(2)  # per spectrum, with a time constant of 1 s
+        self._live_rate = min(_FASTEST_FADE, halvings / settings.average_time)
+        self._fade_rate = min(_FASTEST_FADE, halvings / settings.persistence)
+        self._density.set_rate(self._fade_rate)
+
+        levels = density_levels(settings) - settings.level_offset
+        step = (levels[-1] - levels[0]) / (len(levels) - 1)
+        if (scale := (_DB_PER_OCTAVE / step, -levels[0] / step)) != self._scale:
+            self._scale = scale
+            self._density.clear()
+
+    def start_rows(self, first: int) -> None:
+        """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost."""
+        self._ring.start(first, spectra_per_row(self._settings, self._hop))
+
+    @named_errors()
+    def clear(self) -> None:
+        """Forgets traces, density and counts."""
+        self._spectra = 0
+        self._density.clear()
+
+    @named_errors()
+    def analyse(self, run: Run) -> None:
+        """Queues the run's spectra. Its arrays are free again on return."""
+        size, hop = self.layout.bins, self._hop
+        per_load = (self.shape.load_samples - size) // hop + 1
+        for done in range(0, run.spectra, per_load):
+            part = run.part(done, min(per_load, run.spectra - done), hop, size)
+            loaded = self.shape.load(part)
+            self.analyse_loaded(loaded, part.first, part.spectra)
+            self.shape.unload()
+
+    def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
+        """Queues the kernels for samples that are on the device already."""
+        if not self._spectra:
+            totals = np.zeros((2, len(TRACE_ORDER), self.layout.line), np.float32)
+            totals[0, TRACE_ORDER.index("min_hold")] = np.inf
+            self.program.write(self._totals, totals)
+            self._last = first
+        per_batch = min(self.layout.most_spectra, self._ring.most_spectra)
+        vectors = self.layout.columns // self.layout.lanes
+        for done in range(0, spectra, per_batch):
+            batch = self._next_batch(first + done, min(per_batch, spectra - done), done * self._hop)
+            self._density.note_tables(self.shape.launch(loaded, batch))
+            jobs = len(TRACE_ORDER) * self.layout.planes + 1 + batch.rows
+            self._merge.launch((vectors, jobs), (min(vectors, 64), 1), batch.packed(), *self._open_rows)
+            self._open_rows.reverse()
+
+    def _next_batch(self, first: int, spectra: int, start: int) -> Batch:
+        assert self._scale
+        last = first + spectra - 1
+        elapsed, self._last = last - self._last, last
+        self._spectra += spectra
+        return Batch(
+            spectra,
+            start,
+            self._hop,
+            self.shape.chunk_for(spectra),
+            *self._ring.place(first, spectra),
+            self._settings.waterfall_detector == "average",
+            self._live_rate,
+            self._fade_rate,
+            self._density.lead_for(last, spectra),
+            *self._scale,
+            fade(elapsed * self._live_rate),
+            fade(elapsed * self._fade_rate),
+        )
+
+    @named_errors()
+    def read_traces(self) -> Traces:
+        totals = np.zeros((2, len(TRACE_ORDER), self.layout.line), np.float32)
+        if self._spectra:
+            self.program.read(self._totals, totals)
+        lines = totals.sum(axis=0, dtype=float)
+        tally = dict(zip(TRACE_ORDER, lines[:, self.layout.bins], strict=True))
+        invalid = round(tally["average"])
+        valid = self._spectra - invalid
+        if not valid:
+            lines[:] = 0
+        power = dict(zip(TRACE_ORDER, self.layout.in_bin_order(lines), strict=True))
+        power["average"] /= valid or 1
+        power["live"] /= tally["live"] or 1
+        return Traces(power, valid, invalid)
+
+    @named_errors()
+    def read_density(self) -> np.ndarray:
+        return self._density.read()
+
+    @named_errors()
+    def read_rows(self) -> NewRows | None:
+        return self._ring.read()
+
+    @named_errors()
+    def spectra_per_second(self, hop: int) -> float:
+        """A measurement of some milliseconds, from host memory. It may overwrite configuration and results."""
+        hop = 1 << (hop - 1).bit_length()  # near enough, and few enough to remember
+        if hop not in self._speeds:
+            size = self.layout.bins
+            spectra, best = max(1, 2**16 // size), 0.0
+            while True:
+                samples = np.ones((spectra - 1) * hop + size, np.complex64)
+                seconds = min(self._try_out(samples, hop) for _ in range(2))
+                best = max(best, spectra / seconds)
+                if seconds > 0.002 or len(samples) > 2**21:
+                    break
+                spectra *= 4
+            self._speeds[hop] = best
+        return self._speeds[hop]
+
+    def _try_out(self, samples: np.ndarray, hop: int) -> float:
+        """Analyses `samples` from a clean start, and returns the seconds that it took."""
+        size = self.layout.bins
+        self.configure(Settings(sample_rate=1e9, fft_size=size), hop)
+        self.start_rows(0)
+        self.clear()
+        self.program.queue.finish()
+        started = time.perf_counter()
+        self.analyse(Run(0, (len(samples) - size) // hop + 1, samples[:0], 0, samples))
+        self.program.queue.finish()
+        return time.perf_counter() - started
+
+    def _check(self) -> None:
+        """A driver that builds the kernels may still miscompile them. A known tone goes through every one."""
+        size = self.layout.bins
+        tone_bin = size // 2 + 11
+        self._try_out((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
+        power = self.read_traces().power["average"]
+        share = self.read_density()[:, tone_bin // self.layout.planes].max()
+        if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and share > 0.99):
+            raise DeviceError("the kernels were built, but gave a wrong result for a test tone")

@@ -1,0 +1,132 @@
+"""Builds the kernels for a device, and gives the few OpenCL operations that the pipeline needs."""
+
+import functools
+import logging
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from .devices import Device, DeviceError, driver_lock
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+# Installers put the kernels inside the package; a checkout has them at its top.
+_KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parents[1] / "kernels"
+# Never fast maths: finding invalid spectra relies on NaN and infinity, and exact totals on the order of sums.
+_OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero")
+
+_log = logging.getLogger(__name__)
+
+
+@contextmanager
+def named_errors() -> Iterator[None]:
+    """Turns pyopencl's errors, which name the call and OpenCL's code, into ours."""
+    try:
+        yield
+    except cl.Error as error:
+        raise DeviceError(str(error)) from error
+
+
+@functools.cache
+def _context(handle: Any) -> Any:
+    return cl.Context([handle])
+
+
+def _source(shape: str) -> str:
+    # Joined here, because some drivers mishandle include paths that hold spaces.
+    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", f"{shape}.cl")
+    return "".join(f'#line 1 "{name}"\n{(_KERNELS / name).read_text("utf-8")}' for name in names)
+
+
+@functools.cache
+def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
+    """Kept for the life of the process. Between processes, the driver or else pyopencl caches it on disk."""
+    started = time.perf_counter()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)
+        program = cl.Program(_context(handle), _source(shape)).build(list(options))
+    _log.info("built the %s kernels for %s in %.2f s", shape, handle.name, time.perf_counter() - started)
+    return program
+
+
+def forget_contexts() -> None:
+    """After a failure a context may be beyond use, so later programs get new ones."""
+    with driver_lock:
+        _context.cache_clear()
+        _build.cache_clear()
+
+
+class Program:
+    """The kernels for one set of constants, with an in-order queue to run them on."""
+
+    def __init__(self, device: Device, constants: dict[str, int], profiling: bool = False) -> None:
+        options = _OPTIONS + tuple(f"-D{name}={value}" for name, value in constants.items())
+        with driver_lock:
+            self.context = _context(device.handle)
+            self._program = _build(device.handle, device.shape, options)
+        self._properties = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
+        self.queue = self.new_queue()
+        self.events: list[tuple[str, Any]] | None = [] if profiling else None  # (stage, OpenCL event)
+
+    def new_queue(self) -> Any:
+        return cl.CommandQueue(self.context, properties=self._properties)
+
+    def record(self, stage: str, event: Any) -> Any:
+        if self.events is not None:
+            self.events.append((stage, event))
+        return event
+
+    def kernel(self, name: str, *buffers: Any) -> "Kernel":
+        """A kernel whose last arguments are always `buffers`."""
+        return Kernel(self, name, cl.Kernel(self._program, name), buffers)
+
+    def empty(self, words: int) -> Any:
+        """A buffer of 4-byte values."""
+        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 * words)
+
+    def zeros(self, words: int) -> Any:
+        buffer = self.empty(words)
+        self.zero(buffer)
+        return buffer
+
+    def zero(self, buffer: Any) -> None:
+        cl.enqueue_fill_buffer(self.queue, buffer, np.uint32(0), 0, buffer.size)
+
+    def constant(self, values: np.ndarray) -> Any:
+        buffer = self.empty(values.nbytes // 4)
+        self.write(buffer, values)
+        return buffer
+
+    def write(self, buffer: Any, values: np.ndarray) -> None:
+        cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(values))
+
+    def read(self, buffer: Any, into: np.ndarray, offset: int = 0) -> np.ndarray:
+        """Waits for the queue and fills `into`, from `offset` bytes on."""
+        # pyopencl renamed enqueue_copy's offset between the versions we support; a sub-buffer needs none.
+        source = buffer.get_sub_region(offset, into.nbytes) if offset else buffer
+        self.record("readback", cl.enqueue_copy(self.queue, into, source))
+        return into
+
+
+class Kernel:
+    def __init__(self, program: Program, name: str, handle: Any, buffers: tuple[Any, ...]) -> None:
+        self._program = program
+        self._name = name
+        self._handle = handle
+        self._buffers = buffers  # OpenCL does not keep its arguments alive
+        for index, buffer in enumerate(buffers, handle.num_args - len(buffers)):
+            handle.set_arg(index, buffer)
+
+    def launch(self, items: tuple[int, ...], group: tuple[int, ...], *arguments: Any, after: Any = None) -> Any:
+        """Queues the kernel with its first arguments, and returns its event."""
+        for index, argument in enumerate(arguments):
+            self._handle.set_arg(index, argument)
+        event = cl.enqueue_nd_range_kernel(
+            self._program.queue, self._handle, items, group, wait_for=[after] if after else None
+        )
+        return self._program.record(self._name, event)

@@ -1,0 +1,68 @@
+"""The waterfall on the device: a ring of the newest rows, of which only the changed ones are read."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .layout import RING_ROWS, Layout
+from .program import Program
+
+
+class NewRows(NamedTuple):
+    first_spectrum: int  # where the first row's slice of time starts
+    power: np.ndarray  # shape (rows, columns)
+
+
+class RowPlace(NamedTuple):
+    """The `row_` fields of a batch."""
+
+    spectra: int
+    phase: int
+    continues: bool
+    slot: int
+
+
+class Ring:
+    """Spectra are given by their index in the stream. Rows must be read before a gap in it."""
+
+    def __init__(self, program: Program, layout: Layout) -> None:
+        self._program = program
+        self._layout = layout
+        self.buffer = program.empty(RING_ROWS * layout.columns)
+        self.start(0, 1)
+
+    def start(self, first: int, spectra_per_row: int) -> None:
+        """Cuts time into rows anew, from spectrum `first` on."""
+        self._origin = first
+        self._row_spectra = spectra_per_row
+        self._last_row = -1
+        self._first_unread: int | None = None
+
+    @property
+    def most_spectra(self) -> int:
+        """Per batch."""
+        return (self._layout.most_rows - 1) * self._row_spectra
+
+    def place(self, first: int, spectra: int) -> RowPlace:
+        """Where the next batch goes."""
+        row, into_row = divmod(first - self._origin, self._row_spectra)
+        continues = row == self._last_row
+        self._last_row = (first + spectra - 1 - self._origin) // self._row_spectra
+        if self._first_unread is None:
+            self._first_unread = row
+        # A row may be longer than 32 bits count. One as long as the batch is cut at the same place.
+        length = min(self._row_spectra, spectra)
+        return RowPlace(length, length - min(length, self._row_spectra - into_row), continues, row % RING_ROWS)
+
+    def read(self) -> NewRows | None:
+        """The rows that changed since the last call, as far as the ring still holds them."""
+        if self._first_unread is None:
+            return None
+        first = max(self._first_unread, self._last_row + 1 - RING_ROWS)
+        self._first_unread = None
+        power = np.empty((self._last_row + 1 - first, self._layout.columns), np.float32)
+        slot = first % RING_ROWS
+        self._program.read(self.buffer, power[: RING_ROWS - slot], slot * power[0].nbytes)
+        if len(wrapped := power[RING_ROWS - slot :]):
+            self._program.read(self.buffer, wrapped)
+        return NewRows(self._origin + first * self._row_spectra, power)

@@ -1,0 +1,87 @@
+"""Gets samples onto a card: through pinned memory, on a queue of their own, while kernels run."""
+
+import functools
+import os
+import queue
+import threading
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from .program import Program
+
+_SLOTS = 3  # one being filled, one on its way, one being read
+_COPY_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
+_LEAST_SHARE = 2**16  # samples that are worth waking a thread for
+
+
+@functools.cache
+def _copy_jobs() -> "queue.SimpleQueue[Any]":
+    """The queue of the copying threads. They are daemons, so they serve a flowgraph that outlives `main`."""
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def serve(target: np.ndarray, source: np.ndarray, done: "queue.SimpleQueue[None]") -> None:
+        target[:] = source
+        done.put(None)
+
+    def serve_forever() -> None:
+        while True:
+            serve(*jobs.get())
+
+    for _ in range(_COPY_THREADS - 1):
+        threading.Thread(target=serve_forever, name="afterglow copy", daemon=True).start()
+    return jobs
+
+
+def parallel_copy(target: np.ndarray, source: np.ndarray) -> None:
+    """One thread copies far more slowly than the link to the card carries."""
+    share = max(_LEAST_SHARE, -(-len(source) // _COPY_THREADS))
+    starts = range(share, len(source), share)
+    done: queue.SimpleQueue[None] = queue.SimpleQueue()
+    for start in starts:
+        _copy_jobs().put((target[start : start + share], source[start : start + share], done))
+    target[:share] = source[:share]
+    for _ in starts:
+        done.get()
+
+
+@dataclass
+class _Slot:
+    pinned: np.ndarray
+    on_card: Any
+    upload: Any = None  # kept, because pyopencl waits for a transfer when its event is dropped
+    last_read: Any = None
+
+
+class Uploader:
+    def __init__(self, program: Program, most_samples: int) -> None:
+        self._program = program
+        self._queue = program.new_queue()
+        self._slots = deque(self._new_slot(most_samples) for _ in range(_SLOTS))
+
+    def _new_slot(self, samples: int) -> _Slot:
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.ALLOC_HOST_PTR
+        host = cl.Buffer(self._program.context, flags, 8 * samples)
+        pinned, _ = cl.enqueue_map_buffer(self._queue, host, cl.map_flags.WRITE, 0, (samples,), np.complex64)
+        return _Slot(pinned, self._program.empty(2 * samples))
+
+    def upload(self, head: np.ndarray, body: np.ndarray) -> tuple[Any, Any]:
+        """Starts sending both arrays, joined. Returns their buffer, and the event of their arrival."""
+        slot = self._slots[0]
+        if slot.last_read:
+            slot.last_read.wait()
+        joined = slot.pinned[: len(head) + len(body)]
+        joined[: len(head)] = head
+        parallel_copy(joined[len(head) :], body)
+        slot.upload = cl.enqueue_copy(self._queue, slot.on_card, joined, is_blocking=False)
+        self._queue.flush()
+        return slot.on_card, self._program.record("upload", slot.upload)
+
+    def release(self, after: Any) -> None:
+        """The last upload's slot is free again once the event `after` is complete."""
+        self._slots[0].last_read = after
+        self._slots.rotate(-1)
+        self._program.queue.flush()
