@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from .engine import Engine
 from .frame import Frame
+from .opencl import open_pipeline
 from .settings import Settings
 
 
@@ -21,7 +22,8 @@ class Analyzer:
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
         self._settings = Settings(sample_rate=sample_rate, **settings)
-        self._engine: Engine | None = Engine(self._settings)
+        pipeline = open_pipeline(self._settings.device, self._settings.fft_size)
+        self._engine: Engine | None = Engine(self._settings, pipeline)
         self._last_frame: Frame | None = None
         self._lock = threading.Lock()
 

@@ -1,12 +1,16 @@
 """The analysis of one stream: its clock, its changes of settings, and the pipeline that does the sums."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from .batcher import Batcher
 from .frame import TRACES, Frame, to_dbfs
 from .history import History, Rows
-from .opencl import open_pipeline
 from .settings import Settings, nominal_hop, restarts, spectra_per_row
+
+if TYPE_CHECKING:
+    from .opencl.pipeline import Pipeline
 
 # The share of a device that automatic overlap may use. The source and the display need the rest.
 _AUTO_LOAD = 0.5
@@ -19,9 +23,9 @@ class Engine:
     With `real_time`, the device is measured, and automatic overlap gives way where it could not keep up.
     """
 
-    def __init__(self, settings: Settings, real_time: bool = False) -> None:
+    def __init__(self, settings: Settings, pipeline: "Pipeline", real_time: bool = False) -> None:
         self.settings = settings
-        self.pipeline = open_pipeline(settings.device, settings.fft_size)
+        self.pipeline = pipeline
         self._real_time = real_time
         self.reset()
 
@@ -45,12 +49,14 @@ class Engine:
         self._batcher.skip(count)
         self._skipped += count
 
-    def configure(self, settings: Settings, restart: bool = False) -> None:
-        """Analyses what has been fed with the old settings, and what follows with the new."""
+    def configure(self, settings: Settings, restart: bool = False, pipeline: "Pipeline | None" = None) -> None:
+        """Analyses what has been fed with the old settings, and what follows with the new.
+
+        Another size or device needs another pipeline.
+        """
         self._collect_rows()
         old, time = self.settings, self.time
-        if (settings.device, settings.fft_size) != (old.device, old.fft_size):
-            self.pipeline = open_pipeline(settings.device, settings.fft_size)
+        self.pipeline = pipeline or self.pipeline
         self.settings = settings
         self.history = self.history.trimmed(settings.waterfall_span)
         if restart or restarts(old, settings):
@@ -70,17 +76,18 @@ class Engine:
         self._batcher.flush()
         self.pipeline.clear()
         self._skipped = 0
+        self._epoch = object()
 
-    def recover(self) -> None:
+    def recover(self, pipeline: "Pipeline") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
-        time = self.time
-        self.pipeline = open_pipeline(self.settings.device, self.settings.fft_size)
-        self._restart(time)
+        self.pipeline = pipeline
+        self._restart(self.time)
 
-    def live_trace(self) -> np.ndarray:
-        """The `live` of a frame, without the cost of the rest."""
+    def live_trace(self) -> np.ndarray | None:
+        """The `live` of a frame, without the cost of the rest. None before the first valid spectrum."""
         self._batcher.flush()
-        return self._levels(self.pipeline.read_traces().power["live"])
+        traces = self.pipeline.read_traces()
+        return self._levels(traces.power["live"]) if traces.valid else None
 
     def frame(self) -> Frame:
         self._collect_rows()
@@ -93,6 +100,7 @@ class Engine:
             skipped_samples=self._skipped,
             density=self.pipeline.read_density(),
             _history=self.history,
+            _epoch=self._epoch,
             **{name: self._levels(traces.power[name]) for name in TRACES},
         )
 

@@ -34,6 +34,7 @@ class Frame:
     min_hold: np.ndarray = field(repr=False)
     density: np.ndarray = field(repr=False)  # shares, shape (levels, columns)
     _history: History = field(repr=False)
+    _epoch: object = field(repr=False)  # the same until the traces are reset
 
     @cached_property
     def frequencies(self) -> np.ndarray:

@@ -1,0 +1,50 @@
+"""Keeps Python blocks from crashing the process, which they do if they are collected or left running at exit."""
+
+import atexit
+import inspect
+import time
+from typing import Any
+
+from gnuradio import gr
+
+_EXIT_SECONDS = 1.5
+
+running: set[Any] = set()  # blocks between `start` and `stop`
+_ownerless: set[Any] = set()
+
+
+def keep_with_flowgraph(block: Any) -> None:
+    """Call while `block` is being connected, and it lives as long as the flowgraph that connects it.
+
+    A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
+    """
+    frame = inspect.currentframe()
+    while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
+        frame = frame.f_back
+    if frame is None:
+        _ownerless.add(block)
+        return
+    owner = frame.f_locals["self"]
+    if owner is block:
+        return
+    vars(owner).setdefault("_afterglow_blocks", set()).add(block)
+    if not isinstance(owner, gr.top_block):
+        # Scripts drop hierarchical blocks too, so the owner needs an owner.
+        def to_basic_block() -> Any:
+            keep_with_flowgraph(owner)
+            return owner._impl.to_basic_block()
+
+        owner.to_basic_block = to_basic_block
+
+
+@atexit.register
+def _end_blocks() -> None:
+    """A block's thread that asks for Python after the interpreter has gone aborts the process."""
+    if not (blocks := list(running)):
+        return
+    for block in blocks:
+        block._leave()
+    deadline = time.monotonic() + _EXIT_SECONDS
+    while running and time.monotonic() < deadline:
+        time.sleep(0.01)
+    time.sleep(0.05)  # for the threads to return from `stop`

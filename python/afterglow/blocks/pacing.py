@@ -1,0 +1,39 @@
+"""Makes the calls of `work` long, because each costs as much as analysing tens of thousands of samples."""
+
+import math
+import time
+
+from ..settings import Settings
+
+# Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
+_HALF_BUFFER_SECONDS = 0.125
+_LEAST_HALF_BUFFER, _MOST_HALF_BUFFER = 2**12, 2**20  # samples
+_LONG_CALL = 2**16  # samples
+_PAUSE_SECONDS = 0.005
+_FIRST_PAUSE_SECONDS = 0.03
+
+
+def half_buffer(settings: Settings) -> int:
+    """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
+    wanted = math.inf if settings.follow_tags else settings.sample_rate * _HALF_BUFFER_SECONDS
+    return 2 ** round(math.log2(min(max(wanted, _LEAST_HALF_BUFFER), _MOST_HALF_BUFFER)))
+
+
+class Pacer:
+    """After a short call, lets the buffer fill for a moment, but never so long that the source would have to wait.
+
+    The buffer's size cannot be asked for, and is small if the block was connected to a running source.
+    So the longest call stands in for it, and one longer pause at the start draws that call out.
+    """
+
+    def __init__(self) -> None:
+        self._longest = 0
+
+    def pause_after(self, samples: int, settings: Settings) -> None:
+        first, self._longest = not self._longest, max(self._longest, samples)
+        if samples >= _LONG_CALL:
+            return
+        if first:
+            time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / settings.sample_rate))
+        elif samples < self._longest / 2:
+            time.sleep(min(_PAUSE_SECONDS, self._longest / 4 / settings.sample_rate))

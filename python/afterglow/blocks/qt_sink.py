@@ -1,0 +1,87 @@
+"""The sinks with a display."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pmt
+
+from ..frame import TRACES
+from ..frame_queue import FrameQueue, Update
+from ..opencl import DeviceError
+from .sink import sink_c
+
+if TYPE_CHECKING:
+    from PyQt5.QtWidgets import QWidget
+
+_FREQ = pmt.intern("freq")
+
+
+class qt_sink_c(sink_c):
+    """`sink_c` with a display. `traces` are those that show at first.
+
+    It adds the message port `freq` out, which tells the frequency of a double click.
+    """
+
+    _NAME = "afterglow_qt_sink_c"
+
+    def __init__(
+        self,
+        sample_rate: float,
+        *,
+        title: str = "",
+        traces: Iterable[str] = ("live", "peak"),
+        parent: "QWidget | None" = None,
+        **settings: Any,
+    ) -> None:
+        self._frames = FrameQueue()
+        self._widget: QWidget | None = None
+        self._title, self._parent = str(title), parent
+        self._traces = (traces,) if isinstance(traces, str) else tuple(traces)
+        if not set(self._traces) <= set(TRACES):
+            raise ValueError(f"traces must be some of {', '.join(map(repr, TRACES))}, not {traces!r}")
+        super().__init__(sample_rate, **settings)
+        self.message_port_register_out(_FREQ)
+
+    def widget(self) -> "QWidget":
+        """The display. It is made by the first call, which belongs on the GUI thread."""
+        if self._widget is None:
+            from ..ui.widget import AnalyzerWidget
+
+            widget = AnalyzerWidget(self._worker, self._frames, self._title, self._traces, self._parent)
+            widget.frequency_picked.connect(self._send_frequency)
+            self._widget = widget
+        return self._widget
+
+    def _open(self) -> None:
+        try:
+            super()._open()
+        except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
+            self._worker.supervisor.report(str(error))
+        self._publish()
+
+    def _send_frequency(self, frequency: float) -> None:
+        self.message_port_pub(_FREQ, pmt.cons(_FREQ, pmt.from_double(frequency)))
+
+    def _publish(self) -> None:
+        super()._publish()
+        supervisor = self._worker.supervisor
+        engine, notice = supervisor.engine, supervisor.problem
+        if target := supervisor.building:
+            notice = f"Building the kernels for {target[1]} points…"
+        if engine is None:
+            self._frames.put(Update(notice=notice))
+            return
+        frame = engine.frame()
+        if not (notice or frame._history.runs):
+            notice = "Waiting for samples"
+            if count := round(engine.time * frame.settings.sample_rate):
+                notice = f"Too few samples for a spectrum: {count} of {frame.settings.fft_size}"
+        self._frames.put(Update(frame, engine.pipeline.device.name, notice, self._worker.utc_origin))
+
+
+class qt_sink_f(qt_sink_c):
+    """`qt_sink_c` for a real stream, which is taken as complex with Q = 0."""
+
+    _NAME = "afterglow_qt_sink_f"
+    _SAMPLE = np.float32

@@ -1,0 +1,209 @@
+"""The thread that does a block's analysis, and the backlog that feeds it."""
+
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from ..frame import Frame
+from ..opencl import DeviceError
+from ..settings import Settings, restarts
+from .supervisor import Orders, Supervisor
+
+_BITE_SECONDS = 0.02  # of the device's time per piece, so that frames and settings get their turn
+_BACKLOG_SECONDS = 0.25  # of the device's time
+_MOST_BACKLOG = 2**23  # samples
+_LEAST_LENT = 2**16  # samples; fewer are cheaper to copy than to wait for
+_DRAIN_SECONDS = 1.0
+
+
+@dataclass
+class _Piece:
+    """A stretch of the stream, with the orders that stood when it arrived."""
+
+    orders: Orders
+    samples: np.ndarray = field(default_factory=lambda: np.empty(0, np.complex64))
+    gap: int = 0  # samples skipped before these
+    utc: float | None = None  # Unix time at the first sample
+    wants_frame: bool = False
+    frame: Frame | None = None
+    done: bool = False
+
+
+class Worker:
+    """Every method may be called from any thread. The worker's own thread runs only while there is work."""
+
+    def __init__(self, settings: Settings, publish: Callable[[], None]) -> None:
+        """`publish` is called on the worker's thread when a frame is due, and may then use `supervisor`."""
+        self._orders = Orders(settings)
+        self.supervisor = Supervisor(self._orders)
+        self.utc_origin: float | None = None  # Unix time at signal time 0
+        self.streaming = False
+        self._publish = publish
+        self._changed = threading.Condition()
+        self._pieces: deque[_Piece] = deque()
+        self._held = 0  # samples in the pieces
+        self._serving = False
+        self._stale = False  # whether there is news since the last frame
+        self._frame_at = 0.0
+
+    @property
+    def settings(self) -> Settings:
+        return self._orders.settings
+
+    def change(self, **changes: Any) -> None:
+        with self._changed:
+            old = self._orders
+            if (new := replace(old.settings, **changes)) != old.settings:
+                self._order(old._replace(settings=new, restarts=old.restarts + restarts(old.settings, new)))
+
+    def clear(self) -> None:
+        with self._changed:
+            self._order(self._orders._replace(clears=self._orders.clears + 1))
+
+    def reset(self) -> None:
+        with self._changed:
+            self._order(self._orders._replace(resets=self._orders.resets + 1))
+
+    def frame(self) -> Frame:
+        with self._changed:
+            piece = self._push(_Piece(self._orders, wants_frame=True))
+            self._changed.wait_for(lambda: piece.done)
+        if piece.frame is None:
+            raise DeviceError(self.supervisor.problem)
+        return piece.frame
+
+    def start(self) -> None:
+        with self._changed:
+            self.streaming = True
+            self._wake()
+
+    def stop(self) -> None:
+        """Gives the backlog a moment to reach the display. What takes longer is finished afterwards."""
+        with self._changed:
+            self.streaming = False
+            self._stale = True
+            self._wake()
+            self.wait_until_idle(_DRAIN_SECONDS)
+
+    def wait_until_idle(self, seconds: float) -> None:
+        with self._changed:
+            self._changed.wait_for(lambda: not self._serving, seconds)
+
+    def take(self, samples: np.ndarray, await_frames: bool = False) -> int:
+        """Takes some of the samples, and returns how many. The array is free again on return."""
+        bite = max(1, int(self._speed * _BITE_SECONDS))
+        with self._changed:
+            if self.settings.on_overload == "skip":
+                taken = 0
+                while taken < len(samples) and not self._full:
+                    taken += len(self._push(_Piece(self._orders, samples[taken : taken + bite].copy())).samples)
+                self.skip(max(0, len(samples) - taken))
+                return len(samples)
+
+            self._changed.wait_for(lambda: not self._full)
+            samples = samples[:bite]
+            worth_waiting = len(samples) >= _LEAST_LENT or (await_frames and self._until_frame <= 0)
+            if worth_waiting and self._orders.target == self.supervisor.target:
+                piece = self._push(_Piece(self._orders, samples))
+                self._changed.wait_for(lambda: piece.done)
+            else:
+                self._push(_Piece(self._orders, samples.copy()))
+            return len(samples)
+
+    def skip(self, count: int, utc: float | None = None) -> None:
+        """Passes over `count` samples. The next one was taken at the Unix time `utc`."""
+        with self._changed:
+            last = self._pieces[-1] if self._pieces else None
+            if last and last.gap and last.orders is self._orders and last.utc is None:
+                last.gap, last.utc = last.gap + count, utc
+            elif count or utc is not None:
+                self._push(_Piece(self._orders, gap=count, utc=utc))
+
+    @property
+    def _speed(self) -> float:
+        engine = self.supervisor.engine
+        return engine.samples_per_second if engine else sys.maxsize
+
+    @property
+    def _full(self) -> bool:
+        return self._held >= min(_MOST_BACKLOG, self._speed * _BACKLOG_SECONDS)
+
+    @property
+    def _until_frame(self) -> float:
+        return self._frame_at + 1 / self.settings.frame_rate - time.monotonic()
+
+    def _order(self, orders: Orders) -> None:
+        self._orders = orders
+        self._stale = True
+        self._wake()
+
+    def _push(self, piece: _Piece) -> _Piece:
+        self._pieces.append(piece)
+        self._held += len(piece.samples)
+        self._wake()
+        return piece
+
+    def _wake(self) -> None:
+        with self._changed:
+            if not self._serving:
+                self._serving = True
+                threading.Thread(target=self._serve, name="afterglow", daemon=True).start()
+            self._changed.notify_all()
+
+    def _on_built(self) -> None:
+        with self._changed:
+            self._order(self._orders)
+
+    def _serve(self) -> None:
+        while piece := self._next_piece():
+            with self.supervisor.recovering():
+                self._analyse(piece)
+            if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
+                self._stale = False
+                # Frames keep their beat when one is a little late, or the rate would fall short.
+                period = 1 / self.settings.frame_rate
+                self._frame_at = time.monotonic() - min(max(0.0, -self._until_frame), period / 2)
+                with self.supervisor.recovering():
+                    self._publish()
+            with self._changed:
+                self._held -= len(piece.samples)
+                piece.done = True
+                self._changed.notify_all()
+
+    def _next_piece(self) -> _Piece | None:
+        """Waits for work. An empty piece stands for a frame that is due, and None for the thread's end."""
+        with self._changed:
+            while True:
+                self.supervisor.prepare(self._orders, self._on_built)
+                # Samples wait for the size that they were meant for, but never hold up the stream.
+                if self._pieces and (self._pieces[0].orders.target != self.supervisor.building or self._full):
+                    return self._pieces.popleft()
+                if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
+                    return _Piece(self.supervisor.orders if self._pieces else self._orders)
+                if not (self.streaming or self._pieces):
+                    self._serving = False
+                    self._changed.notify_all()
+                    return None
+                self._changed.wait(self._until_frame if self._stale else None)
+
+    def _analyse(self, piece: _Piece) -> None:
+        supervisor = self.supervisor
+        if supervisor.engine and self.utc_origin is not None and piece.orders.resets != supervisor.orders.resets:
+            self.utc_origin += supervisor.engine.time
+        if piece.gap or len(piece.samples):
+            self._stale = True
+        supervisor.obey(piece.orders)
+        if engine := supervisor.engine:
+            if piece.gap:
+                engine.skip(piece.gap)
+            if piece.utc is not None:
+                self.utc_origin = piece.utc - engine.time
+            engine.feed(piece.samples)
+            if piece.wants_frame:
+                piece.frame = engine.frame()
