@@ -1,0 +1,1 @@
+"""The `afterglow` command: a module per subcommand."""

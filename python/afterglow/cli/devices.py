@@ -1,0 +1,65 @@
+"""List the OpenCL devices, whether each is usable, and which is chosen."""
+
+import argparse
+import json
+from typing import Any
+
+from ..opencl import DeviceError, candidates, wanted_device
+from ..opencl.devices import Device, list_platforms
+from ..settings import Settings
+from . import flags
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print a JSON object")
+    flags.add_settings(parser, ["device"])
+
+
+def run(options: argparse.Namespace) -> None:
+    platforms = list_platforms()
+    devices = {device.index: _try_out(device) for platform in platforms for device in platform.devices}
+    try:
+        ranked = candidates(options.device)[: 1 if wanted_device(options.device) else None]
+        chosen = next((device.index for device in ranked if devices[device.index]["usable"]), None)
+        refusal: Exception = DeviceError("the kernels do not run on the device; the list says why")
+    except (DeviceError, ValueError) as error:
+        chosen, refusal = None, error
+
+    report = {
+        "chosen": chosen,
+        "platforms": [{"index": p.index, "name": p.name, "version": p.version, "problem": p.problem} for p in platforms],
+        "devices": [entry | {"chosen": index == chosen} for index, entry in devices.items()],
+    }
+    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+    if chosen is None:
+        raise refusal
+
+
+def _try_out(device: Device) -> dict[str, Any]:
+    """Only a build and a test tone show that a device works."""
+    from ..opencl.pipeline import Pipeline
+
+    problem, seconds = device.problem, None
+    if not problem:
+        try:
+            seconds = round(Pipeline(device, Settings.fft_size).build_seconds, 2)
+        except DeviceError as error:
+            problem = str(error)
+    about = {key: getattr(device, key) for key in ("index", "name", "platform", "kind", "compute_units")}
+    return about | {"usable": not problem, "problem": problem, "build_seconds": seconds}
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    lines = []
+    for platform in report["platforms"]:
+        lines.append(f"Platform {platform['index']}: {platform['name']} ({platform['version']})")
+        if platform["problem"]:
+            lines.append(f"    not usable: {platform['problem']}")
+        for device in report["devices"]:
+            if device["index"].startswith(f"{platform['index']}:"):
+                mark = "*" if device["chosen"] else " "
+                lines.append(f"  {mark} {device['index']}  {device['name']}")
+                state = f"usable, ready in {device['build_seconds']} s" if device["usable"] else "not usable"
+                state += f": {device['problem']}" if device["problem"] else ", chosen" * device["chosen"]
+                lines.append(f"         {device['kind'].upper()}, {device['compute_units']} compute units, {state}")
+    return "\n".join(lines)

@@ -1,0 +1,73 @@
+"""The status line."""
+
+from datetime import datetime, timedelta, timezone
+
+from PyQt5.QtCore import QSize, Qt
+from PyQt5.QtGui import QPainter, QPaintEvent
+from PyQt5.QtWidgets import QSizePolicy, QWidget
+from pyqtgraph import siFormat
+
+from ..frame import Frame
+from ..frame_queue import Update
+from . import theme
+
+_SEPARATOR = "   ·   "
+_MARGIN = 8
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_CALENDAR_SECONDS = 2**35  # a thousand years; a radio that says more means no date
+
+
+def facts(update: Update) -> list[str]:
+    if not (frame := update.frame):
+        return []
+    settings = frame.settings
+    found = [
+        f"RBW {siFormat(frame.noise_bandwidth, suffix='Hz')}",
+        f"Overlap {100 * (1 - frame.hop / settings.fft_size):.5g}%" if frame.hop > 1 else "A spectrum at every sample",
+        f"Intercept {siFormat((settings.fft_size + frame.hop - 1) / settings.sample_rate, suffix='s')}",
+    ]
+    if update.utc_origin is not None and frame._history.runs:
+        if abs(seconds := update.utc_origin + frame._history.runs[-1].end) < _CALENDAR_SECONDS:
+            found.append(f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC")
+    return [*found, update.device]
+
+
+def warnings(frame: Frame | None, top: float) -> list[str]:
+    if not frame:
+        return []
+    found = []
+    if frame.skipped_samples:
+        found.append(f"{frame.skipped_samples:,} samples skipped")
+    if frame.invalid_spectra:
+        found.append(f"{frame.invalid_spectra:,} invalid spectra")
+    if frame.spectra and (excess := frame.peak.max() - top) > 0.1:
+        found.append(f"{excess:.1f} dB above the scale")
+    return found
+
+
+class StatusLine(QWidget):
+    """Painted by hand, since a label would lay the window out again whenever a count changes."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.facts = self.warnings = ""
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def present(self, update: Update, top: float, frozen: bool) -> None:
+        texts = _SEPARATOR.join(facts(update)), _SEPARATOR.join(["Frozen"] * frozen + warnings(update.frame, top))
+        if texts != (self.facts, self.warnings):
+            self.facts, self.warnings = texts
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height() + _MARGIN)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        line, metrics = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0), self.fontMetrics()
+        middle = int(Qt.AlignmentFlag.AlignVCenter)
+        room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN
+        with QPainter(self) as painter:
+            painter.setPen(theme.WARNING)
+            painter.drawText(line, middle | int(Qt.AlignmentFlag.AlignRight), self.warnings)
+            painter.setPen(theme.FAINT_TEXT)
+            painter.drawText(line, middle, metrics.elidedText(self.facts, Qt.TextElideMode.ElideRight, room))

@@ -1,0 +1,71 @@
+"""Colours."""
+
+import numpy as np
+from PyQt5.QtGui import QColor
+from pyqtgraph import ColorMap
+
+SURROUND = QColor("#12151c")
+PLOT = QColor("#04050a")
+GRID = QColor(170, 190, 230, 34)
+BORDER = QColor("#303747")
+TEXT = QColor("#aab3c5")
+FAINT_TEXT = QColor("#748096")
+WARNING = QColor("#ffc247")
+
+# Frame attribute: name and colour, in the order of the keys 1 to 5.
+TRACE_STYLES = {
+    "live": ("Live", QColor("#ffffff")),
+    "peak": ("Peak", QColor("#ff5c7a")),
+    "average": ("Average", QColor("#ff9df2")),
+    "max_hold": ("Max hold", QColor("#ffb02e")),
+    "min_hold": ("Min hold", QColor("#9df0c0")),
+}
+
+
+def _table(stops: dict[float, str]) -> np.ndarray:
+    """256 colours as 0xAARRGGBB."""
+    colours = ColorMap(list(stops), [QColor(name) for name in stops.values()]).getLookupTable(nPts=256, alpha=False)
+    return np.uint32(0xFF000000) | colours.astype(np.uint32) @ np.array([2**16, 2**8, 1], np.uint32)
+
+
+# A single spectrum gets this much of the density's colours. Those below are for its fading away.
+SINGLE_SPECTRUM = 0.2
+DENSITY = _table(
+    {
+        0.0: PLOT.name(),
+        0.1: "#1c1a6e",
+        SINGLE_SPECTRUM: "#3a44d8",
+        0.38: "#1a6fe0",
+        0.53: "#0fa6c4",
+        0.66: "#1fbf6b",
+        0.75: "#9ad02c",
+        0.82: "#ffb020",
+        0.9: "#ff4830",
+        1.0: "#ffe0e0",
+    }
+)
+# Lightness rises all the way, so that stronger always looks brighter.
+WATERFALL = _table(
+    {
+        0.0: PLOT.name(),
+        0.16: "#0a1238",
+        0.3: "#24308f",
+        0.44: "#7a32a8",
+        0.58: "#d23f7c",
+        0.72: "#fb8438",
+        0.86: "#fdd44c",
+        1.0: "#ffffee",
+    }
+)
+
+STYLE_SHEET = f"""
+QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
+QLabel {{ color: #e8ecf4; font-weight: bold; }}
+QToolButton, QDoubleSpinBox {{ background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 5px; }}
+QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
+QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
+QToolButton::menu-indicator {{ image: none; }}
+QDoubleSpinBox {{ padding: 2px 0; }}
+QMenu {{ border: 1px solid {BORDER.name()}; }}
+QMenu::item:selected {{ background: #2f54b8; color: white; }}
+"""

@@ -1,0 +1,59 @@
+"""Where an axis has its ticks, and what they say."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+_FREQUENCY_UNITS = ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1.0, "Hz"))
+_TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+
+
+class Tick(NamedTuple):
+    value: float
+    label: str
+
+
+def round_steps(least: float) -> Iterator[float]:
+    """1, 2 and 5 times the powers of ten, from `least` up."""
+    for exponent in itertools.count(math.floor(math.log10(least))):
+        yield from (step for digit in (1, 2, 5) if (step := float(f"{digit}e{exponent}")) >= least)
+
+
+def signed(text: str) -> str:
+    """With a real minus sign, which is as wide as a digit."""
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def _ticks(low: float, high: float, step: float, size: float, unit: str) -> list[Tick]:
+    decimals = max(0, math.ceil(-math.log10(step / size) - 1e-9))
+    multiples = range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+    return [Tick(n * step, signed(f"{n * step / size:.{decimals}f} {unit}")) for n in multiples]
+
+
+def _unit(magnitude: float, units: tuple[tuple[float, str], ...]) -> tuple[float, str]:
+    return next((unit for unit in units if magnitude >= unit[0]), units[-1])
+
+
+def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[str], float]) -> list[Tick]:
+    """As many round frequencies as have room, each with the digits that tell it from its neighbours."""
+    steps = round_steps((high - low) / 12)
+    while True:
+        step = next(steps)
+        # Radio people count in MHz well beyond a gigahertz.
+        units = _FREQUENCY_UNITS if step >= 1e8 else _FREQUENCY_UNITS[1:]
+        ticks = _ticks(low, high, step, *_unit(max(abs(low), abs(high)), units))
+        if len(ticks) < 2 or max(room_for(tick.label) for tick in ticks) <= pixels * step / (high - low):
+            return ticks
+
+
+def age_ticks(span: float, most: int) -> list[Tick]:
+    """Seconds from `-span` to 0, which is now."""
+    return _ticks(-span, 0, next(round_steps(span / max(1, most))), *_unit(span, _TIME_UNITS))
+
+
+def level_ticks(bottom: float, top: float, divisions: int, most: int) -> list[Tick]:
+    """One per division. Where there is room for only `most` labels, some are empty."""
+    every = next((n for n in (1, 2, 5) if divisions / n <= most), divisions)
+    levels = (top - (top - bottom) * n / divisions for n in range(divisions + 1))
+    return [Tick(level, "" if n % every else signed(f"{round(level, 2) + 0.0:g}")) for n, level in enumerate(levels)]

@@ -1,0 +1,80 @@
+"""What part of the spectrum the panes show."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..frame import Frame
+from ..settings import DIVISIONS, FLOOR, Settings, band_edges
+
+DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 15.0, 20.0)  # dB
+_LEAST_BINS = 8
+
+
+@dataclass(frozen=True)
+class Zoom:
+    """A part of the band, in shares of it, so that it follows a retune."""
+
+    start: float = 0.0
+    width: float = 1.0
+
+    def scaled(self, factor: float, anchor: float, bins: int) -> "Zoom":
+        """`factor` times as wide. What is at `anchor`, a share of the picture's width, stays there."""
+        width = min(1.0, max(_LEAST_BINS / bins, self.width * factor))
+        return Zoom(self.start + (self.width - width) * anchor, width).panned(0)
+
+    def panned(self, pictures: float) -> "Zoom":
+        return replace(self, start=min(max(0.0, self.start + pictures * self.width), 1 - self.width))
+
+
+@dataclass(frozen=True)
+class View:
+    low: float  # Hz at the left edge
+    span: float  # Hz across
+    bottom: float  # dB
+    top: float
+    level_offset: float
+    seconds: float  # of waterfall
+
+    @classmethod
+    def of(cls, shown: Settings, latest: Settings, zoom: Zoom) -> "View":
+        """The band is that of the frame on show. The scale is the latest, so that it also works on a frozen one."""
+        low, _ = band_edges(shown.center_frequency, shown.sample_rate, shown.fft_size)
+        top = latest.reference_level
+        return cls(
+            low + zoom.start * shown.sample_rate,
+            zoom.width * shown.sample_rate,
+            top - DIVISIONS * latest.db_per_div,
+            top,
+            shown.level_offset,
+            shown.waterfall_span,
+        )
+
+    @property
+    def unit(self) -> str:
+        return "dBm" if self.level_offset else "dBFS"
+
+    def across(self, frequency: float) -> float:
+        """A share of the picture's width, from the left."""
+        return (frequency - self.low) / self.span
+
+    def band(self, center: float, span: float, fft_size: int, pixels: int) -> tuple[float, float]:
+        """The pixels at the two edges of a band."""
+        start = self.across(band_edges(center, span, fft_size)[0]) * pixels
+        return start, start + span / self.span * pixels
+
+    def down(self, level: np.ndarray | float) -> np.ndarray | float:
+        """A share of the picture's height, from the top."""
+        return (self.top - level) / (self.top - self.bottom)
+
+
+def automatic_scale(frame: Frame) -> tuple[float, float]:
+    """A reference level and dB per division that show the strongest recent signal and the noise under it."""
+    strongest = float(max(frame.peak.max(), frame.waterfall.max(initial=-np.inf)))
+    # Single spectra of noise reach well under its mean.
+    weakest = max(float(np.percentile(frame.live, 10)) - 15, strongest - 170, FLOOR + frame.settings.level_offset)
+    for step in DIVISION_STEPS:
+        top = float(np.ceil((strongest + 1) / min(step, 5)) * min(step, 5))
+        if top - DIVISIONS * step <= weakest:
+            break
+    return top, step
