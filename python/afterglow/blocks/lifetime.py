@@ -2,7 +2,9 @@
 
 import atexit
 import inspect
+import threading
 import time
+import weakref
 from typing import Any
 
 from gnuradio import gr
@@ -11,6 +13,7 @@ _EXIT_SECONDS = 1.5
 
 running: set[Any] = set()  # blocks between `start` and `stop`
 _ownerless: set[Any] = set()
+_flowgraphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def keep_with_flowgraph(block: Any) -> None:
@@ -35,15 +38,26 @@ def keep_with_flowgraph(block: Any) -> None:
             return owner._impl.to_basic_block()
 
         owner.to_basic_block = to_basic_block
+    elif owner not in _flowgraphs:
+        _flowgraphs.add(owner)
+        weakref.finalize(owner, _end_dropped, owner._impl).atexit = False
+
+
+def _end_dropped(flowgraph: Any) -> None:
+    """Its destructor would wait for a running block while holding the GIL, which the block needs in order to stop."""
+    if running:
+        gr.top_block_stop_unlocked(flowgraph)
+        # On another thread, since the garbage collector may have called this on the block's own.
+        threading.Thread(target=gr.top_block_wait_unlocked, args=(flowgraph,), daemon=False).start()
 
 
 @atexit.register
-def _end_blocks() -> None:
+def _end_all() -> None:
     """A block's thread that asks for Python after the interpreter has gone aborts the process."""
-    if not (blocks := list(running)):
+    if not running:
         return
-    for block in blocks:
-        block._leave()
+    for flowgraph in list(_flowgraphs):
+        gr.top_block_stop_unlocked(flowgraph._impl)
     deadline = time.monotonic() + _EXIT_SECONDS
     while running and time.monotonic() < deadline:
         time.sleep(0.01)

@@ -18,7 +18,15 @@ from .tags import TagFollower, number
 from .worker import Worker
 
 # The values of GNU Radio's window.WIN_*.
-_GR_WINDOWS = {0: "hamming", 1: "hann", 2: "blackman", 3: "rectangular", 4: "kaiser", 5: "blackman-harris", 7: "flat-top"}
+_GR_WINDOWS = {
+    0: "hamming",
+    1: "hann",
+    2: "blackman",
+    3: "rectangular",
+    4: "kaiser",
+    5: "blackman-harris",
+    7: "flat-top",
+}
 
 _FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
@@ -27,7 +35,7 @@ _log = logging.getLogger(__name__)
 
 
 def _window_name(window: Any) -> Any:
-    if isinstance(window, numbers.Integral) or type(window).__name__ == "win_type":
+    if (isinstance(window, numbers.Integral) and not isinstance(window, bool)) or type(window).__name__ == "win_type":
         return _GR_WINDOWS.get(int(window), window)
     return window
 
@@ -56,7 +64,6 @@ class sink_c(gr.sync_block):
             settings["window"] = _window_name(settings["window"])
         self._worker = Worker(Settings(sample_rate=sample_rate, **settings), self._publish)
         self._tags = TagFollower(self._worker)
-        self._leaving = False
         self._subscribed = False
         self._open()
 
@@ -124,8 +131,6 @@ class sink_c(gr.sync_block):
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        if self._leaving:
-            return -1  # WORK_DONE
         samples, settings = input_items[0], self.settings
         available = len(samples)
         if settings.follow_tags:
@@ -140,11 +145,6 @@ class sink_c(gr.sync_block):
 
     def _open(self) -> None:
         self._worker.supervisor.open()
-
-    def _leave(self) -> None:
-        """Ends the block's thread, whether it has samples or is waiting for some."""
-        self._leaving = True
-        self._post(pmt.intern("system"), pmt.cons(pmt.intern("done"), pmt.from_long(1)))
 
     def _on_freq(self, message: Any) -> None:
         try:

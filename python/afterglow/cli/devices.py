@@ -27,7 +27,9 @@ def run(options: argparse.Namespace) -> None:
 
     report = {
         "chosen": chosen,
-        "platforms": [{"index": p.index, "name": p.name, "version": p.version, "problem": p.problem} for p in platforms],
+        "platforms": [
+            {"index": p.index, "name": p.name, "version": p.version, "problem": p.problem} for p in platforms
+        ],
         "devices": [entry | {"chosen": index == chosen} for index, entry in devices.items()],
     }
     print(json.dumps(report, indent=2) if options.json else _as_text(report))

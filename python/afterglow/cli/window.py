@@ -61,5 +61,7 @@ class Window:
         flowgraph.wait()
         if self._picture:
             if not widget.grab().save(str(self._picture), None if self._picture.suffix else "PNG"):
-                raise OSError(f"could not write {self._picture}; it needs a writable folder and a name such as demo.png")
+                raise OSError(
+                    f"could not write {self._picture}; it needs a writable folder and a name such as demo.png"
+                )
             print(f"Saved the picture as {self._picture.resolve()}")

@@ -17,8 +17,9 @@ from .view import View
 
 
 class SpectrumPane(Pane):
-    def __init__(self, view: View, traces: Iterable[str]) -> None:
+    def __init__(self, view: View, title: str, traces: Iterable[str]) -> None:
         super().__init__(view)
+        self.title = title
         self.traces = set(traces)
         self.notice = ""
         self._density_frame: Frame | None = None
@@ -33,9 +34,7 @@ class SpectrumPane(Pane):
         # A change of scale restarts the density. The old one stays until there is a new one,
         # which is for ever if the stream has ended.
         old = self._density_frame
-        if not (old and frame and old._epoch is frame._epoch and old.spectra == frame.spectra):
-            self._density_frame = frame
-        elif old.settings.level_offset != frame.settings.level_offset:
+        if not (old and frame and old._epoch is frame._epoch and old.spectra == frame.spectra) or old.settings.level_offset != frame.settings.level_offset:
             self._density_frame = frame
         if frame and (depth := density.depth_of(frame)) != self._depth:
             self._depth = depth
@@ -57,15 +56,22 @@ class SpectrumPane(Pane):
             x = plot.left() + view.across(tick.value) * plot.width()
             self.label(painter, tick.label, x, plot.bottom() + 0.8 * line, 0.5)
 
+        self._paint_heading(painter, 0.6 * line)
+
+    def _paint_heading(self, painter: QPainter, y: float) -> None:
+        plot, metrics = self.plot, self.fontMetrics()
         painter.setPen(theme.FAINT_TEXT)
-        self.label(painter, view.unit, plot.left() - 6, 0.6 * line, 1)
-        self.label(painter, "Density", plot.right() + 6, 0.6 * line, 0)
-        x = plot.left() + 6
-        for name, (text, colour) in theme.TRACE_STYLES.items():
+        self.label(painter, self.view.unit, plot.left() - 6, y, 1)
+        self.label(painter, "Density", plot.right() + 6, y, 0)
+        x = plot.right() - 12
+        for name, (text, colour) in reversed(theme.TRACE_STYLES.items()):
             if name in self.traces:
                 painter.setPen(colour)
-                self.label(painter, f"― {text}", x, 0.6 * line, 0)
-                x += self.fontMetrics().horizontalAdvance(f"― {text}    ")
+                self.label(painter, f"― {text}", x, y, 1)
+                x -= metrics.horizontalAdvance(f"― {text}    ")
+        painter.setPen(theme.TITLE)
+        title = metrics.elidedText(self.title, Qt.TextElideMode.ElideMiddle, x - plot.left() - 6)
+        self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
         if self._density_frame:

@@ -23,7 +23,9 @@ def facts(update: Update) -> list[str]:
     settings = frame.settings
     found = [
         f"RBW {siFormat(frame.noise_bandwidth, suffix='Hz')}",
-        f"Overlap {100 * (1 - frame.hop / settings.fft_size):.5g}%" if frame.hop > 1 else "A spectrum at every sample",
+        f"Overlap {100 - float(f'{100 * frame.hop / settings.fft_size:.3g}'):g}%"
+        if frame.hop > 1
+        else "A spectrum at every sample",
         f"Intercept {siFormat((settings.fft_size + frame.hop - 1) / settings.sample_rate, suffix='s')}",
     ]
     if update.utc_origin is not None and frame._history.runs:

@@ -9,7 +9,8 @@ PLOT = QColor("#04050a")
 GRID = QColor(170, 190, 230, 34)
 BORDER = QColor("#303747")
 TEXT = QColor("#aab3c5")
-FAINT_TEXT = QColor("#748096")
+TITLE = QColor("#e8ecf4")
+FAINT_TEXT = QColor("#8490a6")
 WARNING = QColor("#ffc247")
 
 # Frame attribute: name and colour, in the order of the keys 1 to 5.
@@ -60,7 +61,6 @@ WATERFALL = _table(
 
 STYLE_SHEET = f"""
 QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
-QLabel {{ color: #e8ecf4; font-weight: bold; }}
 QToolButton, QDoubleSpinBox {{ background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 5px; }}
 QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
 QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}

@@ -37,6 +37,8 @@ def _unit(magnitude: float, units: tuple[tuple[float, str], ...]) -> tuple[float
 
 def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[str], float]) -> list[Tick]:
     """As many round frequencies as have room, each with the digits that tell it from its neighbours."""
+    if high - low < 1e-14 * abs(high):  # beyond what a float can tell apart
+        return []
     steps = round_steps((high - low) / 12)
     while True:
         step = next(steps)

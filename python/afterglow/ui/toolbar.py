@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from PyQt5.QtCore import Qt, pyqtSignal
-from PyQt5.QtWidgets import QAction, QDoubleSpinBox, QHBoxLayout, QLabel, QMenu, QSizePolicy, QToolButton, QWidget
+from PyQt5.QtWidgets import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QToolButton, QWidget
 
 from ..settings import FFT_SIZES, LIMITS, Settings
 from ..windows import WINDOWS
@@ -27,25 +27,22 @@ class Toolbar(QWidget):
     changed = pyqtSignal(str, object)  # a setting's keyword and value
     trace_toggled = pyqtSignal(str, bool)
 
-    def __init__(self, title: str, traces: Iterable[str]) -> None:
+    def __init__(self, traces: Iterable[str]) -> None:
         super().__init__()
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(8, 6, 8, 4)
         self._row.setSpacing(4)
         self._settings: Settings | None = None
 
-        self.title = QLabel()
-        self.title.setTextFormat(Qt.TextFormat.PlainText)
-        self.title.setText(title)
-        self.title.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._row.addWidget(self.title, 1)
-
         self.spins = {
             "reference_level": self._spin("reference_level", "Ref ", "", "The top of the scale (Up, Down)"),
             "db_per_div": self._spin("db_per_div", "", " dB/div", "The height of a division (Left, Right)"),
         }
         self.auto_scale = self._button("Auto", "Fit the scale to the signal (R)")
-        self.full_span = self._button("Full span", "Undo the zoom (0). Zoom with the wheel or W, S; pan by dragging or A, D")
+        self.full_span = self._button(
+            "Full span", "Undo the zoom (0). Zoom with the wheel or W, S; pan by dragging or A, D"
+        )
+        self._row.addStretch()
         self.clear = self._button("Clear", "Clear the holds, the average and the density (C)")
         self.freeze = self._button("Freeze", "Hold the picture while the analysis goes on (Space)")
         self.freeze.setCheckable(True)

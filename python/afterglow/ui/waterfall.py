@@ -44,9 +44,9 @@ class WaterfallImage:
         runs = list(itertools.takewhile(lambda run: run.end >= first * self._line_seconds, reversed(history.runs)))
         shades = np.full((self._newest + 1 - first, self._pixels.shape[1]), -1, np.int16)
         for _, band in itertools.groupby(reversed(runs), lambda run: (run.center, run.span, run.fft_size)):
-            self._draw(list(band), shades, first)
+            self._draw(list(band), shades, float(first))
         colours = np.append(theme.WATERFALL, np.uint32(_NO_DATA))  # the shade -1 takes the last
-        self._pixels[-np.arange(first, self._newest + 1) % height] = colours.take(shades)
+        self._pixels[(-first % height - np.arange(len(shades))) % height] = colours.take(shades)
 
     def paint(self, painter: QPainter) -> None:
         image = ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
@@ -61,7 +61,7 @@ class WaterfallImage:
         firsts = np.floor(starts / self._line_seconds)
         return firsts, np.maximum(firsts, np.floor(ends / self._line_seconds) - 1)
 
-    def _draw(self, runs: list[Rows], shades: np.ndarray, first: int) -> None:
+    def _draw(self, runs: list[Rows], shades: np.ndarray, first: float) -> None:
         """Raises `shades`, which begin at line `first`, to the rows of one band."""
         view, run, width = self._view, runs[0], shades.shape[1]
         columns = fit(run.levels.shape[1], *view.band(run.center, run.span, run.fft_size, width), width, True)

@@ -46,8 +46,8 @@ class AnalyzerWidget(QWidget):
         self._update = Update()
         self._zoom = Zoom()
 
-        self.toolbar = Toolbar(title, traces)
-        self.spectrum = SpectrumPane(self._view(), traces)
+        self.toolbar = Toolbar(traces)
+        self.spectrum = SpectrumPane(self._view(), title, traces)
         self.waterfall = WaterfallPane(self._view())
         self.status = StatusLine()
         self._lay_out()
@@ -92,6 +92,10 @@ class AnalyzerWidget(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(1000, 640)
 
+    def minimumSizeHint(self) -> QSize:
+        """Companion's windows open at about their least size, which should still show something."""
+        return super().minimumSizeHint().expandedTo(QSize(0, 320))
+
     def showEvent(self, event: QShowEvent | None) -> None:
         self.refresh()
         self._timer.start()
@@ -130,8 +134,12 @@ class AnalyzerWidget(QWidget):
         actions: dict[int, Callable[[], None]] = {
             key.Key_Up: lambda: self._set_scale(reference - step, step),  # the picture moves up
             key.Key_Down: lambda: self._set_scale(reference + step, step),
-            key.Key_Left: lambda: self._set_scale(reference, max((s for s in DIVISION_STEPS if s < step), default=step)),
-            key.Key_Right: lambda: self._set_scale(reference, min((s for s in DIVISION_STEPS if s > step), default=step)),
+            key.Key_Left: lambda: self._set_scale(
+                reference, max((s for s in DIVISION_STEPS if s < step), default=step)
+            ),
+            key.Key_Right: lambda: self._set_scale(
+                reference, min((s for s in DIVISION_STEPS if s > step), default=step)
+            ),
             key.Key_W: lambda: self._scale_zoom(1.5, 0.5),
             key.Key_S: lambda: self._scale_zoom(1 / 1.5, 0.5),
             key.Key_A: lambda: self._pan(-0.125),

@@ -1,0 +1,15 @@
+name: afterglow
+channels:
+  - conda-forge
+dependencies:
+  - python>=3.10
+  - gnuradio-core>=3.10
+  - gnuradio-grc
+  - gnuradio-qtgui
+  - pyopencl
+  - pocl
+  - pyqtgraph
+  - pip
+  # For the tests.
+  - pytest
+  - hatchling
