@@ -17,6 +17,13 @@
 // Samples lie wherever the caller's array and the hop put them.
 typedef real __attribute__((aligned(4))) unaligned_real;
 
+// Asks for memory early, and is harmless past a buffer's end. OpenCL's own `prefetch` does nothing on PoCL.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#else
+#define FETCH(address)
+#endif
+
 INLINE Complex load_windowed(__global const unaligned_real *samples, real window)
 {
     const real a = samples[0], b = samples[1];
@@ -66,48 +73,44 @@ INLINE void later_pass(int block, int radix, __global const Complex *restrict tw
     }
 }
 
-// Exchanges vectors with lanes. The orders are those that x86 and Arm do in one instruction.
+// Exchanges vectors with lanes, by shuffles that are one instruction each.
 INLINE void transpose(real *rows)
 {
     real next[LANES];
+#if LANES == 16
+    // Dealing out even and odd lanes rotates the bits of a value's place by one.
 #pragma unroll
-    for (int i = 0; i < LANES; i += 2) {
+    for (int step = 0; step < 4; step++) {
+#pragma unroll
+        for (int i = 0; i < 8; i++) {
+            next[i] = (real)(rows[2 * i].even, rows[2 * i + 1].even);
+            next[i + 8] = (real)(rows[2 * i].odd, rows[2 * i + 1].odd);
+        }
+#pragma unroll
+        for (int i = 0; i < 16; i++)
+            rows[i] = next[i];
+    }
+#else
+    // AVX2 and Arm shuffle best within four lanes: first each 4 x 4 tile is transposed, then the tiles.
+#pragma unroll
+    for (int i = 0; i < 8; i += 2) {
         const real a = rows[i], b = rows[i + 1];
-#if LANES == 8
         next[i] = (real)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5);
         next[i + 1] = (real)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7);
-#else
-        next[i] = (real)(a.s0, b.s0, a.s1, b.s1, a.s4, b.s4, a.s5, b.s5, a.s8, b.s8, a.s9, b.s9, a.sc, b.sc, a.sd, b.sd);
-        next[i + 1] = (real)(a.s2, b.s2, a.s3, b.s3, a.s6, b.s6, a.s7, b.s7, a.sa, b.sa, a.sb, b.sb, a.se, b.se, a.sf, b.sf);
-#endif
     }
 #pragma unroll
-    for (int i = 0; i < LANES; i += 2) {
-        const int source = i / 4 * 4 + i / 2 % 2;
-        const real a = next[source], b = next[source + 2];
-#if LANES == 8
-        rows[i] = (real)(a.s01, b.s01, a.s45, b.s45);
-        rows[i + 1] = (real)(a.s23, b.s23, a.s67, b.s67);
-#else
-        rows[i] = (real)(a.s01, b.s01, a.s45, b.s45, a.s89, b.s89, a.scd, b.scd);
-        rows[i + 1] = (real)(a.s23, b.s23, a.s67, b.s67, a.sab, b.sab, a.sef, b.sef);
-#endif
+    for (int i = 0; i < 8; i += 2) {
+        const real a = next[i / 4 * 4 + i / 2 % 2], b = next[i / 4 * 4 + i / 2 % 2 + 2];
+        rows[i] = (real)(a.s0, a.s1, b.s0, b.s1, a.s4, a.s5, b.s4, b.s5);
+        rows[i + 1] = (real)(a.s2, a.s3, b.s2, b.s3, a.s6, a.s7, b.s6, b.s7);
     }
-    // Every 4 x 4 tile is now transposed. What is left is to move the tiles.
 #pragma unroll
     for (int i = 0; i < 4; i++) {
         const real a = rows[i], b = rows[i + 4];
-#if LANES == 8
         rows[i] = (real)(a.lo, b.lo);
         rows[i + 4] = (real)(a.hi, b.hi);
-#else
-        const real c = rows[i + 8], d = rows[i + 12];
-        rows[i] = (real)(a.s0123, b.s0123, c.s0123, d.s0123);
-        rows[i + 4] = (real)(a.s4567, b.s4567, c.s4567, d.s4567);
-        rows[i + 8] = (real)(a.s89ab, b.s89ab, c.s89ab, d.s89ab);
-        rows[i + 12] = (real)(a.scdef, b.scdef, c.scdef, d.scdef);
-#endif
     }
+#endif
 }
 
 // Where the passes left the vector whose transform gives bins `bin`, `bin + VECTORS`, and so on.
@@ -119,7 +122,8 @@ INLINE uint place_of(uint bin)
 }
 
 // Transforms across the lanes and writes a line of power. Returns whether the spectrum is valid.
-INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line)
+// Meanwhile the next spectrum's samples come in from memory.
+INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line, __global const float *next)
 {
     whole most = 0;
 #pragma unroll 1
@@ -132,6 +136,7 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
         for (int i = 0; i < LANES; i++) {
             re[i] = source[place_of(i * PLANES)].re;
             im[i] = source[place_of(i * PLANES)].im;
+            FETCH(next + 2 * LANES * (tile * LANES + i));
         }
         transpose(re);
         transpose(im);
@@ -143,6 +148,8 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
         for (int i = 0; i < LANES; i++) {
             const real power = power_of(points[i]);
             most = larger(most, as_whole(power));
+            if (LANES == 16)  // a vector of samples is then two cache lines
+                FETCH(next + 2 * LANES * (tile * LANES + i) + 16);
             line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)LEAST_POWER);
         }
     }
@@ -173,24 +180,30 @@ INLINE void trace_place(const Batch *batch, uint chunk, uint first_row, uint pla
     end_chunk(&traces, chunk, place, partials);
 }
 
-// Counts one strip of the chunk's lines. The cells are all found first, so that the
-// counting loop is nothing but loads and additions, on a strip that fits the first cache.
+// Each lane's cell of the strip, for one line.
+INLINE whole find_cells(const Batch *batch, __global const real *restrict line)
+{
+    const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    real power = line[0];
+    for (uint plane = 1; plane < PLANES; plane++)
+        power = larger(power, line[plane * PLANE]);
+    return nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias) * LANES + *(const whole *)&lanes;
+}
+
+// Counts one strip of the chunk's lines, which fits the first cache. Cells are found some
+// spectra ahead, so that the vector units do that while the others count.
 INLINE void count_strip(const Batch *batch, uint spectra, __global const real *restrict lines,
                         __global const Weight *restrict weights, __global uint *restrict strip)
 {
-    const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    const uint ahead = 4;
     union {
-        whole vectors[CHUNK];
-        uint cells[CHUNK][LANES];
+        whole vectors[CHUNK + 4];
+        uint cells[CHUNK + 4][LANES];
     } found;
+    for (uint k = 0; k < ahead; k++)
+        found.vectors[k] = find_cells(batch, lines + min(k, spectra - 1) * LINE);
     for (uint k = 0; k < spectra; k++) {
-        real power = lines[k * LINE];
-        for (uint plane = 1; plane < PLANES; plane++)
-            power = larger(power, lines[k * LINE + plane * PLANE]);
-        const whole level = nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias);
-        found.vectors[k] = level * LANES + *(const whole *)&lanes;
-    }
-    for (uint k = 0; k < spectra; k++) {
+        found.vectors[k + ahead] = find_cells(batch, lines + min(k + ahead, spectra - 1) * LINE);
         const uint weight = weights[k].density;
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
@@ -227,7 +240,8 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             later_pass(BLOCK_2, RADIX_2, twiddles + VECTORS, work);
             later_pass(BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
             later_pass(BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
-            weights[first + k] = last_pass(work, lines + k * LINE) ? weight_of(&batch, first + k) : no_weight();
+            const bool valid = last_pass(work, lines + k * LINE, samples + 2 * batch.hop);
+            weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
         }
         const uint first_row = row_of(&batch, first);
         for (uint column = 0; column < PLANE; column++) {

@@ -1,7 +1,8 @@
 // Transforms of up to 32 points, held in registers. Each lane of `real` is a transform of its own.
 // Every size and index is a constant after unrolling, so only the arithmetic remains.
-
-#define MOST_POINTS 32
+//
+// Build-time constants:
+//   MOST_POINTS  of any transform in this build. Compiling takes time in proportion.
 
 typedef struct {
     real re, im;
@@ -54,7 +55,7 @@ INLINE void butterfly(Complex *first, Complex *second, int step)
 INLINE int reverse_bits(int index, int points)
 {
     const int of_five = (index & 1) << 4 | (index & 2) << 2 | (index & 4) | (index & 8) >> 2 | (index & 16) >> 4;
-    return of_five / (MOST_POINTS / points);
+    return of_five / (32 / points);
 }
 
 // Joins transforms of `length` points, two by two.
@@ -66,7 +67,7 @@ INLINE void join_pairs(Complex *values, int points, int length)
     for (int pair = 0; pair < MOST_POINTS / 2; pair++) {
         const int k = pair % length, first = 2 * (pair - k) + k;
         if (pair < points / 2)
-            butterfly(values + first, values + first + length, k * (MOST_POINTS / 2 / length));
+            butterfly(values + first, values + first + length, k * (16 / length));
     }
 }
 

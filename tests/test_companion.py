@@ -70,7 +70,8 @@ def test_rare_bursts(tmp_path):
 
 def test_audio_rate(tmp_path):
     checks = """
-        until(lambda frame: frame.spectra > 20 and abs(frame.frequencies[frame.average.argmax()]) == approx(1000, abs=12))
+        until(lambda frame: frame.spectra > 20)
+        assert abs(display.frame.frequencies[display.frame.average.argmax()]) == approx(1000, abs=12)
         assert display.traces == {"live", "max_hold"}
     """
     play(ROOT / "examples" / "audio_rate.grc", tmp_path, checks)

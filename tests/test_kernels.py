@@ -138,8 +138,8 @@ samples, settings = support.busy({size + 20 * size // 64 + 1500}), dict(sample_r
 support.assert_matches_model(support.analyse(samples, 1, **settings), samples, **settings)
 """
     log = tmp_path / "log"
-    # The simulator does not know what compilers make of `restrict`.
-    options = "--data-races", "--build-options", "-Drestrict=", "--log", log
-    result = run("oclgrind", *options, sys.executable, "-c", source, AFTERGLOW_DEVICE=None)
+    # The simulator does not know the aliasing hints that inlining leaves behind.
+    options = "--data-races", "--build-options", "-Dalways_inline=noinline", "--log", log
+    result = run("oclgrind", *options, sys.executable, "-c", source, AFTERGLOW_DEVICE=None, PYOPENCL_NO_CACHE=1)
     assert result.returncode == 0, result.stderr
     assert log.read_text() == ""

@@ -26,8 +26,9 @@ class Engine:
     def __init__(self, settings: Settings, pipeline: "Pipeline", real_time: bool = False) -> None:
         self.settings = settings
         self.pipeline = pipeline
+        self.history = History()
         self._real_time = real_time
-        self.reset()
+        self._restart(0.0)
 
     @property
     def time(self) -> float:

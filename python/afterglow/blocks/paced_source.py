@@ -15,7 +15,7 @@ class PacedSource(gr.sync_block):
     def __init__(self, arrays: Iterator[np.ndarray], sample_rate: float) -> None:
         gr.sync_block.__init__(self, "afterglow_paced_source", None, [np.complex64])
         self._arrays, self._sample_rate = arrays, sample_rate
-        self._rest = np.empty(0, np.complex64)
+        self._rest: np.ndarray = np.empty(0, np.complex64)
         self._due = 0.0
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:

@@ -68,7 +68,7 @@ def blocks(seed: int = 1) -> Iterator[np.ndarray]:
 
     for index in itertools.count():
         now = index * BLOCK / SAMPLE_RATE + time
-        start = random.integers(len(payload) - BLOCK)
+        start = int(random.integers(len(payload) - BLOCK))
         block = payload[start : start + BLOCK] * channels[random.integers(len(channels))]
         for table in steady:
             start = index * BLOCK % (len(table) - BLOCK)
@@ -77,6 +77,6 @@ def blocks(seed: int = 1) -> Iterator[np.ndarray]:
         swept = now - period * np.floor(now / period)
         block += _tone(swept * (low + (high - low) / period / 2 * swept), -38)
         if index % BLOCKS_PER_BURST == BLOCKS_PER_BURST // 2:
-            start = random.integers(BLOCK - BURST_SAMPLES)
+            start = int(random.integers(BLOCK - BURST_SAMPLES))
             block[start : start + BURST_SAMPLES] += burst
         yield block

@@ -39,7 +39,7 @@ class CpuShape:
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
-        self.constants = self.layout.constants() | radices | {"CHUNK": self._chunk}
+        self.constants = self.layout.constants() | radices | {"CHUNK": self._chunk, "MOST_POINTS": max(lanes, *self._radices)}
         self.load_samples = _LOAD_SAMPLES
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
@@ -79,7 +79,8 @@ class CpuShape:
             cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
             for samples in (run.head, run.body)
         )
-        return np.uint32(run.head_length), head, body
+        # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
+        return np.uint32(run.head_length), head or body, body or head
 
     def launch(self, loaded: Any, batch: Batch) -> int:
         # A core that has little to do would cost more in its table of counts than it saves.

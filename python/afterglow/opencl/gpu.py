@@ -52,6 +52,7 @@ class GpuShape:
         bins = min(2**26 if planes == 1 else 2**24, max(2**22, device.compute_units * 2**19))
         self.layout = Layout(fft_size, 1, strip, 1, min(bins // fft_size, 2**19), chunks)
         self.constants = self.layout.constants() | {
+            "MOST_POINTS": max(points, planes),
             "POINTS": points,
             "RADIX_2": second,
             "RADIX_3": third,

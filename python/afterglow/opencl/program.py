@@ -47,9 +47,11 @@ def _source(shape: str) -> str:
 def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
     """Kept for the life of the process. Between processes, the driver or else pyopencl caches it on disk."""
     started = time.perf_counter()
+    # PoCL has a cache of its own, and would compile every kernel a second time for pyopencl's.
+    cache_dir = False if handle.platform.name == "Portable Computing Language" else None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
-        program = cl.Program(_context(handle), _source(shape)).build(list(options))
+        program = cl.Program(_context(handle), _source(shape)).build(list(options), cache_dir=cache_dir)
     _log.info("built the %s kernels for %s in %.2f s", shape, handle.name, time.perf_counter() - started)
     return program
 

@@ -31,7 +31,7 @@ def depth_of(frame: Frame) -> int:
 
 def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
     """The place among the colours, from 0 to 1, of the share 2 ** `octaves`."""
-    return np.interp(octaves, (-depth - _FADE_OCTAVES, -depth, 0), (0, theme.SINGLE_SPECTRUM, 1))
+    return np.asarray(np.interp(octaves, (-depth - _FADE_OCTAVES, -depth, 0), (0, theme.SINGLE_SPECTRUM, 1)))
 
 
 @functools.cache

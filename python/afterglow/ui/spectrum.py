@@ -16,6 +16,11 @@ from .ticks import Tick, level_ticks
 from .view import View
 
 
+def _same_spectra(old: Frame, new: Frame) -> bool:
+    same_levels = old.settings.level_offset == new.settings.level_offset
+    return old._epoch is new._epoch and old.spectra == new.spectra and same_levels
+
+
 class SpectrumPane(Pane):
     def __init__(self, view: View, title: str, traces: Iterable[str]) -> None:
         super().__init__(view)
@@ -33,8 +38,7 @@ class SpectrumPane(Pane):
     def present(self, frame: Frame | None, view: View) -> None:
         # A change of scale restarts the density. The old one stays until there is a new one,
         # which is for ever if the stream has ended.
-        old = self._density_frame
-        if not (old and frame and old._epoch is frame._epoch and old.spectra == frame.spectra) or old.settings.level_offset != frame.settings.level_offset:
+        if not (self._density_frame and frame and _same_spectra(self._density_frame, frame)):
             self._density_frame = frame
         if frame and (depth := density.depth_of(frame)) != self._depth:
             self._depth = depth

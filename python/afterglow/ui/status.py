@@ -21,15 +21,17 @@ def facts(update: Update) -> list[str]:
     if not (frame := update.frame):
         return []
     settings = frame.settings
+    overlap = 100 - float(f"{100 * frame.hop / settings.fft_size:.3g}")  # enough digits never to read 100%
     found = [
         f"RBW {siFormat(frame.noise_bandwidth, suffix='Hz')}",
-        f"Overlap {100 - float(f'{100 * frame.hop / settings.fft_size:.3g}'):g}%"
+        f"Overlap {overlap:g}%"
         if frame.hop > 1
         else "A spectrum at every sample",
         f"Intercept {siFormat((settings.fft_size + frame.hop - 1) / settings.sample_rate, suffix='s')}",
     ]
     if update.utc_origin is not None and frame._history.runs:
-        if abs(seconds := update.utc_origin + frame._history.runs[-1].end) < _CALENDAR_SECONDS:
+        seconds = update.utc_origin + frame._history.runs[-1].end
+        if abs(seconds) < _CALENDAR_SECONDS:
             found.append(f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC")
     return [*found, update.device]
 

@@ -61,7 +61,9 @@ WATERFALL = _table(
 
 STYLE_SHEET = f"""
 QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
-QToolButton, QDoubleSpinBox {{ background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 5px; }}
+QToolButton, QDoubleSpinBox {{
+    background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 5px;
+}}
 QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
 QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
 QToolButton::menu-indicator {{ image: none; }}

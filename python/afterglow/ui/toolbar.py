@@ -52,14 +52,14 @@ class Toolbar(QWidget):
         for key, (name, (text, _)) in enumerate(theme.TRACE_STYLES.items(), 1):
             action = self.traces[name] = _checkable(menu, f"{text}\t{key}", name)
             action.setChecked(name in traces)
-            action.toggled.connect(self._on_trace)
+        menu.triggered.connect(self._on_trace)
 
         self.choices: list[QAction] = []
         menu = self._menu("Setup", "Settings of the analysis")
         for keyword, (heading, names) in _MENUS.items():
             menu.addMenu(submenu := QMenu(heading, menu))
             self.choices += [_checkable(submenu, name, (keyword, value)) for value, name in names.items()]
-        menu.triggered.connect(self._on_choice)
+            submenu.triggered.connect(self._on_choice)
 
     def present(self, settings: Settings) -> None:
         if settings is self._settings:
@@ -75,15 +75,15 @@ class Toolbar(QWidget):
             keyword, value = action.data()
             action.setChecked(getattr(settings, keyword) == value)
 
-    def _on_trace(self, shown: bool) -> None:
-        self.trace_toggled.emit(self.sender().data(), shown)  # type: ignore[union-attr]
+    def _on_trace(self, action: QAction) -> None:
+        self.trace_toggled.emit(action.data(), action.isChecked())
 
     def _on_choice(self, action: QAction) -> None:
         action.setChecked(True)  # also when it was already
         self.changed.emit(*action.data())
 
     def _on_spin(self, value: float) -> None:
-        self.changed.emit(self.sender().objectName(), value)  # type: ignore[union-attr]
+        self.changed.emit(self.sender().objectName(), value)
 
     def _button(self, text: str, tip: str) -> QToolButton:
         button = QToolButton()

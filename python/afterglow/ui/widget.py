@@ -151,7 +151,7 @@ class AnalyzerWidget(QWidget):
             key.Key_C: self._clear,
             key.Key_Space: toolbar.freeze.click,
         }
-        actions |= {key.Key_1 + n: trace.toggle for n, trace in enumerate(toolbar.traces.values())}
+        actions |= {key.Key_1 + n: trace.trigger for n, trace in enumerate(toolbar.traces.values())}
         commands = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
         if event.key() in actions and not event.modifiers() & commands:
             actions[event.key()]()
