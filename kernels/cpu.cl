@@ -174,7 +174,7 @@ INLINE void trace_place(const Batch *batch, uint chunk, uint first_row, uint pla
     for (uint k = chunk * batch->chunk, row = first_row; k < end; row++) {
         for (const uint stop = min(end, row_end(batch, row)); k < stop; k++, lines += LINE)
             if (as_uint(weights[k].valid))
-                add_spectrum(&traces, lines[place], lines[place], weights[k]);
+                add_spectrum(&traces, lines[place], weights[k]);
         end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
     }
     end_chunk(&traces, chunk, place, partials);

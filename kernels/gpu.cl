@@ -6,6 +6,7 @@
 //   RADIX_2, RADIX_3    with POINTS, the passes of a transform of COLUMNS points; RADIX_3 may be 1
 //   TEAMS               transforms per work-group
 //   DEPTH               work-items of `accumulate` that share a column of a strip
+//   AHEAD               loads that it has under way at once; one at a time would leave memory idle
 
 #define TEAM (COLUMNS / POINTS)
 // A gap after each work-item's points spreads an exchange over all banks of local memory.
@@ -66,8 +67,14 @@ INLINE void join(Complex *values, int radix, int length, uint member, __global c
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const int q = i / (POINTS / radix), group = i % (POINTS / radix);
-        if (q > 0)
-            values[i] = multiply(values[i], as_complex(twiddles[q * length + (member + group * TEAM) % length]));
+        __global const float2 *factors = twiddles + (member + group * TEAM) % length;
+        // Most factors are the product of two others. That is cheaper than loading them
+        // through a cache which the samples keep flushing.
+        if (q > 8 && q % 8)
+            values[i] = multiply(values[i], multiply(as_complex(factors[q % 8 * length]),
+                                                     as_complex(factors[q / 8 * 8 * length])));
+        else if (q > 0)
+            values[i] = multiply(values[i], as_complex(factors[q * length]));
     }
 #pragma unroll
     for (int group = 0; group < POINTS; group++)
@@ -140,81 +147,121 @@ void transform(const Batch batch,
         weights[taken / PLANES] = no_weight();
 }
 
-INLINE void count(const Batch *batch, float octaves, uint weight, __local uint *column)
+// A work-item's share of a strip: the codes of two neighbouring columns, which one load brings.
+// Every other row of the work-group takes them in swapped order, so that two rows together
+// count in all banks of local memory at once.
+#define PAIRS (STRIP / 2)
+
+INLINE uint column_of(int i) { return 2 * get_global_id(0) + (i ^ get_local_id(1) % 2); }
+
+INLINE uint code_of(uint pair, int i) { return pair >> 16 * (i ^ (uint)get_local_id(1) % 2) & 0xffff; }
+
+INLINE void count(const Batch *batch, int i, float octaves, uint weight, __local uint *strip)
 {
-    atomic_add(column + nearest_level(octaves * batch->level_scale + batch->level_bias) * STRIP, weight);
+    const uint level = nearest_level(octaves * batch->level_scale + batch->level_bias);
+    atomic_add(strip + column_of(i) % STRIP + level * STRIP, weight);
 }
 
-INLINE void take(const Batch *batch, Traces *traces, uint code, Weight weight, __local uint *column)
+INLINE void take(const Batch *batch, Traces *traces, uint pair, Weight weight, __local uint *strip)
 {
-    const float octaves = decode(code), power = native_exp2(octaves);
-    add_spectrum(traces, power * weight.valid, weight.valid != 0.0f ? power : INFINITY, weight);
-    if (PLANES == 1)
-        count(batch, octaves, weight.density, column);
+#pragma unroll
+    for (int i = 0; i < 2; i++) {
+        const float octaves = decode(code_of(pair, i));
+        add_spectrum(traces + i, native_exp2(octaves), weight);
+        if (PLANES == 1)
+            count(batch, i, octaves, weight.density, strip);
+    }
 }
 
-// Loads that are under way at once. One at a time would leave memory idle.
-#define AHEAD 8
+INLINE void end_segments(const Batch *batch, Traces *traces, __global float *line)
+{
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        end_segment(traces + i, batch, line + column_of(i));
+}
 
-INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global const ushort *restrict codes,
+INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global const uint *restrict pairs,
                          __global const Weight *restrict weights, __global float *restrict partials,
-                         __global float *restrict segments, __local uint *column)
+                         __global float *restrict segments, __local uint *strip)
 {
     const uint first = chunk * batch->chunk, end = chunk_end(batch, chunk);
-    const uint place = plane * COLUMNS + get_global_id(0);
-    Traces traces = empty_traces();
-    for (uint k = first, row = row_of(batch, first); k < end; row++) {
-        const uint stop = min(end, row_end(batch, row));
-        for (; k + AHEAD <= stop; k += AHEAD) {
-            uint ahead[AHEAD];
+    uint row = row_of(batch, first), stop = min(end, row_end(batch, row));
+    Traces traces[2] = {empty_traces(), empty_traces()};
+    // Steps of one length, wherever rows end, keep the work-items of different chunks together.
+    // The buffers have room for the last step to overrun.
+    for (uint k = first; k < end; k += AHEAD) {
+        uint codes[AHEAD];
+        Weight factors[AHEAD];
 #pragma unroll
-            for (int i = 0; i < AHEAD; i++)
-                ahead[i] = (codes + k * BINS + place)[i * BINS];
-#pragma unroll
-            for (int i = 0; i < AHEAD; i++)
-                take(batch, &traces, ahead[i], (weights + k)[i], column);
+        for (int i = 0; i < AHEAD; i++) {
+            codes[i] = (pairs + k * (BINS / 2) + plane * (COLUMNS / 2))[i * (BINS / 2)];
+            factors[i] = (weights + k)[i];
         }
-        for (; k < stop; k++)
-            take(batch, &traces, codes[k * BINS + place], weights[k], column);
-        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
+        bool plain = k + AHEAD < stop;
+#pragma unroll
+        for (int i = 0; i < AHEAD; i++)
+            plain &= factors[i].valid != 0.0f;
+        if (plain) {
+#pragma unroll
+            for (int i = 0; i < AHEAD; i++)
+                take(batch, traces, codes[i], factors[i], strip);
+            continue;
+        }
+#pragma unroll
+        for (int i = 0; i < AHEAD; i++) {
+            if (k + i < end && factors[i].valid != 0.0f)
+                take(batch, traces, codes[i], factors[i], strip);
+            if (k + i + 1 == stop) {
+                end_segments(batch, traces, segments + (row + chunk) * LINE + plane * COLUMNS);
+                row++;
+                stop = min(end, row_end(batch, row));
+            }
+        }
     }
-    end_chunk(&traces, chunk, place, partials);
+#pragma unroll
+    for (int i = 0; i < 2; i++)
+        end_chunk(traces + i, chunk, plane * COLUMNS + column_of(i), partials);
 
     // Where bins share a column, its work-items share out the spectra and count the strongest bin.
+#pragma unroll 2
     for (uint k = first + plane; PLANES > 1 && k < end; k += PLANES) {
-        uint most = 0;
+        uint most[2] = {0, 0};
 #pragma unroll
-        for (int other = 0; other < PLANES; other++)
-            most = max(most, (uint)(codes + k * BINS + get_global_id(0))[other * COLUMNS]);
-        count(batch, decode(most), weights[k].density, column);
+        for (int other = 0; other < PLANES; other++) {
+            const uint pair = (pairs + k * (BINS / 2))[other * (COLUMNS / 2)];
+            most[0] = max(most[0], code_of(pair, 0));
+            most[1] = max(most[1], code_of(pair, 1));
+        }
+        count(batch, 0, decode(most[0]), weights[k].density, strip);
+        count(batch, 1, decode(most[1]), weights[k].density, strip);
     }
 }
 
-// A work-item owns one bin of one chunk, and a work-group counts a strip in local memory. Neighbouring
+// A work-item owns two bins of one chunk, and a work-group counts a strip in local memory. Neighbouring
 // work-items count in different columns, hence banks, so a steady tone costs no more than noise.
 // One more strip, past the last column, makes the tallies.
-__kernel __attribute__((reqd_work_group_size(STRIP, DEPTH, 1)))
-void accumulate(const Batch batch, __global const ushort *restrict codes, __global const Weight *restrict weights,
+__kernel __attribute__((reqd_work_group_size(PAIRS, DEPTH, 1)))
+void accumulate(const Batch batch, __global const uint *restrict pairs, __global const Weight *restrict weights,
                 __global float *restrict partials, __global float *restrict segments,
                 __global uint *restrict counts)  // [TABLE_CELLS]
 {
     __local uint strip[STRIP_CELLS];
-    const uint member = get_local_id(1) * STRIP + get_local_id(0);
+    const uint member = get_local_id(1) * PAIRS + get_local_id(0);
     const uint chunk = get_global_id(1) / PLANES, plane = get_global_id(1) % PLANES;
 
-    for (uint cell = member; cell < STRIP_CELLS; cell += STRIP * DEPTH)
+    for (uint cell = member; cell < STRIP_CELLS; cell += PAIRS * DEPTH)
         strip[cell] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 
     if (chunk < chunk_count(&batch)) {
-        if (get_global_id(0) < COLUMNS)
-            reduce_chunk(&batch, chunk, plane, codes, weights, partials, segments, strip + get_local_id(0));
-        else if (get_global_id(0) == COLUMNS && plane == 0)
+        if (get_global_id(0) < COLUMNS / 2)
+            reduce_chunk(&batch, chunk, plane, pairs + get_global_id(0), weights, partials, segments, strip);
+        else if (get_global_id(0) == COLUMNS / 2 && plane == 0)
             tally_chunk(&batch, chunk, weights, partials, segments);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint cell = member; cell < STRIP_CELLS; cell += STRIP * DEPTH)
+    for (uint cell = member; cell < STRIP_CELLS; cell += PAIRS * DEPTH)
         if (strip[cell])
             atomic_add(counts + get_group_id(0) * STRIP_CELLS + cell, strip[cell]);
 }

@@ -13,21 +13,34 @@ INLINE void fade_and_add(__global real *total, __global real *residue, Fade fade
     *total = after;
 }
 
+typedef enum { ADD, MOST, LEAST } Operation;
+
+INLINE real combine(Operation operation, real a, real b)
+{
+    return operation == ADD ? a + b : operation == MOST ? larger(a, b) : smaller(a, b);
+}
+
+// A GPU would wait for each load in turn, so it is given many at once.
+#define TOGETHER (LANES == 1 ? 32 : 1)
+
 // Reduces one place of `count` lines that lie `stride` apart.
-#define REDUCER(name, start, combine)                                          \
-    INLINE real name(__global const real *values, uint count, uint stride)     \
-    {                                                                          \
-        real result = start;                                                   \
-        _Pragma("unroll 16") for (uint i = 0; i < count; i++)                  \
-        {                                                                      \
-            const real value = values[i * stride];                             \
-            result = combine;                                                  \
-        }                                                                      \
-        return result;                                                         \
+INLINE real reduce(Operation operation, __global const real *values, uint count, uint stride)
+{
+    const real neutral = operation == LEAST ? INFINITY : 0.0f;
+    if (count == 1)
+        return *values;
+    real result = neutral;
+    for (uint done = 0; done < count; done += TOGETHER) {
+        real loaded[TOGETHER];
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++)
+            loaded[i] = done + i < count ? (values + done * stride)[i * stride] : neutral;
+#pragma unroll
+        for (int i = 0; i < TOGETHER; i++)
+            result = combine(operation, result, loaded[i]);
     }
-REDUCER(sum_of, 0.0f, result + value)
-REDUCER(max_of, 0.0f, larger(result, value))
-REDUCER(min_of, INFINITY, smaller(result, value))
+    return result;
+}
 
 INLINE void merge_trace(const Batch *batch, uint trace, __global const real *partial, __global real *total)
 {
@@ -35,12 +48,13 @@ INLINE void merge_trace(const Batch *batch, uint trace, __global const real *par
     const uint chunks = chunk_count(batch);
     if (trace == SUM || trace == LIVE) {
         const Fade none = {1.0f, 0.0f};
-        fade_and_add(total, residue, trace == LIVE ? batch->live_fade : none, sum_of(partial, chunks, TRACES * LINE));
+        const real sum = reduce(ADD, partial, chunks, TRACES * LINE);
+        fade_and_add(total, residue, trace == LIVE ? batch->live_fade : none, sum);
     } else if (trace == MIN_HOLD) {
-        const real least = min_of(partial, chunks, TRACES * LINE);
+        const real least = reduce(LEAST, partial, chunks, TRACES * LINE);
         *total = smaller(*total, least);
     } else {
-        const real most = max_of(partial, chunks, TRACES * LINE);
+        const real most = reduce(MOST, partial, chunks, TRACES * LINE);
         if (trace == PEAK) {
             fade_and_add(total, residue, batch->peak_fade, (real)0.0f);
             *residue = *total > most ? *residue : (real)0.0f;
@@ -58,8 +72,8 @@ INLINE real join_segments(const Batch *batch, uint row, uint place, __global con
     __global const real *segment = segments + (row + first) * LINE + place;
     const real earlier = row == 0 && batch->row_continues ? open_row[place] : (real)0.0f;
     if (batch->row_is_mean)
-        return earlier + sum_of(segment, count, LINE);
-    const real most = max_of(segment, count, LINE);
+        return earlier + reduce(ADD, segment, count, LINE);
+    const real most = reduce(MOST, segment, count, LINE);
     return larger(earlier, most);
 }
 
@@ -85,13 +99,14 @@ INLINE void merge_row(const Batch *batch, uint row, uint column, __global const 
 
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane
 // of each trace, then the traces' tallies, then each waterfall row of the batch.
-__kernel void merge(const Batch batch,
-                    __global const real *restrict open_row,  // [LINE], as the last batch left it
-                    __global real *restrict next_open_row,
-                    __global const real *restrict partials,
-                    __global const real *restrict segments,
-                    __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
-                    __global real *restrict ring)            // [RING_ROWS][COLUMNS]
+__kernel __attribute__((reqd_work_group_size(PLANE < 64 ? PLANE : 64, 1, 1)))
+void merge(const Batch batch,
+           __global const real *restrict open_row,  // [LINE], as the last batch left it
+           __global real *restrict next_open_row,
+           __global const real *restrict partials,
+           __global const real *restrict segments,
+           __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
+           __global real *restrict ring)            // [RING_ROWS][COLUMNS]
 {
     const uint column = get_global_id(0), job = get_global_id(1);
     if (job > TRACES * PLANES) {

@@ -17,15 +17,14 @@ INLINE Traces empty_traces(void)
     return traces;
 }
 
-// For an invalid spectrum, `power` is 0 and `power_for_min` infinite.
-INLINE void add_spectrum(Traces *traces, real power, real power_for_min, Weight weight)
+INLINE void add_spectrum(Traces *traces, real power, Weight weight)
 {
     const real faded = weight.peak * power;
     traces->segment_sum += power;
     traces->segment_max = larger(traces->segment_max, power);
     traces->live += weight.live * power;
     traces->peak = larger(traces->peak, faded);
-    traces->min_hold = smaller(traces->min_hold, power_for_min);
+    traces->min_hold = smaller(traces->min_hold, power);
 }
 
 INLINE void end_segment(Traces *traces, const Batch *batch, __global real *segment)
@@ -57,7 +56,7 @@ INLINE void tally_chunk(const Batch *batch, uint chunk, __global const Weight *w
         const uint stop = min(end, row_end(batch, row));
 #pragma unroll 8
         for (; k < stop; k++)
-            add_spectrum(&traces, (real)weights[k].valid, (real)0.0f, weights[k]);
+            add_spectrum(&traces, (real)weights[k].valid, weights[k]);
         end_segment(&traces, batch, segments + (row + chunk) * LINE + TALLY);
     }
     traces.sum = (float)(end - first) - traces.sum;

@@ -1,6 +1,6 @@
 """The host's side of kernels/cpu.cl."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -72,15 +72,17 @@ class CpuShape:
     def chunk_for(self, spectra: int) -> int:
         return self._chunk
 
-    def load(self, run: Run) -> Any:
+    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
         """The samples stay where they are: the device's memory is the host's."""
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR
-        head, body = (
-            cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
-            for samples in (run.head, run.body)
-        )
-        # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
-        return np.uint32(run.head_length), head or body, body or head
+        for run in runs:
+            head, body = (
+                cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
+                for samples in (run.head, run.body)
+            )
+            # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
+            yield np.uint32(run.head_length), head or body, body or head
+            self._done.wait()
 
     def launch(self, loaded: Any, batch: Batch) -> int:
         # A core that has little to do would cost more in its table of counts than it saves.
@@ -88,6 +90,3 @@ class CpuShape:
         self._done = self._analyse.launch((cores,), (1,), batch.packed(), np.uint32(self._ticket), *loaded)
         self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
         return cores
-
-    def unload(self) -> None:
-        self._done.wait()

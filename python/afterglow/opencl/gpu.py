@@ -1,5 +1,6 @@
 """The host's side of kernels/gpu.cl."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -21,9 +22,10 @@ _RADICES = {
     2048: (16, 16, 8),
     4096: (16, 16, 16),
 }
-_TRANSFORM_GROUP = 128  # work-items, unless one transform needs more
+_TRANSFORM_GROUP = 64  # work-items, unless one transform needs more
 _ACCUMULATE_GROUP = 256
-_ACCUMULATE_GROUPS_PER_UNIT = 4
+_ACCUMULATE_GROUPS_PER_UNIT = 2
+_AHEAD = 16
 _LEAST_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
 _WEIGH_GROUP = 64
 _LOAD_SAMPLES = 2**21
@@ -43,9 +45,10 @@ class GpuShape:
 
         # A strip of 32 columns takes a little over 32 KiB.
         strip = 32 if device.local_memory >= 48 * 1024 else 16
-        self._depth = _ACCUMULATE_GROUP // strip
-        items = device.compute_units * _ACCUMULATE_GROUPS_PER_UNIT * _ACCUMULATE_GROUP
-        chunks = _round_up(max(1, items // fft_size), max(1, self._depth // planes))
+        self._depth = _ACCUMULATE_GROUP // (strip // 2)
+        # As many chunks as keep all work-groups on the device at once: a few more would double the time.
+        groups_per_strip = max(1, device.compute_units * _ACCUMULATE_GROUPS_PER_UNIT // (columns // strip + 1))
+        chunks = max(1, groups_per_strip * self._depth // planes)
 
         # Large enough that launches cost little, yet a few milliseconds even on a small device.
         # A split spectrum takes five times the memory.
@@ -57,6 +60,7 @@ class GpuShape:
             "RADIX_2": second,
             "RADIX_3": third,
             "TEAMS": self._teams,
+            "AHEAD": _AHEAD,
             "DEPTH": self._depth,
         }
         self.load_samples = _LOAD_SAMPLES
@@ -67,8 +71,8 @@ class GpuShape:
         self._program = program
         self._uploader = Uploader(program, self.load_samples)
         self._window = program.empty(layout.bins)
-        weights = program.empty(4 * layout.most_spectra)
-        codes = program.empty((layout.most_spectra + self._teams) * layout.bins // 2)
+        weights = program.empty(4 * (layout.most_spectra + _AHEAD))
+        codes = program.empty((layout.most_spectra + max(self._teams, _AHEAD)) * layout.bins // 2)
         passes = np.concatenate([twiddles(second, points).ravel(), twiddles(third, points * second).ravel()])
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
@@ -82,10 +86,12 @@ class GpuShape:
         self._program.write(self._window, taps)
 
     def chunk_for(self, spectra: int) -> int:
-        return max(_LEAST_CHUNK, _round_up(-(-spectra // self.layout.most_chunks), 8))
+        return max(_LEAST_CHUNK, _round_up(-(-spectra // self.layout.most_chunks), _AHEAD))
 
-    def load(self, run: Run) -> Any:
-        return self._uploader.upload(run.head[: run.head_length], run.body)
+    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
+        for loaded in self._uploader.upload_each((run.head[: run.head_length], run.body) for run in runs):
+            yield loaded
+            self._uploader.release(after=self._read)
 
     def launch(self, loaded: Any, batch: Batch) -> int:
         layout, packed = self.layout, batch.packed()
@@ -96,9 +102,6 @@ class GpuShape:
             source = self._planes
         teams = _round_up(batch.spectra * layout.planes, self._teams)
         self._read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
-        items = layout.columns + layout.strip, _round_up(batch.chunks * layout.planes, self._depth)
-        self._accumulate.launch(items, (layout.strip, self._depth), packed)
+        items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
+        self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
         return 1
-
-    def unload(self) -> None:
-        self._uploader.release(after=self._read)

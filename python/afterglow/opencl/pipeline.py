@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -26,7 +27,7 @@ class Shape(Protocol):
 
     layout: Layout
     constants: dict[str, int]
-    load_samples: int  # the most that `load` takes
+    load_samples: int  # the most in one run
 
     def allocate(self, program: Program, outputs: Outputs) -> None: ...
 
@@ -35,14 +36,14 @@ class Shape(Protocol):
     def chunk_for(self, spectra: int) -> int:
         """Spectra per chunk, for a batch of this length."""
 
-    def load(self, run: Run) -> Any:
-        """Puts the samples where kernels can read them, for any number of launches."""
+    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
+        """Puts each run's samples where kernels can read them, for launches until the next is asked for.
+
+        Ends once the runs' arrays are no longer needed.
+        """
 
     def launch(self, loaded: Any, batch: Batch) -> int:
         """Queues the batch, and returns how many tables of counts it uses."""
-
-    def unload(self) -> None:
-        """Returns once the run's arrays are no longer needed."""
 
 
 class Traces(NamedTuple):
@@ -114,11 +115,10 @@ class Pipeline:
         """Queues the run's spectra. Its arrays are free again on return."""
         size, hop = self.layout.bins, self._hop
         per_load = (self.shape.load_samples - size) // hop + 1
-        for done in range(0, run.spectra, per_load):
-            part = run.part(done, min(per_load, run.spectra - done), hop, size)
-            loaded = self.shape.load(part)
+        starts = range(0, run.spectra, per_load)
+        parts = [run.part(done, min(per_load, run.spectra - done), hop, size) for done in starts]
+        for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
             self.analyse_loaded(loaded, part.first, part.spectra)
-            self.shape.unload()
 
     def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
         """Queues the kernels for samples that are on the device already."""

@@ -5,6 +5,7 @@ import os
 import queue
 import threading
 from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ import pyopencl as cl
 
 from .program import Program
 
-_SLOTS = 3  # one being filled, one on its way, one being read
+_SLOTS = 4  # two being filled, one on its way, one being read
 _COPY_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
 _LEAST_SHARE = 2**16  # samples that are worth waking a thread for
 
@@ -31,21 +32,26 @@ def _copy_jobs() -> "queue.SimpleQueue[Any]":
         while True:
             serve(*jobs.get())
 
-    for _ in range(_COPY_THREADS - 1):
+    for _ in range(_COPY_THREADS):
         threading.Thread(target=serve_forever, name="afterglow copy", daemon=True).start()
     return jobs
 
 
-def parallel_copy(target: np.ndarray, source: np.ndarray) -> None:
-    """One thread copies far more slowly than the link to the card carries."""
-    share = max(_LEAST_SHARE, -(-len(source) // _COPY_THREADS))
-    starts = range(share, len(source), share)
-    done: queue.SimpleQueue[None] = queue.SimpleQueue()
-    for start in starts:
-        _copy_jobs().put((target[start : start + share], source[start : start + share], done))
-    target[:share] = source[:share]
-    for _ in starts:
-        done.get()
+class ParallelCopy:
+    """A copy under way. One thread copies far more slowly than the link to the card carries."""
+
+    def __init__(self, target: np.ndarray, source: np.ndarray) -> None:
+        self._done: queue.SimpleQueue[None] = queue.SimpleQueue()
+        share = max(_LEAST_SHARE, -(-len(source) // _COPY_THREADS))
+        self._starts = range(0, len(source) if len(source) > _LEAST_SHARE else 0, share)
+        for start in self._starts:
+            _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))
+        if not self._starts:
+            target[:] = source
+
+    def wait(self) -> None:
+        for _ in self._starts:
+            self._done.get()
 
 
 @dataclass
@@ -68,20 +74,36 @@ class Uploader:
         pinned, _ = cl.enqueue_map_buffer(self._queue, host, cl.map_flags.WRITE, 0, (samples,), np.complex64)
         return _Slot(pinned, self._program.empty(2 * samples))
 
-    def upload(self, head: np.ndarray, body: np.ndarray) -> tuple[Any, Any]:
-        """Starts sending both arrays, joined. Returns their buffer, and the event of their arrival."""
+    def upload_each(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
+        """Sends each pair of arrays, joined. Gives their buffer and the event of their arrival, to be released.
+
+        The next pair is already being copied meanwhile, so the copying threads never fall asleep.
+        """
+        filling = None
+        for head, body in pairs:
+            previous, filling = filling, self._fill(head, body)
+            if previous:
+                yield self._send(*previous)
+        if filling:
+            yield self._send(*filling)
+
+    def release(self, after: Any) -> None:
+        """The last buffer given is free again once the event `after` is complete."""
+        self._sent.last_read = after
+        self._program.queue.flush()
+
+    def _fill(self, head: np.ndarray, body: np.ndarray) -> tuple[_Slot, np.ndarray, ParallelCopy]:
+        self._slots.rotate()
         slot = self._slots[0]
         if slot.last_read:
             slot.last_read.wait()
         joined = slot.pinned[: len(head) + len(body)]
         joined[: len(head)] = head
-        parallel_copy(joined[len(head) :], body)
+        return slot, joined, ParallelCopy(joined[len(head) :], body)
+
+    def _send(self, slot: _Slot, joined: np.ndarray, copy: ParallelCopy) -> tuple[Any, Any]:
+        copy.wait()
         slot.upload = cl.enqueue_copy(self._queue, slot.on_card, joined, is_blocking=False)
         self._queue.flush()
+        self._sent = slot
         return slot.on_card, self._program.record("upload", slot.upload)
-
-    def release(self, after: Any) -> None:
-        """The last upload's slot is free again once the event `after` is complete."""
-        self._slots[0].last_read = after
-        self._slots.rotate(-1)
-        self._program.queue.flush()

@@ -1,0 +1,133 @@
+"""The whole analysis against a peer's FFT alone: scipy.fft on a CPU, cuFFT on a GPU. Needs no GNU Radio.
+
+Usage: analysis.py [SIZES.json]    also saves the speed at each size, for plot.py
+"""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import in_turn, inputs, noise, ratio, report, timed
+
+# isort: split
+from gnuradio.afterglow import Analyzer
+from gnuradio.afterglow.opencl import candidates, open_pipeline
+from gnuradio.afterglow.settings import FFT_SIZES, Settings
+
+RATE = 200e6
+DEVICE = candidates()[0]
+ON_CARD, PASSES = 2**27, 8
+
+
+def feed(samples, size=1024):
+    analyzer = Analyzer(RATE, fft_size=size, overlap=0)
+    return timed(lambda: (analyzer.feed(samples), analyzer.frame()), len(samples))
+
+
+def scipy_fft(samples, size, per_call):
+    import scipy.fft
+
+    def work():
+        for block in samples.reshape(-1, per_call // size, size):
+            scipy.fft.fft(block, workers=os.cpu_count())
+
+    return timed(work, len(samples))
+
+
+def kernels(samples, size=1024, hop=None):
+    """With the samples on the card already. Counts bins, which are samples unless spectra overlap."""
+    pipeline, spectra = open_pipeline(None, size), ON_CARD // size
+    loaded = pipeline.program.constant(np.resize(samples, ON_CARD)), None
+    pipeline.configure(Settings(sample_rate=RATE, fft_size=size), hop or size)
+
+    def work():
+        pipeline.start_rows(0)
+        pipeline.clear()
+        for done in range(PASSES):
+            pipeline.analyse_loaded(loaded, done * spectra, spectra)
+        assert pipeline.read_traces().valid == PASSES * spectra
+
+    return timed(work, PASSES * ON_CARD)
+
+
+def on_card_with_cupy(samples, make_work):
+    import cupy
+
+    work = make_work(cupy, cupy.asarray(np.resize(samples, ON_CARD)))
+
+    def passes():
+        for _ in range(PASSES):
+            work()
+        cupy.cuda.Device().synchronize()
+
+    return timed(passes, PASSES * ON_CARD)
+
+
+def cufft(samples, size):
+    def make_work(cupy, data):
+        from cupy.cuda import cufft
+
+        plan, out = cufft.Plan1d(size, cufft.CUFFT_C2C, ON_CARD // size), cupy.empty_like(data)
+        return lambda: plan.fft(data, out, cufft.CUFFT_FORWARD)
+
+    return on_card_with_cupy(samples, make_work)
+
+
+def pinned_upload():
+    import pyopencl as cl
+
+    pipeline = open_pipeline(None, 1024)
+    slot = pipeline.shape._uploader._slots[0]
+    return timed(lambda: cl.enqueue_copy(pipeline.program.queue, slot.on_card, slot.pinned), len(slot.pinned))
+
+
+def against_size(title, ours, peer):
+    """Each size takes turns with its peer and with 1024 points."""
+    base, medians, shares = ours(1024), {}, []
+    for size in FFT_SIZES:
+        figures = in_turn({"afterglow": ours(size), "afterglow at 1024": base} | peer(size), 7)
+        medians[size] = report(f"{title} at {size} points, MS/s", figures)
+        shares.append(medians[size]["afterglow"] / medians[size].pop("afterglow at 1024"))
+    ratio("slowest size over 1024 points", min(shares))
+    return medians
+
+
+def on_cpu():
+    signals = inputs(2**24)
+    samples = signals["noise"]
+    ours = {f"Analyzer.feed, {name}": feed(signal) for name, signal in signals.items()}
+    peers = {f"scipy.fft alone, 2^{n} samples a call": scipy_fft(samples, 1024, 2**n) for n in (17, 19, 21, 24)}
+    limit = {"one read of the input, one core": timed(samples.view(np.int64).max, len(samples))}
+    medians = report("1024 points, MS/s", in_turn(ours | peers | limit, 15))
+    ratio("slowest input over scipy's best", min(map(medians.get, ours)) / max(map(medians.get, peers)))
+    return against_size(
+        "Analyzer.feed", lambda size: feed(samples, size), lambda size: {"scipy.fft": scipy_fft(samples, size, 2**19)}
+    )
+
+
+def on_gpu():
+    signals = inputs(2**24)
+    samples = signals["noise"]
+    ours = {f"kernels, {name}": kernels(signal) for name, signal in signals.items()}
+    others = {
+        "cuFFT alone": cufft(samples, 1024),
+        "one read of the input": on_card_with_cupy(samples, lambda cupy, data: data.view(cupy.float32).sum),
+        "kernels, noise, hop 1 (spectra x 1024)": kernels(samples, hop=1),
+    }
+    medians = report("1024 points, data on the card, MS/s", in_turn(ours | others, 15))
+    ratio("slowest input over cuFFT", min(map(medians.get, ours)) / medians["cuFFT alone"])
+
+    feeds = {f"Analyzer.feed, {name}": feed(signal) for name, signal in inputs(2**26).items()}
+    report("1024 points, from host memory, MS/s", in_turn(feeds | {"pinned upload": pinned_upload()}, 9))
+    long = noise(2**26)
+    against_size("Analyzer.feed", lambda size: feed(long, size), lambda size: {})
+    return against_size("Kernels", lambda size: kernels(samples, size), lambda size: {"cuFFT": cufft(samples, size)})
+
+
+if __name__ == "__main__":
+    print(DEVICE.name)
+    sizes = on_cpu() if DEVICE.kind == "cpu" else on_gpu()
+    if len(sys.argv) > 1:
+        Path(sys.argv[1]).write_text(json.dumps({"device": DEVICE.name, "sizes": sizes}))

@@ -1,0 +1,177 @@
+"""Check that this machine's driver gives right results, then time each stage and find the rates that it sustains."""
+
+import argparse
+import collections
+import json
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..engine import Engine
+from ..frame_queue import FrameQueue, Update
+from ..opencl import DeviceError, open_pipeline
+from ..settings import Settings
+from ..windows import window_taps
+from . import flags
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+_SAMPLE_RATE = 200e6  # declared; it sets how many spectra make a row
+_MOST_SAMPLES = 2**24
+_TOLERANCE = 0.01  # dB
+_WINDOW = 1280, 800
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print a JSON object")
+    flags.add_settings(parser, ["fft_size", "device"])
+
+
+def run(options: argparse.Namespace) -> None:
+    settings = Settings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given_settings(options))
+    pipeline = open_pipeline(settings.device, settings.fft_size)
+    samples = np.random.default_rng(0).standard_normal(2 * _MOST_SAMPLES, np.float32).view(np.complex64)
+    samples *= 0.01
+    error = _largest_error(pipeline, settings, samples)
+    if not error <= _TOLERANCE:
+        raise DeviceError(f"{pipeline.device.name} gives wrong results, by {error:.3g} dB; try another --device")
+
+    overlaps = (0, 0.5, 0.75, 0.9375, 1 - 1 / settings.fft_size)
+    report = {
+        "device": pipeline.device.name,
+        "fft_size": settings.fft_size,
+        "build_seconds": pipeline.build_seconds,
+        "largest_error_db": error,
+        "stage_samples": len(samples),
+        "stage_seconds": _stages(pipeline, settings, samples),
+        "sustained": [_sustained(pipeline, replace(settings, overlap=overlap), samples) for overlap in overlaps],
+    }
+    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+
+
+def _median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
+    def once() -> float:
+        started = time.perf_counter()
+        work()
+        return time.perf_counter() - started
+
+    once()
+    return statistics.median(once() for _ in range(rounds))
+
+
+def _largest_error(pipeline: "Pipeline", settings: Settings, noise: np.ndarray) -> float:
+    """In dB against numpy's float64, on noise and a tone between bins."""
+    size = settings.fft_size
+    samples = noise[: 40 * size] + (0.01 * np.exp(0.7j * np.arange(40 * size))).astype(np.complex64)
+    engine = Engine(replace(settings, persistence=np.inf, db_per_div=20), pipeline)
+    engine.feed(samples)
+    frame = engine.frame()
+    spectra = np.fft.fft(samples.reshape(-1, size).astype(complex) * window_taps(settings.window, size))
+    power = np.abs(np.fft.fftshift(spectra, axes=1)) ** 2
+    by_column = 10 * np.log10(power.reshape(len(power), frame.density.shape[1], -1).max(axis=2))
+    row_height = frame.levels[1] - frame.levels[0]
+    errors = (
+        frame.average - 10 * np.log10(power.mean(axis=0)),
+        frame.max_hold - 10 * np.log10(power.max(axis=0)),
+        frame.waterfall.max(axis=0) - by_column.max(axis=0),
+        np.maximum(0, np.abs(frame.levels @ frame.density - by_column.mean(axis=0)) - row_height / 2),
+    )
+    return float(np.abs(np.concatenate(errors)).max())
+
+
+def _stages(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> dict[str, float]:
+    """Seconds for the samples and one frame of them. Stages on the device are timed by its own clock."""
+    profiled = type(pipeline)(pipeline.device, settings.fft_size, profiling=True)
+    engine, events = Engine(settings, profiled), profiled.program.events
+    assert events is not None
+    rounds = []
+    for _ in range(5):
+        events.clear()
+        engine.feed(samples)
+        engine.frame()
+        seconds: dict[str, float] = collections.defaultdict(float)
+        for stage, event in events:
+            seconds[stage] += 1e-9 * (event.profile.end - event.profile.start)
+        rounds.append(seconds)
+    stages = {stage: statistics.median(seconds[stage] for seconds in rounds) for stage in rounds[-1]}
+
+    if "upload" in stages:
+        from ..opencl.upload import ParallelCopy
+
+        target = np.empty_like(samples)
+        stages = {"copy": _median_seconds(lambda: ParallelCopy(target, samples).wait())} | stages
+    else:
+        stages = {"copy": 0.0, "upload": 0.0} | stages  # a CPU reads the samples where they are
+    return stages | {"painting": _painting(Engine(replace(settings, sample_rate=2e6), pipeline), samples)}
+
+
+class _Fixed:
+    """Controls that nobody touches."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def change(self, **changes: Any) -> None:
+        self.settings = replace(self.settings, **changes)
+
+    def clear(self) -> None:
+        pass
+
+
+def _painting(engine: Engine, samples: np.ndarray) -> float:
+    """Seconds per frame, at 60 frames per second of signal."""
+    from PyQt5.QtCore import qInstallMessageHandler
+    from PyQt5.QtWidgets import QApplication
+
+    from ..ui.widget import AnalyzerWidget
+
+    qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
+    application = QApplication(["afterglow", "-platform", "offscreen"])
+    frames = FrameQueue()
+    widget = AnalyzerWidget(_Fixed(engine.settings), frames, "", ("live", "peak"))
+    widget.resize(*_WINDOW)
+    widget.show()
+    seconds = []
+    for piece in samples[: 2**22].reshape(-1, 2**15):
+        engine.feed(piece)
+        frames.put(Update(engine.frame()))
+        started = time.perf_counter()
+        widget.refresh()
+        application.processEvents()
+        seconds.append(time.perf_counter() - started)
+    return statistics.median(seconds)
+
+
+def _sustained(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> dict[str, Any]:
+    """From an ordinary array in the host's memory, with a frame read after each pass."""
+    engine = Engine(settings, pipeline, real_time=True)
+    part = samples[: max(2 * settings.fft_size, int(0.1 * engine.samples_per_second))]
+
+    def work() -> None:
+        engine.feed(part)
+        engine.frame()
+
+    rate = len(part) / _median_seconds(work)
+    return {"overlap": settings.overlap, "hop": engine.hop, "sample_rate": rate, "spectra_per_second": rate / engine.hop}
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    lines = [
+        f"{report['device']}, {report['fft_size']} points, ready in {report['build_seconds']:.2f} s",
+        f"Results are right: within {report['largest_error_db']:.4f} dB of float64.",
+        "",
+        f"Milliseconds for {report['stage_samples']:,} samples with no overlap, and one frame at 1280 x 800:",
+        *(f"  {stage:<14}{1e3 * seconds:9.3f}" for stage, seconds in report["stage_seconds"].items()),
+        "",
+        "Sustained, with no source or display beside it:",
+        "  overlap    hop       MS/s   spectra/s",
+    ]
+    for row in report["sustained"]:
+        rates = f"{row['sample_rate'] / 1e6:11.3f}{row['spectra_per_second']:12,.0f}"
+        lines.append(f"  {100 * row['overlap']:6.5g}%{row['hop']:7}{rates}")
+    return "\n".join(lines)
