@@ -53,7 +53,11 @@ def run(source, **variables):
     path = os.pathsep.join([str(ROOT / "python"), str(ROOT / "benchmarks")])
     started = time.perf_counter()
     result = subprocess.run(
-        [sys.executable, "-c", source], env=os.environ | variables | {"PYTHONPATH": path}, capture_output=True, text=True, check=True
+        [sys.executable, "-c", source],
+        env=os.environ | variables | {"PYTHONPATH": path},
+        capture_output=True,
+        text=True,
+        check=True,
     )
     return time.perf_counter() - started, result.stdout
 

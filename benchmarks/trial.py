@@ -88,7 +88,10 @@ def main():
 
     def end(before):
         seconds, samples, busy, frames = (b - a for a, b in zip(before, counters(), strict=True))
-        print(json.dumps({"MS/s": samples / seconds / 1e6, "cores": busy / seconds, "frames/s": frames / seconds}), flush=True)
+        print(
+            json.dumps({"MS/s": samples / seconds / 1e6, "cores": busy / seconds, "frames/s": frames / seconds}),
+            flush=True,
+        )
         os._exit(0)  # gr-fosphor may not stop once the event loop has
 
     flowgraph.start()

@@ -133,5 +133,10 @@ __kernel void fold_density(const Fade fade, const float spectra_per_count, const
         *cell = 0;
     }
     const uint place = (level * COLUMNS + column) / LANES;
-    fade_and_add(density + place, residues + place, fade, convert_real(count) * spectra_per_count);
+    const real spectra = convert_real(count) * spectra_per_count;
+    // Memory is the cost here, and a brisk fade forgets its own rounding without a residue.
+    if (fade.loss > 0x1p-10f)
+        density[place] = density[place] * fade.keep + spectra;
+    else
+        fade_and_add(density + place, residues + place, fade, spectra);
 }

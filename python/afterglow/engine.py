@@ -88,7 +88,7 @@ class Engine:
         """The `live` of a frame, without the cost of the rest. None before the first valid spectrum."""
         self._batcher.flush()
         traces = self.pipeline.read_traces()
-        return self._levels(traces.power["live"]) if traces.valid else None
+        return self._levels(traces.power[TRACES.index("live")]) if traces.valid else None
 
     def frame(self) -> Frame:
         self._collect_rows()
@@ -99,10 +99,10 @@ class Engine:
             spectra=traces.valid,
             invalid_spectra=traces.invalid,
             skipped_samples=self._skipped,
-            density=self.pipeline.read_density(),
+            _cells=self.pipeline.read_density(),
             _history=self.history,
             _epoch=self._epoch,
-            **{name: self._levels(traces.power[name]) for name in TRACES},
+            **dict(zip(TRACES, self._levels(traces.power), strict=True)),
         )
 
     def _levels(self, power: np.ndarray) -> np.ndarray:

@@ -9,13 +9,12 @@ from .history import History
 from .settings import FLOOR, Settings, column_count, density_levels
 from .windows import noise_bins
 
-TRACES = ("live", "peak", "average", "max_hold", "min_hold")
+TRACES = ("average", "live", "peak", "max_hold", "min_hold")  # in the order of kernels/traces.cl
 
 
 def to_dbfs(power: np.ndarray) -> np.ndarray:
     """Linear power as float32 dB, never under the floor."""
-    levels = 10 * np.log10(np.maximum(power, 1e-30))
-    return np.maximum(levels, FLOOR).astype(np.float32, copy=False)
+    return np.maximum(np.float32(10) * np.log10(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +31,7 @@ class Frame:
     average: np.ndarray = field(repr=False)
     max_hold: np.ndarray = field(repr=False)
     min_hold: np.ndarray = field(repr=False)
-    density: np.ndarray = field(repr=False)  # shares, shape (levels, columns)
+    _cells: np.ndarray = field(repr=False)  # faded spectra, shape (levels + 1, columns); the last row is off the scale
     _history: History = field(repr=False)
     _epoch: object = field(repr=False)  # the same until the traces are reset
 
@@ -52,6 +51,16 @@ class Frame:
         """Hz, of one bin with this window."""
         settings = self.settings
         return noise_bins(settings.window, settings.fft_size) * settings.sample_rate / settings.fft_size
+
+    @cached_property
+    def density(self) -> np.ndarray:
+        """The share of spectra in each cell, shape (levels, columns)."""
+        return self._cells[:-1] / np.float32(self._weight or 1)
+
+    @cached_property
+    def _weight(self) -> float:
+        """Faded spectra in all. Every column adds up to it."""
+        return float(self._cells[:, 0].sum(dtype=float))
 
     @cached_property
     def levels(self) -> np.ndarray:

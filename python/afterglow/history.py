@@ -51,14 +51,16 @@ class History:
     """All rows of the last `waterfall_span` seconds, oldest first."""
 
     runs: tuple[Rows, ...] = ()
+    rows: int = 0  # in all runs
     lineage: object = field(default_factory=object)  # the same from one reset to the next
 
     def extended(self, rows: Rows, span: float) -> "History":
         """With `rows` appended. If their first is the unfinished row again, it takes that one's place."""
-        runs = self.runs
+        runs, count = self.runs, self.rows + len(rows.times)
         if runs and runs[-1].times[-1] == rows.times[0]:
             runs = runs[:-1] + ((runs[-1].without_last(),) if len(runs[-1].times) > 1 else ())
-        return replace(self, runs=(*runs, rows)).trimmed(span)
+            count -= 1
+        return History((*runs, rows), count, self.lineage).trimmed(span)
 
     def trimmed(self, span: float) -> "History":
         """Without the rows that start `span` seconds or more before the newest."""
@@ -67,12 +69,12 @@ class History:
         newest = self.runs[-1]
         # Half a row of slack, so that rounding never decides whether a row stays.
         oldest = newest.times[-1] - max(0.0, span - newest.duration / 2)
-        room = MOST_ROWS
-        for index in range(len(self.runs) - 1, -1, -1):
-            times = self.runs[index].times
-            if times[0] < oldest or len(times) > room:
-                first = max(int(np.searchsorted(times, oldest)), len(times) - room)
-                part = (self.runs[index].since(first),) if first < len(times) else ()
-                return replace(self, runs=part + self.runs[index + 1 :])
-            room -= len(times)
-        return self
+        runs, excess = self.runs, self.rows - MOST_ROWS
+        first = 0  # run
+        while excess >= len(runs[first].times) or runs[first].times[-1] < oldest:
+            excess -= len(runs[first].times)
+            first += 1
+        cut = max(excess, int(runs[first].times.searchsorted(oldest)))
+        kept = runs[first].since(cut) if cut else runs[first]
+        gone = sum(len(run.times) for run in runs[:first]) + cut
+        return History((kept, *runs[first + 1 :]), self.rows - gone, self.lineage)

@@ -7,10 +7,10 @@ from ..settings import Settings
 
 # Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
 _HALF_BUFFER_SECONDS = 0.125
-_LEAST_HALF_BUFFER, _MOST_HALF_BUFFER = 2**12, 2**20  # samples
-_LONG_CALL = 2**16  # samples
-_PAUSE_SECONDS = 0.005
-_FIRST_PAUSE_SECONDS = 0.03
+_LEAST_HALF_BUFFER, _MOST_HALF_BUFFER = 2**12, 2**21  # samples
+_LONG_CALL = 2**18  # samples
+_PAUSE_SECONDS = 0.008
+_FIRST_PAUSE_SECONDS = 0.04
 
 
 def half_buffer(settings: Settings) -> int:
@@ -28,10 +28,14 @@ class Pacer:
 
     def __init__(self) -> None:
         self._longest = 0
+        self._last_call = -math.inf
 
     def pause_after(self, samples: int, settings: Settings) -> None:
+        now = time.monotonic()
+        ahead, self._last_call = samples > 4 * (now - self._last_call) * settings.sample_rate, now
         first, self._longest = not self._longest, max(self._longest, samples)
-        if samples >= _LONG_CALL:
+        # A source that outruns its sample rate is no radio, and every pause would only slow it.
+        if samples >= _LONG_CALL or ahead:
             return
         if first:
             time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / settings.sample_rate))

@@ -70,7 +70,7 @@ class sink_c(gr.sync_block):
         self.message_port_register_in(_FREQ)
         self.set_msg_handler(_FREQ, self._on_freq)
         self.message_port_register_out(_SPECTRUM)
-        self.set_output_multiple(half_buffer(self.settings))
+        self._ask_for_buffer()
 
     @property
     def settings(self) -> Settings:
@@ -126,16 +126,18 @@ class sink_c(gr.sync_block):
 
     def stop(self) -> bool:
         self._worker.stop()
-        self.set_output_multiple(half_buffer(self.settings))
+        self._ask_for_buffer()
         lifetime.running.discard(self)
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         samples, settings = input_items[0], self.settings
         available = len(samples)
+        if settings.on_overload == "wait":
+            samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
         if settings.follow_tags:
-            tags = self.get_tags_in_window(0, 0, available)
-            samples = samples[: self._tags.obey(tags, self.nitems_read(0), available)]
+            tags = self.get_tags_in_window(0, 0, len(samples))
+            samples = samples[: self._tags.obey(tags, self.nitems_read(0), len(samples))]
         # A subscriber ends with the stream, so it gets its spectrum before the stream goes on.
         taken = self._worker.take(samples, await_frames=self._subscribed)
         self._tags.advance(taken)
@@ -145,6 +147,10 @@ class sink_c(gr.sync_block):
 
     def _open(self) -> None:
         self._worker.supervisor.open()
+
+    def _ask_for_buffer(self) -> None:
+        self._half_buffer = half_buffer(self.settings)
+        self.set_output_multiple(self._half_buffer)
 
     def _on_freq(self, message: Any) -> None:
         try:

@@ -1,5 +1,6 @@
 """The thread that does a block's analysis, and the backlog that feeds it."""
 
+import math
 import sys
 import threading
 import time
@@ -20,6 +21,8 @@ _BACKLOG_SECONDS = 0.25  # of the device's time
 _MOST_BACKLOG = 2**23  # samples
 _LEAST_LENT = 2**16  # samples; fewer are cheaper to copy than to wait for
 _DRAIN_SECONDS = 1.0
+_STRAINED_FRAME_RATE = 33.0  # while the analysis holds up the stream, it comes before a smooth picture
+_STRAINED_LOAD = 0.8
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Worker:
         self._serving = False
         self._stale = False  # whether there is news since the last frame
         self._frame_at = 0.0
+        self._load = 0.0  # the share of recent time in which this thread was busy
 
     @property
     def settings(self) -> Settings:
@@ -136,7 +140,12 @@ class Worker:
 
     @property
     def _until_frame(self) -> float:
-        return self._frame_at + 1 / self.settings.frame_rate - time.monotonic()
+        return self._frame_at + self._frame_period - time.monotonic()
+
+    @property
+    def _frame_period(self) -> float:
+        rate = self.settings.frame_rate
+        return 1 / (min(rate, _STRAINED_FRAME_RATE) if self._load > _STRAINED_LOAD else rate)
 
     def _order(self, orders: Orders) -> None:
         self._orders = orders
@@ -161,20 +170,25 @@ class Worker:
             self._order(self._orders)
 
     def _serve(self) -> None:
+        idle_since = time.monotonic()
         while piece := self._next_piece():
+            busy_since = time.monotonic()
             with self.supervisor.recovering():
                 self._analyse(piece)
             if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
                 self._stale = False
                 # Frames keep their beat when one is a little late, or the rate would fall short.
-                period = 1 / self.settings.frame_rate
-                self._frame_at = time.monotonic() - min(max(0.0, -self._until_frame), period / 2)
+                self._frame_at = time.monotonic() - min(max(0.0, -self._until_frame), self._frame_period / 2)
                 with self.supervisor.recovering():
                     self._publish()
             with self._changed:
                 self._held -= len(piece.samples)
                 piece.done = True
                 self._changed.notify_all()
+            now = time.monotonic()
+            # A mean over about the last second.
+            self._load = min(1.0, self._load * math.exp(idle_since - now) + now - busy_since)
+            idle_since = now
 
     def _next_piece(self) -> _Piece | None:
         """Waits for work. An empty piece stands for a frame that is due, and None for the thread's end."""

@@ -157,7 +157,12 @@ def _sustained(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) ->
         engine.frame()
 
     rate = len(part) / _median_seconds(work)
-    return {"overlap": settings.overlap, "hop": engine.hop, "sample_rate": rate, "spectra_per_second": rate / engine.hop}
+    return {
+        "overlap": settings.overlap,
+        "hop": engine.hop,
+        "sample_rate": rate,
+        "spectra_per_second": rate / engine.hop,
+    }
 
 
 def _as_text(report: dict[str, Any]) -> str:

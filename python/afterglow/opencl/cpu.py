@@ -1,5 +1,6 @@
 """The host's side of kernels/cpu.cl."""
 
+import struct
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -39,7 +40,9 @@ class CpuShape:
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
-        self.constants = self.layout.constants() | radices | {"CHUNK": self._chunk, "MOST_POINTS": max(lanes, *self._radices)}
+        self.constants = (
+            self.layout.constants() | radices | {"CHUNK": self._chunk, "MOST_POINTS": max(lanes, *self._radices)}
+        )
         self.load_samples = _LOAD_SAMPLES
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
@@ -81,12 +84,12 @@ class CpuShape:
                 for samples in (run.head, run.body)
             )
             # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
-            yield np.uint32(run.head_length), head or body, body or head
+            yield struct.pack("I", run.head_length), head or body, body or head
             self._done.wait()
 
     def launch(self, loaded: Any, batch: Batch) -> int:
         # A core that has little to do would cost more in its table of counts than it saves.
         cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // (2 * _CHUNK_BINS), batch.chunks))
-        self._done = self._analyse.launch((cores,), (1,), batch.packed(), np.uint32(self._ticket), *loaded)
+        self._done = self._analyse.launch((cores,), (1,), batch.packed(), struct.pack("I", self._ticket), *loaded)
         self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
         return cores

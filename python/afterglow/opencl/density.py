@@ -1,4 +1,6 @@
-"""The density on the device: integer counts that gather over batches, folded into fading shares when needed."""
+"""The density on the device: integer counts that gather over batches, folded into fading cells when needed."""
+
+import struct
 
 import numpy as np
 
@@ -19,13 +21,13 @@ class Density:
         self._program = program
         self._layout = layout
         self.counts = program.zeros(layout.tables * layout.table_cells)
-        self._shares = program.empty(layout.table_cells)
+        self._cells = program.empty(layout.table_cells)
         self._residues = program.empty(layout.table_cells)
-        self._fold = program.kernel("fold_density", self.counts, self._shares, self._residues)
+        self._fold = program.kernel("fold_density", self.counts, self._cells, self._residues)
         self._rate = 0.0  # halvings per spectrum
         self._tables = 0  # that hold counts
         self._counted_to = self._horizon = 0
-        self._folded_to: int | None = None  # None while the shares hold nothing of use
+        self._folded_to: int | None = None  # None while the cells hold nothing of use
 
     def set_rate(self, halvings_per_spectrum: float) -> None:
         if halvings_per_spectrum != self._rate:
@@ -49,29 +51,27 @@ class Density:
         self._folded_to = None
 
     def read(self) -> np.ndarray:
-        """Shares, float32 of shape (levels, columns)."""
+        """Faded spectra per cell, float32 of shape (levels + 1, columns). The last row is for off the scale."""
         self._fold_counts()
-        cells = np.zeros((DENSITY_LEVELS + 1, self._layout.columns), np.float32)
-        if self._folded_to is not None:
-            self._program.read(self._shares, cells)
-            if weight := cells[:, 0].sum(dtype=float):
-                cells /= np.float32(weight)
-        return cells[:DENSITY_LEVELS]
+        shape = DENSITY_LEVELS + 1, self._layout.columns
+        if self._folded_to is None:
+            return np.zeros(shape, np.float32)
+        return self._program.read(self._cells, np.empty(shape, np.float32))
 
     def _fold_counts(self) -> None:
         if not self._tables:
             return
         if self._folded_to is None:
-            self._program.zero(self._shares)
+            self._program.zero(self._cells)
             self._program.zero(self._residues)
             self._folded_to = self._counted_to
         vectors = self._layout.columns // self._layout.lanes
         self._fold.launch(
             (vectors, DENSITY_LEVELS + 1),
             (min(vectors, 64), 1),
-            np.array(fade((self._counted_to - self._folded_to) * self._rate), np.float32),
-            np.float32(2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT),
-            np.uint32(self._tables),
+            struct.pack("2f", *fade((self._counted_to - self._folded_to) * self._rate)),
+            struct.pack("f", 2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT),
+            struct.pack("I", self._tables),
         )
         self._folded_to = self._counted_to
         self._tables = 0

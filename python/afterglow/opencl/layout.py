@@ -9,7 +9,6 @@ import numpy as np
 
 from ..settings import DENSITY_LEVELS, column_count
 
-TRACE_ORDER = ("average", "live", "peak", "max_hold", "min_hold")
 LINE_PAD = 32  # floats; holds the tally, and keeps lines from lying a power of two apart
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12

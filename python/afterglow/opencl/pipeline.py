@@ -8,13 +8,14 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..batcher import Run
+from ..frame import TRACES
 from ..settings import Settings, density_levels, spectra_per_row
 from ..windows import window_taps
 from .cpu import CpuShape
 from .density import Density
 from .devices import Device, DeviceError
 from .gpu import GpuShape
-from .layout import TRACE_ORDER, Batch, Layout, Outputs, fade
+from .layout import Batch, Layout, Outputs, fade
 from .program import Program, named_errors
 from .ring import NewRows, Ring
 
@@ -47,7 +48,7 @@ class Shape(Protocol):
 
 
 class Traces(NamedTuple):
-    power: dict[str, np.ndarray]  # linear, per bin
+    power: np.ndarray  # linear, shape (traces, bins), in the order of TRACES
     valid: int
     invalid: int
 
@@ -65,9 +66,9 @@ class Pipeline:
 
         self._density = Density(program, layout)
         self._ring = Ring(program, layout)
-        self._totals = program.empty(2 * len(TRACE_ORDER) * layout.line)
+        self._totals = program.empty(2 * len(TRACES) * layout.line)
         self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
-        partials = program.empty(layout.most_chunks * len(TRACE_ORDER) * layout.line)
+        partials = program.empty(layout.most_chunks * len(TRACES) * layout.line)
         segments = program.empty((layout.most_chunks + layout.most_rows) * layout.line)
         self.shape.allocate(program, Outputs(partials, segments, self._density.counts))
         self._merge = program.kernel("merge", partials, segments, self._totals, self._ring.buffer)
@@ -123,8 +124,8 @@ class Pipeline:
     def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
         """Queues the kernels for samples that are on the device already."""
         if not self._spectra:
-            totals = np.zeros((2, len(TRACE_ORDER), self.layout.line), np.float32)
-            totals[0, TRACE_ORDER.index("min_hold")] = np.inf
+            totals = np.zeros((2, len(TRACES), self.layout.line), np.float32)
+            totals[0, TRACES.index("min_hold")] = np.inf
             self.program.write(self._totals, totals)
             self._last = first
         per_batch = min(self.layout.most_spectra, self._ring.most_spectra)
@@ -132,7 +133,7 @@ class Pipeline:
         for done in range(0, spectra, per_batch):
             batch = self._next_batch(first + done, min(per_batch, spectra - done), done * self._hop)
             self._density.note_tables(self.shape.launch(loaded, batch))
-            jobs = len(TRACE_ORDER) * self.layout.planes + 1 + batch.rows
+            jobs = len(TRACES) * self.layout.planes + 1 + batch.rows
             self._merge.launch((vectors, jobs), (min(vectors, 64), 1), batch.packed(), *self._open_rows)
             self._open_rows.reverse()
 
@@ -158,18 +159,20 @@ class Pipeline:
 
     @named_errors()
     def read_traces(self) -> Traces:
-        totals = np.zeros((2, len(TRACE_ORDER), self.layout.line), np.float32)
+        totals = np.zeros((2, len(TRACES), self.layout.line), np.float32)
         if self._spectra:
             self.program.read(self._totals, totals)
-        lines = totals.sum(axis=0, dtype=float)
-        tally = dict(zip(TRACE_ORDER, lines[:, self.layout.bins], strict=True))
-        invalid = round(tally["average"])
+        lines = np.add(*totals, dtype=float)
+        average, live = TRACES.index("average"), TRACES.index("live")
+        tally = lines[:, self.layout.bins]
+        invalid = round(tally[average])
         valid = self._spectra - invalid
-        if not valid:
-            lines[:] = 0
-        power = dict(zip(TRACE_ORDER, self.layout.in_bin_order(lines), strict=True))
-        power["average"] /= valid or 1
-        power["live"] /= tally["live"] or 1
+        power = self.layout.in_bin_order(lines)
+        if valid:
+            power[average] /= valid
+            power[live] /= tally[live] or 1
+        else:
+            power[:] = 0
         return Traces(power, valid, invalid)
 
     @named_errors()
@@ -214,7 +217,7 @@ class Pipeline:
         size = self.layout.bins
         tone_bin = size // 2 + 11
         self._try_out((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
-        power = self.read_traces().power["average"]
-        share = self.read_density()[:, tone_bin // self.layout.planes].max()
-        if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and share > 0.99):
+        power = self.read_traces().power[TRACES.index("average")]
+        counted = self.read_density()[:-1, tone_bin // self.layout.planes].max()
+        if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and abs(counted - 1) < 0.01):
             raise DeviceError("the kernels were built, but gave a wrong result for a test tone")

@@ -125,9 +125,13 @@ class Kernel:
             handle.set_arg(index, buffer)
 
     def launch(self, items: tuple[int, ...], group: tuple[int, ...], *arguments: Any, after: Any = None) -> Any:
-        """Queues the kernel with its first arguments, and returns its event."""
+        """Queues the kernel with its first arguments, which are buffers or packed values, and returns its event."""
         for index, argument in enumerate(arguments):
-            self._handle.set_arg(index, argument)
+            if isinstance(argument, bytes):
+                # What pyopencl's own invoker calls. `set_arg` gets there after five C++ exceptions.
+                self._handle._set_arg_buf(index, argument)
+            else:
+                self._handle.set_arg(index, argument)
         event = cl.enqueue_nd_range_kernel(
             self._program.queue, self._handle, items, group, wait_for=[after] if after else None
         )

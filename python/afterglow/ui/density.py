@@ -9,24 +9,19 @@ from PyQt5.QtGui import QImage, QPainter
 from pyqtgraph.functions import ndarray_to_qimage
 
 from ..frame import Frame
-from ..settings import DENSITY_LEVELS
+from ..settings import DENSITY_LEVELS, DIVISIONS
 from . import theme
 from .pixels import fit
 from .ticks import signed
 from .view import View
 
-# A float's bits are nearly its logarithm: shifted by 20, they count eighths of an octave.
-_SHIFT = 20
-_CODES_PER_OCTAVE = 8
 _FADE_OCTAVES = 4  # under a single spectrum's share, until it is black
 _LEAST_DEPTH = 10
 
 
 def depth_of(frame: Frame) -> int:
     """Octaves from one fresh spectrum's share up to 1."""
-    settings = frame.settings
-    remembered = min(frame.spectra, settings.persistence * settings.sample_rate / frame.hop)
-    return max(_LEAST_DEPTH, math.ceil(math.log2(max(1, remembered))))
+    return max(_LEAST_DEPTH, math.ceil(math.log2(max(1, frame._weight))))
 
 
 def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
@@ -34,10 +29,23 @@ def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
     return np.asarray(np.interp(octaves, (-depth - _FADE_OCTAVES, -depth, 0), (0, theme.SINGLE_SPECTRUM, 1)))
 
 
-@functools.cache
-def _colour_table(depth: int) -> list[int]:
-    octaves = np.arange(256) / _CODES_PER_OCTAVE - depth - _FADE_OCTAVES
+@functools.lru_cache(maxsize=16)
+def _colour_table(depth: int, black: int, per_octave: int) -> list[int]:
+    octaves = (np.arange(256) - black) % 256 / per_octave - depth - _FADE_OCTAVES
     return theme.DENSITY[np.rint(255 * _shade(octaves, depth)).astype(int)].tolist()
+
+
+def _codes(frame: Frame) -> tuple[np.ndarray, list[int]]:
+    """A byte per cell, top row first, and the colour of each byte.
+
+    A float's top bits are nearly its logarithm. Eight of them are taken as they lie, and wrap around.
+    """
+    depth = depth_of(frame)
+    shift = 20 if depth + _FADE_OCTAVES < 31 else 21
+    least = np.float32((frame._weight or 1) * 2.0 ** -(depth + _FADE_OCTAVES)).view(np.uint32)
+    bits = np.maximum(frame._cells[:-1].view(np.uint32), least)
+    bits >>= shift
+    return bits[::-1].astype(np.uint8), _colour_table(depth, int(least) >> shift, 2 ** (23 - shift))
 
 
 def scale_labels(depth: int, most: int) -> list[tuple[float, str]]:
@@ -52,25 +60,22 @@ def scale_labels(depth: int, most: int) -> list[tuple[float, str]]:
 
 def paint_density(painter: QPainter, frame: Frame, view: View, width: int, height: int) -> None:
     """Fills the whole plot."""
-    settings, levels = frame.settings, frame.levels
-    half_row = (levels[1] - levels[0]) / 2
-    top, bottom = (float(view.down(level)) * height for level in (levels[-1] + half_row, levels[0] - half_row))
+    settings = frame.settings
+    scale = DIVISIONS * settings.db_per_div
+    half_row = scale / (DENSITY_LEVELS - 1) / 2
+    top = float(view.down(settings.reference_level + half_row)) * height
+    bottom = float(view.down(settings.reference_level - scale - half_row)) * height
     band = view.band(settings.center_frequency, settings.sample_rate, settings.fft_size, width)
-    rows, columns = fit(DENSITY_LEVELS, top, bottom, height), fit(frame.density.shape[1], *band, width)
+    rows, columns = fit(DENSITY_LEVELS, top, bottom, height), fit(frame._cells.shape[1], *band, width)
     if top > 0 or bottom < height or not columns:
         painter.fillRect(0, 0, width, height, theme.PLOT)
     if not (rows and columns):
         return
 
-    depth = depth_of(frame)
-    black = (127 - depth - _FADE_OCTAVES) * _CODES_PER_OCTAVE
-    codes = np.empty(frame.density.shape, np.int16)
-    np.right_shift(frame.density[::-1].view(np.int32), _SHIFT, out=codes, casting="unsafe")
-    codes -= black
-    codes = codes.clip(0, 255, out=codes).astype(np.uint8)
+    codes, colours = _codes(frame)
     codes = np.ascontiguousarray(columns.apply(rows.apply(codes, 0), 1))
 
     image = ndarray_to_qimage(codes, QImage.Format.Format_Indexed8)
-    image.setColorTable(_colour_table(depth))
+    image.setColorTable(colours)
     target = QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
     painter.drawImage(target, image.convertToFormat(QImage.Format.Format_RGB32))

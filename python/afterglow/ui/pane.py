@@ -1,5 +1,6 @@
 """What the spectrum and the waterfall share: a plot between an axis and a colour scale, and the mouse."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
@@ -52,9 +53,10 @@ class Pane(QWidget):
 
     def relabel(self) -> None:
         self._surround = None
+        vars(self).pop("plot", None)
         self.update()
 
-    @property
+    @functools.cached_property
     def plot(self) -> QRect:
         metrics = self.fontMetrics()
         label = metrics.horizontalAdvance("\N{MINUS SIGN}500 ms") + 2 * _GAP

@@ -2,31 +2,34 @@
 
 import functools
 import math
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
 
-class Fit(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Fit:
     """Shows cells along one axis. Each output value is the greatest of some cells."""
 
     cells: np.ndarray  # indices, shape (cells per value, values)
     start: float  # pixels; the values are spread evenly from here
     stop: float
+    unmerged: slice | None = None  # the same cells, where each is a value of its own
 
     def apply(self, data: np.ndarray, axis: int, merge: np.ufunc = np.maximum) -> np.ndarray:
         """The result may be a view of `data`."""
-        first = self.cells[0]
-        if len(self.cells) == 1 and first[-1] - first[0] == len(first) - 1 and self._stretched:
-            return data[(slice(None),) * axis + (slice(first[0], first[-1] + 1),)]
-        values = data.take(first, axis, mode="clip")  # the mode skips a check of each index
+        if self.unmerged:
+            return data[(slice(None),) * axis + (self.unmerged,)]
+        values = data.take(self.cells[0], axis, mode="clip")  # the mode skips a check of each index
         for more in self.cells[1:]:
             merge(values, data.take(more, axis, mode="clip"), out=values)
         return values
 
-    @property
-    def _stretched(self) -> bool:
-        return self.stop - self.start > self.cells.shape[1]
+    @functools.cached_property
+    def centres(self) -> np.ndarray:
+        """Each value's place in pixels."""
+        values = self.cells.shape[1]
+        return self.start + (np.arange(values) + 0.5) * ((self.stop - self.start) / values)
 
 
 @functools.lru_cache(maxsize=64)
@@ -50,4 +53,4 @@ def fit(count: int, start: float, stop: float, pixels: int, per_pixel: bool = Fa
         return Fit(np.clip((edges[None, :-1] + edges[1:]) // 2, 0, count - 1).astype(np.intp), left, right)
     # One more on each side, so that a trace runs out of the picture.
     first, end = max(0, math.floor(edges[0]) - 1), min(count, math.ceil(edges[-1]) + 1)
-    return Fit(np.arange(first, end)[None], start + first * width, start + end * width)
+    return Fit(np.arange(first, end)[None], start + first * width, start + end * width, slice(first, end))

@@ -1,19 +1,29 @@
 """The upper pane: density, grid and traces, with the frequency axis under them."""
 
+import functools
 from collections.abc import Iterable
 
 import numpy as np
 from PyQt5.QtCore import QRect, Qt
-from PyQt5.QtGui import QColor, QPainter, QPen
+from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 
 from ..frame import Frame
 from ..settings import DIVISIONS
 from . import density, theme
 from .pane import Pane
-from .pixels import fit
+from .pixels import Fit, fit
 from .ticks import Tick, level_ticks
 from .view import View
+
+
+@functools.lru_cache(maxsize=8)
+def _polyline(bins: Fit) -> tuple[QPolygonF, np.ndarray]:
+    """A line through the bins, and its points as an array of shape (values, 2) for setting their heights."""
+    line = create_qpolygonf(len(bins.centres))
+    points = ndarray_from_qpolygonf(line)
+    points[:, 0] = bins.centres
+    return line, points
 
 
 def _same_spectra(old: Frame, new: Frame) -> bool:
@@ -101,10 +111,8 @@ class SpectrumPane(Pane):
         if not (bins := fit(settings.fft_size, *band, width)):
             return
         levels = bins.apply(getattr(frame, name), 0, np.minimum if name == "min_hold" else np.maximum)
-        line = create_qpolygonf(len(levels))
-        points = ndarray_from_qpolygonf(line)
-        points[:, 0] = bins.start + (np.arange(len(levels)) + 0.5) * ((bins.stop - bins.start) / len(levels))
-        points[:, 1] = np.clip(self.view.down(levels) * height, -height, 2 * height)
+        line, points = _polyline(bins)
+        points[:, 1] = self.view.down(levels) * height
         painter.setPen(QPen(theme.TRACE_STYLES[name][1], 0))  # one pixel: a wider pen costs a hundred times as much
         painter.drawPolyline(line)
 

@@ -1,5 +1,6 @@
 """The status line."""
 
+import functools
 from datetime import datetime, timedelta, timezone
 
 from PyQt5.QtCore import QSize, Qt
@@ -17,18 +18,20 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _CALENDAR_SECONDS = 2**35  # a thousand years; a radio that says more means no date
 
 
+@functools.lru_cache(maxsize=16)
+def _resolution(bandwidth: float, fft_size: int, hop: int, sample_rate: float) -> tuple[str, ...]:
+    overlap = 100 - float(f"{100 * hop / fft_size:.3g}")  # enough digits never to read 100%
+    return (
+        f"RBW {siFormat(bandwidth, suffix='Hz')}",
+        f"Overlap {overlap:g}%" if hop > 1 else "A spectrum at every sample",
+        f"Intercept {siFormat((fft_size + hop - 1) / sample_rate, suffix='s')}",
+    )
+
+
 def facts(update: Update) -> list[str]:
     if not (frame := update.frame):
         return []
-    settings = frame.settings
-    overlap = 100 - float(f"{100 * frame.hop / settings.fft_size:.3g}")  # enough digits never to read 100%
-    found = [
-        f"RBW {siFormat(frame.noise_bandwidth, suffix='Hz')}",
-        f"Overlap {overlap:g}%"
-        if frame.hop > 1
-        else "A spectrum at every sample",
-        f"Intercept {siFormat((settings.fft_size + frame.hop - 1) / settings.sample_rate, suffix='s')}",
-    ]
+    found = list(_resolution(frame.noise_bandwidth, frame.settings.fft_size, frame.hop, frame.settings.sample_rate))
     if update.utc_origin is not None and frame._history.runs:
         seconds = update.utc_origin + frame._history.runs[-1].end
         if abs(seconds) < _CALENDAR_SECONDS:

@@ -15,7 +15,8 @@ from .pixels import fit
 from .ticks import age_ticks, level_ticks
 from .view import View
 
-_NO_DATA = theme.SURROUND.rgb()
+_NO_DATA = np.uint32(theme.SURROUND.rgb())
+_COLOURS = np.concatenate([[_NO_DATA], theme.WATERFALL[1:]])  # shade 0 is kept for where there is no row
 
 
 class WaterfallImage:
@@ -37,16 +38,16 @@ class WaterfallImage:
         if not history.runs:
             return
         latest, height = history.runs[-1], len(self._pixels)
-        self._newest = int(self._lines([latest])[1][-1])
+        last_start, self._newest = self._lines(latest.times[-1], latest.end)
         first = int(max(self._settled, self._newest + 1 - height))
-        self._settled = math.floor(latest.times[-1] / self._line_seconds)  # the last row may be unfinished
+        self._settled = last_start  # the last row may be unfinished
 
         runs = list(itertools.takewhile(lambda run: run.end >= first * self._line_seconds, reversed(history.runs)))
-        shades = np.full((self._newest + 1 - first, self._pixels.shape[1]), -1, np.int16)
+        shades = np.zeros((self._newest + 1 - first, self._pixels.shape[1]), np.uint8)
         for _, band in itertools.groupby(reversed(runs), lambda run: (run.center, run.span, run.fft_size)):
-            self._draw(list(band), shades, float(first))
-        colours = np.append(theme.WATERFALL, np.uint32(_NO_DATA))  # the shade -1 takes the last
-        self._pixels[(-first % height - np.arange(len(shades))) % height] = colours.take(shades)
+            self._draw(list(band), shades, first)
+        for line, row in enumerate(shades, first):
+            _COLOURS.take(row, out=self._pixels[-line % height], mode="clip")
 
     def paint(self, painter: QPainter) -> None:
         image = ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
@@ -54,14 +55,12 @@ class WaterfallImage:
         painter.drawImage(0, -top, image)
         painter.drawImage(0, len(self._pixels) - top, image)
 
-    def _lines(self, runs: list[Rows]) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the last line of each row."""
-        starts = np.concatenate([run.times for run in runs])
-        ends = np.concatenate([np.append(run.times[1:], run.end) for run in runs])
-        firsts = np.floor(starts / self._line_seconds)
-        return firsts, np.maximum(firsts, np.floor(ends / self._line_seconds) - 1)
+    def _lines(self, start: float, end: float) -> tuple[int, int]:
+        """The first and the last line of a row that lasts from `start` to `end` seconds."""
+        first = math.floor(start / self._line_seconds)
+        return first, max(first, math.floor(end / self._line_seconds) - 1)
 
-    def _draw(self, runs: list[Rows], shades: np.ndarray, first: float) -> None:
+    def _draw(self, runs: list[Rows], shades: np.ndarray, first: int) -> None:
         """Raises `shades`, which begin at line `first`, to the rows of one band."""
         view, run, width = self._view, runs[0], shades.shape[1]
         columns = fit(run.levels.shape[1], *view.band(run.center, run.span, run.fft_size, width), width, True)
@@ -70,11 +69,15 @@ class WaterfallImage:
         levels = np.concatenate([run.levels for run in runs])
         levels += view.level_offset - view.bottom
         levels *= 255 / (view.top - view.bottom)
-        rows = columns.apply(levels.clip(0, 255, out=levels).astype(np.uint8), 1)
-        firsts, lasts = (np.clip(lines - first, -1, len(shades)).astype(int).tolist() for lines in self._lines(runs))
-        for row, start, last in zip(rows, firsts, lasts, strict=True):
-            lines = shades[max(0, start) : last + 1, int(columns.start) : int(columns.stop)]
-            np.maximum(lines, row, out=lines)
+        np.minimum(np.maximum(levels, 1, out=levels), 255, out=levels)
+        rows = columns.apply(levels.astype(np.uint8), 1)
+        times = (pair for run in runs for pair in itertools.pairwise([*run.times.tolist(), run.end]))
+        band = shades[:, int(columns.start) : int(columns.stop)]
+        for row, (start, end) in zip(rows, times, strict=True):
+            top, last = self._lines(start, end)
+            if last >= first:
+                lines = band[max(0, top - first) : last + 1 - first]
+                np.maximum(lines, row, out=lines)
 
 
 class WaterfallPane(Pane):
