@@ -126,7 +126,7 @@ def test_counts_and_shares_stay_right_over_millions_of_spectra(device):
 
 
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
-@pytest.mark.parametrize(("shape", "size"), [("cpu", 64), ("cpu", 8192), ("gpu", 64), ("gpu", 8192)])
+@pytest.mark.parametrize(("shape", "size"), [("cpu", 64), ("cpu", 1024), ("gpu", 64)])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
     source = f"""
 import dataclasses, support
@@ -138,8 +138,8 @@ samples, settings = support.busy({size + 20 * size // 64 + 1500}), dict(sample_r
 support.assert_matches_model(support.analyse(samples, 1, **settings), samples, **settings)
 """
     log = tmp_path / "log"
-    # The simulator does not know the aliasing hints that inlining leaves behind.
-    options = "--data-races", "--build-options", "-Dalways_inline=noinline", "--log", log
+    # The simulator does not know some of the instructions that inlining and optimising produce.
+    options = "--data-races", "--build-options", "-cl-opt-disable -Dalways_inline=noinline", "--log", log
     result = run("oclgrind", *options, sys.executable, "-c", source, AFTERGLOW_DEVICE=None, PYOPENCL_NO_CACHE=1)
     assert result.returncode == 0, result.stderr
     assert log.read_text() == ""

@@ -195,8 +195,7 @@ class Worker:
         with self._changed:
             while True:
                 self.supervisor.prepare(self._orders, self._on_built)
-                # Samples wait for the size that they were meant for, but never hold up the stream.
-                if self._pieces and (self._pieces[0].orders.target != self.supervisor.building or self._full):
+                if self._pieces and not self._waits_for_build(self._pieces[0]):
                     return self._pieces.popleft()
                 if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
                     return _Piece(self.supervisor.orders if self._pieces else self._orders)
@@ -205,6 +204,12 @@ class Worker:
                     self._changed.notify_all()
                     return None
                 self._changed.wait(self._until_frame if self._stale else None)
+
+    def _waits_for_build(self, piece: _Piece) -> bool:
+        """Samples wait for the size and device that they were meant for, but never hold up the stream."""
+        supervisor, target = self.supervisor, piece.orders.target
+        coming = target != supervisor.target and target in (supervisor.building, self._orders.target)
+        return coming and supervisor.building is not None and not self._full
 
     def _analyse(self, piece: _Piece) -> None:
         supervisor = self.supervisor

@@ -29,23 +29,25 @@ def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
     return np.asarray(np.interp(octaves, (-depth - _FADE_OCTAVES, -depth, 0), (0, theme.SINGLE_SPECTRUM, 1)))
 
 
-@functools.lru_cache(maxsize=16)
-def _colour_table(depth: int, black: int, per_octave: int) -> list[int]:
-    octaves = (np.arange(256) - black) % 256 / per_octave - depth - _FADE_OCTAVES
+@functools.cache
+def _colour_table(depth: int, per_octave: int) -> list[int]:
+    octaves = np.arange(256) / per_octave - depth - _FADE_OCTAVES
     return theme.DENSITY[np.rint(255 * _shade(octaves, depth)).astype(int)].tolist()
 
 
 def _codes(frame: Frame) -> tuple[np.ndarray, list[int]]:
     """A byte per cell, top row first, and the colour of each byte.
 
-    A float's top bits are nearly its logarithm. Eight of them are taken as they lie, and wrap around.
+    A float's top bits are nearly its logarithm. Eight of them are taken, counted up from black.
     """
     depth = depth_of(frame)
     shift = 20 if depth + _FADE_OCTAVES < 31 else 21
     least = np.float32((frame._weight or 1) * 2.0 ** -(depth + _FADE_OCTAVES)).view(np.uint32)
     bits = np.maximum(frame._cells[:-1].view(np.uint32), least)
     bits >>= shift
-    return bits[::-1].astype(np.uint8), _colour_table(depth, int(least) >> shift, 2 ** (23 - shift))
+    codes = bits[::-1].astype(np.uint8)
+    codes -= np.uint8((int(least) >> shift) % 256)
+    return codes, _colour_table(depth, 2 ** (23 - shift))
 
 
 def scale_labels(depth: int, most: int) -> list[tuple[float, str]]:
