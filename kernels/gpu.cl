@@ -87,7 +87,8 @@ INLINE void join(Complex *values, int radix, int length, uint member, __global c
 INLINE void exchange(Complex *values, int length, uint member, __local float *shared)
 {
     __local float *out = shared + SPREAD(member / length * length * POINTS + member % length);
-    __local const float *in = shared + SPREAD(member);
+    // Unless it is volatile, PoCL 7 gives wrong results, as if it loaded again after a barrier.
+    volatile __local const float *in = shared + SPREAD(member);
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
         out[SPREAD(i * length)] = values[i].re;
