@@ -4,8 +4,13 @@ project(gr-afterglow LANGUAGES NONE)
 include(cmake/python.cmake)
 set(package_dir "${GR_PYTHON_DIR}/gnuradio/afterglow")
 
-install(DIRECTORY python/afterglow/ DESTINATION "${package_dir}"
-        FILES_MATCHING PATTERN "*.py" PATTERN "__pycache__" EXCLUDE)
+# First, so that a refusal leaves nothing half installed.
+option(AFTERGLOW_AS_FOSPHOR "Also install as gnuradio.fosphor, and under gr-fosphor's GRC ids" OFF)
+if(AFTERGLOW_AS_FOSPHOR)
+    include(cmake/fosphor.cmake)
+endif()
+
+install(DIRECTORY python/afterglow/ DESTINATION "${package_dir}" PATTERN "__pycache__" EXCLUDE)
 install(DIRECTORY kernels DESTINATION "${package_dir}")
 install(DIRECTORY grc/ DESTINATION share/gnuradio/grc/blocks)
 install(DIRECTORY examples/ DESTINATION share/gnuradio/examples/afterglow PATTERN "__pycache__" EXCLUDE)

@@ -119,34 +119,40 @@ parameters:
   hide: part
 - id: show_live
   label: Live
-  category: Traces
+  category: Display
   dtype: bool
   default: 'True'
   hide: part
 - id: show_peak
   label: Peak
-  category: Traces
+  category: Display
   dtype: bool
   default: 'True'
   hide: part
 - id: show_average
   label: Average
-  category: Traces
+  category: Display
   dtype: bool
   default: 'False'
   hide: part
 - id: show_max_hold
   label: Max Hold
-  category: Traces
+  category: Display
   dtype: bool
   default: 'False'
   hide: part
 - id: show_min_hold
   label: Min Hold
-  category: Traces
+  category: Display
   dtype: bool
   default: 'False'
   hide: part
+- id: view
+  label: Saved View
+  category: Display
+  dtype: file_open
+  default: ''
+  hide: ${ 'none' if view else 'part' }
 
 inputs:
 - domain: stream
@@ -199,6 +205,7 @@ templates:
         on_overload=${on_overload},
         follow_tags=${follow_tags},
         title=${title},
+        view=${view},
         traces=[trace for trace, shown in dict(
             live=${show_live},
             peak=${show_peak},
@@ -251,6 +258,7 @@ documentation: |-
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
   freq out: the pair (freq . Hz), on a double click.
 
-  Wheel: zoom. Drag: pan. Up, Down: reference level. Left, Right: dB per division. R: fit the scale. C: clear. Space: freeze. 1 to 5: traces.
+  Saved View: a file from File, Save the view. Its scale and traces replace those set here.
+  In the display, ? lists the keys.
 
 file_format: 1

@@ -41,3 +41,13 @@ def application():
     from PyQt5.QtWidgets import QApplication
 
     return QApplication.instance() or QApplication(["tests"])
+
+
+@pytest.fixture
+def bench(application):
+    from screen import Bench
+
+    made = []
+    yield lambda size=(900, 600), **settings: made.append(Bench(size, **settings)) or made[-1]
+    for each in made:
+        each.widget.close()

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from gnuradio.afterglow.cli.flags import number
+from gnuradio.afterglow.look import Zoom
 from gnuradio.afterglow.ui.pixels import fit
 from gnuradio.afterglow.ui.ticks import age_ticks, frequency_ticks, level_ticks
-from gnuradio.afterglow.ui.view import Zoom
 
 
 def labels(ticks):

@@ -72,9 +72,29 @@ def test_audio_rate(tmp_path):
     checks = """
         until(lambda frame: frame.spectra > 20)
         assert abs(display.frame.frequencies[display.frame.average.argmax()]) == approx(1000, abs=12)
-        assert display.traces == {"live", "max_hold"}
+        assert set(display.traces) == {"live", "max_hold"}
     """
     play(ROOT / "examples" / "audio_rate.grc", tmp_path, checks)
+
+
+def test_click_to_tune(tmp_path):
+    checks = """
+        from PyQt5.QtCore import QPoint, Qt
+        from PyQt5.QtTest import QTest
+        until(lambda frame: frame.spectra)
+        place = QPoint(display.plot.left() + int(0.625 * display.plot.width()), display.plot.center().y())
+        QTest.mouseDClick(display, Qt.LeftButton, pos=place)
+        until(lambda _: flowgraph.channel.frame().live.max() > -45)
+        assert flowgraph.channel.settings.center_frequency == approx(250e3, abs=5e3)
+    """
+    play(ROOT / "examples" / "click_to_tune.grc", tmp_path, checks)
+
+
+def test_a_saved_view(tmp_path):
+    view = tmp_path / "Bob's view.json"
+    view.write_text('{"format": "gr-afterglow view", "version": 1, "db_per_div": 4, "colours": "cividis"}')
+    checks = "assert (sink.settings.db_per_div, display.view.colours) == (4, 'cividis')"
+    play(edited(tmp_path, view=str(view)), tmp_path, checks)
 
 
 def test_no_display(tmp_path):
@@ -97,7 +117,7 @@ def test_a_real_recording(tmp_path):
 
 def test_a_title_stays_text(tmp_path):
     title = """<b>Bob's "70 cm" 100%s</b> \\n é"""
-    play(edited(tmp_path, title=title), tmp_path, f"assert display.title == {title!r}")
+    play(edited(tmp_path, title=title), tmp_path, f"assert display.desk.title == {title!r}")
 
 
 @pytest.mark.parametrize("parameters", [{"fft_size": "1000"}, {"overlap": "75"}, {"window": "'triangle'"}], ids=str)

@@ -8,79 +8,17 @@ import sys
 import numpy as np
 import pmt
 import pytest
-from gnuradio import afterglow, blocks, gr
+from gnuradio import afterglow, blocks
 from gnuradio.afterglow.cli import scene
 from gnuradio.afterglow.frame_queue import FrameQueue, Update
 from gnuradio.afterglow.ui import theme
-from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
-from PyQt5.QtGui import QImage, QMouseEvent, QWheelEvent
+from PyQt5.QtCore import QPoint, Qt
+from PyQt5.QtGui import QImage, QWheelEvent
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QApplication
 from pytest import approx
+from screen import as_array, plot_of, stretches, waterfall_levels
 from support import ROOT, noise, succeed, tone, wait_until
-
-
-def as_array(image):
-    """Shape (height, width, 3), as red, green and blue."""
-    image = image.convertToFormat(QImage.Format_RGB32)
-    data = np.frombuffer(image.constBits().asstring(image.byteCount()), np.uint8)
-    return data.reshape(image.height(), image.width(), 4)[..., 2::-1].astype(int)
-
-
-def plot_of(pane):
-    return as_array(pane.grab(pane.plot).toImage())
-
-
-def waterfall_levels(pane):
-    """Reads the pixels back through the colour scale. Where there is no data, NaN."""
-    shade_of = {colour & 0xFFFFFF: shade for shade, colour in enumerate(theme.WATERFALL.tolist())}
-    colours, places = np.unique(pixels := plot_of(pane) @ [2**16, 2**8, 1], return_inverse=True)
-    shades = np.array([shade_of.get(colour, np.nan) for colour in colours.tolist()])[places].reshape(pixels.shape)
-    return pane.view.bottom + (shades + 0.5) / 255 * (pane.view.top - pane.view.bottom)
-
-
-def stretches(mask):
-    return np.flatnonzero(np.diff(mask.astype(int), prepend=0) == 1)
-
-
-class Bench:
-    """A Qt sink whose samples are played by the test."""
-
-    def __init__(self, size, **settings):
-        self.sink = afterglow.qt_sink_c(**{"sample_rate": 1e6} | settings)
-        self.source, self.flowgraph = blocks.vector_source_c([]), gr.top_block()
-        self.flowgraph.connect(self.source, self.sink)
-        self.widget = self.sink.widget()
-        self.widget.resize(*size)
-        self.widget.show()
-        self.settle()
-
-    def play(self, samples):
-        self.source.set_data(samples.tolist())
-        self.flowgraph.run()
-        self.settle()
-
-    def settle(self):
-        self.sink._worker.wait_until_idle(60)
-        self.widget.refresh()
-        QApplication.processEvents()
-
-    def press(self, *keys):
-        for key in keys:
-            QTest.keyClick(self.widget, key)
-        self.settle()
-
-    def click(self, button):
-        QTest.mouseClick(button, Qt.LeftButton)
-        self.settle()
-
-
-@pytest.fixture
-def bench(application):
-    made = []
-    yield lambda size=(900, 600), **settings: made.append(Bench(size, **settings)) or made[-1]
-    for each in made:
-        each.widget.close()
 
 
 @pytest.mark.parametrize("name", ["whole", "zoomed"])
@@ -167,7 +105,7 @@ def test_keys_and_controls_change_the_scale(bench):
     spin.selectAll()
     QTest.keyClicks(spin, "-42\r")
     assert shown.sink.settings.reference_level == -42
-    next(action for action in shown.widget.toolbar.choices if action.text() == "Hann").trigger()
+    shown.choose("window=hann")
     assert shown.sink.settings.window == "hann"
 
 
@@ -175,7 +113,7 @@ def test_automatic_scale_and_the_warning_that_calls_for_it(bench):
     shown = bench()
     shown.play(tone(50_000, 0.25, 23) + noise(50_000, 25))
     assert "dB above the scale" in shown.widget.status.warnings
-    shown.click(shown.widget.toolbar.auto_scale)
+    shown.click(shown.widget.toolbar.buttons["fit"])
     assert (shown.sink.settings.reference_level, shown.sink.settings.db_per_div) == (25, 5)
     assert shown.widget.status.warnings == ""
     assert shown.widget.spectrum._density_frame.density.any()
@@ -192,15 +130,11 @@ def test_wheel_drag_and_double_click(bench):
     assert shown.widget.spectrum.view.span == approx(1e6 * 0.8**5)
 
     moved = quarter + QPoint(100, 0)
-    QTest.mousePress(pane, Qt.LeftButton, pos=quarter)
-    QApplication.sendEvent(
-        pane, QMouseEvent(QEvent.MouseMove, QPointF(moved), Qt.NoButton, Qt.LeftButton, Qt.NoModifier)
-    )
-    QTest.mouseRelease(pane, Qt.LeftButton, pos=moved)
+    shown.drag(pane, quarter, moved)
     QTest.mouseDClick(pane, Qt.LeftButton, pos=moved)
     key, hertz = pmt.to_python(store.delete_head_nowait(pmt.intern("store")))
     assert (key, hertz) == ("freq", approx(2.4e9 - 250e3, abs=1500))
-    shown.click(shown.widget.toolbar.full_span)
+    shown.choose("full_span")
     assert pane.view.span == 1e6
 
 
@@ -276,7 +210,10 @@ def test_settings_at_their_limits_still_paint(bench, settings, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", lambda *error: errors.append(error))
     shown = bench(**settings)
     shown.play(noise(5000))
-    shown.press(Qt.Key_Up, Qt.Key_R, *[Qt.Key_S] * 20)
+    shown.press(Qt.Key_Up, Qt.Key_R, Qt.Key_P, Qt.Key_O, Qt.Key_X, Qt.Key_Z, *[Qt.Key_S] * 20)
+    shown.drag(shown.widget.spectrum, QPoint(100, 80), QPoint(200, 80), Qt.ShiftModifier)
+    for pane in (shown.widget.spectrum, shown.widget.waterfall, shown.widget.zero_span):
+        shown.hover(pane, pane.plot.topLeft())
     assert plot_of(shown.widget.waterfall).size and not errors
 
 

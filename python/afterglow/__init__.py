@@ -14,14 +14,17 @@ _HOMES = {
     "qt_sink_c": "blocks.qt_sink",
     "qt_sink_f": "blocks.qt_sink",
 }
+_MODULES = ("measure", "fosphor")
 __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return [*_HOMES, *_MODULES]

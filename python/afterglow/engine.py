@@ -8,6 +8,7 @@ from .batcher import Batcher
 from .frame import TRACES, Frame, to_dbfs
 from .history import History, Rows
 from .settings import Settings, nominal_hop, restarts, spectra_per_row
+from .windows import noise_bins
 
 if TYPE_CHECKING:
     from .opencl.pipeline import Pipeline
@@ -131,7 +132,7 @@ class Engine:
     def _collect_rows(self) -> None:
         self._batcher.flush()
         if new := self.pipeline.read_rows():
-            settings, spectra = self.settings, spectra_per_row(self.settings, self.hop)
+            settings, spectra = self.settings, float(spectra_per_row(self.settings, self.hop))
             starts = new.first_spectrum + spectra * np.arange(len(new.power), dtype=float)
             rows = Rows(
                 levels=to_dbfs(new.power),
@@ -141,5 +142,6 @@ class Engine:
                 center=settings.center_frequency,
                 span=settings.sample_rate,
                 fft_size=settings.fft_size,
+                noise_bins=noise_bins(settings.window, settings.fft_size),
             )
             self.history = self.history.extended(rows, settings.waterfall_span)

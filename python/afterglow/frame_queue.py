@@ -16,6 +16,7 @@ class Update:
     device: str = ""
     notice: str = ""  # a failure, a build under way, or why there is nothing to see
     utc_origin: float | None = None  # Unix time at signal time 0, if a tag told it
+    remark: str = ""  # for the status line
 
 
 class FrameQueue:

@@ -21,6 +21,7 @@ class Rows:
     center: float  # Hz
     span: float  # Hz
     fft_size: int
+    noise_bins: float  # the window's noise bandwidth
 
     def since(self, first: int) -> "Rows":
         return replace(self, levels=self.levels[first:], times=self.times[first:])

@@ -1,24 +1,28 @@
 """The sinks with a display."""
 
+import queue
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pmt
 
-from ..frame import TRACES
 from ..frame_queue import FrameQueue, Update
+from ..look import Look, load_view
 from ..opencl import DeviceError
 from .sink import sink_c
 
 if TYPE_CHECKING:
     from PyQt5.QtWidgets import QWidget
 
+    from ..ui.widget import Request
+
 _FREQ = pmt.intern("freq")
 
 
 class qt_sink_c(sink_c):
-    """`sink_c` with a display. `traces` are those that show at first.
+    """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view.
 
     It adds the message port `freq` out, which tells the frequency of a double click.
     """
@@ -31,15 +35,19 @@ class qt_sink_c(sink_c):
         *,
         title: str = "",
         traces: Iterable[str] = ("live", "peak"),
+        view: str | Path | None = None,
         parent: "QWidget | None" = None,
         **settings: Any,
     ) -> None:
         self._frames = FrameQueue()
         self._widget: QWidget | None = None
         self._title, self._parent = str(title), parent
-        self._traces = (traces,) if isinstance(traces, str) else tuple(traces)
-        if not set(self._traces) <= set(TRACES):
-            raise ValueError(f"traces must be some of {', '.join(map(repr, TRACES))}, not {traces!r}")
+        self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()  # for the widget, from any thread
+        self._remark = ""
+        self._look = Look(traces=(traces,) if isinstance(traces, str) else tuple(traces))
+        if view:
+            self._look, scale = load_view(view)
+            settings |= scale
         super().__init__(sample_rate, **settings)
         self.message_port_register_out(_FREQ)
 
@@ -48,7 +56,7 @@ class qt_sink_c(sink_c):
         if self._widget is None:
             from ..ui.widget import AnalyzerWidget
 
-            widget = AnalyzerWidget(self._worker, self._frames, self._title, self._traces, self._parent)
+            widget = AnalyzerWidget(self._worker, self._frames, self._look, self._title, self._requests, self._parent)
             widget.frequency_picked.connect(self._send_frequency)
             self._widget = widget
         return self._widget
@@ -77,7 +85,7 @@ class qt_sink_c(sink_c):
             notice = "Waiting for samples"
             if count := round(engine.time * frame.settings.sample_rate):
                 notice = f"Too few samples for a spectrum: {count} of {frame.settings.fft_size}"
-        self._frames.put(Update(frame, engine.pipeline.device.name, notice, self._worker.utc_origin))
+        self._frames.put(Update(frame, engine.pipeline.device.name, notice, self._worker.utc_origin, self._remark))
 
 
 class qt_sink_f(qt_sink_c):

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..engine import Engine
 from ..frame_queue import FrameQueue, Update
+from ..look import Look
 from ..opencl import DeviceError, open_pipeline
 from ..settings import Settings
 from ..windows import window_taps
@@ -133,7 +134,7 @@ def _painting(engine: Engine, samples: np.ndarray) -> float:
     qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
     application = QApplication(["afterglow", "-platform", "offscreen"])
     frames = FrameQueue()
-    widget = AnalyzerWidget(_Fixed(engine.settings), frames, "", ("live", "peak"))
+    widget = AnalyzerWidget(_Fixed(engine.settings), frames, Look())
     widget.resize(*_WINDOW)
     widget.show()
     seconds = []

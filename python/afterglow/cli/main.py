@@ -7,7 +7,7 @@ from typing import NoReturn
 
 from .. import __version__
 from ..opencl import DeviceError
-from . import bench, demo, devices
+from . import bench, demo, devices, fosphor
 
 
 class _Parser(argparse.ArgumentParser):
@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, devices, bench):
+    for module in (demo, devices, bench, fosphor):
         command = commands.add_parser(
             module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
         )

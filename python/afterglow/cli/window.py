@@ -1,8 +1,6 @@
 """Runs a flowgraph with its display as the program's window."""
 
-import os
 import signal
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +9,11 @@ from PyQt5.QtWidgets import QApplication
 
 from ..blocks.qt_sink import qt_sink_c
 from ..opencl import DeviceError
+from ..ui import has_display
 
 _SIZE = 1280, 800
 _PICTURE_SECONDS = 6.0  # enough to fill the waterfall
 _MOST_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
-
-
-def _has_display() -> bool:
-    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in variables)
 
 
 class Window:
@@ -32,7 +26,7 @@ class Window:
             raise ValueError(f"--picture needs a folder that exists, and {picture.parent} does not")
         self._duration, self._picture = duration, picture
         arguments = ["afterglow"]
-        if not _has_display():
+        if not has_display():
             if not picture:
                 raise ValueError("there is no display to open a window on; pass --picture FILE.png to save one instead")
             arguments += ["-platform", "offscreen"]

@@ -30,12 +30,12 @@ def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
 
 
 @functools.cache
-def _colour_table(depth: int, per_octave: int) -> list[int]:
+def _colour_table(name: str, depth: int, per_octave: int) -> list[int]:
     octaves = np.arange(256) / per_octave - depth - _FADE_OCTAVES
-    return theme.DENSITY[np.rint(255 * _shade(octaves, depth)).astype(int)].tolist()
+    return theme.density_colours(name)[np.rint(255 * _shade(octaves, depth)).astype(int)].tolist()
 
 
-def _codes(frame: Frame) -> tuple[np.ndarray, list[int]]:
+def _codes(frame: Frame, colours: str) -> tuple[np.ndarray, list[int]]:
     """A byte per cell, top row first, and the colour of each byte.
 
     A float's top bits are nearly its logarithm. Eight of them are taken, counted up from black.
@@ -47,7 +47,7 @@ def _codes(frame: Frame) -> tuple[np.ndarray, list[int]]:
     bits >>= shift
     codes = bits[::-1].astype(np.uint8)
     codes -= np.uint8((int(least) >> shift) % 256)
-    return codes, _colour_table(depth, 2 ** (23 - shift))
+    return codes, _colour_table(colours, depth, 2 ** (23 - shift))
 
 
 def scale_labels(depth: int, most: int) -> list[tuple[float, str]]:
@@ -74,7 +74,7 @@ def paint_density(painter: QPainter, frame: Frame, view: View, width: int, heigh
     if not (rows and columns):
         return
 
-    codes, colours = _codes(frame)
+    codes, colours = _codes(frame, view.colours)
     codes = np.ascontiguousarray(columns.apply(rows.apply(codes, 0), 1))
 
     image = ndarray_to_qimage(codes, QImage.Format.Format_Indexed8)

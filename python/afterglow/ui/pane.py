@@ -1,38 +1,35 @@
-"""What the spectrum and the waterfall share: a plot between an axis and a colour scale, and the mouse."""
+"""What all panes share: a plot between an axis and a colour scale, with a cursor."""
 
 import functools
 from collections.abc import Iterable
 
 import numpy as np
-from PyQt5.QtCore import QEvent, QPointF, QRect, QRectF, QSize, Qt, pyqtSignal
-from PyQt5.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent, QWheelEvent
+from PyQt5.QtCore import QEvent, QPointF, QRect, QRectF, QSize, Qt
+from PyQt5.QtGui import QImage, QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 from PyQt5.QtWidgets import QWidget
 from pyqtgraph.functions import ndarray_to_qimage
 
-from ..frame import Frame
 from . import theme
-from .ticks import Tick, frequency_ticks
-from .view import View
+from .desk import Desk
 
 _GAP = 6  # pixels
 _BAR = 9
-_ZOOM_PER_NOTCH = 0.8
+
+Labels = Iterable[tuple[float, str]]  # each at a share of the plot, from its top or its left
 
 
 class Pane(QWidget):
     """The surround is drawn only when it changes. A new frame repaints the plot alone."""
 
-    zoomed = pyqtSignal(float, float)  # by this factor, about this share of the width
-    dragged = pyqtSignal(float)  # by this share of the width
-    picked = pyqtSignal(float)  # Hz
-
-    def __init__(self, view: View) -> None:
+    def __init__(self, desk: Desk, zoom_field: str = "zoom") -> None:
         super().__init__()
-        self.view = view
-        self.frame: Frame | None = None
+        self.desk, self.zoom_field = desk, zoom_field
+        self.view = desk.view(getattr(desk.look, zoom_field))
+        self.frame = desk.frame
         self._surround: QPixmap | None = None
-        self._drag_from = 0.0
+        self._pointer: QPointF | None = None  # in shares of the plot
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self.setMouseTracking(True)
 
     def lines_around(self) -> tuple[float, float]:
         """Room above and below the plot, in lines of text."""
@@ -45,10 +42,19 @@ class Pane(QWidget):
         """Paints in the screen's own pixels, from the plot's corner."""
         raise NotImplementedError
 
-    def present(self, frame: Frame | None, view: View) -> None:
+    def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+        """Paints in Qt's pixels, which may be larger, from the plot's corner."""
+
+    def read_out(self, across: float, down: float) -> list[str]:
+        """What the cursor says at these shares of the plot."""
+        raise NotImplementedError
+
+    def present(self) -> None:
+        view = self.desk.view(getattr(self.desk.look, self.zoom_field))
         if view != self.view:
+            self.view = view
             self.relabel()
-        self.frame, self.view = frame, view
+        self.frame = self.desk.frame
         self.update(self.plot)
 
     def relabel(self) -> None:
@@ -56,24 +62,31 @@ class Pane(QWidget):
         vars(self).pop("plot", None)
         self.update()
 
+    @property
+    def cursor_text(self) -> str:
+        return "   ".join(self.read_out(self._pointer.x(), self._pointer.y())) if self._pointer is not None else ""
+
+    @property
+    def has_scale(self) -> bool:
+        """The zoom pane shares the main pane's colour scale."""
+        return self.zoom_field == "zoom"
+
+    @property
+    def widest_label(self) -> str:
+        return "\N{MINUS SIGN}500 ms"
+
     @functools.cached_property
     def plot(self) -> QRect:
         metrics = self.fontMetrics()
-        label = metrics.horizontalAdvance("\N{MINUS SIGN}500 ms") + 2 * _GAP
+        left = metrics.horizontalAdvance(self.widest_label) + 2 * _GAP
+        right = metrics.horizontalAdvance("Density") + 2 * _GAP if self.has_scale else _GAP
         above, below = (round(lines * metrics.height()) for lines in self.lines_around())
-        width, height = self.width() - 2 * label - _BAR, self.height() - above - below
-        return QRect(label, above, max(1, width), max(1, height))
+        return QRect(left, above, max(1, self.width() - left - right), max(1, self.height() - above - below))
 
     @property
     def most_labels(self) -> int:
         """Down the side of the plot."""
         return int(self.plot.height() / self.fontMetrics().height() / 1.4)
-
-    def frequency_ticks(self) -> list[Tick]:
-        view, metrics = self.view, self.fontMetrics()
-        return frequency_ticks(
-            view.low, view.low + view.span, self.plot.width(), lambda label: metrics.horizontalAdvance(label + "0000")
-        )
 
     def label(self, painter: QPainter, text: str, x: float, y: float, anchor: float) -> None:
         """Writes `text` level with `y`, with the share `anchor` of it left of `x`, and keeps it inside the pane."""
@@ -82,21 +95,36 @@ class Pane(QWidget):
         left = min(max(1, x - anchor * width), self.width() - width - 1)
         painter.drawText(QPointF(left, min(max(rise + 1, y + rise / 2), self.height() - 1)), text)
 
-    def paint_side_axis(self, painter: QPainter, labels: Iterable[tuple[float, str]]) -> None:
-        """Each label is at a share of the plot's height, from the top."""
+    def paint_side_axis(self, painter: QPainter, labels: Labels) -> None:
         plot = self.plot
         for down, text in labels:
             self.label(painter, text, plot.left() - _GAP, plot.top() + down * plot.height(), 1)
 
-    def paint_colour_scale(self, painter: QPainter, colours: np.ndarray, labels: Iterable[tuple[float, str]]) -> None:
+    def paint_bottom_axis(self, painter: QPainter, labels: Labels) -> None:
+        plot, line = self.plot, self.fontMetrics().height()
+        for across, text in labels:
+            self.label(painter, text, plot.left() + across * plot.width(), plot.bottom() + 0.85 * line, 0.5)
+
+    def paint_colour_scale(self, painter: QPainter, colours: np.ndarray, labels: Labels) -> None:
+        if not self.has_scale:
+            return
         plot = self.plot
         bar = QRect(plot.right() + _GAP, plot.top(), _BAR, plot.height())
         painter.drawImage(bar, ndarray_to_qimage(colours[::-1, None].copy(), QImage.Format.Format_RGB32))
         for down, text in labels:
             self.label(painter, text, bar.right() + _GAP - 1, plot.top() + down * plot.height(), 0)
 
+    def paint_note(self, painter: QPainter, text: str, room: QRectF, corner: QPointF) -> None:
+        """Text on a dark ground, at `corner` or as near as fits in `room`."""
+        metrics = self.fontMetrics()
+        width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 4
+        x, y = max(0.0, min(corner.x(), room.right() - width)), max(0.0, min(corner.y(), room.bottom() - height))
+        painter.fillRect(QRectF(x, y, width, height), theme.NOTE)
+        painter.setPen(theme.TITLE)
+        painter.drawText(QRectF(x, y, width, height), int(Qt.AlignmentFlag.AlignCenter), text)
+
     def minimumSizeHint(self) -> QSize:
-        return QSize(200, 3 * self.fontMetrics().height())
+        return QSize(160, 3 * self.fontMetrics().height())
 
     def paintEvent(self, event: QPaintEvent | None) -> None:
         ratio, plot = self.devicePixelRatioF(), self.plot
@@ -105,11 +133,22 @@ class Pane(QWidget):
         with QPainter(self) as painter:
             if not (event and plot.contains(event.rect())):
                 painter.drawPixmap(0, 0, self._surround)
+            painter.setClipRect(plot)
+            painter.save()
             painter.scale(1 / ratio, 1 / ratio)
             painter.translate(round(plot.left() * ratio), round(plot.top() * ratio))
-            width, height = round(plot.width() * ratio), round(plot.height() * ratio)
-            painter.setClipRect(0, 0, width, height)
-            self.paint_plot(painter, width, height)
+            self.paint_plot(painter, round(plot.width() * ratio), round(plot.height() * ratio))
+            painter.restore()
+            painter.translate(plot.topLeft())
+            self.paint_overlay(painter, plot.width(), plot.height())
+            if self._pointer is not None:
+                self._paint_cursor(painter, self._pointer.x() * plot.width(), self._pointer.y() * plot.height())
+
+    def _paint_cursor(self, painter: QPainter, x: float, y: float) -> None:
+        plot = self.plot
+        painter.fillRect(int(x), 0, 1, plot.height(), theme.CURSOR)
+        painter.fillRect(0, int(y), plot.width(), 1, theme.CURSOR)
+        self.paint_note(painter, self.cursor_text, QRectF(0, 0, plot.width(), plot.height()), QPointF(x + 12, y - 28))
 
     def _new_surround(self, ratio: float) -> QPixmap:
         surround = QPixmap(self.size() * ratio)
@@ -122,32 +161,23 @@ class Pane(QWidget):
             self.paint_surround(painter)
         return surround
 
+    def shares(self, position: QPointF) -> QPointF:
+        """Of the plot, for the middle of the pixel at `position`."""
+        plot = self.plot
+        x, y = position.x() + 0.5 - plot.left(), position.y() + 0.5 - plot.top()
+        return QPointF(x / plot.width(), y / plot.height())
+
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         self.relabel()
 
     def changeEvent(self, event: QEvent | None) -> None:
         self.relabel()  # the font, for one
 
-    def _across(self, x: float) -> float:
-        return (x - self.plot.left()) / self.plot.width()
-
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        assert event
-        anchor = min(max(0.0, self._across(event.position().x())), 1.0)
-        self.zoomed.emit(_ZOOM_PER_NOTCH ** (event.angleDelta().y() / 120), anchor)
-
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        assert event
-        self._drag_from = event.localPos().x()
-
     def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
         assert event
-        if event.buttons() & Qt.MouseButton.LeftButton:
-            self.dragged.emit((self._drag_from - event.localPos().x()) / self.plot.width())
-            self._drag_from = event.localPos().x()
+        self._pointer = self.shares(event.localPos()) if self.plot.contains(event.pos()) else None
+        self.update(self.plot)
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
-        assert event
-        self._drag_from = event.localPos().x()
-        if event.button() == Qt.MouseButton.LeftButton and self.plot.contains(event.pos()):
-            self.picked.emit(self.view.low + self._across(event.pos().x() + 0.5) * self.view.span)
+    def leaveEvent(self, event: QEvent | None) -> None:
+        self._pointer = self.desk.pointer = None
+        self.update(self.plot)

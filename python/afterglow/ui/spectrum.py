@@ -1,20 +1,20 @@
 """The upper pane: density, grid and traces, with the frequency axis under them."""
 
 import functools
-from collections.abc import Iterable
 
 import numpy as np
 from PyQt5.QtCore import QRect, Qt
-from PyQt5.QtGui import QColor, QPainter, QPen, QPolygonF
+from PyQt5.QtGui import QPainter, QPen, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 
 from ..frame import Frame
 from ..settings import DIVISIONS
 from . import density, theme
-from .pane import Pane
+from .desk import Desk, nearest_bin
+from .frequency_pane import FrequencyPane
+from .marks import paint_marks
 from .pixels import Fit, fit
-from .ticks import Tick, level_ticks
-from .view import View
+from .ticks import Tick, frequency_ticks, level_ticks, signed
 
 
 @functools.lru_cache(maxsize=8)
@@ -31,46 +31,63 @@ def _same_spectra(old: Frame, new: Frame) -> bool:
     return old._epoch is new._epoch and old.spectra == new.spectra and same_levels
 
 
-class SpectrumPane(Pane):
-    def __init__(self, view: View, title: str, traces: Iterable[str]) -> None:
-        super().__init__(view)
-        self.title = title
-        self.traces = set(traces)
-        self.notice = ""
+class SpectrumPane(FrequencyPane):
+    def __init__(self, desk: Desk, zoom_field: str) -> None:
+        super().__init__(desk, zoom_field)
+        self.traces = desk.look.traces
         self._density_frame: Frame | None = None
         self._depth = 0
         self._ticks: list[Tick] = []
 
-    def show_trace(self, name: str, shown: bool) -> None:
-        self.traces = self.traces | {name} if shown else self.traces - {name}
-        self.relabel()
+    @property
+    def notice(self) -> str:
+        return self.desk.update.notice if self.has_scale else ""
 
-    def present(self, frame: Frame | None, view: View) -> None:
+    def present(self) -> None:
+        frame = self.desk.frame
         # A change of scale restarts the density. The old one stays until there is a new one,
         # which is for ever if the stream has ended.
         if not (self._density_frame and frame and _same_spectra(self._density_frame, frame)):
             self._density_frame = frame
-        if frame and (depth := density.depth_of(frame)) != self._depth:
-            self._depth = depth
+        depth = density.depth_of(self._density_frame) if self._density_frame else 0
+        if (depth, self.desk.look.traces) != (self._depth, self.traces):
+            self._depth, self.traces = depth, self.desk.look.traces
             self.relabel()
-        super().present(frame, view)
+        super().present()
+
+    def read_out(self, across: float, down: float) -> list[str]:
+        view, frame = self.view, self._density_frame
+        level = view.top - down * (view.top - view.bottom)
+        texts = [self.frequency_text(across), signed(f"{level:.1f} {view.unit}")]
+        if frame and (place := nearest_bin(frame, self.frequency_at(across))) is not None:
+            levels, columns = frame.levels, frame._cells.shape[1]
+            row = round((level - levels[0]) / (levels[1] - levels[0]))
+            if 0 <= row < len(levels) and frame._weight:
+                share = float(frame._cells[row, place * columns // frame.settings.fft_size]) / frame._weight
+                texts.append(
+                    signed(f"density {100 * share:.3g}%" if share >= 1e-4 or not share else f"density {share:.1e}")
+                )
+        return texts
 
     def lines_around(self) -> tuple[float, float]:
         return 1.6, 1.3
 
     def paint_surround(self, painter: QPainter) -> None:
-        plot, view, line = self.plot, self.view, self.fontMetrics().height()
+        plot, view, metrics = self.plot, self.view, self.fontMetrics()
         levels = level_ticks(view.bottom, view.top, DIVISIONS, self.most_labels)
         self.paint_side_axis(painter, ((float(view.down(tick.value)), tick.label) for tick in levels))
         shares = density.scale_labels(self._depth, self.most_labels) if self._depth else []
-        self.paint_colour_scale(painter, theme.DENSITY, shares)
+        self.paint_colour_scale(painter, theme.density_colours(view.colours), shares)
 
-        self._ticks = self.frequency_ticks()
-        for tick in self._ticks:
-            x = plot.left() + view.across(tick.value) * plot.width()
-            self.label(painter, tick.label, x, plot.bottom() + 0.8 * line, 0.5)
-
-        self._paint_heading(painter, 0.6 * line)
+        self._ticks = frequency_ticks(
+            view.low, view.low + view.span, plot.width(), lambda label: metrics.horizontalAdvance(label + "0000")
+        )
+        self.paint_bottom_axis(painter, ((view.across(tick.value), tick.label) for tick in self._ticks))
+        if self.has_scale:
+            self._paint_heading(painter, 0.6 * metrics.height())
+        else:
+            painter.setPen(theme.ZOOM_BAND)
+            self.label(painter, "Zoom", plot.left() + 6, 0.6 * metrics.height(), 0)
 
     def _paint_heading(self, painter: QPainter, y: float) -> None:
         plot, metrics = self.plot, self.fontMetrics()
@@ -84,7 +101,7 @@ class SpectrumPane(Pane):
                 self.label(painter, f"― {text}", x, y, 1)
                 x -= metrics.horizontalAdvance(f"― {text}    ")
         painter.setPen(theme.TITLE)
-        title = metrics.elidedText(self.title, Qt.TextElideMode.ElideMiddle, x - plot.left() - 6)
+        title = metrics.elidedText(self.desk.title, Qt.TextElideMode.ElideMiddle, x - plot.left() - 6)
         self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
@@ -102,8 +119,11 @@ class SpectrumPane(Pane):
             for name in reversed(theme.TRACE_STYLES):
                 if name in self.traces:
                     self._paint_trace(painter, self.frame, name, width, height)
+
+    def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+        paint_marks(painter, self.desk, self.view, width, height, self.has_scale)
         if self.notice:
-            self._paint_notice(painter)
+            self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
 
     def _paint_trace(self, painter: QPainter, frame: Frame, name: str, width: int, height: int) -> None:
         settings = frame.settings
@@ -116,10 +136,9 @@ class SpectrumPane(Pane):
         painter.setPen(QPen(theme.TRACE_STYLES[name][1], 0))  # one pixel: a wider pen costs a hundred times as much
         painter.drawPolyline(line)
 
-    def _paint_notice(self, painter: QPainter) -> None:
-        painter.resetTransform()
+    def _paint_notice(self, painter: QPainter, room: QRect) -> None:
         flags = int(Qt.AlignmentFlag.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
-        box: QRect = painter.boundingRect(self.plot.adjusted(20, 16, -20, 0), flags, self.notice)
-        painter.fillRect(box.adjusted(-10, -6, 10, 6), QColor(18, 21, 28, 225))
+        box: QRect = painter.boundingRect(room, flags, self.notice)
+        painter.fillRect(box.adjusted(-10, -6, 10, 6), theme.NOTE)
         painter.setPen(theme.WARNING)
         painter.drawText(box, flags, self.notice)

@@ -3,7 +3,7 @@
 import functools
 from datetime import datetime, timedelta, timezone
 
-from PyQt5.QtCore import QSize, Qt
+from PyQt5.QtCore import QSize, Qt, QTimer
 from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 from pyqtgraph import siFormat
@@ -11,9 +11,11 @@ from pyqtgraph import siFormat
 from ..frame import Frame
 from ..frame_queue import Update
 from . import theme
+from .desk import Desk
 
 _SEPARATOR = "   ·   "
 _MARGIN = 8
+_MESSAGE_MILLISECONDS = 5000
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _CALENDAR_SECONDS = 2**35  # a thousand years; a radio that says more means no date
 
@@ -55,13 +57,27 @@ def warnings(frame: Frame | None, top: float) -> list[str]:
 class StatusLine(QWidget):
     """Painted by hand, since a label would lay the window out again whenever a count changes."""
 
-    def __init__(self) -> None:
+    def __init__(self, desk: Desk) -> None:
         super().__init__()
-        self.facts = self.warnings = ""
+        self._desk = desk
+        self.facts = self.warnings = self._message = ""
+        self._message_timer = QTimer(self)
+        self._message_timer.setSingleShot(True)
+        self._message_timer.timeout.connect(self._say)
+        desk.said.connect(self._say)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
-    def present(self, update: Update, top: float, frozen: bool) -> None:
-        texts = _SEPARATOR.join(facts(update)), _SEPARATOR.join(["Frozen"] * frozen + warnings(update.frame, top))
+    def _say(self, message: str = "") -> None:
+        self._message = message
+        if message:
+            self._message_timer.start(_MESSAGE_MILLISECONDS)
+        self.present()
+
+    def present(self) -> None:
+        desk = self._desk
+        remarks = [self._message, "Frozen" * desk.frozen, desk.update.remark]
+        remarks += warnings(desk.frame, desk.controls.settings.reference_level)
+        texts = _SEPARATOR.join(facts(desk.update)), _SEPARATOR.join(filter(None, remarks))
         if texts != (self.facts, self.warnings):
             self.facts, self.warnings = texts
             self.update()

@@ -1,8 +1,10 @@
 """Colours."""
 
+import functools
+
 import numpy as np
 from PyQt5.QtGui import QColor
-from pyqtgraph import ColorMap
+from pyqtgraph import ColorMap, colormap
 
 SURROUND = QColor("#12151c")
 PLOT = QColor("#04050a")
@@ -11,6 +13,12 @@ BORDER = QColor("#303747")
 TEXT = QColor("#aab3c5")
 TITLE = QColor("#e8ecf4")
 FAINT_TEXT = QColor("#8490a6")
+NOTE = QColor(18, 21, 28, 225)
+CURSOR = QColor(255, 255, 255, 90)
+MARKER = QColor("#ffe14d")
+BAND = QColor("#5fe3ff")
+ADJACENT_BAND = QColor("#2b6f80")
+ZOOM_BAND = QColor("#b9a6ff")
 WARNING = QColor("#ffc247")
 
 # Frame attribute: name and colour, in the order of the keys 1 to 5.
@@ -23,15 +31,19 @@ TRACE_STYLES = {
 }
 
 
-def _table(stops: dict[float, str]) -> np.ndarray:
-    """256 colours as 0xAARRGGBB."""
-    colours = ColorMap(list(stops), [QColor(name) for name in stops.values()]).getLookupTable(nPts=256, alpha=False)
-    return np.uint32(0xFF000000) | colours.astype(np.uint32) @ np.array([2**16, 2**8, 1], np.uint32)
+def _own(stops: dict[float, str]) -> ColorMap:
+    return ColorMap(list(stops), [QColor(name) for name in stops.values()])
+
+
+def _packed(colours: np.ndarray) -> np.ndarray:
+    """Shape (n, 3 or more), from 0 to 1, as 0xFFRRGGBB."""
+    channels = np.rint(255 * colours[:, :3]).astype(np.uint32)
+    return np.uint32(0xFF000000) | channels @ np.array([2**16, 2**8, 1], np.uint32)
 
 
 # A single spectrum gets this much of the density's colours. Those below are for its fading away.
 SINGLE_SPECTRUM = 0.2
-DENSITY = _table(
+_DENSITY = _own(
     {
         0.0: PLOT.name(),
         0.1: "#1c1a6e",
@@ -46,7 +58,7 @@ DENSITY = _table(
     }
 )
 # Lightness rises all the way, so that stronger always looks brighter.
-WATERFALL = _table(
+_WATERFALL = _own(
     {
         0.0: PLOT.name(),
         0.16: "#0a1238",
@@ -58,16 +70,36 @@ WATERFALL = _table(
         1.0: "#ffffee",
     }
 )
+_SHADES = np.linspace(0, 1, 256)
+
+
+@functools.cache
+def density_colours(name: str) -> np.ndarray:
+    """256 of them. In every map a single spectrum stands out, and fades into the plot's own black."""
+    if name == "afterglow":
+        return _packed(_DENSITY.map(_SHADES, ColorMap.FLOAT))
+    colours = colormap.get(name).map(np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), ColorMap.FLOAT)
+    strength = np.minimum(1, _SHADES / SINGLE_SPECTRUM)[:, None]
+    return _packed(strength * colours + (1 - strength) * np.array(PLOT.getRgbF()))
+
+
+@functools.lru_cache(maxsize=16)
+def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1)) -> np.ndarray:
+    """256 of them, from the bottom of the scale to its top. The map runs between the shares in `contrast`."""
+    colours = _WATERFALL if name == "afterglow" else colormap.get(name)
+    return _packed(colours.map(np.interp(_SHADES, contrast, (0, 1)), ColorMap.FLOAT))
+
 
 STYLE_SHEET = f"""
 QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
 QToolButton, QDoubleSpinBox {{
-    background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 5px;
+    background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 2px;
 }}
 QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
 QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
 QToolButton::menu-indicator {{ image: none; }}
 QDoubleSpinBox {{ padding: 2px 0; }}
+_Sheet {{ border: 1px solid #5a6784; padding: 10px; }}
 QMenu {{ border: 1px solid {BORDER.name()}; }}
 QMenu::item:selected {{ background: #2f54b8; color: white; }}
 """

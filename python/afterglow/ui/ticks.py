@@ -35,6 +35,13 @@ def _unit(magnitude: float, units: tuple[tuple[float, str], ...]) -> tuple[float
     return next((unit for unit in units if magnitude >= unit[0]), units[-1])
 
 
+def hertz(frequency: float, resolution: float) -> str:
+    """With the digits that tell it from a frequency `resolution` Hz away."""
+    size, unit = _unit(abs(frequency), _FREQUENCY_UNITS[1:])
+    decimals = min(12, max(0, math.ceil(-math.log10(resolution / size))))
+    return signed(f"{round(frequency / size, decimals) + 0.0:.{decimals}f} {unit}")
+
+
 def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[str], float]) -> list[Tick]:
     """As many round frequencies as have room, each with the digits that tell it from its neighbours."""
     if high - low < 1e-14 * abs(high):  # beyond what a float can tell apart

@@ -1,30 +1,14 @@
 """What part of the spectrum the panes show."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from ..frame import Frame
+from ..look import Look, Zoom
 from ..settings import DIVISIONS, FLOOR, Settings, band_edges
 
 DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 15.0, 20.0)  # dB
-_LEAST_BINS = 8
-
-
-@dataclass(frozen=True)
-class Zoom:
-    """A part of the band, in shares of it, so that it follows a retune."""
-
-    start: float = 0.0
-    width: float = 1.0
-
-    def scaled(self, factor: float, anchor: float, bins: int) -> "Zoom":
-        """`factor` times as wide. What is at `anchor`, a share of the picture's width, stays there."""
-        width = min(1.0, max(_LEAST_BINS / bins, self.width * factor))
-        return Zoom(self.start + (self.width - width) * anchor, width).panned(0)
-
-    def panned(self, pictures: float) -> "Zoom":
-        return replace(self, start=min(max(0.0, self.start + pictures * self.width), 1 - self.width))
 
 
 @dataclass(frozen=True)
@@ -35,9 +19,12 @@ class View:
     top: float
     level_offset: float
     seconds: float  # of waterfall
+    colours: str
+    contrast: tuple[float, float]
+    direction: str
 
     @classmethod
-    def of(cls, shown: Settings, latest: Settings, zoom: Zoom) -> "View":
+    def of(cls, shown: Settings, latest: Settings, look: Look, zoom: Zoom) -> "View":
         """The band is that of the frame on show. The scale is the latest, so that it also works on a frozen one."""
         low, _ = band_edges(shown.center_frequency, shown.sample_rate, shown.fft_size)
         top = latest.reference_level
@@ -48,6 +35,9 @@ class View:
             top,
             shown.level_offset,
             shown.waterfall_span,
+            look.colours,
+            look.contrast,
+            look.direction,
         )
 
     @property

@@ -1,22 +1,28 @@
-"""The lower pane: the waterfall, newest at the top."""
+"""The lower pane: the waterfall."""
 
 import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
-from PyQt5.QtGui import QImage, QPainter
+from PyQt5.QtGui import QImage, QPainter, QTransform
 from pyqtgraph.functions import ndarray_to_qimage
 
 from ..history import History, Rows
 from ..settings import DIVISIONS
 from . import theme
-from .pane import Pane
-from .pixels import fit
-from .ticks import age_ticks, level_ticks
+from .desk import Desk
+from .frequency_pane import FrequencyPane
+from .pixels import Fit, fit
+from .ticks import Tick, age_ticks, frequency_ticks, level_ticks, signed
 from .view import View
 
+_NO_HISTORY = History()
 _NO_DATA = np.uint32(theme.SURROUND.rgb())
-_COLOURS = np.concatenate([[_NO_DATA], theme.WATERFALL[1:]])  # shade 0 is kept for where there is no row
+
+
+def _row_times(run: Rows) -> Iterator[tuple[float, float]]:
+    return itertools.pairwise([*run.times.tolist(), run.end])
 
 
 class WaterfallImage:
@@ -30,6 +36,8 @@ class WaterfallImage:
         self.made_for = view, width, height, lineage
         self._view = view
         self._pixels = np.full((height, width), _NO_DATA, np.uint32)
+        # Shade 0 is kept for where there is no row.
+        self._colours = np.append(_NO_DATA, theme.waterfall_colours(view.colours, view.contrast)[1:])
         self._line_seconds = view.seconds / height
         self._newest = 0  # line
         self._settled = -math.inf  # lines before this one will not change
@@ -47,13 +55,31 @@ class WaterfallImage:
         for _, band in itertools.groupby(reversed(runs), lambda run: (run.center, run.span, run.fft_size)):
             self._draw(list(band), shades, first)
         for line, row in enumerate(shades, first):
-            _COLOURS.take(row, out=self._pixels[-line % height], mode="clip")
+            self._colours.take(row, out=self._pixels[-line % height], mode="clip")
 
     def paint(self, painter: QPainter) -> None:
+        """With the newest line at the top."""
         image = ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
         top = -self._newest % len(self._pixels)
         painter.drawImage(0, -top, image)
         painter.drawImage(0, len(self._pixels) - top, image)
+
+    def level_at(self, history: History, line: int, column: int) -> tuple[float, float] | None:
+        """The dBFS behind a pixel, `line` lines from the newest, and the start of the row that it is from."""
+        line, width, found = self._newest - line, self._pixels.shape[1], []
+        for run in history.runs:
+            if run.times[0] > (line + 2) * self._line_seconds or run.end < line * self._line_seconds:
+                continue
+            columns = self._columns(run, width)
+            if columns and columns.start <= column < columns.stop:
+                levels = run.levels[:, columns.cells[:, column - int(columns.start)]].max(axis=1).tolist()
+                for level, (start, end) in zip(levels, _row_times(run), strict=True):
+                    first, last = self._lines(start, end)
+                    found += [(level, start)] * (first <= line <= last)
+        return max(found, default=None)
+
+    def _columns(self, run: Rows, width: int) -> Fit | None:
+        return fit(run.levels.shape[1], *self._view.band(run.center, run.span, run.fft_size, width), width, True)
 
     def _lines(self, start: float, end: float) -> tuple[int, int]:
         """The first and the last line of a row that lasts from `start` to `end` seconds."""
@@ -62,8 +88,7 @@ class WaterfallImage:
 
     def _draw(self, runs: list[Rows], shades: np.ndarray, first: int) -> None:
         """Raises `shades`, which begin at line `first`, to the rows of one band."""
-        view, run, width = self._view, runs[0], shades.shape[1]
-        columns = fit(run.levels.shape[1], *view.band(run.center, run.span, run.fft_size, width), width, True)
+        view, columns = self._view, self._columns(runs[0], shades.shape[1])
         if not columns:
             return
         levels = np.concatenate([run.levels for run in runs])
@@ -71,7 +96,7 @@ class WaterfallImage:
         levels *= 255 / (view.top - view.bottom)
         np.minimum(np.maximum(levels, 1, out=levels), 255, out=levels)
         rows = columns.apply(levels.astype(np.uint8), 1)
-        times = (pair for run in runs for pair in itertools.pairwise([*run.times.tolist(), run.end]))
+        times = (pair for run in runs for pair in _row_times(run))
         band = shades[:, int(columns.start) : int(columns.stop)]
         for row, (start, end) in zip(rows, times, strict=True):
             top, last = self._lines(start, end)
@@ -80,26 +105,67 @@ class WaterfallImage:
                 np.maximum(lines, row, out=lines)
 
 
-class WaterfallPane(Pane):
-    def __init__(self, view: View) -> None:
-        super().__init__(view)
+class WaterfallPane(FrequencyPane):
+    def __init__(self, desk: Desk, zoom_field: str) -> None:
+        super().__init__(desk, zoom_field)
         self._image: WaterfallImage | None = None
 
+    @property
+    def sideways(self) -> bool:
+        return self.view.direction == "left"
+
+    @property
+    def widest_label(self) -> str:
+        labels = [tick.label for tick in self._frequency_ticks(self.height())] if self.sideways else []
+        return max([super().widest_label, *labels], key=len)
+
     def lines_around(self) -> tuple[float, float]:
-        return 0.1, 0.1
+        return 0.1, 1.3 if self.sideways else 0.1
+
+    def _frequency_ticks(self, pixels: int) -> list[Tick]:
+        view = self.view
+        return frequency_ticks(view.low, view.low + view.span, pixels, lambda _: 2.5 * self.fontMetrics().height())
 
     def paint_surround(self, painter: QPainter) -> None:
         view = self.view
-        ages = age_ticks(view.seconds, self.most_labels // 2)
-        self.paint_side_axis(painter, ((-tick.value / view.seconds, tick.label) for tick in ages))
+        ages = age_ticks(view.seconds, self.plot.width() // 90 if self.sideways else self.most_labels // 2)
+        places = ((tick.value / view.seconds, tick.label) for tick in ages)
+        labels = [(-place if view.direction == "down" else 1 + place, text) for place, text in places]
+        if self.sideways:
+            ticks = self._frequency_ticks(self.height())
+            self.paint_side_axis(painter, ((1 - view.across(tick.value), tick.label) for tick in ticks))
+            self.paint_bottom_axis(painter, labels)
+        else:
+            self.paint_side_axis(painter, labels)
         levels = level_ticks(view.bottom, view.top, DIVISIONS, min(5, self.most_labels))
         labels = [(float(view.down(tick.value)), tick.label) for tick in levels]
-        self.paint_colour_scale(painter, theme.WATERFALL, labels)
+        self.paint_colour_scale(painter, theme.waterfall_colours(view.colours, view.contrast), labels)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
-        history = self.frame._history if self.frame else History()
-        made_for = self.view, width, height, history.lineage
+        if self.sideways:
+            painter.setTransform(QTransform(0, -1, -1, 0, width, height), True)
+            width, height = height, width
+        elif self.view.direction == "up":
+            painter.setTransform(QTransform(1, 0, 0, -1, 0, height), True)
+        made_for = self.view, width, height, self._history.lineage
         if self._image is None or self._image.made_for != made_for:
             self._image = WaterfallImage(*made_for)
-        self._image.catch_up(history)
+        self._image.catch_up(self._history)
         self._image.paint(painter)
+
+    def read_out(self, across: float, down: float) -> list[str]:
+        view, history = self.view, self._history
+        along, age = {"down": (across, down), "up": (across, 1 - down), "left": (1 - down, 1 - across)}[view.direction]
+        texts = [self.frequency_text(along)]
+        if self._image and history.runs:
+            _, columns, lines, _ = self._image.made_for
+            if found := self._image.level_at(history, int(age * lines), int(along * columns)):
+                (level, time), digits = found, max(0, math.ceil(-math.log10(view.seconds / lines)))
+                ago = history.runs[-1].end - time
+                texts += [signed(f"{level + view.level_offset:.1f} {view.unit}"), f"at {time:.{digits}f} s"]
+                return [*texts, f"{ago:.{digits}f} s ago"]
+        return [*texts, "no data"]
+
+    @property
+    def _history(self) -> History:
+        return self.frame._history if self.frame else _NO_HISTORY

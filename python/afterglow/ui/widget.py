@@ -1,68 +1,67 @@
-"""The whole display: it takes frames from the queue, and turns keys and controls into changes."""
+"""The whole display: it lays out the panes, brings them frames from the queue, and hands keys to the commands."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+import queue
+import time
 
-from PyQt5.QtCore import QSize, Qt, QTimer, pyqtSignal
-from PyQt5.QtGui import QHideEvent, QKeyEvent, QShowEvent
-from PyQt5.QtWidgets import QApplication, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PyQt5.QtCore import QPoint, QPointF, QSize, Qt, QTimer, pyqtSignal
+from PyQt5.QtGui import QHideEvent, QKeyEvent, QKeySequence, QShowEvent
+from PyQt5.QtWidgets import QApplication, QHBoxLayout, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
-from ..frame_queue import FrameQueue, Update
-from ..settings import LIMITS, Settings
-from . import theme
+from ..frame_queue import FrameQueue
+from ..look import Look
+from . import dialogs, theme
+from .commands import COMMANDS
+from .desk import Controls, Desk
+from .readouts import Readouts
 from .spectrum import SpectrumPane
 from .status import StatusLine
 from .toolbar import Toolbar
-from .view import DIVISION_STEPS, View, Zoom, automatic_scale
 from .waterfall import WaterfallPane
+from .zero_span import ZeroSpanPane
 
 _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
-_SPLIT_STEP = 0.05  # of the height
+_MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
+_ZERO_SPAN_SHARE = 0.22  # of the height
+_KEYS = {command.key: name for name, command in COMMANDS.items() if command.key}
 
-
-class Controls(Protocol):
-    """The analysis behind the display. No call may wait for it."""
-
-    @property
-    def settings(self) -> Settings: ...
-
-    def change(self, **changes: Any) -> None: ...
-
-    def clear(self) -> None: ...
+Request = str | tuple[int, int]  # a command's name, or a point of the widget to pick
 
 
 class AnalyzerWidget(QWidget):
     frequency_picked = pyqtSignal(float)  # Hz, by a double click
 
     def __init__(
-        self, controls: Controls, frames: FrameQueue, title: str, traces: Sequence[str], parent: QWidget | None = None
+        self,
+        controls: Controls,
+        frames: FrameQueue,
+        look: Look,
+        title: str = "",
+        requests: "queue.SimpleQueue[Request] | None" = None,
+        parent: QWidget | None = None,
     ) -> None:
         if not isinstance(QApplication.instance(), QApplication):  # Qt would abort the process
             raise RuntimeError("the display needs a QApplication; create one before calling widget()")
         super().__init__(parent)
-        self._controls, self._frames = controls, frames
+        self._frames, self._requests = frames, requests or queue.SimpleQueue()
         self._settings = controls.settings
-        self._update = Update()
-        self._zoom = Zoom()
+        self._measured_at, self._measuring_due = 0.0, False
+        self._laid_out: tuple[float, bool] | None = None
 
-        self.toolbar = Toolbar(traces)
-        self.spectrum = SpectrumPane(self._view(), title, traces)
-        self.waterfall = WaterfallPane(self._view())
-        self.status = StatusLine()
+        self.desk = desk = Desk(controls, look, title)
+        self.toolbar, self.readouts, self.status = Toolbar(desk), Readouts(desk), StatusLine(desk)
+        self.spectrum, self.zoom_spectrum = SpectrumPane(desk, "zoom"), SpectrumPane(desk, "pane_zoom")
+        self.waterfall, self.zoom_waterfall = WaterfallPane(desk, "zoom"), WaterfallPane(desk, "pane_zoom")
+        self.zero_span = ZeroSpanPane(desk)
+        self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
         self.setWindowTitle(title or "Afterglow")
 
-        for pane in (self.spectrum, self.waterfall):
-            pane.zoomed.connect(self._scale_zoom)
-            pane.dragged.connect(self._pan)
+        desk.changed.connect(self._present_all)
+        self.toolbar.commanded.connect(self.command)
+        self.splitter.splitterMoved.connect(self._on_split)
+        for pane in self._panes:
             pane.picked.connect(self.frequency_picked)
-        self.toolbar.changed.connect(self._change)
-        self.toolbar.trace_toggled.connect(self.spectrum.show_trace)
-        self.toolbar.auto_scale.clicked.connect(self._auto_scale)
-        self.toolbar.full_span.clicked.connect(self._full_span)
-        self.toolbar.clear.clicked.connect(self._clear)
-        self.toolbar.freeze.clicked.connect(self._present)
         for spin in self.toolbar.spins.values():
             spin.editingFinished.connect(self._take_keys_back)
 
@@ -70,20 +69,25 @@ class AnalyzerWidget(QWidget):
         self._timer = QTimer(self)
         self._timer.setTimerType(Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
-        self._present()
+        self._present_all()
 
     def _lay_out(self) -> None:
         self.splitter = QSplitter(Qt.Orientation.Vertical)
-        self.splitter.addWidget(self.spectrum)
-        self.splitter.addWidget(self.waterfall)
-        self.splitter.setSizes([5600, 4400])
         self.splitter.setHandleWidth(6)
+        self.splitter.setChildrenCollapsible(False)
+        for main, beside in ((self.spectrum, self.zoom_spectrum), (self.waterfall, self.zoom_waterfall)):
+            self.splitter.addWidget(pair := QWidget())
+            row = QHBoxLayout(pair)
+            row.setContentsMargins(0, 0, 0, 0)
+            row.setSpacing(0)
+            row.addWidget(main, 5)
+            row.addWidget(beside, 3)
+        self.splitter.addWidget(self.zero_span)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        column.addWidget(self.toolbar)
-        column.addWidget(self.splitter, 1)
-        column.addWidget(self.status)
+        for part in (self.toolbar, self.splitter, self.readouts, self.status):
+            column.addWidget(part, part is self.splitter)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(theme.STYLE_SHEET)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
@@ -104,93 +108,81 @@ class AnalyzerWidget(QWidget):
         self._timer.stop()  # frames merge in the queue meanwhile
 
     def refresh(self) -> None:
-        """Takes up a new frame or new settings, if there are any."""
-        update = None if self.toolbar.freeze.isChecked() else self._frames.take()
-        if update or self._controls.settings is not self._settings:
-            self._update = update or self._update
-            self._present()
+        """Takes up requests, new settings and a new frame, if there are any."""
+        desk = self.desk
+        while not self._requests.empty():
+            request = self._requests.get()
+            self.command(request) if isinstance(request, str) else self._pick(QPoint(*request))
+        if update := None if desk.frozen else self._frames.take():
+            desk.update = update
+            self._measuring_due = bool(desk.look.markers or desk.look.band)
+        if desk.controls.settings is not self._settings:
+            self._present_all()
+            return
+        if self._measuring_due and time.monotonic() - self._measured_at > _MEASURING_SECONDS:
+            self._present_measurements()
+        elif not update:
+            return
+        self._present_frame()
 
-    def _view(self) -> View:
-        frame = self._update.frame
-        return View.of(frame.settings if frame else self._settings, self._settings, self._zoom)
+    def command(self, name: str) -> None:
+        if run := COMMANDS[name].run:
+            run(self.desk)
+        else:
+            dialogs.run(name, self.desk, self)
 
-    def _present(self) -> None:
-        self._settings = self._controls.settings
-        update, view = self._update, self._view()
-        self.spectrum.notice = update.notice
-        self.spectrum.present(update.frame, view)
-        self.waterfall.present(update.frame, view)
-        self.toolbar.present(self._settings)
-        self.status.present(update, view.top, self.toolbar.freeze.isChecked())
+    def keyPressEvent(self, event: QKeyEvent | None) -> None:
+        assert event
+        keys = Qt.KeyboardModifier
+        held = int(event.modifiers() & (keys.ControlModifier | keys.AltModifier))
+        # Both together are how some keyboards type a bracket.
+        if (name := _KEYS.get(QKeySequence(event.key()).toString())) and held not in (
+            keys.ControlModifier,
+            keys.AltModifier,
+        ):
+            self.command(name)
+        else:
+            event.ignore()
+
+    def _pick(self, point: QPoint) -> None:
+        """Only the place across counts."""
+        for pane in (self.spectrum, self.zoom_spectrum)[: 1 + self.desk.look.pane_shown]:
+            pane.pick(QPointF(pane.mapFrom(self, point)))
+
+    def _present_frame(self) -> None:
+        for pane in self._panes[: 4 if self.desk.look.pane_shown else 2]:
+            pane.present()
+        self.status.present()
+
+    def _present_measurements(self) -> None:
+        self._measured_at, self._measuring_due = time.monotonic(), False
+        self.desk.follow_peaks()
+        self.readouts.present()
+        if not self.zero_span.isHidden():
+            self.zero_span.present()
+
+    def _present_all(self) -> None:
+        look, self._settings = self.desk.look, self.desk.controls.settings
+        self.zoom_spectrum.setVisible(look.pane_shown)
+        self.zoom_waterfall.setVisible(look.pane_shown)
+        if (wanted := (look.split, bool(look.band and look.zero_span))) != self._laid_out:
+            self._laid_out = wanted
+            self.zero_span.setVisible(wanted[1])
+            shares = look.split, 1 - look.split, _ZERO_SPAN_SHARE / (1 - _ZERO_SPAN_SHARE)
+            self.splitter.setSizes([max(1, round(10_000 * share)) for share in shares])
+        self.toolbar.present()
+        self._present_measurements()
+        self._present_frame()
         least, most = _POLL_MILLISECONDS
         interval = min(max(least, int(1000 / _POLLS_PER_FRAME / self._settings.frame_rate)), most)
         if interval != self._timer.interval():
             self._timer.setInterval(interval)
 
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        assert event
-        settings, toolbar, key = self._controls.settings, self.toolbar, Qt.Key
-        reference, step = settings.reference_level, settings.db_per_div
-        actions: dict[int, Callable[[], None]] = {
-            key.Key_Up: lambda: self._set_scale(reference - step, step),  # the picture moves up
-            key.Key_Down: lambda: self._set_scale(reference + step, step),
-            key.Key_Left: lambda: self._set_scale(
-                reference, max((s for s in DIVISION_STEPS if s < step), default=step)
-            ),
-            key.Key_Right: lambda: self._set_scale(
-                reference, min((s for s in DIVISION_STEPS if s > step), default=step)
-            ),
-            key.Key_W: lambda: self._scale_zoom(1.5, 0.5),
-            key.Key_S: lambda: self._scale_zoom(1 / 1.5, 0.5),
-            key.Key_A: lambda: self._pan(-0.125),
-            key.Key_D: lambda: self._pan(0.125),
-            key.Key_Q: lambda: self._move_split(_SPLIT_STEP),
-            key.Key_E: lambda: self._move_split(-_SPLIT_STEP),
-            key.Key_0: self._full_span,
-            key.Key_R: self._auto_scale,
-            key.Key_C: self._clear,
-            key.Key_Space: toolbar.freeze.click,
-        }
-        actions |= {key.Key_1 + n: trace.trigger for n, trace in enumerate(toolbar.traces.values())}
-        commands = Qt.KeyboardModifier.ControlModifier | Qt.KeyboardModifier.AltModifier
-        if event.key() in actions and not event.modifiers() & commands:
-            actions[event.key()]()
-        else:
-            event.ignore()
+    def _on_split(self) -> None:
+        upper, lower, _ = self.splitter.sizes()
+        self._laid_out = upper / (upper + lower), not self.zero_span.isHidden()
+        self.desk.arrange(split=self._laid_out[0])
 
     def _take_keys_back(self) -> None:
         if any(spin.hasFocus() for spin in self.toolbar.spins.values()):
             self.setFocus()
-
-    def _change(self, keyword: str, value: Any) -> None:
-        self._controls.change(**{keyword: value})
-        self._present()
-
-    def _clear(self) -> None:
-        self._controls.clear()
-
-    def _set_scale(self, reference_level: float, db_per_div: float) -> None:
-        least, most, _ = LIMITS["reference_level"]
-        self._controls.change(reference_level=min(max(least, reference_level), most), db_per_div=db_per_div)
-        self._present()
-
-    def _auto_scale(self) -> None:
-        if (frame := self._update.frame) and frame.spectra:
-            self._set_scale(*automatic_scale(frame))
-
-    def _scale_zoom(self, factor: float, anchor: float) -> None:
-        self._zoom = self._zoom.scaled(factor, anchor, self._settings.fft_size)
-        self._present()
-
-    def _pan(self, pictures: float) -> None:
-        self._zoom = self._zoom.panned(pictures)
-        self._present()
-
-    def _full_span(self) -> None:
-        self._zoom = Zoom()
-        self._present()
-
-    def _move_split(self, share: float) -> None:
-        upper, lower = self.splitter.sizes()
-        pixels = round(share * (upper + lower))
-        self.splitter.setSizes([max(1, upper + pixels), max(1, lower - pixels)])

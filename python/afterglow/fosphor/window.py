@@ -1,0 +1,91 @@
+"""Gives the widget a Qt application and a window in scripts that have neither."""
+
+import atexit
+import functools
+import logging
+import queue
+import threading
+from collections.abc import Callable
+
+from PyQt5 import sip
+from PyQt5.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
+from PyQt5.QtWidgets import QApplication, QWidget
+
+from ..ui import has_display
+
+_lock = threading.Lock()
+_log = logging.getLogger(__name__)
+
+
+@functools.cache
+def _own_application() -> QApplication:
+    if not has_display():  # Qt would abort the process
+        raise RuntimeError("there is no display to open a window on")
+    return QApplication(["afterglow"])
+
+
+def application() -> QApplication:
+    existing = QApplication.instance()
+    return existing if isinstance(existing, QApplication) else _own_application()
+
+
+def address_of(make_widget: Callable[[], QWidget]) -> int:
+    application()
+    return sip.unwrapinstance(make_widget())  # type: ignore[func-returns-value, return-value]
+
+
+class _Opener(QObject):
+    """Makes and shows widgets on the application's thread, for callers on any other."""
+
+    asked = pyqtSignal(object)
+    ended = pyqtSignal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.moveToThread(application().thread())
+        self.asked.connect(self._open, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        self.ended.connect(application().quit)
+
+    @pyqtSlot(object)
+    def _open(self, make_widget: Callable[[], QWidget]) -> None:
+        widget = make_widget()
+        widget.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
+        widget.show()
+
+
+def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
+    own = QApplication(["afterglow"])
+    started.put(_Opener())
+    own.exec()
+    # Qt's objects must end on the thread that made them.
+    for widget in own.topLevelWidgets():
+        if not sip.isdeleted(widget):
+            sip.delete(widget)
+    sip.delete(own)
+
+
+@functools.cache
+def _opener() -> _Opener:
+    if QApplication.instance():
+        return _Opener()
+    # The script's own thread is busy waiting for the flowgraph.
+    started: queue.SimpleQueue[_Opener] = queue.SimpleQueue()
+    thread = threading.Thread(target=_run_application, args=(started,), name="afterglow window", daemon=True)
+    thread.start()
+    opener = started.get()
+
+    @atexit.register
+    def end() -> None:
+        opener.ended.emit()
+        thread.join(1.5)
+
+    return opener
+
+
+def open_alone(make_widget: Callable[[], QWidget]) -> None:
+    """From any thread. With no display it only says so, and the flowgraph runs on."""
+    with _lock:
+        if QApplication.instance() or has_display():
+            _opener().asked.emit(make_widget)
+        else:
+            _log.error("there is no display to open a window on")

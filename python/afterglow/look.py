@@ -1,0 +1,143 @@
+"""How the display is arranged, and the view file that keeps it."""
+
+import dataclasses
+import json
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from .frame import TRACES
+from .settings import Settings
+
+COLOURS = ("afterglow", "viridis", "inferno", "cividis")
+DIRECTIONS = ("down", "up", "left")
+MOST_MARKERS = 8
+SCALE_KEYWORDS = ("reference_level", "db_per_div")
+
+_LEAST_BINS = 8  # in a zoomed picture
+_FORMAT, _VERSION = "gr-afterglow view", 1
+_MOST_BYTES = 2**16
+
+
+def _require(condition: object, name: str, allowed: str, value: object) -> None:
+    if not condition:
+        raise ValueError(f"{name} must be {allowed}, not {value!r}")
+
+
+def _is_number(value: Any, least: float = -1e16, most: float = 1e16) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and least <= value <= most
+
+
+def _is_range(value: Any, least: float, most: float, gap: float) -> bool:
+    is_pair = isinstance(value, tuple) and len(value) == 2 and all(_is_number(end, least, most) for end in value)
+    return is_pair and value[1] - value[0] >= gap
+
+
+@dataclass(frozen=True)
+class Zoom:
+    """A part of the band, in shares of it, so that it follows a retune."""
+
+    start: float = 0.0
+    width: float = 1.0
+
+    def __post_init__(self) -> None:
+        _require(_is_number(self.width, 1e-4, 1), "a zoom's width", "from 0.0001 to 1", self.width)
+        _require(_is_number(self.start, 0, 1.000001 - self.width), "a zoom's start", "inside the band", self.start)
+
+    def scaled(self, factor: float, anchor: float, bins: int) -> "Zoom":
+        """`factor` times as wide. What is at `anchor`, a share of the picture's width, stays there."""
+        width = min(1.0, max(_LEAST_BINS / bins, self.width * factor))
+        return Zoom(min(max(0.0, self.start + (self.width - width) * anchor), 1 - width), width)
+
+    def panned(self, pictures: float) -> "Zoom":
+        return replace(self, start=min(max(0.0, self.start + pictures * self.width), 1 - self.width))
+
+
+@dataclass(frozen=True)
+class Marker:
+    frequency: float  # Hz
+    follows: bool = False  # the strongest peak in view
+    delta: bool = False  # reads relative to the first marker
+    noise: bool = False  # reads dB/Hz
+
+    def __post_init__(self) -> None:
+        _require(_is_number(self.frequency), "a marker's frequency", "a number of Hz", self.frequency)
+        for name in ("follows", "delta", "noise"):
+            _require(isinstance(getattr(self, name), bool), f"a marker's {name}", "true or false", getattr(self, name))
+
+
+@dataclass(frozen=True)
+class Look:
+    """Valid by construction. docs/measurements.md describes the fields, as the file has them."""
+
+    traces: tuple[str, ...] = ("live", "peak")
+    colours: str = "afterglow"
+    contrast: tuple[float, float] = (0.0, 1.0)
+    direction: str = "down"
+    split: float = 0.56
+    zoom: Zoom = Zoom()
+    pane_shown: bool = False
+    pane_zoom: Zoom = Zoom(0.4, 0.2)
+    measured: str = "live"
+    markers: tuple[Marker, ...] = ()
+    band: tuple[float, float] | None = None
+    spacing: float = 1.0
+    zero_span: bool = True
+
+    def __post_init__(self) -> None:
+        def check(name: str, condition: object, allowed: str) -> None:
+            _require(condition, name, allowed, getattr(self, name))
+
+        for name, choices in (("colours", COLOURS), ("direction", DIRECTIONS), ("measured", TRACES)):
+            check(name, getattr(self, name) in choices, "one of " + ", ".join(map(repr, choices)))
+        for name in ("pane_shown", "zero_span"):
+            check(name, isinstance(getattr(self, name), bool), "true or false")
+        known = isinstance(self.traces, tuple) and all(name in TRACES for name in self.traces)
+        check("traces", known, "some of " + ", ".join(map(repr, TRACES)))
+        check("contrast", _is_range(self.contrast, 0, 1, 0.049), "two shares of the scale, 0.05 or more apart")
+        check("split", _is_number(self.split, 0, 1), "from 0 to 1")
+        check("band", self.band is None or _is_range(self.band, -1e16, 1e16, math.ulp(0)), "null, or two rising Hz")
+        check("spacing", _is_number(self.spacing, 0.01, 100), "from 0.01 to 100 band widths")
+        _require(len(self.markers) <= MOST_MARKERS, "markers", f"at most {MOST_MARKERS}", len(self.markers))
+
+
+def view_text(look: Look, settings: Settings) -> str:
+    scale = {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
+    return json.dumps({"format": _FORMAT, "version": _VERSION} | scale | dataclasses.asdict(look), indent=2) + "\n"
+
+
+def load_view(path: str | Path) -> tuple[Look, dict[str, float]]:
+    """The look, and the settings of the scale. Whatever the file leaves out has its default."""
+    try:
+        with Path(path).expanduser().open("rb") as file:
+            data = file.read(_MOST_BYTES + 1)
+        if len(data) > _MOST_BYTES:
+            raise ValueError(f"it is longer than {_MOST_BYTES} bytes")
+        return _parse(json.loads(data))
+    except (OSError, ValueError, RecursionError) as error:
+        raise ValueError(f"view must be a saved view, but {path} cannot be used: {error}") from error
+
+
+def _parse(saved: Any) -> tuple[Look, dict[str, float]]:
+    if not isinstance(saved, dict) or saved.pop("format", None) != _FORMAT:
+        raise ValueError(f'it does not say "format": "{_FORMAT}"')
+    if (version := saved.pop("version", None)) != _VERSION:
+        raise ValueError(f"its version is {version!r}, and this gr-afterglow reads {_VERSION}")
+    scale = {keyword: saved.pop(keyword) for keyword in SCALE_KEYWORDS if keyword in saved}
+    Settings(sample_rate=1, **scale)
+    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
+    for name in fields.keys() & {"zoom", "pane_zoom"}:
+        fields[name] = _made(Zoom, name, fields[name])
+    _require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)
+    fields["markers"] = tuple(
+        _made(Marker, "a marker", {"frequency": None} | m if type(m) is dict else m) for m in markers
+    )
+    return _made(Look, "the view", fields), scale
+
+
+def _made(kind: type, name: str, fields: Any) -> Any:
+    _require(isinstance(fields, dict), name, "an object", fields)
+    if unknown := fields.keys() - {field.name for field in dataclasses.fields(kind)}:
+        raise ValueError(f"{name} has no field {min(unknown)!r}")
+    return kind(**fields)

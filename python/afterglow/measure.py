@@ -1,0 +1,156 @@
+"""Measurements on a frame. Each reads the `average` trace unless `trace` names another."""
+
+import functools
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .frame import TRACES, Frame
+from .windows import noise_bins, window_taps
+
+__all__ = ["Peak", "adjacent_channel_power", "band_power", "noise_density", "occupied_bandwidth", "peaks"]
+
+_NOISE_BINS = 8  # on each side, at most
+_OFFSETS = np.linspace(-0.75, 0.75, 301)  # bins; past a half, since a flat top's ripple can pick the other bin
+
+
+class Peak(NamedTuple):
+    frequency: float  # Hz
+    level: float  # dB
+
+
+def peaks(
+    frame: Frame,
+    count: int = 5,
+    *,
+    trace: str = "average",
+    low: float = -math.inf,
+    high: float = math.inf,
+    excursion: float = 0,
+) -> list[Peak]:
+    """The strongest local maxima from `low` to `high` Hz, strongest first, interpolated between bins.
+
+    With `excursion`, only those from which the trace falls by that many dB before it rises higher, on both sides.
+    """
+    if not (isinstance(count, int | np.integer) and count >= 0):
+        raise ValueError(f"count must be a whole number from 0 up, not {count!r}")
+    levels = _levels(frame, trace)
+    before, after = np.roll(levels, 1), np.roll(levels, -1)  # the band's two ends are neighbours
+    bins = np.flatnonzero((levels > before) & (levels >= after))
+    if excursion:
+        bins = bins[np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion]
+    offsets, losses = _between_bins(frame.settings.window, before[bins], levels[bins], after[bins])
+    frequencies = frame.frequencies[bins] + offsets * _bin_width(frame)
+    frequencies[bins + offsets < -0.5] += frame.settings.sample_rate
+    heights = levels[bins] + losses
+    inside = np.flatnonzero((frequencies >= low) & (frequencies <= high))
+    strongest = inside[np.argsort(-heights[inside], kind="stable")[:count]]
+    return [Peak(float(frequencies[index]), float(heights[index])) for index in strongest]
+
+
+def band_power(frame: Frame, low: float, high: float, *, trace: str = "average") -> float:
+    """dB from `low` to `high` Hz, corrected for the window's noise bandwidth."""
+    _, powers = _band(frame, low, high, trace)
+    return 10 * math.log10(powers.sum() / noise_bins(frame.settings.window, frame.settings.fft_size))
+
+
+def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> float:
+    """dB/Hz: the mean of up to 17 bins around `frequency`."""
+    start, stop = _span(frame)
+    if not start <= frequency <= stop:
+        raise ValueError(f"{frequency:.12g} Hz is outside the span, which is {start:.12g} to {stop:.12g} Hz")
+    reach = (min(_NOISE_BINS, frame.settings.fft_size // 32) + 0.5) * _bin_width(frame)
+    low, high = max(start, frequency - reach), min(stop, frequency + reach)
+    return band_power(frame, low, high, trace=trace) - 10 * math.log10(high - low)
+
+
+def occupied_bandwidth(frame: Frame, low: float, high: float, share: float = 0.99, *, trace: str = "average") -> float:
+    """Hz that hold `share` of the power from `low` to `high`, with half of the rest on each side."""
+    if not 0 < share <= 1:
+        raise ValueError(f"share must be above 0 and at most 1, not {share!r}")
+    edges, powers = _band(frame, low, high, trace)
+    rising = np.concatenate([[0], np.cumsum(powers)])
+    start, stop = np.interp([(1 - share) / 2, (1 + share) / 2], rising / rising[-1], edges)
+    return float(stop - start) * _bin_width(frame)
+
+
+def adjacent_channel_power(
+    frame: Frame, center: float, width: float, spacing: float, *, trace: str = "average"
+) -> tuple[float, float]:
+    """dBc in the channels `spacing` Hz under and over the one at `center`, all `width` Hz wide."""
+    if not (width > 0 and spacing > 0):
+        raise ValueError(f"width and spacing must be above 0 Hz, not {width!r} and {spacing!r}")
+    lower, main, upper = (
+        band_power(frame, middle - width / 2, middle + width / 2, trace=trace)
+        for middle in (center - spacing, center, center + spacing)
+    )
+    return lower - main, upper - main
+
+
+def _levels(frame: Frame, trace: str) -> np.ndarray:
+    if trace not in TRACES:
+        raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
+    if not frame.spectra:
+        raise ValueError(f"the frame has no spectra to measure; one takes {frame.settings.fft_size} valid samples")
+    return getattr(frame, trace).astype(float)
+
+
+def _bin_width(frame: Frame) -> float:
+    return frame.settings.sample_rate / frame.settings.fft_size
+
+
+def _span(frame: Frame) -> tuple[float, float]:
+    """Hz from the first bin's lower edge to the band's upper end."""
+    center, rate = frame.settings.center_frequency, frame.settings.sample_rate
+    return center - rate / 2 - _bin_width(frame) / 2, center + rate / 2
+
+
+def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray, np.ndarray]:
+    """Edges in bins, and the linear power between each two. A bin that the band cuts counts in proportion."""
+    levels, (start, stop), width = _levels(frame, trace), _span(frame), _bin_width(frame)
+    if not low < high:
+        raise ValueError(f"a band's low must be under its high, not {low:.12g} and {high:.12g} Hz")
+    if low < start - 1e-6 * width or high > stop + 1e-6 * width:
+        raise ValueError(f"{low:.12g} to {high:.12g} Hz is outside the span, which is {start:.12g} to {stop:.12g} Hz")
+    first, end = (low - start) / width, (high - start) / width
+    bins = np.arange(math.floor(first), math.floor(end) + 1)
+    edges = np.clip(np.append(bins, bins[-1] + 1), first, end)
+    # The band's last half bin is the other half of its first.
+    return edges, np.diff(edges) * 10 ** (levels.take(bins, mode="wrap") / 10)
+
+
+def _falls(levels: np.ndarray) -> np.ndarray:
+    """For each bin, the dB that the trace falls to its left before it rises higher or has come full circle."""
+    falls: list[float] = []
+    stack: list[tuple[float, float]] = []  # a level, and the least since the higher one before it
+    for level in levels.tolist() * 2:
+        least = level
+        while stack and stack[-1][0] <= level:
+            least = min(least, stack.pop()[1])
+        stack.append((level, least))
+        falls.append(level - least)
+    return np.array(falls[len(levels) :])
+
+
+@functools.cache
+def _main_lobe(window: str) -> tuple[np.ndarray, np.ndarray]:
+    """For a tone at each of `_OFFSETS` from a bin: the dB by which the next bin tops the last, and the bin's loss."""
+    size = 256  # the lobe's shape, in bins, hardly depends on it
+
+    def response(offsets: np.ndarray) -> np.ndarray:
+        turns = np.outer(offsets, np.arange(size) / size)
+        return 20 * np.log10(np.abs(np.exp(2j * np.pi * turns) @ window_taps(window, size)) + 1e-30)
+
+    return response(_OFFSETS - 1) - response(_OFFSETS + 1), -response(_OFFSETS)
+
+
+def _between_bins(window: str, before: np.ndarray, top: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Bins from `top` to the tone, and the dB that it loses there. A parabola would fit no window exactly."""
+    tilts, losses = _main_lobe(window)
+    if window == "rectangular":  # its neighbours' tilt does not grow steadily, but the larger one does
+        offsets = np.sign(after - before) / (1 + 10 ** ((top - np.maximum(before, after)) / 20))
+    else:
+        offsets = np.interp(after - before, tilts, _OFFSETS)
+    offsets = np.clip(offsets, -0.55, 0.55)
+    return offsets, np.interp(offsets, _OFFSETS, losses)

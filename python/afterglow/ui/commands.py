@@ -1,0 +1,158 @@
+"""Every command, with its menu and its key. The menus, the keyboard and the list of keys are all made from this."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from ..look import Zoom
+from ..settings import FFT_SIZES
+from ..windows import WINDOWS
+from . import theme
+from .desk import Desk
+
+_ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
+
+
+class Command(NamedTuple):
+    menu: str  # "Menu" or "Menu/Submenu"; "" for a button, and "-" for none
+    text: str
+    key: str  # as Qt spells it
+    run: Callable[[Desk], object] | None  # None for those that open a dialog, which the widget does
+    checked: Callable[[Desk], object] | None = None
+
+
+def _settings(heading: str, keyword: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
+    def command(value: Any) -> Command:
+        return Command(
+            f"Setup/{heading}",
+            names[value],
+            "",
+            lambda desk: desk.change(**{keyword: value}),
+            lambda desk: getattr(desk.controls.settings, keyword) == value,
+        )
+
+    return ((f"{keyword}={value}", command(value)) for value in names)
+
+
+def _looks(menu: str, field: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
+    def command(value: Any) -> Command:
+        return Command(
+            menu,
+            names[value],
+            "",
+            lambda desk: desk.arrange(**{field: value}),
+            lambda d: getattr(d.look, field) == value,
+        )
+
+    return ((f"{field}={value}", command(value)) for value in names)
+
+
+def _switch(menu: str, text: str, key: str, field: str) -> Command:
+    def is_on(desk: Desk) -> bool:
+        return bool(getattr(desk.look, field))
+
+    return Command(menu, text, key, lambda desk: desk.arrange(**{field: not is_on(desk)}), is_on)
+
+
+def _marker_kind(text: str, key: str, field: str) -> Command:
+    return Command("Measure", text, key, lambda d: d.toggle_marker(field), lambda d: getattr(d.marker, field, False))
+
+
+def _trace(name: str, key: int) -> Command:
+    text = theme.TRACE_STYLES[name][0]
+    return Command("View/Traces", text, str(key), lambda d: d.toggle_trace(name), lambda d: name in d.look.traces)
+
+
+def _seconds(*times: float) -> dict[float, str]:
+    return {time: f"{time:g} s" if time < math.inf else "Infinite" for time in times}
+
+
+_COLOURS = {
+    "afterglow": "Afterglow",
+    "viridis": "Viridis",
+    "inferno": "Inferno",
+    "cividis": "Cividis (colour-blind safe)",
+}
+_DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
+_OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
+
+COMMANDS = {
+    "fit": Command("", "Auto", "R", Desk.fit_scale),
+    "clear": Command("", "Clear", "C", lambda d: d.controls.clear()),
+    "freeze": Command("", "Freeze", "Space", Desk.toggle_freeze, lambda d: d.frozen),
+    "add_marker": Command("Measure", "Add a marker", "M", lambda d: d.add_marker(d.pointer)),
+    "search_peak": Command("Measure", "Peak search", "P", Desk.search_peak),
+    "next_peak": Command("Measure", "Next peak", "N", Desk.next_peak),
+    "follows": _marker_kind("Follow the peak", "F", "follows"),
+    "delta": _marker_kind("Delta to marker 1", "X", "delta"),
+    "noise": _marker_kind("Noise marker", "O", "noise"),
+    "select": Command("Measure", "Select the next marker", "K", lambda d: d.select(d.active + 1)),
+    "remove_marker": Command("Measure", "Remove the marker", "Del", Desk.remove_marker),
+    "mark_band": Command("Measure", "Mark a band", "B", Desk.toggle_marking, lambda d: d.marking_band),
+    "zero_span": _switch("Measure", "Band power against time", "T", "zero_span"),
+    "remove_all": Command("Measure", "Remove markers and band", "Esc", lambda d: d.arrange(markers=(), band=None)),
+    **dict(_looks("Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)})),
+    **dict(
+        _looks("Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()})
+    ),
+    **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
+    "raise": Command("View/Scale", "Move the picture up", "Up", lambda d: d.step_reference(-1)),
+    "lower": Command("View/Scale", "Move the picture down", "Down", lambda d: d.step_reference(1)),
+    "finer": Command("View/Scale", "Fewer dB per division", "Left", lambda d: d.step_division(-1)),
+    "coarser": Command("View/Scale", "More dB per division", "Right", lambda d: d.step_division(1)),
+    "narrower": Command("View/Zoom", "Zoom in", "S", lambda d: d.scale_zoom(1 / _ZOOM)),
+    "wider": Command("View/Zoom", "Zoom out", "W", lambda d: d.scale_zoom(_ZOOM)),
+    "left": Command("View/Zoom", "Pan left", "A", lambda d: d.pan(-_PAN)),
+    "right": Command("View/Zoom", "Pan right", "D", lambda d: d.pan(_PAN)),
+    "pane_narrower": Command("-", "", "", lambda d: d.scale_zoom(1 / _ZOOM, field="pane_zoom")),
+    "pane_wider": Command("-", "", "", lambda d: d.scale_zoom(_ZOOM, field="pane_zoom")),
+    "pane_left": Command("-", "", "", lambda d: d.pan(-_PAN, "pane_zoom")),
+    "pane_right": Command("-", "", "", lambda d: d.pan(_PAN, "pane_zoom")),
+    **dict(_looks("View/Colours", "colours", _COLOURS)),
+    "more_contrast": Command("View/Contrast", "More contrast", "]", lambda d: d.step_contrast(_CONTRAST, -_CONTRAST)),
+    "less_contrast": Command("View/Contrast", "Less contrast", "[", lambda d: d.step_contrast(-_CONTRAST, _CONTRAST)),
+    "brighter": Command("View/Contrast", "Brighter", ".", lambda d: d.step_contrast(-_CONTRAST, -_CONTRAST)),
+    "darker": Command("View/Contrast", "Darker", ",", lambda d: d.step_contrast(_CONTRAST, _CONTRAST)),
+    "plain_contrast": Command("View/Contrast", "Whole scale", "", lambda d: d.arrange(contrast=(0.0, 1.0))),
+    **dict(_looks("View/Waterfall", "direction", _DIRECTIONS)),
+    "more_spectrum": Command("View/Waterfall", "Smaller waterfall", "Q", lambda d: d.move_split(_SPLIT)),
+    "more_waterfall": Command("View/Waterfall", "Larger waterfall", "E", lambda d: d.move_split(-_SPLIT)),
+    "zoom_pane": _switch("View", "Zoom pane", "Z", "pane_shown"),
+    "full_span": Command("View", "Full span", "0", lambda d: d.arrange(zoom=Zoom())),
+    **dict(_settings("FFT size", "fft_size", {size: str(size) for size in FFT_SIZES})),
+    **dict(_settings("Window", "window", {name: name.title() for name in WINDOWS})),
+    **dict(_settings("Overlap", "overlap", _OVERLAPS)),
+    **dict(_settings("Persistence", "persistence", _seconds(0.1, 0.3, 1, 3, 10, math.inf))),
+    **dict(_settings("Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3))),
+    **dict(_settings("Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600))),
+    **dict(_settings("Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"})),
+    "export_png": Command("File", "Export the picture (PNG)…", "", None),
+    "export_csv": Command("File", "Export the traces (CSV)…", "", None),
+    "export_npz": Command("File", "Export the frame (npz)…", "", None),
+    "save_view": Command("File", "Save the view…", "", None),
+    "load_view": Command("File", "Load a view…", "", None),
+    "help": Command("", "?", "?", None),
+}
+
+TIPS = {
+    "fit": "Fit the scale to the signal",
+    "clear": "Clear the holds, the average and the density",
+    "freeze": "Hold the picture while the analysis goes on",
+    "help": "List the keys",
+}
+MOUSE = {
+    "Wheel": "Zoom",
+    "Drag": "Pan, or move a marker",
+    "Shift + drag": "Mark a band",
+    "Ctrl + click": "Add a marker",
+    "Double click": "Send the frequency",
+}
+
+
+def key_list() -> list[tuple[str, str]]:
+    keys = [
+        (command.key, TIPS.get(name) or command.text + " trace" * (name in theme.TRACE_STYLES))
+        for name, command in COMMANDS.items()
+        if command.key
+    ]
+    return [*MOUSE.items(), *keys]

@@ -1,0 +1,97 @@
+"""The commands that open a window of their own. None of them stops the picture."""
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+
+from PyQt5.QtCore import QIODevice, QSaveFile, Qt
+from PyQt5.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
+
+from ..look import load_view, view_text
+from . import export
+from .commands import COMMANDS, key_list
+from .desk import Desk
+
+_SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
+
+
+def run(name: str, desk: Desk, widget: QWidget) -> None:
+    if name == "help":
+        _show_keys(widget)
+    elif name == "load_view":
+        _ask(name, widget, lambda path: _load(path, desk))
+    elif (data := _contents(name, desk, widget)) is None:
+        desk.said.emit("There is nothing to export yet")
+    else:
+        _ask(name, widget, lambda path: _write(path, data, desk))
+
+
+def _contents(name: str, desk: Desk, widget: QWidget) -> bytes | None:
+    """Taken before the file is chosen, so that it is what the user saw."""
+    if name == "save_view":
+        return view_text(desk.look, desk.controls.settings).encode()
+    if not (frame := desk.frame):
+        return None
+    if name == "export_png":
+        return export.as_png(widget.grab().toImage(), frame, desk.title)
+    return export.as_csv(frame) if name == "export_csv" else export.as_npz(frame, desk.title)
+
+
+def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
+    def chosen(path: str) -> None:
+        try:
+            use(Path(path))
+        except (OSError, ValueError) as error:
+            box = QMessageBox(QMessageBox.Icon.Warning, "Afterglow", str(error), parent=widget)
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.open()
+
+    suffix = _SUFFIXES[name]
+    dialog = QFileDialog(widget, COMMANDS[name].text.rstrip("…"), filter=f"*.{suffix};;All files (*)")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if name == "load_view":
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    else:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+    dialog.fileSelected.connect(chosen)
+    dialog.open()
+
+
+def _write(path: Path, data: bytes, desk: Desk) -> None:
+    """The file appears whole or not at all."""
+    file = QSaveFile(str(path))
+    if not (file.open(QIODevice.OpenModeFlag.WriteOnly) and file.write(data) == len(data) and file.commit()):
+        raise OSError(f"Could not write {path}: {file.errorString()}")
+    desk.said.emit(f"Saved {path.name}")
+
+
+def _load(path: Path, desk: Desk) -> None:
+    desk.look, scale = load_view(path)
+    desk.change(**scale)
+    desk.said.emit(f"Loaded {path.name}")
+
+
+def _show_keys(widget: QWidget) -> None:
+    cells = [f"<td align=right><b>{html.escape(key)}</b></td><td>{html.escape(text)}</td>" for key, text in key_list()]
+    height = -(-len(cells) // 2)
+    rows = "".join(f"<tr>{''.join(cells[row::height])}</tr>" for row in range(height))
+    sheet = _Sheet(
+        f"<table cellspacing=0 cellpadding=1 style='white-space:pre'>{rows}</table>".replace("</b>", "</b>  "), widget
+    )
+    sheet.setWindowFlags(Qt.WindowType.Popup)
+    sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    sheet.adjustSize()
+    sheet.move(widget.mapToGlobal(widget.rect().center()) - sheet.rect().center())
+    sheet.show()
+
+
+class _Sheet(QLabel):
+    """Any key or click closes it."""
+
+    def keyPressEvent(self, event: object) -> None:
+        self.close()
+
+    def mousePressEvent(self, event: object) -> None:
+        self.close()

@@ -1,0 +1,56 @@
+"""The contents of exported files. Each carries its settings and units."""
+
+import dataclasses
+import io
+import json
+import math
+from typing import Any
+
+import numpy as np
+from PyQt5.QtCore import QBuffer
+from PyQt5.QtGui import QImage
+
+from ..frame import Frame
+from .theme import TRACE_STYLES
+
+_VERSION = 1
+
+
+def _unit(frame: Frame) -> str:
+    return "dBm" if frame.settings.level_offset else "dBFS"
+
+
+def _about(frame: Frame) -> dict[str, Any]:
+    """Fit for strict JSON, which has no infinity."""
+    counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "noise_bandwidth")
+    about = {"version": _VERSION, "level_unit": _unit(frame)} | dataclasses.asdict(frame.settings)
+    about |= {name: getattr(frame, name) for name in counts}
+    return {name: "inf" if value == math.inf else value for name, value in about.items()}
+
+
+def as_png(picture: QImage, frame: Frame, title: str) -> bytes:
+    picture.setText("Title", title)
+    picture.setText("Description", json.dumps(_about(frame)))
+    buffer = QBuffer()
+    picture.save(buffer, "PNG")
+    return buffer.data().data()
+
+
+def as_csv(frame: Frame) -> bytes:
+    """Free text such as the device stays out, since a spreadsheet might take it for a formula."""
+    lines = [f"# {name}: {value}" for name, value in _about(frame).items() if name != "device"]
+    lines.append(",".join(["frequency_Hz", *(f"{name}_{_unit(frame)}" for name in TRACE_STYLES)]))
+    levels = np.column_stack([getattr(frame, name) for name in TRACE_STYLES]).tolist()
+    for frequency, row in zip(frame.frequencies.tolist(), levels, strict=True):
+        lines.append(",".join([repr(frequency), *(f"{level:.3f}" for level in row)]))
+    return "\n".join([*lines, ""]).encode()
+
+
+def as_npz(frame: Frame, title: str) -> bytes:
+    units = dict.fromkeys(("frequencies", "column_frequencies", "waterfall_centers", "waterfall_spans"), "Hz")
+    units |= dict.fromkeys((*TRACE_STYLES, "levels", "waterfall"), _unit(frame))
+    units |= {"density": "share of spectra", "waterfall_times": "s"}
+    arrays = {name: getattr(frame, name) for name in units}
+    buffer = io.BytesIO()
+    np.savez(buffer, settings=json.dumps(_about(frame) | {"title": title}), units=json.dumps(units), **arrays)
+    return buffer.getvalue()

@@ -1,0 +1,110 @@
+"""The marked band's power against time, from the waterfall's rows."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from PyQt5.QtCore import QPointF, QRectF
+from PyQt5.QtGui import QPainter, QPen
+from pyqtgraph import arrayToQPath, siFormat
+
+from ..history import History, Rows
+from ..settings import DIVISIONS, band_edges
+from . import theme
+from .desk import Desk
+from .pane import Pane
+from .ticks import age_ticks, level_ticks, signed
+
+_LEAST_SWING = 10.0  # dB between on and off, for there to be bursts
+
+
+class Series(NamedTuple):
+    starts: np.ndarray  # seconds
+    ends: np.ndarray
+    levels: np.ndarray  # dBFS
+
+
+def _powers(run: Rows, low: float, high: float) -> np.ndarray:
+    """Shape (3, rows), as in `Series`. There are no rows where the run's band does not hold this one."""
+    columns = run.levels.shape[1]
+    start, _ = band_edges(run.center, run.span, run.fft_size)
+    first, end = ((edge - start) / run.span * columns for edge in (low, high))
+    if first < -1e-6 or end > columns + 1:
+        return np.empty((3, 0))
+    inside = np.arange(max(0, math.floor(first)), min(columns, math.ceil(end)))
+    shares = np.minimum(inside + 1, end) - np.maximum(inside, first)
+    # Where bins share a column by peak, a tone lies in fewer columns.
+    power = 10 ** (run.levels[:, inside] / 10) @ shares / max(1.0, run.noise_bins * columns / run.fft_size)
+    return np.array([run.times, np.append(run.times[1:], run.end), 10 * np.log10(np.maximum(power, 1e-20))])
+
+
+def describe_bursts(series: Series) -> str:
+    """The typical length and period of whole bursts. Their edges are at half the amplitude, or half the dB."""
+    if len(series.levels) < 3:
+        return ""
+    on, off = series.levels.max(), np.percentile(series.levels, 5)
+    if on - off < _LEAST_SWING:
+        return ""
+    steps = np.diff((series.levels > max(on - 6, (on + off) / 2)).astype(int))
+    rises, falls = series.starts[1:][steps > 0], series.starts[1:][steps < 0]
+    falls = falls[falls > rises[0]] if len(rises) else falls[:0]
+    if not len(falls):
+        return ""
+    text = f"Bursts of {siFormat(np.median(falls - rises[: len(falls)]), suffix='s')}"
+    return text + (f" every {siFormat(np.median(np.diff(rises)), precision=4, suffix='s')}" if len(rises) > 1 else "")
+
+
+class ZeroSpanPane(Pane):
+    """Now is at the right."""
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__(desk)
+        self.series = Series(*np.empty((3, 0)))
+        self.summary = ""
+        self._band: tuple[float, float] | None = None
+        self._known: dict[Rows, np.ndarray] = {}
+        self._now = 0.0
+
+    def present(self) -> None:
+        band, history = self.desk.look.band, self.desk.frame._history if self.desk.frame else History()
+        known = self._known if band == self._band else {}
+        self._band = band
+        self._known = {run: known[run] if run in known else _powers(run, *band) for run in history.runs} if band else {}
+        self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
+        self.summary = describe_bursts(self.series)
+        self._now = history.runs[-1].end if history.runs else 0.0
+        super().present()
+
+    def lines_around(self) -> tuple[float, float]:
+        return 0.1, 1.3
+
+    def paint_surround(self, painter: QPainter) -> None:
+        view = self.view
+        levels = level_ticks(view.bottom, view.top, DIVISIONS, self.most_labels)
+        self.paint_side_axis(painter, ((float(view.down(tick.value)), tick.label) for tick in levels))
+        ages = age_ticks(view.seconds, self.plot.width() // 90)
+        self.paint_bottom_axis(painter, ((1 + tick.value / view.seconds, tick.label) for tick in ages))
+
+    def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
+        view, (starts, ends, levels) = self.view, self.series
+        painter.fillRect(0, 0, width, height, theme.PLOT)
+        if not len(levels):
+            return
+        # Every row is a step of its own, so even the shortest burst stands at its full height.
+        x = np.clip(1 + (np.column_stack([starts, ends]).ravel() - self._now) / view.seconds, -1, 2) * width
+        y = np.repeat(np.clip(view.down(levels + view.level_offset), 0, 1) * (height - 1), 2)
+        joined = np.ones(len(x), np.int32)
+        joined[1:-1:2] = starts[1:] - ends[:-1] < view.seconds / width
+        painter.setPen(QPen(theme.BAND, 0))
+        painter.drawPath(arrayToQPath(x, y, connect=joined))
+
+    def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+        self.paint_note(painter, self.summary or "Power in the band", QRectF(0, 0, width, height), QPointF(2, 2))
+
+    def read_out(self, across: float, down: float) -> list[str]:
+        view, series = self.view, self.series
+        age = (across - 1) * view.seconds
+        reach = view.seconds / self.plot.width() / 2
+        under = series.levels[(series.ends > self._now + age - reach) & (series.starts <= self._now + age + reach)]
+        level = [signed(f"{under.max() + view.level_offset:.1f} {view.unit}")] if len(under) else []
+        return [signed(siFormat(age, precision=4, suffix="s")), *level]

@@ -1,0 +1,90 @@
+"""Drives the real widget with mouse and key events, and reads its pixels."""
+
+import numpy as np
+from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.ui import theme
+from gnuradio.afterglow.ui.commands import COMMANDS
+from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
+from PyQt5.QtGui import QImage, QMouseEvent
+from PyQt5.QtTest import QTest
+from PyQt5.QtWidgets import QApplication
+
+
+def as_array(image):
+    """Shape (height, width, 3), as red, green and blue."""
+    image = image.convertToFormat(QImage.Format_RGB32)
+    data = np.frombuffer(image.constBits().asstring(image.byteCount()), np.uint8)
+    return data.reshape(image.height(), image.width(), 4)[..., 2::-1].astype(int)
+
+
+def plot_of(pane):
+    return as_array(pane.grab(pane.plot).toImage())
+
+
+def waterfall_levels(pane):
+    """Reads the pixels back through the colour scale. Where there is no data, NaN."""
+    shade_of = {colour & 0xFFFFFF: shade for shade, colour in enumerate(theme.waterfall_colours("afterglow").tolist())}
+    colours, places = np.unique(pixels := plot_of(pane) @ [2**16, 2**8, 1], return_inverse=True)
+    shades = np.array([shade_of.get(colour, np.nan) for colour in colours.tolist()])[places].reshape(pixels.shape)
+    return pane.view.bottom + (shades + 0.5) / 255 * (pane.view.top - pane.view.bottom)
+
+
+def stretches(mask):
+    return np.flatnonzero(np.diff(mask.astype(int), prepend=0) == 1)
+
+
+class Bench:
+    """A Qt sink whose samples are played by the test."""
+
+    def __init__(self, size, **settings):
+        self.sink = afterglow.qt_sink_c(**{"sample_rate": 1e6} | settings)
+        self.source, self.flowgraph = blocks.vector_source_c([]), gr.top_block()
+        self.flowgraph.connect(self.source, self.sink)
+        self.widget = self.sink.widget()
+        self.widget.resize(*size)
+        self.widget.show()
+        self.settle()
+
+    def play(self, samples):
+        self.source.set_data(samples.tolist())
+        self.flowgraph.run()
+        self.settle()
+
+    def settle(self):
+        self.sink._worker.wait_until_idle(60)
+        self.widget._measured_at = 0  # the figures are due
+        self.widget.refresh()
+        QApplication.processEvents()
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keyClick(self.widget, key)
+        self.settle()
+
+    def click(self, button):
+        QTest.mouseClick(button, Qt.LeftButton)
+        self.settle()
+
+    def choose(self, command):
+        """Clicks its item in its menu."""
+        toolbar = self.widget.toolbar
+        menu = toolbar.menus[COMMANDS[command].menu]
+        menu.popup(QPoint())
+        QTest.mouseClick(menu, Qt.LeftButton, pos=menu.actionGeometry(toolbar.items[command]).center())
+        self.settle()
+
+    def hover(self, pane, point, buttons=Qt.NoButton):
+        QApplication.sendEvent(pane, QMouseEvent(QEvent.MouseMove, QPointF(point), Qt.NoButton, buttons, Qt.NoModifier))
+        self.settle()
+
+    def drag(self, pane, start, stop, keys=Qt.NoModifier):
+        QTest.mousePress(pane, Qt.LeftButton, keys, start)
+        self.hover(pane, stop, Qt.LeftButton)
+        QTest.mouseRelease(pane, Qt.LeftButton, keys, stop)
+        self.settle()
+
+
+def at(pane, across, down=0.5):
+    """The point at these shares of the plot."""
+    plot = pane.plot
+    return QPoint(plot.left() + int(across * plot.width()), plot.top() + int(down * plot.height()))
