@@ -49,7 +49,8 @@ def on_cpu():
         ("20 MS/s, 75% overlap, 1920 x 1080", "--throttle --rate 20e6 --overlap 0.75 --size 1920 1080"),
         ("2.4 MS/s, defaults, 1280 x 800", "--throttle --rate 2.4e6 --overlap auto"),
     ):
-        compare(title, {name: f"{name} {arguments}" for name in ("qt_sink_c", "fosphor", "qtgui", "null")}, 3)
+        sinks = "qt_sink_c", "qt_sink_c --measuring", "fosphor", "qtgui", "null"
+        compare(title, {sink: f"{sink} {arguments}" for sink in sinks}, 3)
 
 
 def on_gpu():

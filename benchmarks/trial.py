@@ -9,6 +9,7 @@ from harness import noise
 
 # isort: split
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.look import Marker
 from PyQt5 import sip
 from PyQt5.QtCore import QEvent, QObject, QTimer
 from PyQt5.QtWidgets import QApplication, QVBoxLayout, QWidget
@@ -22,6 +23,13 @@ def make_sinks(options):
         return [afterglow.sink_c(options.rate, overlap=options.overlap)], []
     if options.sink == "qt_sink_c":
         sink = afterglow.qt_sink_c(options.rate, overlap=options.overlap)
+        if options.measuring:
+            markers = (
+                Marker(0, follows=True),
+                Marker(0.1 * options.rate, delta=True),
+                Marker(0.2 * options.rate, noise=True),
+            )
+            sink.widget().desk.arrange(markers=markers, band=(-0.1 * options.rate, 0.1 * options.rate))
         return [sink], [sink.widget()]
     from gnuradio import qtgui  # gr-fosphor needs it first, too
 
@@ -50,6 +58,7 @@ def main():
     parser.add_argument("--rate", type=float, default=200e6)
     parser.add_argument("--overlap", type=lambda text: text if text == "auto" else float(text), default=0)
     parser.add_argument("--throttle", action="store_true")
+    parser.add_argument("--measuring", action="store_true", help="with three markers and a band")
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 800))
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()

@@ -1,6 +1,7 @@
 """Signals, comparisons and processes that several test modules need."""
 
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -14,6 +15,8 @@ from gnuradio import afterglow
 
 ROOT = Path(__file__).resolve().parents[1]
 RECORDINGS = Path(os.environ.get("AFTERGLOW_RECORDINGS", ROOT.parent / "shared" / "recordings"))
+ALIAS = ROOT / "python" / "afterglow" / "fosphor" / "alias"
+GRCC = shutil.which("grcc", path=f"{sys.prefix}/bin") or "grcc"
 TRACES = ("live", "peak", "average", "max_hold", "min_hold")
 
 
@@ -106,7 +109,7 @@ def environment(**changes):
 def run(*command, cwd=None, **variables):
     """In a process of its own, under a time limit, since what is tested may hang or abort."""
     arguments = [str(part) for part in command]
-    return subprocess.run(arguments, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=240)
+    return subprocess.run(arguments, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=180)
 
 
 def succeed(*command, **options):

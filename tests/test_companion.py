@@ -1,15 +1,13 @@
 """The blocks as Companion sees them. Flowgraphs are run, since grcc leaves out unknown blocks without a word."""
 
 import dataclasses
-import shutil
 import sys
 
 import pytest
 import yaml
 from gnuradio.afterglow.settings import Settings
-from support import ROOT, recording, run, script, succeed
+from support import GRCC, ROOT, recording, run, script, succeed
 
-GRCC = shutil.which("grcc", path=f"{sys.prefix}/bin") or "grcc"
 EXAMPLE = ROOT / "examples" / "rare_bursts.grc"
 
 

@@ -1,11 +1,11 @@
 """Installs as users do, and runs the result from outside the checkout."""
 
+import contextlib
 import shutil
 import sys
 
 import pytest
-from support import ROOT, succeed
-from test_companion import GRCC
+from support import ALIAS, GRCC, ROOT, run, script, succeed
 
 
 def use(prefix, folder):
@@ -21,16 +21,41 @@ def use(prefix, folder):
     assert "center_frequency" in succeed(sys.executable, "no_display.py", **there)
 
 
+@contextlib.contextmanager
+def a_real_fosphor(prefix):
+    path = next(prefix.rglob("share/gnuradio/grc/blocks")) / "fosphor_qt_sink_c.block.yml"
+    path.write_text("id: theirs")
+    yield
+    assert path.read_text() == "id: theirs"
+    path.unlink()
+
+
+def use_as_fosphor(prefix, folder):
+    (module,) = prefix.rglob("gnuradio/fosphor")
+    (blocks,) = prefix.rglob("share/gnuradio/grc/blocks")
+    # First on the path, in case this machine has the real one too.
+    source = f"import gnuradio; gnuradio.__path__.insert(0, {str(module.parent)!r}); from gnuradio import fosphor"
+    assert "afterglow" in script(f"{source}; print(fosphor.qt_sink_c)", PYTHONPATH=module.parents[1])
+    assert sorted(path.name for path in blocks.glob("[fo]*")) == sorted(path.name for path in ALIAS.glob("*.yml"))
+
+
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 def test_cmake_installs_and_uninstalls(tmp_path):
     prefix, build = tmp_path / "my prefix", tmp_path / "build"
-    succeed(
-        "cmake", "-S", ROOT, "-B", build, f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPYTHON_EXECUTABLE={sys.executable}"
-    )
+    options = f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPYTHON_EXECUTABLE={sys.executable}"
+    succeed("cmake", "-S", ROOT, "-B", build, *options)
     succeed("cmake", "--install", build)
     use(prefix, tmp_path)
+    assert not list(prefix.rglob("gnuradio/fosphor"))
+
+    succeed("cmake", "-S", ROOT, "-B", build, "-DAFTERGLOW_AS_FOSPHOR=ON")
+    with a_real_fosphor(prefix):
+        assert "real gr-fosphor" in " ".join(run("cmake", "--install", build).stderr.split())
+    for _ in range(2):
+        succeed("cmake", "--install", build)
+    use_as_fosphor(prefix, tmp_path)
     succeed("cmake", "--build", build, "--target", "uninstall")
-    assert not [path for path in prefix.rglob("*") if path.is_file() or "afterglow" in path.name]
+    assert not [path for path in prefix.rglob("*") if path.is_file() or path.name in ("afterglow", "fosphor")]
 
 
 def test_a_wheel_built_from_the_sdist(tmp_path):
@@ -39,4 +64,15 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     (sdist,) = tmp_path.glob("*.tar.gz")
     offline = "--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--ignore-installed"
     succeed(sys.executable, "-m", "pip", "install", *offline, "--prefix", tmp_path / "prefix", sdist)
-    use(tmp_path / "prefix", tmp_path)
+    use(prefix := tmp_path / "prefix", tmp_path)
+
+    (package,) = prefix.rglob("gnuradio/afterglow")
+    command, there = (sys.executable, "-m", "gnuradio.afterglow", "fosphor"), {"PYTHONPATH": package.parents[1]}
+    with a_real_fosphor(prefix):
+        assert "real gr-fosphor" in run(*command, "install", **there).stderr
+        assert "not installed" in succeed(*command, "remove", **there)
+    assert not list(prefix.rglob("gnuradio/fosphor"))
+    succeed(*command, "install", **there)
+    use_as_fosphor(prefix, tmp_path)
+    succeed(*command, "remove", **there)
+    assert not [*prefix.rglob("gnuradio/fosphor"), *prefix.rglob("blocks/fosphor*")]

@@ -90,7 +90,9 @@ COMMANDS = {
     "remove_marker": Command("Measure", "Remove the marker", "Del", Desk.remove_marker),
     "mark_band": Command("Measure", "Mark a band", "B", Desk.toggle_marking, lambda d: d.marking_band),
     "zero_span": _switch("Measure", "Band power against time", "T", "zero_span"),
-    "remove_all": Command("Measure", "Remove markers and band", "Esc", lambda d: d.arrange(markers=(), band=None)),
+    "remove_all": Command(
+        "Measure", "Remove markers and band", "Backspace", lambda d: d.arrange(markers=(), band=None)
+    ),
     **dict(_looks("Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)})),
     **dict(
         _looks("Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()})

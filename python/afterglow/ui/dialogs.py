@@ -74,12 +74,10 @@ def _load(path: Path, desk: Desk) -> None:
 
 
 def _show_keys(widget: QWidget) -> None:
-    cells = [f"<td align=right><b>{html.escape(key)}</b></td><td>{html.escape(text)}</td>" for key, text in key_list()]
+    cells = [f"<th align=right>  {html.escape(key)}  </th><td>{html.escape(text)}</td>" for key, text in key_list()]
     height = -(-len(cells) // 2)
     rows = "".join(f"<tr>{''.join(cells[row::height])}</tr>" for row in range(height))
-    sheet = _Sheet(
-        f"<table cellspacing=0 cellpadding=1 style='white-space:pre'>{rows}</table>".replace("</b>", "</b>  "), widget
-    )
+    sheet = _Sheet(f"<table cellspacing=0 cellpadding=1 style='white-space:pre'>{rows}</table>", widget)
     sheet.setWindowFlags(Qt.WindowType.Popup)
     sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     sheet.adjustSize()

@@ -14,9 +14,9 @@ def _x(view: View, frequency: float, width: float) -> float:
     return min(max(-1.0, view.across(frequency)), 2.0) * width
 
 
-def _paint_band(painter: QPainter, low: float, high: float, height: float, colour: QColor) -> None:
-    """Edges and a bar. A tint would falsify the density's colours."""
-    painter.fillRect(QRectF(low, 0, high - low, 3), colour)
+def _paint_band(painter: QPainter, low: float, high: float, height: float, bar: float, colour: QColor) -> None:
+    """Edges, and a bar at the height `bar`. A tint would falsify the density's colours."""
+    painter.fillRect(QRectF(low, bar, high - low, 3), colour)
     for x in (low, high):
         painter.fillRect(QRectF(round(x), 0, 1, height), colour)
 
@@ -25,13 +25,20 @@ def paint_marks(painter: QPainter, desk: Desk, view: View, width: float, height:
     look, frame = desk.look, desk.frame
     if look.pane_shown and is_main:
         pane = desk.view(look.pane_zoom)
-        _paint_band(painter, _x(view, pane.low, width), _x(view, pane.low + pane.span, width), height, theme.ZOOM_BAND)
+        _paint_band(
+            painter,
+            _x(view, pane.low, width),
+            _x(view, pane.low + pane.span, width),
+            height,
+            height - 3,
+            theme.ZOOM_BAND,
+        )
     if look.band:
         low, high = look.band
         for shift in (-look.spacing * (high - low), look.spacing * (high - low)):
             left, right = _x(view, low + shift, width), _x(view, high + shift, width)
             painter.fillRect(QRectF(left, 0, right - left, 3), theme.ADJACENT_BAND)
-        _paint_band(painter, _x(view, low, width), _x(view, high, width), height, theme.BAND)
+        _paint_band(painter, _x(view, low, width), _x(view, high, width), height, 0, theme.BAND)
 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for index, marker in enumerate(look.markers):

@@ -50,7 +50,9 @@ def describe_bursts(series: Series) -> str:
     falls = falls[falls > rises[0]] if len(rises) else falls[:0]
     if not len(falls):
         return ""
-    text = f"Bursts of {siFormat(np.median(falls - rises[: len(falls)]), suffix='s')}"
+    length = np.median(falls - rises[: len(falls)])
+    unresolved = length < 2.5 * np.median(series.ends - series.starts)
+    text = f"Bursts of {'at most ' * bool(unresolved)}{siFormat(length, suffix='s')}"
     return text + (f" every {siFormat(np.median(np.diff(rises)), precision=4, suffix='s')}" if len(rises) > 1 else "")
 
 
@@ -99,7 +101,7 @@ class ZeroSpanPane(Pane):
         painter.drawPath(arrayToQPath(x, y, connect=joined))
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
-        self.paint_note(painter, self.summary or "Power in the band", QRectF(0, 0, width, height), QPointF(2, 2))
+        self.paint_note(painter, self.summary or "Power in the band", QRectF(0, 0, width, height), QPointF(2, height))
 
     def read_out(self, across: float, down: float) -> list[str]:
         view, series = self.view, self.series
