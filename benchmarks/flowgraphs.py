@@ -14,8 +14,11 @@ from gnuradio.afterglow.opencl import candidates
 def trial(arguments):
     def contender():
         command = [sys.executable, ROOT / "benchmarks" / "trial.py", *arguments.split()]
-        output = subprocess.run(command, capture_output=True, text=True, timeout=300, check=True).stdout
-        return json.loads(output.splitlines()[-1])
+        # Python's copy of the environment: an OpenCL loader may have cut OCL_ICD_FILENAMES short in the real one.
+        done = subprocess.run(command, env=os.environ, capture_output=True, text=True, timeout=300, check=True)
+        result = json.loads(done.stdout.splitlines()[-1])
+        assert result["device"] in (None, candidates()[0].name), result
+        return result
 
     return contender
 

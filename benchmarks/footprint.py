@@ -50,7 +50,7 @@ print(f"  all buffers made on the device: {sum(sizes) / 2**20:.0f}")
 
 
 def run(source, **variables):
-    path = os.pathsep.join([str(ROOT / "python"), str(ROOT / "benchmarks")])
+    path = os.pathsep.join([str(ROOT / "python"), str(ROOT / "benchmarks"), os.environ.get("PYTHONPATH", "")])
     started = time.perf_counter()
     result = subprocess.run(
         [sys.executable, "-c", source],

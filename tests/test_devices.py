@@ -6,7 +6,8 @@ import sys
 
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.opencl import devices, program
+from gnuradio.afterglow.cli.main import main
+from gnuradio.afterglow.opencl import devices, pipeline, program
 from support import analyse, run, script, succeed, tone
 
 COMMAND = (sys.executable, "-m", "gnuradio.afterglow")
@@ -119,3 +120,18 @@ def test_the_devices_command():
 def test_bad_input_gets_one_line(arguments, words):
     result = run(*COMMAND, *arguments, DISPLAY=None, WAYLAND_DISPLAY=None, QT_QPA_PLATFORM=None)
     assert result.returncode and words in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_the_bench_command():
+    report = json.loads(succeed(*COMMAND, "bench", "--json"))
+    assert report["largest_error_db"] < 0.01
+    assert {"copy", "upload", "merge", "readback", "painting"} < set(report["stage_seconds"])
+    assert [row["hop"] for row in report["sustained"]] == [1024, 512, 256, 64, 1]
+
+
+def test_the_bench_command_notices_wrong_results(monkeypatch, capsys):
+    """With an error too small for the test tone at the start."""
+    taps = pipeline.window_taps
+    monkeypatch.setattr(pipeline, "window_taps", lambda *arguments: 1.003 * taps(*arguments))
+    assert main(["bench"]) == 1
+    assert "wrong results" in capsys.readouterr().err

@@ -144,7 +144,8 @@ def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path):
         flowgraph.show()
         flowgraph.set_freq(7e6)
         for sink in (flowgraph.fosphor_qt_sink_c_0, flowgraph.fosphor_glfw_sink_c_0):
-            wait_until(lambda: sink._widget and sink._widget.isVisible() and sink.frame().spectra, step=application.processEvents)
+            wait_until(lambda: sink._widget and sink._widget.isVisible(), step=application.processEvents)
+            wait_until(lambda: sink.frame().spectra)
             frame = sink.frame()
             assert frame.frequencies[frame.live.argmax()] == 7.25e6 and abs(frame.live.max() + 20) < 0.01
         assert flowgraph.fosphor_glfw_sink_c_0.settings.window == "hann"
@@ -194,7 +195,8 @@ def test_osmocom_fft_runs_unchanged(tmp_path):
                     ):
                         pass
                     print("seen")
-                    screen.QTest.mouseDClick(widget.spectrum, screen.Qt.LeftButton, pos=screen.at(widget.spectrum, 0.75))
+                    pane = widget.spectrum
+                    screen.QTest.mouseDClick(pane, screen.Qt.LeftButton, pos=screen.at(pane, 0.75))
                 widget.window().close()
                 while True:
                     yield
@@ -202,7 +204,7 @@ def test_osmocom_fft_runs_unchanged(tmp_path):
             steps, present = user(), AnalyzerWidget._present_frame
             next(steps)
             AnalyzerWidget._present_frame = lambda self: (present(self), steps.gi_running or steps.send(self))
-            sys.argv = ["osmocom_fft", "-F", "-a", "rtl_tcp=127.0.0.1:{listener.getsockname()[1]}", "-f", "100e6", "-s", "1e6"]
+            sys.argv = "osmocom_fft -F -f 100e6 -s 1e6 -a rtl_tcp=127.0.0.1:{listener.getsockname()[1]}".split()
             runpy.run_path(f"{{sys.prefix}}/bin/osmocom_fft", run_name="__main__")
         """
         assert script(source, XDG_CONFIG_HOME=tmp_path).count("seen") == 2

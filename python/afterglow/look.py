@@ -69,7 +69,7 @@ class Marker:
 
 @dataclass(frozen=True)
 class Look:
-    """Valid by construction. docs/measurements.md describes the fields, as the file has them."""
+    """Valid by construction. docs/display.md describes the fields, as the file has them."""
 
     traces: tuple[str, ...] = ("live", "peak")
     colours: str = "afterglow"

@@ -159,15 +159,14 @@ class Pipeline:
 
     @named_errors()
     def read_traces(self) -> Traces:
-        totals = np.zeros((2, len(TRACES), self.layout.line), np.float32)
-        if self._spectra:
-            self.program.read(self._totals, totals)
-        lines = np.add(*totals, dtype=float)
+        if not self._spectra:
+            return Traces(np.zeros((len(TRACES), self.layout.bins), np.float32), 0, 0)
+        totals = self.program.read(self._totals, np.empty((2, len(TRACES), self.layout.line), np.float32))
         average, live = TRACES.index("average"), TRACES.index("live")
-        tally = lines[:, self.layout.bins]
+        tally = totals[:, :, self.layout.bins].sum(axis=0, dtype=float).tolist()
         invalid = round(tally[average])
         valid = self._spectra - invalid
-        power = self.layout.in_bin_order(lines)
+        power = self.layout.in_bin_order(np.add(*totals, out=totals[0]))
         if valid:
             power[average] /= valid
             power[live] /= tally[live] or 1

@@ -14,8 +14,10 @@ import pyopencl as cl
 
 from .program import Program
 
-_SLOTS = 4  # two being filled, one on its way, one being read
-_COPY_THREADS = min(8, max(1, (os.cpu_count() or 1) // 2))
+_AHEAD = 2  # loads being copied while an earlier one is sent
+_SLOTS = _AHEAD + 3  # the others: one being filled, one on its way, one being read
+_COPY_THREADS = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
+_SHARES = min(8, _COPY_THREADS)  # of one copy; more would spend longer waking than copying
 _LEAST_SHARE = 2**16  # samples that are worth waking a thread for
 
 
@@ -42,7 +44,7 @@ class ParallelCopy:
 
     def __init__(self, target: np.ndarray, source: np.ndarray) -> None:
         self._done: queue.SimpleQueue[None] = queue.SimpleQueue()
-        share = max(_LEAST_SHARE, -(-len(source) // _COPY_THREADS))
+        share = max(_LEAST_SHARE, -(-len(source) // _SHARES))
         self._starts = range(0, len(source) if len(source) > _LEAST_SHARE else 0, share)
         for start in self._starts:
             _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))
@@ -77,15 +79,15 @@ class Uploader:
     def upload_each(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
         """Sends each pair of arrays, joined. Gives their buffer and the event of their arrival, to be released.
 
-        The next pair is already being copied meanwhile, so the copying threads never fall asleep.
+        The next pairs are already being copied meanwhile, so the copying threads never fall asleep.
         """
-        filling = None
+        filling: deque[tuple[_Slot, np.ndarray, ParallelCopy]] = deque()
         for head, body in pairs:
-            previous, filling = filling, self._fill(head, body)
-            if previous:
-                yield self._send(*previous)
-        if filling:
-            yield self._send(*filling)
+            filling.append(self._fill(head, body))
+            if len(filling) > _AHEAD:
+                yield self._send(*filling.popleft())
+        while filling:
+            yield self._send(*filling.popleft())
 
     def release(self, after: Any) -> None:
         """The last buffer given is free again once the event `after` is complete."""
