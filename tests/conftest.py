@@ -1,5 +1,6 @@
 import dataclasses
 import os
+import sys
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
@@ -44,10 +45,13 @@ def application():
 
 
 @pytest.fixture
-def bench(application):
+def bench(application, monkeypatch):
     from screen import Bench
 
-    made = []
+    made, errors = [], []
+    monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))  # from slots and paint events
     yield lambda size=(900, 600), **settings: made.append(Bench(size, **settings)) or made[-1]
     for each in made:
         each.widget.close()
+    if errors:
+        raise errors[0]

@@ -201,6 +201,14 @@ class TestSettings(Case):
             built.set()
             wait_until(lambda: len(sink.frame().live) == 64)
 
+    def test_a_size_set_before_the_run_covers_the_whole_stream(self):
+        sink, real_open = afterglow.sink_c(1e6, overlap=0), supervisor.open_pipeline
+        self.flowgraph.connect(blocks.null_source(8), blocks.head(8, 2**24), sink)
+        with mock.patch.object(supervisor, "open_pipeline", lambda *target: time.sleep(1) or real_open(*target)):
+            sink.set_fft_size(64)
+            self.flowgraph.run()
+        self.assertEqual(sink.frame().spectra, 2**18)
+
     def test_setters_from_four_threads(self):
         sink = afterglow.qt_sink_c(1e6)
         self.start_endless(sink)

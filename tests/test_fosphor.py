@@ -95,13 +95,13 @@ def test_actions(application):
 
     application.processEvents()
     point = widget.spectrum.mapTo(widget, at(widget.spectrum, 0.75))
-    sink.execute_mouse_action(base.CLICK, point.x(), point.y())
+    sink.execute_mouse_action(base.CLICK, point.x(), point.y() / 2)
     wait_until(lambda: picked, step=application.processEvents)
     assert picked == approx([100.25e6], abs=3e3)
     widget.close()
 
 
-@pytest.mark.parametrize("ending", ["", "flowgraph.stop(); flowgraph.wait()"])
+@pytest.mark.parametrize("ending", ["", "flowgraph.stop(); flowgraph.wait()", "open_a_dialog()"])
 def test_a_window_of_its_own_in_a_script_with_no_qt(ending):
     script(f"""
         from gnuradio import blocks, gr
@@ -112,6 +112,10 @@ def test_a_window_of_its_own_in_a_script_with_no_qt(ending):
         flowgraph.start()
         wait_until(lambda: sink._widget and sink._widget.waterfall._image and sink._widget.desk.frame.spectra)
         assert sink._widget.windowTitle() == "fosphor"
+
+        def open_a_dialog():
+            sink._requests.put("export_csv")
+            wait_until(lambda: any(type(child).__name__ == "QFileDialog" for child in sink._widget.children()))
         {ending}
     """)
 

@@ -131,6 +131,36 @@ def test_power_against_time(bench):
     assert lit[round(0.15 * (len(lit) - 1)) - 1 :][:2].any(axis=0).mean() == approx(0.32, abs=0.04)
 
 
+def test_noise_has_no_bursts_and_weaker_bursts_count(bench):
+    shown, time = bench(sample_rate=48e3, fft_size=64, waterfall_span=1), np.arange(48_000)
+    shown.play(noise(48_000))
+    shown.drag(
+        shown.widget.spectrum, at(shown.widget.spectrum, 0.75), at(shown.widget.spectrum, 0.765), Qt.ShiftModifier
+    )
+    assert np.ptp(shown.widget.zero_span.series.levels) > 15 and shown.widget.zero_span.summary == ""
+    shown.sink.reset()
+    shown.play(tone(48_000, 0.25) * (time % 1920 < 480) * np.where(time % 7680 < 1920, 1, 0.3) + noise(48_000, -50))
+    assert numbers(shown.widget.zero_span.summary) == approx([10, 40], abs=1.1)
+
+
+def test_next_peak_visits_equal_tones(bench):
+    shown, visited = bench(), set()
+    shown.play(sum(tone(20_000, n / 16, -20) for n in (-3, 1, 2, 5)))
+    for key in (Qt.Key_P, Qt.Key_N, Qt.Key_N, Qt.Key_N):
+        shown.press(key)
+        visited.add(marker(shown, 0)[0])
+    assert visited == {-187.5, 62.5, 125, 312.5}
+
+
+def test_a_marker_goes_under_a_resting_mouse_after_a_retune(bench):
+    shown = bench()
+    shown.hover(shown.widget.spectrum, at(shown.widget.spectrum, 0.6))
+    shown.sink.set_center_frequency(100e6)
+    shown.play(TONES)
+    shown.press(Qt.Key_M)
+    assert marker(shown, 0)[0] == approx(100.1, abs=0.002)
+
+
 def test_the_zoom_pane(bench):
     shown, picked = bench(), []
     shown.widget.frequency_picked.connect(picked.append)
@@ -197,6 +227,18 @@ def test_exports(bench, tmp_path):
         assert (units["waterfall"], settings["title"], settings["spectra"]) == ("dBm", title, frame.spectra)
         for name in units:
             np.testing.assert_array_equal(saved[name], getattr(frame, name))
+
+
+def test_exports_hold_what_is_on_show_after_a_change_of_scale(bench, tmp_path):
+    shown = bench()
+    shown.play(tone(5000, 0.25, -40))
+    shown.press(Qt.Key_Up)
+    use_file(shown, "export_npz", tmp_path / "a")
+    with np.load(tmp_path / "a.npz") as saved:
+        assert saved["levels"] @ saved["density"][:, 768] == approx(-40, abs=0.2)
+    shown.press(Qt.Key_Space, Qt.Key_Up)
+    use_file(shown, "export_png", tmp_path / "a")
+    assert json.loads(QImage(str(tmp_path / "a.png")).text("Description"))["reference_level"] == -20
 
 
 def test_a_file_that_cannot_be_written_or_read_says_why(bench, tmp_path):

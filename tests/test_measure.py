@@ -64,6 +64,12 @@ def test_peaks_come_strongest_first_by_their_true_level():
     assert measure.peaks(frame_of(np.zeros(1024))) == []
 
 
+@pytest.mark.parametrize("window", WINDOWS)
+def test_noise_is_not_taken_for_a_tone_between_bins(window):
+    frame = frame_of(noise(2**20), window=window)
+    assert measure.peaks(frame)[0].level == approx(frame.average.max(), abs=0.05)
+
+
 def test_another_trace():
     frame = frame_of(np.concatenate([at(1e5, 0, 1024), np.zeros(9216)]), overlap=0)
     assert [measure.peaks(frame, 1, trace=name)[0].level for name in ("average", "max_hold")] == approx(

@@ -149,7 +149,10 @@ def _between_bins(window: str, before: np.ndarray, top: np.ndarray, after: np.nd
     """Bins from `top` to the tone, and the dB that it loses there. A parabola would fit no window exactly."""
     tilts, losses = _main_lobe(window)
     if window == "rectangular":  # its neighbours' tilt does not grow steadily, but the larger one does
-        offsets = np.sign(after - before) / (1 + 10 ** ((top - np.maximum(before, after)) / 20))
+        smaller, larger = (10 ** ((side - top) / 20) for side in (np.minimum(before, after), np.maximum(before, after)))
+        distance = larger / (1 + larger)
+        # A tone also fixes the smaller one. Noise, which is flat, would read as a tone between two bins.
+        offsets = np.sign(after - before) * distance * (np.abs(smaller - distance / (1 + distance)) < 0.15)
     else:
         offsets = np.interp(after - before, tilts, _OFFSETS)
     offsets = np.clip(offsets, -0.55, 0.55)

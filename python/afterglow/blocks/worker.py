@@ -51,6 +51,7 @@ class Worker:
         self._changed = threading.Condition()
         self._pieces: deque[_Piece] = deque()
         self._held = 0  # samples in the pieces
+        self._first_target = self._orders.target  # of this run
         self._serving = False
         self._stale = False  # whether there is news since the last frame
         self._frame_at = 0.0
@@ -85,6 +86,7 @@ class Worker:
     def start(self) -> None:
         with self._changed:
             self.streaming = True
+            self._first_target = self._orders.target
             self._wake()
 
     def stop(self) -> None:
@@ -206,10 +208,11 @@ class Worker:
                 self._changed.wait(self._until_frame if self._stale else None)
 
     def _waits_for_build(self, piece: _Piece) -> bool:
-        """Samples wait for the size and device that they were meant for, but never hold up the stream."""
+        """Samples wait for the size and device that they were meant for, but never hold up a running stream."""
         supervisor, target = self.supervisor, piece.orders.target
         coming = target != supervisor.target and target in (supervisor.building, self._orders.target)
-        return coming and supervisor.building is not None and not self._full
+        not_begun = target == self._first_target and self.settings.on_overload == "wait"
+        return coming and supervisor.building is not None and (not_begun or not self._full)
 
     def _analyse(self, piece: _Piece) -> None:
         supervisor = self.supervisor

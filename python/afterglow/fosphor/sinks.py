@@ -64,6 +64,10 @@ class base_sink_c(qt_sink.qt_sink_c):
     def set_baseband_freq(self, center: float) -> None:
         self.set_center_frequency(center)
 
+    def set_follow_tags(self, value: bool) -> None:
+        if value:
+            raise ValueError("follow_tags must be False in gr-fosphor's sinks; afterglow.qt_sink_c follows tags")
+
     def set_fft_window(self, win: Any) -> None:
         self.set_window(win)
 
@@ -74,7 +78,7 @@ class base_sink_c(qt_sink.qt_sink_c):
     def execute_mouse_action(self, action: int, x: int, y: int) -> None:
         """A click sends the frequency at that place of the widget, as a double click does."""
         self.mouse_action(action)
-        self._requests.put((x, y))
+        self._requests.put((int(x), int(y)))
 
     def start(self) -> bool:
         self._clocked = None

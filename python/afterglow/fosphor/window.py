@@ -58,9 +58,8 @@ def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
     started.put(_Opener())
     own.exec()
     # Qt's objects must end on the thread that made them.
-    for widget in own.topLevelWidgets():
-        if not sip.isdeleted(widget):
-            sip.delete(widget)
+    for widget in [window for window in own.topLevelWidgets() if window.parent() is None]:
+        sip.delete(widget)
     sip.delete(own)
 
 

@@ -36,6 +36,7 @@ class Desk(QObject):
         super().__init__()
         self.controls, self.look, self.title = controls, look, title
         self.update = Update()
+        self.density_frame: Frame | None = None  # the one whose density is on show
         self.frozen = False
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
@@ -44,6 +45,12 @@ class Desk(QObject):
     @property
     def frame(self) -> Frame | None:
         return self.update.frame
+
+    def take(self, update: Update) -> None:
+        """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
+        old, new, self.update = self.density_frame, update.frame, update
+        if not (old and new and _same_spectra(old, new)):
+            self.density_frame = new
 
     def view(self, zoom: Zoom | None = None) -> View:
         latest = self.controls.settings
@@ -160,8 +167,11 @@ class Desk(QObject):
             self.search_peak()
             return
         peaks, here = self._peaks(self.frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
-        level = reading(self.frame, self.look.measured, here)
-        weaker = [p for p in peaks if abs(p.frequency - here) > self._bin_width and (level is None or p.level <= level)]
+        if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= self._bin_width]:
+            weaker = peaks[under[0] + 1 :]
+        else:
+            level = reading(self.frame, self.look.measured, here)
+            weaker = [peak for peak in peaks if level is None or peak.level < level]
         self._go_to(weaker, "There is no weaker peak in view")
 
     def follow_peaks(self) -> None:
@@ -197,6 +207,11 @@ class Desk(QObject):
             self.edit_marker(frequency=peaks[0].frequency, follows=False)
         else:
             self.said.emit(otherwise)
+
+
+def _same_spectra(old: Frame, new: Frame) -> bool:
+    same_levels = old.settings.level_offset == new.settings.level_offset
+    return old._epoch is new._epoch and old.spectra == new.spectra and same_levels
 
 
 def nearest_bin(frame: Frame, frequency: float) -> int | None:

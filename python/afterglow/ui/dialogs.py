@@ -2,12 +2,15 @@
 
 import html
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PyQt5.QtCore import QIODevice, QSaveFile, Qt
 from PyQt5.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
 
-from ..look import load_view, view_text
+from ..frame import Frame
+from ..look import SCALE_KEYWORDS, load_view, view_text
+from ..settings import Settings
 from . import export
 from .commands import COMMANDS, key_list
 from .desk import Desk
@@ -30,11 +33,19 @@ def _contents(name: str, desk: Desk, widget: QWidget) -> bytes | None:
     """Taken before the file is chosen, so that it is what the user saw."""
     if name == "save_view":
         return view_text(desk.look, desk.controls.settings).encode()
-    if not (frame := desk.frame):
+    if not (desk.frame and desk.density_frame):
         return None
+
+    def with_scale(frame: Frame, settings: Settings) -> Frame:
+        scale = {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
+        return replace(frame, settings=replace(frame.settings, **scale))
+
     if name == "export_png":
-        return export.as_png(widget.grab().toImage(), frame, desk.title)
-    return export.as_csv(frame) if name == "export_csv" else export.as_npz(frame, desk.title)
+        return export.as_png(widget.grab().toImage(), with_scale(desk.frame, desk.controls.settings), desk.title)
+    if name == "export_csv":
+        return export.as_csv(desk.frame)
+    shown = desk.density_frame
+    return export.as_npz(replace(with_scale(desk.frame, shown.settings), _cells=shown._cells), desk.title)
 
 
 def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:

@@ -36,6 +36,11 @@ class FrequencyPane(Pane):
     def frequency_at(self, along: float) -> float:
         return self.view.low + along * self.view.span
 
+    def present(self) -> None:
+        super().present()
+        if self._pointer is not None:  # a retune or a zoom changes what lies under a mouse at rest
+            self.desk.pointer = self.frequency_at(1 - self._pointer.y() if self.sideways else self._pointer.x())
+
     def frequency_text(self, along: float) -> str:
         return hertz(self.frequency_at(along), self.view.span / self.axis_pixels)
 

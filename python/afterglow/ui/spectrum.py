@@ -26,16 +26,10 @@ def _polyline(bins: Fit) -> tuple[QPolygonF, np.ndarray]:
     return line, points
 
 
-def _same_spectra(old: Frame, new: Frame) -> bool:
-    same_levels = old.settings.level_offset == new.settings.level_offset
-    return old._epoch is new._epoch and old.spectra == new.spectra and same_levels
-
-
 class SpectrumPane(FrequencyPane):
     def __init__(self, desk: Desk, zoom_field: str) -> None:
         super().__init__(desk, zoom_field)
         self.traces = desk.look.traces
-        self._density_frame: Frame | None = None
         self._depth = 0
         self._ticks: list[Tick] = []
 
@@ -44,19 +38,14 @@ class SpectrumPane(FrequencyPane):
         return self.desk.update.notice if self.has_scale else ""
 
     def present(self) -> None:
-        frame = self.desk.frame
-        # A change of scale restarts the density. The old one stays until there is a new one,
-        # which is for ever if the stream has ended.
-        if not (self._density_frame and frame and _same_spectra(self._density_frame, frame)):
-            self._density_frame = frame
-        depth = density.depth_of(self._density_frame) if self._density_frame else 0
+        depth = density.depth_of(self.desk.density_frame) if self.desk.density_frame else 0
         if (depth, self.desk.look.traces) != (self._depth, self.traces):
             self._depth, self.traces = depth, self.desk.look.traces
             self.relabel()
         super().present()
 
     def read_out(self, across: float, down: float) -> list[str]:
-        view, frame = self.view, self._density_frame
+        view, frame = self.view, self.desk.density_frame
         level = view.top - down * (view.top - view.bottom)
         texts = [self.frequency_text(across), signed(f"{level:.1f} {view.unit}")]
         if frame and (place := nearest_bin(frame, self.frequency_at(across))) is not None:
@@ -105,8 +94,8 @@ class SpectrumPane(FrequencyPane):
         self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
-        if self._density_frame:
-            density.paint_density(painter, self._density_frame, self.view, width, height)
+        if self.desk.density_frame:
+            density.paint_density(painter, self.desk.density_frame, self.view, width, height)
         else:
             painter.fillRect(0, 0, width, height, theme.PLOT)
         for tick in self._ticks:

@@ -1,7 +1,7 @@
 """The visible controls."""
 
 from PyQt5.QtCore import QSize, Qt, pyqtSignal
-from PyQt5.QtWidgets import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QToolButton, QWidget
+from PyQt5.QtWidgets import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QSizePolicy, QToolButton, QWidget
 
 from ..settings import LIMITS
 from .commands import COMMANDS, TIPS
@@ -17,6 +17,9 @@ class Toolbar(QWidget):
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(8, 6, 8, 4)
         self._row.setSpacing(4)
+        self.setSizePolicy(
+            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed
+        )  # a wide font must not widen the window
         self.spins = {
             "reference_level": self._spin("reference_level", "Ref ", "", "The top of the scale (Up, Down)"),
             "db_per_div": self._spin("db_per_div", "", " dB/div", "The height of a division (Left, Right)"),

@@ -98,7 +98,7 @@ class AnalyzerWidget(QWidget):
 
     def minimumSizeHint(self) -> QSize:
         """Companion's windows open at about their least size, which should still show something."""
-        return super().minimumSizeHint().expandedTo(QSize(0, 320))
+        return QSize(600, max(320, super().minimumSizeHint().height()))
 
     def showEvent(self, event: QShowEvent | None) -> None:
         self.refresh()
@@ -114,7 +114,7 @@ class AnalyzerWidget(QWidget):
             request = self._requests.get()
             self.command(request) if isinstance(request, str) else self._pick(QPoint(*request))
         if update := None if desk.frozen else self._frames.take():
-            desk.update = update
+            desk.take(update)
             self._measuring_due = bool(desk.look.markers or desk.look.band)
         if desk.controls.settings is not self._settings:
             self._present_all()

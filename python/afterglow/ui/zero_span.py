@@ -16,6 +16,7 @@ from .pane import Pane
 from .ticks import age_ticks, level_ticks, signed
 
 _LEAST_SWING = 10.0  # dB between on and off, for there to be bursts
+_DEVIATIONS = 4.0  # of the level while off, likewise; narrow-band noise swings widely by itself
 
 
 class Series(NamedTuple):
@@ -39,21 +40,24 @@ def _powers(run: Rows, low: float, high: float) -> np.ndarray:
 
 
 def describe_bursts(series: Series) -> str:
-    """The typical length and period of whole bursts. Their edges are at half the amplitude, or half the dB."""
-    if len(series.levels) < 3:
+    """The median length and period of whole bursts, if the levels fall into two clear groups."""
+    levels, durations = series.levels, series.ends - series.starts
+    if len(levels) < 3:
         return ""
-    on, off = series.levels.max(), np.percentile(series.levels, 5)
-    if on - off < _LEAST_SWING:
+    on = levels > (levels.max() + np.percentile(levels, 5)) / 2
+    if not on.any() or levels[on].mean() - levels[~on].mean() < max(_LEAST_SWING, _DEVIATIONS * levels[~on].std()):
         return ""
-    steps = np.diff((series.levels > max(on - 6, (on + off) / 2)).astype(int))
-    rises, falls = series.starts[1:][steps > 0], series.starts[1:][steps < 0]
-    falls = falls[falls > rises[0]] if len(rises) else falls[:0]
-    if not len(falls):
+    steps = np.diff(on.astype(int))
+    rises, falls = np.flatnonzero(steps > 0) + 1, np.flatnonzero(steps < 0) + 1
+    bursts = [slice(*edges) for edges in zip(rises, falls[int(on[0]) :], strict=False)]
+    if not bursts:
         return ""
-    length = np.median(falls - rises[: len(falls)])
-    unresolved = length < 2.5 * np.median(series.ends - series.starts)
-    text = f"Bursts of {'at most ' * bool(unresolved)}{siFormat(length, suffix='s')}"
-    return text + (f" every {siFormat(np.median(np.diff(rises)), precision=4, suffix='s')}" if len(rises) > 1 else "")
+    # A burst lasts while it is above half of its own amplitude.
+    length = np.median([durations[burst][levels[burst] > levels[burst].max() - 6].sum() for burst in bursts])
+    text = f"Bursts of {'at most ' * bool(length < 2.5 * np.median(durations))}{siFormat(length, suffix='s')}"
+    if len(rises) > 1:
+        text += f" every {siFormat(np.median(np.diff(series.starts[rises])), precision=4, suffix='s')}"
+    return text
 
 
 class ZeroSpanPane(Pane):
