@@ -166,7 +166,7 @@ class Pipeline:
         tally = totals[:, :, self.layout.bins].sum(axis=0, dtype=float).tolist()
         invalid = round(tally[average])
         valid = self._spectra - invalid
-        power = self.layout.in_bin_order(np.add(*totals, out=totals[0]))
+        power = self.layout.in_bin_order(np.add(totals[0], totals[1], out=totals[0]))
         if valid:
             power[average] /= valid
             power[live] /= tally[live] or 1
