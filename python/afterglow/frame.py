@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from .history import History
-from .settings import FLOOR, Settings, column_count, density_levels
+from .settings import FLOOR, Settings, bin_width, column_count, density_levels
 from .windows import noise_bins
 
 TRACES = ("average", "live", "peak", "max_hold", "min_hold")  # in the order of kernels/traces.cl
@@ -39,7 +39,7 @@ class Frame:
     def frequencies(self) -> np.ndarray:
         """Hz, one per bin, ascending."""
         size = self.settings.fft_size
-        return self.settings.center_frequency + (np.arange(size) - size // 2) * (self.settings.sample_rate / size)
+        return self.settings.center_frequency + (np.arange(size) - size // 2) * bin_width(self.settings)
 
     @cached_property
     def column_frequencies(self) -> np.ndarray:

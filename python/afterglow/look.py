@@ -13,7 +13,7 @@ from .settings import Settings
 COLOURS = ("afterglow", "viridis", "inferno", "cividis")
 DIRECTIONS = ("down", "up", "left")
 MOST_MARKERS = 8
-SCALE_KEYWORDS = ("reference_level", "db_per_div")
+_SCALE_KEYWORDS = ("reference_level", "db_per_div")
 
 _LEAST_BINS = 8  # in a zoomed picture
 _FORMAT, _VERSION = "gr-afterglow view", 1
@@ -102,8 +102,12 @@ class Look:
         _require(len(self.markers) <= MOST_MARKERS, "markers", f"at most {MOST_MARKERS}", len(self.markers))
 
 
+def scale_of(settings: Settings) -> dict[str, Any]:
+    return {keyword: getattr(settings, keyword) for keyword in _SCALE_KEYWORDS}
+
+
 def view_text(look: Look, settings: Settings) -> str:
-    scale = {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
+    scale = scale_of(settings)
     return json.dumps({"format": _FORMAT, "version": _VERSION} | scale | dataclasses.asdict(look), indent=2) + "\n"
 
 
@@ -124,7 +128,7 @@ def _parse(saved: Any) -> tuple[Look, dict[str, float]]:
         raise ValueError(f'it does not say "format": "{_FORMAT}"')
     if (version := saved.pop("version", None)) != _VERSION:
         raise ValueError(f"its version is {version!r}, and this gr-afterglow reads {_VERSION}")
-    scale = {keyword: saved.pop(keyword) for keyword in SCALE_KEYWORDS if keyword in saved}
+    scale = {keyword: saved.pop(keyword) for keyword in _SCALE_KEYWORDS if keyword in saved}
     Settings(sample_rate=1, **scale)
     fields = {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
     for name in fields.keys() & {"zoom", "pane_zoom"}:

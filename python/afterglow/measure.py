@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .frame import TRACES, Frame
+from .settings import bin_width
 from .windows import noise_bins, window_taps
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "noise_density", "occupied_bandwidth", "peaks"]
@@ -41,7 +42,7 @@ def peaks(
     if excursion:
         bins = bins[np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion]
     offsets, losses = _between_bins(frame.settings.window, before[bins], levels[bins], after[bins])
-    frequencies = frame.frequencies[bins] + offsets * _bin_width(frame)
+    frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
     frequencies[bins + offsets < -0.5] += frame.settings.sample_rate
     heights = levels[bins] + losses
     inside = np.flatnonzero((frequencies >= low) & (frequencies <= high))
@@ -60,7 +61,7 @@ def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> 
     start, stop = _span(frame)
     if not start <= frequency <= stop:
         raise ValueError(f"{frequency:.12g} Hz is outside the span, which is {start:.12g} to {stop:.12g} Hz")
-    reach = (min(_NOISE_BINS, frame.settings.fft_size // 32) + 0.5) * _bin_width(frame)
+    reach = (min(_NOISE_BINS, frame.settings.fft_size // 32) + 0.5) * bin_width(frame.settings)
     low, high = max(start, frequency - reach), min(stop, frequency + reach)
     return band_power(frame, low, high, trace=trace) - 10 * math.log10(high - low)
 
@@ -72,7 +73,7 @@ def occupied_bandwidth(frame: Frame, low: float, high: float, share: float = 0.9
     edges, powers = _band(frame, low, high, trace)
     rising = np.concatenate([[0], np.cumsum(powers)])
     start, stop = np.interp([(1 - share) / 2, (1 + share) / 2], rising / rising[-1], edges)
-    return float(stop - start) * _bin_width(frame)
+    return float(stop - start) * bin_width(frame.settings)
 
 
 def adjacent_channel_power(
@@ -96,19 +97,15 @@ def _levels(frame: Frame, trace: str) -> np.ndarray:
     return getattr(frame, trace).astype(float)
 
 
-def _bin_width(frame: Frame) -> float:
-    return frame.settings.sample_rate / frame.settings.fft_size
-
-
 def _span(frame: Frame) -> tuple[float, float]:
     """Hz from the first bin's lower edge to the band's upper end."""
     center, rate = frame.settings.center_frequency, frame.settings.sample_rate
-    return center - rate / 2 - _bin_width(frame) / 2, center + rate / 2
+    return center - rate / 2 - bin_width(frame.settings) / 2, center + rate / 2
 
 
 def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray, np.ndarray]:
     """Edges in bins, and the linear power between each two. A bin that the band cuts counts in proportion."""
-    levels, (start, stop), width = _levels(frame, trace), _span(frame), _bin_width(frame)
+    levels, (start, stop), width = _levels(frame, trace), _span(frame), bin_width(frame.settings)
     if not low < high:
         raise ValueError(f"a band's low must be under its high, not {low:.12g} and {high:.12g} Hz")
     if low < start - 1e-6 * width or high > stop + 1e-6 * width:

@@ -116,6 +116,15 @@ def density_levels(settings: Settings) -> np.ndarray:
     return np.linspace(top - DIVISIONS * settings.db_per_div, top, DENSITY_LEVELS)
 
 
+def bin_width(settings: Settings) -> float:
+    """Hz from one bin to the next."""
+    return settings.sample_rate / settings.fft_size
+
+
+def level_unit(level_offset: float) -> str:
+    return "dBm" if level_offset else "dBFS"
+
+
 def column_count(fft_size: int) -> int:
     return min(fft_size, MOST_COLUMNS)
 

@@ -11,14 +11,12 @@ import pmt
 from ..frame_queue import FrameQueue, Update
 from ..look import Look, load_view
 from ..opencl import DeviceError
-from .sink import sink_c
+from .sink import FREQ, sink_c
 
 if TYPE_CHECKING:
     from PyQt5.QtWidgets import QWidget
 
     from ..ui.widget import Request
-
-_FREQ = pmt.intern("freq")
 
 
 class qt_sink_c(sink_c):
@@ -49,7 +47,7 @@ class qt_sink_c(sink_c):
             self._look, scale = load_view(view)
             settings |= scale
         super().__init__(sample_rate, **settings)
-        self.message_port_register_out(_FREQ)
+        self.message_port_register_out(FREQ)
 
     def widget(self) -> "QWidget":
         """The display. It is made by the first call, which belongs on the GUI thread."""
@@ -69,7 +67,7 @@ class qt_sink_c(sink_c):
         self._publish()
 
     def _send_frequency(self, frequency: float) -> None:
-        self.message_port_pub(_FREQ, pmt.cons(_FREQ, pmt.from_double(frequency)))
+        self.message_port_pub(FREQ, pmt.cons(FREQ, pmt.from_double(frequency)))
 
     def _publish(self) -> None:
         super()._publish()

@@ -28,7 +28,7 @@ _GR_WINDOWS = {
     7: "flat-top",
 }
 
-_FREQ = pmt.intern("freq")
+FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
 
 _log = logging.getLogger(__name__)
@@ -67,8 +67,8 @@ class sink_c(gr.sync_block):
         self._subscribed = False
         self._open()
 
-        self.message_port_register_in(_FREQ)
-        self.set_msg_handler(_FREQ, self._on_freq)
+        self.message_port_register_in(FREQ)
+        self.set_msg_handler(FREQ, self._on_freq)
         self.message_port_register_out(_SPECTRUM)
         self._ask_for_buffer()
 
@@ -154,10 +154,10 @@ class sink_c(gr.sync_block):
 
     def _on_freq(self, message: Any) -> None:
         try:
-            if pmt.is_pair(message) and pmt.eq(pmt.car(message), _FREQ):
+            if pmt.is_pair(message) and pmt.eq(pmt.car(message), FREQ):
                 value = pmt.cdr(message)
-            elif pmt.is_dict(message) and pmt.dict_has_key(message, _FREQ):
-                value = pmt.dict_ref(message, _FREQ, pmt.PMT_NIL)
+            elif pmt.is_dict(message) and pmt.dict_has_key(message, FREQ):
+                value = pmt.dict_ref(message, FREQ, pmt.PMT_NIL)
             else:
                 raise ValueError("the pair (freq . Hz) or a dict with freq is needed")
             self.set_center_frequency(number(value))

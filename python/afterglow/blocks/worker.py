@@ -145,6 +145,11 @@ class Worker:
         return self._frame_at + self._frame_period - time.monotonic()
 
     @property
+    def _frame_is_due(self) -> bool:
+        """The last one of a run does not wait for its beat."""
+        return self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces))
+
+    @property
     def _frame_period(self) -> float:
         rate = self.settings.frame_rate
         return 1 / (min(rate, _STRAINED_FRAME_RATE) if self._load > _STRAINED_LOAD else rate)
@@ -177,7 +182,7 @@ class Worker:
             busy_since = time.monotonic()
             with self.supervisor.recovering():
                 self._analyse(piece)
-            if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
+            if self._frame_is_due:
                 self._stale = False
                 # Frames keep their beat when one is a little late, or the rate would fall short.
                 self._frame_at = time.monotonic() - min(max(0.0, -self._until_frame), self._frame_period / 2)
@@ -199,7 +204,7 @@ class Worker:
                 self.supervisor.prepare(self._orders, self._on_built)
                 if self._pieces and not self._waits_for_build(self._pieces[0]):
                     return self._pieces.popleft()
-                if self._stale and (self._until_frame <= 0 or not (self.streaming or self._pieces)):
+                if self._frame_is_due:
                     return _Piece(self.supervisor.orders if self._pieces else self._orders)
                 if not (self.streaming or self._pieces):
                     self._serving = False

@@ -10,7 +10,7 @@ from .. import measure
 from ..frame import Frame
 from ..frame_queue import Update
 from ..look import MOST_MARKERS, Look, Marker, Zoom
-from ..settings import LIMITS, Settings
+from ..settings import LIMITS, Settings, bin_width
 from .view import DIVISION_STEPS, View, automatic_scale
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
@@ -46,6 +46,10 @@ class Desk(QObject):
     def frame(self) -> Frame | None:
         return self.update.frame
 
+    @property
+    def _shown_settings(self) -> Settings:
+        return self.frame.settings if self.frame else self.controls.settings
+
     def take(self, update: Update) -> None:
         """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
         old, new, self.update = self.density_frame, update.frame, update
@@ -53,8 +57,7 @@ class Desk(QObject):
             self.density_frame = new
 
     def view(self, zoom: Zoom | None = None) -> View:
-        latest = self.controls.settings
-        return View.of(self.frame.settings if self.frame else latest, latest, self.look, zoom or self.look.zoom)
+        return View.of(self._shown_settings, self.controls.settings, self.look, zoom or self.look.zoom)
 
     def arrange(self, **changes: Any) -> None:
         self.look = replace(self.look, **changes)
@@ -192,8 +195,7 @@ class Desk(QObject):
 
     @property
     def _bin_width(self) -> float:
-        settings = self.frame.settings if self.frame else self.controls.settings
-        return settings.sample_rate / settings.fft_size
+        return bin_width(self._shown_settings)
 
     def _peaks(self, count: int, excursion: float = 0) -> list[measure.Peak]:
         if not (self.frame and self.frame.spectra):
@@ -225,6 +227,6 @@ def reading(frame: Frame, trace: str, frequency: float) -> float | None:
     """A marker's dB: the true level of a peak that it sits on, or else its bin's. None outside the span."""
     if (index := nearest_bin(frame, frequency)) is None:
         return None
-    reach = 0.5 * frame.settings.sample_rate / frame.settings.fft_size
+    reach = bin_width(frame.settings) / 2
     on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
     return on_peak[0].level if on_peak else float(getattr(frame, trace)[index])

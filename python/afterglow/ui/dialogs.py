@@ -9,7 +9,7 @@ from PyQt5.QtCore import QIODevice, QSaveFile, Qt
 from PyQt5.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
 
 from ..frame import Frame
-from ..look import SCALE_KEYWORDS, load_view, view_text
+from ..look import load_view, scale_of, view_text
 from ..settings import Settings
 from . import export
 from .commands import COMMANDS, key_list
@@ -37,8 +37,7 @@ def _contents(name: str, desk: Desk, widget: QWidget) -> bytes | None:
         return None
 
     def with_scale(frame: Frame, settings: Settings) -> Frame:
-        scale = {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
-        return replace(frame, settings=replace(frame.settings, **scale))
+        return replace(frame, settings=replace(frame.settings, **scale_of(settings)))
 
     if name == "export_png":
         return export.as_png(widget.grab().toImage(), with_scale(desk.frame, desk.controls.settings), desk.title)

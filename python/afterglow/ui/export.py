@@ -11,13 +11,14 @@ from PyQt5.QtCore import QBuffer
 from PyQt5.QtGui import QImage
 
 from ..frame import Frame
+from ..settings import level_unit
 from .theme import TRACE_STYLES
 
 _VERSION = 1
 
 
 def _unit(frame: Frame) -> str:
-    return "dBm" if frame.settings.level_offset else "dBFS"
+    return level_unit(frame.settings.level_offset)
 
 
 def _about(frame: Frame) -> dict[str, Any]:

@@ -30,7 +30,9 @@ class FrequencyPane(Pane):
 
     def along(self, position: QPointF) -> float:
         """A share of the frequency axis."""
-        shares = self.shares(position)
+        return self._along(self.shares(position))
+
+    def _along(self, shares: QPointF) -> float:
         return 1 - shares.y() if self.sideways else shares.x()
 
     def frequency_at(self, along: float) -> float:
@@ -39,7 +41,7 @@ class FrequencyPane(Pane):
     def present(self) -> None:
         super().present()
         if self._pointer is not None:  # a retune or a zoom changes what lies under a mouse at rest
-            self.desk.pointer = self.frequency_at(1 - self._pointer.y() if self.sideways else self._pointer.x())
+            self.desk.pointer = self.frequency_at(self._along(self._pointer))
 
     def frequency_text(self, along: float) -> str:
         return hertz(self.frequency_at(along), self.view.span / self.axis_pixels)

@@ -9,6 +9,7 @@ from PyQt5.QtWidgets import QSizePolicy, QWidget
 from .. import measure
 from ..frame import Frame
 from ..look import Look, Marker
+from ..settings import bin_width
 from . import theme
 from .desk import Desk, reading
 from .ticks import hertz, signed
@@ -28,7 +29,7 @@ def _marker_level(frame: Frame, trace: str, marker: Marker) -> float | None:
 
 def marker_rows(frame: Frame, look: Look, unit: str) -> list[tuple[str, str, str]]:
     """Each marker's name, frequency and level."""
-    step = frame.settings.sample_rate / frame.settings.fft_size / 10
+    step = bin_width(frame.settings) / 10
     levels = [_marker_level(frame, look.measured, marker) for marker in look.markers]
     rows = []
     for number, (marker, level) in enumerate(zip(look.markers, levels, strict=True), 1):
@@ -46,7 +47,7 @@ def band_cells(frame: Frame, look: Look, unit: str) -> list[str]:
     if not look.band:
         return []
     (low, high), trace = look.band, look.measured
-    center, width, step = (low + high) / 2, high - low, frame.settings.sample_rate / frame.settings.fft_size / 10
+    center, width, step = (low + high) / 2, high - low, bin_width(frame.settings) / 10
 
     def measured(text: Callable[[], str]) -> str:
         try:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..frame import Frame
 from ..look import Look, Zoom
-from ..settings import DIVISIONS, FLOOR, Settings, band_edges
+from ..settings import DIVISIONS, FLOOR, Settings, band_edges, level_unit
 
 DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 15.0, 20.0)  # dB
 
@@ -42,7 +42,7 @@ class View:
 
     @property
     def unit(self) -> str:
-        return "dBm" if self.level_offset else "dBFS"
+        return level_unit(self.level_offset)
 
     def across(self, frequency: float) -> float:
         """A share of the picture's width, from the left."""
