@@ -13,3 +13,5 @@ dependencies:
   # For the tests.
   - pytest
   - hatchling
+  - jsonschema
+  - defusedxml

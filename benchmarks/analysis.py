@@ -6,23 +6,25 @@ Usage: analysis.py [SIZES.json]    also saves the speed at each size, for plot.p
 import json
 import os
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 from harness import in_turn, inputs, noise, ratio, report, timed
 
 # isort: split
-from gnuradio.afterglow import Analyzer
+from gnuradio.afterglow import Analyzer, MaskTrigger
 from gnuradio.afterglow.opencl import candidates, open_pipeline
 from gnuradio.afterglow.settings import FFT_SIZES, Settings
+from gnuradio.afterglow.triggers.verdicts import Limits
 
 RATE = 200e6
 DEVICE = candidates()[0]
 ON_CARD, PASSES = 2**27, 8
 
 
-def feed(samples, size=1024):
-    analyzer = Analyzer(RATE, fft_size=size, overlap=0)
+def feed(samples, size=1024, trigger=None):
+    analyzer = Analyzer(RATE, fft_size=size, overlap=0, trigger=trigger)
     return timed(lambda: (analyzer.feed(samples), analyzer.frame()), len(samples))
 
 
@@ -36,17 +38,20 @@ def scipy_fft(samples, size, per_call):
     return timed(work, len(samples))
 
 
-def kernels(samples, size=1024, hop=None):
+def kernels(samples, size=1024, hop=None, mask=None):
     """With the samples on the card already. Counts bins, which are samples unless spectra overlap."""
     pipeline, spectra = open_pipeline(None, size), ON_CARD // size
     loaded = pipeline.program.constant(np.resize(samples, ON_CARD)), None
     pipeline.configure(Settings(sample_rate=RATE, fft_size=size), hop or size)
+    if mask is not None:
+        pipeline.arm(Limits.of(np.full(size, mask), np.inf), lambda verdicts: None)
 
     def work():
         pipeline.start_rows(0)
         pipeline.clear()
         for done in range(PASSES):
             pipeline.analyse_loaded(loaded, done * spectra, spectra)
+        pipeline._judge.deliver()
         assert pipeline.read_traces().valid == PASSES * spectra
 
     return timed(work, PASSES * ON_CARD)
@@ -94,6 +99,28 @@ def against_size(title, ours, peer):
     return medians
 
 
+def armed(samples):
+    """The noise peaks near -52 dB. The captures' folder is set, so that samples are kept ready, and stays empty."""
+
+    def mask(level, **keywords):
+        return MaskTrigger([(-RATE, level), (RATE, level)], **keywords)
+
+    with tempfile.TemporaryDirectory() as folder:
+        quiet = mask(-45, directory=folder)
+        pairs = {
+            f"Analyzer.feed at {size}": (feed(samples, size), feed(samples, size, quiet)) for size in (64, 1024, 65536)
+        }
+        pairs["the same at 1024, every bin breaking"] = feed(samples), feed(samples, trigger=mask(-150))
+        if DEVICE.kind != "cpu":
+            pairs["kernels"] = kernels(samples), kernels(samples, mask=-45)
+            pairs["kernels, every bin breaking"] = kernels(samples), kernels(samples, mask=-150)
+        for name, (plain, watching) in pairs.items():
+            figures = in_turn({"no trigger": plain, "armed mask": watching}, 31)
+            report(f"{name}, MS/s", figures)
+            ratio("armed over none, median of rounds", np.median(np.divide(*reversed(figures.values()))))
+        assert not os.listdir(folder)
+
+
 def on_cpu():
     signals = inputs(2**24)
     samples = signals["noise"]
@@ -128,6 +155,7 @@ def on_gpu():
 
 if __name__ == "__main__":
     print(DEVICE.name)
+    armed(noise(2**24 if DEVICE.kind == "cpu" else 2**26))
     sizes = on_cpu() if DEVICE.kind == "cpu" else on_gpu()
     if len(sys.argv) > 1:
         Path(sys.argv[1]).write_text(json.dumps({"device": DEVICE.name, "sizes": sizes}))

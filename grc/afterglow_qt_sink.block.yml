@@ -153,6 +153,92 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if view else 'part' }
+- id: trigger
+  label: Trigger
+  category: Trigger
+  dtype: enum
+  default: none
+  options: [none, mask, mask_file, density]
+  option_labels: ['None', Mask, Mask from a File, Density]
+  hide: ${ 'part' if trigger == 'none' else 'none' }
+- id: mask
+  label: Mask (Hz, dB)
+  category: Trigger
+  dtype: raw
+  default: '[(-1e12, -40), (1e12, -40)]'
+  hide: ${ 'part' if trigger == 'mask' else 'all' }
+- id: mask_file
+  label: Mask File
+  category: Trigger
+  dtype: file_open
+  default: ''
+  hide: ${ 'part' if trigger == 'mask_file' else 'all' }
+- id: box_frequencies
+  label: Box Frequencies (Hz)
+  category: Trigger
+  dtype: real_vector
+  default: (-10e3, 10e3)
+  hide: ${ 'part' if trigger == 'density' else 'all' }
+- id: box_levels
+  label: Box Levels (dB)
+  category: Trigger
+  dtype: real_vector
+  default: (-70, -50)
+  hide: ${ 'part' if trigger == 'density' else 'all' }
+- id: share
+  label: Share
+  category: Trigger
+  dtype: real
+  default: '0.5'
+  hide: ${ 'part' if trigger == 'density' else 'all' }
+- id: duration
+  label: Counted Over (s)
+  category: Trigger
+  dtype: real
+  default: '0.1'
+  hide: ${ 'part' if trigger == 'density' else 'all' }
+- id: holdoff
+  label: Holdoff (s)
+  category: Trigger
+  dtype: real
+  default: '0.01'
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: pre
+  label: Pre (s)
+  category: Trigger
+  dtype: real
+  default: '0.001'
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: post
+  label: Post (s)
+  category: Trigger
+  dtype: real
+  default: '0.005'
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: directory
+  label: Capture Folder
+  category: Trigger
+  dtype: string
+  default: ''
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: max_captures
+  label: Most Captures
+  category: Trigger
+  dtype: raw
+  default: None
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: max_bytes
+  label: Most Bytes
+  category: Trigger
+  dtype: raw
+  default: None
+  hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: single_shot
+  label: Single Shot
+  category: Trigger
+  dtype: bool
+  default: 'False'
+  hide: part
 
 inputs:
 - domain: stream
@@ -167,6 +253,9 @@ outputs:
   optional: true
 - domain: message
   id: spectrum
+  optional: true
+- domain: message
+  id: trigger
   optional: true
 
 asserts:
@@ -183,6 +272,11 @@ asserts:
 - ${ waterfall_detector in ('peak', 'average') }
 - ${ 0.001 <= frame_rate <= 10000 }
 - ${ on_overload in ('wait', 'skip') }
+- ${ trigger != 'mask' or (len(mask) >= 2 and all(len(point) == 2 for point in mask)) }
+- ${ trigger != 'mask_file' or mask_file != '' }
+- ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
+- ${ trigger == 'none' or (holdoff >= 0 and 0 <= pre <= 600 and 0 <= post <= 600) }
+- ${ trigger == 'none' or not directory or 1 <= round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
 
 templates:
   imports: from gnuradio import afterglow
@@ -204,6 +298,19 @@ templates:
         frame_rate=${frame_rate},
         on_overload=${on_overload},
         follow_tags=${follow_tags},
+    % if trigger == 'density':
+        trigger=afterglow.DensityTrigger(
+            ${box_frequencies}, ${box_levels}, share=${share}, duration=${duration},
+    % elif trigger != 'none':
+        trigger=afterglow.MaskTrigger(
+            ${mask if trigger == 'mask' else mask_file},
+    % endif
+    % if trigger != 'none':
+            holdoff=${holdoff}, pre=${pre}, post=${post},
+            directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes},
+        ),
+    % endif
+        single_shot=${single_shot},
         title=${title},
         view=${view},
         traces=[trace for trace, shown in dict(
@@ -233,6 +340,18 @@ templates:
   - set_frame_rate(${frame_rate})
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
+  - |-
+    % if trigger == 'density':
+    set_trigger(afterglow.DensityTrigger(${box_frequencies}, ${box_levels}, share=${share}, duration=${duration}, \
+    % elif trigger != 'none':
+    set_trigger(afterglow.MaskTrigger(${mask if trigger == 'mask' else mask_file}, \
+    % endif
+    % if trigger != 'none':
+    holdoff=${holdoff}, pre=${pre}, post=${post}, \
+    directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes}))
+    % else:
+    set_trigger(None)
+    % endif
 
 documentation: |-
   A real-time spectrum analyser. It transforms every sample, and shows density, traces and a waterfall.
@@ -254,8 +373,16 @@ documentation: |-
   On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
   Follow Tags: obey rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
 
+  Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.
+  Holdoff: the time after an event before the next can fire.
+  Pre, Post: the time before and after the event that a capture holds. Post is also how long its level is measured.
+  Capture Folder: where each event's samples go, as SigMF. Empty for events only.
+  Most Captures, Most Bytes: caps on what is written, or None.
+  Single Shot: freeze the picture on an event.
+
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
+  trigger out: a dict per event, with sample, time, frequency and level, and the capture's path if there is one.
   freq out: the pair (freq . Hz), on a double click.
 
   Saved View: a file from File, Save the view. Its scale and traces replace those set here.

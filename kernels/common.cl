@@ -69,6 +69,8 @@ typedef struct {
     uint row_continues;  // whether the first row began in an earlier batch
     uint row_slot;       // the first row's place in the ring
     uint row_is_mean;    // else peak
+    uint first_verdict;  // where the first spectrum's goes; 0 with no trigger
+    uint ceiling;        // the highest code that can break a trigger's limit
     float live_rate;     // halvings of weight per spectrum
     float fade_rate;     // the same for peak and density
     float density_lead;  // halvings that the batch's last spectrum is short of FULL_COUNT

@@ -180,14 +180,19 @@ INLINE void trace_place(const Batch *batch, uint chunk, uint first_row, uint pla
     end_chunk(&traces, chunk, place, partials);
 }
 
+INLINE whole lane_numbers(void)
+{
+    const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    return *(const whole *)&lanes;
+}
+
 // Each lane's cell of the strip, for one line.
 INLINE whole find_cells(const Batch *batch, __global const real *restrict line)
 {
-    const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     real power = line[0];
     for (uint plane = 1; plane < PLANES; plane++)
         power = larger(power, line[plane * PLANE]);
-    return nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias) * LANES + *(const whole *)&lanes;
+    return nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias) * LANES + lane_numbers();
 }
 
 // Counts one strip of the chunk's lines, which fits the first cache. Cells are found some
@@ -211,6 +216,41 @@ INLINE void count_strip(const Batch *batch, uint spectra, __global const real *r
     }
 }
 
+INLINE void judge_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
+                        __global const Weight *restrict weights, __global const real *restrict partials,
+                        __global const whole *restrict limits, __global uint *verdicts)
+{
+    const uint first = chunk * batch->chunk, spectra = chunk_end(batch, chunk) - first;
+    union {
+        whole vectors[CHUNK];
+        uint lanes[CHUNK][LANES];
+    } worst;
+    for (uint k = 0; k < spectra; k++)
+        worst.vectors[k] = 0;
+
+    bool suspect = has_invalid(chunk, partials);
+    for (uint place = 0; place < TALLY; place++) {
+        if (!any(code_of_octaves(rough_log2(max_hold_of(chunk, partials)[place])) >= limits[place]))
+            continue;
+        suspect = true;
+        for (uint k = 0; k < spectra; k++) {
+            const whole code = code_of_octaves(rough_log2(lines[k * LINE + place]));
+            const whole verdict = verdict_of(batch, code, limits[place], place * LANES + lane_numbers());
+            worst.vectors[k] = larger(worst.vectors[k], verdict);
+        }
+    }
+    if (!suspect)
+        return;
+
+    for (uint k = 0; k < spectra; k++) {
+        uint verdict = 0;
+        for (int lane = 0; lane < LANES; lane++)
+            verdict = larger(verdict, worst.lanes[k][lane]);
+        verdicts[batch->first_verdict + first + k] = as_uint(weights[first + k].valid) ? verdict : INVALID_VERDICT;
+    }
+    atomic_max(verdicts, 1u);
+}
+
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
 // enough of `body` that every spectrum lies whole in one of the two.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
@@ -223,7 +263,8 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              __global real *restrict all_lines,         // [core][CHUNK][LINE]
              __global Weight *restrict weights,         // [spectrum]
              __global real *restrict partials, __global real *restrict segments,
-             __global uint *restrict all_counts)        // [core][TABLE_CELLS]
+             __global uint *restrict all_counts,        // [core][TABLE_CELLS]
+             __global const whole *restrict limits, __global uint *verdicts)
 {
     const uint core = get_global_id(0);
     __global Complex *work = all_work + core * 2 * VECTORS;
@@ -250,5 +291,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             count_strip(&batch, spectra, lines + column, weights + first, counts + column * STRIP_CELLS);
         }
         tally_chunk(&batch, chunk, weights, partials, segments);
+        if (batch.first_verdict)
+            judge_chunk(&batch, chunk, lines, weights, partials, limits, verdicts);
     }
 }

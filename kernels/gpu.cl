@@ -12,15 +12,7 @@
 // A gap after each work-item's points spreads an exchange over all banks of local memory.
 #define SPREAD(i) ((i) + (i) / POINTS)
 
-// code = CODES_PER_OCTAVE * log2(power) + CODE_OF_ONE, in steps of 0.0063 dB from -200 to +200 dB.
-#define CODES_PER_OCTAVE 480.0f
-#define CODE_OF_ONE 31891.0f
-
-INLINE ushort encode(float power)
-{
-    const float code = native_log2(fmax(power, LEAST_POWER)) * CODES_PER_OCTAVE + (CODE_OF_ONE + ROUNDER);
-    return (ushort)as_uint(code);
-}
+INLINE ushort encode(float power) { return code_of_octaves(native_log2(fmax(power, LEAST_POWER))); }
 
 // log2(power), exact to a float's precision near 0 dB.
 INLINE float decode(uint code)
@@ -265,4 +257,41 @@ void accumulate(const Batch batch, __global const uint *restrict pairs, __global
     for (uint cell = member; cell < STRIP_CELLS; cell += PAIRS * DEPTH)
         if (strip[cell])
             atomic_add(counts + get_group_id(0) * STRIP_CELLS + cell, strip[cell]);
+}
+
+// A work-item owns eight neighbouring bins of one chunk, whose codes one load brings.
+__kernel void judge(const Batch batch, __global const ushort8 *restrict codes, __global const Weight *restrict weights,
+                    __global const float *restrict partials, __global const uint *restrict limits,
+                    __global uint *verdicts)
+{
+    const uint place = 8 * get_global_id(0), chunk = get_global_id(1);
+    uint limit[8];
+    bool suspect = place == 0 && has_invalid(chunk, partials);
+#pragma unroll
+    for (int i = 0; i < 8; i++) {
+        limit[i] = limits[place + i];
+        suspect |= encode(max_hold_of(chunk, partials)[place + i]) >= limit[i];
+    }
+    if (!suspect)
+        return;
+
+    uint found = 0;
+#pragma unroll 4
+    for (uint k = chunk * batch.chunk; k < chunk_end(&batch, chunk); k++) {
+        const union {
+            ushort8 all;
+            ushort each[8];
+        } loaded = {codes[k * (BINS / 8) + get_global_id(0)]};
+        uint verdict = 0;
+#pragma unroll
+        for (int i = 0; i < 8; i++)
+            verdict = max(verdict, verdict_of(&batch, loaded.each[i], limit[i], place + i));
+        if (weights[k].valid == 0.0f)
+            verdict = place == 0 ? INVALID_VERDICT : 0;
+        if (verdict)
+            atomic_max(verdicts + batch.first_verdict + k, verdict);
+        found |= verdict;
+    }
+    if (found)
+        atomic_max(verdicts, 1u);
 }

@@ -30,6 +30,13 @@ need() {
     $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null
 }
 
+# Python packages that neither Debian nor conda-forge has. They go into build/, and only the tests see them.
+need_from_pypi() {
+    export PYTHONPATH="$PYTHONPATH:$root/build/site"
+    "$python" -c "import ${1%%[=<>]*}" 2>/dev/null ||
+        "$python" -m pip install --quiet --disable-pip-version-check --no-deps --upgrade --target "$root/build/site" "$1"
+}
+
 # What the analyser needs, and any further packages. PoCL is added where no other driver offers a device.
 need_analyser() {
     has_device='import pyopencl as cl; assert any(p.get_devices() for p in cl.get_platforms())'

@@ -1,5 +1,6 @@
 """The definitions of docs/numbers.md in plain float64. It shares no code with the product."""
 
+import itertools
 import math
 from types import SimpleNamespace
 
@@ -107,3 +108,46 @@ def density(places, weights):
     spectrum, column = np.nonzero((rows >= 0) & (rows < 256))
     np.add.at(shares, (rows[spectrum, column], column), weights[spectrum] / weights.sum())
     return shares
+
+
+def mask_limits(mask, frequencies):
+    """Each bin's dB, or infinity."""
+    limits = np.full(len(frequencies), np.inf)
+    for (low, left), (high, right) in itertools.pairwise(mask):
+        inside = (frequencies >= low) & (frequencies <= high)
+        if high > low:
+            limits[inside] = left + (right - left) * (frequencies[inside] - low) / (high - low)
+    return limits
+
+
+def events(samples, sample_rate, overlap, trigger, fft_size=1024, center_frequency=0, level_offset=0):
+    """(sample, Hz, dB) of each, and the dB by which the closest decision was clear. `trigger` is its keywords."""
+    hop = max(1, round(fft_size * (1 - overlap)))
+    power = power_spectra(samples, fft_size, hop, "blackman-harris")
+    frequencies = center_frequency + np.fft.fftshift(np.fft.fftfreq(fft_size)) * sample_rate
+    valid = np.flatnonzero((power <= 1e20).all(axis=1))
+    levels = decibels(power[valid]) + level_offset
+    if "mask" in trigger:
+        excess = levels - mask_limits(trigger["mask"], frequencies)
+        breaks, clearance = excess.max(axis=1) > 0, np.abs(excess.max(axis=1)).min()
+    else:
+        (low, high), (bottom, top), half_bin = trigger["frequencies"], trigger["levels"], sample_rate / fft_size / 2
+        columns = (frequencies > low - half_bin) & (frequencies < high + half_bin)
+        depth = np.where(columns, np.minimum(levels - bottom, top - levels), -np.inf)
+        excess, hits = np.where(depth > 0, levels - bottom, -np.inf), depth.max(axis=1) > 0
+        length, clearance = max(1, round(trigger["duration"] * sample_rate / hop)), np.abs(depth.max(axis=1)).min()
+        breaks = [hits[max(0, k + 1 - length) : k + 1].sum() > trigger["share"] * length for k in range(len(hits))]
+
+    found, ready, spent = [], 0, False
+    for k, sample in enumerate((valid * hop).tolist()):
+        spent = spent and breaks[k]
+        if breaks[k] and not spent and sample >= ready:
+            spent, ready, end = True, sample + round(trigger["holdoff"] * sample_rate), k
+            while (
+                end < len(valid) and breaks[end] and valid[end] * hop <= sample + round(trigger["post"] * sample_rate)
+            ):
+                end += 1
+            start = np.flatnonzero(excess[: k + 1].max(axis=1) > 0)[-1]  # k, unless it missed a density box
+            spectrum, place = np.unravel_index(excess[start:end].argmax(), excess[start:end].shape)
+            found.append((sample, frequencies[place], levels[start + spectrum, place]))
+    return found, clearance

@@ -7,7 +7,7 @@ from gnuradio.afterglow.ui.commands import COMMANDS
 from PyQt5.QtCore import QEvent, QPoint, QPointF, Qt
 from PyQt5.QtGui import QImage, QMouseEvent
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QApplication
+from PyQt5.QtWidgets import QApplication, QFileDialog, QLineEdit
 
 
 def as_array(image):
@@ -71,6 +71,14 @@ class Bench:
         menu = toolbar.menus[COMMANDS[command].menu]
         menu.popup(QPoint())
         QTest.mouseClick(menu, Qt.LeftButton, pos=menu.actionGeometry(toolbar.items[command]).center())
+        self.settle()
+
+    def use_file(self, command, path):
+        self.choose(command)
+        (dialog,) = (each for each in self.widget.findChildren(QFileDialog) if each.isVisible())
+        name = dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(path))
+        QTest.keyClick(name, Qt.Key_Return)
         self.settle()
 
     def hover(self, pane, point, buttons=Qt.NoButton):

@@ -120,3 +120,42 @@ def succeed(*command, **options):
 
 def script(source, **options):
     return succeed(sys.executable, "-c", textwrap.dedent(source), **options)
+
+
+def flat(level, **keywords):
+    return afterglow.MaskTrigger([(-1e12, level), (1e12, level)], **keywords)
+
+
+def bursts(count, length, slot, size, seed=0, cycles=(-0.45, 0.45), levels=(-20, -5)):
+    """Noise with a burst at a random place of each slot, near a bin. Also their first samples."""
+    random = np.random.default_rng(seed)
+    starts = slot * np.arange(count) + size + random.integers(0, slot - length - 2 * size + 1, count)
+    samples = noise(count * slot, -60, seed)
+    for start in starts:
+        place = round(random.uniform(*cycles) * size) + random.uniform(-0.2, 0.2)
+        samples[start : start + length] += tone(length, place / size, random.uniform(*levels))
+    return samples, starts
+
+
+def watch(samples, trigger, cuts=0, seed=0, **settings):
+    """The events of `samples`, fed in random pieces that are overwritten at once, and collected now and then."""
+    random, events = np.random.default_rng(seed), []
+    with afterglow.Analyzer(trigger=trigger, **settings) as analyzer:
+        for piece in np.split(samples.copy(), np.sort(random.integers(0, len(samples) + 1, cuts))):
+            analyzer.feed(piece)
+            piece[:] = 9
+            events += analyzer.events() if random.random() < 0.4 else []
+    return events + analyzer.events()
+
+
+def damaged(data, count, seed=0, within=None):
+    """Copies with a few of their first `within` bytes changed, dropped or repeated, and some cut short."""
+    random = np.random.default_rng(seed)
+    for _ in range(count):
+        copy = bytearray(data)
+        for _ in range(random.integers(1, 4)):
+            place, source = random.integers(max(1, min(len(copy), within or len(copy))), size=2)
+            patches = b"", random.bytes(1), b"\xff" * 4, bytes(4), copy[source : source + 6]
+            patch = patches[random.integers(len(patches))]
+            copy[place : place + (len(patch) if random.random() < 0.7 else 3)] = patch
+        yield bytes(copy[: random.integers(len(copy) + 1)] if random.random() < 0.15 else copy)

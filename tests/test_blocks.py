@@ -127,6 +127,7 @@ class TestSettings(Case):
         changes = dict(sample_rate=2e6, center_frequency=5, fft_size=64, overlap=0.5, window="hann", reference_level=3)
         changes |= dict(db_per_div=2, level_offset=7, persistence=9, average_time=4, waterfall_span=8, frame_rate=20)
         changes |= dict(waterfall_detector="average", on_overload="skip", follow_tags=True)
+        changes["trigger"] = afterglow.MaskTrigger([(0, 0), (1e6, 0)])
         changes["device"] = sink._worker.supervisor.engine.pipeline.device.index
         for keyword, value in changes.items():
             getattr(sink, f"set_{keyword}")(value)

@@ -51,6 +51,8 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
     block = yaml.safe_load(path.read_text())
     defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
     for field in dataclasses.fields(Settings):
+        if field.name == "trigger":  # it is made of several
+            continue
         assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
         assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
         if field.name != "sample_rate":
@@ -86,6 +88,28 @@ def test_click_to_tune(tmp_path):
         assert flowgraph.channel.settings.center_frequency == approx(250e3, abs=5e3)
     """
     play(ROOT / "examples" / "click_to_tune.grc", tmp_path, checks)
+
+
+def test_catch_interference(tmp_path):
+    checks = """
+        until(lambda frame: frame._triggered.captures)
+        event = sink.events()[0]
+        assert (event.time, event.frequency) == (approx(1.498, abs=0.001), approx(99.6e6, abs=2e3))
+        assert event.path.parent.samefile("captures")
+        flowgraph.set_limit(-20)
+        assert sink.settings.trigger.mask[0] == (99e6, -20) and sink.settings.trigger.max_captures == 100
+    """
+    play(ROOT / "examples" / "catch_interference.grc", tmp_path, checks)
+
+
+def test_the_other_triggers(tmp_path):
+    (mask := tmp_path / "Bob's mask.csv").write_text("99M;-60,5\n101M;-60,5")
+    checks = "assert sink.settings.trigger == __import__('gnuradio').afterglow.MaskTrigger(mask, post=2)"
+    checks = f"mask = [(99e6, -60.5), (101e6, -60.5)]; {checks}; assert display.desk.arming.single_shot"
+    parameters = dict(trigger="mask_file", mask_file=str(mask), post="persistence", single_shot="True")
+    play(edited(tmp_path, **parameters), tmp_path, checks)
+    checks = "flowgraph.set_persistence(7); assert sink.settings.trigger.duration == 7"
+    play(edited(tmp_path, trigger="density", duration="persistence"), tmp_path, checks)
 
 
 def test_a_saved_view(tmp_path):

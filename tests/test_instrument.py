@@ -13,7 +13,7 @@ from gnuradio.afterglow.ui.commands import COMMANDS
 from PyQt5.QtCore import QPoint, Qt
 from PyQt5.QtGui import QImage
 from PyQt5.QtTest import QTest
-from PyQt5.QtWidgets import QApplication, QFileDialog, QLineEdit, QMessageBox
+from PyQt5.QtWidgets import QApplication, QMessageBox
 from pytest import approx
 from screen import at, plot_of, waterfall_levels
 from support import ROOT, noise, script, tone
@@ -195,21 +195,12 @@ def test_colours_and_contrast_recolour_the_history(bench):
     assert plot_of(shown.widget.waterfall)[50].max(axis=0)[0] > 250  # the map's brightest
 
 
-def use_file(shown, command, path):
-    shown.choose(command)
-    (dialog,) = (each for each in shown.widget.findChildren(QFileDialog) if each.isVisible())
-    name = dialog.findChild(QLineEdit, "fileNameEdit")
-    name.setText(str(path))
-    QTest.keyClick(name, Qt.Key_Return)
-    shown.settle()
-
-
 def test_exports(bench, tmp_path):
     title = '=HYPERLINK("x"), é\n2'
     shown = bench(center_frequency=2.4e9, level_offset=-30, persistence=math.inf, title=title)
     shown.play(TONES)
     for kind in ("png", "csv", "npz"):
-        use_file(shown, f"export_{kind}", tmp_path / "my capture")
+        shown.use_file(f"export_{kind}", tmp_path / "my capture")
     frame = shown.sink.frame()
 
     picture = QImage(str(tmp_path / "my capture.png"))
@@ -233,11 +224,11 @@ def test_exports_hold_what_is_on_show_after_a_change_of_scale(bench, tmp_path):
     shown = bench()
     shown.play(tone(5000, 0.25, -40))
     shown.press(Qt.Key_Up)
-    use_file(shown, "export_npz", tmp_path / "a")
+    shown.use_file("export_npz", tmp_path / "a")
     with np.load(tmp_path / "a.npz") as saved:
         assert saved["levels"] @ saved["density"][:, 768] == approx(-40, abs=0.2)
     shown.press(Qt.Key_Space, Qt.Key_Up)
-    use_file(shown, "export_png", tmp_path / "a")
+    shown.use_file("export_png", tmp_path / "a")
     assert json.loads(QImage(str(tmp_path / "a.png")).text("Description"))["reference_level"] == -20
 
 
@@ -248,7 +239,7 @@ def test_a_file_that_cannot_be_written_or_read_says_why(bench, tmp_path):
         ("export_csv", "missing/a.csv", "Could not write"),
         ("load_view", "notes.json", "format"),
     ):
-        use_file(shown, command, tmp_path / path)
+        shown.use_file(command, tmp_path / path)
         (box,) = (each for each in shown.widget.findChildren(QMessageBox) if each.isVisible())
         assert words in box.text()
         box.close()
@@ -261,11 +252,11 @@ def test_a_view_is_saved_loaded_and_never_restored_unasked(bench, tmp_path):
     first.press(Qt.Key_Up, Qt.Key_Left, Qt.Key_4, Qt.Key_P, Qt.Key_X, Qt.Key_Q, Qt.Key_S, Qt.Key_Z, Qt.Key_BracketRight)
     first.choose("colours=viridis")
     first.drag(first.widget.spectrum, QPoint(300, 80), QPoint(400, 80), Qt.ShiftModifier)
-    use_file(first, "save_view", path)
+    first.use_file("save_view", path)
 
     second = bench()
     assert second.widget.desk.look == Look() != first.widget.desk.look
-    use_file(second, "load_view", path)
+    second.use_file("load_view", path)
     for other in (second, bench(view=path)):
         other.play(TONES)
         assert (other.widget.desk.look, other.sink.settings) == (first.widget.desk.look, first.sink.settings)

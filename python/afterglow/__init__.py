@@ -9,6 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "Analyzer": "analyzer",
     "Frame": "frame",
+    "MaskTrigger": "triggers.kinds",
+    "DensityTrigger": "triggers.kinds",
     "sink_c": "blocks.sink",
     "sink_f": "blocks.sink",
     "qt_sink_c": "blocks.qt_sink",

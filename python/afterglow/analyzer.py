@@ -10,6 +10,7 @@ from .engine import Engine
 from .frame import Frame
 from .opencl import open_pipeline
 from .settings import Settings
+from .triggers.event import Event
 
 
 class Analyzer:
@@ -24,6 +25,7 @@ class Analyzer:
         self._settings = Settings(sample_rate=sample_rate, **settings)
         pipeline = open_pipeline(self._settings.device, self._settings.fft_size)
         self._engine: Engine | None = Engine(self._settings, pipeline)
+        self._outlet = self._engine.outlet
         self._last_frame: Frame | None = None
         self._lock = threading.Lock()
 
@@ -46,16 +48,25 @@ class Analyzer:
         with self._lock:
             return self._last_frame or self._open_engine().frame()
 
+    def events(self) -> list[Event]:
+        """The trigger's events since the last call, oldest first, with their captures on disk. Also after closing."""
+        with self._lock:
+            if self._engine:
+                self._engine.flush()
+        return self._outlet.collect()
+
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""
         with self._lock:
             self._open_engine().reset()
 
     def close(self) -> None:
-        """Frees the device's memory."""
+        """Ends the stream, finishes its captures and frees the device's memory."""
         with self._lock:
             engine, self._engine = self._engine, None
             if engine:
+                engine.end_stream()
+                self._outlet.drain()
                 self._last_frame = engine.frame()
 
     def __enter__(self) -> "Analyzer":

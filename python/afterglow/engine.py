@@ -8,6 +8,9 @@ from .batcher import Batcher
 from .frame import TRACES, Frame, to_dbfs
 from .history import History, Rows
 from .settings import Settings, nominal_hop, restarts, spectra_per_row
+from .triggers.breaks import Grid
+from .triggers.outlet import Outlet
+from .triggers.watcher import Watcher
 from .windows import noise_bins
 
 if TYPE_CHECKING:
@@ -19,37 +22,72 @@ _CONVERTED_SAMPLES = 2**20
 
 
 class Engine:
-    """Samples in, frames out. For one thread at a time.
+    """Samples in; frames out, and events to `outlet`. For one thread at a time.
 
     With `real_time`, the device is measured, and automatic overlap gives way where it could not keep up.
     """
 
-    def __init__(self, settings: Settings, pipeline: "Pipeline", real_time: bool = False) -> None:
+    def __init__(
+        self, settings: Settings, pipeline: "Pipeline", real_time: bool = False, outlet: Outlet | None = None
+    ) -> None:
         self.settings = settings
         self.pipeline = pipeline
         self.history = History()
+        self.outlet = outlet or Outlet()
+        self.utc_origin: float | None = None  # Unix time at signal time 0, if the source told it
         self._real_time = real_time
-        self._restart(0.0)
+        self._watcher = Watcher(self.outlet)
+        self._restart(0.0, 0)
 
     @property
     def time(self) -> float:
         """Seconds of signal since the start or the last reset."""
         return self._origin + self._batcher.samples / self.settings.sample_rate
 
+    @property
+    def sample(self) -> int:
+        """The next sample's number, counted likewise."""
+        return self._first_sample + self._batcher.samples
+
     def feed(self, samples: np.ndarray) -> None:
         """Takes a one-dimensional array of numbers, and is done with it on return."""
         if samples.dtype == np.complex64 and samples.flags.c_contiguous and samples.flags.aligned:
-            self._batcher.feed(samples)
+            self._feed(samples)
             return
         # Values beyond float32 become infinite, and so count as invalid.
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(samples), _CONVERTED_SAMPLES):
-                self._batcher.feed(samples[start : start + _CONVERTED_SAMPLES].astype(np.complex64))
+                self._feed(samples[start : start + _CONVERTED_SAMPLES].astype(np.complex64))
+
+    def _feed(self, samples: np.ndarray) -> None:
+        if len(samples):
+            with self._watcher.passing(samples, self.sample, self.utc_origin):
+                self._batcher.feed(samples)
 
     def skip(self, count: int) -> None:
         self._collect_rows()
         self._batcher.skip(count)
+        self._watcher.skip_to(self.sample)
         self._skipped += count
+
+    def flush(self) -> None:
+        """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
+        self._batcher.flush()
+
+    def end_stream(self) -> None:
+        """Hands out the events that were waiting for more. The stream may still go on afterwards."""
+        self._batcher.flush()
+        self.finish_events()
+
+    def finish_events(self) -> None:
+        """The same without the device, which may have failed."""
+        self._watcher.finish()
+
+    def start_at(self, sample: int) -> None:
+        """Forgets everything, and counts the next sample as this one of the stream."""
+        self.end_stream()
+        self.history, self._watcher = History(), Watcher(self.outlet)
+        self._restart(sample / self.settings.sample_rate, sample)
 
     def configure(self, settings: Settings, restart: bool = False, pipeline: "Pipeline | None" = None) -> None:
         """Analyses what has been fed with the old settings, and what follows with the new.
@@ -62,16 +100,23 @@ class Engine:
         self.settings = settings
         self.history = self.history.trimmed(settings.waterfall_span)
         if restart or restarts(old, settings):
-            self._restart(time)
+            self._restart(time, self.sample)
             return
         self.pipeline.configure(settings, self.hop)
+        if (settings.trigger, settings.level_offset, settings.on_overload) != (
+            old.trigger,
+            old.level_offset,
+            old.on_overload,
+        ):
+            self._arm(anew=settings.trigger != old.trigger)
         if (settings.waterfall_span, settings.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
             self.pipeline.start_rows(self._batcher.next_spectrum)
 
     def reset(self) -> None:
         """Forgets everything: the next sample is the first."""
-        self.history = History()
-        self._restart(0.0)
+        if self.utc_origin is not None:
+            self.utc_origin += self.time
+        self.start_at(0)
 
     def clear(self) -> None:
         """Forgets traces, density and counts. The waterfall and the spectrum under way go on."""
@@ -83,7 +128,7 @@ class Engine:
     def recover(self, pipeline: "Pipeline") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
         self.pipeline = pipeline
-        self._restart(self.time)
+        self._restart(self.time, self.sample)
 
     def live_trace(self) -> np.ndarray | None:
         """The `live` of a frame, without the cost of the rest. None before the first valid spectrum."""
@@ -103,21 +148,28 @@ class Engine:
             _cells=self.pipeline.read_density(),
             _history=self.history,
             _epoch=self._epoch,
+            _triggered=self._watcher.report(),
             **dict(zip(TRACES, self._levels(traces.power), strict=True)),
         )
 
     def _levels(self, power: np.ndarray) -> np.ndarray:
         return to_dbfs(power) + np.float32(self.settings.level_offset)
 
-    def _restart(self, time: float) -> None:
+    def _restart(self, time: float, sample: int) -> None:
         self.hop = nominal_hop(self.settings)
         if self._real_time:
             self._fit_device()
-        self._origin = time  # seconds at the batcher's first sample
+        self._origin, self._first_sample = time, sample  # of the batcher's first sample
         self._batcher = Batcher(self.settings.fft_size, self.hop, self.pipeline.analyse)
         self.pipeline.configure(self.settings, self.hop)
         self.pipeline.start_rows(0)
+        self._arm(anew=True)
         self.clear()
+
+    def _arm(self, anew: bool) -> None:
+        grid = Grid(self._first_sample, self._origin, self.hop, self.settings)
+        limits = self._watcher.follow(grid, self._batcher.next_spectrum, anew)
+        self.pipeline.arm(limits, self._watcher.take)
 
     def _fit_device(self) -> None:
         """Sets `samples_per_second`, the device's speed, after widening an automatic hop as far as needed."""

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from .history import History
-from .settings import FLOOR, Settings, bin_width, column_count, density_levels
+from .settings import FLOOR, Settings, bin_frequencies, column_count, density_levels
+from .triggers.event import Triggered
 from .windows import noise_bins
 
 TRACES = ("average", "live", "peak", "max_hold", "min_hold")  # in the order of kernels/traces.cl
@@ -34,12 +35,22 @@ class Frame:
     _cells: np.ndarray = field(repr=False)  # faded spectra, shape (levels + 1, columns); the last row is off the scale
     _history: History = field(repr=False)
     _epoch: object = field(repr=False)  # the same until the traces are reset
+    _triggered: Triggered = field(default=Triggered(), repr=False)
+
+    @property
+    def lost_captures(self) -> int:
+        """Events whose samples were wanted but not kept: the disk was too slow or failed, or a cap was reached."""
+        return self._triggered.lost_captures
+
+    @property
+    def lost_events(self) -> int:
+        """Events that made way for newer ones, because nobody collected them."""
+        return self._triggered.lost_events
 
     @cached_property
     def frequencies(self) -> np.ndarray:
         """Hz, one per bin, ascending."""
-        size = self.settings.fft_size
-        return self.settings.center_frequency + (np.arange(size) - size // 2) * bin_width(self.settings)
+        return bin_frequencies(self.settings)
 
     @cached_property
     def column_frequencies(self) -> np.ndarray:

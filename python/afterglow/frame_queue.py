@@ -17,6 +17,7 @@ class Update:
     notice: str = ""  # a failure, a build under way, or why there is nothing to see
     utc_origin: float | None = None  # Unix time at signal time 0, if a tag told it
     remark: str = ""  # for the status line
+    caught: bool = False  # whether it is the one that `catch` waited for
 
 
 class FrameQueue:
@@ -25,16 +26,30 @@ class FrameQueue:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._waiting: Update | None = None
+        self._caught: Update | None = None
+        self._catching = False
+        self._events = 0
+
+    def catch(self, wanted: bool) -> None:
+        """While wanted, the first update with a new event is set aside, so that later ones cannot scroll it away."""
+        with self._lock:
+            self._catching, self._caught = wanted, self._caught if wanted else None
 
     def put(self, update: Update) -> None:
         with self._lock:
             if self._waiting and self._waiting.frame and update.frame:
                 update = replace(update, frame=_merged(self._waiting.frame, update.frame))
             self._waiting = update
+            if update.frame:
+                before, self._events = self._events, update.frame._triggered.events
+                if self._catching and self._events > before and not self._caught:
+                    self._caught = replace(update, caught=True)
 
     def take(self) -> Update | None:
         with self._lock:
-            update, self._waiting = self._waiting, None
+            update, self._caught = self._caught, None
+            if update is None:
+                update, self._waiting = self._waiting, None
         return update
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .checks import is_number, require
 from .frame import TRACES
 from .settings import Settings
 
@@ -20,17 +21,8 @@ _FORMAT, _VERSION = "gr-afterglow view", 1
 _MOST_BYTES = 2**16
 
 
-def _require(condition: object, name: str, allowed: str, value: object) -> None:
-    if not condition:
-        raise ValueError(f"{name} must be {allowed}, not {value!r}")
-
-
-def _is_number(value: Any, least: float = -1e16, most: float = 1e16) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and least <= value <= most
-
-
 def _is_range(value: Any, least: float, most: float, gap: float) -> bool:
-    is_pair = isinstance(value, tuple) and len(value) == 2 and all(_is_number(end, least, most) for end in value)
+    is_pair = isinstance(value, tuple) and len(value) == 2 and all(is_number(end, least, most) for end in value)
     return is_pair and value[1] - value[0] >= gap
 
 
@@ -42,8 +34,8 @@ class Zoom:
     width: float = 1.0
 
     def __post_init__(self) -> None:
-        _require(_is_number(self.width, 1e-4, 1), "a zoom's width", "from 0.0001 to 1", self.width)
-        _require(_is_number(self.start, 0, 1.000001 - self.width), "a zoom's start", "inside the band", self.start)
+        require(is_number(self.width, 1e-4, 1), "a zoom's width", "from 0.0001 to 1", self.width)
+        require(is_number(self.start, 0, 1.000001 - self.width), "a zoom's start", "inside the band", self.start)
 
     def scaled(self, factor: float, anchor: float, bins: int) -> "Zoom":
         """`factor` times as wide. What is at `anchor`, a share of the picture's width, stays there."""
@@ -62,9 +54,9 @@ class Marker:
     noise: bool = False  # reads dB/Hz
 
     def __post_init__(self) -> None:
-        _require(_is_number(self.frequency), "a marker's frequency", "a number of Hz", self.frequency)
+        require(is_number(self.frequency), "a marker's frequency", "a number of Hz", self.frequency)
         for name in ("follows", "delta", "noise"):
-            _require(isinstance(getattr(self, name), bool), f"a marker's {name}", "true or false", getattr(self, name))
+            require(isinstance(getattr(self, name), bool), f"a marker's {name}", "true or false", getattr(self, name))
 
 
 @dataclass(frozen=True)
@@ -87,7 +79,7 @@ class Look:
 
     def __post_init__(self) -> None:
         def check(name: str, condition: object, allowed: str) -> None:
-            _require(condition, name, allowed, getattr(self, name))
+            require(condition, name, allowed, getattr(self, name))
 
         for name, choices in (("colours", COLOURS), ("direction", DIRECTIONS), ("measured", TRACES)):
             check(name, getattr(self, name) in choices, "one of " + ", ".join(map(repr, choices)))
@@ -96,10 +88,10 @@ class Look:
         known = isinstance(self.traces, tuple) and all(name in TRACES for name in self.traces)
         check("traces", known, "some of " + ", ".join(map(repr, TRACES)))
         check("contrast", _is_range(self.contrast, 0, 1, 0.049), "two shares of the scale, 0.05 or more apart")
-        check("split", _is_number(self.split, 0, 1), "from 0 to 1")
+        check("split", is_number(self.split, 0, 1), "from 0 to 1")
         check("band", self.band is None or _is_range(self.band, -1e16, 1e16, math.ulp(0)), "null, or two rising Hz")
-        check("spacing", _is_number(self.spacing, 0.01, 100), "from 0.01 to 100 band widths")
-        _require(len(self.markers) <= MOST_MARKERS, "markers", f"at most {MOST_MARKERS}", len(self.markers))
+        check("spacing", is_number(self.spacing, 0.01, 100), "from 0.01 to 100 band widths")
+        require(len(self.markers) <= MOST_MARKERS, "markers", f"at most {MOST_MARKERS}", len(self.markers))
 
 
 def scale_of(settings: Settings) -> dict[str, Any]:
@@ -133,7 +125,7 @@ def _parse(saved: Any) -> tuple[Look, dict[str, float]]:
     fields = {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
     for name in fields.keys() & {"zoom", "pane_zoom"}:
         fields[name] = _made(Zoom, name, fields[name])
-    _require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)
+    require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)
     fields["markers"] = tuple(
         _made(Marker, "a marker", {"frequency": None} | m if type(m) is dict else m) for m in markers
     )
@@ -141,7 +133,7 @@ def _parse(saved: Any) -> tuple[Look, dict[str, float]]:
 
 
 def _made(kind: type, name: str, fields: Any) -> Any:
-    _require(isinstance(fields, dict), name, "an object", fields)
+    require(isinstance(fields, dict), name, "an object", fields)
     if unknown := fields.keys() - {field.name for field in dataclasses.fields(kind)}:
         raise ValueError(f"{name} has no field {min(unknown)!r}")
     return kind(**fields)

@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NoReturn
 
 import numpy as np
 
+from .checks import is_number, refuse
+from .triggers.kinds import DensityTrigger, MaskTrigger
 from .windows import WINDOWS
 
 FFT_SIZES = tuple(2**exponent for exponent in range(6, 17))
@@ -56,42 +56,40 @@ class Settings:
     frame_rate: float = 60.0
     on_overload: str = "wait"
     follow_tags: bool = False
+    trigger: MaskTrigger | DensityTrigger | None = None
 
     def __post_init__(self) -> None:
         for name, (least, most, unit) in LIMITS.items():
             value = getattr(self, name)
-            if not (_is_number(value) and least <= value <= most):
-                _refuse(name, f"a number from {least:g} to {most:g} {unit}", value)
+            if not is_number(value, least, most):
+                refuse(name, f"a number from {least:g} to {most:g} {unit}", value)
             object.__setattr__(self, name, float(value))
         for name, choices in _CHOICES.items():
             value = getattr(self, name)
             if not (isinstance(value, str) and value in choices):
-                _refuse(name, "one of " + ", ".join(map(repr, choices)), value)
+                refuse(name, "one of " + ", ".join(map(repr, choices)), value)
 
-        if not (_is_number(self.fft_size) and self.fft_size in FFT_SIZES):
-            _refuse("fft_size", f"a power of two from {FFT_SIZES[0]} to {FFT_SIZES[-1]}", self.fft_size)
+        if not (is_number(self.fft_size) and self.fft_size in FFT_SIZES):
+            refuse("fft_size", f"a power of two from {FFT_SIZES[0]} to {FFT_SIZES[-1]}", self.fft_size)
         object.__setattr__(self, "fft_size", int(self.fft_size))
 
-        if _is_number(self.overlap) and 0 <= float(self.overlap) < 1:
+        if is_number(self.overlap) and 0 <= float(self.overlap) < 1:
             object.__setattr__(self, "overlap", float(self.overlap))
         elif not (isinstance(self.overlap, str) and self.overlap == "auto"):
-            _refuse("overlap", "'auto' or a share from 0 up to but not including 1", self.overlap)
+            refuse("overlap", "'auto' or a share from 0 up to but not including 1", self.overlap)
 
         if not isinstance(self.device, str | None):
-            _refuse("device", "None, 'cpu', 'gpu', 'platform:device' indices or part of a name", self.device)
+            refuse("device", "None, 'cpu', 'gpu', 'platform:device' indices or part of a name", self.device)
         object.__setattr__(self, "device", (self.device or "").strip() or None)
 
         if not (isinstance(self.follow_tags, int | np.bool_) and self.follow_tags in (0, 1)):
-            _refuse("follow_tags", "True or False", self.follow_tags)
+            refuse("follow_tags", "True or False", self.follow_tags)
         object.__setattr__(self, "follow_tags", bool(self.follow_tags))
 
-
-def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
-
-
-def _refuse(name: str, allowed: str, value: Any) -> NoReturn:
-    raise ValueError(f"{name} must be {allowed}, not {value!r}")
+        if not isinstance(self.trigger, MaskTrigger | DensityTrigger | None):
+            refuse("trigger", "a MaskTrigger, a DensityTrigger or None", self.trigger)
+        if self.trigger:
+            self.trigger._check_against(self.sample_rate, nominal_hop(self))
 
 
 def restarts(old: Settings, new: Settings) -> bool:
@@ -119,6 +117,11 @@ def density_levels(settings: Settings) -> np.ndarray:
 def bin_width(settings: Settings) -> float:
     """Hz from one bin to the next."""
     return settings.sample_rate / settings.fft_size
+
+
+def bin_frequencies(settings: Settings) -> np.ndarray:
+    """Hz, one per bin, ascending."""
+    return settings.center_frequency + (np.arange(settings.fft_size) - settings.fft_size // 2) * bin_width(settings)
 
 
 def level_unit(level_offset: float) -> str:

@@ -34,12 +34,14 @@ class qt_sink_c(sink_c):
         title: str = "",
         traces: Iterable[str] = ("live", "peak"),
         view: str | Path | None = None,
+        single_shot: bool = False,
         parent: "QWidget | None" = None,
         **settings: Any,
     ) -> None:
         self._frames = FrameQueue()
         self._widget: QWidget | None = None
-        self._title, self._parent = str(title), parent
+        self._title, self._parent, self._single_shot = str(title), parent, bool(single_shot)
+        self._frames.catch(self._single_shot)
         self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()  # for the widget, from any thread
         self._remark = ""
         self._look = Look(traces=(traces,) if isinstance(traces, str) else tuple(traces))
@@ -54,7 +56,9 @@ class qt_sink_c(sink_c):
         if self._widget is None:
             from ..ui.widget import AnalyzerWidget
 
-            widget = AnalyzerWidget(self._worker, self._frames, self._look, self._title, self._requests, self._parent)
+            widget = AnalyzerWidget(
+                self._worker, self._frames, self._look, self._title, self._requests, self._parent, self._single_shot
+            )
             widget.frequency_picked.connect(self._send_frequency)
             self._widget = widget
         return self._widget
@@ -83,7 +87,9 @@ class qt_sink_c(sink_c):
             notice = "Waiting for samples"
             if count := round(engine.time * frame.settings.sample_rate):
                 notice = f"Too few samples for a spectrum: {count} of {frame.settings.fft_size}"
-        self._frames.put(Update(frame, engine.pipeline.device.name, notice, self._worker.utc_origin, self._remark))
+        if not notice and frame.settings.trigger and (problem := frame._triggered.problem):
+            notice = problem[0].upper() + problem[1:]
+        self._frames.put(Update(frame, engine.pipeline.device.name, notice, engine.utc_origin, self._remark))
 
 
 class qt_sink_f(qt_sink_c):

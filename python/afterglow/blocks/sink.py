@@ -2,6 +2,7 @@
 
 import logging
 import numbers
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +13,7 @@ from gnuradio import gr
 from ..frame import Frame
 from ..opencl import candidates
 from ..settings import Settings
+from ..triggers.event import Event
 from . import lifetime
 from .pacing import Pacer, half_buffer
 from .tags import TagFollower, number
@@ -30,6 +32,7 @@ _GR_WINDOWS = {
 
 FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
+_TRIGGER = pmt.intern("trigger")
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +55,7 @@ def _setter(keyword: str) -> Callable[["sink_c", Any], None]:
 class sink_c(gr.sync_block):
     """Analyses every sample of a complex stream. The keywords are in docs/api.md.
 
-    Message ports: `freq` in, `spectrum` out.
+    Message ports: `freq` in, `spectrum` and `trigger` out.
     """
 
     _NAME = "afterglow_sink_c"
@@ -62,14 +65,15 @@ class sink_c(gr.sync_block):
         gr.sync_block.__init__(self, self._NAME, [self._SAMPLE], None)
         if "window" in settings:
             settings["window"] = _window_name(settings["window"])
-        self._worker = Worker(Settings(sample_rate=sample_rate, **settings), self._publish)
+        self._worker = Worker(Settings(sample_rate=sample_rate, **settings), self._publish, self._announce)
         self._tags = TagFollower(self._worker)
-        self._subscribed = False
+        self._wants_spectra = self._wants_events = False  # whether their ports have subscribers
         self._open()
 
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
         self.message_port_register_out(_SPECTRUM)
+        self.message_port_register_out(_TRIGGER)
         self._ask_for_buffer()
 
     @property
@@ -79,6 +83,10 @@ class sink_c(gr.sync_block):
     def frame(self) -> Frame:
         """The results for every sample so far. From any thread, also after the run."""
         return self._worker.frame()
+
+    def events(self) -> list[Event]:
+        """The trigger's events since the last call, oldest first. From any thread, also after the run."""
+        return self._worker.events()
 
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""
@@ -98,6 +106,7 @@ class sink_c(gr.sync_block):
     set_frame_rate = _setter("frame_rate")
     set_on_overload = _setter("on_overload")
     set_follow_tags = _setter("follow_tags")
+    set_trigger = _setter("trigger")
 
     def set_window(self, value: Any) -> None:
         """Changes `window` to a name or one of GNU Radio's `window.WIN_*`, from any thread."""
@@ -120,7 +129,8 @@ class sink_c(gr.sync_block):
         lifetime.running.add(self)
         self.set_output_multiple(1)  # the buffer exists by now, and the stream's last samples must get through
         self._pacer = Pacer()
-        self._subscribed = not pmt.is_null(self.message_subscribers(_SPECTRUM))
+        self._wants_spectra = not pmt.is_null(self.message_subscribers(_SPECTRUM))
+        self._wants_events = not pmt.is_null(self.message_subscribers(_TRIGGER))
         self._worker.start()
         return True
 
@@ -135,15 +145,23 @@ class sink_c(gr.sync_block):
         available = len(samples)
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
-        if settings.follow_tags:
-            tags = self.get_tags_in_window(0, 0, len(samples))
-            samples = samples[: self._tags.obey(tags, self.nitems_read(0), len(samples))]
-        # A subscriber ends with the stream, so it gets its spectrum before the stream goes on.
-        taken = self._worker.take(samples, await_frames=self._subscribed)
-        self._tags.advance(taken)
+        taken = self._consume(samples)
         if taken == available:
             self._pacer.pause_after(taken, settings)
         return taken
+
+    def _consume(self, samples: np.ndarray) -> int:
+        """Takes some of the input, and returns how much."""
+        if self.settings.follow_tags:
+            tags = self.get_tags_in_window(0, 0, len(samples))
+            samples = samples[: self._tags.obey(tags, self.nitems_read(0), len(samples))]
+        taken = self._take(samples)
+        self._tags.advance(taken)
+        return taken
+
+    def _take(self, samples: np.ndarray) -> int:
+        # A subscriber ends with the stream, so it gets its messages before the stream goes on.
+        return self._worker.take(samples, self._wants_spectra, self._wants_events)
 
     def _open(self) -> None:
         self._worker.supervisor.open()
@@ -164,9 +182,17 @@ class sink_c(gr.sync_block):
         except Exception as error:  # any would end the block's thread, and pmt raises several kinds
             _log.warning("ignored a message to the freq port: %s", error)
 
+    def _announce(self, event: Event) -> None:
+        if self._wants_events:
+            message = pmt.to_pmt({"time": event.time, "frequency": event.frequency, "level": event.level})
+            message = pmt.dict_add(message, pmt.intern("sample"), pmt.from_uint64(event.sample))
+            if event.path:
+                message = pmt.dict_add(message, pmt.intern("path"), pmt.intern(os.fsencode(event.path)))
+            self.message_port_pub(_TRIGGER, message)
+
     def _publish(self) -> None:
         engine = self._worker.supervisor.engine
-        if self._subscribed and engine and (live := engine.live_trace()) is not None:
+        if self._wants_spectra and engine and (live := engine.live_trace()) is not None:
             settings = engine.settings
             about = {"center_frequency": settings.center_frequency, "sample_rate": settings.sample_rate}
             trace = pmt.init_f32vector(len(live), live.tolist())

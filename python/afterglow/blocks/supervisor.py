@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..engine import Engine
 from ..opencl import open_pipeline
 from ..settings import Settings
+from ..triggers.outlet import Outlet
 
 if TYPE_CHECKING:
     from ..opencl.pipeline import Pipeline
@@ -56,7 +57,8 @@ class _Build:
 class Supervisor:
     """For one thread at a time. `engine` is None while there is no device, and `problem` then says why."""
 
-    def __init__(self, orders: Orders) -> None:
+    def __init__(self, orders: Orders, outlet: Outlet) -> None:
+        self.outlet = outlet
         self.engine: Engine | None = None
         self.problem = ""
         self.orders = orders  # the last that were carried out
@@ -65,7 +67,7 @@ class Supervisor:
         self._failed_at = -math.inf
 
     def open(self) -> None:
-        self.engine = Engine(self.orders.settings, open_pipeline(*self.target), real_time=True)
+        self.engine = Engine(self.orders.settings, open_pipeline(*self.target), True, self.outlet)
 
     def report(self, problem: str) -> None:
         self.problem = problem
@@ -90,7 +92,7 @@ class Supervisor:
         old, self.orders = self.orders, orders
         if self.engine is None:
             if pipeline:
-                self.engine = Engine(orders.settings, pipeline, real_time=True)
+                self.engine = Engine(orders.settings, pipeline, True, self.outlet)
         elif pipeline or orders is not old:
             settings, current = orders.settings, self.engine.settings
             if not pipeline:
@@ -119,6 +121,8 @@ class Supervisor:
         except Exception as error:
             engine, self.engine = self.engine, None
             previous, self._failed_at = self._failed_at, time.monotonic()
+            if engine:
+                engine.finish_events()
             if engine and self._failed_at - previous > _PROBATION and _recover(engine):
                 self.engine = engine
                 self.report(f"the analysis was restarted after a failure: {error}")

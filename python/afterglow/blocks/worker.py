@@ -14,6 +14,8 @@ import numpy as np
 from ..frame import Frame
 from ..opencl import DeviceError
 from ..settings import Settings, restarts
+from ..triggers.event import Event
+from ..triggers.outlet import Outlet
 from .supervisor import Orders, Supervisor
 
 _BITE_SECONDS = 0.02  # of the device's time per piece, so that frames and settings get their turn
@@ -33,6 +35,8 @@ class _Piece:
     samples: np.ndarray = field(default_factory=lambda: np.empty(0, np.complex64))
     gap: int = 0  # samples skipped before these
     utc: float | None = None  # Unix time at the first sample
+    flushes: bool = False  # whether its events must be out when it is done
+    ends_stream: bool = False
     wants_frame: bool = False
     frame: Frame | None = None
     done: bool = False
@@ -41,11 +45,13 @@ class _Piece:
 class Worker:
     """Every method may be called from any thread. The worker's own thread runs only while there is work."""
 
-    def __init__(self, settings: Settings, publish: Callable[[], None]) -> None:
-        """`publish` is called on the worker's thread when a frame is due, and may then use `supervisor`."""
+    def __init__(self, settings: Settings, publish: Callable[[], None], announce: Callable[[Event], None]) -> None:
+        """`publish` is called on the worker's thread when a frame is due, and may then use `supervisor`.
+
+        `announce` is called with each event, on any thread.
+        """
         self._orders = Orders(settings)
-        self.supervisor = Supervisor(self._orders)
-        self.utc_origin: float | None = None  # Unix time at signal time 0
+        self.supervisor = Supervisor(self._orders, Outlet(announce))
         self.streaming = False
         self._publish = publish
         self._changed = threading.Condition()
@@ -77,11 +83,15 @@ class Worker:
 
     def frame(self) -> Frame:
         with self._changed:
-            piece = self._push(_Piece(self._orders, wants_frame=True))
-            self._changed.wait_for(lambda: piece.done)
+            piece = self._finish(_Piece(self._orders, wants_frame=True))
         if piece.frame is None:
             raise DeviceError(self.supervisor.problem)
         return piece.frame
+
+    def events(self) -> list[Event]:
+        with self._changed:
+            self._finish(_Piece(self._orders, flushes=True))
+        return self.supervisor.outlet.collect()
 
     def start(self) -> None:
         with self._changed:
@@ -90,18 +100,24 @@ class Worker:
             self._wake()
 
     def stop(self) -> None:
-        """Gives the backlog a moment to reach the display. What takes longer is finished afterwards."""
+        """Gives the backlog a moment to reach the display. What takes longer is finished afterwards.
+
+        A trigger is always waited for, since its captures must be whole when the flowgraph has stopped.
+        """
         with self._changed:
+            if self.settings.trigger or self.supervisor.orders.settings.trigger or self._armed_backlog:
+                self._finish(_Piece(self._orders, ends_stream=True))
             self.streaming = False
             self._stale = True
             self._wake()
             self.wait_until_idle(_DRAIN_SECONDS)
+        self.supervisor.outlet.drain()
 
     def wait_until_idle(self, seconds: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: not self._serving, seconds)
 
-    def take(self, samples: np.ndarray, await_frames: bool = False) -> int:
+    def take(self, samples: np.ndarray, await_frames: bool = False, await_events: bool = False) -> int:
         """Takes some of the samples, and returns how many. The array is free again on return."""
         bite = max(1, int(self._speed * _BITE_SECONDS))
         with self._changed:
@@ -114,13 +130,15 @@ class Worker:
 
             self._changed.wait_for(lambda: not self._full)
             samples = samples[:bite]
-            worth_waiting = len(samples) >= _LEAST_LENT or (await_frames and self._until_frame <= 0)
+            await_events &= self.settings.trigger is not None
+            worth_waiting = len(samples) >= _LEAST_LENT or await_events or (await_frames and self._until_frame <= 0)
             if worth_waiting and self._orders.target == self.supervisor.target:
-                piece = self._push(_Piece(self._orders, samples))
-                self._changed.wait_for(lambda: piece.done)
+                self._finish(_Piece(self._orders, samples, flushes=await_events))
             else:
                 self._push(_Piece(self._orders, samples.copy()))
-            return len(samples)
+        if await_events:
+            self.supervisor.outlet.drain()
+        return len(samples)
 
     def skip(self, count: int, utc: float | None = None) -> None:
         """Passes over `count` samples. The next one was taken at the Unix time `utc`."""
@@ -135,6 +153,10 @@ class Worker:
     def _speed(self) -> float:
         engine = self.supervisor.engine
         return engine.samples_per_second if engine else sys.maxsize
+
+    @property
+    def _armed_backlog(self) -> bool:
+        return any(piece.orders.settings.trigger for piece in self._pieces)
 
     @property
     def _full(self) -> bool:
@@ -163,6 +185,11 @@ class Worker:
         self._pieces.append(piece)
         self._held += len(piece.samples)
         self._wake()
+        return piece
+
+    def _finish(self, piece: _Piece) -> _Piece:
+        self._push(piece)
+        self._changed.wait_for(lambda: piece.done)
         return piece
 
     def _wake(self) -> None:
@@ -221,8 +248,6 @@ class Worker:
 
     def _analyse(self, piece: _Piece) -> None:
         supervisor = self.supervisor
-        if supervisor.engine and self.utc_origin is not None and piece.orders.resets != supervisor.orders.resets:
-            self.utc_origin += supervisor.engine.time
         if piece.gap or len(piece.samples):
             self._stale = True
         supervisor.obey(piece.orders)
@@ -230,7 +255,11 @@ class Worker:
             if piece.gap:
                 engine.skip(piece.gap)
             if piece.utc is not None:
-                self.utc_origin = piece.utc - engine.time
+                engine.utc_origin = piece.utc - engine.time
             engine.feed(piece.samples)
+            if piece.ends_stream:
+                engine.end_stream()
+            elif piece.flushes or (engine.settings.trigger and self._frame_is_due):
+                engine.flush()
             if piece.wants_frame:
                 piece.frame = engine.frame()

@@ -7,7 +7,7 @@ from . import flags
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--duration", type=flags.number, metavar="SECONDS", help="end by itself after this long")
+    parser.add_argument("--duration", type=flags.seconds, metavar="SECONDS", help="end by itself after this long")
     parser.add_argument("--picture", type=Path, metavar="FILE.png", help="save the window at the end; needs no display")
     flags.add_settings(parser)
 

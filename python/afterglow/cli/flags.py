@@ -1,28 +1,32 @@
 """Flags that several commands share, and the numbers that people type into them."""
 
 import argparse
-import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
+from .. import quantities
 from ..windows import WINDOWS
 
-_EXPONENTS = {"": 0, "u": -6, "µ": -6, "m": -3, "k": 3, "K": 3, "M": 6, "G": 9}
-_NUMBER = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+))(?:[eE]([-+]?\d{1,4}))?\s*([uµmkKMG]?)(?i:hz|s|s/s|sps|db)?")
+
+def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    """argparse would hide a ValueError's message."""
+
+    def convert(text: str) -> Any:
+        try:
+            return read(text)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(error) from None
+
+    return convert
 
 
-def number(text: str) -> float:
-    """Reads 2.4M, 2.4e6, 433.92MHz, 50ms or inf."""
-    if text.strip() == "inf":
-        return float(text)
-    if not (match := _NUMBER.fullmatch(text.strip())):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a number such as 2.5, 2.4e6 or 433.92M")
-    digits, exponent, prefix = match.groups()
-    return float(f"{digits}e{int(exponent or 0) + _EXPONENTS[prefix]}")
+hertz, seconds, decibels, share, count = map(
+    _typed, (quantities.hertz, quantities.seconds, quantities.decibels, quantities.share, quantities.count)
+)
 
 
 def _overlap(text: str) -> float | str:
-    return text if text == "auto" else number(text)
+    return text if text == "auto" else share(text)
 
 
 _SETTINGS: dict[str, dict[str, Any]] = {

@@ -84,16 +84,13 @@ class base_sink_c(qt_sink.qt_sink_c):
         self._clocked = None
         return super().start()
 
-    def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        samples = input_items[0][: self._half_buffer]
+    def _consume(self, samples: np.ndarray) -> int:
         tags = self.get_tags_in_window(0, 0, len(samples))
         count, fresh = self._unoverlap.next_part(samples, tags, self.nitems_read(0))
         if self._remark:
             self._clock(len(fresh))
         while len(fresh):
-            fresh = fresh[self._worker.take(fresh, await_frames=self._subscribed) :]
-        if count == len(input_items[0]):
-            self._pacer.pause_after(count, self.settings)
+            fresh = fresh[self._take(fresh) :]
         return count
 
     def _clock(self, samples: int) -> None:

@@ -27,7 +27,7 @@ _ACCUMULATE_GROUP = 256
 _ACCUMULATE_GROUPS_PER_UNIT = 2
 _AHEAD = 16
 _LEAST_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
-_WEIGH_GROUP = 64
+_WEIGH_GROUP = _JUDGE_GROUP = 64
 _LOAD_SAMPLES = 2**21
 
 
@@ -76,7 +76,8 @@ class GpuShape:
         passes = np.concatenate([twiddles(second, points).ravel(), twiddles(third, points * second).ravel()])
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
-        self._accumulate = program.kernel("accumulate", codes, weights, *outputs)
+        self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
+        self._judge = program.kernel("judge", codes, weights, outputs.partials, outputs.limits, outputs.verdicts)
         if layout.planes > 1:
             self._planes = program.empty(2 * layout.most_spectra * layout.bins)
             factors = program.constant(twiddles(layout.planes, layout.columns))
@@ -104,4 +105,6 @@ class GpuShape:
         self._read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
         self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
+        if batch.first_verdict:
+            self._judge.launch((layout.bins // 8, batch.chunks), (min(layout.bins // 8, _JUDGE_GROUP), 1), packed)
         return 1

@@ -66,11 +66,13 @@ class Layout:
 
 
 class Outputs(NamedTuple):
-    """The buffers that a shape fills with each batch."""
+    """The buffers that a shape fills with each batch, and the limits that its verdicts are against."""
 
     partials: Any
     segments: Any
     counts: Any
+    limits: Any
+    verdicts: Any
 
 
 def fade(halvings: float) -> tuple[float, float]:
@@ -90,6 +92,8 @@ class Batch(NamedTuple):
     row_continues: bool
     row_slot: int
     row_is_mean: bool
+    first_verdict: int
+    ceiling: int
     live_rate: float
     fade_rate: float
     density_lead: float
@@ -107,7 +111,7 @@ class Batch(NamedTuple):
         return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
 
     def packed(self) -> bytes:
-        return struct.pack("9I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        return struct.pack("11I9f", *self[:-2], *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

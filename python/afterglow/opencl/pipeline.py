@@ -10,11 +10,13 @@ import numpy as np
 from ..batcher import Run
 from ..frame import TRACES
 from ..settings import Settings, density_levels, spectra_per_row
+from ..triggers.verdicts import Limits
 from ..windows import window_taps
 from .cpu import CpuShape
 from .density import Density
 from .devices import Device, DeviceError
 from .gpu import GpuShape
+from .judge import Judge, Listener
 from .layout import Batch, Layout, Outputs, fade
 from .program import Program, named_errors
 from .ring import NewRows, Ring
@@ -70,7 +72,8 @@ class Pipeline:
         self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
         partials = program.empty(layout.most_chunks * len(TRACES) * layout.line)
         segments = program.empty((layout.most_chunks + layout.most_rows) * layout.line)
-        self.shape.allocate(program, Outputs(partials, segments, self._density.counts))
+        self._judge = judge = Judge(program, layout)
+        self.shape.allocate(program, Outputs(partials, segments, self._density.counts, judge.limits, judge.verdicts))
         self._merge = program.kernel("merge", partials, segments, self._totals, self._ring.buffer)
 
         self._window = ""
@@ -101,6 +104,11 @@ class Pipeline:
             self._scale = scale
             self._density.clear()
 
+    @named_errors()
+    def arm(self, limits: Limits | None, listener: Listener | None = None) -> None:
+        """From now on `listener` gets the verdict on every spectrum before `analyse` returns."""
+        self._judge.arm(limits, listener)
+
     def start_rows(self, first: int) -> None:
         """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost."""
         self._ring.start(first, spectra_per_row(self._settings, self._hop))
@@ -120,6 +128,7 @@ class Pipeline:
         parts = [run.part(done, min(per_load, run.spectra - done), hop, size) for done in starts]
         for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
             self.analyse_loaded(loaded, part.first, part.spectra)
+        self._judge.deliver()
 
     def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
         """Queues the kernels for samples that are on the device already."""
@@ -149,6 +158,7 @@ class Pipeline:
             self.shape.chunk_for(spectra),
             *self._ring.place(first, spectra),
             self._settings.waterfall_detector == "average",
+            *self._judge.place(first, spectra),
             self._live_rate,
             self._fade_rate,
             self._density.lead_for(last, spectra),
@@ -203,6 +213,7 @@ class Pipeline:
         """Analyses `samples` from a clean start, and returns the seconds that it took."""
         size = self.layout.bins
         self.configure(Settings(sample_rate=1e9, fft_size=size), hop)
+        self.arm(None)
         self.start_rows(0)
         self.clear()
         self.program.queue.finish()

@@ -39,7 +39,7 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", f"{shape}.cl")
+    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", "trigger.cl", f"{shape}.cl")
     return "".join(f'#line 1 "{name}"\n{(_KERNELS / name).read_text("utf-8")}' for name in names)
 
 
@@ -96,8 +96,8 @@ class Program:
         self.zero(buffer)
         return buffer
 
-    def zero(self, buffer: Any) -> None:
-        cl.enqueue_fill_buffer(self.queue, buffer, np.uint32(0), 0, buffer.size)
+    def zero(self, buffer: Any, words: int | None = None) -> None:
+        cl.enqueue_fill_buffer(self.queue, buffer, np.uint32(0), 0, 4 * words if words else buffer.size)
 
     def constant(self, values: np.ndarray) -> Any:
         buffer = self.empty(values.nbytes // 4)

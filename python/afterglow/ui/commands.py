@@ -63,6 +63,40 @@ def _trace(name: str, key: int) -> Command:
     return Command("View/Traces", text, str(key), lambda d: d.toggle_trace(name), lambda d: name in d.look.traces)
 
 
+def _options(heading: str, name: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
+    def command(value: Any) -> Command:
+        return Command(
+            f"Trigger/{heading}",
+            names[value],
+            "",
+            lambda desk: desk.arming.set_option(name, value),
+            lambda desk: desk.arming.options[name] == value,
+        )
+
+    return ((f"{name}={value}", command(value)) for value in names)
+
+
+def _margin(margin: float) -> Command:
+    return Command(
+        "Trigger/Margin for learning",
+        f"{margin:g} dB",
+        "",
+        lambda desk: desk.arming.set(margin=margin),
+        lambda desk: desk.arming.margin == margin,
+    )
+
+
+def _trigger_switch(text: str, key: str, field: str) -> Command:
+    def is_on(desk: Desk) -> bool:
+        return bool(getattr(desk.arming, field))
+
+    return Command("Trigger", text, key, lambda desk: desk.arming.set(**{field: not is_on(desk)}), is_on)
+
+
+def _tool(text: str, key: str, tool: str) -> Command:
+    return Command("Trigger", text, key, lambda d: d.arming.toggle_tool(tool), lambda d: d.arming.tool == tool)
+
+
 def _seconds(*times: float) -> dict[float, str]:
     return {time: f"{time:g} s" if time < math.inf else "Infinite" for time in times}
 
@@ -97,6 +131,24 @@ COMMANDS = {
     **dict(
         _looks("Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()})
     ),
+    "learn": Command("Trigger", "Learn a mask from max hold", "L", lambda d: d.arming.learn(d.frame)),
+    **{f"margin={margin}": _margin(margin) for margin in (3, 6, 10, 15, 20)},
+    "draw_mask": _tool("Draw the mask", "G", "mask"),
+    "load_mask": Command("Trigger", "Load a mask…", "", None),
+    "save_mask": Command("Trigger", "Save the mask…", "", None),
+    "draw_box": _tool("Draw a density box", "H", "box"),
+    **dict(
+        _options("Share in the box", "share", {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)})
+    ),
+    **dict(_options("Share counted over", "duration", _seconds(0.001, 0.01, 0.1, 1))),
+    "disarm": Command("Trigger", "Remove the trigger", "U", lambda d: d.arming.arm(None)),
+    "single_shot": _trigger_switch("Single shot: freeze on an event", "Y", "single_shot"),
+    "list_events": _trigger_switch("List the events", "V", "lists_events"),
+    **dict(_options("Holdoff", "holdoff", _seconds(0, 0.001, 0.01, 0.1, 1, 10))),
+    "choose_directory": Command("Trigger", "Keep captures in…", "", None, lambda d: d.arming.options["directory"]),
+    "no_directory": Command("Trigger", "Keep no captures", "", lambda d: d.arming.set_option("directory", None)),
+    **dict(_options("Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1))),
+    **dict(_options("Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1))),
     **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
     "raise": Command("View/Scale", "Move the picture up", "Up", lambda d: d.step_reference(-1)),
     "lower": Command("View/Scale", "Move the picture down", "Down", lambda d: d.step_reference(1)),
@@ -144,7 +196,7 @@ TIPS = {
 }
 MOUSE = {
     "Wheel": "Zoom",
-    "Drag": "Pan, or move a marker",
+    "Drag": "Pan, or move a marker or the mask",
     "Shift + drag": "Mark a band",
     "Ctrl + click": "Add a marker",
     "Double click": "Send the frequency",

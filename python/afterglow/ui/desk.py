@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 from PyQt5.QtCore import QObject, pyqtSignal
 
@@ -11,28 +11,19 @@ from ..frame import Frame
 from ..frame_queue import Update
 from ..look import MOST_MARKERS, Look, Marker, Zoom
 from ..settings import LIMITS, Settings, bin_width
+from .arming import Arming
+from .controls import Controls
 from .view import DIVISION_STEPS, View, automatic_scale
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 _LEAST_CONTRAST = 0.1  # of the scale
 
 
-class Controls(Protocol):
-    """The analysis behind the display. No call may wait for it."""
-
-    @property
-    def settings(self) -> Settings: ...
-
-    def change(self, **changes: Any) -> None: ...
-
-    def clear(self) -> None: ...
-
-
 class Desk(QObject):
     changed = pyqtSignal()  # by the user
     said = pyqtSignal(str)  # a passing message
 
-    def __init__(self, controls: Controls, look: Look, title: str) -> None:
+    def __init__(self, controls: Controls, look: Look, title: str, single_shot: bool = False) -> None:
         super().__init__()
         self.controls, self.look, self.title = controls, look, title
         self.update = Update()
@@ -41,6 +32,9 @@ class Desk(QObject):
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
         self._active = 0
+        self.arming = Arming(controls, single_shot)
+        self.arming.changed.connect(self.changed)
+        self.arming.said.connect(self.said)
 
     @property
     def frame(self) -> Frame | None:
@@ -55,6 +49,8 @@ class Desk(QObject):
         old, new, self.update = self.density_frame, update.frame, update
         if not (old and new and _same_spectra(old, new)):
             self.density_frame = new
+        if update.caught:
+            self.toggle_freeze()
 
     def view(self, zoom: Zoom | None = None) -> View:
         return View.of(self._shown_settings, self.controls.settings, self.look, zoom or self.look.zoom)

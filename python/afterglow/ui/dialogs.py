@@ -11,11 +11,14 @@ from PyQt5.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
 from ..frame import Frame
 from ..look import load_view, scale_of, view_text
 from ..settings import Settings
+from ..triggers.kinds import MaskTrigger
+from ..triggers.mask_file import load_mask, mask_text
 from . import export
 from .commands import COMMANDS, key_list
 from .desk import Desk
 
 _SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
+_SUFFIXES |= {"save_mask": "csv", "load_mask": "csv"}
 
 
 def run(name: str, desk: Desk, widget: QWidget) -> None:
@@ -23,8 +26,12 @@ def run(name: str, desk: Desk, widget: QWidget) -> None:
         _show_keys(widget)
     elif name == "load_view":
         _ask(name, widget, lambda path: _load(path, desk))
+    elif name == "load_mask":
+        _ask(name, widget, lambda path: desk.arming.arm(desk.arming.with_mask(load_mask(path))))
+    elif name == "choose_directory":
+        _ask(name, widget, lambda path: desk.arming.set_option("directory", path))
     elif (data := _contents(name, desk, widget)) is None:
-        desk.said.emit("There is nothing to export yet")
+        desk.said.emit("There is no mask yet" if name == "save_mask" else "There is nothing to export yet")
     else:
         _ask(name, widget, lambda path: _write(path, data, desk))
 
@@ -33,6 +40,9 @@ def _contents(name: str, desk: Desk, widget: QWidget) -> bytes | None:
     """Taken before the file is chosen, so that it is what the user saw."""
     if name == "save_view":
         return view_text(desk.look, desk.controls.settings).encode()
+    if name == "save_mask":
+        trigger = desk.arming.trigger
+        return mask_text(trigger.mask).encode() if isinstance(trigger, MaskTrigger) else None
     if not (desk.frame and desk.density_frame):
         return None
 
@@ -57,10 +67,14 @@ def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
             box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
             box.open()
 
-    suffix = _SUFFIXES[name]
+    suffix = _SUFFIXES.get(name)
     dialog = QFileDialog(widget, COMMANDS[name].text.rstrip("…"), filter=f"*.{suffix};;All files (*)")
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    if name == "load_view":
+    if suffix is None:
+        dialog.setNameFilter("")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    elif name.startswith("load"):
         dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     else:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)

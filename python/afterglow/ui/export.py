@@ -1,6 +1,5 @@
 """The contents of exported files. Each carries its settings and units."""
 
-import dataclasses
 import io
 import json
 import math
@@ -24,7 +23,8 @@ def _unit(frame: Frame) -> str:
 def _about(frame: Frame) -> dict[str, Any]:
     """Fit for strict JSON, which has no infinity."""
     counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "noise_bandwidth")
-    about = {"version": _VERSION, "level_unit": _unit(frame)} | dataclasses.asdict(frame.settings)
+    about = {"version": _VERSION, "level_unit": _unit(frame)} | vars(frame.settings)
+    del about["trigger"]  # it changes no level
     about |= {name: getattr(frame, name) for name in counts}
     return {name: "inf" if value == math.inf else value for name, value in about.items()}
 

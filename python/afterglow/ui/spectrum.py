@@ -3,8 +3,8 @@
 import functools
 
 import numpy as np
-from PyQt5.QtCore import QRect, Qt
-from PyQt5.QtGui import QPainter, QPen, QPolygonF
+from PyQt5.QtCore import QPointF, QRect, Qt
+from PyQt5.QtGui import QMouseEvent, QPainter, QPen, QPolygonF
 from pyqtgraph.functions import create_qpolygonf, ndarray_from_qpolygonf
 
 from ..frame import Frame
@@ -15,6 +15,7 @@ from .frequency_pane import FrequencyPane
 from .marks import paint_marks
 from .pixels import Fit, fit
 from .ticks import Tick, frequency_ticks, level_ticks, signed
+from .trigger_editor import TriggerEditor
 
 
 @functools.lru_cache(maxsize=8)
@@ -32,6 +33,12 @@ class SpectrumPane(FrequencyPane):
         self.traces = desk.look.traces
         self._depth = 0
         self._ticks: list[Tick] = []
+        self._editor = TriggerEditor(desk.arming)
+
+    @property
+    def editor(self) -> TriggerEditor:
+        self._editor.show(self.view, self.plot.size())
+        return self._editor
 
     @property
     def notice(self) -> str:
@@ -110,9 +117,35 @@ class SpectrumPane(FrequencyPane):
                     self._paint_trace(painter, self.frame, name, width, height)
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+        self.editor.paint(painter, with_handles=self._pointer is not None)
         paint_marks(painter, self.desk, self.view, width, height, self.has_scale)
         if self.notice:
             self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        is_plain = event.button() == Qt.MouseButton.LeftButton and not (event.modifiers() or self.desk.marking_band)
+        on_marker = self.marker_at(self.along(event.localPos())) is not None and not self.desk.arming.tool
+        if event.button() == Qt.MouseButton.RightButton:
+            self.editor.remove(self._in_plot(event))
+        elif on_marker or not is_plain or not self.editor.press(self._in_plot(event)):
+            super().mousePressEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        self.editor.move(self._in_plot(event))
+        super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        self.editor.release()
+        super().mouseReleaseEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
+        if not self.desk.arming.tool:  # quick clicks that draw must not retune the radio
+            super().mouseDoubleClickEvent(event)
+
+    def _in_plot(self, event: QMouseEvent) -> QPointF:
+        return event.localPos() - QPointF(self.plot.topLeft()) + QPointF(0.5, 0.5)
 
     def _paint_trace(self, painter: QPainter, frame: Frame, name: str, width: int, height: int) -> None:
         settings = frame.settings

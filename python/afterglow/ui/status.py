@@ -1,13 +1,13 @@
 """The status line."""
 
 import functools
-from datetime import datetime, timedelta, timezone
 
 from PyQt5.QtCore import QSize, Qt, QTimer
 from PyQt5.QtGui import QPainter, QPaintEvent
 from PyQt5.QtWidgets import QSizePolicy, QWidget
 from pyqtgraph import siFormat
 
+from ..clock import utc_datetime
 from ..frame import Frame
 from ..frame_queue import Update
 from . import theme
@@ -16,8 +16,6 @@ from .desk import Desk
 _SEPARATOR = "   ·   "
 _MARGIN = 8
 _MESSAGE_MILLISECONDS = 5000
-_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-_CALENDAR_SECONDS = 2**35  # a thousand years; a radio that says more means no date
 
 
 @functools.lru_cache(maxsize=16)
@@ -34,11 +32,19 @@ def facts(update: Update) -> list[str]:
     if not (frame := update.frame):
         return []
     found = list(_resolution(frame.noise_bandwidth, frame.settings.fft_size, frame.hop, frame.settings.sample_rate))
-    if update.utc_origin is not None and frame._history.runs:
-        seconds = update.utc_origin + frame._history.runs[-1].end
-        if abs(seconds) < _CALENDAR_SECONDS:
-            found.append(f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S} UTC")
+    if (origin := update.utc_origin) is not None and (runs := frame._history.runs):
+        moment = utc_datetime(origin + runs[-1].end)
+        found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
     return [*found, update.device]
+
+
+def trigger_state(desk: Desk) -> list[str]:
+    settings = desk.controls.settings
+    if not (settings.trigger and desk.frame):
+        return []
+    triggered = desk.frame._triggered
+    state = f"{'Single shot' if desk.arming.single_shot else 'Armed'}: {triggered.events:,} fired"
+    return [state + f", {triggered.captures:,} captured" * bool(settings.trigger.directory)]
 
 
 def warnings(frame: Frame | None, top: float) -> list[str]:
@@ -49,6 +55,10 @@ def warnings(frame: Frame | None, top: float) -> list[str]:
         found.append(f"{frame.skipped_samples:,} samples skipped")
     if frame.invalid_spectra:
         found.append(f"{frame.invalid_spectra:,} invalid spectra")
+    if frame._triggered.standing:
+        found.append("Trigger limit broken")
+    if frame.lost_captures:
+        found.append(f"{frame.lost_captures:,} not captured")
     if frame.spectra and (excess := frame.peak.max() - top) > 0.1:
         found.append(f"{excess:.1f} dB above the scale")
     return found
@@ -75,9 +85,9 @@ class StatusLine(QWidget):
 
     def present(self) -> None:
         desk = self._desk
-        remarks = [self._message, "Frozen" * desk.frozen, desk.update.remark]
+        remarks = [self._message, desk.arming.hint, "Frozen" * desk.frozen, desk.update.remark]
         remarks += warnings(desk.frame, desk.controls.settings.reference_level)
-        texts = _SEPARATOR.join(facts(desk.update)), _SEPARATOR.join(filter(None, remarks))
+        texts = _SEPARATOR.join(trigger_state(desk) + facts(desk.update)), _SEPARATOR.join(filter(None, remarks))
         if texts != (self.facts, self.warnings):
             self.facts, self.warnings = texts
             self.update()

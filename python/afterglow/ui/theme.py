@@ -19,6 +19,8 @@ MARKER = QColor("#ffe14d")
 BAND = QColor("#5fe3ff")
 ADJACENT_BAND = QColor("#2b6f80")
 ZOOM_BAND = QColor("#b9a6ff")
+TRIGGER = QColor("#c4ff45")
+FAINT_TRIGGER = QColor(196, 255, 69, 110)
 WARNING = QColor("#ffc247")
 
 # Frame attribute: name and colour, in the order of the keys 1 to 5.
@@ -100,6 +102,11 @@ QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }
 QToolButton::menu-indicator {{ image: none; }}
 QDoubleSpinBox {{ padding: 2px 0; }}
 _Sheet {{ border: 1px solid #5a6784; padding: 10px; }}
+QHeaderView::section {{ background: {SURROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
+EventList QScrollBar {{ width: 8px; }}
+EventList QScrollBar::handle {{ background: {BORDER.name()}; border-radius: 3px; min-height: 12px; }}
+EventList QScrollBar::add-line, EventList QScrollBar::sub-line {{ height: 0; }}
+EventList QScrollBar::add-page, EventList QScrollBar::sub-page {{ background: none; }}
 QMenu {{ border: 1px solid {BORDER.name()}; }}
 QMenu::item:selected {{ background: #2f54b8; color: white; }}
 """

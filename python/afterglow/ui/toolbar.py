@@ -7,6 +7,8 @@ from ..settings import LIMITS
 from .commands import COMMANDS, TIPS
 from .desk import Desk
 
+_ROOMY_CHARACTERS = 94
+
 
 class Toolbar(QWidget):
     commanded = pyqtSignal(str)  # a name in COMMANDS
@@ -53,6 +55,12 @@ class Toolbar(QWidget):
         self.spins["reference_level"].setSingleStep(settings.db_per_div)
         self._tick(["freeze"])
 
+    def resizeEvent(self, event: object) -> None:
+        """The menus' arrows go before their names would be cut."""
+        roomy = self.width() > _ROOMY_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
+        for title in self.menus.keys() & self.buttons.keys():
+            self.buttons[title].setText(title + " ▾" * roomy)
+
     def _tick(self, names: list[str]) -> None:
         for name in names:
             if checked := COMMANDS[name].checked:
@@ -82,7 +90,7 @@ class Toolbar(QWidget):
             else:
                 menu.aboutToShow.connect(self._on_menu)
                 button = self._button(title)
-                button.setText(f"{title} ▾")
+                button.setText(title)
                 button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
                 button.setMenu(menu)
         return self.menus[path]

@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from PyQt5.QtGui import QImage, QPainter, QTransform
+from PyQt5.QtCore import QPointF, QRectF
+from PyQt5.QtGui import QImage, QPainter, QPen, QTransform
 from pyqtgraph.functions import ndarray_to_qimage
 
 from ..history import History, Rows
@@ -17,6 +18,7 @@ from .pixels import Fit, fit
 from .ticks import Tick, age_ticks, frequency_ticks, level_ticks, signed
 from .view import View
 
+_RING = 7  # pixels
 _NO_HISTORY = History()
 _NO_DATA = np.uint32(theme.SURROUND.rgb())
 
@@ -152,6 +154,28 @@ class WaterfallPane(FrequencyPane):
             self._image = WaterfallImage(*made_for)
         self._image.catch_up(self._history)
         self._image.paint(painter)
+
+    def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+        """A ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        painter.setPen(QPen(theme.TRIGGER, 0))
+        for x, y in self.event_places(width, height):
+            painter.drawEllipse(QPointF(x, y), _RING, _RING)
+            tick = QRectF(x - 1, height - _RING, 2, _RING) if self.sideways else QRectF(0, y - 1, _RING, 2)
+            painter.fillRect(tick, theme.TRIGGER)
+
+    def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
+        """In pixels. Of events that would lie on top of each other, one is taken."""
+        view, runs, places = self.view, self._history.runs, {}
+        for event in reversed(self.frame._triggered.recent) if self.frame and runs else ():
+            along, age = min(max(-1.0, view.across(event.frequency)), 2.0), (runs[-1].end - event.time) / view.seconds
+            if age > 1:
+                break
+            across, down = {"down": (along, age), "up": (along, 1 - age), "left": (1 - age, 1 - along)}[view.direction]
+            place = across * width, down * height
+            lines = event.time / view.seconds * (width if self.sideways else height)
+            places[along * self.axis_pixels // _RING, lines // _RING] = place
+        return list(places.values())
 
     def read_out(self, across: float, down: float) -> list[str]:
         view, history = self.view, self._history

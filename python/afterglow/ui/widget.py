@@ -11,7 +11,9 @@ from ..frame_queue import FrameQueue
 from ..look import Look
 from . import dialogs, theme
 from .commands import COMMANDS
-from .desk import Controls, Desk
+from .controls import Controls
+from .desk import Desk
+from .event_list import EventList
 from .readouts import Readouts
 from .spectrum import SpectrumPane
 from .status import StatusLine
@@ -22,7 +24,7 @@ from .zero_span import ZeroSpanPane
 _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
-_ZERO_SPAN_SHARE = 0.22  # of the height
+_ZERO_SPAN_SHARE, _EVENTS_SHARE = 0.28, 0.18  # of the height of spectrum and waterfall
 _KEYS = {command.key: name for name, command in COMMANDS.items() if command.key}
 
 Request = str | tuple[int, int]  # a command's name, or a point of the widget to pick
@@ -39,6 +41,7 @@ class AnalyzerWidget(QWidget):
         title: str = "",
         requests: "queue.SimpleQueue[Request] | None" = None,
         parent: QWidget | None = None,
+        single_shot: bool = False,
     ) -> None:
         if not isinstance(QApplication.instance(), QApplication):  # Qt would abort the process
             raise RuntimeError("the display needs a QApplication; create one before calling widget()")
@@ -46,13 +49,13 @@ class AnalyzerWidget(QWidget):
         self._frames, self._requests = frames, requests or queue.SimpleQueue()
         self._settings = controls.settings
         self._measured_at, self._measuring_due = 0.0, False
-        self._laid_out: tuple[float, bool] | None = None
+        self._laid_out: tuple[float, bool, bool] | None = None
 
-        self.desk = desk = Desk(controls, look, title)
+        self.desk = desk = Desk(controls, look, title, single_shot)
         self.toolbar, self.readouts, self.status = Toolbar(desk), Readouts(desk), StatusLine(desk)
         self.spectrum, self.zoom_spectrum = SpectrumPane(desk, "zoom"), SpectrumPane(desk, "pane_zoom")
         self.waterfall, self.zoom_waterfall = WaterfallPane(desk, "zoom"), WaterfallPane(desk, "pane_zoom")
-        self.zero_span = ZeroSpanPane(desk)
+        self.zero_span, self.event_list = ZeroSpanPane(desk), EventList(desk)
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
         self.setWindowTitle(title or "Afterglow")
@@ -83,6 +86,7 @@ class AnalyzerWidget(QWidget):
             row.addWidget(main, 5)
             row.addWidget(beside, 3)
         self.splitter.addWidget(self.zero_span)
+        self.splitter.addWidget(self.event_list)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -115,7 +119,7 @@ class AnalyzerWidget(QWidget):
             self.command(request) if isinstance(request, str) else self._pick(QPoint(*request))
         if update := None if desk.frozen else self._frames.take():
             desk.take(update)
-            self._measuring_due = bool(desk.look.markers or desk.look.band)
+            self._measuring_due = bool(desk.look.markers or desk.look.band or self.event_list.isVisible())
         if desk.controls.settings is not self._settings:
             self._present_all()
             return
@@ -160,15 +164,21 @@ class AnalyzerWidget(QWidget):
         self.readouts.present()
         if not self.zero_span.isHidden():
             self.zero_span.present()
+        if not self.event_list.isHidden():
+            self.event_list.present()
 
     def _present_all(self) -> None:
         look, self._settings = self.desk.look, self.desk.controls.settings
         self.zoom_spectrum.setVisible(look.pane_shown)
         self.zoom_waterfall.setVisible(look.pane_shown)
-        if (wanted := (look.split, bool(look.band and look.zero_span))) != self._laid_out:
+        arming = self.desk.arming
+        self._frames.catch(arming.single_shot and not self.desk.frozen)
+        lists_events = arming.lists_events and self._settings.trigger is not None
+        if (wanted := (look.split, bool(look.band and look.zero_span), lists_events)) != self._laid_out:
             self._laid_out = wanted
             self.zero_span.setVisible(wanted[1])
-            shares = look.split, 1 - look.split, _ZERO_SPAN_SHARE / (1 - _ZERO_SPAN_SHARE)
+            self.event_list.setVisible(lists_events)
+            shares = look.split, 1 - look.split, _ZERO_SPAN_SHARE, _EVENTS_SHARE
             self.splitter.setSizes([max(1, round(10_000 * share)) for share in shares])
         self.toolbar.present()
         self._present_measurements()
@@ -179,8 +189,8 @@ class AnalyzerWidget(QWidget):
             self._timer.setInterval(interval)
 
     def _on_split(self) -> None:
-        upper, lower, _ = self.splitter.sizes()
-        self._laid_out = upper / (upper + lower), not self.zero_span.isHidden()
+        upper, lower, *_ = self.splitter.sizes()
+        self._laid_out = upper / (upper + lower), not self.zero_span.isHidden(), not self.event_list.isHidden()
         self.desk.arrange(split=self._laid_out[0])
 
     def _take_keys_back(self) -> None:

@@ -1,0 +1,44 @@
+"""Numbers as people type them: 2.4M, 2.4e6, 433.92MHz, 50ms, -60 dBm."""
+
+import re
+
+_NUMBER = r"([-+]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40}))(?:e([-+]?\d{1,3}))?\s*"
+_LARGE = {"": 0, "k": 3, "m": 6, "g": 9, "t": 12}
+_SMALL = {"": 0, "m": -3, "u": -6, "µ": -6, "μ": -6, "n": -9, "k": 3}
+_DASHES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+
+
+def _read(text: str, prefixes: dict[str, int], units: str, examples: str) -> float:
+    """Case never matters: nobody means millihertz or megaseconds."""
+    pattern = f"{_NUMBER}({'|'.join(prefixes)})(?:{units})?"
+    if not (match := re.fullmatch(pattern, text.strip().lower().translate(_DASHES))):
+        raise ValueError(f"{text[:40]!r} is not a number such as {examples}")
+    digits, exponent, prefix = match.groups()
+    return float(f"{digits}e{int(exponent or 0) + prefixes[prefix]}")  # in one step, so that 433.92M is exact
+
+
+def hertz(text: str) -> float:
+    return _read(text, _LARGE, "hz|s/s|sps|s", "2400000, 2.4e6 or 433.92M")
+
+
+def seconds(text: str) -> float:
+    return float("inf") if text.strip().lower() == "inf" else _read(text, _SMALL, "s|sec", "2.5, 1e-3 or 50ms")
+
+
+def decibels(text: str) -> float:
+    return _read(text, {"": 0}, "db|dbm|dbfs", "-60 or -60dB")
+
+
+def share(text: str) -> float:
+    value = _read(text, {"": 0}, "%", "0.75 or 75%")
+    return value / 100 if "%" in text else value
+
+
+def count(text: str) -> int:
+    """Of things or of bytes. A k is 1000, and a Ki 1024."""
+    binary = re.fullmatch(r"(.*?)([kmgt])ib?", text.strip().lower())
+    value = _read(binary[1] if binary else text, _LARGE, "b", "100, 500M or 2GiB")
+    value *= 1024 ** (_LARGE[binary[2]] // 3) if binary else 1
+    if not (0 <= value < 2**63 and (binary or value % 1 == 0)):
+        raise ValueError(f"{text[:40]!r} is not a whole number from 0 up")
+    return int(value)

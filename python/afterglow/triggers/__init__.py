@@ -1,0 +1,1 @@
+"""Triggers, on the host: from the device's verdicts to events and captures."""

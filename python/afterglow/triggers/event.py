@@ -1,0 +1,24 @@
+"""What triggers tell."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+
+class Event(NamedTuple):
+    sample: int  # the first of the spectrum that fired, counted from the start of the stream
+    time: float  # seconds, of that sample
+    frequency: float  # Hz, of the bin furthest over its limit
+    level: float  # dB, of that bin
+    path: Path | None = None  # the capture's .sigmf-meta
+
+
+class Triggered(NamedTuple):
+    """The state of affairs at a frame. Counts are for the analyser's whole life."""
+
+    recent: tuple[Event, ...] = ()  # oldest first, with no paths: the display does not wait for the disk
+    events: int = 0
+    captures: int = 0
+    lost_captures: int = 0
+    lost_events: int = 0
+    standing: bool = False  # whether a break has fired and not ended, so that nothing else can fire
+    problem: str = ""  # why it cannot fire, or why the last capture was lost
