@@ -6,6 +6,7 @@ dependencies:
   - gnuradio-core>=3.10
   - gnuradio-grc
   - gnuradio-qtgui
+  - gnuradio-soapy
   - pyopencl
   - pocl
   - pyqtgraph

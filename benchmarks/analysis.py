@@ -100,19 +100,19 @@ def against_size(title, ours, peer):
 
 
 def armed(samples):
-    """The noise peaks near -52 dB. The captures' folder is set, so that samples are kept ready, and stays empty."""
+    """The noise stays under -35 dB. The captures' folder is set, so that samples are kept ready, and stays empty."""
 
     def mask(level, **keywords):
         return MaskTrigger([(-RATE, level), (RATE, level)], **keywords)
 
     with tempfile.TemporaryDirectory() as folder:
-        quiet = mask(-45, directory=folder)
+        quiet = mask(-30, directory=folder)
         pairs = {
             f"Analyzer.feed at {size}": (feed(samples, size), feed(samples, size, quiet)) for size in (64, 1024, 65536)
         }
         pairs["the same at 1024, every bin breaking"] = feed(samples), feed(samples, trigger=mask(-150))
         if DEVICE.kind != "cpu":
-            pairs["kernels"] = kernels(samples), kernels(samples, mask=-45)
+            pairs["kernels"] = kernels(samples), kernels(samples, mask=-30)
             pairs["kernels, every bin breaking"] = kernels(samples), kernels(samples, mask=-150)
         for name, (plain, watching) in pairs.items():
             figures = in_turn({"no trigger": plain, "armed mask": watching}, 31)

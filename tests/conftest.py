@@ -1,5 +1,6 @@
 import dataclasses
 import os
+import shutil
 import sys
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -35,6 +36,35 @@ def use_device(monkeypatch):
 def device(request, use_device):
     use_device(request.param)
     return request.param
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Runs `afterglow` in this process and in `tmp_path`. Gives its status, stdout and stderr."""
+    from gnuradio.afterglow.cli.main import main
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as error:
+            status = error.code
+        return status, *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    return run
+
+
+@pytest.fixture(scope="session")
+def stand_in_radio(tmp_path_factory):
+    """The variables with which SoapySDR finds tests/stand_in_radio.cpp."""
+    from support import ROOT, succeed
+
+    if not shutil.which("g++"):
+        pytest.skip("needs g++")
+    folder, source = tmp_path_factory.mktemp("radio"), ROOT / "tests" / "stand_in_radio.cpp"
+    paths = f"-L{sys.prefix}/lib", f"-idirafter{sys.prefix}/include"
+    succeed("g++", "-std=c++17", "-O1", "-shared", "-fPIC", *paths, source, "-lSoapySDR", "-o", folder / "standin.so")
+    return {"SOAPY_SDR_PLUGIN_PATH": folder, "SOAPY_SDR_ROOT": folder}
 
 
 @pytest.fixture(scope="session")

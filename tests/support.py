@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parents[1]
 RECORDINGS = Path(os.environ.get("AFTERGLOW_RECORDINGS", ROOT.parent / "shared" / "recordings"))
 ALIAS = ROOT / "python" / "afterglow" / "fosphor" / "alias"
 GRCC = shutil.which("grcc", path=f"{sys.prefix}/bin") or "grcc"
+AFTERGLOW = (sys.executable, "-m", "gnuradio.afterglow")
 TRACES = ("live", "peak", "average", "max_hold", "min_hold")
 
 

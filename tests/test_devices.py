@@ -2,15 +2,12 @@
 
 import dataclasses
 import json
-import sys
 
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.cli.main import main
 from gnuradio.afterglow.opencl import devices, pipeline, program
-from support import analyse, run, script, succeed, tone
-
-COMMAND = (sys.executable, "-m", "gnuradio.afterglow")
+from support import AFTERGLOW, analyse, run, script, succeed, tone
 
 
 @pytest.fixture
@@ -100,10 +97,10 @@ def test_without_opencl(breakage, cure):
 
 
 def test_the_devices_command():
-    report = json.loads(succeed(*COMMAND, "devices", "--json"))
+    report = json.loads(succeed(*AFTERGLOW, "devices", "--json"))
     (chosen,) = (device for device in report["devices"] if device["chosen"])
     assert chosen["usable"] and chosen["index"] == report["chosen"] == devices.candidates()[0].index
-    assert f"* {chosen['index']}  {chosen['name']}" in succeed(*COMMAND, "devices")
+    assert f"* {chosen['index']}  {chosen['name']}" in succeed(*AFTERGLOW, "devices")
 
 
 @pytest.mark.parametrize(
@@ -118,12 +115,12 @@ def test_the_devices_command():
     ],
 )
 def test_bad_input_gets_one_line(arguments, words):
-    result = run(*COMMAND, *arguments, DISPLAY=None, WAYLAND_DISPLAY=None, QT_QPA_PLATFORM=None)
+    result = run(*AFTERGLOW, *arguments, DISPLAY=None, WAYLAND_DISPLAY=None, QT_QPA_PLATFORM=None)
     assert result.returncode and words in result.stderr and result.stderr.count("\n") == 1
 
 
 def test_the_bench_command():
-    report = json.loads(succeed(*COMMAND, "bench", "--json"))
+    report = json.loads(succeed(*AFTERGLOW, "bench", "--json"))
     assert report["largest_error_db"] < 0.01
     assert {"copy", "upload", "merge", "readback", "painting"} < set(report["stage_seconds"])
     assert [row["hop"] for row in report["sustained"]] == [1024, 512, 256, 64, 1]

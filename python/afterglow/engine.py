@@ -6,7 +6,7 @@ import numpy as np
 
 from .batcher import Batcher
 from .frame import TRACES, Frame, to_dbfs
-from .history import History, Rows
+from .history import History, Lineage, Rows
 from .settings import Settings, nominal_hop, restarts, spectra_per_row
 from .triggers.breaks import Grid
 from .triggers.outlet import Outlet
@@ -35,6 +35,7 @@ class Engine:
         self.history = History()
         self.outlet = outlet or Outlet()
         self.utc_origin: float | None = None  # Unix time at signal time 0, if the source told it
+        self.first_sample = 0  # since the last reset
         self._real_time = real_time
         self._watcher = Watcher(self.outlet)
         self._restart(0.0, 0)
@@ -47,7 +48,7 @@ class Engine:
     @property
     def sample(self) -> int:
         """The next sample's number, counted likewise."""
-        return self._first_sample + self._batcher.samples
+        return self._origin_sample + self._batcher.samples
 
     def feed(self, samples: np.ndarray) -> None:
         """Takes a one-dimensional array of numbers, and is done with it on return."""
@@ -83,12 +84,6 @@ class Engine:
         """The same without the device, which may have failed."""
         self._watcher.finish()
 
-    def start_at(self, sample: int) -> None:
-        """Forgets everything, and counts the next sample as this one of the stream."""
-        self.end_stream()
-        self.history, self._watcher = History(), Watcher(self.outlet)
-        self._restart(sample / self.settings.sample_rate, sample)
-
     def configure(self, settings: Settings, restart: bool = False, pipeline: "Pipeline | None" = None) -> None:
         """Analyses what has been fed with the old settings, and what follows with the new.
 
@@ -112,11 +107,14 @@ class Engine:
         if (settings.waterfall_span, settings.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
             self.pipeline.start_rows(self._batcher.next_spectrum)
 
-    def reset(self) -> None:
-        """Forgets everything: the next sample is the first."""
+    def reset(self, sample: int = 0) -> None:
+        """Forgets everything, and counts the next sample as this one of the stream."""
+        self.end_stream()
         if self.utc_origin is not None:
-            self.utc_origin += self.time
-        self.start_at(0)
+            self.utc_origin += self.time - sample / self.settings.sample_rate
+        time = sample / self.settings.sample_rate
+        self.history, self._watcher, self.first_sample = History(lineage=Lineage(time)), Watcher(self.outlet), sample
+        self._restart(time, sample)
 
     def clear(self) -> None:
         """Forgets traces, density and counts. The waterfall and the spectrum under way go on."""
@@ -159,7 +157,7 @@ class Engine:
         self.hop = nominal_hop(self.settings)
         if self._real_time:
             self._fit_device()
-        self._origin, self._first_sample = time, sample  # of the batcher's first sample
+        self._origin, self._origin_sample = time, sample  # of the batcher's first sample
         self._batcher = Batcher(self.settings.fft_size, self.hop, self.pipeline.analyse)
         self.pipeline.configure(self.settings, self.hop)
         self.pipeline.start_rows(0)
@@ -167,7 +165,7 @@ class Engine:
         self.clear()
 
     def _arm(self, anew: bool) -> None:
-        grid = Grid(self._first_sample, self._origin, self.hop, self.settings)
+        grid = Grid(self._origin_sample, self._origin, self.hop, self.settings)
         limits = self._watcher.follow(grid, self._batcher.next_spectrum, anew)
         self.pipeline.arm(limits, self._watcher.take)
 

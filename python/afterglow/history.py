@@ -48,12 +48,19 @@ def _nearest_columns(fft_size: int, other_size: int) -> np.ndarray:
 
 
 @dataclass(frozen=True, eq=False)
+class Lineage:
+    """The same object from one reset to the next."""
+
+    start: float = 0.0  # seconds
+
+
+@dataclass(frozen=True, eq=False)
 class History:
     """All rows of the last `waterfall_span` seconds, oldest first."""
 
     runs: tuple[Rows, ...] = ()
     rows: int = 0  # in all runs
-    lineage: object = field(default_factory=object)  # the same from one reset to the next
+    lineage: Lineage = field(default_factory=Lineage)
 
     def extended(self, rows: Rows, span: float) -> "History":
         """With `rows` appended. If their first is the unfinished row again, it takes that one's place."""

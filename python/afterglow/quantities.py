@@ -4,7 +4,8 @@ import re
 
 _NUMBER = r"([-+]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40}))(?:e([-+]?\d{1,3}))?\s*"
 _LARGE = {"": 0, "k": 3, "m": 6, "g": 9, "t": 12}
-_SMALL = {"": 0, "m": -3, "u": -6, "µ": -6, "μ": -6, "n": -9, "k": 3}
+_SMALL = {"": 0, "ms": -3, "us": -6, "µs": -6, "μs": -6, "ns": -9}  # a bare m might mean minutes
+_TIMES = "2.5, 50ms, 10min or 1:30"
 _DASHES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
 
 
@@ -22,11 +23,20 @@ def hertz(text: str) -> float:
 
 
 def seconds(text: str) -> float:
-    return float("inf") if text.strip().lower() == "inf" else _read(text, _SMALL, "s|sec", "2.5, 1e-3 or 50ms")
+    if match := re.fullmatch(r"(?:(\d{1,6}):)?(\d{1,6}):(\d\d(?:\.\d*)?)", text.strip()):
+        return 3600 * int(match[1] or 0) + 60 * int(match[2]) + float(match[3])
+    if match := re.fullmatch(r"(.*\d)\s*(min|h)", text.strip().lower()):
+        return _read(match[1], {"": 0}, "", _TIMES) * (60 if match[2] == "min" else 3600)
+    return float("inf") if text.strip().lower() == "inf" else _read(text, _SMALL, "s|sec", _TIMES)
 
 
 def decibels(text: str) -> float:
     return _read(text, {"": 0}, "db|dbm|dbfs", "-60 or -60dB")
+
+
+def gain(text: str) -> float | None:
+    """None is automatic."""
+    return None if text.strip().lower() == "auto" else _read(text, {"": 0}, "db", "30, or auto")
 
 
 def share(text: str) -> float:
@@ -42,3 +52,9 @@ def count(text: str) -> int:
     if not (0 <= value < 2**63 and (binary or value % 1 == 0)):
         raise ValueError(f"{text[:40]!r} is not a whole number from 0 up")
     return int(value)
+
+
+def hertz_text(value: float, unit: str = "Hz") -> str:
+    """With all its digits, as a person would type it."""
+    size, prefix = next((pair for pair in ((1e6, "M"), (1e3, "k")) if abs(value) >= pair[0]), (1, ""))
+    return f"{value / size:.12g} {prefix}{unit}"

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pmt
 
-from ..frame_queue import FrameQueue, Update
+from ..frame_queue import FrameQueue
 from ..look import Look, load_view
 from ..opencl import DeviceError
 from .sink import FREQ, sink_c
+from .updates import display_update
 
 if TYPE_CHECKING:
     from PyQt5.QtWidgets import QWidget
@@ -75,21 +76,7 @@ class qt_sink_c(sink_c):
 
     def _publish(self) -> None:
         super()._publish()
-        supervisor = self._worker.supervisor
-        engine, notice = supervisor.engine, supervisor.problem
-        if target := supervisor.building:
-            notice = f"Building the kernels for {target[1]} points…"
-        if engine is None:
-            self._frames.put(Update(notice=notice))
-            return
-        frame = engine.frame()
-        if not (notice or frame._history.runs):
-            notice = "Waiting for samples"
-            if count := round(engine.time * frame.settings.sample_rate):
-                notice = f"Too few samples for a spectrum: {count} of {frame.settings.fft_size}"
-        if not notice and frame.settings.trigger and (problem := frame._triggered.problem):
-            notice = problem[0].upper() + problem[1:]
-        self._frames.put(Update(frame, engine.pipeline.device.name, notice, engine.utc_origin, self._remark))
+        self._frames.put(display_update(self._worker.supervisor, self._remark))
 
 
 class qt_sink_f(qt_sink_c):

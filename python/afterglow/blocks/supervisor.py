@@ -30,6 +30,7 @@ class Orders(NamedTuple):
     restarts: int = 0
     clears: int = 0
     resets: int = 0
+    first_sample: int = 0  # after the last reset
 
     @property
     def target(self) -> tuple[str | None, int]:
@@ -99,7 +100,7 @@ class Supervisor:
                 settings = replace(settings, device=current.device, fft_size=current.fft_size)
             self.engine.configure(settings, pipeline is not None or orders.restarts != old.restarts, pipeline)
             if orders.resets != old.resets:
-                self.engine.reset()
+                self.engine.reset(orders.first_sample)
             elif orders.clears != old.clears:
                 self.engine.clear()
 

@@ -1,12 +1,13 @@
 """Follows a radio's `rx_freq`, `rx_rate` and `rx_time` tags."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fractions import Fraction
 from typing import Any
 
 import pmt
 
+from ..settings import restarts
 from .worker import Worker
 
 _SETTINGS = {"rx_freq": "center_frequency", "rx_rate": "sample_rate"}
@@ -30,6 +31,8 @@ def _seconds(value: Any) -> Fraction:
 
 class TagFollower:
     def __init__(self, worker: Worker) -> None:
+        self.samples = 0  # so far
+        self.on_repeat: Callable[[], None] | None = None  # called for tags of frequency and rate that change neither
         self._worker = worker
         self._expected: Fraction | None = None  # Unix time of the next sample
         self._complaints: set[str] = set()
@@ -38,6 +41,7 @@ class TagFollower:
         """Obeys the tags on sample `first`. Returns how many samples may be taken before the next that matters."""
         tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
         values = {pmt.symbol_to_string(tag.key): tag.value for tag in tags if tag.offset == first}
+        before = self._worker.settings
         # The time comes last, so that a gap counts towards the new band, in its samples.
         for key in sorted(values):
             try:
@@ -49,9 +53,12 @@ class TagFollower:
                 if key not in self._complaints:
                     self._complaints.add(key)
                     _log.warning("ignored an %s tag: %s", key, error)
+        if self.on_repeat and "rx_freq" in values and not restarts(before, self._worker.settings):
+            self.on_repeat()
         return min((tag.offset - first for tag in tags if tag.offset > first), default=available)
 
     def advance(self, samples: int) -> None:
+        self.samples += samples
         if self._expected is not None:
             self._expected += samples / Fraction(self._worker.settings.sample_rate)
 

@@ -34,6 +34,7 @@ class _Piece:
     orders: Orders
     samples: np.ndarray = field(default_factory=lambda: np.empty(0, np.complex64))
     gap: int = 0  # samples skipped before these
+    interrupted: bool = False  # whether an unknown number was lost there
     utc: float | None = None  # Unix time at the first sample
     flushes: bool = False  # whether its events must be out when it is done
     ends_stream: bool = False
@@ -45,13 +46,15 @@ class _Piece:
 class Worker:
     """Every method may be called from any thread. The worker's own thread runs only while there is work."""
 
-    def __init__(self, settings: Settings, publish: Callable[[], None], announce: Callable[[Event], None]) -> None:
+    def __init__(
+        self, settings: Settings, publish: Callable[[], None], announce: Callable[[Event], None] | None
+    ) -> None:
         """`publish` is called on the worker's thread when a frame is due, and may then use `supervisor`.
 
-        `announce` is called with each event, on any thread.
+        `announce` is called with each event, on any thread. Without it, events are only shown.
         """
         self._orders = Orders(settings)
-        self.supervisor = Supervisor(self._orders, Outlet(announce))
+        self.supervisor = Supervisor(self._orders, Outlet(announce, collected=announce is not None))
         self.streaming = False
         self._publish = publish
         self._changed = threading.Condition()
@@ -77,9 +80,9 @@ class Worker:
         with self._changed:
             self._order(self._orders._replace(clears=self._orders.clears + 1))
 
-    def reset(self) -> None:
+    def reset(self, first_sample: int = 0) -> None:
         with self._changed:
-            self._order(self._orders._replace(resets=self._orders.resets + 1))
+            self._order(self._orders._replace(resets=self._orders.resets + 1, first_sample=first_sample))
 
     def frame(self) -> Frame:
         with self._changed:
@@ -148,6 +151,17 @@ class Worker:
                 last.gap, last.utc = last.gap + count, utc
             elif count or utc is not None:
                 self._push(_Piece(self._orders, gap=count, utc=utc))
+
+    def interrupt(self) -> None:
+        """Samples are missing here, so no spectrum may span the place."""
+        with self._changed:
+            if not (self._pieces and self._pieces[-1].interrupted):
+                self._push(_Piece(self._orders, interrupted=True))
+
+    def end_stream(self) -> None:
+        with self._changed:
+            self._stale = True
+            self._push(_Piece(self._orders, ends_stream=True))
 
     @property
     def _speed(self) -> float:
@@ -252,7 +266,7 @@ class Worker:
             self._stale = True
         supervisor.obey(piece.orders)
         if engine := supervisor.engine:
-            if piece.gap:
+            if piece.gap or piece.interrupted:
                 engine.skip(piece.gap)
             if piece.utc is not None:
                 engine.utc_origin = piece.utc - engine.time

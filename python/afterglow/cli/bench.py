@@ -22,6 +22,8 @@ from . import flags
 if TYPE_CHECKING:
     from ..opencl.pipeline import Pipeline
 
+EXAMPLE = "afterglow bench --fft-size 1024"
+
 _SAMPLE_RATE = 200e6  # declared; it sets how many spectra make a row
 _MOST_SAMPLES = 2**24
 _TOLERANCE = 0.01  # dB
@@ -34,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    settings = Settings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given_settings(options))
+    settings = Settings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given(options))
     pipeline = open_pipeline(settings.device, settings.fft_size)
     samples = np.random.default_rng(0).standard_normal(2 * _MOST_SAMPLES, np.float32).view(np.complex64)
     samples *= 0.01
@@ -111,30 +113,15 @@ def _stages(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> di
     return stages | {"painting": _painting(Engine(replace(settings, sample_rate=2e6), pipeline), samples)}
 
 
-class _Fixed:
-    """Controls that nobody touches."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-
-    def change(self, **changes: Any) -> None:
-        self.settings = replace(self.settings, **changes)
-
-    def clear(self) -> None:
-        pass
-
-
 def _painting(engine: Engine, samples: np.ndarray) -> float:
     """Seconds per frame, at 60 frames per second of signal."""
-    from PyQt5.QtCore import qInstallMessageHandler
-    from PyQt5.QtWidgets import QApplication
-
+    from ..ui.controls import Fixed
+    from ..ui.report import offscreen_application
     from ..ui.widget import AnalyzerWidget
 
-    qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
-    application = QApplication(["afterglow", "-platform", "offscreen"])
+    application = offscreen_application()
     frames = FrameQueue()
-    widget = AnalyzerWidget(_Fixed(engine.settings), frames, Look())
+    widget = AnalyzerWidget(Fixed(engine.settings), frames, Look())
     widget.resize(*_WINDOW)
     widget.show()
     seconds = []

@@ -9,6 +9,8 @@ from ..opencl.devices import Device, list_platforms
 from ..settings import Settings
 from . import flags
 
+EXAMPLE = "afterglow devices --json"
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print a JSON object")

@@ -2,13 +2,14 @@
 
 import argparse
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from .. import quantities
 from ..windows import WINDOWS
 
 
-def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
+def typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
     """argparse would hide a ValueError's message."""
 
     def convert(text: str) -> Any:
@@ -20,27 +21,48 @@ def _typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
     return convert
 
 
-hertz, seconds, decibels, share, count = map(
-    _typed, (quantities.hertz, quantities.seconds, quantities.decibels, quantities.share, quantities.count)
-)
+hertz, seconds, decibels = typed(quantities.hertz), typed(quantities.seconds), typed(quantities.decibels)
+share, count = typed(quantities.share), typed(quantities.count)
+
+
+def path(text: str) -> Path:
+    """A shell leaves the ~ in --flag=~/file alone."""
+    return Path(text).expanduser() if text.startswith("~/") else Path(text)
 
 
 def _overlap(text: str) -> float | str:
     return text if text == "auto" else share(text)
 
 
-_SETTINGS: dict[str, dict[str, Any]] = {
-    "fft_size": {"type": int, "metavar": "POINTS", "help": "a power of two from 64 to 65536 (default 1024)"},
-    "overlap": {"type": _overlap, "metavar": "SHARE", "help": "from 0 up to 1, or auto (the default)"},
-    "window": {"choices": WINDOWS, "metavar": "NAME", "help": f"one of {', '.join(WINDOWS)} (default: the first)"},
-    "device": {"help": "cpu, gpu, platform:device indices or part of a name (default: the best that works)"},
+_SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
+    "fft_size": (count, "POINTS", "a power of two from 64 to 65536 (default 1024)"),
+    "overlap": (_overlap, "SHARE", "from 0 up to 1, or auto (the default)"),
+    "window": (str.lower, "NAME", f"one of {', '.join(WINDOWS)} (default: the first)"),
+    "device": (str, "DEVICE", "cpu, gpu, platform:device indices or part of a name (default: the best that works)"),
+    "level_offset": (decibels, "DB", "dBm at 0 dBFS; it is added to every level"),
+    "reference_level": (decibels, "DB", "the top of the scale"),
+    "db_per_div": (decibels, "DB", "the height of each of its ten divisions"),
+    "waterfall_detector": (str.lower, "NAME", "peak (the default) or average"),
+    "waterfall_span": (seconds, "SECONDS", "the time that the waterfall holds (default 5)"),
+    "persistence": (seconds, "SECONDS", "the fading of density and peak, or inf (default 1)"),
+    "average_time": (seconds, "SECONDS", "the fading of the live trace (default 0.1)"),
+    "frame_rate": (hertz, "PER_SECOND", "frames, at most (default 60)"),
 }
+ANALYSIS = ("fft_size", "overlap", "window", "device", "level_offset")
+PICTURE = (*ANALYSIS, "reference_level", "db_per_div", "waterfall_detector")
+DISPLAY = tuple(_SETTINGS)
 
 
-def add_settings(parser: argparse.ArgumentParser, keywords: Iterable[str] = _SETTINGS) -> None:
+def add_settings(parser: argparse.ArgumentParser, keywords: Iterable[str]) -> None:
+    group = parser.add_argument_group("analysis")
     for keyword in keywords:
-        parser.add_argument("--" + keyword.replace("_", "-"), **_SETTINGS[keyword])
+        kind, metavar, text = _SETTINGS[keyword]
+        group.add_argument("--" + keyword.replace("_", "-"), type=kind, metavar=metavar, help=text)
 
 
-def given_settings(options: argparse.Namespace) -> dict[str, Any]:
-    return {keyword: value for keyword, value in vars(options).items() if keyword in _SETTINGS and value is not None}
+def given(options: argparse.Namespace, keywords: Iterable[str] = _SETTINGS) -> dict[str, Any]:
+    return {keyword: value for keyword in keywords if (value := getattr(options, keyword, None)) is not None}
+
+
+def add_view(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--view", type=path, metavar="FILE.json", help="a saved view: scale, colours, zoom and markers")

@@ -6,6 +6,8 @@ import shutil
 import sys
 from pathlib import Path
 
+EXAMPLE = "afterglow fosphor install"
+
 _PACKAGE = Path(__file__).resolve().parents[1]
 _ALIAS = _PACKAGE / "fosphor" / "alias"
 _BLOCKS = Path("share", "gnuradio", "grc", "blocks")

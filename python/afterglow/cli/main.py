@@ -1,16 +1,29 @@
 """Parses the command line, and turns bad input into one line."""
 
 import argparse
+import logging
+import os
+import re
 import sys
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .. import __version__
 from ..opencl import DeviceError
-from . import bench, demo, devices, fosphor
+from . import bench, demo, devices, fosphor, live, measure, progress, render, view, watch
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        """An example stays on one line, so that it can be copied."""
+        return text if text.startswith("example:") else super()._fill_text(text, width, indent)
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **keywords: Any) -> None:
+        super().__init__(formatter_class=_Formatter, **keywords)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # or -100k and -60dB would pass for flags
+
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"{self.prog}: {message}; see {self.prog} --help\n")
 
@@ -19,16 +32,20 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, devices, bench, fosphor):
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
-        )
+    for module in (demo, view, live, render, measure, watch, devices, bench, fosphor):
+        name, about = module.__name__.rpartition(".")[2], module.__doc__
+        command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    options = parser.parse_args(arguments)
+    logging.basicConfig(format="afterglow: %(message)s")
     try:
+        options = parser.parse_args(arguments)
         options.run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has had enough, as `head` does
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (DeviceError, ValueError, OSError) as error:
+        progress.wipe()
         print(f"afterglow: {error}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..clock import LEAST_DATE
 from ..recordings.capture import Capture, Folder
 from ..settings import Settings, bin_width, level_unit
 from .breaks import BreakFinder, Grid
@@ -78,7 +79,7 @@ class Watcher:
         if not tape:
             yield
             return
-        origin = self._clock_origin if utc_origin is None else utc_origin
+        origin = self._clock_origin if utc_origin is None or utc_origin < LEAST_DATE else utc_origin
         tape.lend(samples, first, grid.settings.center_frequency, origin + grid.time_of(first))
         try:
             yield

@@ -1,5 +1,6 @@
 """What the display may ask of the analysis behind it."""
 
+from dataclasses import replace
 from typing import Any, Protocol
 
 from ..settings import Settings
@@ -14,3 +15,16 @@ class Controls(Protocol):
     def change(self, **changes: Any) -> None: ...
 
     def clear(self) -> None: ...
+
+
+class Fixed:
+    """Controls with no analysis behind them."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+
+    def change(self, **changes: Any) -> None:
+        self.settings = replace(self.settings, **changes)
+
+    def clear(self) -> None:
+        pass

@@ -13,6 +13,7 @@ from ..look import MOST_MARKERS, Look, Marker, Zoom
 from ..settings import LIMITS, Settings, bin_width
 from .arming import Arming
 from .controls import Controls
+from .ticks import Tick, age_ticks, time_ticks
 from .view import DIVISION_STEPS, View, automatic_scale
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
@@ -29,6 +30,7 @@ class Desk(QObject):
         self.update = Update()
         self.density_frame: Frame | None = None  # the one whose density is on show
         self.frozen = False
+        self.counts_from_start = False  # whether time axes show a recording's own time, and not age
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
         self._active = 0
@@ -51,6 +53,15 @@ class Desk(QObject):
             self.density_frame = new
         if update.caught:
             self.toggle_freeze()
+
+    @property
+    def now(self) -> float:
+        """Seconds at the waterfall's newest edge."""
+        return runs[-1].end if self.frame and (runs := self.frame._history.runs) else 0.0
+
+    def time_ticks(self, span: float, most: int) -> list[Tick]:
+        """Their values are ages."""
+        return time_ticks(self.now, span, most) if self.counts_from_start else age_ticks(span, most)
 
     def view(self, zoom: Zoom | None = None) -> View:
         return View.of(self._shown_settings, self.controls.settings, self.look, zoom or self.look.zoom)

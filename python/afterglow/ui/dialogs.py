@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from PyQt5.QtCore import QIODevice, QSaveFile, Qt
+from PyQt5.QtCore import Qt
 from PyQt5.QtWidgets import QFileDialog, QLabel, QMessageBox, QWidget
 
+from ..files import write_whole
 from ..frame import Frame
 from ..look import load_view, scale_of, view_text
 from ..settings import Settings
@@ -84,10 +85,7 @@ def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
 
 
 def _write(path: Path, data: bytes, desk: Desk) -> None:
-    """The file appears whole or not at all."""
-    file = QSaveFile(str(path))
-    if not (file.open(QIODevice.OpenModeFlag.WriteOnly) and file.write(data) == len(data) and file.commit()):
-        raise OSError(f"Could not write {path}: {file.errorString()}")
+    write_whole(path, data)
     desk.said.emit(f"Saved {path.name}")
 
 

@@ -32,8 +32,13 @@ def _about(frame: Frame) -> dict[str, Any]:
 def as_png(picture: QImage, frame: Frame, title: str) -> bytes:
     picture.setText("Title", title)
     picture.setText("Description", json.dumps(_about(frame)))
+    return encoded(picture, "png")
+
+
+def encoded(picture: QImage, kind: str) -> bytes:
     buffer = QBuffer()
-    picture.save(buffer, "PNG")
+    if not picture.save(buffer, kind):
+        raise ValueError(f"a picture cannot be saved as {kind}; name it like picture.png")
     return buffer.data().data()
 
 

@@ -73,7 +73,7 @@ class Pane(QWidget):
 
     @property
     def widest_label(self) -> str:
-        return "\N{MINUS SIGN}500 ms"
+        return "0000.000 s" if self.desk.counts_from_start else "\N{MINUS SIGN}500 ms"
 
     @functools.cached_property
     def plot(self) -> QRect:

@@ -94,13 +94,19 @@ def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1)) -> np.n
 
 STYLE_SHEET = f"""
 QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
-QToolButton, QDoubleSpinBox {{
+QToolButton, QDoubleSpinBox, Bar QLineEdit, Bar QComboBox {{
     background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 2px;
 }}
 QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
 QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
 QToolButton::menu-indicator {{ image: none; }}
 QDoubleSpinBox {{ padding: 2px 0; }}
+QToolButton:disabled {{ color: #4a5368; }}
+Bar QSlider::groove {{ height: 4px; background: {BORDER.name()}; border-radius: 2px; }}
+Bar QSlider::sub-page {{ background: #3f6be0; border-radius: 2px; }}
+Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {TITLE.name()}; border-radius: 6px; }}
+Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
+Bar QComboBox::drop-down {{ width: 0; border: 0; }}
 _Sheet {{ border: 1px solid #5a6784; padding: 10px; }}
 QHeaderView::section {{ background: {SURROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
 EventList QScrollBar {{ width: 8px; }}

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _FREQUENCY_UNITS = ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1.0, "Hz"))
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
+_CLOCK_STEPS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)  # seconds
 
 
 class Tick(NamedTuple):
@@ -59,6 +60,26 @@ def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[
 def age_ticks(span: float, most: int) -> list[Tick]:
     """Seconds from `-span` to 0, which is now."""
     return _ticks(-span, 0, next(round_steps(span / max(1, most))), *_unit(span, _TIME_UNITS))
+
+
+def time_ticks(now: float, span: float, most: int) -> list[Tick]:
+    """Like `age_ticks`, but at round times since the start, and labelled with those."""
+    step = next(round_steps(span / max(1, most)))
+    if now >= 600 and step >= 0.1:
+        step = next((each for each in _CLOCK_STEPS if each >= step), step) if step > 5 else step
+        times = _ticks(max(0, now - span), now, step, 1, "")
+        return [Tick(tick.value - now, clock_text(tick.value, int(step < 1))) for tick in times]
+    times = _ticks(max(0, now - span), now, step, *_unit(max(now, span), _TIME_UNITS))
+    return [Tick(tick.value - now, tick.label) for tick in times]
+
+
+def clock_text(seconds: float, digits: int) -> str:
+    """As seconds under a minute, and else as a clock shows it."""
+    minutes, rest = divmod(round(seconds, digits), 60)
+    if not minutes:
+        return f"{rest:.{digits}f} s"
+    hours = f"{minutes // 60:.0f}:{minutes % 60:02.0f}" if minutes >= 60 else f"{minutes:.0f}"
+    return f"{hours}:{rest:0{2 + digits + bool(digits)}.{digits}f}"
 
 
 def level_ticks(bottom: float, top: float, divisions: int, most: int) -> list[Tick]:

@@ -9,13 +9,13 @@ from PyQt5.QtCore import QPointF, QRectF
 from PyQt5.QtGui import QImage, QPainter, QPen, QTransform
 from pyqtgraph.functions import ndarray_to_qimage
 
-from ..history import History, Rows
+from ..history import History, Lineage, Rows
 from ..settings import DIVISIONS
 from . import theme
 from .desk import Desk
 from .frequency_pane import FrequencyPane
 from .pixels import Fit, fit
-from .ticks import Tick, age_ticks, frequency_ticks, level_ticks, signed
+from .ticks import Tick, frequency_ticks, level_ticks, signed
 from .view import View
 
 _RING = 7  # pixels
@@ -34,8 +34,9 @@ class WaterfallImage:
     a row that lasts longer fills the lines up to the next row's.
     """
 
-    def __init__(self, view: View, width: int, height: int, lineage: object) -> None:
+    def __init__(self, view: View, width: int, height: int, lineage: Lineage) -> None:
         self.made_for = view, width, height, lineage
+        self._origin = lineage.start
         self._view = view
         self._pixels = np.full((height, width), _NO_DATA, np.uint32)
         # Shade 0 is kept for where there is no row.
@@ -52,7 +53,7 @@ class WaterfallImage:
         first = int(max(self._settled, self._newest + 1 - height))
         self._settled = last_start  # the last row may be unfinished
 
-        runs = list(itertools.takewhile(lambda run: run.end >= first * self._line_seconds, reversed(history.runs)))
+        runs = list(itertools.takewhile(lambda run: run.end >= self._time_of(first), reversed(history.runs)))
         shades = np.zeros((self._newest + 1 - first, self._pixels.shape[1]), np.uint8)
         for _, band in itertools.groupby(reversed(runs), lambda run: (run.center, run.span, run.fft_size)):
             self._draw(list(band), shades, first)
@@ -70,7 +71,7 @@ class WaterfallImage:
         """The dBFS behind a pixel, `line` lines from the newest, and the start of the row that it is from."""
         line, width, found = self._newest - line, self._pixels.shape[1], []
         for run in history.runs:
-            if run.times[0] > (line + 2) * self._line_seconds or run.end < line * self._line_seconds:
+            if run.times[0] > self._time_of(line + 2) or run.end < self._time_of(line):
                 continue
             columns = self._columns(run, width)
             if columns and columns.start <= column < columns.stop:
@@ -85,8 +86,11 @@ class WaterfallImage:
 
     def _lines(self, start: float, end: float) -> tuple[int, int]:
         """The first and the last line of a row that lasts from `start` to `end` seconds."""
-        first = math.floor(start / self._line_seconds)
-        return first, max(first, math.floor(end / self._line_seconds) - 1)
+        first = math.floor((start - self._origin) / self._line_seconds)
+        return first, max(first, math.floor((end - self._origin) / self._line_seconds) - 1)
+
+    def _time_of(self, line: int) -> float:
+        return self._origin + line * self._line_seconds
 
     def _draw(self, runs: list[Rows], shades: np.ndarray, first: int) -> None:
         """Raises `shades`, which begin at line `first`, to the rows of one band."""
@@ -112,6 +116,11 @@ class WaterfallPane(FrequencyPane):
         super().__init__(desk, zoom_field)
         self._image: WaterfallImage | None = None
 
+    def present(self) -> None:
+        if self.desk.counts_from_start and self.frame is not self.desk.frame:
+            self.relabel()
+        super().present()
+
     @property
     def sideways(self) -> bool:
         return self.view.direction == "left"
@@ -130,7 +139,7 @@ class WaterfallPane(FrequencyPane):
 
     def paint_surround(self, painter: QPainter) -> None:
         view = self.view
-        ages = age_ticks(view.seconds, self.plot.width() // 90 if self.sideways else self.most_labels // 2)
+        ages = self.desk.time_ticks(view.seconds, self.plot.width() // 90 if self.sideways else self.most_labels // 2)
         places = ((tick.value / view.seconds, tick.label) for tick in ages)
         labels = [(-place if view.direction == "down" else 1 + place, text) for place, text in places]
         if self.sideways:

@@ -87,7 +87,7 @@ class AnalyzerWidget(QWidget):
             row.addWidget(beside, 3)
         self.splitter.addWidget(self.zero_span)
         self.splitter.addWidget(self.event_list)
-        column = QVBoxLayout(self)
+        column = self._column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         for part in (self.toolbar, self.splitter, self.readouts, self.status):
@@ -96,6 +96,10 @@ class AnalyzerWidget(QWidget):
         self.setStyleSheet(theme.STYLE_SHEET)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    def add_bar(self, bar: QWidget) -> None:
+        """Further controls, over the status line."""
+        self._column.insertWidget(self._column.indexOf(self.status), bar)
 
     def sizeHint(self) -> QSize:
         return QSize(1000, 640)

@@ -13,7 +13,7 @@ from ..settings import DIVISIONS, band_edges
 from . import theme
 from .desk import Desk
 from .pane import Pane
-from .ticks import age_ticks, level_ticks, signed
+from .ticks import level_ticks, signed
 
 _LEAST_SWING = 10.0  # dB between on and off, for there to be bursts
 _DEVIATIONS = 4.0  # of the level while off, likewise; narrow-band noise swings widely by itself
@@ -78,7 +78,9 @@ class ZeroSpanPane(Pane):
         self._known = {run: known[run] if run in known else _powers(run, *band) for run in history.runs} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
         self.summary = describe_bursts(self.series)
-        self._now = history.runs[-1].end if history.runs else 0.0
+        self._now = self.desk.now
+        if self.desk.counts_from_start:
+            self.relabel()
         super().present()
 
     def lines_around(self) -> tuple[float, float]:
@@ -88,7 +90,7 @@ class ZeroSpanPane(Pane):
         view = self.view
         levels = level_ticks(view.bottom, view.top, DIVISIONS, self.most_labels)
         self.paint_side_axis(painter, ((float(view.down(tick.value)), tick.label) for tick in levels))
-        ages = age_ticks(view.seconds, self.plot.width() // 90)
+        ages = self.desk.time_ticks(view.seconds, self.plot.width() // 90)
         self.paint_bottom_axis(painter, ((1 + tick.value / view.seconds, tick.label) for tick in ages))
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
@@ -113,4 +115,4 @@ class ZeroSpanPane(Pane):
         reach = view.seconds / self.plot.width() / 2
         under = series.levels[(series.ends > self._now + age - reach) & (series.starts <= self._now + age + reach)]
         level = [signed(f"{under.max() + view.level_offset:.1f} {view.unit}")] if len(under) else []
-        return [signed(siFormat(age, precision=4, suffix="s")), *level]
+        return [signed(siFormat(age + self._now * self.desk.counts_from_start, precision=5, suffix="s")), *level]

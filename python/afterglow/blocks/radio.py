@@ -1,0 +1,149 @@
+"""A SoapySDR radio, through GNU Radio's Soapy source, joined to a sink."""
+
+import time
+from typing import Any
+
+from gnuradio import gr
+
+from ..quantities import hertz_text
+from .sink import sink_c
+
+_DRIVERS = (
+    "Plug it in and install its driver. Debian: soapysdr-module-rtlsdr, -hackrf, -airspy, -uhd and so on, "
+    "or soapysdr-module-all; conda: soapysdr-module-rtlsdr and so on"
+)
+_USUAL_RATE, _USUAL_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
+_SILENT_SECONDS = 5.0
+
+
+def _soapy() -> Any:
+    try:
+        from gnuradio import soapy
+    except ImportError as error:
+        raise ValueError(f"radios need GNU Radio's Soapy blocks ({error}); conda: install gnuradio-soapy") from error
+    return soapy
+
+
+def only_radio() -> str:
+    """Its arguments."""
+    try:
+        import SoapySDR
+    except ImportError as error:
+        raise ValueError(
+            "looking for radios needs python3-soapysdr (conda: soapysdr); install it, or name one as in driver=rtlsdr. "
+            + _DRIVERS
+        ) from error
+    # A sound card is no radio, unless it is asked for.
+    found = [dict(each) for each in SoapySDR.Device.enumerate() if each["driver"] not in ("audio", "null")]
+    keys = ("driver", "serial", "remote")
+    arguments = [",".join(f"{key}={each[key]}" for key in keys if each.get(key)) for each in found]
+    if len(found) == 1:
+        return arguments[0]
+    if not found:
+        raise ValueError(f"no radio was found. {_DRIVERS}")
+    listed = (f"{text} ({each.get('label', 'no label')})" for text, each in zip(arguments, found, strict=True))
+    raise ValueError(f"there are {len(found)} radios; name one of {'; '.join(listed)}")
+
+
+def _nearest(value: float, ranges: list[Any]) -> float:
+    within = (min(max(each.minimum(), value), each.maximum()) for each in ranges)
+    return float(min(within, key=lambda other: abs(other - value), default=value))
+
+
+def _check(name: str, value: float, ranges: list[Any], unit: str) -> None:
+    """The source would take some values that are out of range without a word."""
+    if _nearest(value, ranges) != value:
+        ends = (dict.fromkeys((each.minimum(), each.maximum())) for each in ranges)
+        allowed = ", ".join(" to ".join(hertz_text(end, unit) for end in pair) for pair in ends)
+        raise ValueError(f"this radio's {name} must be {allowed}, not {hertz_text(value, unit)}")
+
+
+class Radio:
+    """The first channel. Setters raise ValueError; the sink learns of a change from the stream's tags."""
+
+    def __init__(self, arguments: str, sample_rate: float | None, center: float | None) -> None:
+        self.name, self.overflows = arguments, 0
+        try:
+            self._source = source = _soapy().source(arguments, "fc32", 1, "", "", [""], [""])
+        except RuntimeError as error:
+            raise ValueError(f"cannot open the radio {arguments!r}: {error}. {_DRIVERS}") from error
+        self.antennas: list[str] = source.list_antennas(0)
+        self.has_automatic_gain: bool = source.has_gain_mode(0)
+        self._expected_repeats = 0
+        self.set_sample_rate(self.nearest_rate(_USUAL_RATE) if sample_rate is None else sample_rate)
+        self.set_center(_nearest(_USUAL_CENTER, source.get_frequency_range(0)) if center is None else center)
+
+    def connect(self, sink: sink_c) -> Any:
+        """Returns the flowgraph. The sink must follow tags."""
+        self._sink, self._expected_repeats = sink, 1  # the stream's first tags
+        self._heard = 0, time.monotonic()
+        sink._tags.on_repeat = self._on_repeat
+        flowgraph = gr.top_block()
+        flowgraph.connect(self._source, sink)
+        return flowgraph
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether no sample has come for seconds, as when it is unplugged. Ask regularly."""
+        if (samples := self._sink._tags.samples) != self._heard[0]:
+            self._heard = samples, time.monotonic()
+        return time.monotonic() - self._heard[1] > _SILENT_SECONDS
+
+    @property
+    def center(self) -> float:
+        return float(self._source.get_frequency(0))
+
+    @property
+    def sample_rate(self) -> float:
+        return float(self._source.get_sample_rate(0))
+
+    @property
+    def gain(self) -> float | None:
+        """dB, or None while it is automatic."""
+        return None if self.has_automatic_gain and self._source.get_gain_mode(0) else float(self._source.get_gain(0))
+
+    @property
+    def antenna(self) -> str:
+        return str(self._source.get_antenna(0))
+
+    def nearest_rate(self, rate: float) -> float:
+        return _nearest(rate, self._source.get_sample_rate_range(0))
+
+    def set_center(self, center: float) -> None:
+        _check("frequency", center, self._source.get_frequency_range(0), "Hz")
+        self._set("frequency", center)
+
+    def set_sample_rate(self, rate: float) -> None:
+        _check("sample rate", rate, self._source.get_sample_rate_range(0), "S/s")
+        self._set("sample_rate", rate)
+
+    def set_gain(self, gain: float | None) -> None:
+        if gain is not None:
+            _check("gain", gain, [self._source.get_gain_range(0)], "dB")
+        elif not self.has_automatic_gain:
+            raise ValueError("this radio has no automatic gain; give it in dB")
+        if self.has_automatic_gain:
+            self._set("gain_mode", gain is None)
+        if gain is not None:
+            self._set("gain", gain)
+
+    def set_antenna(self, name: str) -> None:
+        if name not in self.antennas:
+            raise ValueError(f"this radio's antenna must be one of {', '.join(self.antennas)}, not {name!r}")
+        self._set("antenna", name)
+
+    def _set(self, name: str, value: Any) -> None:
+        before = self.center, self.sample_rate
+        try:
+            getattr(self._source, f"set_{name}")(0, value)
+        except RuntimeError as error:
+            raise ValueError(f"the radio refused that {name.replace('_', ' ')}: {error}") from error
+        self._expected_repeats += name in ("frequency", "sample_rate") and before == (self.center, self.sample_rate)
+
+    def _on_repeat(self) -> None:
+        """The source tags the stream anew after every tuning and every overflow, and tells of neither otherwise."""
+        if self._expected_repeats:
+            self._expected_repeats = 0
+        else:
+            self.overflows += 1
+            self._sink._worker.interrupt()

@@ -1,0 +1,113 @@
+"""Measure a recording: its strongest peaks and, if asked, the power and the width of bands."""
+
+import argparse
+import json
+from typing import Any
+
+import numpy as np
+
+from .. import measure
+from ..engine import Engine
+from ..frame import Frame
+from ..opencl import open_pipeline
+from ..quantities import hertz_text
+from ..settings import level_unit
+from . import flags, sources
+
+EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", help=sources.FILE_HELP)
+    parser.add_argument("--json", action="store_true", help="print a JSON object")
+    add = parser.add_argument_group("bands, in absolute Hz; each flag may be repeated").add_argument
+    for flag, names, text in (
+        ("--band-power", ("LOW", "HIGH"), "the mean power in the band"),
+        ("--occupied-bandwidth", ("LOW", "HIGH"), "the width that holds 99%% of it"),
+        ("--adjacent-channel-power", ("CENTER", "WIDTH", "SPACING"), "the power of a channel's neighbours, in dBc"),
+    ):
+        add(flag, type=flags.hertz, nargs=len(names), metavar=names, action="append", default=[], help=text)
+    sources.add_arguments(parser)
+    flags.add_settings(parser, flags.ANALYSIS)
+
+
+def run(options: argparse.Namespace) -> None:
+    excerpt = sources.Excerpt(options.file, options)
+    settings = excerpt.settings(**flags.given(options))
+    engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
+    engine.feed(np.zeros(settings.fft_size, np.complex64))
+    _bands(engine.frame(), options)  # refuses a bad band before the long work
+    engine.reset()
+
+    if len(centers := excerpt.centers) > 1:
+        excerpt.recording.notes.append(
+            f"it is tuned to {len(centers)} frequencies in turn, which are all measured as if at "
+            f"{hertz_text(centers[0])}; --capture N measures one"
+        )
+    excerpt.describe()
+    for _, block in excerpt.blocks("Measuring"):
+        engine.feed(block)
+    excerpt.check_length(engine.sample, settings)
+    if not (frame := engine.frame()).spectra:
+        raise ValueError(f"{excerpt.recording.name}: all its spectra hold NaN or huge values; is --format right?")
+    if frame.invalid_spectra:
+        sources.say(f"{frame.invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
+
+    report = {
+        "sample_rate": settings.sample_rate,
+        "center_frequency": settings.center_frequency,
+        "samples": engine.sample,
+        "spectra": frame.spectra,
+        "invalid_spectra": frame.invalid_spectra,
+        "noise_bandwidth": frame.noise_bandwidth,
+        "level_unit": level_unit(settings.level_offset),
+        "peaks": [peak._asdict() for peak in measure.peaks(frame)],
+        "max_hold_peaks": [peak._asdict() for peak in measure.peaks(frame, trace="max_hold")],
+    } | _bands(frame, options)
+    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+
+
+def _bands(frame: Frame, options: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
+    def adjacent(center: float, width: float, spacing: float) -> dict[str, float]:
+        lower, upper = measure.adjacent_channel_power(frame, center, width, spacing)
+        return dict(center=center, width=width, spacing=spacing, lower=lower, upper=upper)
+
+    bands = {
+        "band_power": [
+            dict(low=low, high=high, level=measure.band_power(frame, low, high)) for low, high in options.band_power
+        ],
+        "occupied_bandwidth": [
+            dict(low=low, high=high, bandwidth=measure.occupied_bandwidth(frame, low, high))
+            for low, high in options.occupied_bandwidth
+        ],
+        "adjacent_channel_power": [adjacent(*channel) for channel in options.adjacent_channel_power],
+    }
+    return {name: results for name, results in bands.items() if results}
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    rate, unit = report["sample_rate"], report["level_unit"]
+    size, prefix = (1e6, "M") if abs(report["center_frequency"]) + rate / 2 >= 1e6 else (1e3, "k")
+    digits = max(0, int(np.ceil(np.log10(30 * size / report["noise_bandwidth"]))))
+
+    def rounded(width: float) -> str:
+        return hertz_text(float(f"{width:.4g}"))
+
+    def between(band: dict[str, float]) -> str:
+        return f"{hertz_text(band['low'])} to {hertz_text(band['high'])}"
+
+    lines = [
+        f"{report['samples']:,} samples, {report['samples'] / rate:.6g} s at {hertz_text(rate, 'S/s')}, "
+        f"centre {hertz_text(report['center_frequency'])}",
+        f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}",
+    ]
+    for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):
+        rows = [f"{p['frequency'] / size:16.{digits}f} {prefix}Hz {p['level']:9.2f} {unit}" for p in report[key]]
+        lines += ["", title, *(rows or ["  none"])]
+    bands = [f"Power from {between(band)}: {band['level']:.2f} {unit}" for band in report.get("band_power", [])]
+    for band in report.get("occupied_bandwidth", []):
+        bands.append(f"99% of the power from {between(band)} lies in {rounded(band['bandwidth'])}")
+    for band in report.get("adjacent_channel_power", []):
+        channel = f"{hertz_text(band['width'])} at {hertz_text(band['center'])} +/- {hertz_text(band['spacing'])}"
+        bands.append(f"Adjacent channels of {channel}: lower {band['lower']:.2f} dBc, upper {band['upper']:.2f} dBc")
+    return "\n".join(lines + [""] * bool(bands) + bands)

@@ -1,0 +1,148 @@
+"""Recordings and radios, as the flags describe them."""
+
+import argparse
+import math
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import IO, TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import quantities
+from ..recordings.recording import Flags, Recording
+from ..recordings.samples import SampleFormat
+from ..settings import Settings, nominal_hop, spectra_per_row
+from . import flags
+from .progress import Progress
+
+if TYPE_CHECKING:
+    from ..blocks.radio import Radio
+
+FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
+FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
+RADIO_FLAGS = ("gain", "antenna")
+
+
+def add_arguments(parser: argparse.ArgumentParser, files: bool = True, radios: bool = False) -> None:
+    add = parser.add_argument_group("source").add_argument
+    add("--sample-rate", type=flags.hertz, metavar="HZ", help="such as 2.4M" + "; beats header and name" * files)
+    add("--center-frequency", type=flags.hertz, metavar="HZ", help="such as 433.92M")
+    add("--duration", type=flags.seconds, metavar="SECONDS", help="take no more than this")
+    if files:
+        add("--start", type=flags.seconds, metavar="SECONDS", help="begin this far into the recording")
+        add("--format", type=flags.typed(SampleFormat.named), help="of raw samples: cu8, ci8, ci16_le, cf32_le, ...")
+        add("--swap-iq", action="store_const", const=True, help="exchange I and Q, which mirrors the spectrum")
+        add("--channel", type=flags.count, metavar="N", help="of several, from 0 (the default)")
+        add("--capture", type=flags.count, metavar="N", help="only this one of a recording's captures, from 0")
+    if radios:
+        add("--gain", type=_gain, metavar="DB", help="of a radio, or auto")
+        add("--antenna", metavar="NAME", help="of a radio")
+
+
+def _gain(text: str) -> str:
+    flags.typed(quantities.gain)(text)
+    return text
+
+
+def say(text: str) -> None:
+    print(f"afterglow: {text}", file=sys.stderr, flush=True)
+
+
+def check_duration(duration: float | None) -> None:
+    if duration is not None and not duration > 0:
+        raise ValueError(f"--duration must be above 0 seconds, not {duration:g}")
+
+
+def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
+    from ..blocks.radio import Radio, only_radio
+
+    radio = Radio(arguments or only_radio(), options.sample_rate, options.center_frequency)
+    if options.gain is not None:
+        radio.set_gain(quantities.gain(options.gain))
+    if options.antenna is not None:
+        radio.set_antenna(options.antenna)
+    return radio
+
+
+def radio_settings(radio: "Radio") -> dict[str, Any]:
+    """Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them."""
+    return dict(sample_rate=radio.sample_rate, center_frequency=radio.center, follow_tags=True, on_overload="skip")
+
+
+def describe_radio(radio: "Radio") -> None:
+    gain = "automatic gain" if radio.gain is None else f"gain {radio.gain:.4g} dB"
+    rate, center = quantities.hertz_text(radio.sample_rate, "S/s"), quantities.hertz_text(radio.center)
+    say(f"{radio.name}: {rate}, centre {center}, {gain}")
+
+
+class Excerpt:
+    """The part of a recording that the flags ask for: from sample `start` up to `stop`, which a pipe may lack."""
+
+    def __init__(self, text: str, options: argparse.Namespace) -> None:
+        check_duration(options.duration)
+        self.recording = recording = Recording(flags.path(text), Flags(**flags.given(options, Flags._fields)))
+        rate, tunings = recording.sample_rate, recording.tunings
+        ends = [*(tuning.sample for tuning in tunings[1:]), recording.samples]
+        if options.capture is not None and options.capture >= len(tunings):
+            raise ValueError(f"--capture must be from 0 to {len(tunings) - 1}, not {options.capture}")
+        first, end = (
+            (0, ends[-1]) if options.capture is None else (tunings[options.capture].sample, ends[options.capture])
+        )
+
+        skipped, length = (options.start or 0) * rate, (2**62 if end is None else end) - first
+        if not 0 <= skipped < length - 0.5:
+            raise ValueError(f"--start must be from 0 to under {length / rate:.6g} seconds, not {options.start:g}")
+        self.start, self.stop = first + round(skipped), end
+        if options.duration is not None:
+            self.stop = self.start + round(min(options.duration * rate, length - round(skipped)))
+
+    def spool(self, file: IO[bytes]) -> None:
+        self.recording.spool(file, self.stop)
+        assert self.recording.samples is not None
+        self.stop = max(self.start, min(self.recording.samples, 2**62 if self.stop is None else self.stop))
+
+    @property
+    def centers(self) -> list[float]:
+        """Each one that is tuned to on the way."""
+        later = (each for each in self.recording.tunings if self.start < each.sample < (self.stop or math.inf))
+        return list(dict.fromkeys(each.center or 0.0 for each in (self.recording.tuning_of(self.start), *later)))
+
+    def settings(self, **keywords: Any) -> Settings:
+        settings = Settings(sample_rate=self.recording.sample_rate, center_frequency=self.centers[0], **keywords)
+        if self.stop is not None:
+            self.check_length(self.stop - self.start, settings)
+        # Spelt out, so that it never gives way to a slow device.
+        return replace(settings, overlap=1 - nominal_hop(settings) / settings.fft_size)
+
+    def check_length(self, samples: int, settings: Settings) -> None:
+        if samples < settings.fft_size:
+            cure = "; pass a smaller --fft-size" * (samples >= 64)
+            raise ValueError(
+                f"{self.recording.name}: {samples} samples are too few for {settings.fft_size} points{cure}"
+            )
+
+    def whole_span(self, settings: Settings) -> float:
+        """The `waterfall_span` that holds every row, and no more."""
+        assert self.stop is not None
+        hop = nominal_hop(settings)
+        spectra = held = (self.stop - self.start - settings.fft_size) // hop + 1
+        while True:  # whole rows, whose length depends on the span
+            span = held * hop / settings.sample_rate
+            per_row = spectra_per_row(replace(settings, waterfall_span=span), hop)
+            if held >= (needed := -(-spectra // per_row) * per_row):
+                return span
+            held = needed
+
+    def describe(self) -> None:
+        for note in self.recording.notes:
+            say(f"{self.recording.name}: {note}")
+        self.recording.notes.clear()
+
+    def blocks(self, doing: str) -> Iterator[tuple[int, np.ndarray]]:
+        """As a recording's, with a progress bar."""
+        with Progress(doing, None if self.stop is None else self.stop - self.start) as progress:
+            for sample, block in self.recording.blocks(self.start, self.stop):
+                yield sample, block
+                progress.show(sample + len(block) - self.start)
+        self.describe()  # what a pipe's end has shown

@@ -1,0 +1,172 @@
+"""Watch a recording, a pipe or a radio with no display. Prints a line of JSON per event, and keeps its samples."""
+
+import argparse
+import dataclasses
+import json
+import os
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from .. import quantities
+from ..files import check_writable, write_whole
+from ..frame import Frame
+from ..settings import Settings, bin_frequencies
+from ..triggers.event import Event
+from ..triggers.kinds import DensityTrigger, MaskTrigger, Trigger
+from ..triggers.mask import MOST_HERTZ, Mask, learnt_mask
+from ..triggers.mask_file import load_mask, mask_text
+from . import flags, progress, sources
+from .watched import Watched, WatchedRadio, WatchedRecording
+
+EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
+
+
+def _mask(text: str) -> Mask:
+    try:
+        level = quantities.decibels(text)
+    except ValueError:
+        return load_mask(text)
+    return (-MOST_HERTZ, level), (MOST_HERTZ, level)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help="a recording, - for a pipe, or a radio as in driver=rtlsdr")
+    group = parser.add_argument_group("trigger")
+    kind, add = group.add_mutually_exclusive_group(required=True).add_argument, group.add_argument
+    kind("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help="a flat level, or a file of (Hz, dB) points")
+    kind("--learn", type=flags.seconds, metavar="SECONDS", help="make the mask from the max hold of the first seconds")
+    kind("--box", nargs=4, metavar=("LOW", "HIGH", "BOTTOM", "TOP"), help="a density trigger's box, in Hz and dB")
+    add("--margin", type=flags.decibels, default=10.0, metavar="DB", help="of a learnt mask (default 10)")
+    add("--save-mask", type=flags.path, metavar="FILE.csv", help="keep the mask, for another time")
+    add("--share", type=flags.share, help="of the spectra that must pass through the box (default 0.5)")
+    add("--counted-over", type=flags.seconds, metavar="SECONDS", help="the time that share is of (default 0.1)")
+    add("--holdoff", type=flags.seconds, metavar="SECONDS", help="after an event, before the next (default 10ms)")
+    add = parser.add_argument_group("captures").add_argument
+    add("--directory", type=flags.path, default="captures", metavar="FOLDER", help="where they go (default: captures)")
+    add("--no-captures", dest="directory", action="store_const", const=None, help="events only")
+    add("--pre", type=flags.seconds, metavar="SECONDS", help="kept before the event (default 1ms)")
+    add("--post", type=flags.seconds, metavar="SECONDS", help="kept after it (default 5ms)")
+    add("--max-captures", type=flags.count, metavar="N", help="keep no more than this")
+    add("--max-bytes", type=flags.count, metavar="BYTES", help="such as 2G")
+    sources.add_arguments(parser, radios=True)
+    flags.add_settings(parser, flags.ANALYSIS)
+
+
+def run(options: argparse.Namespace) -> None:
+    if options.learn is not None and not 0 < options.learn < 1e9:
+        raise ValueError(f"--learn must be above 0 seconds, not {options.learn:g}")
+    if options.save_mask:
+        check_writable(options.save_mask, "--save-mask")
+    trigger = _trigger(options)
+    is_radio = "=" in options.source and not os.path.exists(options.source) and "." not in options.source.split("=")[0]
+    if strays := flags.given(options, sources.FILE_FLAGS if is_radio else sources.RADIO_FLAGS):
+        raise ValueError(f"--{min(strays).replace('_', '-')} is not for a {'radio' if is_radio else 'recording'}")
+    watched = (WatchedRadio if is_radio else WatchedRecording)(options)
+    _check(trigger, watched.settings)
+
+    with _stopping_on_signals() as signals:
+        try:
+            armed = _watch(watched, trigger, options, signals)
+        finally:
+            watched.finish()
+            _print(watched.events())
+    if not (armed or signals):
+        raise ValueError("the source ended before the mask was learnt; pass a shorter --learn")
+    _sum_up(watched)
+
+
+def _trigger(options: argparse.Namespace) -> Trigger:
+    """A mask that is yet to be learnt has a stand-in, so that the other flags are checked at once."""
+    keywords = flags.given(options, (field.name for field in dataclasses.fields(Trigger)))
+    if not options.box:
+        return MaskTrigger(options.mask or _mask("0"), **keywords)
+    low, high, bottom, top = options.box
+    keywords |= {"frequencies": (quantities.hertz(low), quantities.hertz(high))}
+    keywords |= {"levels": (quantities.decibels(bottom), quantities.decibels(top))}
+    keywords |= {"share": options.share, "duration": options.counted_over}
+    return DensityTrigger(**{name: value for name, value in keywords.items() if value is not None})
+
+
+def _check(trigger: Any, settings: Settings) -> None:
+    """Hours of watching must not end in finding that nothing could fire, or be kept."""
+    dataclasses.replace(settings, trigger=trigger)
+    if trigger.directory:
+        try:
+            trigger.directory.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=trigger.directory).close()
+        except OSError as error:
+            cure = "pass another --directory, or --no-captures"
+            raise ValueError(f"cannot write captures to {trigger.directory}: {error.strerror}; {cure}") from error
+
+
+def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, signals: list[int]) -> bool:
+    """Returns whether the trigger was armed."""
+
+    def arm(trigger: Any) -> None:
+        if options.save_mask and isinstance(trigger, MaskTrigger):
+            write_whole(options.save_mask, mask_text(trigger.mask).encode())
+        watched.arm(trigger)
+
+    if not any(_covers(trigger, dataclasses.replace(watched.settings, center_frequency=c)) for c in watched.centers):
+        low, high = (quantities.hertz_text(edge) for edge in bin_frequencies(watched.settings)[[0, -1]])
+        raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
+    watched.describe()
+    if armed := options.learn is None:
+        arm(trigger)
+    for has_learnt in watched.steps(options.learn):
+        if has_learnt and not armed and (frame := watched.frame()).spectra:
+            arm(dataclasses.replace(trigger, mask=_learnt(frame, options.margin)))
+            armed = True
+        _print(watched.events())
+        if signals:
+            break
+    return armed
+
+
+def _covers(trigger: Trigger, settings: Settings) -> bool:
+    return bool(trigger._limits(bin_frequencies(settings))[0].min() < float("inf"))
+
+
+def _learnt(frame: Frame, margin: float) -> Mask:
+    mask = learnt_mask(frame.frequencies, frame.max_hold, margin)
+    progress.wipe()
+    sources.say(f"learnt a mask of {len(mask)} points from {frame.spectra:,} spectra")
+    return mask
+
+
+def _print(events: list[Event]) -> None:
+    if events:
+        progress.wipe()
+        lines = (json.dumps(event._asdict() | {"path": event.path and str(event.path)}) for event in events)
+        print("\n".join(lines), flush=True)
+
+
+def _sum_up(watched: Watched) -> None:
+    frame = watched.frame()
+    triggered = frame._triggered
+    counts = {"not captured": triggered.lost_captures, "events dropped": triggered.lost_events}
+    counts |= {"samples skipped": frame.skipped_samples, "invalid spectra": frame.invalid_spectra}
+    troubles = "".join(f", {count:,} {what}" for what, count in (counts | watched.troubles).items() if count)
+    sources.say(f"events: {triggered.events:,}; captures: {triggered.captures:,}{troubles}")
+    if triggered.problem.startswith("cannot write"):
+        raise SystemExit(1)  # its line has been logged
+
+
+@contextmanager
+def _stopping_on_signals() -> Iterator[list[int]]:
+    """Gives the list of those that have come. A second one has its usual effect."""
+    come: list[int] = []
+
+    def note(number: int, _: object) -> None:
+        come.append(number)
+        signal.signal(number, before[number])
+
+    before: dict[int, Any] = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield come
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,29 @@
+"""Output files, which appear whole or not at all."""
+
+import os
+import uuid
+from pathlib import Path
+
+
+def check_writable(path: Path, flag: str) -> None:
+    """For before long work, so that its result is not lost at the end."""
+    if not path.parent.is_dir():
+        raise ValueError(f"{flag} needs a folder that exists, and {path.parent} does not")
+    if path.is_dir() or not os.access(path.parent, os.W_OK):
+        raise ValueError(f"{flag} needs a file in a folder that can be written to, which {path} is not")
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    target = path.resolve()
+    part = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
+            path.write_bytes(data)
+        else:
+            part.write_bytes(data)
+            part.replace(target)
+    except OSError as error:
+        raise OSError(f"Could not write {path}: {error.strerror}") from error
+    finally:
+        if part.exists():
+            part.unlink()

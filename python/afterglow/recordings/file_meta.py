@@ -1,0 +1,80 @@
+"""What GNU Radio's File Meta Sink writes: segments, each with a serialised PMT dictionary before it or in a .hdr file.
+
+The few numbers that matter are picked out by their keys. `pmt` would trust the lengths in a damaged header.
+"""
+
+import functools
+import struct
+from pathlib import Path
+
+from ..clock import LEAST_DATE
+from .container import Container, Extents, Tuning
+from .samples import SampleFormat
+
+_FIXED_BYTES = 149  # then come the stream's other tags
+_MOST_HEADER_BYTES = 2**20
+_LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
+_TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
+
+
+def is_header(head: bytes) -> bool:
+    return head[:1] in (b"\x07", b"\x09") and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
+
+
+def read_file_meta(path: Path, detached: Path | None) -> Container:
+    found = Container("GNU Radio's header", functools.partial(path.open, "rb"), Extents())
+    size, place, offset = path.stat().st_size, 0, 0  # the last two: of the next header, and the next samples
+    with (detached or path).open("rb") as headers:
+        while len(header := headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+            header_length, length = _number(header, "strt"), _number(header, "bytes")
+            if not (is_header(header) and header_length and _FIXED_BYTES <= header_length <= _MOST_HEADER_BYTES):
+                raise ValueError(f"its GNU Radio header at byte {place:,} is damaged")
+            _take(header + headers.read(int(header_length) - _FIXED_BYTES), found)
+            place += int(header_length)
+            offset = offset if detached else place
+            if not (isinstance(length, int) and 0 <= length <= size - offset):
+                found.notes.append("it is shorter than its header says, and is read to its end")
+                length = size
+            elif not length and offset < size and not is_header(headers.read(_FIXED_BYTES)):
+                found.notes.append("its last header was never finished, so it is read to its end")
+                length = size
+            found.extents.add(offset, min(length, size - offset))
+            offset += length
+            if offset >= size:
+                break
+            headers.seek(place := place if detached else offset)
+    if detached and offset < size:
+        found.notes.append("its headers end early, so the last one is taken for the rest")
+        found.extents.add(offset, size - offset)
+    return found
+
+
+def _key(name: str) -> bytes:
+    return struct.pack(">BH", 2, len(name)) + name.encode()
+
+
+def _after(header: bytes, name: str) -> bytes:
+    return header.partition(_key(name))[2][:32].ljust(32, b"\xff")
+
+
+def _number(header: bytes, name: str) -> float | None:
+    value = _after(header, name)
+    if (layout := _LAYOUTS.get(value[0])) is None:
+        return None
+    number = struct.unpack_from(layout, value, 1)[0] if layout else not value[0]
+    return number if abs(number) <= 1e15 else None
+
+
+def _take(header: bytes, found: Container) -> None:
+    rate, center = _number(header, "rx_rate"), _number(header, "rx_freq")
+    if found.format is None:
+        if (sample_type := _TYPES.get(_number(header, "type"))) is None:
+            raise ValueError("its GNU Radio header names no type of sample that a radio gives")
+        found.format, found.sample_rate = SampleFormat(bool(_number(header, "cplx")), *sample_type), rate or None
+    elif rate != found.sample_rate and not found.notes:
+        found.notes.append("its sample rate changes on the way, and the first is taken throughout")
+
+    if not found.tunings or center not in (None, found.tunings[-1].center):
+        seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
+        utc = seconds + fraction if LEAST_DATE < seconds + fraction < 10 * LEAST_DATE else None
+        found.tunings.append(Tuning(found.extents.size // found.format.size, center, utc))

@@ -1,0 +1,58 @@
+"""Samples that arrive through a pipe."""
+
+import queue
+import threading
+from typing import BinaryIO
+
+_READ_BYTES = 2**16
+_MOST_READS = 512  # that wait; enough that a radio does not overflow while the kernels are built
+_IDLE_SECONDS = 0.1
+
+
+class Pipe:
+    """Read on a thread of its own, so that a silent pipe never keeps a program from ending."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        """`file` is unbuffered."""
+        self._reads: queue.Queue[bytes | OSError] = queue.Queue(_MOST_READS)
+        self._rest = bytearray()
+        self._ended = False
+        threading.Thread(target=self._fill, args=(file,), name="afterglow pipe", daemon=True).start()
+
+    def peek(self, count: int) -> bytes:
+        while len(self._rest) < count and not self._ended:
+            self._gather(count)
+        return bytes(self._rest[:count])
+
+    def read(self, count: int) -> bytes:
+        data = self.peek(count)
+        del self._rest[:count]
+        return data
+
+    def read_some(self, most: int, multiple: int) -> bytearray | None:
+        """What has arrived, which after a short wait may be nothing. None at the end."""
+        self._gather(most)
+        data = self._rest[: min(most, len(self._rest)) // multiple * multiple]
+        del self._rest[: len(data)]
+        return None if self._ended and not data else data
+
+    def _gather(self, wanted: int) -> None:
+        wait = _IDLE_SECONDS
+        while len(self._rest) < wanted and not self._ended:
+            try:
+                data = self._reads.get(timeout=wait)
+            except queue.Empty:
+                return
+            if isinstance(data, OSError):
+                raise data
+            self._rest += data
+            self._ended, wait = not data, 0
+
+    def _fill(self, file: BinaryIO) -> None:
+        try:
+            with file:
+                while data := file.read(_READ_BYTES):
+                    self._reads.put(data)
+            self._reads.put(b"")
+        except OSError as error:
+            self._reads.put(error)

@@ -1,0 +1,76 @@
+"""How a file stores one sample."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+_NAME = re.compile(r"([cr])(f32|f64|i32|i16|u32|u16|i8|u8)(?:_([lb]e))?")
+# Three real receivers' bytes average 127.35 to 127.43, so 128 would add a false line near -44 dBFS at the centre.
+# GNU Radio's live sources take the same value, so a radio and its recording read alike.
+_ZERO_OF_CU8 = 127.4
+
+# What other tools call SigMF's datatypes. URH counts the bits of I and Q together.
+_OTHER_NAMES = {
+    "cf32_le": "cf32 fc32 cfile complex",
+    "cf64_le": "cf64 fc64",
+    "ci32_le": "ci32 cs32 sc32",
+    "ci16_le": "ci16 cs16 sc16 c16 complex32s",
+    "cu16_le": "cu16 complex32u",
+    "ci8": "ci8 cs8 sc8 c8 complex16s",
+    "cu8": "cu8 uc8 complex16u",
+}
+ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
+
+
+class SampleFormat(NamedTuple):
+    is_complex: bool
+    kind: str  # numpy's: "f", "i" or "u"
+    width: int  # bytes of I or of Q
+    order: str = "<"
+    bits: int = 0  # that an integer's full scale has, if not all
+
+    @classmethod
+    def named(cls, name: str) -> "SampleFormat":
+        if not (match := _NAME.fullmatch(ALIASES.get(name.lower(), name.lower()))):
+            raise ValueError(f"{name[:40]!r} is not a sample format such as cu8, ci8, ci16_le, cf32_le or rf32_le")
+        return cls(match[1] == "c", match[2][0], int(match[2][1:]) // 8, ">" if match[3] == "be" else "<")
+
+    @property
+    def name(self) -> str:
+        order = {"<": "_le", ">": "_be"}[self.order] * (self.width > 1)
+        return f"{'rc'[self.is_complex]}{self.kind}{self.bits or 8 * self.width}{order}"
+
+    @property
+    def size(self) -> int:
+        """Bytes of one sample of one channel."""
+        return self.width * (1 + self.is_complex)
+
+    def decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
+        """From contiguous bytes of whole samples, to complex64 with a full scale of 1: `data` itself, or `into`."""
+        if self == _NATIVE:
+            return data.view(np.complex64)
+        bits = self.bits or 8 * self.width
+        if self.width == 3:  # numpy has no such type, so each gets a low byte
+            padded = np.zeros((len(data) // 3, 4), np.uint8)
+            padded[:, 1:] = data.reshape(-1, 3)
+            values, bits = padded.view("<i4").ravel(), 32
+        else:
+            values = data.view(f"{self.order}{self.kind}{self.width}")
+        if self.kind == "u" and self.width > 1:  # made signed first, since float32 has too few digits to subtract
+            values = (values ^ values.dtype.type(2 ** (bits - 1))).view(f"i{self.width}")
+
+        samples = into[: len(data) // self.size]
+        if not self.is_complex:
+            samples.imag = 0
+        parts = samples.view(np.float32) if self.is_complex else samples.real
+        with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
+            parts[:] = values
+        if values.dtype.kind == "u":
+            parts -= np.float32(_ZERO_OF_CU8 if self.is_complex else 128)
+        if self.kind != "f":
+            parts *= np.float32(2.0 ** (1 - bits))
+        return samples
+
+
+_NATIVE = SampleFormat(True, "f", 4, np.dtype(np.float32).str[0])
