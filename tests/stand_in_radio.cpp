@@ -54,7 +54,7 @@ public:
     {
         if (now > unplug)
             return std::this_thread::sleep_for(std::chrono::milliseconds(100)), SOAPY_SDR_TIMEOUT;
-        if (overflows && ++reads % 50 == 0)
+        if (overflows && ++reads % 20 == 0)
             return SOAPY_SDR_OVERFLOW;
         const double step = 1 / rate, offsets[2] = {100.25e6 - center, 99.7e6 - center};
         const double level = connected * std::pow(10, ((automatic ? 30 : gain.load()) - 40) / 20);

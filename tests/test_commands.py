@@ -83,7 +83,8 @@ def retuned(folder):
 
 
 def test_a_recording_that_is_retuned(command, tmp_path):
-    assert "--capture N" in command("measure", path := retuned(tmp_path))[2]
+    path = retuned(tmp_path)
+    assert "--capture N" in command("measure", path)[2]
     report = json.loads(command("measure", path, "--capture", 1, "--json")[1])
     assert report["peaks"][0] == approx({"frequency": 200.5e6, "level": -20}, abs=0.01)
     write(tmp_path / "mask.csv", b"200M,-30\n201M,-30")
@@ -165,7 +166,7 @@ def test_render_loses_no_burst_from_the_first_spectrum_to_the_last(application, 
     assert command("render", NAME, "-o", "my picture.PNG", *flags)[0] == 0
     picture = QImage(str(tmp_path / "my picture.PNG"))
     assert picture.text("Title") == "<b>é" and -15 < json.loads(picture.text("Description"))["reference_level"] <= 0
-    waterfall = as_array(picture)[200:425, 76:835]
+    waterfall = as_array(picture)[193:428, 76:835]
     assert len(stretches(((waterfall[..., 0] > 240) & (waterfall[..., 1] > 200)).any(axis=1))) == 40
     assert {path.name for path in tmp_path.iterdir()} == {NAME, "my picture.PNG"}
 

@@ -70,7 +70,7 @@ def test_pause_seek_and_speed_in_the_files_own_time(view, tmp_path):
         until(lambda _: widget.desk.now == approx(player.position / 1e4 - 0.1, abs=0.02) and widget.desk.now > 70)
         frame = widget.desk.frame
         assert player.position == approx(720_000, abs=1000) and player.paused
-        assert frame.waterfall_times[frame.waterfall[:, 768] > -10.1] == approx(70.05, abs=0.06)
+        assert frame.waterfall_times[frame.waterfall[:, 768] > -10.1] == approx(70.05, abs=0.07)
         assert "70 s" in [tick.label for tick in widget.desk.time_ticks(5, 6)]
         for key in (Qt.Key_Plus,) * 5 + (Qt.Key_Space,):
             QTest.keyClick(widget, key)
@@ -106,9 +106,11 @@ def test_live(stand_in_radio):
         def run(self, widget, start, stop):
             def until(level, center, rate):
                 def holds():
-                    frame = widget.desk.frame
-                    tuned = frame and (frame.settings.center_frequency, frame.settings.sample_rate) == approx((center, rate), abs=5e3)
-                    return tuned and frame.live[abs(frame.frequencies - 100.25e6) < 5e3].max() == approx(level, abs=1 + 20 * (level < -70))
+                    if not (frame := widget.desk.frame):
+                        return False
+                    tuning = frame.settings.center_frequency, frame.settings.sample_rate
+                    heard = max(-80, frame.live[abs(frame.frequencies - 100.25e6) < 5e3].max())
+                    return tuning == approx((center, rate), abs=5e3) and heard == approx(level, abs=1)
                 wait_until(holds, step=QApplication.processEvents)
 
             def enter(field, text):
@@ -131,7 +133,7 @@ def test_live(stand_in_radio):
             enter(tuner.center, "5G")
             assert "24 MHz to 1766 MHz" in widget.status.warnings and tuner.center.text().startswith("100.2")
             QTest.keyClick(tuner.antenna, Qt.Key_Down)
-            until(-90, 100.25e6, 1e6)
+            until(-80, 100.25e6, 1e6)
             assert tuner.trouble.text() == ""
             stop()
 

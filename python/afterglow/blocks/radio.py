@@ -13,6 +13,7 @@ _DRIVERS = (
     "or soapysdr-module-all; conda: soapysdr-module-rtlsdr and so on"
 )
 _USUAL_RATE, _USUAL_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
+_MOST_READ = 2**14  # samples; some drivers return only when they have all that was asked for, which could take seconds
 _SILENT_SECONDS = 5.0
 
 
@@ -67,6 +68,7 @@ class Radio:
             self._source = source = _soapy().source(arguments, "fc32", 1, "", "", [""], [""])
         except RuntimeError as error:
             raise ValueError(f"cannot open the radio {arguments!r}: {error}. {_DRIVERS}") from error
+        source.set_max_noutput_items(_MOST_READ)
         self.antennas: list[str] = source.list_antennas(0)
         self.has_automatic_gain: bool = source.has_gain_mode(0)
         self._expected_repeats = 0
@@ -112,6 +114,8 @@ class Radio:
     def set_center(self, center: float) -> None:
         _check("frequency", center, self._source.get_frequency_range(0), "Hz")
         self._set("frequency", center)
+        # Only tuning a named part tags the stream. An unknown part set to 0 Hz is otherwise ignored.
+        self._source.set_frequency(0, "", 0.0)
 
     def set_sample_rate(self, rate: float) -> None:
         _check("sample rate", rate, self._source.get_sample_rate_range(0), "S/s")

@@ -44,6 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..ui.report import report_png
+    from ..ui.view import automatic_contrast
 
     check_writable(options.output, "-o")
     if options.output.suffix.lower() not in (".png", ""):  # which also keeps a recording from being overwritten
@@ -61,6 +62,7 @@ def run(options: argparse.Namespace) -> None:
         engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
         excerpt.describe()
         frame = _fitted_frame(excerpt, engine, given)
+    look = look if options.view else replace(look, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     write_whole(options.output, report_png(Update(frame, _facts(excerpt)), look, title, options.size))
     sources.say(f"saved {options.output}")
@@ -79,7 +81,7 @@ def _fitted_frame(excerpt: sources.Excerpt, engine: Engine, given: dict[str, Any
 
     def fitted(frame: Frame) -> Settings:
         top, step = automatic_scale(frame)
-        return replace(settings, **{"reference_level": min(top, 1000.0), "db_per_div": step} | given)
+        return replace(replace(settings, reference_level=min(top, 1000.0), db_per_div=step), **given)
 
     settings = engine.settings
     if {"reference_level", "db_per_div"} <= given.keys():

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from typing import Protocol
 
-from PyQt5.QtCore import Qt
+from PyQt5.QtCore import Qt, QTimer
 from PyQt5.QtWidgets import QLineEdit
 
 from .. import quantities
 from . import theme
 from .bar import Bar
 from .desk import Desk
+
+_SETTLING_MILLISECONDS = 300  # until then a driver may still deliver the old band, which would stay in the holds
 
 
 class Tunable(Protocol):
@@ -48,7 +50,7 @@ class Tuner(Bar):
         super().__init__()
         self._radio, self._desk = radio, desk
         self._manual_gain = radio.gain or 0.0
-        self.center = self._field("Centre", "1234.567890 MHz", lambda text: radio.set_center(quantities.hertz(text)))
+        self.center = self._field("Centre", "1234.567890 MHz", lambda text: self.tune(quantities.hertz(text)))
         for text, direction in (("<", -1), (">", 1)):
             self.add_button(text, "Tune by half the span", lambda sign=direction: self._step(sign))  # type: ignore[misc]
         self.rate = self._field("Rate", "12.3456 MS/s", lambda text: radio.set_sample_rate(quantities.hertz(text)))
@@ -63,7 +65,10 @@ class Tuner(Bar):
         self._read_back()
 
     def tune(self, center: float) -> None:
-        self._try(lambda: self._radio.set_center(round(center)))
+        before = self._radio.center
+        self._try(lambda: self._radio.set_center(round(center, 0)))
+        if self._radio.center != before:
+            QTimer.singleShot(_SETTLING_MILLISECONDS, self._desk.controls.clear)
 
     def present(self) -> None:
         radio = self._radio
