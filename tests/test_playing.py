@@ -139,6 +139,17 @@ def test_live(stand_in_radio):
 
         Window.run = run
         assert main(["live", "driver=standin", "--gain", "30"]) == 0
+    """
+    script(source, **stand_in_radio)
+
+
+def test_live_shows_overflows_and_silence(stand_in_radio):
+    source = """
+        from gnuradio.afterglow.cli.main import main
+        from gnuradio.afterglow.cli.window import Window
+        from gnuradio.afterglow.ui.tuner import Tuner
+        from PyQt5.QtWidgets import QApplication
+        from support import wait_until
 
         def run(self, widget, start, stop):
             widget.show()

@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     excerpt = sources.Excerpt(options.file, options)
-    settings = excerpt.settings(**flags.given(options))
+    settings = excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)
     engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
     engine.feed(np.zeros(settings.fft_size, np.complex64))
     _bands(engine.frame(), options)  # refuses a bad band before the long work

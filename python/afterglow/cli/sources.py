@@ -4,6 +4,7 @@ import argparse
 import math
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
+NO_WATERFALL = {"waterfall_span": 1e9}  # rows so long that they cost nothing
 RADIO_FLAGS = ("gain", "antenna")
 
 
@@ -140,9 +142,13 @@ class Excerpt:
         self.recording.notes.clear()
 
     def blocks(self, doing: str) -> Iterator[tuple[int, np.ndarray]]:
-        """As a recording's, with a progress bar."""
-        with Progress(doing, None if self.stop is None else self.stop - self.start) as progress:
-            for sample, block in self.recording.blocks(self.start, self.stop):
-                yield sample, block
-                progress.show(sample + len(block) - self.start)
+        """As a recording's, with a progress bar. The next is read while one is analysed."""
+        blocks = self.recording.blocks(self.start, self.stop)
+        length = None if self.stop is None else self.stop - self.start
+        with Progress(doing, length) as progress, ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(next, blocks, None)
+            while read := coming.result():
+                coming = reader.submit(next, blocks, None)
+                yield read
+                progress.show(read[0] + len(read[1]) - self.start)
         self.describe()  # what a pipe's end has shown

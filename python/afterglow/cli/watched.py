@@ -22,7 +22,7 @@ class WatchedRecording:
     def __init__(self, options: argparse.Namespace) -> None:
         self._excerpt = excerpt = sources.Excerpt(options.source, options)
         self.settings, self.centers, self.describe = (
-            excerpt.settings(**flags.given(options)),
+            excerpt.settings(**flags.given(options), **sources.NO_WATERFALL),
             excerpt.centers,
             excerpt.describe,
         )
@@ -65,7 +65,7 @@ class WatchedRadio:
         sources.check_duration(options.duration)
         self._duration = options.duration or math.inf
         self._radio = radio = sources.open_radio(options.source, options)
-        self._sink = sink = sink_c(**sources.radio_settings(radio), **flags.given(options))
+        self._sink = sink = sink_c(**sources.radio_settings(radio), **flags.given(options), **sources.NO_WATERFALL)
         self.settings, self.centers = sink.settings, [radio.center]
         self.arm, self.frame, self.events = sink.set_trigger, sink.frame, sink.events
         self._flowgraph = radio.connect(sink)

@@ -1,6 +1,7 @@
 """A recording, whatever its kind: what is known of it, from where, and its samples."""
 
 import bisect
+import itertools
 import lzma
 import os
 import tarfile
@@ -143,17 +144,19 @@ class Recording:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
 
     def blocks(self, start: int, stop: int | None, most: int = _BLOCK_SAMPLES) -> Iterator[tuple[int, np.ndarray]]:
-        """Each one's first sample, and complex64 that last until the next is asked for. None spans a retune.
+        """Each one's first sample, and complex64 that last until the next but one is asked for.
 
-        A pipe can be read once, and gives empty blocks while it is silent.
+        None spans a retune. A pipe can be read once, and gives empty blocks while it is silent.
         """
         most = max(1, min(most, _MOST_BLOCK_BYTES // self._frame_size))
-        data, decoded = np.empty(most * self._frame_size, np.uint8), np.empty(most, np.complex64)
+        buffers = itertools.cycle(
+            [(np.empty(most * self._frame_size, np.uint8), np.empty(most, np.complex64)) for _ in range(2)]
+        )
         sample = 0 if self._pipe else start
         end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
         with self._named_errors(), self._found.open() as file:
             while sample < end:
-                index = self._next_tuning(sample)
+                (data, decoded), index = next(buffers), self._next_tuning(sample)
                 ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
                 size = (min(sample + most, end, *ahead, start if sample < start else end) - sample) * self._frame_size
                 if not self._pipe:

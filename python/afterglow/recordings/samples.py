@@ -9,6 +9,7 @@ _NAME = re.compile(r"([cr])(f32|f64|i32|i16|u32|u16|i8|u8)(?:_([lb]e))?")
 # Three real receivers' bytes average 127.35 to 127.43, so 128 would add a false line near -44 dBFS at the centre.
 # GNU Radio's live sources take the same value, so a radio and its recording read alike.
 _ZERO_OF_CU8 = 127.4
+_CACHED_SAMPLES = 2**16  # converted at a time, so that each step finds them in the core's cache
 
 # What other tools call SigMF's datatypes. URH counts the bits of I and Q together.
 _OTHER_NAMES = {
@@ -50,6 +51,14 @@ class SampleFormat(NamedTuple):
         """From contiguous bytes of whole samples, to complex64 with a full scale of 1: `data` itself, or `into`."""
         if self == _NATIVE:
             return data.view(np.complex64)
+        samples = into[: len(data) // self.size]
+        with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
+            for start in range(0, len(samples), _CACHED_SAMPLES):
+                end = start + _CACHED_SAMPLES
+                self._convert(data[start * self.size : end * self.size], samples[start:end])
+        return samples
+
+    def _convert(self, data: np.ndarray, samples: np.ndarray) -> None:
         bits = self.bits or 8 * self.width
         if self.width == 3:  # numpy has no such type, so each gets a low byte
             padded = np.zeros((len(data) // 3, 4), np.uint8)
@@ -60,17 +69,14 @@ class SampleFormat(NamedTuple):
         if self.kind == "u" and self.width > 1:  # made signed first, since float32 has too few digits to subtract
             values = (values ^ values.dtype.type(2 ** (bits - 1))).view(f"i{self.width}")
 
-        samples = into[: len(data) // self.size]
         if not self.is_complex:
             samples.imag = 0
         parts = samples.view(np.float32) if self.is_complex else samples.real
-        with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
-            parts[:] = values
+        parts[:] = values
         if values.dtype.kind == "u":
             parts -= np.float32(_ZERO_OF_CU8 if self.is_complex else 128)
         if self.kind != "f":
             parts *= np.float32(2.0 ** (1 - bits))
-        return samples
 
 
 _NATIVE = SampleFormat(True, "f", 4, np.dtype(np.float32).str[0])
