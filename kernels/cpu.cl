@@ -295,3 +295,17 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             judge_chunk(&batch, chunk, lines, weights, partials, limits, verdicts);
     }
 }
+
+// A recording's integers as floats, on all cores: numpy would take longer over it than the analysis does.
+// A work-item owns `share` values, a multiple of 16. Their `type` is uchar, char or short, as 0, 1 or 2.
+__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void widen(const uint type, const uint share, const float zero, const float scale,
+           __global const uchar *restrict integers, __global float *restrict floats)
+{
+    for (size_t i = get_global_id(0) * share / 16; i < (get_global_id(0) + 1) * share / 16; i++) {
+        const float16 values = type == 0   ? convert_float16(vload16(i, integers))
+                               : type == 1 ? convert_float16(vload16(i, (__global const char *)integers))
+                                           : convert_float16(vload16(i, (__global const short *)integers));
+        vstore16((values - zero) * scale, i, floats);
+    }
+}

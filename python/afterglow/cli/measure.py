@@ -45,7 +45,7 @@ def run(options: argparse.Namespace) -> None:
             f"{hertz_text(centers[0])}; --capture N measures one"
         )
     excerpt.describe()
-    for _, block in excerpt.blocks("Measuring"):
+    for _, block in excerpt.blocks("Measuring", engine.pipeline):
         engine.feed(block)
     excerpt.check_length(engine.sample, settings)
     if not (frame := engine.frame()).spectra:

@@ -75,7 +75,7 @@ def _fitted_frame(excerpt: sources.Excerpt, engine: Engine, given: dict[str, Any
     def analysed(settings: Settings, doing: str) -> Frame:
         engine.configure(settings)
         engine.reset(excerpt.start)
-        for _, block in excerpt.blocks(doing):
+        for _, block in excerpt.blocks(doing, engine.pipeline):
             engine.feed(block)
         return engine.frame()
 

@@ -4,7 +4,6 @@ import argparse
 import math
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ from .progress import Progress
 
 if TYPE_CHECKING:
     from ..blocks.radio import Radio
+    from ..opencl.pipeline import Pipeline
 
 FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
@@ -141,14 +141,10 @@ class Excerpt:
             say(f"{self.recording.name}: {note}")
         self.recording.notes.clear()
 
-    def blocks(self, doing: str) -> Iterator[tuple[int, np.ndarray]]:
-        """As a recording's, with a progress bar. The next is read while one is analysed."""
-        blocks = self.recording.blocks(self.start, self.stop)
-        length = None if self.stop is None else self.stop - self.start
-        with Progress(doing, length) as progress, ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(next, blocks, None)
-            while read := coming.result():
-                coming = reader.submit(next, blocks, None)
-                yield read
-                progress.show(read[0] + len(read[1]) - self.start)
+    def blocks(self, doing: str, pipeline: "Pipeline") -> Iterator[tuple[int, np.ndarray]]:
+        """As a recording's, with a progress bar."""
+        with Progress(doing, None if self.stop is None else self.stop - self.start) as progress:
+            for sample, block in self.recording.blocks(self.start, self.stop, widen=pipeline.widen):
+                yield sample, block
+                progress.show(sample + len(block) - self.start)
         self.describe()  # what a pipe's end has shown

@@ -34,7 +34,7 @@ class WatchedRecording:
         """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
         engine, recording, tuning = self._engine, self._excerpt.recording, None
         learnt_at = self._excerpt.start + max(self.settings.fft_size, round((learn or 0) * recording.sample_rate))
-        for sample, block in self._excerpt.blocks("Watching"):
+        for sample, block in self._excerpt.blocks("Watching", engine.pipeline):
             if tuning is not (tuning := recording.tuning_of(sample)):
                 engine.configure(replace(engine.settings, center_frequency=tuning.center or 0.0))
                 utc = recording.utc_at(sample)

@@ -29,6 +29,9 @@ _RADICES = {
 _CHUNK_BINS = 2**16  # a chunk's lines should stay in the core's own cache
 _BATCH_BINS = 2**22
 _LOAD_SAMPLES = 2**26  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
+_WIDENED_TYPES = [np.dtype(name) for name in ("uint8", "int8", "int16")]
+_WIDENED_SHARE = 2**15  # values per work-item
+_LEAST_SHARES = 64  # a short file is not worth compiling a kernel for
 
 
 class CpuShape:
@@ -50,6 +53,7 @@ class CpuShape:
         self._program = program
         self._ticket = 0
         self._window = program.empty(layout.bins)
+        self._widen = program.kernel("widen")
         self._analyse = program.kernel(
             "analyse",
             program.zeros(1),
@@ -60,6 +64,19 @@ class CpuShape:
             program.empty(4 * layout.most_spectra),
             *outputs,
         )
+
+    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
+        shares = len(integers) // _WIDENED_SHARE
+        if integers.dtype not in _WIDENED_TYPES or shares < _LEAST_SHARES:
+            return 0
+        context, flags, floats = self._program.context, cl.mem_flags, floats[: shares * _WIDENED_SHARE]
+        source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=integers)
+        target = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=floats)
+        kind, share = (struct.pack("I", value) for value in (_WIDENED_TYPES.index(integers.dtype), _WIDENED_SHARE))
+        self._widen.launch(
+            (shares,), (1,), kind, share, struct.pack("f", zero), struct.pack("f", scale), source, target
+        )
+        return len(self._program.read(target, floats))  # which copies nothing, where the driver used the host's memory
 
     def _twiddles(self) -> Iterator[np.ndarray]:
         """For each pass, float32 in the order [vector of the stride][radix][real, imaginary][lane]."""

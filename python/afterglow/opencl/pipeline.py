@@ -130,6 +130,11 @@ class Pipeline:
             self.analyse_loaded(loaded, part.first, part.spectra)
         self._judge.deliver()
 
+    @named_errors()
+    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
+        """Sets the first `floats` to `(integers - zero) * scale` and returns how many: none, unless a CPU can help."""
+        return self.shape.widen(integers, zero, scale, floats) if isinstance(self.shape, CpuShape) else 0
+
     def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
         """Queues the kernels for samples that are on the device already."""
         if not self._spectra:

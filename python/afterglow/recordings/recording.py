@@ -1,7 +1,6 @@
 """A recording, whatever its kind: what is known of it, from where, and its samples."""
 
 import bisect
-import itertools
 import lzma
 import os
 import tarfile
@@ -20,7 +19,7 @@ from .container import Tuning
 from .detect import detect, detect_pipe, open_pipe
 from .names import read_name
 from .pipe import Pipe
-from .samples import SampleFormat
+from .samples import SampleFormat, Widen
 
 _BLOCK_SAMPLES = 2**20
 _MOST_BLOCK_BYTES = 2**24
@@ -143,20 +142,20 @@ class Recording:
     def _next_tuning(self, sample: int) -> int:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
 
-    def blocks(self, start: int, stop: int | None, most: int = _BLOCK_SAMPLES) -> Iterator[tuple[int, np.ndarray]]:
-        """Each one's first sample, and complex64 that last until the next but one is asked for.
+    def blocks(
+        self, start: int, stop: int | None, most: int = _BLOCK_SAMPLES, widen: Widen | None = None
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Each one's first sample, and complex64 that last until the next is asked for. None spans a retune.
 
-        None spans a retune. A pipe can be read once, and gives empty blocks while it is silent.
+        A pipe can be read once, and gives empty blocks while it is silent.
         """
         most = max(1, min(most, _MOST_BLOCK_BYTES // self._frame_size))
-        buffers = itertools.cycle(
-            [(np.empty(most * self._frame_size, np.uint8), np.empty(most, np.complex64)) for _ in range(2)]
-        )
+        data, decoded = np.empty(most * self._frame_size, np.uint8), np.empty(most, np.complex64)
         sample = 0 if self._pipe else start
         end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
         with self._named_errors(), self._found.open() as file:
             while sample < end:
-                (data, decoded), index = next(buffers), self._next_tuning(sample)
+                index = self._next_tuning(sample)
                 ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
                 size = (min(sample + most, end, *ahead, start if sample < start else end) - sample) * self._frame_size
                 if not self._pipe:
@@ -166,17 +165,17 @@ class Recording:
                 else:
                     self._note_rest(self._pipe)
                     return
-                yield (sample, self._decode(block, decoded)) if sample >= start else (start, decoded[:0])
+                yield (sample, self._decode(block, decoded, widen)) if sample >= start else (start, decoded[:0])
                 sample += len(block) // self._frame_size
 
     def _note_rest(self, pipe: Pipe) -> None:
         if 0 < len(pipe.peek(self._frame_size)) < self._frame_size:
             self.notes.append(_CUT_SHORT)
 
-    def _decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
+    def _decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None) -> np.ndarray:
         if (channels := self._found.channels) > 1:
             data = data.view(f"V{self.format.size}")[self._flags.channel or 0 :: channels].copy().view(np.uint8)
-        samples = self.format.decode(data, into)
+        samples = self.format.decode(data, into, widen)
         if self._flags.swap_iq:
             samples.real, samples.imag = samples.imag, samples.real.copy()
         return samples

@@ -1,6 +1,7 @@
 """How a file stores one sample."""
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,9 @@ _OTHER_NAMES = {
     "cu8": "cu8 uc8 complex16u",
 }
 ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
+
+# Takes integers, their zero and scale, and floats to fill. Returns how many it has done, which may be none.
+Widen = Callable[[np.ndarray, float, float, np.ndarray], int]
 
 
 class SampleFormat(NamedTuple):
@@ -47,13 +51,18 @@ class SampleFormat(NamedTuple):
         """Bytes of one sample of one channel."""
         return self.width * (1 + self.is_complex)
 
-    def decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
+    def decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None = None) -> np.ndarray:
         """From contiguous bytes of whole samples, to complex64 with a full scale of 1: `data` itself, or `into`."""
         if self == _NATIVE:
             return data.view(np.complex64)
         samples = into[: len(data) // self.size]
+        done = 0
+        if widen and self.is_complex and self.width < 3 and not self.bits:
+            values = data.view(f"{self.order}{self.kind}{self.width}")
+            zero = _ZERO_OF_CU8 if self.kind == "u" else 0
+            done = widen(values, zero, 2.0 ** (1 - 8 * self.width), samples.view(np.float32)) // 2
         with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
-            for start in range(0, len(samples), _CACHED_SAMPLES):
+            for start in range(done, len(samples), _CACHED_SAMPLES):
                 end = start + _CACHED_SAMPLES
                 self._convert(data[start * self.size : end * self.size], samples[start:end])
         return samples
