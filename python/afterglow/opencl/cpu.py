@@ -67,7 +67,7 @@ class CpuShape:
 
     def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
         shares = len(integers) // _WIDENED_SHARE
-        if integers.dtype not in _WIDENED_TYPES or shares < _LEAST_SHARES:
+        if integers.dtype not in _WIDENED_TYPES or not integers.flags.aligned or shares < _LEAST_SHARES:
             return 0
         context, flags, floats = self._program.context, cl.mem_flags, floats[: shares * _WIDENED_SHARE]
         source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=integers)

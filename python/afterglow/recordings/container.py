@@ -1,6 +1,8 @@
 """What a file says of itself, and where in it the samples lie."""
 
 import bisect
+import io
+import mmap
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
@@ -41,12 +43,30 @@ class Extents:
 
     def read(self, file: Any, position: int, into: memoryview) -> None:
         while len(into):
-            run = self._runs[bisect.bisect_right(self._runs, position, key=lambda run: run.position) - 1]
-            piece, inside = divmod(position - run.position, run.length)
-            file.seek(run.offset + piece * run.stride + inside)
-            if not (count := file.readinto(into[: run.length - inside])):
+            offset, length = self._locate(position)
+            file.seek(offset)
+            if not (count := file.readinto(into[:length])):
                 raise ValueError("its samples end earlier than it says")
             position, into = position + count, into[count:]
+
+    def mapped(self, file: Any, position: int, size: int) -> memoryview | None:
+        """The same bytes without a copy, where that can be. Use them at once: a file that shrinks takes them away."""
+        offset, length = self._locate(position)
+        if length < size or type(file) is not io.BufferedReader:  # an archive's member is no file
+            return None
+        lead = offset % mmap.ALLOCATIONGRANULARITY
+        try:
+            return memoryview(mmap.mmap(file.fileno(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead))[
+                lead:
+            ]
+        except (OSError, ValueError):
+            return None
+
+    def _locate(self, position: int) -> tuple[int, int]:
+        """The offset in the file, and how many bytes follow there in one piece."""
+        run = self._runs[bisect.bisect_right(self._runs, position, key=lambda run: run.position) - 1]
+        piece, inside = divmod(position - run.position, run.length)
+        return run.offset + piece * run.stride + inside, run.length - inside
 
 
 class Tuning(NamedTuple):

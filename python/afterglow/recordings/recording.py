@@ -159,7 +159,8 @@ class Recording:
                 ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
                 size = (min(sample + most, end, *ahead, start if sample < start else end) - sample) * self._frame_size
                 if not self._pipe:
-                    self._found.extents.read(file, sample * self._frame_size, (block := data[:size]).data)
+                    # Only batch work widens, and only that is soon done with a block.
+                    block = self._read(file, sample * self._frame_size, data[:size], may_map=widen is not None)
                 elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
                     block = np.frombuffer(arrived, np.uint8)
                 else:
@@ -167,6 +168,12 @@ class Recording:
                     return
                 yield (sample, self._decode(block, decoded, widen)) if sample >= start else (start, decoded[:0])
                 sample += len(block) // self._frame_size
+
+    def _read(self, file: Any, position: int, into: np.ndarray, may_map: bool) -> np.ndarray:
+        if may_map and (mapped := self._found.extents.mapped(file, position, len(into))):
+            return np.frombuffer(mapped, np.uint8)
+        self._found.extents.read(file, position, into.data)
+        return into
 
     def _note_rest(self, pipe: Pipe) -> None:
         if 0 < len(pipe.peek(self._frame_size)) < self._frame_size:
