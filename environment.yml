@@ -16,3 +16,4 @@ dependencies:
   - hatchling
   - jsonschema
   - defusedxml
+  - cmake

@@ -52,7 +52,7 @@ def kernels(samples, size=1024, hop=None, mask=None):
         for done in range(PASSES):
             pipeline.analyse_loaded(loaded, done * spectra, spectra)
         pipeline._judge.deliver()
-        assert pipeline.read_traces().valid == PASSES * spectra
+        assert sum(pipeline.read_traces()[1:]) == PASSES * spectra
 
     return timed(work, PASSES * ON_CARD)
 

@@ -22,6 +22,7 @@ def inputs(count):
         "tone": np.resize(np.exp(2j * np.pi * 0.125 * np.arange(8)).astype(np.complex64), count),
         "silence": np.full(count, 0, np.complex64),
         "denormals": noise(count) * np.float32(1e-38),
+        "NaN": np.full(count, np.nan, np.complex64),
     }
 
 

@@ -10,26 +10,20 @@ import model
 import numpy as np
 import pmt
 import pytest
-import sigmf
+from files import validated
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.recordings import capture
 from gnuradio.afterglow.triggers import outlet
 from pytest import approx
+from streams import Tap, rx_time, tag
 from support import bursts, flat, noise, recording, tone, wait_until, watch
-from test_blocks import Tap, rx_time, tag
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-def read(path):
-    file = sigmf.fromfile(path)
-    file.validate()
-    return file
-
-
 def assert_captured(events, samples, pre, post):
     for event in events:
-        start, file = max(0, event.sample - pre), read(event.path)
+        start, file = max(0, event.sample - pre), validated(event.path)
         assert event.path.with_suffix(".sigmf-data").read_bytes() == samples[start : event.sample + post].tobytes()
         assert file.get_captures()[0]["core:global_index"] == start
         (note,) = file.get_annotations()
@@ -67,7 +61,7 @@ def test_a_real_recording(device, tmp_path):
     true_peaks = [levels[event.sample // 256 :][:40].max() for event in events[1:]]
     assert [event.level for event in events[1:]] == approx(true_peaks, abs=0.01) and min(true_peaks) > -1.5
     assert_captured(events, samples, 250, 10_000)
-    file = read(events[0].path)
+    file = validated(events[0].path)
     assert (file.sample_rate, file.get_captures()[0]["core:frequency"]) == (250e3, 433.92e6)
     written = datetime.strptime(file.get_captures()[0]["core:datetime"], "%Y-%m-%dT%H:%M:%S.%f%z")
     assert written.timestamp() == approx(time.time(), abs=600)
@@ -92,7 +86,7 @@ def test_the_mask_stays_put_across_a_retune_and_a_capture_tells_of_it_and_of_a_g
     play(samples, sink := afterglow.sink_c(1e6, follow_tags=True, trigger=trigger), tags)
     (event,) = sink.events()
     assert (event.sample, event.time, event.frequency) == (20_000, 0.02, 750e3)
-    file = read(event.path)
+    file = validated(event.path)
     assert np.array_equal(file.read_samples(), samples[10_000:45_000])
     assert [list(each.values()) for each in file.get_captures()] == [
         [0, 10_000, 0, "2027-01-15T08:00:00.010000Z"],

@@ -8,14 +8,12 @@ import threading
 
 import numpy as np
 import pytest
+from files import CI16, NAME, WAVS, chunk, fmt, metadata, retuned, riff, validated, write
 from PyQt5.QtGui import QImage
 from pytest import approx
 from screen import as_array, stretches
 from support import AFTERGLOW, RECORDINGS, bursts, environment, noise, recording, run, script, tone
-from test_captures import read
-from test_recordings import CI16, WAVS, chunk, fmt, metadata, riff, write
 
-NAME = "test_100M_1000k.cf32"
 # What neither the file nor its name tells.
 UNTOLD = {
     "modes1.bin": "--format cu8 --sample-rate 2M --center-frequency 1090M",
@@ -73,13 +71,6 @@ def test_measure_bands_of_an_excerpt(command, tmp_path):
     _, table, notes = command("measure", NAME, *flags.split())
     assert "-250.00 kHz    -13.00 dBm" in table and "upper -30.00 dBc" in table
     assert notes.count("\n") == 1 and "1 MS/s from the name; centre 0 Hz from --center-frequency" in notes
-
-
-def retuned(folder):
-    np.concatenate([tone(20_000, 0.25, -10), tone(20_000, 0.25, -20)]).tofile(folder / "scan.sigmf-data")
-    captures = [{"core:frequency": 1e8, "core:datetime": "2027-01-15T08:00:00Z"}]
-    captures.append({"core:frequency": 2e8, "core:sample_start": 20_000})
-    return write(folder / "scan.sigmf-meta", metadata(captures, datatype="cf32_le"))
 
 
 def test_a_recording_that_is_retuned(command, tmp_path):
@@ -188,7 +179,7 @@ def test_watch_learns_a_mask_and_keeps_captures(command, tmp_path):
     assert status == 0 and notes.endswith("events: 5; captures: 5\n")
     assert [event["time"] for event in events] == approx(0.2 + starts / 1e6, abs=0.0011)
     for event in events:
-        assert np.array_equal(read(event["path"]).read_samples(), samples[event["sample"] - 1000 :][:6000])
+        assert np.array_equal(validated(event["path"]).read_samples(), samples[event["sample"] - 1000 :][:6000])
     again = command("watch", NAME, "--start", 0.05, "--mask", "m.csv", "--holdoff", 0, "--no-captures")[1]
     assert [json.loads(line) for line in again.splitlines()] == [event | {"path": None} for event in events]
     assert "shorter --learn" in command("watch", NAME, "--learn", 9)[2]
@@ -221,7 +212,7 @@ def test_watch_finishes_its_captures_on_a_signal_while_the_pipe_is_silent(tmp_pa
         status = process.wait()
         limit.cancel()
     assert status == 0 and len(list((tmp_path / "captures").iterdir())) == 4
-    assert np.array_equal(read(last["path"]).read_samples(), samples[last["sample"] - 1000 :])
+    assert np.array_equal(validated(last["path"]).read_samples(), samples[last["sample"] - 1000 :])
 
 
 def test_a_progress_bar_shows_at_a_terminal_only(command, tmp_path, monkeypatch):

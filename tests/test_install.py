@@ -1,11 +1,15 @@
 """Installs as users do, and runs the result from outside the checkout."""
 
 import contextlib
+import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from support import ALIAS, GRCC, ROOT, run, script, succeed
+
+OFFLINE = "--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--ignore-installed"
 
 
 def use(prefix, folder):
@@ -62,8 +66,7 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     pytest.importorskip("hatchling")
     succeed(sys.executable, "-m", "hatchling", "build", "--target", "sdist", "--directory", tmp_path, cwd=ROOT)
     (sdist,) = tmp_path.glob("*.tar.gz")
-    offline = "--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--ignore-installed"
-    succeed(sys.executable, "-m", "pip", "install", *offline, "--prefix", tmp_path / "prefix", sdist)
+    succeed(sys.executable, "-m", "pip", "install", *OFFLINE, "--prefix", tmp_path / "prefix", sdist)
     use(prefix := tmp_path / "prefix", tmp_path)
 
     (package,) = prefix.rglob("gnuradio/afterglow")
@@ -76,3 +79,18 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     use_as_fosphor(prefix, tmp_path)
     succeed(*command, "remove", **there)
     assert not [*prefix.rglob("gnuradio/fosphor"), *prefix.rglob("blocks/fosphor*")]
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
+def test_pip_from_git_into_a_venv_that_companion_cannot_see(tmp_path):
+    venv, home = tmp_path / "Bob's ${venv}", dict(cwd=tmp_path, HOME=tmp_path, PYTHONPATH=None, GRC_BLOCKS_PATH=None)
+    home |= dict(XDG_STATE_HOME=None, XDG_CACHE_HOME=os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    succeed(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)
+    command = venv / "bin" / "python", "-m", "gnuradio.afterglow"
+    succeed(*command[:2], "pip", "install", *OFFLINE, f"git+{ROOT.as_uri()}", **home)
+    assert "Saved" in succeed(*command, "demo", "--duration", "0.3", "--picture", "demo.png", **home)
+    for _ in range(2):
+        assert succeed(*command, "companion", "install", **home).count("Registered") == 2
+    succeed(GRCC, "-o", tmp_path, next(venv.rglob("no_display.grc")), **home)
+    assert "center_frequency" in succeed(sys.executable, "no_display.py", **home)
+    assert "Removed 2" in succeed(*command, "companion", "remove", **home)

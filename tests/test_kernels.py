@@ -125,17 +125,48 @@ def test_counts_and_shares_stay_right_over_millions_of_spectra(device):
     assert frame.average[48] == approx(10 * math.log10(0.25 + 0.75e-4), abs=0.005)
 
 
+def test_past_2_to_the_32_spectra(device):
+    if device.kind != "gpu":
+        pytest.skip("takes too long on a CPU")
+    loud, quiet = tone(2**24, 0.25), tone(2**24, 0.25, -40)
+    trigger = afterglow.MaskTrigger([(-5e8, -20), (0, -20)], holdoff=1e-3, post=0)
+    settings = dict(fft_size=64, overlap=63 / 64, persistence=math.inf, average_time=math.inf, trigger=trigger)
+    with afterglow.Analyzer(1e9, **settings) as analyzer:
+        for piece in [loud] * 80 + [quiet] * 240:
+            analyzer.feed(piece)
+        frame, _ = analyzer.frame(), analyzer.events()
+        analyzer.feed(tone(64, -0.25))
+    assert frame.spectra == 320 * 2**24 - 63 > 2**32
+    assert frame.density[[255, 153], 48] == approx([0.25, 0.75], abs=1e-6)
+    assert [frame.average[48], frame.live[48]] == approx([10 * math.log10(0.25 + 0.75e-4)] * 2, abs=0.005)
+    assert frame.waterfall_times[-1] == approx(frame.spectra / 1e9, abs=0.005)
+    assert [event.sample for event in analyzer.events()] == approx([320 * 2**24 - 32], abs=32)
+
+
 @pytest.mark.skipif(not shutil.which("oclgrind"), reason="needs Oclgrind")
-@pytest.mark.parametrize(("shape", "size"), [("cpu", 64), ("cpu", 1024), ("gpu", 64)])
+@pytest.mark.parametrize("shape", ["cpu", "gpu"])
+@pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
+    """With a trigger and an invalid spectrum. The density has 8 levels, since the simulator crawls through its cells."""
     source = f"""
-import dataclasses, support
+from gnuradio.afterglow import settings
+settings.DENSITY_LEVELS = 8
+import dataclasses, model, numpy as np, support
+from gnuradio import afterglow
 from gnuradio.afterglow import opencl
 device = dataclasses.replace(opencl.candidates()[0], shape="{shape}")
 assert "Oclgrind" in device.name
 opencl.candidates = lambda _: [device]
-samples, settings = support.busy({size + 20 * size // 64 + 1500}), dict(sample_rate=1e4, fft_size={size}, overlap=0.9)
-support.assert_matches_model(support.analyse(samples, 1, **settings), samples, **settings)
+samples, settings = support.busy({size + 1800}), dict(sample_rate=1e4, fft_size={size}, overlap=0.9)
+samples[0] = np.nan
+with afterglow.Analyzer(trigger=support.flat(-30), **settings) as analyzer:
+    analyzer.feed(samples)
+    if {(shape, size) == ("cpu", 64)}:
+        opencl.cpu._LEAST_SHARES = 1
+        assert analyzer._engine.pipeline.widen(np.ones(2**16, np.int16), 0, 1, np.empty(2**16, np.float32))
+frame, expected = analyzer.frame(), model.analyse(samples, **settings)
+np.testing.assert_allclose(frame.max_hold, expected.max_hold, atol=0.02)
+assert (frame.spectra, analyzer.events()[0].sample) == (expected.spectra, frame.hop)
 """
     log = tmp_path / "log"
     # The simulator does not know some of the instructions that inlining and optimising produce.

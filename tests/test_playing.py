@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+from files import NAME, retuned
 from gnuradio.afterglow.cli.window import Window
 from gnuradio.afterglow.ui.transport import Transport
 from PyQt5.QtCore import QPoint, Qt
@@ -11,7 +12,6 @@ from PyQt5.QtTest import QTest
 from pytest import approx
 from screen import waterfall_levels
 from support import AFTERGLOW, noise, run, script, tone, wait_until
-from test_commands import NAME, retuned
 
 
 @pytest.fixture

@@ -2,7 +2,6 @@
 
 import io
 import itertools
-import json
 import struct
 import tarfile
 import wave
@@ -13,6 +12,7 @@ import numpy as np
 import pmt
 import pytest
 import sigmf
+from files import CI16, PAIRS, SAMPLES, WAVS, chunk, fmt, metadata, riff, write
 from gnuradio import blocks, gr
 from gnuradio.afterglow import quantities
 from gnuradio.afterglow.opencl.pipeline import Pipeline
@@ -20,12 +20,9 @@ from gnuradio.afterglow.recordings import wav
 from gnuradio.afterglow.recordings.names import read_name
 from gnuradio.afterglow.recordings.recording import Flags, Recording
 from gnuradio.afterglow.recordings.samples import SampleFormat
+from streams import rx_time, tag
 from support import damaged
-from test_blocks import rx_time, tag
 
-PAIRS = np.random.default_rng(0).integers(-128, 128, (3001, 2))
-SAMPLES = (PAIRS @ [1, 1j] / 128).astype(np.complex64)
-CI16 = (256 * PAIRS).astype("<i2").tobytes()
 WIDE = [f"{kind}_{order}" for kind in ("f32", "f64", "i32", "i16", "u32", "u16") for order in ("le", "be")]
 
 
@@ -42,18 +39,6 @@ def check(path, rate=2e6, center=0, samples=SAMPLES, note=None, **flags):
     others = [each for each in recording.notes[1:] if "so it is 0" not in each]
     assert [note in each for each in others] == [True] if note else not others
     return recording
-
-
-def write(path, data):
-    path.write_bytes(data)
-    return path
-
-
-def metadata(captures=({"core:frequency": 1e8},), **about):
-    about = {"datatype": "ci16_le", "sample_rate": 2e6, "version": "1.2.0"} | about
-    about = {f"core:{key}": value for key, value in about.items() if value is not None}
-    captures = [{"core:sample_start": 0} | capture for capture in captures]
-    return json.dumps({"global": about, "captures": captures, "annotations": []}, indent=1).encode()
 
 
 @pytest.mark.parametrize("datatype", ["".join(parts) for parts in itertools.product("cr", [*WIDE, "i8", "u8"])])
@@ -132,44 +117,6 @@ def archive(mode="w"):
 def test_an_archive_is_read_in_place(tmp_path, end, mode):
     check(write(tmp_path / f"a.SigMF{end}", archive(mode)), center=1e8)
     assert len(list(tmp_path.iterdir())) == 1
-
-
-def chunk(name, data, size=None):
-    return name + struct.pack("<I", len(data) if size is None else size) + data + bytes(len(data) % 2)
-
-
-def fmt(tag=1, channels=2, bits=16, more=b""):
-    frame = channels * bits // 8
-    return chunk(b"fmt ", struct.pack("<HHIIHH", tag, channels, 2_000_000, 2_000_000 * frame, frame, bits) + more)
-
-
-def riff(*chunks, magic=b"RIFF"):
-    return chunk(magic, b"WAVE" + b"".join(chunks))
-
-
-AUXI = chunk(b"auxi", bytes(32) + struct.pack("<I", 4_000_000_000))
-XML = '<?xml version="1.0"?><Definition RadioCenterFreq="5800000000" SampleRate="2000000"/>'
-GUID = struct.pack("<HHI", 22, 32, 3) + b"\3\0" + bytes(14)
-KIWI = b"".join(chunk(b"kiwi", bytes(10)) + chunk(b"data", CI16[n : n + 2048]) for n in range(0, len(CI16), 2048))
-DS64 = chunk(b"ds64", struct.pack("<QQQI", 0, len(CI16), len(PAIRS), 0))
-WAVS = {
-    "auxi after odd chunks": (riff(chunk(b"JUNK", b"odd"), fmt(), chunk(b"data", CI16), AUXI), 4e9, None),
-    "xml": (riff(fmt(), chunk(b"auxi", XML.encode("utf-16-le")), chunk(b"data", CI16)), 5.8e9, None),
-    "float": (riff(fmt(3, bits=32), chunk(b"data", SAMPLES.tobytes())), 0, None),
-    "extensible": (riff(fmt(0xFFFE, bits=32, more=GUID), chunk(b"data", SAMPLES.tobytes())), 0, None),
-    "rf64": (riff(DS64, fmt(), chunk(b"data", CI16, 2**32 - 1), chunk(b"LIST", b"INFO"), magic=b"RF64"), 0, None),
-    "kiwi": (riff(fmt(), KIWI), 0, None),
-    "tagged": (riff(fmt(), chunk(b"data", CI16)) + b"TAG" + bytes(125), 0, None),
-    "streamed": (riff(fmt(), chunk(b"data", CI16, 2**32 - 1)), 0, None),
-    "size left at 0": (riff(fmt(), chunk(b"data", CI16, 0)), 0, "never finished"),
-    "size behind": (riff(fmt(), chunk(b"data", CI16, 4000)), 0, "never finished"),
-    "cut": (riff(fmt(), chunk(b"data", CI16, 10**6)), 0, "shorter than"),
-    "two tuners": (
-        riff(fmt(channels=4), chunk(b"data", np.hstack([256 * PAIRS, PAIRS]).astype("<i2").tobytes())),
-        0,
-        "of 2",
-    ),
-}
 
 
 @pytest.mark.parametrize("kind", WAVS)

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import textwrap
+import time
 
 import pytest
 from support import environment, script
@@ -114,22 +115,53 @@ def test_the_widget_is_deleted_and_the_flowgraph_stops_as_the_application_quits(
     """)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_the_demo_ends_on_a_signal(number):
-    source = """
+ENDINGS = {
+    "closed": "widget.close()",
+    "deleted": "sip.delete(widget); application.quit()",
+    "aboutToQuit": "application.aboutToQuit.connect(lambda: end(flowgraph)); application.quit()",
+}
+
+
+@pytest.mark.parametrize("ending", [*ENDINGS, signal.SIGINT, signal.SIGTERM])
+def test_a_clean_exit_within_two_seconds(ending, tmp_path):
+    source = f"""{PRELUDE}
+from PyQt5 import sip
+from PyQt5.QtCore import QTimer
+from PyQt5.QtWidgets import QApplication
+from support import flat
+application = QApplication([])
+sink = afterglow.qt_sink_c(1e6, trigger=flat(-30, post=60, directory="."))
+flowgraph, widget = gr.top_block(), sink.widget()
+flowgraph.connect(blocks.vector_source_c(tone(4096, 0.25).tolist(), True), blocks.throttle(8, 1e6), sink)
+flowgraph.start()
+widget.show()
+QTimer.singleShot(500, lambda: print(flush=True) or exec({ENDINGS.get(ending)!r}, globals()))
+application.exec()
+"""
+    if ending not in ENDINGS:
+        source = """
 from gnuradio.afterglow.blocks.qt_sink import qt_sink_c
 from gnuradio.afterglow.cli.main import main
 start = qt_sink_c.start
 qt_sink_c.start = lambda self: print(flush=True) or start(self)
 raise SystemExit(main(["demo"]))
 """
-    with subprocess.Popen([sys.executable, "-c", source], env=environment(), stdout=subprocess.PIPE) as process:
-        try:
-            process.stdout.readline()
-            process.send_signal(number)
-            assert process.wait(20) == 0
-        finally:
-            process.kill()
+
+    def seconds():
+        line = [sys.executable, "-c", source]
+        with subprocess.Popen(line, env=environment(), stdout=subprocess.PIPE, cwd=tmp_path) as process:
+            try:
+                process.stdout.readline()
+                asked = time.monotonic()
+                if ending not in ENDINGS:
+                    process.send_signal(ending)
+                assert process.wait(20) == 0
+                return time.monotonic() - asked
+            finally:
+                process.kill()
+
+    assert any(seconds() < 2 for _ in range(3))  # a busy machine may hold one up
+    assert bool(list(tmp_path.glob("*.sigmf-meta"))) == (ending in ENDINGS)
 
 
 @pytest.mark.parametrize("call", ["enqueue_nd_range_kernel", "enqueue_copy"])
@@ -169,7 +201,10 @@ def test_two_hundred_lives_leave_nothing_behind():
         import os
         from PyQt5.QtWidgets import QApplication
         application = QApplication([])
-        import pyopencl, pyqtgraph
+        import pyopencl, pyqtgraph, weakref
+        from gnuradio.afterglow.opencl.program import Program
+        programs, build = weakref.WeakSet(), Program.__init__  # which own the buffers on the device
+        Program.__init__ = lambda self, *arguments: programs.add(self) or build(self, *arguments)
         gc.freeze()  # so that each collection is quick
         def live(times):
             for _ in range(times):
@@ -184,4 +219,6 @@ def test_two_hundred_lives_leave_nothing_behind():
             return int(open("/proc/self/statm").read().split()[1]) * 4096, len(os.listdir("/proc/self/task"))
         (memory, threads), (later_memory, later_threads) = live(30), live(170)
         assert later_memory - memory < 40e6 and later_threads <= threads, (memory, later_memory, threads, later_threads)
+        gc.collect()
+        assert len(programs) <= 1
     """)

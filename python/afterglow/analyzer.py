@@ -1,6 +1,8 @@
 """The analyser on its own, with no flowgraph and no display."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -8,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from .engine import Engine
 from .frame import Frame
-from .opencl import open_pipeline
+from .opencl import DeviceError, open_pipeline
 from .settings import Settings
 from .triggers.event import Event
 
@@ -27,7 +29,8 @@ class Analyzer:
         self._engine: Engine | None = Engine(self._settings, pipeline)
         self._outlet = self._engine.outlet
         self._last_frame: Frame | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
+        self._failure = ""
 
     @property
     def settings(self) -> Settings:
@@ -40,34 +43,39 @@ class Analyzer:
             raise ValueError(
                 f"samples must be a one-dimensional array of numbers, not {array.dtype} of shape {array.shape}"
             )
-        with self._lock:
-            self._open_engine().feed(array)
+        with self._using() as engine:
+            engine.feed(array)
 
     def frame(self) -> Frame:
         """The results for all that was fed. After closing, the last results."""
         with self._lock:
-            return self._last_frame or self._open_engine().frame()
+            if self._last_frame:
+                return self._last_frame
+            with self._using() as engine:
+                return engine.frame()
 
     def events(self) -> list[Event]:
         """The trigger's events since the last call, oldest first, with their captures on disk. Also after closing."""
         with self._lock:
             if self._engine:
-                self._engine.flush()
+                with self._using() as engine:
+                    engine.flush()
         return self._outlet.collect()
 
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""
-        with self._lock:
-            self._open_engine().reset()
+        with self._using() as engine:
+            engine.reset()
 
     def close(self) -> None:
         """Ends the stream, finishes its captures and frees the device's memory."""
         with self._lock:
-            engine, self._engine = self._engine, None
-            if engine:
-                engine.end_stream()
-                self._outlet.drain()
-                self._last_frame = engine.frame()
+            if self._engine:
+                with self._using() as engine:
+                    engine.end_stream()
+                    self._outlet.drain()
+                    self._last_frame, self._engine = engine.frame(), None
+        self._outlet.drain()
 
     def __enter__(self) -> "Analyzer":
         return self
@@ -75,7 +83,15 @@ class Analyzer:
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def _open_engine(self) -> Engine:
-        if self._engine is None:
-            raise ValueError("the analyzer is closed")
-        return self._engine
+    @contextmanager
+    def _using(self) -> Iterator[Engine]:
+        """After a failure some spectra may have counted and others not, so there are no more results."""
+        with self._lock:
+            if not (engine := self._engine):
+                raise DeviceError(self._failure) if self._failure else ValueError("the analyzer is closed")
+            try:
+                yield engine
+            except DeviceError as error:
+                self._engine, self._failure = None, f"the analysis has stopped after a failure: {error}"
+                engine.finish_events()
+                raise

@@ -115,8 +115,8 @@ def _stages(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> di
 
 def _painting(engine: Engine, samples: np.ndarray) -> float:
     """Seconds per frame, at 60 frames per second of signal."""
+    from ..ui.application import offscreen_application
     from ..ui.controls import Fixed
-    from ..ui.report import offscreen_application
     from ..ui.widget import AnalyzerWidget
 
     application = offscreen_application()

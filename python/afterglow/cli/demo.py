@@ -21,7 +21,8 @@ def run(options: argparse.Namespace) -> None:
 
     from ..blocks.paced_source import PacedSource
     from ..blocks.qt_sink import qt_sink_c
-    from ..ui import export, has_display
+    from ..ui import export
+    from ..ui.application import has_display
     from . import scene
     from .window import Window
 

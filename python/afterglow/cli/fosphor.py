@@ -4,13 +4,12 @@ import argparse
 import importlib.util
 import shutil
 import sys
-from pathlib import Path
+
+from .installation import PACKAGE, installed_blocks
 
 EXAMPLE = "afterglow fosphor install"
 
-_PACKAGE = Path(__file__).resolve().parents[1]
-_ALIAS = _PACKAGE / "fosphor" / "alias"
-_BLOCKS = Path("share", "gnuradio", "grc", "blocks")
+_ALIAS = PACKAGE / "fosphor" / "alias"
 _MARK = b"# Installed by gr-afterglow"
 
 
@@ -19,11 +18,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    prefix = next((each for each in _PACKAGE.parents if (each / _BLOCKS / "afterglow_sink.block.yml").exists()), None)
-    if prefix is None:
+    if not (blocks := installed_blocks()):
         raise ValueError("the stand-in goes beside an installed gr-afterglow; install that first, by pip or CMake")
-    module = _PACKAGE.parent / "fosphor" / "__init__.py"
-    files = {module: _ALIAS / "__init__.py.in"} | {prefix / _BLOCKS / each.name: each for each in _ALIAS.glob("*.yml")}
+    module = PACKAGE.parent / "fosphor" / "__init__.py"
+    files = {module: _ALIAS / "__init__.py.in"} | {blocks / each.name: each for each in _ALIAS.glob("*.yml")}
     ours = [path for path in files if path.exists() and path.read_bytes().startswith(_MARK)]
 
     if options.action == "remove":

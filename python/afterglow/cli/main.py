@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..opencl import DeviceError
-from . import bench, demo, devices, fosphor, live, measure, progress, render, view, watch
+from . import bench, companion, demo, devices, fosphor, live, measure, progress, render, view, watch
 
 
 class _Formatter(argparse.HelpFormatter):
@@ -32,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, view, live, render, measure, watch, devices, bench, fosphor):
+    for module in (demo, view, live, render, measure, watch, devices, bench, companion, fosphor):
         name, about = module.__name__.rpartition(".")[2], module.__doc__
         command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
         module.add_arguments(command)

@@ -8,8 +8,7 @@ from PyQt5.QtCore import Qt, QTimer
 from PyQt5.QtWidgets import QApplication
 
 from ..opencl import DeviceError
-from ..ui import has_display
-from ..ui.report import offscreen_application
+from ..ui.application import NO_DISPLAY, has_display, new_application, offscreen_application
 from ..ui.widget import AnalyzerWidget
 
 _SIZE = 1280, 800
@@ -24,12 +23,10 @@ class Window:
         if duration is not None and not 0 < duration <= _MOST_SECONDS:
             raise ValueError(f"--duration must be above 0 and at most {_MOST_SECONDS:.0f} seconds, not {duration:g}")
         if cure and not has_display():
-            raise ValueError(f"there is no display to open a window on; {cure}")
+            raise ValueError(f"{NO_DISPLAY}; {cure}")
         self._duration = duration
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
-        self._application = QApplication.instance() or (
-            QApplication(["afterglow"]) if has_display() else offscreen_application()
-        )
+        self._application = QApplication.instance() or (new_application() if has_display() else offscreen_application())
 
     def widget_of(self, sink: Any) -> AnalyzerWidget:
         """In a flowgraph a display with no device carries on. Here it is all there is."""

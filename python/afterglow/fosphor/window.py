@@ -11,17 +11,13 @@ from PyQt5 import sip
 from PyQt5.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
 from PyQt5.QtWidgets import QApplication, QWidget
 
-from ..ui import has_display
+from ..ui.application import NO_DISPLAY, has_display, new_application
 
 _lock = threading.Lock()
 _log = logging.getLogger(__name__)
 
 
-@functools.cache
-def _own_application() -> QApplication:
-    if not has_display():  # Qt would abort the process
-        raise RuntimeError("there is no display to open a window on")
-    return QApplication(["afterglow"])
+_own_application = functools.cache(new_application)
 
 
 def application() -> QApplication:
@@ -54,7 +50,7 @@ class _Opener(QObject):
 
 
 def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
-    own = QApplication(["afterglow"])
+    own = new_application()
     started.put(_Opener())
     own.exec()
     # Qt's objects must end on the thread that made them.
@@ -87,4 +83,4 @@ def open_alone(make_widget: Callable[[], QWidget]) -> None:
         if QApplication.instance() or has_display():
             _opener().asked.emit(make_widget)
         else:
-            _log.error("there is no display to open a window on")
+            _log.error(NO_DISPLAY)

@@ -126,8 +126,12 @@ class Pipeline:
         per_load = (self.shape.load_samples - size) // hop + 1
         starts = range(0, run.spectra, per_load)
         parts = [run.part(done, min(per_load, run.spectra - done), hop, size) for done in starts]
-        for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
-            self.analyse_loaded(loaded, part.first, part.spectra)
+        try:
+            for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
+                self.analyse_loaded(loaded, part.first, part.spectra)
+        except BaseException:
+            self.program.abandon()  # a kernel may still be reading the caller's array
+            raise
         self._judge.deliver()
 
     @named_errors()

@@ -5,7 +5,7 @@ import logging
 import time
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -77,6 +77,11 @@ class Program:
 
     def new_queue(self) -> Any:
         return cl.CommandQueue(self.context, properties=self._properties)
+
+    def abandon(self) -> None:
+        """Waits for what was queued before a failure, as far as the device still can."""
+        with suppress(cl.Error):
+            self.queue.finish()
 
     def record(self, stage: str, event: Any) -> Any:
         if self.events is not None:

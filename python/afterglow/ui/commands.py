@@ -1,7 +1,7 @@
 """Every command, with its menu and its key. The menus, the keyboard and the list of keys are all made from this."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..look import Zoom
@@ -21,37 +21,28 @@ class Command(NamedTuple):
     checked: Callable[[Desk], object] | None = None
 
 
-def _settings(heading: str, keyword: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
-    def command(value: Any) -> Command:
-        return Command(
-            f"Setup/{heading}",
-            names[value],
-            "",
-            lambda desk: desk.change(**{keyword: value}),
-            lambda desk: getattr(desk.controls.settings, keyword) == value,
-        )
+class _Place(NamedTuple):
+    """Where a kind of value is kept: how to read one by name, and how to set it."""
 
-    return ((f"{keyword}={value}", command(value)) for value in names)
+    get: Callable[[Desk, str], Any]
+    set: Callable[[Desk, str, Any], None]
 
+    def choices(self, menu: str, name: str, texts: dict[Any, str]) -> dict[str, Command]:
+        def command(value: Any) -> Command:
+            return Command(
+                menu, texts[value], "", lambda d: self.set(d, name, value), lambda d: self.get(d, name) == value
+            )
 
-def _looks(menu: str, field: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
-    def command(value: Any) -> Command:
-        return Command(
-            menu,
-            names[value],
-            "",
-            lambda desk: desk.arrange(**{field: value}),
-            lambda d: getattr(d.look, field) == value,
-        )
+        return {f"{name}={value}": command(value) for value in texts}
 
-    return ((f"{field}={value}", command(value)) for value in names)
+    def switch(self, menu: str, text: str, key: str, name: str) -> Command:
+        return Command(menu, text, key, lambda d: self.set(d, name, not self.get(d, name)), lambda d: self.get(d, name))
 
 
-def _switch(menu: str, text: str, key: str, field: str) -> Command:
-    def is_on(desk: Desk) -> bool:
-        return bool(getattr(desk.look, field))
-
-    return Command(menu, text, key, lambda desk: desk.arrange(**{field: not is_on(desk)}), is_on)
+_SETTING = _Place(lambda d, name: getattr(d.controls.settings, name), lambda d, name, value: d.change(**{name: value}))
+_LOOK = _Place(lambda d, name: getattr(d.look, name), lambda d, name, value: d.arrange(**{name: value}))
+_ARMING = _Place(lambda d, name: getattr(d.arming, name), lambda d, name, value: d.arming.set(**{name: value}))
+_OPTION = _Place(lambda d, name: d.arming.options[name], lambda d, name, value: d.arming.set_option(name, value))
 
 
 def _marker_kind(text: str, key: str, field: str) -> Command:
@@ -61,36 +52,6 @@ def _marker_kind(text: str, key: str, field: str) -> Command:
 def _trace(name: str, key: int) -> Command:
     text = theme.TRACE_STYLES[name][0]
     return Command("View/Traces", text, str(key), lambda d: d.toggle_trace(name), lambda d: name in d.look.traces)
-
-
-def _options(heading: str, name: str, names: dict[Any, str]) -> Iterator[tuple[str, Command]]:
-    def command(value: Any) -> Command:
-        return Command(
-            f"Trigger/{heading}",
-            names[value],
-            "",
-            lambda desk: desk.arming.set_option(name, value),
-            lambda desk: desk.arming.options[name] == value,
-        )
-
-    return ((f"{name}={value}", command(value)) for value in names)
-
-
-def _margin(margin: float) -> Command:
-    return Command(
-        "Trigger/Margin for learning",
-        f"{margin:g} dB",
-        "",
-        lambda desk: desk.arming.set(margin=margin),
-        lambda desk: desk.arming.margin == margin,
-    )
-
-
-def _trigger_switch(text: str, key: str, field: str) -> Command:
-    def is_on(desk: Desk) -> bool:
-        return bool(getattr(desk.arming, field))
-
-    return Command("Trigger", text, key, lambda desk: desk.arming.set(**{field: not is_on(desk)}), is_on)
 
 
 def _tool(text: str, key: str, tool: str) -> Command:
@@ -123,32 +84,32 @@ COMMANDS = {
     "select": Command("Measure", "Select the next marker", "K", lambda d: d.select(d.active + 1)),
     "remove_marker": Command("Measure", "Remove the marker", "Del", Desk.remove_marker),
     "mark_band": Command("Measure", "Mark a band", "B", Desk.toggle_marking, lambda d: d.marking_band),
-    "zero_span": _switch("Measure", "Band power against time", "T", "zero_span"),
+    "zero_span": _LOOK.switch("Measure", "Band power against time", "T", "zero_span"),
     "remove_all": Command(
         "Measure", "Remove markers and band", "Backspace", lambda d: d.arrange(markers=(), band=None)
     ),
-    **dict(_looks("Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)})),
-    **dict(
-        _looks("Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()})
+    **_LOOK.choices("Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}),
+    **_LOOK.choices(
+        "Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()}
     ),
     "learn": Command("Trigger", "Learn a mask from max hold", "L", lambda d: d.arming.learn(d.frame)),
-    **{f"margin={margin}": _margin(margin) for margin in (3, 6, 10, 15, 20)},
+    **_ARMING.choices("Trigger/Margin for learning", "margin", {n: f"{n} dB" for n in (3, 6, 10, 15, 20)}),
     "draw_mask": _tool("Draw the mask", "G", "mask"),
     "load_mask": Command("Trigger", "Load a mask…", "", None),
     "save_mask": Command("Trigger", "Save the mask…", "", None),
     "draw_box": _tool("Draw a density box", "H", "box"),
-    **dict(
-        _options("Share in the box", "share", {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)})
+    **_OPTION.choices(
+        "Trigger/Share in the box", "share", {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
     ),
-    **dict(_options("Share counted over", "duration", _seconds(0.001, 0.01, 0.1, 1))),
+    **_OPTION.choices("Trigger/Share counted over", "duration", _seconds(0.001, 0.01, 0.1, 1)),
     "disarm": Command("Trigger", "Remove the trigger", "U", lambda d: d.arming.arm(None)),
-    "single_shot": _trigger_switch("Single shot: freeze on an event", "Y", "single_shot"),
-    "list_events": _trigger_switch("List the events", "V", "lists_events"),
-    **dict(_options("Holdoff", "holdoff", _seconds(0, 0.001, 0.01, 0.1, 1, 10))),
+    "single_shot": _ARMING.switch("Trigger", "Single shot: freeze on an event", "Y", "single_shot"),
+    "list_events": _ARMING.switch("Trigger", "List the events", "V", "lists_events"),
+    **_OPTION.choices("Trigger/Holdoff", "holdoff", _seconds(0, 0.001, 0.01, 0.1, 1, 10)),
     "choose_directory": Command("Trigger", "Keep captures in…", "", None, lambda d: d.arming.options["directory"]),
     "no_directory": Command("Trigger", "Keep no captures", "", lambda d: d.arming.set_option("directory", None)),
-    **dict(_options("Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1))),
-    **dict(_options("Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1))),
+    **_OPTION.choices("Trigger/Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1)),
+    **_OPTION.choices("Trigger/Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1)),
     **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
     "raise": Command("View/Scale", "Move the picture up", "Up", lambda d: d.step_reference(-1)),
     "lower": Command("View/Scale", "Move the picture down", "Down", lambda d: d.step_reference(1)),
@@ -162,24 +123,24 @@ COMMANDS = {
     "pane_wider": Command("-", "", "", lambda d: d.scale_zoom(_ZOOM, field="pane_zoom")),
     "pane_left": Command("-", "", "", lambda d: d.pan(-_PAN, "pane_zoom")),
     "pane_right": Command("-", "", "", lambda d: d.pan(_PAN, "pane_zoom")),
-    **dict(_looks("View/Colours", "colours", _COLOURS)),
+    **_LOOK.choices("View/Colours", "colours", _COLOURS),
     "more_contrast": Command("View/Contrast", "More contrast", "]", lambda d: d.step_contrast(_CONTRAST, -_CONTRAST)),
     "less_contrast": Command("View/Contrast", "Less contrast", "[", lambda d: d.step_contrast(-_CONTRAST, _CONTRAST)),
     "brighter": Command("View/Contrast", "Brighter", ".", lambda d: d.step_contrast(-_CONTRAST, -_CONTRAST)),
     "darker": Command("View/Contrast", "Darker", ",", lambda d: d.step_contrast(_CONTRAST, _CONTRAST)),
     "plain_contrast": Command("View/Contrast", "Whole scale", "", lambda d: d.arrange(contrast=(0.0, 1.0))),
-    **dict(_looks("View/Waterfall", "direction", _DIRECTIONS)),
+    **_LOOK.choices("View/Waterfall", "direction", _DIRECTIONS),
     "more_spectrum": Command("View/Waterfall", "Smaller waterfall", "Q", lambda d: d.move_split(_SPLIT)),
     "more_waterfall": Command("View/Waterfall", "Larger waterfall", "E", lambda d: d.move_split(-_SPLIT)),
-    "zoom_pane": _switch("View", "Zoom pane", "Z", "pane_shown"),
+    "zoom_pane": _LOOK.switch("View", "Zoom pane", "Z", "pane_shown"),
     "full_span": Command("View", "Full span", "0", lambda d: d.arrange(zoom=Zoom())),
-    **dict(_settings("FFT size", "fft_size", {size: str(size) for size in FFT_SIZES})),
-    **dict(_settings("Window", "window", {name: name.title() for name in WINDOWS})),
-    **dict(_settings("Overlap", "overlap", _OVERLAPS)),
-    **dict(_settings("Persistence", "persistence", _seconds(0.1, 0.3, 1, 3, 10, math.inf))),
-    **dict(_settings("Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3))),
-    **dict(_settings("Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600))),
-    **dict(_settings("Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"})),
+    **_SETTING.choices("Setup/FFT size", "fft_size", {size: str(size) for size in FFT_SIZES}),
+    **_SETTING.choices("Setup/Window", "window", {name: name.title() for name in WINDOWS}),
+    **_SETTING.choices("Setup/Overlap", "overlap", _OVERLAPS),
+    **_SETTING.choices("Setup/Persistence", "persistence", _seconds(0.1, 0.3, 1, 3, 10, math.inf)),
+    **_SETTING.choices("Setup/Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3)),
+    **_SETTING.choices("Setup/Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600)),
+    **_SETTING.choices("Setup/Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"}),
     "export_png": Command("File", "Export the picture (PNG)…", "", None),
     "export_csv": Command("File", "Export the traces (CSV)…", "", None),
     "export_npz": Command("File", "Export the frame (npz)…", "", None),

@@ -1,18 +1,11 @@
 """A frame as a picture for a report: the display without its controls."""
 
-from PyQt5.QtCore import qInstallMessageHandler
-from PyQt5.QtWidgets import QApplication
-
 from ..frame_queue import FrameQueue, Update
 from ..look import Look
 from . import export
+from .application import offscreen_application
 from .controls import Fixed
 from .widget import AnalyzerWidget
-
-
-def offscreen_application() -> QApplication:
-    qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
-    return QApplication.instance() or QApplication(["afterglow", "-platform", "offscreen"])  # type: ignore[return-value]
 
 
 def report_png(update: Update, look: Look, title: str, size: tuple[int, int]) -> bytes:

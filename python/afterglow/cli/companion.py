@@ -1,0 +1,55 @@
+"""Register the blocks with GNU Radio Companion, where it cannot see them: after pip into a venv or with --user."""
+
+import argparse
+from pathlib import Path
+
+from ..files import write_whole
+from .installation import PACKAGE, installed_blocks
+
+EXAMPLE = "afterglow companion install"
+
+_MARK = b"# Registered by afterglow companion install\n"
+_OURS = (b"id: afterglow_", b"# Installed by gr-afterglow")  # how our block files and the stand-in's begin
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=["install", "remove"])
+
+
+def run(options: argparse.Namespace) -> None:
+    try:
+        from gnuradio.grc.core.Config import Config
+    except ImportError as error:
+        raise ValueError(f"this Python has no GNU Radio Companion ({error}); conda: install gnuradio-grc") from error
+
+    folder = Path(Config.hier_block_lib_dir)  # the user's own, wherever this version has it
+    registered = [path for path in folder.glob("*.block.yml") if path.read_bytes().startswith(_MARK)]
+    for path in registered:
+        path.unlink()
+    if options.action == "remove":
+        print(f"Removed {len(registered)} blocks from {folder}")
+        return
+
+    folder.mkdir(parents=True, exist_ok=True)
+    checkout = PACKAGE.parents[1] / "grc"
+    for source in sorted((checkout if checkout.is_dir() else installed_blocks() or checkout).glob("*.block.yml")):
+        if (data := source.read_bytes()).startswith(_OURS):
+            if (target := folder / source.name).exists():
+                raise ValueError(f"{target} is there already, and is not ours; move it away first")
+            write_whole(target, _MARK + _finding_us(data))
+            print(f"Registered {target}")
+
+
+def _finding_us(block_file: bytes) -> bytes:
+    """Companion runs flowgraphs with the Python that started it, which may know nothing of this installation."""
+    import yaml  # which Companion needs too
+
+    def literal(path: Path) -> str:
+        return ascii(str(path)).replace("$", r"\x24")  # or it might be taken for a template's
+
+    packages = PACKAGE.parents[1] if PACKAGE.parent.name == "gnuradio" else PACKAGE.parent
+    finding = f"import sys, gnuradio; sys.path.append({literal(packages)})"
+    finding += f"; gnuradio.__path__.append({literal(packages / 'gnuradio')})"
+    block = yaml.safe_load(block_file)
+    block["templates"]["imports"] = f"{finding}\n{block['templates']['imports']}"
+    return str(yaml.safe_dump(block, sort_keys=False)).encode()

@@ -1,0 +1,45 @@
+"""Makes the QApplication, for programs that have none."""
+
+import os
+import sys
+
+from PyQt5.QtCore import QtMsgType, qInstallMessageHandler
+from PyQt5.QtWidgets import QApplication
+
+NO_DISPLAY = "there is no display to open a window on"
+
+
+def has_display() -> bool:
+    """Without one, making a QApplication aborts the process."""
+    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in variables)
+
+
+def new_application() -> QApplication:
+    """If the display cannot be opened Qt ends the process. It then does so with one line, and no core dump."""
+    if not has_display():
+        raise RuntimeError(NO_DISPLAY)
+    remarks: list[str] = []
+
+    def on_message(kind: QtMsgType, _: object, text: str | None) -> None:
+        remarks.append(str(text).partition("\n")[0])
+        if kind == QtMsgType.QtFatalMsg:
+            print(f"afterglow: Qt cannot open a window: {remarks[0]}", file=sys.stderr, flush=True)
+            os._exit(1)
+
+    # Qt 5 goes by the kind of session, and would try X even where there is none.
+    only_wayland = os.environ.get("WAYLAND_DISPLAY") and not (
+        os.environ.get("DISPLAY") or os.environ.get("QT_QPA_PLATFORM")
+    )
+    before = qInstallMessageHandler(on_message)
+    try:
+        return QApplication(["afterglow", *(("-platform", "wayland") if only_wayland else ())])
+    finally:
+        qInstallMessageHandler(before)
+
+
+def offscreen_application() -> QApplication:
+    if isinstance(existing := QApplication.instance(), QApplication):
+        return existing
+    qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
+    return QApplication(["afterglow", "-platform", "offscreen"])
