@@ -147,7 +147,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger and an invalid spectrum. The density has 8 levels, since the simulator crawls through its cells."""
+    """With a trigger and an invalid spectrum. The density has 8 levels, since the simulator is slow."""
     source = f"""
 from gnuradio.afterglow import settings
 settings.DENSITY_LEVELS = 8
