@@ -158,6 +158,19 @@ def test_a_dead_disk_does_not_hang_the_flowgraph(tmp_path, monkeypatch, caplog):
     go_on.set()
 
 
+def test_a_capture_tells_of_a_gap_of_unknown_length(tmp_path):
+    sink = afterglow.sink_c(1e6, trigger=flat(-30, directory=tmp_path, pre=0.005))
+    (flowgraph := gr.top_block()).connect(tap := Tap(), sink)
+    flowgraph.start()
+    tap.send(noise(4096), sink)
+    sink._worker.interrupt()
+    tap.send(tone(6144, 0.1), sink)
+    flowgraph.stop()
+    flowgraph.wait()
+    (event,) = sink.events()
+    assert [each["core:sample_start"] for each in validated(event.path).get_captures()] == [0, 4096]
+
+
 def test_the_trigger_port(tmp_path):
     samples, _ = bursts(40, 2000, 9000, 1024)
     sink = afterglow.sink_c(1e6, trigger=flat(-30, holdoff=0, directory=tmp_path / "é"))

@@ -76,8 +76,10 @@ def test_measure_bands_of_an_excerpt(command, tmp_path):
 def test_a_recording_that_is_retuned(command, tmp_path):
     path = retuned(tmp_path)
     assert "--capture N" in command("measure", path)[2]
-    report = json.loads(command("measure", path, "--capture", 1, "--json")[1])
-    assert report["peaks"][0] == approx({"frequency": 200.5e6, "level": -20}, abs=0.01)
+    _, out, notes = command("measure", path, "--capture", 1, "--json")
+    assert "begins at a centre of 200 MHz" in notes and json.loads(out)["peaks"][0] == approx(
+        {"frequency": 200.5e6, "level": -20}, abs=0.01
+    )
     write(tmp_path / "mask.csv", b"200M,-30\n201M,-30")
     (event,) = map(json.loads, command("watch", path, "--mask", "mask.csv")[1].splitlines())
     assert (event["sample"], event["frequency"]) == (20_000, 200.5e6)
@@ -109,10 +111,15 @@ def test_a_recording_that_is_retuned(command, tmp_path):
         (NAME, bytes(80_000), "measure --start 1", "--start must be from 0 to under 0.01 seconds"),
         (NAME, bytes(80_000), "measure --duration -1", "--duration must be above 0"),
         (NAME, bytes(80_000), "measure --duration 5m", "such as 2.5, 50ms, 10min"),
-        (NAME, bytes(80_000), "measure --channel 1", "--channel must be from 0 to 0"),
-        (NAME, bytes(80_000), "measure --capture 1", "--capture must be from 0 to 0"),
-        (NAME, bytes(80_000), "measure --band-power 1k 2k", "outside the span"),
+        (NAME, bytes(80_000), "measure --channel 1", "no channel 1: --channel counts from 0, and it has 1"),
+        (NAME, bytes(80_000), "measure --capture 1", "no capture 1"),
+        (NAME, bytes(80_000), "measure --band-power 1k 2k", "1 kHz to 2 kHz is outside the span, which is 99.4995"),
         (NAME, bytes(80_000), f"render -o {NAME}", "must name a .png"),
+        ("iq", CI16, "render -o iq --format cu8 --sample-rate 1M", "must name a .png"),
+        (NAME, bytes(80_000), f"watch --learn 1ms --save-mask {NAME}", "must name a .csv"),
+        (NAME, bytes(80_000), "watch --mask -9 --margin 3", "--margin goes with --learn only"),
+        (NAME, bytes(80_000), "watch --learn 1 --share 0.1", "--share goes with --box only"),
+        ("rtlsdr", None, "watch --mask -9 --gain 3", "as in driver=rtlsdr"),
         (NAME, bytes(80_000), "render -o no/a.png", "folder that exists"),
         (NAME, bytes(80_000), "render -o a.png --size 9x9", "not a size"),
         (NAME, bytes(80_000), "watch", "--mask --learn --box"),
@@ -160,6 +167,39 @@ def test_render_loses_no_burst_from_the_first_spectrum_to_the_last(application, 
     waterfall = as_array(picture)[193:428, 76:835]
     assert len(stretches(((waterfall[..., 0] > 240) & (waterfall[..., 1] > 200)).any(axis=1))) == 40
     assert {path.name for path in tmp_path.iterdir()} == {NAME, "my picture.PNG"}
+
+
+def test_render_of_zeros_is_dark_and_of_nan_is_refused(application, command, tmp_path):
+    np.zeros(50_000, np.complex64).tofile(tmp_path / NAME)
+    assert command("render", NAME, "-o", "a.png", "--size", "900x450")[0] == 0
+    assert as_array(QImage(str(tmp_path / "a.png")))[193:428, 76:835, :3].mean() < 20
+    np.full(50_000, np.nan, np.complex64).tofile(tmp_path / NAME)
+    assert "all its spectra hold NaN" in command("render", NAME, "-o", "b.png")[2] and not (tmp_path / "b.png").exists()
+
+
+@pytest.mark.parametrize("arguments", ["measure", "render -o a.png"])
+def test_ctrl_c_on_an_endless_pipe_gives_the_result_so_far(tmp_path, arguments):
+    line = [*AFTERGLOW, *arguments.split(), "-", "--format", "cf32", "--sample-rate", "1M"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(line, **pipes, env=environment(), cwd=tmp_path) as process:
+        (limit := threading.Timer(120, process.kill)).start()
+        process.stdin.write(tone(5000, 0.25).tobytes())
+        process.stdin.flush()
+        assert any(b"Ctrl-C" in said for said in process.stderr)
+        threading.Event().wait(1)  # for the samples to be read
+        process.send_signal(signal.SIGINT)
+        out, status = process.stdout.read(), process.wait()
+        limit.cancel()
+    assert status == 0 and (b"5,000 samples" in out or (tmp_path / "a.png").exists())
+
+
+def test_watch_says_when_it_cannot_fire(command, tmp_path, caplog):
+    tone(120_000, 0.25).tofile(tmp_path / "long_100M_10k.cf32")
+    assert "still broken at the end" in command("watch", "long_100M_10k.cf32", "--mask", -30)[2]
+    assert caplog.text.count("broken for 10 s") == 1
+    write(tmp_path / "mask.csv", b"100M,0\n101M,0")
+    command("watch", retuned(tmp_path), "--mask", "mask.csv")
+    assert "cannot fire in the band around 200 MHz" in caplog.text
 
 
 def test_render_needs_no_display(tmp_path):

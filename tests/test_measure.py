@@ -95,7 +95,7 @@ def test_occupied_bandwidth_and_adjacent_channels():
 @pytest.mark.parametrize(
     ("call", "words"),
     [
-        (lambda frame: measure.band_power(frame, 0, 1e3), "outside the span, which is 2399487500 to 2400512000 Hz"),
+        (lambda frame: measure.band_power(frame, 0, 1e3), "outside the span, which is 2399.4875 MHz to 2400.512"),
         (lambda frame: measure.band_power(frame, CENTER, CENTER + RATE), "outside the span"),
         (lambda frame: measure.band_power(frame, CENTER + 1, CENTER), "low must be under its high"),
         (lambda frame: measure.band_power(frame, math.nan, CENTER), "low must be under its high"),

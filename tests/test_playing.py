@@ -11,7 +11,7 @@ from PyQt5.QtCore import QPoint, Qt
 from PyQt5.QtTest import QTest
 from pytest import approx
 from screen import waterfall_levels
-from support import AFTERGLOW, noise, run, script, tone, wait_until
+from support import AFTERGLOW, flat, noise, run, script, tone, wait_until
 
 
 @pytest.fixture
@@ -79,6 +79,41 @@ def test_pause_seek_and_speed_in_the_files_own_time(view, tmp_path):
         until(lambda frame: len(frame.waterfall) and widget.desk.now < 99)
 
     view(act, "long_100M_10k.cf32", "--start", 20)
+
+
+def test_a_seek_fires_nothing_in_what_fills_the_waterfall(view, tmp_path):
+    samples = noise(1_000_000, -50)
+    for start in (700_000, 730_000):
+        samples[start : start + 2000] += tone(2000, 0.25, -10)
+    samples.tofile(tmp_path / "long_100M_10k.cf32")
+
+    def act(widget, transport, until):
+        widget.desk.arming.arm(flat(-30))
+        transport._player.seek(720_000)
+        until(lambda frame: widget.desk.now > 74)
+        assert [event.time for event in widget.desk.frame._triggered.recent] == approx([73], abs=0.11)
+
+    view(act, "long_100M_10k.cf32", "--speed", 4)
+
+
+def test_a_retune_fires_nothing_while_the_radio_settles(stand_in_radio):
+    source = """
+        from gnuradio import afterglow
+        from gnuradio.afterglow.blocks.radio import Radio
+        from support import wait_until
+
+        radio, trigger = Radio("driver=standin", 1e6, 90e6), afterglow.MaskTrigger([(80e6, -40), (110e6, -40)])
+        sink = afterglow.sink_c(1e6, center_frequency=90e6, follow_tags=True, trigger=trigger)
+        (flowgraph := radio.connect(sink)).start()
+        wait_until(lambda: sink.frame().spectra)
+        radio.set_center(100e6)
+        wait_until(lambda: sink.frame()._triggered.events)
+        frame, event = sink.frame(), sink.events()[0]
+        flowgraph.stop()
+        flowgraph.wait()
+        print(event.time - frame.waterfall_times[frame.waterfall_centers == 100e6].min())
+    """
+    assert float(script(source, **stand_in_radio)) == approx(0.3, abs=0.01)
 
 
 def test_view_follows_a_recordings_retunes_and_time(view, tmp_path):

@@ -2,8 +2,10 @@
 
 import io
 import itertools
+import os
 import struct
 import tarfile
+import threading
 import wave
 import zipfile
 from pathlib import Path
@@ -17,8 +19,9 @@ from gnuradio import blocks, gr
 from gnuradio.afterglow import quantities
 from gnuradio.afterglow.opencl.pipeline import Pipeline
 from gnuradio.afterglow.recordings import wav
+from gnuradio.afterglow.recordings.facts import Flags
 from gnuradio.afterglow.recordings.names import read_name
-from gnuradio.afterglow.recordings.recording import Flags, Recording
+from gnuradio.afterglow.recordings.recording import Recording
 from gnuradio.afterglow.recordings.samples import SampleFormat
 from streams import rx_time, tag
 from support import damaged
@@ -99,6 +102,26 @@ def test_a_foreign_dataset_with_headers_and_several_captures(tmp_path):
     assert [sample for sample, _ in recording.blocks(0, None, 700)] == [0, 700, 1000, 1700, 2000, 2700]
 
 
+def test_a_first_capture_that_begins_late_holds_from_the_start(tmp_path):
+    write(tmp_path / "a.sigmf-data", CI16)
+    late = {"core:sample_start": 2000, "core:frequency": 5e6, "core:datetime": "2027-01-15T08:00:00Z"}
+    (tuning,) = check(write(tmp_path / "a.sigmf-meta", metadata([late])), center=5e6).tunings
+    assert tuning.utc == pytest.approx(1_800_000_000 - 0.001, abs=1e-6)
+
+
+@pytest.mark.parametrize(("meta", "note"), [(metadata(datatype="int16"), None), (b"{,", "left aside")])
+def test_flags_get_past_bad_metadata(tmp_path, meta, note):
+    write(tmp_path / "a.sigmf-meta", meta)
+    with pytest.raises(ValueError, match="pass --format"):
+        read(path := write(tmp_path / "a.iq", CI16))
+    check(path, center=1e8, note=note, format=SampleFormat.named("cs16"), sample_rate=2e6, center_frequency=1e8)
+
+
+def test_a_foreign_file_that_is_forced_gets_a_note(tmp_path):
+    path = write(tmp_path / "a.cu8.gz", b"\x1f\x8b\x08\0" + CI16)
+    assert "seems to be packed" in read(path, format=SampleFormat.named("cu8"), sample_rate=1)[0].notes[-1]
+
+
 def archive(mode="w"):
     members = {"x/._b.sigmf-meta": b"mac", "x/b.sigmf-meta": metadata(), "x/samples.sigmf-data": CI16}
     if mode == "zip":
@@ -123,6 +146,26 @@ def test_an_archive_is_read_in_place(tmp_path, end, mode):
 def test_wav(tmp_path, kind):
     data, center, note = WAVS[kind]
     check(write(tmp_path / "A.WAV", data), center=center, note=note)
+
+
+def read_piped(path, data):
+    os.mkfifo(path)
+    (writer := threading.Thread(target=path.write_bytes, args=(data,))).start()
+    try:
+        return read(path)[1]
+    finally:
+        writer.join()
+        path.unlink()
+
+
+@pytest.mark.parametrize("kind", WAVS)
+def test_wav_through_a_pipe(tmp_path, kind):
+    np.testing.assert_array_equal(read_piped(tmp_path / "pipe", WAVS[kind][0]), SAMPLES)
+    for copy in damaged(WAVS[kind][0], 30, within=120):
+        try:
+            assert len(read_piped(tmp_path / "pipe", copy)) < len(copy)
+        except ValueError as error:
+            assert str(error).startswith("pipe: ") or "at least one array" in str(error)  # no samples at all
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4])
@@ -185,6 +228,15 @@ def test_a_file_meta_sink_that_was_killed(tmp_path):
     check(write(tmp_path / "a.dat", before + key + bytes(8) + after[8:]), center=1e8, note="never finished")
 
 
+def test_a_file_meta_header_that_contradicts_itself(tmp_path):
+    data = file_meta(tmp_path / "a.dat", False).read_bytes().replace(b"size\3\0\0\0\x08", b"size\3\0\0\0\4")
+    check(write(tmp_path / "a.dat", data), center=1e8, note="items of 4 bytes are not one cf32_le")
+
+
+def test_a_name_that_repeats_the_rate_gives_no_centre(tmp_path):
+    check(write(tmp_path / "iq_2MHz.wav", WAVS["float"][0]))
+
+
 def test_sdrangel(tmp_path):
     header = struct.pack("<IQQIII", 2_000_000, 5_800_000_000, 0, 24, 0, 0)
     check(write(tmp_path / "a.sdriq", header + (PAIRS * 2**16).astype("<i4").tobytes()), center=5.8e9)
@@ -227,6 +279,12 @@ def test_flags_beat_the_header_which_beats_the_name(tmp_path):
         ("iq_pcm16_ch1_cf1125000_sr2000000_dt20240102-030405.raw", "ci16_le", 2e6, 1.125e6),
         ("lte_f806M_sr8M_bw5MHz.complex32s", "ci16_le", 8e6, 806e6),
         ("BLE_BLE_2424MHz_2426MHz.dat", None, None, None),
+        ("2024-01-12_868M_250k.cu8", "cu8", 250e3, 868e6),
+        ("2024_01_12_868M_250k.cu8", "cu8", 250e3, 868e6),
+        ("door_01_868M_1024k.cu8", "cu8", 1024e3, 868e6),
+        ("12-34-56_433920kHz.wav", None, None, 433.92e6),
+        ("g001_433.92M_250k.bin", None, 250e3, 433.92e6),
+        ("test-433_92MHz.cs8", "ci8", None, None),
         ("remote_433_92MHz.cs8", "ci8", None, None),
         ("dot11n_6.5mbps.dat", None, None, None),
         ("40m band 5G test f1.c32", None, None, None),

@@ -71,6 +71,11 @@ class Engine:
         self._watcher.skip_to(self.sample)
         self._skipped += count
 
+    def hold_trigger(self, seconds: float) -> None:
+        """Nothing fires in so much of the signal that follows."""
+        self._batcher.flush()
+        self._watcher.hold_until(self.time + seconds)
+
     def flush(self) -> None:
         """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
         self._batcher.flush()

@@ -5,8 +5,10 @@ import uuid
 from pathlib import Path
 
 
-def check_writable(path: Path, flag: str) -> None:
-    """For before long work, so that its result is not lost at the end."""
+def check_writable(path: Path, flag: str, suffix: str | None = None) -> None:
+    """For before long work, so that its result is not lost at the end, nor a file of another kind under it."""
+    if suffix and path.suffix.lower() != suffix and (path.suffix or path.is_file()):
+        raise ValueError(f"{flag} must name a {suffix} file, not {path}")
     if not path.parent.is_dir():
         raise ValueError(f"{flag} needs a folder that exists, and {path.parent} does not")
     if path.is_dir() or not os.access(path.parent, os.W_OK):

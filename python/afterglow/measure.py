@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .frame import TRACES, Frame
+from .quantities import hertz_text
 from .settings import bin_width
 from .windows import noise_bins, window_taps
 
@@ -60,7 +61,7 @@ def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> 
     """dB/Hz: the mean of up to 17 bins around `frequency`."""
     start, stop = _span(frame)
     if not start <= frequency <= stop:
-        raise ValueError(f"{frequency:.12g} Hz is outside the span, which is {start:.12g} to {stop:.12g} Hz")
+        raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
     reach = (min(_NOISE_BINS, frame.settings.fft_size // 32) + 0.5) * bin_width(frame.settings)
     low, high = max(start, frequency - reach), min(stop, frequency + reach)
     return band_power(frame, low, high, trace=trace) - 10 * math.log10(high - low)
@@ -89,6 +90,10 @@ def adjacent_channel_power(
     return lower - main, upper - main
 
 
+def _between(low: float, high: float) -> str:
+    return f"{hertz_text(low)} to {hertz_text(high)}"
+
+
 def _levels(frame: Frame, trace: str) -> np.ndarray:
     if trace not in TRACES:
         raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
@@ -107,9 +112,9 @@ def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray
     """Edges in bins, and the linear power between each two. A bin that the band cuts counts in proportion."""
     levels, (start, stop), width = _levels(frame, trace), _span(frame), bin_width(frame.settings)
     if not low < high:
-        raise ValueError(f"a band's low must be under its high, not {low:.12g} and {high:.12g} Hz")
+        raise ValueError(f"a band's low must be under its high, not {_between(low, high)}")
     if low < start - 1e-6 * width or high > stop + 1e-6 * width:
-        raise ValueError(f"{low:.12g} to {high:.12g} Hz is outside the span, which is {start:.12g} to {stop:.12g} Hz")
+        raise ValueError(f"{_between(low, high)} is outside the span, which is {_between(start, stop)}")
     first, end = (low - start) / width, (high - start) / width
     bins = np.arange(math.floor(first), math.floor(end) + 1)
     edges = np.clip(np.append(bins, bins[-1] + 1), first, end)

@@ -76,6 +76,7 @@ class Player:
         rate, worker = self.recording.sample_rate, self.worker
         first = max(self.start, target - min(_MOST_LEAD_IN, round(worker.settings.waterfall_span * rate)))
         worker.reset(first)
+        worker.hold_trigger((target - first) / rate)
         due, tuning = time.monotonic(), None
         for sample, block in self.recording.blocks(first, self.stop):
             if tuning is not (tuning := self.recording.tuning_of(sample)):

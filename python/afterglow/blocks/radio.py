@@ -62,6 +62,8 @@ def _check(name: str, value: float, ranges: list[Any], unit: str) -> None:
 class Radio:
     """The first channel. Setters raise ValueError; the sink learns of a change from the stream's tags."""
 
+    settling_seconds = 0.3  # after a retune, in which a driver may still deliver the old band
+
     def __init__(self, arguments: str, sample_rate: float | None, center: float | None) -> None:
         self.name, self.overflows = arguments, 0
         try:
@@ -79,7 +81,7 @@ class Radio:
         """Returns the flowgraph. The sink must follow tags."""
         self._sink, self._expected_repeats = sink, 1  # the stream's first tags
         self._heard = 0, time.monotonic()
-        sink._tags.on_repeat = self._on_repeat
+        sink._tags.on_tuning = self._on_tuning
         flowgraph = gr.top_block()
         flowgraph.connect(self._source, sink)
         return flowgraph
@@ -144,9 +146,11 @@ class Radio:
             raise ValueError(f"the radio refused that {name.replace('_', ' ')}: {error}") from error
         self._expected_repeats += name in ("frequency", "sample_rate") and before == (self.center, self.sample_rate)
 
-    def _on_repeat(self) -> None:
+    def _on_tuning(self, changed: bool) -> None:
         """The source tags the stream anew after every tuning and every overflow, and tells of neither otherwise."""
-        if self._expected_repeats:
+        if changed:
+            self._sink._worker.hold_trigger(self.settling_seconds)
+        elif self._expected_repeats:
             self._expected_repeats = 0
         else:
             self.overflows += 1

@@ -32,7 +32,7 @@ def _seconds(value: Any) -> Fraction:
 class TagFollower:
     def __init__(self, worker: Worker) -> None:
         self.samples = 0  # so far
-        self.on_repeat: Callable[[], None] | None = None  # called for tags of frequency and rate that change neither
+        self.on_tuning: Callable[[bool], None] | None = None  # called at each `rx_freq`, with whether the band changed
         self._worker = worker
         self._expected: Fraction | None = None  # Unix time of the next sample
         self._complaints: set[str] = set()
@@ -53,8 +53,8 @@ class TagFollower:
                 if key not in self._complaints:
                     self._complaints.add(key)
                     _log.warning("ignored an %s tag: %s", key, error)
-        if self.on_repeat and "rx_freq" in values and not restarts(before, self._worker.settings):
-            self.on_repeat()
+        if self.on_tuning and "rx_freq" in values:
+            self.on_tuning(restarts(before, self._worker.settings))
         return min((tag.offset - first for tag in tags if tag.offset > first), default=available)
 
     def advance(self, samples: int) -> None:

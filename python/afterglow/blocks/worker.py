@@ -36,6 +36,7 @@ class _Piece:
     gap: int = 0  # samples skipped before these
     interrupted: bool = False  # whether an unknown number was lost there
     utc: float | None = None  # Unix time at the first sample
+    trigger_hold: float = 0.0  # seconds from the first sample
     flushes: bool = False  # whether its events must be out when it is done
     ends_stream: bool = False
     wants_frame: bool = False
@@ -158,6 +159,10 @@ class Worker:
             if not (self._pieces and self._pieces[-1].interrupted):
                 self._push(_Piece(self._orders, interrupted=True))
 
+    def hold_trigger(self, seconds: float) -> None:
+        with self._changed:
+            self._push(_Piece(self._orders, trigger_hold=seconds))
+
     def end_stream(self) -> None:
         with self._changed:
             self._stale = True
@@ -270,6 +275,8 @@ class Worker:
                 engine.skip(piece.gap)
             if piece.utc is not None:
                 engine.utc_origin = piece.utc - engine.time
+            if piece.trigger_hold:
+                engine.hold_trigger(piece.trigger_hold)
             engine.feed(piece.samples)
             if piece.ends_stream:
                 engine.end_stream()

@@ -45,13 +45,11 @@ def run(options: argparse.Namespace) -> None:
             f"{hertz_text(centers[0])}; --capture N measures one"
         )
     excerpt.describe()
-    for _, block in excerpt.blocks("Measuring", engine.pipeline):
-        engine.feed(block)
+    with excerpt.ending_on_signal():
+        for _, block in excerpt.blocks("Measuring", engine.pipeline):
+            engine.feed(block)
     excerpt.check_length(engine.sample, settings)
-    if not (frame := engine.frame()).spectra:
-        raise ValueError(f"{excerpt.recording.name}: all its spectra hold NaN or huge values; is --format right?")
-    if frame.invalid_spectra:
-        sources.say(f"{frame.invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
+    excerpt.check_valid(frame := engine.frame())
 
     report = {
         "sample_rate": settings.sample_rate,
@@ -102,7 +100,10 @@ def _as_text(report: dict[str, Any]) -> str:
         f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}",
     ]
     for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):
-        rows = [f"{p['frequency'] / size:16.{digits}f} {prefix}Hz {p['level']:9.2f} {unit}" for p in report[key]]
+        places = (round(peak["frequency"] / size, digits) + 0.0 for peak in report[key])  # never -0.00
+        rows = [
+            f"{f:16.{digits}f} {prefix}Hz {p['level']:9.2f} {unit}" for f, p in zip(places, report[key], strict=True)
+        ]
         lines += ["", title, *(rows or ["  none"])]
     bands = [f"Power from {between(band)}: {band['level']:.2f} {unit}" for band in report.get("band_power", [])]
     for band in report.get("occupied_bandwidth", []):

@@ -46,14 +46,13 @@ def run(options: argparse.Namespace) -> None:
     from ..ui.report import report_png
     from ..ui.view import automatic_contrast
 
-    check_writable(options.output, "-o")
-    if options.output.suffix.lower() not in (".png", ""):  # which also keeps a recording from being overwritten
-        raise ValueError(f"-o must name a .png file, not {options.output}")
+    check_writable(options.output, "-o", ".png")
     look, scale = load_view(options.view) if options.view else (_LOOK, {})
     given = scale | flags.given(options)
     excerpt = sources.Excerpt(options.file, options)
     with tempfile.TemporaryFile() as spool:
-        excerpt.spool(spool)
+        with excerpt.ending_on_signal():
+            excerpt.spool(spool)
         settings = excerpt.settings(persistence=math.inf, average_time=math.inf, **given)
         settings = replace(settings, waterfall_span=excerpt.whole_span(settings))
         if len(excerpt.centers) > 1:
@@ -62,6 +61,7 @@ def run(options: argparse.Namespace) -> None:
         engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
         excerpt.describe()
         frame = _fitted_frame(excerpt, engine, given)
+    excerpt.check_valid(frame)
     look = look if options.view else replace(look, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     write_whole(options.output, report_png(Update(frame, _facts(excerpt)), look, title, options.size))

@@ -4,17 +4,21 @@ import argparse
 import math
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
 from .. import quantities
-from ..recordings.recording import Flags, Recording
+from ..frame import Frame
+from ..recordings.facts import Flags
+from ..recordings.recording import Recording
 from ..recordings.samples import SampleFormat
 from ..settings import Settings, nominal_hop, spectra_per_row
 from . import flags
 from .progress import Progress
+from .signals import on_first_signal
 
 if TYPE_CHECKING:
     from ..blocks.radio import Radio
@@ -87,7 +91,9 @@ class Excerpt:
         rate, tunings = recording.sample_rate, recording.tunings
         ends = [*(tuning.sample for tuning in tunings[1:]), recording.samples]
         if options.capture is not None and options.capture >= len(tunings):
-            raise ValueError(f"--capture must be from 0 to {len(tunings) - 1}, not {options.capture}")
+            raise ValueError(
+                f"there is no capture {options.capture}: --capture counts from 0, and it has {len(tunings)}"
+            )
         first, end = (
             (0, ends[-1]) if options.capture is None else (tunings[options.capture].sample, ends[options.capture])
         )
@@ -98,6 +104,15 @@ class Excerpt:
         self.start, self.stop = first + round(skipped), end
         if options.duration is not None:
             self.stop = self.start + round(min(options.duration * rate, length - round(skipped)))
+        if (center := self.centers[0]) != tunings[0].center:
+            recording.notes.append(f"the part that is taken begins at a centre of {quantities.hertz_text(center)}")
+
+    def ending_on_signal(self) -> AbstractContextManager[None]:
+        """A radio's pipe never ends, so Ctrl-C asks for the result so far."""
+        if self.stop is not None:
+            return nullcontext()
+        say("reading until the pipe ends or you press Ctrl-C; --duration sets a length")
+        return on_first_signal(self.recording.end_pipe)
 
     def spool(self, file: IO[bytes]) -> None:
         self.recording.spool(file, self.stop)
@@ -123,6 +138,12 @@ class Excerpt:
             raise ValueError(
                 f"{self.recording.name}: {samples} samples are too few for {settings.fft_size} points{cure}"
             )
+
+    def check_valid(self, frame: Frame) -> None:
+        if not frame.spectra:
+            raise ValueError(f"{self.recording.name}: all its spectra hold NaN or huge values; is --format right?")
+        if frame.invalid_spectra:
+            say(f"{frame.invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
 
     def whole_span(self, settings: Settings) -> float:
         """The `waterfall_span` that holds every row, and no more."""

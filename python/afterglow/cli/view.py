@@ -28,6 +28,8 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
     look, scale = load_view(options.view) if options.view else (Look(), {})
     excerpt = sources.Excerpt(options.file, options)
+    if options.loop and excerpt.recording.samples is None:
+        raise ValueError("a pipe cannot --loop; save it to a file first")
     settings = excerpt.settings(**scale | flags.given(options))
     if excerpt.stop is not None and options.waterfall_span is None:
         settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))

@@ -4,10 +4,8 @@ import argparse
 import dataclasses
 import json
 import os
-import signal
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
 from typing import Any
 
 from .. import quantities
@@ -19,9 +17,13 @@ from ..triggers.kinds import DensityTrigger, MaskTrigger, Trigger
 from ..triggers.mask import MOST_HERTZ, Mask, learnt_mask
 from ..triggers.mask_file import load_mask, mask_text
 from . import flags, progress, sources
+from .signals import on_first_signal
 from .watched import Watched, WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
+
+_MARGIN = 10.0  # dB
+_FLAGS_OF = {"learn": ("margin", "save_mask"), "box": ("share", "counted_over")}
 
 
 def _mask(text: str) -> Mask:
@@ -39,8 +41,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     kind("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help="a flat level, or a file of (Hz, dB) points")
     kind("--learn", type=flags.seconds, metavar="SECONDS", help="make the mask from the max hold of the first seconds")
     kind("--box", nargs=4, metavar=("LOW", "HIGH", "BOTTOM", "TOP"), help="a density trigger's box, in Hz and dB")
-    add("--margin", type=flags.decibels, default=10.0, metavar="DB", help="of a learnt mask (default 10)")
-    add("--save-mask", type=flags.path, metavar="FILE.csv", help="keep the mask, for another time")
+    add("--margin", type=flags.decibels, metavar="DB", help="of a learnt mask (default 10)")
+    add("--save-mask", type=flags.path, metavar="FILE.csv", help="keep a learnt mask, for another time")
     add("--share", type=flags.share, help="of the spectra that must pass through the box (default 0.5)")
     add("--counted-over", type=flags.seconds, metavar="SECONDS", help="the time that share is of (default 0.1)")
     add("--holdoff", type=flags.seconds, metavar="SECONDS", help="after an event, before the next (default 10ms)")
@@ -58,24 +60,41 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.learn is not None and not 0 < options.learn < 1e9:
         raise ValueError(f"--learn must be above 0 seconds, not {options.learn:g}")
+    for kind, own_flags in _FLAGS_OF.items():
+        if getattr(options, kind) is None:
+            _refuse(options, own_flags, f"goes with --{kind} only")
     if options.save_mask:
-        check_writable(options.save_mask, "--save-mask")
+        check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = _trigger(options)
-    is_radio = "=" in options.source and not os.path.exists(options.source) and "." not in options.source.split("=")[0]
-    if strays := flags.given(options, sources.FILE_FLAGS if is_radio else sources.RADIO_FLAGS):
-        raise ValueError(f"--{min(strays).replace('_', '-')} is not for a {'radio' if is_radio else 'recording'}")
-    watched = (WatchedRadio if is_radio else WatchedRecording)(options)
+    watched = _opened(options)
     _check(trigger, watched.settings)
 
-    with _stopping_on_signals() as signals:
+    told_to_stop = threading.Event()
+    with on_first_signal(told_to_stop.set):
         try:
-            armed = _watch(watched, trigger, options, signals)
+            armed = _watch(watched, trigger, options, told_to_stop)
         finally:
             watched.finish()
             _print(watched.events())
-    if not (armed or signals):
+    if not (armed or told_to_stop.is_set()):
         raise ValueError("the source ended before the mask was learnt; pass a shorter --learn")
     _sum_up(watched)
+
+
+def _refuse(options: argparse.Namespace, keywords: tuple[str, ...], reason: str) -> None:
+    if strays := flags.given(options, keywords):
+        raise ValueError(f"--{min(strays).replace('_', '-')} {reason}")
+
+
+def _opened(options: argparse.Namespace) -> Watched:
+    source = options.source
+    if "=" in source and not os.path.exists(source) and "." not in source.split("=")[0]:
+        _refuse(options, sources.FILE_FLAGS, "is not for a radio")
+        return WatchedRadio(options)
+    if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
+        raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
+    _refuse(options, sources.RADIO_FLAGS, "is not for a recording")
+    return WatchedRecording(options)
 
 
 def _trigger(options: argparse.Namespace) -> Trigger:
@@ -102,26 +121,20 @@ def _check(trigger: Any, settings: Settings) -> None:
             raise ValueError(f"cannot write captures to {trigger.directory}: {error.strerror}; {cure}") from error
 
 
-def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, signals: list[int]) -> bool:
+def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, told_to_stop: threading.Event) -> bool:
     """Returns whether the trigger was armed."""
-
-    def arm(trigger: Any) -> None:
-        if options.save_mask and isinstance(trigger, MaskTrigger):
-            write_whole(options.save_mask, mask_text(trigger.mask).encode())
-        watched.arm(trigger)
-
     if not any(_covers(trigger, dataclasses.replace(watched.settings, center_frequency=c)) for c in watched.centers):
         low, high = (quantities.hertz_text(edge) for edge in bin_frequencies(watched.settings)[[0, -1]])
         raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
     watched.describe()
     if armed := options.learn is None:
-        arm(trigger)
+        watched.arm(trigger)
     for has_learnt in watched.steps(options.learn):
         if has_learnt and not armed and (frame := watched.frame()).spectra:
-            arm(dataclasses.replace(trigger, mask=_learnt(frame, options.margin)))
+            watched.arm(dataclasses.replace(trigger, mask=_learnt(frame, options)))
             armed = True
         _print(watched.events())
-        if signals:
+        if told_to_stop.is_set():
             break
     return armed
 
@@ -130,8 +143,10 @@ def _covers(trigger: Trigger, settings: Settings) -> bool:
     return bool(trigger._limits(bin_frequencies(settings))[0].min() < float("inf"))
 
 
-def _learnt(frame: Frame, margin: float) -> Mask:
-    mask = learnt_mask(frame.frequencies, frame.max_hold, margin)
+def _learnt(frame: Frame, options: argparse.Namespace) -> Mask:
+    mask = learnt_mask(frame.frequencies, frame.max_hold, _MARGIN if options.margin is None else options.margin)
+    if options.save_mask:
+        write_whole(options.save_mask, mask_text(mask).encode())
     progress.wipe()
     sources.say(f"learnt a mask of {len(mask)} points from {frame.spectra:,} spectra")
     return mask
@@ -150,23 +165,8 @@ def _sum_up(watched: Watched) -> None:
     counts = {"not captured": triggered.lost_captures, "events dropped": triggered.lost_events}
     counts |= {"samples skipped": frame.skipped_samples, "invalid spectra": frame.invalid_spectra}
     troubles = "".join(f", {count:,} {what}" for what, count in (counts | watched.troubles).items() if count)
+    if triggered.standing:
+        sources.say("the limit was still broken at the end, and nothing else can fire while it is")
     sources.say(f"events: {triggered.events:,}; captures: {triggered.captures:,}{troubles}")
     if triggered.problem.startswith("cannot write"):
         raise SystemExit(1)  # its line has been logged
-
-
-@contextmanager
-def _stopping_on_signals() -> Iterator[list[int]]:
-    """Gives the list of those that have come. A second one has its usual effect."""
-    come: list[int] = []
-
-    def note(number: int, _: object) -> None:
-        come.append(number)
-        signal.signal(number, before[number])
-
-    before: dict[int, Any] = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield come
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from . import file_meta, sigmf, wav
 from .container import Container, Extents, Tuning
-from .pipe import Pipe
+from .pipe import Pipe, pieces_of
 from .samples import SampleFormat
 
 _HEAD_BYTES = 512
+_AS_RAW = "to read it as raw samples, pass --format and --sample-rate"
 _FOREIGN = {
     rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a": "a picture",
     rb"%PDF-": "a PDF",
@@ -28,23 +29,21 @@ _FOREIGN = {
 def open_pipe(path: Path) -> Pipe | None:
     """None if `path` is no pipe."""
     if str(path) != "-":
-        return Pipe(path.open("rb", buffering=0)) if path.is_fifo() else None
+        return Pipe(pieces_of(path.open("rb", buffering=0))) if path.is_fifo() else None
     if sys.stdin is None or sys.stdin.isatty():
         raise ValueError("nothing is piped in; try rtl_sdr - | afterglow ... -")
-    return Pipe(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False))
+    return Pipe(pieces_of(open(sys.stdin.fileno(), "rb", buffering=0, closefd=False)))
 
 
-def detect_pipe(pipe: Pipe) -> Container:
-    """Takes a WAV header off the pipe, if it has one."""
+def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
+    """The pipe that is returned gives nothing but samples."""
     if not (head := pipe.peek(12)):
         raise ValueError("it is empty")
-    if not head.startswith(wav.MAGICS):
-        return Container("", io.BytesIO, Extents())
-    header = wav.wav_header(pipe.read(12), pipe)  # type: ignore[arg-type]
-    return wav.read_wav(lambda: io.BytesIO(header), len(header))
+    return wav.read_piped_wav(pipe) if head.startswith(wav.MAGICS) else (pipe, Container("", io.BytesIO, Extents()))
 
 
-def detect(path: Path, is_raw_if_foreign: bool) -> Container:
+def detect(path: Path, given: SampleFormat | None) -> Container:
+    """With a format given, a file that cannot be read in any other way is taken as raw samples."""
     if not path.is_file():
         others = (sigmf.beside(path, path.name.rstrip(".") + end) for end in (sigmf.META, ".sigmf"))
         if not (other := next(filter(None, others), None)):
@@ -57,29 +56,36 @@ def detect(path: Path, is_raw_if_foreign: bool) -> Container:
         head = file.read(_HEAD_BYTES)
 
     if name.endswith(sigmf.META):
-        return sigmf.read_pair(path)  # type: ignore[return-value]
+        return sigmf.read_pair(path, given)  # type: ignore[return-value]
     if name.endswith(sigmf.ARCHIVES) or head[257:262] == b"ustar":
-        return sigmf.read_archive(path)
+        return sigmf.read_archive(path, given)
     if head.startswith(wav.MAGICS):
         return wav.read_wav(opener, size)
     if file_meta.is_header(head):
         if name.endswith(".hdr"):
             return file_meta.read_file_meta(path.with_suffix(""), path)
         return file_meta.read_file_meta(path, None)
-    if (meta := sigmf.beside(path, path.stem + sigmf.META)) and (found := sigmf.read_pair(meta, path)):
-        return found
+    raw = Container("", opener, Extents().add(0, size))
+    try:
+        if (meta := sigmf.beside(path, path.stem + sigmf.META)) and (found := sigmf.read_pair(meta, given, path)):
+            return found
+    except ValueError as error:
+        if not given:
+            raise ValueError(f"{error}; {_AS_RAW}") from None
+        raw.notes.append(f"its metadata is left aside: {error}")
     if (headers := sigmf.beside(path, path.name + ".hdr")) and headers.stat().st_size:
         return file_meta.read_file_meta(path, headers)
     if name.endswith(".sdriq"):
         return _read_sdriq(head, Container("the SDRangel header", opener, Extents().add(32, size - 32)))
 
-    if not is_raw_if_foreign:
-        if kind := next((kind for magic, kind in _FOREIGN.items() if re.match(magic, head, re.DOTALL)), None):
+    if kind := next((kind for magic, kind in _FOREIGN.items() if re.match(magic, head, re.DOTALL)), None):
+        if not given:
             raise ValueError(f"it is not a recording that can be read, but {kind}")
-        if name.endswith((".wav", sigmf.DATA)):
-            lack = "it has no WAV header" if name.endswith(".wav") else f"there is no {path.stem}{sigmf.META} beside it"
-            raise ValueError(f"{lack}; to read it as raw samples, pass --format and --sample-rate")
-    return Container("", opener, Extents().add(0, size))
+        raw.notes.append(f"it is read as raw samples because of --format, but seems to be {kind}")
+    if name.endswith((".wav", sigmf.DATA)) and not given:
+        lack = "it has no WAV header" if name.endswith(".wav") else f"there is no {path.stem}{sigmf.META} beside it"
+        raise ValueError(f"{lack}; {_AS_RAW}")
+    return raw
 
 
 def _read_sdriq(head: bytes, found: Container) -> Container:

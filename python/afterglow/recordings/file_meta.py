@@ -13,6 +13,7 @@ from .samples import SampleFormat
 
 _FIXED_BYTES = 149  # then come the stream's other tags
 _MOST_HEADER_BYTES = 2**20
+_RATE_CHANGES = "its sample rate changes on the way, and the first is taken throughout"
 _LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
 _TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
 
@@ -71,8 +72,12 @@ def _take(header: bytes, found: Container) -> None:
         if (sample_type := _TYPES.get(_number(header, "type"))) is None:
             raise ValueError("its GNU Radio header names no type of sample that a radio gives")
         found.format, found.sample_rate = SampleFormat(bool(_number(header, "cplx")), *sample_type), rate or None
-    elif rate != found.sample_rate and not found.notes:
-        found.notes.append("its sample rate changes on the way, and the first is taken throughout")
+        if (size := _number(header, "size")) not in (None, found.format.size):
+            found.notes.append(
+                f"its items of {size} bytes are not one {found.format.name} each; --format overrules that"
+            )
+    elif rate != found.sample_rate and _RATE_CHANGES not in found.notes:
+        found.notes.append(_RATE_CHANGES)
 
     if not found.tunings or center not in (None, found.tunings[-1].center):
         seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two

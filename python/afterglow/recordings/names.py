@@ -8,6 +8,8 @@ from typing import NamedTuple
 from .. import quantities
 from .samples import ALIASES
 
+ANY_NAME = "the name"  # that is no recorder's own
+
 _DATE, _DECIMAL = r"\d{8}_\d{6}", r"\d+(?:[._,]\d+)?"
 # A recorder, its pattern, and the samples that it writes. `utc` is marked only where the time is known not to be local.
 _PATTERNS = (
@@ -22,20 +24,21 @@ _PATTERNS = (
     ("SDR#, SDRconnect or HackRF", rf"(?:sdrsharp|sdrconnect_iq|hackrf)_{_DATE}z?_(?P<center>\d+k?hz)", None),
     ("SDR Console", r"\d\d-\w{3,4}-\d{4}[ _]\d{6}\.\d{3}[ _](?P<center>\d+[.,]\d+mhz)", None),
     ("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<center>\d+)_(?:.*_)?iq", None),
-    ("rtl_433", r"g\d{3,}_(?P<center>[\d.]+m)_(?P<rate>[\d.]+k)(?![a-z])", "cu8"),
+    ("rtl_433", r"g\d{3,}_(?P<center>[\d.]+m)_(?P<rate>[\d.]+k)(?![a-z])(?!.*\.(?:bin|dat|raw|c32)$)", "cu8"),
 )
 _QUANTITY = re.compile(
     r"(?<![a-z\d.,])(?:(?P<rate>sr|fs|rate|samp_?rate)|(?P<center>fc|cf|f|freq|center|centre)|(?P<other>bw|bandwidth))?"
     r"[-_= ]?(?P<number>\d+(?:[.,]\d+)?(?:e\d+)?) ?(?P<unit>[kmg]?(?:hz|sps)|[kmg])?(?![a-z\d])",
     re.IGNORECASE,
 )
-_PART_OF_NUMBER = re.compile(r"(?<![a-zA-Z\d.])\d{1,4}_$")  # 433_92MHz may be one number or two
+# 433_92MHz may be one number or two, unless the first ends a date or a time, or is a count such as 01.
+_PART_OF_NUMBER = re.compile(r"(?<![a-zA-Z\d.])(?<!\d\d-\d\d-)(?<!\d{4}_\d\d_)(?:0|[1-9]\d{0,3})_$")
 # Real to most tools, and complex to SatDump.
 _ONE_PART = {"f32": "f32_le", "f64": "f64_le", "s32": "i32_le", "s16": "i16_le", "s8": "i8", "u8": "u8"}
 
 
 class Name(NamedTuple):
-    told_by: str = "the name"
+    told_by: str = ANY_NAME
     format: str | None = None
     sample_rate: float | None = None
     center: float | None = None
@@ -56,7 +59,7 @@ def read_name(name: str) -> Name:
     rates, centers = _quantities(name)
     rate, center = (next(iter(values)) if len(values) == 1 else None for values in (rates, centers))
     doubt = "the name's frequencies do not say which is the centre" * bool(centers and center is None)
-    return Name("the name", _format(extension, False), rate, center, None, doubt)
+    return Name(ANY_NAME, _format(extension, False), rate, center, None, doubt)
 
 
 def _format(extension: str, is_complex: bool) -> str | None:

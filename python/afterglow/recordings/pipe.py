@@ -2,6 +2,7 @@
 
 import queue
 import threading
+from collections.abc import Iterator
 from typing import BinaryIO
 
 _READ_BYTES = 2**16
@@ -9,15 +10,21 @@ _MOST_READS = 512  # that wait; enough that a radio does not overflow while the 
 _IDLE_SECONDS = 0.1
 
 
+def pieces_of(file: BinaryIO) -> Iterator[bytes]:
+    """`file` is unbuffered, so each comes as soon as it is there."""
+    with file:
+        while data := file.read(_READ_BYTES):
+            yield data
+
+
 class Pipe:
     """Read on a thread of its own, so that a silent pipe never keeps a program from ending."""
 
-    def __init__(self, file: BinaryIO) -> None:
-        """`file` is unbuffered."""
+    def __init__(self, pieces: Iterator[bytes]) -> None:
         self._reads: queue.Queue[bytes | OSError] = queue.Queue(_MOST_READS)
         self._rest = bytearray()
         self._ended = False
-        threading.Thread(target=self._fill, args=(file,), name="afterglow pipe", daemon=True).start()
+        threading.Thread(target=self._fill, args=(pieces,), name="afterglow pipe", daemon=True).start()
 
     def peek(self, count: int) -> bytes:
         while len(self._rest) < count and not self._ended:
@@ -36,6 +43,16 @@ class Pipe:
         del self._rest[: len(data)]
         return None if self._ended and not data else data
 
+    def pieces(self, count: int = 2**63) -> Iterator[bytes]:
+        """The next `count` bytes, or all that there are, as they arrive."""
+        while count and (data := self.read_some(min(count, _READ_BYTES), 1)) is not None:
+            count -= len(data)
+            if data:
+                yield bytes(data)
+
+    def end(self) -> None:
+        self._ended = True
+
     def _gather(self, wanted: int) -> None:
         wait = _IDLE_SECONDS
         while len(self._rest) < wanted and not self._ended:
@@ -46,13 +63,12 @@ class Pipe:
             if isinstance(data, OSError):
                 raise data
             self._rest += data
-            self._ended, wait = not data, 0
+            self._ended, wait = self._ended or not data, 0
 
-    def _fill(self, file: BinaryIO) -> None:
+    def _fill(self, pieces: Iterator[bytes]) -> None:
         try:
-            with file:
-                while data := file.read(_READ_BYTES):
-                    self._reads.put(data)
+            for data in pieces:
+                self._reads.put(data)
             self._reads.put(b"")
         except OSError as error:
             self._reads.put(error)

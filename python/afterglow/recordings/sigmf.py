@@ -36,8 +36,8 @@ def beside(path: Path, name: str) -> Path | None:
     return None
 
 
-def read_pair(meta: Path, data: Path | None = None) -> Container | None:
-    """None if `data` is given, and the metadata is about another file."""
+def read_pair(meta: Path, given: SampleFormat | None, data: Path | None = None) -> Container | None:
+    """None if the metadata is about another file than `data`. A format that is given beats the metadata's."""
     metadata = _load(functools.partial(meta.open, "rb"))
     dataset = metadata["global"].get("core:dataset")
     named = beside(meta, PureWindowsPath(dataset).name) if isinstance(dataset, str) and dataset else None
@@ -51,10 +51,10 @@ def read_pair(meta: Path, data: Path | None = None) -> Container | None:
                 f"its samples are missing: put {dataset or meta.stem + DATA} beside it, or name their file"
             )
         data = others[0]
-    return _described(metadata, functools.partial(data.open, "rb"), data.stat().st_size)
+    return _described(metadata, given, functools.partial(data.open, "rb"), data.stat().st_size)
 
 
-def read_archive(path: Path) -> Container:
+def read_archive(path: Path, given: SampleFormat | None) -> Container:
     """Members are found by their extension, since their names need not be the archive's."""
     members: dict[str, tuple[Opener, int]] = {}
     for count, (name, opener, size) in enumerate(_members(path)):
@@ -67,7 +67,7 @@ def read_archive(path: Path) -> Container:
     if not (pairs := pairs or (list(zip(metas, datas, strict=True)) if len(metas) == len(datas) == 1 else [])):
         raise ValueError(f"the archive holds no pair of {META} and {DATA}")
     meta, data = pairs[0]
-    found = _described(_load(members[meta][0]), *members[data])
+    found = _described(_load(members[meta][0]), given, *members[data])
     if len(pairs) > 1:
         found.notes.append(f"it holds {len(pairs)} recordings, and {data} is taken; unpack it to get at the others")
     return found
@@ -124,6 +124,13 @@ def _whole(fields: dict[str, Any], key: str) -> int:
     return int(value)
 
 
+def _datatype(about: dict[str, Any]) -> SampleFormat | None:
+    try:
+        return SampleFormat.named(str(about["core:datatype"])) if "core:datatype" in about else None
+    except ValueError as error:
+        raise ValueError(f"its core:datatype {error}, so it needs --format") from None
+
+
 def _utc(text: Any) -> float | None:
     """Python 3.10 reads neither a Z nor nanoseconds."""
     if match := re.fullmatch(r"(.{19})(\.\d+)?(?:Z|([-+]\d\d:\d\d))?", str(text)):
@@ -133,12 +140,12 @@ def _utc(text: Any) -> float | None:
     return None
 
 
-def _described(metadata: dict[str, Any], opener: Opener, size: int) -> Container:
+def _described(metadata: dict[str, Any], given: SampleFormat | None, opener: Opener, size: int) -> Container:
     about, captures = metadata["global"], metadata.get("captures") or []
     if not (isinstance(captures, list) and all(isinstance(capture, dict) for capture in captures)):
         refuse("captures", "a list of objects", captures)
     found = Container("the SigMF metadata", opener, Extents())
-    found.format = SampleFormat.named(str(about["core:datatype"])) if "core:datatype" in about else None
+    found.format = given or _datatype(about)
     found.channels, found.sample_rate = _whole(about, "num_channels") or 1, _number(about, "sample_rate") or None
 
     captures = sorted(captures, key=lambda capture: _whole(capture, "sample_start"))

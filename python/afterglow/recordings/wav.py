@@ -1,24 +1,29 @@
 """WAV and RF64. Libraries skip the chunk that has the centre frequency, and misread unfinished and KiwiSDR's files."""
 
+import io
 import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
 from .container import Container, Extents, Opener, Tuning
+from .pipe import Pipe
 from .samples import SampleFormat
 
 MAGICS = (b"RIFF", b"RF64", b"BW64")
+HEADER = "the WAV header"
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
 _UNKNOWN_SIZE = 2**32 - 1
 _MOST_CHUNK_BYTES = 2**16  # that are read of a chunk which is not samples
 _MOST_OTHER_CHUNKS = 1000  # in a row
+_USUAL_CHUNKS = (b"data", b"kiwi", b"LIST", b"auxi")
+_TAGS = (b"ID3", b"TAG")  # which music players append outside of any chunk
 _CHUNK_ID = re.compile(rb"[A-Za-z_][\w ]{3}")
 
 
 def read_wav(opener: Opener, size: int) -> Container:
-    found = Container("the WAV header", opener, Extents())
+    found = Container(HEADER, opener, Extents())
     with opener() as file:
         if file.read(12)[8:] != b"WAVE":
             raise ValueError("it begins like a WAV file, but is none")
@@ -35,12 +40,34 @@ def read_wav(opener: Opener, size: int) -> Container:
     return found
 
 
-def wav_header(head: bytes, pipe: BinaryIO) -> bytes:
-    """Reads on from the first twelve bytes of a pipe, up to its samples."""
-    while len(start := pipe.read(8)) == 8 and start[:4] != b"data" and len(head) < _MOST_CHUNK_BYTES:
+def read_piped_wav(pipe: Pipe) -> tuple[Pipe, Container]:
+    """The samples alone, and what the chunks ahead of them say."""
+    header = pipe.read(12)
+    while len(start := pipe.read(8)) == 8 and start[:4] != b"data" and len(header) < _MOST_CHUNK_BYTES:
         length = min(int.from_bytes(start[4:], "little"), _MOST_CHUNK_BYTES)
-        head += start + pipe.read(length + length % 2)
-    return head + start[:4] + bytes(4)
+        header += start + pipe.read(length + length % 2)
+    length = int.from_bytes(start[4:], "little")
+    if length == _UNKNOWN_SIZE:
+        length = int.from_bytes(header[28:36], "little") if header[12:16] == b"ds64" else 0
+    header += start[:4] + bytes(4)
+    found = read_wav(lambda: io.BytesIO(header), len(header))
+    return Pipe(_piped_samples(pipe, length)), found
+
+
+def _piped_samples(pipe: Pipe, length: int) -> Iterator[bytes]:
+    """From inside the first data chunk. As in a file, whatever follows a chunk and is none counts as samples."""
+    name = b"data"
+    while True:
+        yield from (data for data in pipe.pieces(length) if name == b"data")
+        padding = length % 2
+        start = pipe.peek(padding + 8)[padding:]
+        name, length = start[:4], int.from_bytes(start[4:], "little")
+        if len(start) < 8 or start.startswith(_TAGS):
+            return
+        if name not in _USUAL_CHUNKS and not (_CHUNK_ID.fullmatch(name) and 0 < length <= _MOST_CHUNK_BYTES):
+            yield from pipe.pieces()
+            return
+        pipe.read(padding + 8)
 
 
 def _chunk_at(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int] | None:
@@ -49,7 +76,7 @@ def _chunk_at(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int] | Non
     if len(start := file.read(8)) < 8:
         return None
     name, length = struct.unpack("<4sI", start)
-    fits = offset + 8 + length <= size or name in (b"data", b"kiwi", b"LIST", b"auxi")
+    fits = offset + 8 + length <= size or name in _USUAL_CHUNKS
     return (name, length) if fits and _CHUNK_ID.fullmatch(name) else None
 
 
@@ -75,9 +102,8 @@ def _chunks(file: BinaryIO, size: int, notes: list[str]) -> Iterator[tuple[bytes
 
 
 def _is_tag(file: BinaryIO, offset: int) -> bool:
-    """Music players append these outside of any chunk."""
     file.seek(offset)
-    return file.read(3) in (b"ID3", b"TAG")
+    return file.read(3) in _TAGS
 
 
 def _read_format(chunk: bytes, found: Container) -> None:

@@ -52,6 +52,7 @@ class BreakFinder:
         if isinstance(trigger, DensityTrigger):
             self._share = SlidingShare(trigger._counted_spectra(rate, grid.hop), trigger.share)
         self.fired = False  # whether the break that stands has had its event
+        self.fired_at = 0.0  # seconds
         self._measuring: _Measuring | None = None
 
     def set_grid(self, grid: Grid) -> None:
@@ -70,6 +71,9 @@ class BreakFinder:
     def open_sample(self) -> int | None:
         """Of the event that is still being measured."""
         return self._grid.sample_of(self._measuring.spectrum) if self._measuring else None
+
+    def hold_until(self, time: float) -> None:
+        self._ready = max(self._ready, round((time - self._grid.time) * self._grid.settings.sample_rate))
 
     def take(self, verdicts: Verdicts) -> list[Event]:
         """The events that these verdicts complete."""
@@ -122,6 +126,6 @@ class BreakFinder:
         return events
 
     def _fire(self, spectrum: int) -> None:
-        self.fired = True
+        self.fired, self.fired_at = True, self._grid.time_of(self._grid.sample_of(spectrum))
         self._ready = spectrum * self._grid.hop + self._holdoff
         self._measuring = _Measuring(spectrum, min(spectrum + self._post, 2**62))

@@ -16,13 +16,16 @@ _NUMERIC = re.compile(r"[-+−–]?[.,]?\d[\d.,'’\s]{0,80}(?:e[-+]?\d{1,3})?\s
 _STARTS_NUMERIC = re.compile(r"[-+−–]?[.,]?\d")
 _FREQUENCY_HEADING = re.compile(r"(?i)fr[eé]?[qc]|hz|^f$")
 _LEVEL_HEADING = re.compile(r"(?i)db|level|limit|power|ampl|thresh|pegel")
-_HEADING_UNIT = re.compile(r"([kKMG]|(?<![a-zA-Z])[mg])(?i:hz)")
+_HEADING_UNIT = re.compile(r"([kKMG]|(?<![a-zA-Z])[mg])?(?i:hz)")
+_TELLS_UNIT = re.compile(r"(?i)fr[eé][qc]|[\[(][kmg]?hz")
+_LARGE_UNIT = re.compile(r"(?i)\d\s?([mg])(?:hz)?$")
 _COULD_BE_GROUPED = re.compile(r"[-+−–]?[1-9]\d{0,2}([.,])\d{3}(?![\deE])")
 
 
 class _Row(NamedTuple):
     line: int
     cells: list[str]
+    is_comment: bool
 
 
 def mask_text(mask: Mask) -> str:
@@ -43,17 +46,17 @@ def load_mask(path: str | os.PathLike[str]) -> Mask:
 
 def parse_mask(text: str) -> Mask:
     rows = list(_rows(text))
-    first = next((index for index, row in enumerate(rows) if _is_data(row.cells)), len(rows))
-    headings, rows = rows[:first], rows[first:]
+    first = next((index for index, row in enumerate(rows) if not row.is_comment and _is_data(row.cells)), len(rows))
+    headings = [_as_heading(row) for row in reversed(rows[:first]) if _is_heading(row.cells)]  # the nearest first
+    rows = [row for row in rows[first:] if not row.is_comment]
     if not rows:
         raise ValueError("it has no line with a frequency and a level; save it as CSV, with lines such as 433.92M,-60")
-    columns = next(filter(None, (_named_columns(row.cells) for row in reversed(headings))), None)
-    titles = [cell for row in headings[-2:] for cell in row.cells if _is_heading(row.cells)]
-    prefix = next((match[1] for title in titles if (match := _HEADING_UNIT.search(title))), "")
+    columns = next(filter(None, map(_named_columns, headings)), None)
+    prefix = next((match[1] or "" for cells in headings if (match := _HEADING_UNIT.search(" ".join(cells)))), "")
     decimal = _decimal_mark([cell for row in rows for cell in row.cells], ";" in text)
 
-    points = []
-    for line, cells in rows:
+    points, typed = [], []
+    for line, cells, _ in rows:
         try:
             frequency, level = _two_cells(cells, columns)
             frequency += prefix * (not frequency[-1].isalpha())
@@ -63,6 +66,8 @@ def parse_mask(text: str) -> Mask:
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
         points.append(point)
+        typed.append((line, frequency, point[0]))
+    _check_units(typed)
     if len({frequency for frequency, _ in points}) < 2:
         raise ValueError(f"line {rows[-1].line}: a mask needs points at two or more frequencies")
     return checked_mask(points)
@@ -71,7 +76,9 @@ def parse_mask(text: str) -> Mask:
 def _rows(text: str) -> Iterator[_Row]:
     """Those that hold anything. Each line has its own separator, since a title need not share the table's."""
     for number, whole_line in enumerate(text.splitlines(), 1):
-        line = whole_line.partition("#")[0].strip(" \0\x1a\ufeff")
+        line, _, comment = whole_line.strip(" \0\x1a\ufeff").partition("#")
+        is_comment = not line.strip('"')  # which may be the header, as numpy writes it
+        line = (comment if is_comment else line).strip(" ")
         separator = next((mark for mark in ";\t|," if mark in line), None)
         if separator is None:
             cells = re.split(r"\s+(?=[-+−–.\d])", line)
@@ -81,7 +88,7 @@ def _rows(text: str) -> Iterator[_Row]:
             except csv.Error as error:
                 raise ValueError(f"line {number}: {error}") from None
         if any(cells := [cell.strip().strip("\"'") for cell in cells]):
-            yield _Row(number, cells)
+            yield _Row(number, cells, is_comment)
 
 
 def _is_data(cells: list[str]) -> bool:
@@ -93,8 +100,20 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _is_heading(cells: list[str]) -> bool:
-    """Unlike a title such as "Mask for 433 MHz", whose unit says nothing of the columns."""
-    return sum(map(bool, cells)) > 1 and not any(re.search(r"\d\s?[kKmMgG][hH]", cell) for cell in cells)
+    """Unlike a title such as "Mask for 433 MHz" or a setting such as "RBW,10,kHz", which say nothing of the columns."""
+    return not any(_NUMERIC.fullmatch(cell) or re.search(r"(?i)\d[\s_-]?[kmg]?hz", cell) for cell in cells)
+
+
+def _as_heading(row: _Row) -> list[str]:
+    """A comment or a line of words may be prose, so it names the columns only if it has just those two, with units."""
+    filled = [cell for cell in row.cells if cell]
+    if len(filled) > 1 and not row.is_comment:
+        return row.cells
+    cells = filled if len(filled) > 1 else re.split(r"\s+(?![\[(])", filled[0])
+    text = " ".join(cells)
+    if len(cells) == 2 and re.search("(?i)hz", text) and re.search("(?i)db", text):
+        return cells
+    return [text] if _TELLS_UNIT.search(text) else []
 
 
 def _named_columns(cells: list[str]) -> tuple[int, int, int] | None:
@@ -103,7 +122,7 @@ def _named_columns(cells: list[str]) -> tuple[int, int, int] | None:
         [index for index, cell in enumerate(cells) if heading.search(cell)]
         for heading in (_FREQUENCY_HEADING, _LEVEL_HEADING)
     )
-    named = _is_heading(cells) and len(frequency) == len(level) == 1 and frequency != level
+    named = len(frequency) == len(level) == 1 and frequency != level
     return (frequency[0], level[0], len(cells)) if named else None
 
 
@@ -120,6 +139,17 @@ def _two_cells(cells: list[str], columns: tuple[int, int, int] | None) -> list[s
     if any(_NUMERIC.fullmatch(cell) for cell in others):
         raise ValueError("there are more than two numbers; with decimal commas, put a semicolon between the columns")
     return wanted
+
+
+def _check_units(typed: list[tuple[int, str, float]]) -> None:
+    """From each point's line, frequency as typed, and Hz. Next to 434.1M, a bare 433.8 has probably lost its M."""
+    large = next(((text, match[1], hertz) for _, text, hertz in typed if (match := _LARGE_UNIT.search(text))), None)
+    if not large:
+        return
+    text, prefix, hertz = large
+    for line, bare, value in typed:
+        if not bare[-1].isalpha() and hertz and 0.5 < value * quantities.hertz("1" + prefix) / hertz < 2:
+            raise ValueError(f"line {line}: {bare!r} has no unit, unlike {text!r}; write {bare}{prefix} or {bare}Hz")
 
 
 def _decimal_mark(cells: list[str], has_semicolons: bool) -> str | None:

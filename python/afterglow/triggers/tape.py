@@ -27,10 +27,12 @@ class Tape:
         self._rate = sample_rate
         self._stretches: deque[_Stretch] = deque()
         self._lent, self._lent_start = self._ring[:0], 0
+        self.is_spliced = False  # whether the next samples begin a stretch, whatever their number
 
     def lend(self, samples: np.ndarray, start: int, center: float, utc: float) -> None:
         self._lent, self._lent_start = samples, start
-        last = self._stretches[-1] if self._stretches else None
+        last = self._stretches[-1] if self._stretches and not self.is_spliced else None
+        self.is_spliced = False
         # A float64 of Unix time is good to a microsecond.
         if last and (last.end, last.center) == (start, center) and abs(self._utc(last, start) - utc) < 1e-5:
             last.end += len(samples)

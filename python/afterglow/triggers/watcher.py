@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..clock import LEAST_DATE
+from ..quantities import hertz_text
 from ..recordings.capture import Capture, Folder
 from ..settings import Settings, bin_width, level_unit
 from .breaks import BreakFinder, Grid
@@ -21,8 +22,10 @@ from .verdicts import Limits, Verdicts
 
 _RECENT_EVENTS = 1000  # for the display
 _UNJUDGED_SAMPLES = 2**18  # more than a batcher holds back, plus a hop
+_LONG_BREAK = 10.0  # seconds
 
-_OUT_OF_BAND = "the trigger cannot fire: it covers no bin of the band. Its frequencies are absolute, and in Hz"
+_OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
+_STANDING = f"the trigger's limit has been broken for {_LONG_BREAK:g} s on end, and nothing else can fire meanwhile"
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ class _Keeping(NamedTuple):
 
 
 class Watcher:
+    _grid: Grid
+
     def __init__(self, outlet: Outlet) -> None:
         self._recent: deque[Event] = deque(maxlen=_RECENT_EVENTS)
         self._outlet = outlet
@@ -46,12 +51,14 @@ class Watcher:
         self._waiting: deque[tuple[Event, Settings]] = deque()  # for the end of their captures
         self._seen = self._judged = 0  # samples: so far, and before the next spectrum to be judged
         self._clock_origin: float | None = None  # Unix time at signal time 0, by this computer's clock
+        self._held_until = 0.0  # seconds
+        self._warned: set[str] = set()  # of this trigger
 
     def report(self) -> Triggered:
         triggered = self._outlet.report(self._recent)
         if finder := self._finder:
             return triggered._replace(
-                standing=finder.fired, problem=triggered.problem if finder.in_band else _OUT_OF_BAND
+                standing=finder.fired, problem=triggered.problem if finder.in_band else self._out_of_band
             )
         return triggered
 
@@ -60,15 +67,25 @@ class Watcher:
         settings, trigger, old = grid.settings, grid.settings.trigger, self._finder
         if old:
             self._hand_on(old.close())
+        if not old or trigger != self._grid.settings.trigger:
+            self._warned = set()
         self._keep_as(settings)
         self._grid, self._judged = grid, grid.sample_of(next_spectrum)
         if old and not anew:
             old.set_grid(grid)
         else:
-            self._finder = BreakFinder(grid, old.ready_at if old else grid.time) if trigger else None
-        if self._finder and not (old or self._finder.in_band):
-            _log.warning("%s", _OUT_OF_BAND)
+            self._finder = (
+                BreakFinder(grid, old.ready_at if old else max(grid.time, self._held_until)) if trigger else None
+            )
+        if self._finder and not self._finder.in_band:
+            self._warn_once("band", self._out_of_band)
         return self._finder.limits if self._finder else None
+
+    def hold_until(self, time: float) -> None:
+        """As a holdoff does, also for a trigger that is yet to be set."""
+        self._held_until = time
+        if self._finder:
+            self._finder.hold_until(time)
 
     @contextmanager
     def passing(self, samples: np.ndarray, first: int, utc_origin: float | None) -> Iterator[None]:
@@ -93,9 +110,15 @@ class Watcher:
         assert self._finder
         self._judged = self._grid.sample_of(verdicts.first + verdicts.spectra)
         self._hand_on(self._finder.take(verdicts))
+        if self._finder.fired and self._grid.time_of(self._judged) - self._finder.fired_at > _LONG_BREAK:
+            self._warn_once("standing", _STANDING)
 
     def skip_to(self, sample: int) -> None:
         """What breaks the limits after a gap may be another signal, so it fires again."""
+        if sample == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
+            self._clock_origin = None
+        if self._tape:
+            self._tape.is_spliced = True
         self._seen = self._judged = sample
         if self._finder:
             self._hand_on(self._finder.end_break())
@@ -105,6 +128,15 @@ class Watcher:
         if self._finder:
             self._hand_on(self._finder.close())
         self._release(everything=True)
+
+    @property
+    def _out_of_band(self) -> str:
+        return _OUT_OF_BAND.format(hertz_text(self._grid.settings.center_frequency))
+
+    def _warn_once(self, topic: str, warning: str) -> None:
+        if topic not in self._warned:
+            self._warned.add(topic)
+            _log.warning("%s", warning)
 
     def _keep_as(self, settings: Settings) -> None:
         trigger, rate = settings.trigger, settings.sample_rate

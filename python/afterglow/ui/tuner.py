@@ -11,8 +11,6 @@ from . import theme
 from .bar import Bar
 from .desk import Desk
 
-_SETTLING_MILLISECONDS = 300  # until then a driver may still deliver the old band, which would stay in the holds
-
 
 class Tunable(Protocol):
     """Setters raise ValueError."""
@@ -20,6 +18,7 @@ class Tunable(Protocol):
     antennas: list[str]
     has_automatic_gain: bool
     overflows: int
+    settling_seconds: float
 
     @property
     def center(self) -> float: ...
@@ -68,7 +67,8 @@ class Tuner(Bar):
         before = self._radio.center
         self._try(lambda: self._radio.set_center(round(center, 0)))
         if self._radio.center != before:
-            QTimer.singleShot(_SETTLING_MILLISECONDS, self._desk.controls.clear)
+            # Or the old band would stay in the holds.
+            QTimer.singleShot(round(1000 * self._radio.settling_seconds), self._desk.controls.clear)
 
     def present(self) -> None:
         radio = self._radio

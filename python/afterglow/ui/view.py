@@ -61,6 +61,8 @@ class View:
 def automatic_scale(frame: Frame) -> tuple[float, float]:
     """A reference level and dB per division that show the strongest recent signal and the noise under it."""
     strongest = float(max(frame.peak.max(), frame.waterfall.max(initial=-np.inf)))
+    if strongest < FLOOR + frame.settings.level_offset + 1:  # exact zeros, which must not fill the scale
+        return frame.settings.level_offset, 10.0
     # Single spectra of noise reach well under its mean.
     weakest = max(float(np.percentile(frame.live, 10)) - 15, strongest - 170, FLOOR + frame.settings.level_offset)
     for step in DIVISION_STEPS:
