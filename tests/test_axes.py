@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from gnuradio.afterglow.cli.flags import number
 from gnuradio.afterglow.look import Zoom
 from gnuradio.afterglow.ui.pixels import fit
 from gnuradio.afterglow.ui.ticks import age_ticks, frequency_ticks, level_ticks
@@ -53,8 +52,3 @@ def test_zoom_keeps_its_anchor_and_stays_in_the_band():
     assert Zoom(0.125, 0.5).panned(9) == Zoom(0.5, 0.5)
     assert Zoom(0.5, 0.5).scaled(4, 0.1, 1024) == Zoom()
     assert Zoom().scaled(1e-9, 0, 64).width == 8 / 64
-
-
-def test_numbers_as_people_type_them():
-    typed = ["2.4M", "2.4e6", "433.92MHz", "250 kS/s", "50ms", "-.5", "1.1GHz"]
-    assert [number(text) for text in typed] == [2.4e6, 2.4e6, 433.92e6, 250e3, 0.05, -0.5, 1.1e9]

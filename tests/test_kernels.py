@@ -147,13 +147,22 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger and an invalid spectrum. The density has 8 levels, since the simulator is slow."""
+    """With a trigger and an invalid spectrum.
+
+    The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
+    which also brings batches up to their buffers' ends.
+    """
     source = f"""
 from gnuradio.afterglow import settings
 settings.DENSITY_LEVELS = 8
-import dataclasses, model, numpy as np, support
+import dataclasses, model, numpy as np, resource, support
+resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
 from gnuradio import afterglow
 from gnuradio.afterglow import opencl
+from gnuradio.afterglow.opencl import cpu, gpu, layout, ring
+layout.RING_ROWS = ring.RING_ROWS = 16
+gpu._LOAD_SAMPLES = 2**15
+gpu.Layout = lambda *fields: dataclasses.replace(layout.Layout(*fields), most_spectra=max(2, 8192 // {size}))
 device = dataclasses.replace(opencl.candidates()[0], shape="{shape}")
 assert "Oclgrind" in device.name
 opencl.candidates = lambda _: [device]
@@ -162,7 +171,7 @@ samples[0] = np.nan
 with afterglow.Analyzer(trigger=support.flat(-30), **settings) as analyzer:
     analyzer.feed(samples)
     if {(shape, size) == ("cpu", 64)}:
-        opencl.cpu._LEAST_SHARES = 1
+        cpu._LEAST_SHARES = 1
         assert analyzer._engine.pipeline.widen(np.ones(2**16, np.int16), 0, 1, np.empty(2**16, np.float32))
 frame, expected = analyzer.frame(), model.analyse(samples, **settings)
 np.testing.assert_allclose(frame.max_hold, expected.max_hold, atol=0.02)

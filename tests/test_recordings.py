@@ -298,6 +298,7 @@ def test_names(name, sample_format, rate, center):
     ("read_number", "cases"),
     [
         (quantities.hertz, {"433.92MHz": 433.92e6, "433.92mhz": 433.92e6, " 2.4e6 ": 2.4e6, "-5K": -5e3, "2MS/s": 2e6}),
+        (quantities.hertz, {"2.4M": 2.4e6, "250 kS/s": 250e3, "-.5": -0.5, "1.1GHz": 1.1e9}),
         (quantities.seconds, {"50ms": 0.05, "20 µs": 2e-5, "1:02:03.5": 3723.5, "1.5min": 90, "2h": 7200, "3s": 3}),
         (quantities.count, {"2G": 2 * 10**9, "1.5MB": 1_500_000, "2GiB": 2**31, "1e3": 1000}),
         (quantities.share, {"75%": 0.75, ".5": 0.5}),
