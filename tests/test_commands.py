@@ -164,7 +164,7 @@ def test_render_loses_no_burst_from_the_first_spectrum_to_the_last(application, 
     assert command("render", NAME, "-o", "my picture.PNG", *flags)[0] == 0
     picture = QImage(str(tmp_path / "my picture.PNG"))
     assert picture.text("Title") == "<b>é" and -15 < json.loads(picture.text("Description"))["reference_level"] <= 0
-    waterfall = as_array(picture)[193:428, 76:835]
+    waterfall = as_array(picture)[193:428, 76:795]
     assert len(stretches(((waterfall[..., 0] > 240) & (waterfall[..., 1] > 200)).any(axis=1))) == 40
     assert {path.name for path in tmp_path.iterdir()} == {NAME, "my picture.PNG"}
 
@@ -172,7 +172,7 @@ def test_render_loses_no_burst_from_the_first_spectrum_to_the_last(application, 
 def test_render_of_zeros_is_dark_and_of_nan_is_refused(application, command, tmp_path):
     np.zeros(50_000, np.complex64).tofile(tmp_path / NAME)
     assert command("render", NAME, "-o", "a.png", "--size", "900x450")[0] == 0
-    assert as_array(QImage(str(tmp_path / "a.png")))[193:428, 76:835, :3].mean() < 20
+    assert as_array(QImage(str(tmp_path / "a.png")))[193:428, 76:795, :3].mean() < 20
     np.full(50_000, np.nan, np.complex64).tofile(tmp_path / NAME)
     assert "all its spectra hold NaN" in command("render", NAME, "-o", "b.png")[2] and not (tmp_path / "b.png").exists()
 
@@ -208,6 +208,13 @@ def test_render_needs_no_display(tmp_path):
     result = run(*AFTERGLOW, "render", NAME, "-o", "a.png", **nothing)
     assert (result.returncode, result.stderr.count("\n")) == (0, 2)
     assert "no display" in run(*AFTERGLOW, "view", NAME, **nothing).stderr
+
+
+def test_render_says_when_there_are_no_fonts(tmp_path):
+    tone(1024, 0.25).tofile(tmp_path / NAME)
+    (tmp_path / "fonts.conf").write_text("<fontconfig/>")
+    result = run(*AFTERGLOW, "render", NAME, "-o", "a.png", cwd=tmp_path, FONTCONFIG_FILE=tmp_path / "fonts.conf")
+    assert result.returncode == 0 and "no font is installed" in result.stderr
 
 
 def test_watch_learns_a_mask_and_keeps_captures(command, tmp_path):

@@ -33,7 +33,7 @@ def test_every_size_and_window(device, size):
 def test_other_peoples_hardware(device, use_device, size):
     """The other vector width on a CPU, and a laptop's limits on a GPU."""
     width = 8 if device.vector_width >= 16 else 16
-    use_device(dataclasses.replace(device, vector_width=width, local_memory=32 * 1024, work_group=256, compute_units=3))
+    use_device(dataclasses.replace(device, vector_width=width, local_memory=32 * 1024, compute_units=3))
     check(busy(200_001), sample_rate=1e6, fft_size=size, overlap=0.5)
 
 

@@ -1,7 +1,10 @@
 """Triggers in the display, by mouse and keys."""
 
+import itertools
+
 import numpy as np
 from gnuradio import afterglow
+from gnuradio.afterglow.ui.arming import Arming
 from PyQt5.QtCore import Qt
 from PyQt5.QtTest import QTest
 from PyQt5.QtWidgets import QMessageBox
@@ -59,6 +62,17 @@ def test_a_drag_arms_nothing_until_it_ends(bench):
     shown.hover(pane, at(pane, 0.5, 0.9), Qt.LeftButton)
     assert shown.sink.settings.trigger == flat(-50)
     assert np.median(lime(pane)[0]) / pane.plot.height() == approx(0.9, abs=0.02)
+
+
+def test_another_thread_may_change_the_trigger_at_any_moment(bench, monkeypatch):
+    shown = bench()
+    pane, box = shown.widget.spectrum, afterglow.DensityTrigger((0, 1e5), (-50, -20))
+    triggers = itertools.cycle([None, box, None, flat(-50), box])
+    monkeypatch.setattr(Arming, "trigger", property(lambda _: next(triggers)))
+    assert {bool(len(lime(pane)[0])) for _ in range(10)} == {True, False}
+    for _ in range(10):
+        shown.drag(pane, at(pane, 0.5), at(pane, 0.6, 0.6))
+        QTest.mouseClick(pane, Qt.RightButton, pos=at(pane, 0.5))
 
 
 def test_learning_marking_listing_and_capturing(bench, tmp_path):

@@ -32,7 +32,6 @@ class Device:
     shape: str  # which kernels it runs: "gpu" or "cpu"
     compute_units: int
     local_memory: int  # bytes per work-group
-    work_group: int  # work-items, at most
     vector_width: int  # floats
     shares_host_memory: bool
     problem: str | None  # why it is not usable
@@ -92,7 +91,6 @@ def _describe(index: str, handle: Any) -> Device:
         shape=shape,
         compute_units=handle.max_compute_units,
         local_memory=handle.local_mem_size,
-        work_group=handle.max_work_group_size,
         vector_width=handle.native_vector_width_float,
         shares_host_memory=bool(handle.host_unified_memory),
         problem=_problem(handle, shape),

@@ -1,12 +1,16 @@
 """Makes the QApplication, for programs that have none."""
 
+import logging
 import os
 import sys
 
 from PyQt5.QtCore import QtMsgType, qInstallMessageHandler
+from PyQt5.QtGui import QFontMetrics
 from PyQt5.QtWidgets import QApplication
 
 NO_DISPLAY = "there is no display to open a window on"
+
+_log = logging.getLogger(__name__)
 
 
 def has_display() -> bool:
@@ -42,4 +46,7 @@ def offscreen_application() -> QApplication:
     if isinstance(existing := QApplication.instance(), QApplication):
         return existing
     qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
-    return QApplication(["afterglow", "-platform", "offscreen"])
+    application = QApplication(["afterglow", "-platform", "offscreen"])
+    if not QFontMetrics(application.font()).inFont("0"):  # as on a bare server
+        _log.warning("no font is installed, so pictures have no labels; install one, such as fonts-dejavu-core")
+    return application

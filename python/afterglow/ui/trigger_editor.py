@@ -45,7 +45,7 @@ class TriggerEditor:
 
     def show(self, view: View, size: QSize) -> None:
         """Call before anything else. The geometry is worked out only when it changes."""
-        trigger = self._arming.trigger
+        self._trigger = trigger = self._arming.trigger  # read once, since any thread may set another
         if (made_for := (trigger, view, size)) == self._made_for:
             return
         self._made_for, self._view, self._size = made_for, view, size
@@ -62,12 +62,11 @@ class TriggerEditor:
             self._hatch = [QLineF(x, y, x + 5, y - 5) for x, y in samples[::_HATCH].tolist()]
 
     def paint(self, painter: QPainter, with_handles: bool) -> None:
-        trigger = self._arming.trigger
-        if not trigger:
+        if not self._trigger:
             return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(theme.TRIGGER, 0))
-        if isinstance(trigger, MaskTrigger):
+        if isinstance(self._trigger, MaskTrigger):
             painter.drawPolyline(self._line)
             painter.setPen(QPen(theme.FAINT_TRIGGER, 0))
             painter.drawLines(self._hatch)
@@ -80,7 +79,7 @@ class TriggerEditor:
 
     def press(self, position: QPointF) -> bool:
         """Returns whether a drag of the trigger begins."""
-        arming, trigger, start = self._arming, self._arming.trigger, self._point(position)
+        arming, trigger, start = self._arming, self._trigger, self._point(position)
         corners, handle = list(_corners(trigger)), self._handle_at(position)
         if arming.tool == "box":
             self._drag = self._box_from(start)
@@ -114,7 +113,7 @@ class TriggerEditor:
 
     def remove(self, position: QPointF) -> None:
         """The mask's point there. Without its last two, there is no mask."""
-        arming, trigger, handle = self._arming, self._arming.trigger, self._handle_at(position)
+        arming, trigger, handle = self._arming, self._trigger, self._handle_at(position)
         if isinstance(trigger, MaskTrigger) and handle is not None:
             rest = [point for index, point in enumerate(trigger.mask) if index != handle]
             arming.arm(arming.with_mask(rest) if rest[0][0] < rest[-1][0] else None)
