@@ -8,7 +8,7 @@ dependencies:
   - gnuradio-qtgui
   - gnuradio-soapy
   - pyopencl
-  - pocl
+  - pocl>=3.1  # or the solver may take one too old to know a recent processor
   - pyqtgraph
   - pip
   # For the tests.

@@ -61,6 +61,13 @@ def test_the_next_device_takes_over_with_a_warning(best_device_cannot_build):
         assert analyse(tone(1024, 0), sample_rate=1e6).spectra == 1
 
 
+def test_a_driver_that_does_not_know_the_processor(monkeypatch):
+    monkeypatch.setattr(program, "_source", lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
+    program.forget_contexts()
+    with pytest.raises(afterglow.DeviceError, match="install a newer PoCL"):
+        afterglow.Analyzer(1e6)
+
+
 def test_a_named_device_fails_with_its_build_log(best_device_cannot_build):
     with pytest.raises(RuntimeError, match=r"(?s)BUILD_PROGRAM_FAILURE.*not_a_type"):
         afterglow.Analyzer(1e6, device="Broken")

@@ -29,7 +29,8 @@ def named_errors() -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
-        raise DeviceError(str(error)) from error
+        cause = "the driver is too old to know this processor, so install a newer PoCL: "
+        raise DeviceError(cause * ("unknown target CPU" in str(error)) + str(error)) from error
 
 
 @functools.cache
