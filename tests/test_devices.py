@@ -64,7 +64,7 @@ def test_the_next_device_takes_over_with_a_warning(best_device_cannot_build):
 def test_a_driver_that_does_not_know_the_processor(monkeypatch):
     monkeypatch.setattr(program, "_source", lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
     program.forget_contexts()
-    with pytest.raises(afterglow.DeviceError, match="install a newer PoCL"):
+    with pytest.raises(RuntimeError, match="install a newer PoCL"):
         afterglow.Analyzer(1e6)
 
 
