@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import in_turn, inputs, noise, ratio, report, timed
+from harness import in_turn, inputs, noise, paired, ratio, report, timed
 
 # isort: split
 from gnuradio.afterglow import Analyzer, MaskTrigger
@@ -117,7 +117,7 @@ def armed(samples):
         for name, (plain, watching) in pairs.items():
             figures = in_turn({"no trigger": plain, "armed mask": watching}, 31)
             report(f"{name}, MS/s", figures)
-            ratio("armed over none, median of rounds", np.median(np.divide(*reversed(figures.values()))))
+            ratio("armed over none, median of rounds", paired(figures["armed mask"], figures["no trigger"]))
         assert not os.listdir(folder)
 
 

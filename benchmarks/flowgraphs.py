@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 
-from harness import ROOT, in_turn, ratio, report
+import numpy as np
+from harness import ROOT, in_turn, paired, ratio, report
 
 # isort: split
 from gnuradio.afterglow.opencl import candidates
@@ -38,12 +39,13 @@ def on_cpu():
 
     analyzer = feed(noise(2**26))
     flat_out = {name: trial(name) for name in ("null", "sink_c")}
-    results = in_turn({"Analyzer": lambda: {"MS/s": analyzer()}} | flat_out, 5, warm_up=False)
-    rates = report("No display: MS/s", {name: [run["MS/s"] for run in runs] for name, runs in results.items()})
+    results = in_turn({"Analyzer": lambda: {"MS/s": analyzer()}} | flat_out, 15, warm_up=False)
+    rates = {name: np.array([run["MS/s"] for run in runs]) for name, runs in results.items()}
+    report("No display: MS/s", rates)
     # The source is one thread, which is busy all the time when it feeds a null sink.
-    left = 1 - rates["sink_c"] / rates["null"] / os.cpu_count()
+    left = 1 - paired(rates["sink_c"], rates["null"]) / os.cpu_count()
     ratio("share of the cores that the source leaves", left)
-    ratio("sink_c over Analyzer on that share", rates["sink_c"] / (left * rates["Analyzer"]))
+    ratio("sink_c over Analyzer on that share, median of rounds", paired(rates["sink_c"], left * rates["Analyzer"]))
 
     rates = compare("1280 x 800, flat out", {name: name for name in ("qt_sink_c", "fosphor")}, 5)["MS/s"]
     ratio("qt_sink_c over gr-fosphor", rates["qt_sink_c"] / rates["fosphor"])

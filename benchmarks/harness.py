@@ -58,5 +58,10 @@ def report(title, figures):
     return {name: statistics.median(values) for name, values in figures.items()}
 
 
+def paired(figures, others):
+    """The median of each round's ratio. A machine that flips between two speeds upsets a ratio of medians."""
+    return np.median(np.divide(figures, others))
+
+
 def ratio(name, value):
     print(f"  => {name}: {value:.3g}", flush=True)

@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, in_turn, noise, ratio, report, timed
+from harness import ROOT, in_turn, noise, paired, ratio, report, timed
 
 # isort: split
 from gnuradio.afterglow import Analyzer
@@ -53,9 +53,10 @@ def peak_memory(*arguments):
 with tempfile.TemporaryDirectory() as folder:
     paths = [written(Path(folder, name), SAMPLES) for name in ("a.cu8", "a.cs16")]
     ours = {f"measure, {path.suffix[1:]}": timed(lambda path=path: measure(path), SAMPLES) for path in paths}
-    medians = report("MS/s", in_turn(ours | {"Analyzer.feed": timed(feed, SAMPLES)}, 7))
+    figures = in_turn(ours | {"Analyzer.feed": timed(feed, SAMPLES)}, 31)
+    report("MS/s", figures)
     for name in ours:
-        ratio(f"{name} over Analyzer", medians[name] / medians["Analyzer.feed"])
+        ratio(f"{name} over Analyzer, median of rounds", paired(figures[name], figures["Analyzer.feed"]))
 
     paths[1].unlink()
     commands = {"measure": [], "render": ["-o", f"{folder}/a.png"], "watch": ["--mask", "0", "--directory", folder]}
