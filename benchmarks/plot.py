@@ -22,5 +22,5 @@ for axes, path in zip(figure.subplots(1, len(paths), squeeze=False)[0], paths, s
     axes.set_title(saved["device"], fontsize=9)
     axes.tick_params(labelsize=8)
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower left")
+    axes.legend(loc="lower left", fontsize=8)
 figure.savefig(out, dpi=100)
