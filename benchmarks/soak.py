@@ -5,6 +5,7 @@ Usage: soak.py [MINUTES]    20 by default
 
 import collections
 import faulthandler
+import logging
 import os
 import random
 import shutil
@@ -90,6 +91,7 @@ def use_the_window():
 
 
 random.seed(1)
+logging.disable(logging.WARNING)  # random triggers often lie outside the band
 faulthandler.dump_traceback_later(SECONDS + 180, exit=True)  # a hang
 Program.empty = counted_buffer
 for size in SIZES:  # so that the compiler's memory is not counted as growth

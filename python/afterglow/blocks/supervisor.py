@@ -1,7 +1,9 @@
 """Keeps an engine going through changes of settings, slow builds and a failing device."""
 
+import ctypes
 import logging
 import math
+import platform
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -49,6 +51,7 @@ class _Build:
 
     def _run(self, on_done: Callable[[], None]) -> None:
         try:
+            _return_free_memory()
             self.result = open_pipeline(*self.target)
         except Exception as error:
             self.result = error
@@ -129,6 +132,12 @@ class Supervisor:
                 self.report(f"the analysis was restarted after a failure: {error}")
             else:
                 self.report(f"the analysis has stopped after a failure: {error}")
+
+
+def _return_free_memory() -> None:
+    """glibc keeps each thread's freed memory, which changes of size would pile up to some 300 MiB."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _recover(engine: Engine) -> bool:
