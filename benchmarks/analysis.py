@@ -14,9 +14,9 @@ from harness import in_turn, inputs, noise, paired, ratio, report, timed
 
 # isort: split
 from gnuradio.afterglow import Analyzer, MaskTrigger
+from gnuradio.afterglow.core.limits import Limits
+from gnuradio.afterglow.core.settings import FFT_SIZES, Settings
 from gnuradio.afterglow.opencl import candidates, open_pipeline
-from gnuradio.afterglow.settings import FFT_SIZES, Settings
-from gnuradio.afterglow.triggers.verdicts import Limits
 
 RATE = 200e6
 DEVICE = candidates()[0]
@@ -44,14 +44,14 @@ def kernels(samples, size=1024, hop=None, mask=None):
     loaded = pipeline.program.constant(np.resize(samples, ON_CARD)), None
     pipeline.configure(Settings(sample_rate=RATE, fft_size=size), hop or size)
     if mask is not None:
-        pipeline.arm(Limits.of(np.full(size, mask), np.inf), lambda verdicts: None)
+        pipeline.arm(Limits.of(np.full(size, mask), np.inf), lambda results: None)
 
     def work():
         pipeline.start_rows(0)
         pipeline.clear()
         for done in range(PASSES):
             pipeline.analyse_loaded(loaded, done * spectra, spectra)
-        pipeline._judge.deliver()
+        pipeline._limit_test.deliver()
         assert sum(pipeline.read_traces()[1:]) == PASSES * spectra
 
     return timed(work, PASSES * ON_CARD)

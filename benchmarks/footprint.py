@@ -11,7 +11,7 @@ from harness import ROOT, in_turn, report
 FIRST_FRAME = """
 import os
 from gnuradio.afterglow.cli.main import main
-from gnuradio.afterglow.ui.spectrum import SpectrumPane
+from gnuradio.afterglow.ui.panes.spectrum import SpectrumPane
 paint = SpectrumPane.paint_plot
 def paint_once(self, *arguments):
     paint(self, *arguments)
@@ -23,7 +23,8 @@ main(["demo"])
 
 MEMORY = """
 import pyopencl as cl
-from gnuradio.afterglow.opencl import candidates, program
+from gnuradio.afterglow.opencl import candidates
+from gnuradio.afterglow.opencl import program
 def resident():
     return int(open("/proc/self/statm").read().split()[1]) * 4096 / 2**20
 context = program._context(candidates()[0].handle)

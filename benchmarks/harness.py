@@ -50,11 +50,11 @@ def report(title, figures):
     """Prints each median with the least and the most, and returns the medians."""
     print(f"\n{title}")
     for name, values in figures.items():
-        median, least, most = (
+        median, minimum, maximum = (
             f"{figure(values):.4g}" if figure(values) < 1e4 else f"{figure(values):.0f}"
             for figure in (statistics.median, min, max)
         )
-        print(f"  {name:<46}{median:>9}   ({least} to {most})", flush=True)
+        print(f"  {name:<46}{median:>9}   ({minimum} to {maximum})", flush=True)
     return {name: statistics.median(values) for name, values in figures.items()}
 
 

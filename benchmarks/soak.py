@@ -22,16 +22,16 @@ from harness import ROOT  # noqa: F401  It puts the checkout on the path.
 # isort: split
 from gnuradio import afterglow, gr
 from gnuradio.afterglow.blocks.paced_source import PacedSource
-from gnuradio.afterglow.cli import scene
 from gnuradio.afterglow.opencl.program import Program
-from gnuradio.afterglow.ui.commands import COMMANDS
+from gnuradio.afterglow.sources import scene
+from gnuradio.afterglow.ui.controls.actions import ACTIONS
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QApplication
 
 SECONDS = 60 * float(sys.argv[1] if len(sys.argv) > 1 else 20)
 SIZES = (64, 1024, 4096, 16384)
 PARTS = 5  # of the run; the first is for caches to fill
-MOST_GROWTH = {"memory, MiB": 32, "threads": 1, "open files": 1, "device buffers, MiB": 1}
+MAX_GROWTH = {"memory, MiB": 32, "threads": 1, "open files": 1, "device buffers, MiB": 1}
 
 folder = Path(tempfile.mkdtemp())
 CHOICES = dict(
@@ -50,7 +50,7 @@ CHOICES = dict(
     frame_rate=(20, 60),
     on_overload=("wait", "skip"),
 )
-KEYS = [name for name, command in COMMANDS.items() if command.key and command.run]
+KEYS = [name for name, command in ACTIONS.items() if command.key and command.run]
 
 buffer_bytes, make_buffer = weakref.WeakKeyDictionary(), Program.empty
 
@@ -61,9 +61,9 @@ def counted_buffer(program, words):
 
 
 def random_trigger():
-    keeping = dict(directory=random.choice([None, folder]), holdoff=0.05, post=random.choice([0.001, 0.02]))
-    mask = afterglow.MaskTrigger([(2440e6, random.uniform(-50, -20)), (2442e6, -30)], **keeping)
-    return random.choice([None, mask, afterglow.DensityTrigger((2437e6, 2437.1e6), (-30, -10), 0.1, 0.01, **keeping)])
+    spec = dict(directory=random.choice([None, folder]), holdoff=0.05, post=random.choice([0.001, 0.02]))
+    mask = afterglow.MaskTrigger([(2440e6, random.uniform(-50, -20)), (2442e6, -30)], **spec)
+    return random.choice([None, mask, afterglow.DensityTrigger((2437e6, 2437.1e6), (-30, -10), 0.1, 0.01, **spec)])
 
 
 def change_settings():
@@ -83,7 +83,7 @@ def use_the_window():
         widget.resize(random.randrange(600, 1300), random.randrange(400, 850))
         counts["resizes"] += 1
     else:
-        widget.command("freeze" if widget.desk.frozen else random.choice(KEYS))
+        widget.command("freeze" if widget.state.frozen else random.choice(KEYS))
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
@@ -98,7 +98,7 @@ for size in SIZES:  # so that the compiler's memory is not counted as growth
     afterglow.Analyzer(1e6, fft_size=size).close()
 application, flowgraph = QApplication([]), gr.top_block()
 sink = afterglow.qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY)
-source, widget = PacedSource(scene.blocks(), scene.SAMPLE_RATE), sink.widget()
+source, widget = PacedSource(scene.arrays(), scene.SAMPLE_RATE), sink.widget()
 flowgraph.connect(source, sink)
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
 setter, timer = threading.Thread(target=change_settings), QTimer()
@@ -113,9 +113,9 @@ for stop in (done.set, setter.join, flowgraph.stop, flowgraph.wait, lambda: shut
 print(f"{sink.nitems_read(0):,} samples;", ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())))
 times, *columns = np.array(readings).T
 print(f"Each fifth of {SECONDS / 60:g} minutes, as median (most):")
-for (name, most_growth), column in zip(MOST_GROWTH.items(), columns, strict=True):
+for (name, max_growth), column in zip(MAX_GROWTH.items(), columns, strict=True):
     parts = [column[np.minimum(times // (SECONDS / PARTS), PARTS - 1) == part] for part in range(PARTS)]
     print(f"  {name:<20}", *(f"{np.median(part):6.0f} ({part.max():4.0f})" for part in parts))
     # The least in use is what a leak would raise, whichever settings stand.
-    survived &= np.percentile(parts[-1], 5) - np.percentile(parts[1], 5) <= most_growth
+    survived &= np.percentile(parts[-1], 5) - np.percentile(parts[1], 5) <= max_growth
 sys.exit(0 if survived else "Something grew or failed.")

@@ -9,7 +9,7 @@ from harness import noise
 
 # isort: split
 from gnuradio import afterglow, blocks, gr
-from gnuradio.afterglow.look import Marker
+from gnuradio.afterglow.ui.config import Marker
 from PyQt5 import sip
 from PyQt5.QtCore import QEvent, QObject, QTimer
 from PyQt5.QtWidgets import QApplication, QVBoxLayout, QWidget
@@ -29,7 +29,7 @@ def make_sinks(options):
                 Marker(0.1 * options.rate, delta=True),
                 Marker(0.2 * options.rate, noise=True),
             )
-            sink.widget().desk.arrange(markers=markers, band=(-0.1 * options.rate, 0.1 * options.rate))
+            sink.widget().state.set_config(markers=markers, band=(-0.1 * options.rate, 0.1 * options.rate))
         return [sink], [sink.widget()]
     from gnuradio import qtgui  # gr-fosphor needs it first, too
 
@@ -48,7 +48,7 @@ class PaintCounter(QObject):
     count = 0
 
     def eventFilter(self, watched, event):
-        self.count += event.type() == QEvent.Paint
+        self.count += event.type() == QEvent.Type.Paint
         return False
 
 

@@ -33,11 +33,11 @@ typedef JOIN(uint, LANES) whole;
 #define smaller(a, b) ((a) < (b) ? (a) : (b))
 #endif
 
-// A line holds a value per bin, then the tally. Bin column * PLANES + plane lies at
+// A line holds a value per bin, then the count bin. Bin column * PLANES + plane lies at
 // plane * COLUMNS + column, so the bins that share a column also share a lane. In units of `real`:
 #define PLANES (BINS / COLUMNS)
 #define PLANE (COLUMNS / LANES)
-#define TALLY (BINS / LANES)
+#define COUNT_BIN (BINS / LANES)
 #define LINE ((BINS + LINE_PAD) / LANES)
 
 // A table of density counts has the shape [strip][level][column of the strip], with one more level
@@ -46,9 +46,9 @@ typedef JOIN(uint, LANES) whole;
 #define TABLE_CELLS ((LEVELS + 1) * COLUMNS)
 
 // A hair under -200 dB, so that silence rounds to no more than the floor.
-#define LEAST_POWER 0.9993e-20f
+#define MIN_POWER 0.9993e-20f
 // +200 dB. Compared as integers, infinity and every NaN lie above it too.
-#define MOST_POWER_BITS as_uint(1e20f)
+#define MAX_POWER_BITS as_uint(1e20f)
 
 // A float under 2^22 that is added to this leaves its nearest integer in the low bits.
 #define ROUNDER 0x1.8p23f
@@ -69,8 +69,8 @@ typedef struct {
     uint row_continues;  // whether the first row began in an earlier batch
     uint row_slot;       // the first row's place in the ring
     uint row_is_mean;    // else peak
-    uint first_verdict;  // where the first spectrum's goes; 0 with no trigger
-    uint ceiling;        // the highest code that can break a trigger's limit
+    uint first_result;  // where the first spectrum's goes; 0 with no limit test
+    uint ceiling;        // the highest code that can violate a limit
     float live_rate;     // halvings of weight per spectrum
     float fade_rate;     // the same for peak and density
     float density_lead;  // halvings that the batch's last spectrum is short of FULL_COUNT

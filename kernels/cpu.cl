@@ -37,7 +37,7 @@ INLINE void split_points(Complex *points, int radix, __global const Complex *res
 {
     small_fft(points, radix, 1);
 #pragma unroll
-    for (int q = 0; q < MOST_POINTS; q++)
+    for (int q = 0; q < MAX_POINTS; q++)
         if (q < radix)
             work[SPREAD(first) + SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
 }
@@ -64,9 +64,9 @@ INLINE void later_pass(int block, int radix, __global const Complex *restrict tw
 #pragma unroll 1
     for (uint group = 0; group < VECTORS / radix; group++) {
         const uint i = group % stride, first = group / stride * block + i;
-        Complex points[MOST_POINTS];
+        Complex points[MAX_POINTS];
 #pragma unroll
-        for (int q = 0; q < MOST_POINTS; q++)
+        for (int q = 0; q < MAX_POINTS; q++)
             if (q < radix)
                 points[q] = work[SPREAD(first) + SPREAD(q * stride)];
         split_points(points, radix, twiddles + i * radix, work, first, stride);
@@ -125,7 +125,7 @@ INLINE uint place_of(uint bin)
 // Meanwhile the next spectrum's samples come in from memory.
 INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line, __global const float *next)
 {
-    whole most = 0;
+    whole highest = 0;
 #pragma unroll 1
     for (uint tile = 0; tile < VECTORS / LANES; tile++) {
         const uint plane = tile / (PLANE / LANES), column = tile % (PLANE / LANES);
@@ -147,13 +147,13 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
 #pragma unroll
         for (int i = 0; i < LANES; i++) {
             const real power = power_of(points[i]);
-            most = larger(most, as_whole(power));
+            highest = larger(highest, as_whole(power));
             if (LANES == 16)  // a vector of samples is then two cache lines
                 FETCH(next + 2 * LANES * (tile * LANES + i) + 16);
-            line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)LEAST_POWER);
+            line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)MIN_POWER);
         }
     }
-    return !any(most > (whole)MOST_POWER_BITS);
+    return !any(highest > (whole)MAX_POWER_BITS);
 }
 
 // Within 1e-4, which is 0.0003 dB: the exponent, plus a minimax polynomial of the mantissa.
@@ -216,9 +216,9 @@ INLINE void count_strip(const Batch *batch, uint spectra, __global const real *r
     }
 }
 
-INLINE void judge_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
+INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
                         __global const Weight *restrict weights, __global const real *restrict partials,
-                        __global const whole *restrict limits, __global uint *verdicts)
+                        __global const whole *restrict limits, __global uint *results)
 {
     const uint first = chunk * batch->chunk, spectra = chunk_end(batch, chunk) - first;
     union {
@@ -229,26 +229,26 @@ INLINE void judge_chunk(const Batch *batch, uint chunk, __global const real *res
         worst.vectors[k] = 0;
 
     bool suspect = has_invalid(chunk, partials);
-    for (uint place = 0; place < TALLY; place++) {
+    for (uint place = 0; place < COUNT_BIN; place++) {
         if (!any(code_of_octaves(rough_log2(max_hold_of(chunk, partials)[place])) >= limits[place]))
             continue;
         suspect = true;
         for (uint k = 0; k < spectra; k++) {
             const whole code = code_of_octaves(rough_log2(lines[k * LINE + place]));
-            const whole verdict = verdict_of(batch, code, limits[place], place * LANES + lane_numbers());
-            worst.vectors[k] = larger(worst.vectors[k], verdict);
+            const whole result = result_of(batch, code, limits[place], place * LANES + lane_numbers());
+            worst.vectors[k] = larger(worst.vectors[k], result);
         }
     }
     if (!suspect)
         return;
 
     for (uint k = 0; k < spectra; k++) {
-        uint verdict = 0;
+        uint result = 0;
         for (int lane = 0; lane < LANES; lane++)
-            verdict = larger(verdict, worst.lanes[k][lane]);
-        verdicts[batch->first_verdict + first + k] = as_uint(weights[first + k].valid) ? verdict : INVALID_VERDICT;
+            result = larger(result, worst.lanes[k][lane]);
+        results[batch->first_result + first + k] = as_uint(weights[first + k].valid) ? result : INVALID_RESULT;
     }
-    atomic_max(verdicts, 1u);
+    atomic_max(results, 1u);
 }
 
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
@@ -264,7 +264,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              __global Weight *restrict weights,         // [spectrum]
              __global real *restrict partials, __global real *restrict segments,
              __global uint *restrict all_counts,        // [core][TABLE_CELLS]
-             __global const whole *restrict limits, __global uint *verdicts)
+             __global const whole *restrict limits, __global uint *results)
 {
     const uint core = get_global_id(0);
     __global Complex *work = all_work + core * 2 * VECTORS;
@@ -286,13 +286,13 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         }
         const uint first_row = row_of(&batch, first);
         for (uint column = 0; column < PLANE; column++) {
-            for (uint place = column; place < TALLY; place += PLANE)
+            for (uint place = column; place < COUNT_BIN; place += PLANE)
                 trace_place(&batch, chunk, first_row, place, lines, weights, partials, segments);
             count_strip(&batch, spectra, lines + column, weights + first, counts + column * STRIP_CELLS);
         }
-        tally_chunk(&batch, chunk, weights, partials, segments);
-        if (batch.first_verdict)
-            judge_chunk(&batch, chunk, lines, weights, partials, limits, verdicts);
+        count_spectra(&batch, chunk, weights, partials, segments);
+        if (batch.first_result)
+            test_chunk(&batch, chunk, lines, weights, partials, limits, results);
     }
 }
 

@@ -2,7 +2,7 @@
 // Every size and index is a constant after unrolling, so only the arithmetic remains.
 //
 // Build-time constants:
-//   MOST_POINTS  of any transform in this build. Compiling takes time in proportion.
+//   MAX_POINTS  of any transform in this build. Compiling takes time in proportion.
 
 typedef struct {
     real re, im;
@@ -64,7 +64,7 @@ INLINE void join_pairs(Complex *values, int points, int length)
     if (length >= points)
         return;
 #pragma unroll
-    for (int pair = 0; pair < MOST_POINTS / 2; pair++) {
+    for (int pair = 0; pair < MAX_POINTS / 2; pair++) {
         const int k = pair % length, first = 2 * (pair - k) + k;
         if (pair < points / 2)
             butterfly(values + first, values + first + length, k * (16 / length));
@@ -74,9 +74,9 @@ INLINE void join_pairs(Complex *values, int points, int length)
 // Transforms values[0], values[stride], ... in place, in natural order.
 INLINE void small_fft(Complex *values, int points, int stride)
 {
-    Complex work[MOST_POINTS];
+    Complex work[MAX_POINTS];
 #pragma unroll
-    for (int i = 0; i < MOST_POINTS; i++)
+    for (int i = 0; i < MAX_POINTS; i++)
         if (i < points)
             work[reverse_bits(i, points)] = values[i * stride];
     join_pairs(work, points, 1);
@@ -85,7 +85,7 @@ INLINE void small_fft(Complex *values, int points, int stride)
     join_pairs(work, points, 8);
     join_pairs(work, points, 16);
 #pragma unroll
-    for (int i = 0; i < MOST_POINTS; i++)
+    for (int i = 0; i < MAX_POINTS; i++)
         if (i < points)
             values[i * stride] = work[i];
 }

@@ -12,7 +12,7 @@
 // A gap after each work-item's points spreads an exchange over all banks of local memory.
 #define SPREAD(i) ((i) + (i) / POINTS)
 
-INLINE ushort encode(float power) { return code_of_octaves(native_log2(fmax(power, LEAST_POWER))); }
+INLINE ushort encode(float power) { return code_of_octaves(native_log2(fmax(power, MIN_POWER))); }
 
 // log2(power), exact to a float's precision near 0 dB.
 INLINE float decode(uint code)
@@ -128,15 +128,15 @@ void transform(const Batch batch,
     join(values, RADIX_3, POINTS * RADIX_2, member, twiddles + POINTS * RADIX_2);
 #endif
 
-    uint most = 0;
+    uint highest = 0;
     codes += plane * COLUMNS + member;
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const float power = power_of(values[i]);
-        most = max(most, as_uint(power));
+        highest = max(highest, as_uint(power));
         codes[i * TEAM] = encode(power);
     }
-    if (most > MOST_POWER_BITS)
+    if (highest > MAX_POWER_BITS)
         weights[taken / PLANES] = no_weight();
 }
 
@@ -218,15 +218,15 @@ INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global co
     // Where bins share a column, its work-items share out the spectra and count the strongest bin.
 #pragma unroll 2
     for (uint k = first + plane; PLANES > 1 && k < end; k += PLANES) {
-        uint most[2] = {0, 0};
+        uint highest[2] = {0, 0};
 #pragma unroll
         for (int other = 0; other < PLANES; other++) {
             const uint pair = (pairs + k * (BINS / 2))[other * (COLUMNS / 2)];
-            most[0] = max(most[0], code_of(pair, 0));
-            most[1] = max(most[1], code_of(pair, 1));
+            highest[0] = max(highest[0], code_of(pair, 0));
+            highest[1] = max(highest[1], code_of(pair, 1));
         }
-        count(batch, 0, decode(most[0]), weights[k].density, strip);
-        count(batch, 1, decode(most[1]), weights[k].density, strip);
+        count(batch, 0, decode(highest[0]), weights[k].density, strip);
+        count(batch, 1, decode(highest[1]), weights[k].density, strip);
     }
 }
 
@@ -250,7 +250,7 @@ void accumulate(const Batch batch, __global const uint *restrict pairs, __global
         if (get_global_id(0) < COLUMNS / 2)
             reduce_chunk(&batch, chunk, plane, pairs + get_global_id(0), weights, partials, segments, strip);
         else if (get_global_id(0) == COLUMNS / 2 && plane == 0)
-            tally_chunk(&batch, chunk, weights, partials, segments);
+            count_spectra(&batch, chunk, weights, partials, segments);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -260,9 +260,9 @@ void accumulate(const Batch batch, __global const uint *restrict pairs, __global
 }
 
 // A work-item owns eight neighbouring bins of one chunk, whose codes one load brings.
-__kernel void judge(const Batch batch, __global const ushort8 *restrict codes, __global const Weight *restrict weights,
+__kernel void test_limits(const Batch batch, __global const ushort8 *restrict codes, __global const Weight *restrict weights,
                     __global const float *restrict partials, __global const uint *restrict limits,
-                    __global uint *verdicts)
+                    __global uint *results)
 {
     const uint place = 8 * get_global_id(0), chunk = get_global_id(1);
     uint limit[8];
@@ -282,16 +282,16 @@ __kernel void judge(const Batch batch, __global const ushort8 *restrict codes, _
             ushort8 all;
             ushort each[8];
         } loaded = {codes[k * (BINS / 8) + get_global_id(0)]};
-        uint verdict = 0;
+        uint result = 0;
 #pragma unroll
         for (int i = 0; i < 8; i++)
-            verdict = max(verdict, verdict_of(&batch, loaded.each[i], limit[i], place + i));
+            result = max(result, result_of(&batch, loaded.each[i], limit[i], place + i));
         if (weights[k].valid == 0.0f)
-            verdict = place == 0 ? INVALID_VERDICT : 0;
-        if (verdict)
-            atomic_max(verdicts + batch.first_verdict + k, verdict);
-        found |= verdict;
+            result = place == 0 ? INVALID_RESULT : 0;
+        if (result)
+            atomic_max(results + batch.first_result + k, result);
+        found |= result;
     }
     if (found)
-        atomic_max(verdicts, 1u);
+        atomic_max(results, 1u);
 }

@@ -13,11 +13,11 @@ INLINE void fade_and_add(__global real *total, __global real *residue, Fade fade
     *total = after;
 }
 
-typedef enum { ADD, MOST, LEAST } Operation;
+typedef enum { ADD, MAXIMUM, MINIMUM } Operation;
 
 INLINE real combine(Operation operation, real a, real b)
 {
-    return operation == ADD ? a + b : operation == MOST ? larger(a, b) : smaller(a, b);
+    return operation == ADD ? a + b : operation == MAXIMUM ? larger(a, b) : smaller(a, b);
 }
 
 // A GPU would wait for each load in turn, so it is given many at once.
@@ -26,7 +26,7 @@ INLINE real combine(Operation operation, real a, real b)
 // Reduces one place of `count` lines that lie `stride` apart.
 INLINE real reduce(Operation operation, __global const real *values, uint count, uint stride)
 {
-    const real neutral = operation == LEAST ? INFINITY : 0.0f;
+    const real neutral = operation == MINIMUM ? INFINITY : 0.0f;
     if (count == 1)
         return *values;
     real result = neutral;
@@ -51,15 +51,15 @@ INLINE void merge_trace(const Batch *batch, uint trace, __global const real *par
         const real sum = reduce(ADD, partial, chunks, TRACES * LINE);
         fade_and_add(total, residue, trace == LIVE ? batch->live_fade : none, sum);
     } else if (trace == MIN_HOLD) {
-        const real least = reduce(LEAST, partial, chunks, TRACES * LINE);
-        *total = smaller(*total, least);
+        const real lowest = reduce(MINIMUM, partial, chunks, TRACES * LINE);
+        *total = smaller(*total, lowest);
     } else {
-        const real most = reduce(MOST, partial, chunks, TRACES * LINE);
+        const real highest = reduce(MAXIMUM, partial, chunks, TRACES * LINE);
         if (trace == PEAK) {
             fade_and_add(total, residue, batch->peak_fade, (real)0.0f);
-            *residue = *total > most ? *residue : (real)0.0f;
+            *residue = *total > highest ? *residue : (real)0.0f;
         }
-        *total = larger(*total, most);
+        *total = larger(*total, highest);
     }
 }
 
@@ -73,28 +73,28 @@ INLINE real join_segments(const Batch *batch, uint row, uint place, __global con
     const real earlier = row == 0 && batch->row_continues ? open_row[place] : (real)0.0f;
     if (batch->row_is_mean)
         return earlier + reduce(ADD, segment, count, LINE);
-    const real most = reduce(MOST, segment, count, LINE);
-    return larger(earlier, most);
+    const real highest = reduce(MAXIMUM, segment, count, LINE);
+    return larger(earlier, highest);
 }
 
 INLINE void merge_row(const Batch *batch, uint row, uint column, __global const real *segments,
                       __global const real *open_row, __global real *next_open_row, __global real *ring)
 {
     const bool last = row_end(batch, row) == batch->spectra;
-    real most = 0.0f;
-    for (uint place = column; place < TALLY; place += PLANE) {
+    real highest = 0.0f;
+    for (uint place = column; place < COUNT_BIN; place += PLANE) {
         const real power = join_segments(batch, row, place, segments, open_row);
-        most = larger(most, power);
+        highest = larger(highest, power);
         if (last)
             next_open_row[place] = power;
     }
     if (batch->row_is_mean) {
-        const real spectra = join_segments(batch, row, TALLY, segments, open_row);
-        most /= larger(spectra, (real)1.0f);
+        const real spectra = join_segments(batch, row, COUNT_BIN, segments, open_row);
+        highest /= larger(spectra, (real)1.0f);
         if (last && column == 0)
-            next_open_row[TALLY] = spectra;
+            next_open_row[COUNT_BIN] = spectra;
     }
-    ring[(batch->row_slot + row) % RING_ROWS * PLANE + column] = most;
+    ring[(batch->row_slot + row) % RING_ROWS * PLANE + column] = highest;
 }
 
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane
@@ -112,9 +112,9 @@ void merge(const Batch batch,
     if (job > TRACES * PLANES) {
         merge_row(&batch, job - TRACES * PLANES - 1, column, segments, open_row, next_open_row, ring);
     } else if (job < TRACES * PLANES || column < TRACES) {
-        const bool is_tally = job == TRACES * PLANES;
-        const uint trace = is_tally ? column : job / PLANES;
-        const uint place = trace * LINE + (is_tally ? TALLY : job % PLANES * PLANE + column);
+        const bool is_count_bin = job == TRACES * PLANES;
+        const uint trace = is_count_bin ? column : job / PLANES;
+        const uint place = trace * LINE + (is_count_bin ? COUNT_BIN : job % PLANES * PLANE + column);
         merge_trace(&batch, trace, partials + place, totals + place);
     }
 }

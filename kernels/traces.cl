@@ -45,9 +45,9 @@ INLINE void end_chunk(const Traces *traces, uint chunk, uint place, __global rea
     partial[MIN_HOLD * LINE] = traces->min_hold;
 }
 
-// The tally is a bin whose power is always 1, so it ends up as the divisor of every mean.
+// The count bin is a bin whose power is always 1, so it ends up as the divisor of every mean.
 // Its SUM counts invalid spectra instead: the host knows the total, and this count stays small.
-INLINE void tally_chunk(const Batch *batch, uint chunk, __global const Weight *weights,
+INLINE void count_spectra(const Batch *batch, uint chunk, __global const Weight *weights,
                         __global real *partials, __global real *segments)
 {
     const uint first = chunk * batch->chunk, end = chunk_end(batch, chunk);
@@ -57,8 +57,8 @@ INLINE void tally_chunk(const Batch *batch, uint chunk, __global const Weight *w
 #pragma unroll 8
         for (; k < stop; k++)
             add_spectrum(&traces, (real)weights[k].valid, weights[k]);
-        end_segment(&traces, batch, segments + (row + chunk) * LINE + TALLY);
+        end_segment(&traces, batch, segments + (row + chunk) * LINE + COUNT_BIN);
     }
     traces.sum = (float)(end - first) - traces.sum;
-    end_chunk(&traces, chunk, TALLY, partials);
+    end_chunk(&traces, chunk, COUNT_BIN, partials);
 }

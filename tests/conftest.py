@@ -56,12 +56,12 @@ def command(capsys, tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def stand_in_radio(tmp_path_factory):
-    """The variables with which SoapySDR finds tests/stand_in_radio.cpp."""
-    from support import ROOT, succeed
+    """The variables with which SoapySDR finds helpers/stand_in_radio.cpp."""
+    from support import HELPERS, succeed
 
     if not shutil.which("g++"):
         pytest.skip("needs g++")
-    folder, source = tmp_path_factory.mktemp("radio"), ROOT / "tests" / "stand_in_radio.cpp"
+    folder, source = tmp_path_factory.mktemp("radio"), HELPERS / "stand_in_radio.cpp"
     paths = f"-L{sys.prefix}/lib", f"-idirafter{sys.prefix}/include"
     succeed("g++", "-std=c++17", "-O1", "-shared", "-fPIC", *paths, source, "-lSoapySDR", "-o", folder / "standin.so")
     return {"SOAPY_SDR_PLUGIN_PATH": folder, "SOAPY_SDR_ROOT": folder}
@@ -69,7 +69,7 @@ def stand_in_radio(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def application():
-    from PyQt5.QtWidgets import QApplication
+    from gnuradio.afterglow.ui.qt import QApplication
 
     return QApplication.instance() or QApplication(["tests"])
 

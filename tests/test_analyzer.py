@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.windows import WINDOWS
+from gnuradio.afterglow.core.windows import WINDOWS
 from pytest import approx
 from support import TRACES, analyse, assert_matches_model, busy, noise, recording, script, tone
 

@@ -20,9 +20,10 @@ NOT_RUN = re.compile(r"scripts/test|benchmarks/\w+\.py")
 STAND_INS = {
     "afterglow": f"""exec {sys.executable} -c '
 import sys
-from gnuradio.afterglow.cli import main, window
+from gnuradio.afterglow.cli import main
+from gnuradio.afterglow.cli import window
 opened = window.Window.__init__
-window.Window.__init__ = lambda self, duration=None, cure=None: opened(self, 0.3, cure)
+window.Window.__init__ = lambda self, *first, **_: opened(self, *first[:3], 0.3)
 arguments = [each.replace("rtlsdr", "standin") for each in sys.argv[1:]]
 sys.exit(main.main(arguments + ["--duration", "2.5"] * (arguments[:2] == ["watch", "driver=standin"])))' "$@" """,
     "sudo": 'DESTDIR=$HOME/root exec "$@"',

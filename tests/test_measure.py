@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow import measure
-from gnuradio.afterglow.windows import WINDOWS
+from gnuradio.afterglow.core.windows import WINDOWS
 from pytest import approx
 from support import analyse, noise, tone
 

@@ -1,40 +1,92 @@
-"""Imports run one way, and the public surface is what it was."""
+"""Imports run one way, private names stay private, and the public surface is what it was."""
 
 import ast
 import dataclasses
-import re
+import graphlib
+import importlib.util
 
 import pytest
 from gnuradio import afterglow, gr
-from gnuradio.afterglow.settings import Settings
 from support import ROOT
 
 PACKAGE = ROOT / "python" / "afterglow"
-# Each layer, and those that it may import. Everything else is a plain module.
-LAYERS = {"opencl": set(), "ui": set(), "engine": {"opencl"}, "analyzer": {"engine", "opencl"}}
-LAYERS["blocks"] = {"engine", "opencl", "ui"}
-LAYERS["fosphor"] = LAYERS["cli"] = {"blocks", *LAYERS["blocks"]}
-LAYERS["__main__"] = {"cli"}
+TREES = {
+    ".".join(path.relative_to(PACKAGE).with_suffix("").parts): ast.parse(path.read_text("utf-8"))
+    for path in sorted(PACKAGE.rglob("*.py"))
+}
+
+# Each folder or module at the root, and what it may import besides `core`.
+ANALYSIS = {"opencl", "formats", "triggers", "frame", "runtime"}
+LAYERS = {
+    "__init__": set(),
+    "core": set(),
+    "opencl": set(),
+    "formats": {"__init__"},
+    "triggers": {"formats", "opencl"},
+    "frame": {"triggers"},
+    "measure": {"frame"},
+    "runtime": ANALYSIS,
+    "analyzer": {"runtime"},
+    "ui": {"formats", "triggers", "frame", "measure"},
+    "blocks": ANALYSIS | {"ui"},
+    "sources": ANALYSIS | {"blocks"},
+    "fosphor": ANALYSIS | {"blocks", "ui"},
+    "cli": ANALYSIS | {"__init__", "measure", "sources", "ui"},
+    "__main__": {"cli"},
+}
+LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",)}
+LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
+LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
+# Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
+FOREIGN = {"_replace", "_asdict", "_fields", "_exit", "_impl", "_set_arg_buf", "_fill_text"}
 
 
-@pytest.mark.parametrize("path", sorted(PACKAGE.rglob("*.py")), ids=lambda path: str(path.relative_to(PACKAGE)))
-def test_imports_run_one_way(path):
-    parts = path.relative_to(PACKAGE).with_suffix("").parts
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-            names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
-            assert set(names) & set(LAYERS) <= LAYERS.get(parts[0], set())
+def imports(module):
+    """Those inside functions and for type checkers too. Ours begin with a dot."""
+    for node in ast.walk(TREES[module]):
+        if isinstance(node, ast.Import):
+            yield from ((alias.name, "") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            origin = importlib.util.resolve_name(
+                "." * node.level + (node.module or ""), f"@.{module}".rpartition(".")[0]
+            )
+            yield from ((origin.removeprefix("@") or ".", alias.name) for alias in node.names)
 
 
-LIBRARIES = {"pyopencl": {"opencl"}, "PyQt5": {"ui", "blocks", "fosphor", "cli"}, "pyqtgraph": {"ui"}}
-LIBRARIES |= dict.fromkeys(("gnuradio", "pmt", "SoapySDR"), frozenset({"blocks", "fosphor", "cli"}))
+def our_imports(module):
+    for origin, name in imports(module):
+        if origin.startswith("."):
+            yield next(
+                filter(TREES.get, (each.lstrip(".") for each in (f"{origin}.{name}", origin, f"{origin}.__init__")))
+            )
 
 
-def test_each_library_stays_in_its_layers():
-    for path in PACKAGE.rglob("*.py"):
-        layer = path.relative_to(PACKAGE).parts[0]
-        for library in re.findall(r"^\s*(?:from|import) (\w+)", path.read_text("utf-8"), re.MULTILINE):
-            assert layer in LIBRARIES.get(library, {layer}), (path, library)
+@pytest.mark.parametrize("module", TREES)
+def test_imports_run_one_way(module):
+    layer = module.split(".")[0]
+    assert {other.split(".")[0] for other in our_imports(module)} <= LAYERS[layer] | {layer, "core"}
+    for origin, _ in imports(module):
+        assert module.startswith(LIBRARIES.get(origin.split(".")[0], "")), origin
+
+
+def test_there_is_no_import_cycle():
+    graphlib.TopologicalSorter({module: set(our_imports(module)) for module in TREES}).prepare()
+    graphlib.TopologicalSorter({layer: below - {layer} for layer, below in LAYERS.items()}).prepare()
+
+
+@pytest.mark.parametrize("module", TREES)
+def test_no_module_uses_anothers_private_names(module):
+    """Not a base class's either. A name is the module's own if it defines it, or sets it on `self`."""
+    own, used = set(FOREIGN), {name for _, name in imports(module)}
+    for node in ast.walk(TREES[module]):
+        match node:
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
+                own.add(name)
+            case ast.Attribute(ast.Name("self"), name, ast.Store()):
+                own.add(name)
+            case ast.Attribute(_, name) | ast.keyword(str(name)):
+                used.add(name)
+    assert not {name for name in used - own if name.startswith("_") and not name.endswith("__")}
 
 
 def test_what_is_public():
@@ -43,12 +95,19 @@ def test_what_is_public():
     def public(thing, base=object):
         return {name for name in set(dir(thing)) - set(dir(base)) if not name.startswith("_")}
 
-    classes = "Analyzer DensityTrigger Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
+    classes = "Analyzer DensityTrigger Event Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
-    assert public(afterglow.Analyzer) == {"close", "events", "feed", "frame", "reset", "settings"}
-    setters = {f"set_{field.name}" for field in dataclasses.fields(Settings)}
-    ours = public(afterglow.qt_sink_c, gr.sync_block) - setters - {"to_basic_block"}
-    assert ours == {"events", "frame", "reset", "settings", "widget"}
+    analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
+    shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}
+    shared |= {"events", "frame", "reset", "settings"}
+    assert public(analyzer) == shared | {"close", "feed"}
+    assert public(sink, gr.sync_block("plain", None, None)) == shared | {"widget"}
     assert public(afterglow.MaskTrigger([(0, 0), (1, 0)])) == {
         *("mask", "holdoff", "pre", "post", "directory", "max_captures", "max_bytes")
+    }
+    assert public(analyzer.frame()) == {
+        *("settings", "hop", "frequencies", "column_frequencies", "noise_bandwidth", "density", "levels"),
+        *("live", "peak", "average", "max_hold", "min_hold"),
+        *("waterfall", "waterfall_times", "waterfall_centers", "waterfall_spans"),
+        *("spectra", "invalid_spectra", "skipped_samples", "lost_captures", "lost_events"),
     }

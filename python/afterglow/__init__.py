@@ -6,27 +6,28 @@ from typing import Any
 __version__ = "0.1.0"
 
 # Imported on first use, so that nobody pays for Qt, OpenCL or GNU Radio without needing them.
-_HOMES = {
+_EXPORTS = {
     "Analyzer": "analyzer",
     "Frame": "frame",
-    "MaskTrigger": "triggers.kinds",
-    "DensityTrigger": "triggers.kinds",
+    "Event": "triggers.event",
+    "MaskTrigger": "triggers.settings",
+    "DensityTrigger": "triggers.settings",
     "sink_c": "blocks.sink",
     "sink_f": "blocks.sink",
     "qt_sink_c": "blocks.qt_sink",
     "qt_sink_f": "blocks.qt_sink",
 }
 _MODULES = ("measure", "fosphor")
-__all__ = list(_HOMES)
+__all__ = list(_EXPORTS)
 
 
 def __getattr__(name: str) -> Any:
     if name in _MODULES:
         return importlib.import_module(f".{name}", __name__)
-    if name not in _HOMES:
+    if name not in _EXPORTS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(importlib.import_module(f".{_EXPORTS[name]}", __name__), name)
 
 
 def __dir__() -> list[str]:
-    return [*_HOMES, *_MODULES]
+    return [*_EXPORTS, *_MODULES]

@@ -1,21 +1,15 @@
-"""A frame: the results of an analysis at one moment."""
+"""A frame: an update as users see it."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from .history import History
-from .settings import FLOOR, Settings, bin_frequencies, column_count, density_levels
-from .triggers.event import Triggered
-from .windows import noise_bins
-
-TRACES = ("average", "live", "peak", "max_hold", "min_hold")  # in the order of kernels/traces.cl
-
-
-def to_dbfs(power: np.ndarray) -> np.ndarray:
-    """Linear power as float32 dB, never under the floor."""
-    return np.maximum(np.float32(10) * np.log10(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
+from .core.settings import Settings, bin_frequencies, column_count, density_levels
+from .core.update import TRACES, Density, Update
+from .core.waterfall import Waterfall
+from .core.windows import noise_bins
+from .triggers.event import trigger_report
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,25 +21,15 @@ class Frame:
     spectra: int  # valid ones
     invalid_spectra: int
     skipped_samples: int
+    lost_captures: int  # events whose samples were not kept: the disk was too slow or failed, or a cap was reached
+    lost_events: int  # that made way for newer ones, because nobody collected them
     live: np.ndarray = field(repr=False)  # dB per bin, as are the next four
     peak: np.ndarray = field(repr=False)
     average: np.ndarray = field(repr=False)
     max_hold: np.ndarray = field(repr=False)
     min_hold: np.ndarray = field(repr=False)
-    _cells: np.ndarray = field(repr=False)  # faded spectra, shape (levels + 1, columns); the last row is off the scale
-    _history: History = field(repr=False)
-    _epoch: object = field(repr=False)  # the same until the traces are reset
-    _triggered: Triggered = field(default=Triggered(), repr=False)
-
-    @property
-    def lost_captures(self) -> int:
-        """Events whose samples were wanted but not kept: the disk was too slow or failed, or a cap was reached."""
-        return self._triggered.lost_captures
-
-    @property
-    def lost_events(self) -> int:
-        """Events that made way for newer ones, because nobody collected them."""
-        return self._triggered.lost_events
+    _density: Density = field(repr=False)
+    _waterfall: Waterfall = field(repr=False)
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -66,38 +50,51 @@ class Frame:
     @cached_property
     def density(self) -> np.ndarray:
         """The share of spectra in each cell, shape (levels, columns)."""
-        return self._cells[:-1] / np.float32(self._weight or 1)
-
-    @cached_property
-    def _weight(self) -> float:
-        """Faded spectra in all. Every column adds up to it."""
-        return float(self._cells[:, 0].sum(dtype=float))
+        return self._density.cells[:-1] / np.float32(self._density.weight or 1)
 
     @cached_property
     def levels(self) -> np.ndarray:
         """Each density row's centre in dB, ascending."""
-        return density_levels(self.settings)
+        return density_levels(self._density.settings)
 
     @cached_property
     def waterfall(self) -> np.ndarray:
         """dB, shape (rows, columns), oldest first, the unfinished row included."""
         size = self.settings.fft_size
         no_rows = np.empty((0, column_count(size)), np.float32)
-        rows = np.concatenate([no_rows, *(run.resampled(size) for run in self._history.runs)])
+        rows = np.concatenate([no_rows, *(group.resampled(size) for group in self._waterfall.groups)])
         rows += self.settings.level_offset
         return rows
 
     @cached_property
     def waterfall_times(self) -> np.ndarray:
         """Each row's start in seconds."""
-        return np.concatenate([np.empty(0), *(run.times for run in self._history.runs)])
+        return np.concatenate([np.empty(0), *(group.times for group in self._waterfall.groups)])
 
     @cached_property
     def waterfall_centers(self) -> np.ndarray:
         """Hz, one per row: the centre of the band that it was taken in."""
-        return np.array([run.center for run in self._history.runs for _ in run.times], float)
+        return np.array([group.center for group in self._waterfall.groups for _ in group.times], float)
 
     @cached_property
     def waterfall_spans(self) -> np.ndarray:
         """Hz, one per row: the width of that band."""
-        return np.array([run.span for run in self._history.runs for _ in run.times], float)
+        return np.array([group.span for group in self._waterfall.groups for _ in group.times], float)
+
+
+def frame_of(update: Update) -> Frame:
+    """For an update with all its parts. The frame's arrays are its own, so users may change them."""
+    traces, report = update.traces, trigger_report(update)
+    assert traces and update.density
+    return Frame(
+        settings=update.settings,
+        hop=update.hop,
+        spectra=traces.spectra,
+        invalid_spectra=traces.invalid_spectra,
+        skipped_samples=traces.skipped_samples,
+        lost_captures=report.lost_captures,
+        lost_events=report.lost_events,
+        _density=update.density,
+        _waterfall=update.waterfall,
+        **dict(zip(TRACES, traces.levels.copy(), strict=True)),
+    )

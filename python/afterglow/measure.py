@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .frame import TRACES, Frame
-from .quantities import hertz_text
-from .settings import bin_width
-from .windows import noise_bins, window_taps
+from .core.quantities import hertz_text
+from .core.settings import bin_width
+from .core.update import TRACES
+from .core.windows import noise_bins, window_taps
+from .frame import Frame
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "noise_density", "occupied_bandwidth", "peaks"]
 
@@ -127,11 +128,11 @@ def _falls(levels: np.ndarray) -> np.ndarray:
     falls: list[float] = []
     stack: list[tuple[float, float]] = []  # a level, and the least since the higher one before it
     for level in levels.tolist() * 2:
-        least = level
+        minimum = level
         while stack and stack[-1][0] <= level:
-            least = min(least, stack.pop()[1])
-        stack.append((level, least))
-        falls.append(level - least)
+            minimum = min(minimum, stack.pop()[1])
+        stack.append((level, minimum))
+        falls.append(level - minimum)
     return np.array(falls[len(levels) :])
 
 

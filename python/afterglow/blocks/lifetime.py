@@ -9,6 +9,8 @@ from typing import Any
 
 from gnuradio import gr
 
+from ..runtime.worker import wind_down
+
 _EXIT_SECONDS = 1.5
 
 running: set[Any] = set()  # blocks between `start` and `stop`
@@ -56,6 +58,7 @@ def _end_all() -> None:
     """A block's thread that asks for Python after the interpreter has gone aborts the process."""
     if not running:
         return
+    wind_down()  # first, or a block that stops might wait for a build
     for flowgraph in list(_flowgraphs):
         gr.top_block_stop_unlocked(flowgraph._impl)
     deadline = time.monotonic() + _EXIT_SECONDS

@@ -3,11 +3,11 @@
 import math
 import time
 
-from ..settings import Settings
+from ..core.settings import Settings
 
 # Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
 _HALF_BUFFER_SECONDS = 0.125
-_LEAST_HALF_BUFFER, _MOST_HALF_BUFFER = 2**12, 2**21  # samples
+_MIN_HALF_BUFFER, _MAX_HALF_BUFFER = 2**12, 2**21  # samples
 _LONG_CALL = 2**18  # samples
 _PAUSE_SECONDS = 0.008
 _FIRST_PAUSE_SECONDS = 0.04
@@ -16,7 +16,7 @@ _FIRST_PAUSE_SECONDS = 0.04
 def half_buffer(settings: Settings) -> int:
     """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
     wanted = math.inf if settings.follow_tags else settings.sample_rate * _HALF_BUFFER_SECONDS
-    return 2 ** round(math.log2(min(max(wanted, _LEAST_HALF_BUFFER), _MOST_HALF_BUFFER)))
+    return 2 ** round(math.log2(min(max(wanted, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER)))
 
 
 class Pacer:

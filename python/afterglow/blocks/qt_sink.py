@@ -1,6 +1,6 @@
 """The sinks with a display."""
 
-import queue
+import logging
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,25 +8,62 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pmt
 
-from ..frame_queue import FrameQueue
-from ..look import Look, load_view
+from ..core.update import Update
 from ..opencl import DeviceError
-from .sink import FREQ, sink_c
-from .updates import display_update
+from ..runtime.session import Session
+from ..ui.config import DisplayConfig, load_view
+from ..ui.link import DisplayLink
+from .sink import FREQ, Sink, new_session
+from .tags import Reader
 
 if TYPE_CHECKING:
-    from PyQt5.QtWidgets import QWidget
+    from ..ui.qt import QWidget
 
-    from ..ui.widget import Request
+_log = logging.getLogger(__name__)
 
 
-class qt_sink_c(sink_c):
-    """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view.
+class QtSink(Sink):
+    """Opens the session itself. It adds the message port `freq` out, which tells the frequency of a double click."""
 
-    It adds the message port `freq` out, which tells the frequency of a double click.
-    """
+    def __init__(
+        self,
+        name: str,
+        dtype: type,
+        session: Session,
+        link: DisplayLink,
+        parent: "QWidget | None",
+        reader: Reader | None = None,
+    ) -> None:
+        self._link, self._parent = link, parent
+        self._widget: QWidget | None = None
+        session.subscribers.add(link.frames.put)
+        try:
+            link.frames.put(session.open().update())
+        except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
+            _log.error("%s", error)
+            link.frames.put(Update(session.settings, problem=str(error)))
+        super().__init__(name, dtype, session, reader)
+        self.message_port_register_out(FREQ)
+
+    def widget(self) -> "QWidget":
+        """The display. It is made by the first call, which belongs on the GUI thread."""
+        if self._widget is None:
+            from ..ui.widget import AnalyzerWidget
+
+            widget = AnalyzerWidget(self._link, self._parent)
+            widget.frequency_picked.connect(self._send_frequency)
+            self._widget = widget
+        return self._widget
+
+    def _send_frequency(self, frequency: float) -> None:
+        self.message_port_pub(FREQ, pmt.cons(FREQ, pmt.from_double(frequency)))
+
+
+class qt_sink_c(QtSink):
+    """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view."""
 
     _NAME = "afterglow_qt_sink_c"
+    _DTYPE: type = np.complex64
 
     def __init__(
         self,
@@ -39,48 +76,15 @@ class qt_sink_c(sink_c):
         parent: "QWidget | None" = None,
         **settings: Any,
     ) -> None:
-        self._frames = FrameQueue()
-        self._widget: QWidget | None = None
-        self._title, self._parent, self._single_shot = str(title), parent, bool(single_shot)
-        self._frames.catch(self._single_shot)
-        self._requests: queue.SimpleQueue[Request] = queue.SimpleQueue()  # for the widget, from any thread
-        self._remark = ""
-        self._look = Look(traces=(traces,) if isinstance(traces, str) else tuple(traces))
-        if view:
-            self._look, scale = load_view(view)
-            settings |= scale
-        super().__init__(sample_rate, **settings)
-        self.message_port_register_out(FREQ)
-
-    def widget(self) -> "QWidget":
-        """The display. It is made by the first call, which belongs on the GUI thread."""
-        if self._widget is None:
-            from ..ui.widget import AnalyzerWidget
-
-            widget = AnalyzerWidget(
-                self._worker, self._frames, self._look, self._title, self._requests, self._parent, self._single_shot
-            )
-            widget.frequency_picked.connect(self._send_frequency)
-            self._widget = widget
-        return self._widget
-
-    def _open(self) -> None:
-        try:
-            super()._open()
-        except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
-            self._worker.supervisor.report(str(error))
-        self._publish()
-
-    def _send_frequency(self, frequency: float) -> None:
-        self.message_port_pub(FREQ, pmt.cons(FREQ, pmt.from_double(frequency)))
-
-    def _publish(self) -> None:
-        super()._publish()
-        self._frames.put(display_update(self._worker.supervisor, self._remark))
+        config = DisplayConfig(traces=(traces,) if isinstance(traces, str) else tuple(traces))
+        config, scale = load_view(view) if view else (config, {})
+        session = new_session(sample_rate, **settings | scale)
+        link = DisplayLink(session, config, str(title), bool(single_shot))
+        super().__init__(self._NAME, self._DTYPE, session, link, parent)
 
 
 class qt_sink_f(qt_sink_c):
     """`qt_sink_c` for a real stream, which is taken as complex with Q = 0."""
 
     _NAME = "afterglow_qt_sink_f"
-    _SAMPLE = np.float32
+    _DTYPE = np.float32

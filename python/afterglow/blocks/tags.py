@@ -1,17 +1,18 @@
-"""Follows a radio's `rx_freq`, `rx_rate` and `rx_time` tags."""
+"""Feeds a block's input to its session, and follows a radio's `rx_freq`, `rx_rate` and `rx_time` tags."""
 
 import logging
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any
+from typing import Any, Protocol
 
+import numpy as np
 import pmt
 
-from ..settings import restarts
-from .worker import Worker
+from ..core.samples import SampleBlock
+from ..core.settings import restarts
+from ..runtime.session import Session
 
-_SETTINGS = {"rx_freq": "center_frequency", "rx_rate": "sample_rate"}
-_KEYS = [pmt.intern(key) for key in (*_SETTINGS, "rx_time")]
+_KEYS = [pmt.intern(key) for key in ("rx_freq", "rx_rate", "rx_time")]
 
 _log = logging.getLogger(__name__)
 
@@ -29,40 +30,60 @@ def _seconds(value: Any) -> Fraction:
     return sum((Fraction(number(pmt.tuple_ref(value, index))) for index in (0, 1)), Fraction())
 
 
-class TagFollower:
-    def __init__(self, worker: Worker) -> None:
+class Reader(Protocol):
+    """Turns a block's input into sample blocks for its session."""
+
+    @property
+    def needs_tags(self) -> bool: ...
+
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+        """Returns how many it took. `first` is the offset that a tag on the first of them has."""
+
+
+class TagReader:
+    def __init__(self, session: Session, on_tuning: Callable[[bool], None] | None = None) -> None:
+        """`on_tuning` is called at each `rx_freq`, with whether the band changed."""
         self.samples = 0  # so far
-        self.on_tuning: Callable[[bool], None] | None = None  # called at each `rx_freq`, with whether the band changed
-        self._worker = worker
+        self._session, self._on_tuning = session, on_tuning
         self._expected: Fraction | None = None  # Unix time of the next sample
-        self._complaints: set[str] = set()
+        self._ignored: set[str] = set()
 
-    def obey(self, tags: Sequence[Any], first: int, available: int) -> int:
-        """Obeys the tags on sample `first`. Returns how many samples may be taken before the next that matters."""
-        tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
-        values = {pmt.symbol_to_string(tag.key): tag.value for tag in tags if tag.offset == first}
-        before = self._worker.settings
-        # The time comes last, so that a gap counts towards the new band, in its samples.
-        for key in sorted(values):
-            try:
-                if key == "rx_time":
-                    self._set_time(_seconds(values[key]))
-                else:
-                    self._worker.change(**{_SETTINGS[key]: number(values[key])})
-            except (ValueError, OverflowError) as error:
-                if key not in self._complaints:
-                    self._complaints.add(key)
-                    _log.warning("ignored an %s tag: %s", key, error)
-        if self.on_tuning and "rx_freq" in values:
-            self.on_tuning(restarts(before, self._worker.settings))
-        return min((tag.offset - first for tag in tags if tag.offset > first), default=available)
+    @property
+    def needs_tags(self) -> bool:
+        return self._session.settings.follow_tags
 
-    def advance(self, samples: int) -> None:
-        self.samples += samples
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+        """Stops before the next tag that matters, so that each takes effect at its very sample."""
+        if tags and self.needs_tags:
+            tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
+            self._follow({pmt.symbol_to_string(tag.key): tag.value for tag in tags if tag.offset == first})
+            samples = samples[: min((tag.offset - first for tag in tags if tag.offset > first), default=None)]
+        taken = self._session.feed(SampleBlock(samples))
+        self.samples += taken
         if self._expected is not None:
-            self._expected += samples / Fraction(self._worker.settings.sample_rate)
+            self._expected += taken / Fraction(self._session.settings.sample_rate)
+        return taken
 
-    def _set_time(self, utc: Fraction) -> None:
-        jump = 0 if self._expected is None else utc - self._expected
-        self._expected = utc
-        self._worker.skip(max(0, round(jump * Fraction(self._worker.settings.sample_rate))), float(utc))
+    def _follow(self, values: dict[str, Any]) -> None:
+        before = self._session.settings
+        # The time comes last, so that a gap counts towards the new band, in its samples.
+        for key, value in sorted(values.items()):
+            try:
+                self._session.feed(self._block_for(key, value))
+            except (ValueError, OverflowError) as error:
+                if key not in self._ignored:
+                    self._ignored.add(key)
+                    _log.warning("ignored an %s tag: %s", key, error)
+        if self._on_tuning and "rx_freq" in values:
+            self._on_tuning(restarts(before, self._session.settings))
+
+    def _block_for(self, key: str, value: Any) -> SampleBlock:
+        if key != "rx_time":
+            return (
+                SampleBlock(sample_rate=number(value))
+                if key == "rx_rate"
+                else SampleBlock(center_frequency=number(value))
+            )
+        utc = _seconds(value)
+        jump, self._expected = 0 if self._expected is None else utc - self._expected, utc
+        return SampleBlock(utc=float(utc), gap=max(0, round(jump * Fraction(self._session.settings.sample_rate))))

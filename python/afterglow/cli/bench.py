@@ -11,12 +11,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..engine import Engine
-from ..frame_queue import FrameQueue, Update
-from ..look import Look
+from ..core.samples import SampleBlock
+from ..core.settings import nominal_hop
+from ..core.update import Update
+from ..core.windows import window_taps
+from ..frame import frame_of
 from ..opencl import DeviceError, open_pipeline
-from ..settings import Settings
-from ..windows import window_taps
+from ..runtime.session import Session
+from ..runtime.stages import SessionSettings
+from ..ui.link import DisplayLink, StaticControl
 from . import flags
 
 if TYPE_CHECKING:
@@ -25,7 +28,7 @@ if TYPE_CHECKING:
 EXAMPLE = "afterglow bench --fft-size 1024"
 
 _SAMPLE_RATE = 200e6  # declared; it sets how many spectra make a row
-_MOST_SAMPLES = 2**24
+_MAX_SAMPLES = 2**24
 _TOLERANCE = 0.01  # dB
 _WINDOW = 1280, 800
 
@@ -36,9 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    settings = Settings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given(options))
+    settings = SessionSettings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given(options))
     pipeline = open_pipeline(settings.device, settings.fft_size)
-    samples = np.random.default_rng(0).standard_normal(2 * _MOST_SAMPLES, np.float32).view(np.complex64)
+    samples = np.random.default_rng(0).standard_normal(2 * _MAX_SAMPLES, np.float32).view(np.complex64)
     samples *= 0.01
     error = _largest_error(pipeline, settings, samples)
     if not error <= _TOLERANCE:
@@ -57,6 +60,11 @@ def run(options: argparse.Namespace) -> None:
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
 
 
+def _analysed(session: Session, samples: np.ndarray) -> Update:
+    session.feed(SampleBlock(samples))
+    return session.update()
+
+
 def _median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
     def once() -> float:
         started = time.perf_counter()
@@ -67,13 +75,11 @@ def _median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
     return statistics.median(once() for _ in range(rounds))
 
 
-def _largest_error(pipeline: "Pipeline", settings: Settings, noise: np.ndarray) -> float:
+def _largest_error(pipeline: "Pipeline", settings: SessionSettings, noise: np.ndarray) -> float:
     """In dB against numpy's float64, on noise and a tone between bins."""
     size = settings.fft_size
     samples = noise[: 40 * size] + (0.01 * np.exp(0.7j * np.arange(40 * size))).astype(np.complex64)
-    engine = Engine(replace(settings, persistence=np.inf, db_per_div=20), pipeline)
-    engine.feed(samples)
-    frame = engine.frame()
+    frame = frame_of(_analysed(Session(replace(settings, persistence=np.inf, db_per_div=20)).open(pipeline), samples))
     spectra = np.fft.fft(samples.reshape(-1, size).astype(complex) * window_taps(settings.window, size))
     power = np.abs(np.fft.fftshift(spectra, axes=1)) ** 2
     by_column = 10 * np.log10(power.reshape(len(power), frame.density.shape[1], -1).max(axis=2))
@@ -87,16 +93,15 @@ def _largest_error(pipeline: "Pipeline", settings: Settings, noise: np.ndarray) 
     return float(np.abs(np.concatenate(errors)).max())
 
 
-def _stages(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> dict[str, float]:
+def _stages(pipeline: "Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, float]:
     """Seconds for the samples and one frame of them. Stages on the device are timed by its own clock."""
     profiled = type(pipeline)(pipeline.device, settings.fft_size, profiling=True)
-    engine, events = Engine(settings, profiled), profiled.program.events
+    session, events = Session(settings).open(profiled), profiled.program.events
     assert events is not None
     rounds = []
     for _ in range(5):
         events.clear()
-        engine.feed(samples)
-        engine.frame()
+        _analysed(session, samples)
         seconds: dict[str, float] = collections.defaultdict(float)
         for stage, event in events:
             seconds[stage] += 1e-9 * (event.profile.end - event.profile.start)
@@ -110,24 +115,21 @@ def _stages(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> di
         stages = {"copy": _median_seconds(lambda: ParallelCopy(target, samples).wait())} | stages
     else:
         stages = {"copy": 0.0, "upload": 0.0} | stages  # a CPU reads the samples where they are
-    return stages | {"painting": _painting(Engine(replace(settings, sample_rate=2e6), pipeline), samples)}
+    return stages | {"painting": _painting(Session(replace(settings, sample_rate=2e6)).open(pipeline), samples)}
 
 
-def _painting(engine: Engine, samples: np.ndarray) -> float:
+def _painting(session: Session, samples: np.ndarray) -> float:
     """Seconds per frame, at 60 frames per second of signal."""
     from ..ui.application import offscreen_application
-    from ..ui.controls import Fixed
     from ..ui.widget import AnalyzerWidget
 
     application = offscreen_application()
-    frames = FrameQueue()
-    widget = AnalyzerWidget(Fixed(engine.settings), frames, Look())
+    widget = AnalyzerWidget(link := DisplayLink(StaticControl(session.settings)))
     widget.resize(*_WINDOW)
     widget.show()
     seconds = []
     for piece in samples[: 2**22].reshape(-1, 2**15):
-        engine.feed(piece)
-        frames.put(Update(engine.frame()))
+        link.frames.put(_analysed(session, piece))
         started = time.perf_counter()
         widget.refresh()
         application.processEvents()
@@ -135,21 +137,17 @@ def _painting(engine: Engine, samples: np.ndarray) -> float:
     return statistics.median(seconds)
 
 
-def _sustained(pipeline: "Pipeline", settings: Settings, samples: np.ndarray) -> dict[str, Any]:
+def _sustained(pipeline: "Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, Any]:
     """From an ordinary array in the host's memory, with a frame read after each pass."""
-    engine = Engine(settings, pipeline, real_time=True)
-    part = samples[: max(2 * settings.fft_size, int(0.1 * engine.samples_per_second))]
-
-    def work() -> None:
-        engine.feed(part)
-        engine.frame()
-
-    rate = len(part) / _median_seconds(work)
+    hop = nominal_hop(settings)
+    part = samples[: max(2 * settings.fft_size, int(0.1 * pipeline.spectra_per_second(hop) * hop))]
+    session = Session(settings).open(pipeline)
+    rate = len(part) / _median_seconds(lambda: _analysed(session, part))
     return {
         "overlap": settings.overlap,
-        "hop": engine.hop,
+        "hop": hop,
         "sample_rate": rate,
-        "spectra_per_second": rate / engine.hop,
+        "spectra_per_second": rate / hop,
     }
 
 

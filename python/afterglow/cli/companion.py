@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from ..files import write_whole
-from .installation import PACKAGE, installed_blocks
+from ..core.files import write_whole
+from ..core.installation import PACKAGE, installed_blocks
 
 EXAMPLE = "afterglow companion install"
 

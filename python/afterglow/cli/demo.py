@@ -2,7 +2,11 @@
 
 import argparse
 
-from ..files import check_writable, write_whole
+from ..core.files import check_writable, write_whole
+from ..runtime.stages import SessionSettings
+from ..sources import scene
+from ..sources.player import Player
+from ..ui.config import DisplayConfig
 from . import flags
 
 EXAMPLE = "afterglow demo --duration 1 --picture demo.png"
@@ -17,26 +21,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from gnuradio import gr
-
-    from ..blocks.paced_source import PacedSource
-    from ..blocks.qt_sink import qt_sink_c
     from ..ui import export
     from ..ui.application import has_display
-    from . import scene
     from .window import Window
 
     picture, duration = options.picture, options.duration
     if picture:
         check_writable(picture, "--picture")
         duration = _PICTURE_SECONDS if duration is None and not has_display() else duration
-    window = Window(duration, None if picture else "pass --picture FILE.png to save one instead")
-    settings = flags.given(options)
-    sink = qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, title="Afterglow demo", **settings)
-    source = PacedSource(scene.blocks(), scene.SAMPLE_RATE)
-    flowgraph = gr.top_block()
-    flowgraph.connect(source, sink)
-    window.run_flowgraph(widget := window.widget_of(sink), flowgraph)
+    settings = SessionSettings(
+        sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **flags.given(options)
+    )
+    advice = None if picture else "pass --picture FILE.png to save one instead"
+    window = Window(settings, DisplayConfig(), "Afterglow demo", duration, advice)
+    player = Player(scene.Scene(), window.session)
+    window.run(player.open, player.close)
     if picture:
-        write_whole(picture, export.encoded(widget.grab().toImage(), picture.suffix[1:] or "png"))
+        write_whole(picture, export.encoded(window.widget.grab().toImage(), picture.suffix[1:] or "png"))
         print(f"Saved the picture as {picture.resolve()}")

@@ -4,9 +4,9 @@ import argparse
 import json
 from typing import Any
 
+from ..core.settings import Settings
 from ..opencl import DeviceError, candidates, wanted_device
 from ..opencl.devices import Device, list_platforms
-from ..settings import Settings
 from . import flags
 
 EXAMPLE = "afterglow devices --json"
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     platforms = list_platforms()
-    devices = {device.index: _try_out(device) for platform in platforms for device in platform.devices}
+    devices = {device.index: _trial(device) for platform in platforms for device in platform.devices}
     try:
         ranked = candidates(options.device)[: 1 if wanted_device(options.device) else None]
         chosen = next((device.index for device in ranked if devices[device.index]["usable"]), None)
@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
         raise refusal
 
 
-def _try_out(device: Device) -> dict[str, Any]:
+def _trial(device: Device) -> dict[str, Any]:
     """Only a build and a test tone show that a device works."""
     from ..opencl.pipeline import Pipeline
 

@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
-from .. import quantities
-from ..windows import WINDOWS
+from ..core import quantities
+from ..core.windows import WINDOWS
+from ..ui.config import DisplayConfig, load_view
 
 
 def typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -66,3 +67,9 @@ def given(options: argparse.Namespace, keywords: Iterable[str] = _SETTINGS) -> d
 
 def add_view(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--view", type=path, metavar="FILE.json", help="a saved view: scale, colours, zoom and markers")
+
+
+def display(options: argparse.Namespace, default: DisplayConfig | None = None) -> tuple[DisplayConfig, dict[str, Any]]:
+    """What `--view` says, and the settings. Flags beat the view's scale."""
+    config, scale = load_view(options.view) if options.view else (default or DisplayConfig(), {})
+    return config, scale | given(options)

@@ -5,7 +5,7 @@ import importlib.util
 import shutil
 import sys
 
-from .installation import PACKAGE, installed_blocks
+from ..core.installation import PACKAGE, installed_blocks
 
 EXAMPLE = "afterglow fosphor install"
 

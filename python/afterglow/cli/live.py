@@ -15,17 +15,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..blocks.qt_sink import qt_sink_c
-    from ..ui.tuner import Tuner
+    from ..ui.controls.tuner import Tuner
     from .window import Window
 
     radio = sources.open_radio(options.radio, options)
-    window = Window(options.duration, cure="afterglow watch needs none")
-    given = flags.given(options)
-    sink = qt_sink_c(title=radio.name, view=options.view, **sources.radio_settings(radio), **given)
-    sink._worker.change(**given)  # flags beat the view
-    widget = window.widget_of(sink)
+    config, given = flags.display(options)
+    settings = sources.radio_settings(radio, **given)
+    window = Window(settings, config, radio.name, options.duration, "afterglow watch needs none")
     sources.describe_radio(radio)
-    widget.add_bar(tuner := Tuner(radio, widget.desk))
-    widget.frequency_picked.connect(tuner.tune)
-    window.run_flowgraph(widget, radio.connect(sink))
+    window.widget.add_bar(tuner := Tuner(radio, window.widget.state))
+    window.widget.frequency_picked.connect(tuner.tune)
+    radio.connect(window.session)
+    window.run(radio.start, radio.stop)

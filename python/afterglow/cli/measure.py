@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from .. import measure
-from ..engine import Engine
-from ..frame import Frame
-from ..opencl import open_pipeline
-from ..quantities import hertz_text
-from ..settings import level_unit
+from ..core.quantities import hertz_text
+from ..core.samples import SampleBlock
+from ..core.settings import level_unit
+from ..frame import Frame, frame_of
+from ..runtime.session import Session
 from . import flags, sources
 
 EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
@@ -34,10 +34,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     excerpt = sources.Excerpt(options.file, options)
     settings = excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)
-    engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
-    engine.feed(np.zeros(settings.fft_size, np.complex64))
-    _bands(engine.frame(), options)  # refuses a bad band before the long work
-    engine.reset()
+    session = Session(settings).open()
+    session.feed(SampleBlock(np.zeros(settings.fft_size, np.complex64)))
+    _bands(frame_of(session.update()), options)  # refuses a bad band before the long work
 
     if len(centers := excerpt.centers) > 1:
         excerpt.recording.notes.append(
@@ -46,15 +45,14 @@ def run(options: argparse.Namespace) -> None:
         )
     excerpt.describe()
     with excerpt.ending_on_signal():
-        for _, block in excerpt.blocks("Measuring", engine.pipeline):
-            engine.feed(block)
-    excerpt.check_length(engine.sample, settings)
-    excerpt.check_valid(frame := engine.frame())
+        update = excerpt.analyse("Measuring", session)
+    excerpt.check_length(samples := update.contiguous_samples, settings)
+    excerpt.check_valid(frame := frame_of(update))
 
     report = {
         "sample_rate": settings.sample_rate,
         "center_frequency": settings.center_frequency,
-        "samples": engine.sample,
+        "samples": samples,
         "spectra": frame.spectra,
         "invalid_spectra": frame.invalid_spectra,
         "noise_bandwidth": frame.noise_bandwidth,

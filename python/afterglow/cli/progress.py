@@ -14,8 +14,8 @@ def wipe() -> None:
 
 
 class Progress:
-    def __init__(self, doing: str, samples: int | None) -> None:
-        self._doing, self._samples = doing, samples
+    def __init__(self, label: str, samples: int | None) -> None:
+        self._doing, self._samples = label, samples
         self._began = time.monotonic()
         self._due = self._began + _QUIET_SECONDS if sys.stderr.isatty() else float("inf")
 

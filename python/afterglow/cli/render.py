@@ -7,27 +7,27 @@ import tempfile
 from dataclasses import replace
 from typing import Any
 
-from ..clock import utc_datetime
-from ..engine import Engine
-from ..files import check_writable, write_whole
-from ..frame import Frame
-from ..frame_queue import Update
-from ..look import Look, load_view
-from ..opencl import open_pipeline
-from ..quantities import hertz_text
-from ..settings import Settings
+from ..core.clock import utc_datetime
+from ..core.commands import Configure
+from ..core.files import check_writable, write_whole
+from ..core.quantities import hertz_text
+from ..core.update import Update
+from ..frame import frame_of
+from ..runtime.session import Session
+from ..ui.config import DisplayConfig
+from ..ui.viewport import automatic_contrast, automatic_scale
 from . import flags, sources
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
-_LEAST_SIZE, _MOST_SIZE = (600, 400), (8192, 8192)
-_LOOK = Look(traces=("average", "max_hold"), measured="average", direction="up", split=0.45)
+_MIN_SIZE, _MAX_SIZE = (600, 400), (8192, 8192)
+_CONFIG = DisplayConfig(traces=("average", "max_hold"), measured="average", direction="up", split=0.45)
 
 
 def _size(text: str) -> tuple[int, int]:
     if match := re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", text):
         size = int(match[1]), int(match[2])
-        if all(least <= side <= most for least, side, most in zip(_LEAST_SIZE, size, _MOST_SIZE, strict=True)):
+        if all(minimum <= side <= maximum for minimum, side, maximum in zip(_MIN_SIZE, size, _MAX_SIZE, strict=True)):
             return size
     raise argparse.ArgumentTypeError(f"{text!r} is not a size from 600x400 to 8192x8192")
 
@@ -44,11 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     from ..ui.report import report_png
-    from ..ui.view import automatic_contrast
 
     check_writable(options.output, "-o", ".png")
-    look, scale = load_view(options.view) if options.view else (_LOOK, {})
-    given = scale | flags.given(options)
+    config, given = flags.display(options, _CONFIG)
     excerpt = sources.Excerpt(options.file, options)
     with tempfile.TemporaryFile() as spool:
         with excerpt.ending_on_signal():
@@ -58,39 +56,36 @@ def run(options: argparse.Namespace) -> None:
         if len(excerpt.centers) > 1:
             settings = replace(settings, center_frequency=0)
             excerpt.recording.notes.append("it is retuned on the way, so the axis shows offsets; --capture N draws one")
-        engine = Engine(settings, open_pipeline(settings.device, settings.fft_size))
+        session = Session(settings).open()
         excerpt.describe()
-        frame = _fitted_frame(excerpt, engine, given)
-    excerpt.check_valid(frame)
-    look = look if options.view else replace(look, contrast=automatic_contrast(frame))
+        update = _fitted_update(excerpt, session, given)
+    excerpt.check_valid(frame := frame_of(update))
+    config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
-    write_whole(options.output, report_png(Update(frame, _facts(excerpt)), look, title, options.size))
+    update = replace(update, device=_facts(excerpt), utc_origin=None)  # for the status line
+    write_whole(options.output, report_png(update, config, title, options.size))
     sources.say(f"saved {options.output}")
 
 
-def _fitted_frame(excerpt: sources.Excerpt, engine: Engine, given: dict[str, Any]) -> Frame:
+def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:
     """The density is counted on a scale, so that must be known first. A pass with no overlap finds it."""
-    from ..ui.view import automatic_scale
+    overlap = session.settings.overlap
 
-    def analysed(settings: Settings, doing: str) -> Frame:
-        engine.configure(settings)
-        engine.reset(excerpt.start)
-        for _, block in excerpt.blocks(doing, engine.pipeline):
-            engine.feed(block)
-        return engine.frame()
+    def analysed(label: str, **changes: Any) -> Update:
+        session.apply(Configure(changes))
+        return excerpt.analyse(label, session)
 
-    def fitted(frame: Frame) -> Settings:
-        top, step = automatic_scale(frame)
-        return replace(replace(settings, reference_level=min(top, 1000.0), db_per_div=step), **given)
+    def fitted(label: str, update: Update) -> Update:
+        top, step = automatic_scale(frame_of(update))
+        return analysed(label, **{"reference_level": min(top, 1000.0), "db_per_div": step, "overlap": overlap} | given)
 
-    settings = engine.settings
     if {"reference_level", "db_per_div"} <= given.keys():
-        return analysed(settings, "Drawing")
-    frame = analysed(fitted(analysed(replace(settings, overlap=0), "Finding the scale")), "Drawing")
+        return analysed("Drawing")
+    update = fitted("Drawing", analysed("Finding the scale", overlap=0))
     # A burst between two spectra of the first pass may have been under-read.
-    if "reference_level" not in given and frame.max_hold.max() > frame.settings.reference_level:
-        return analysed(fitted(frame), "Drawing again")
-    return frame
+    if "reference_level" not in given and frame_of(update).max_hold.max() > update.settings.reference_level:
+        return fitted("Drawing again", update)
+    return update
 
 
 def _facts(excerpt: sources.Excerpt) -> str:

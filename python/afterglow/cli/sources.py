@@ -8,21 +8,23 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import IO, TYPE_CHECKING, Any
 
-import numpy as np
-
-from .. import quantities
+from ..core import quantities
+from ..core.commands import Reset
+from ..core.samples import SampleBlock
+from ..core.settings import Settings, nominal_hop, spectra_per_row
+from ..core.update import Update
+from ..formats.metadata import Flags
+from ..formats.sample_format import SampleFormat
 from ..frame import Frame
-from ..recordings.facts import Flags
-from ..recordings.recording import Recording
-from ..recordings.samples import SampleFormat
-from ..settings import Settings, nominal_hop, spectra_per_row
+from ..runtime.session import Session
+from ..runtime.stages import SessionSettings
+from ..sources.recording import Recording
 from . import flags
 from .progress import Progress
 from .signals import on_first_signal
 
 if TYPE_CHECKING:
-    from ..blocks.radio import Radio
-    from ..opencl.pipeline import Pipeline
+    from ..sources.radio import Radio
 
 FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
@@ -61,7 +63,7 @@ def check_duration(duration: float | None) -> None:
 
 
 def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
-    from ..blocks.radio import Radio, only_radio
+    from ..sources.radio import Radio, only_radio
 
     radio = Radio(arguments or only_radio(), options.sample_rate, options.center_frequency)
     if options.gain is not None:
@@ -71,9 +73,11 @@ def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
     return radio
 
 
-def radio_settings(radio: "Radio") -> dict[str, Any]:
+def radio_settings(radio: "Radio", **keywords: Any) -> SessionSettings:
     """Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them."""
-    return dict(sample_rate=radio.sample_rate, center_frequency=radio.center, follow_tags=True, on_overload="skip")
+    return SessionSettings(
+        sample_rate=radio.sample_rate, center_frequency=radio.center, follow_tags=True, on_overload="skip", **keywords
+    )
 
 
 def describe_radio(radio: "Radio") -> None:
@@ -125,8 +129,8 @@ class Excerpt:
         later = (each for each in self.recording.tunings if self.start < each.sample < (self.stop or math.inf))
         return list(dict.fromkeys(each.center or 0.0 for each in (self.recording.tuning_of(self.start), *later)))
 
-    def settings(self, **keywords: Any) -> Settings:
-        settings = Settings(sample_rate=self.recording.sample_rate, center_frequency=self.centers[0], **keywords)
+    def settings(self, **keywords: Any) -> SessionSettings:
+        settings = SessionSettings(sample_rate=self.recording.sample_rate, center_frequency=self.centers[0], **keywords)
         if self.stop is not None:
             self.check_length(self.stop - self.start, settings)
         # Spelt out, so that it never gives way to a slow device.
@@ -134,9 +138,9 @@ class Excerpt:
 
     def check_length(self, samples: int, settings: Settings) -> None:
         if samples < settings.fft_size:
-            cure = "; pass a smaller --fft-size" * (samples >= 64)
+            advice = "; pass a smaller --fft-size" * (samples >= 64)
             raise ValueError(
-                f"{self.recording.name}: {samples} samples are too few for {settings.fft_size} points{cure}"
+                f"{self.recording.name}: {samples} samples are too few for {settings.fft_size} points{advice}"
             )
 
     def check_valid(self, frame: Frame) -> None:
@@ -162,10 +166,18 @@ class Excerpt:
             say(f"{self.recording.name}: {note}")
         self.recording.notes.clear()
 
-    def blocks(self, doing: str, pipeline: "Pipeline") -> Iterator[tuple[int, np.ndarray]]:
-        """As a recording's, with a progress bar."""
-        with Progress(doing, None if self.stop is None else self.stop - self.start) as progress:
-            for sample, block in self.recording.blocks(self.start, self.stop, widen=pipeline.widen):
-                yield sample, block
-                progress.show(sample + len(block) - self.start)
+    def blocks(self, label: str, session: Session) -> Iterator[SampleBlock]:
+        """As a recording's, with a progress bar. The session's device helps to decode them."""
+        with Progress(label, None if self.stop is None else self.stop - self.start) as progress:
+            done = 0
+            for block in self.recording.blocks(self.start, self.stop, widen=session.widen):
+                yield block
+                progress.show(done := done + len(block.samples))
         self.describe()  # what a pipe's end has shown
+
+    def analyse(self, label: str, session: Session) -> Update:
+        """All of it from a clean start, as if it stayed at the session's centre."""
+        session.apply(Reset())
+        for block in self.blocks(label, session):
+            session.feed(block._replace(center_frequency=None))
+        return session.update()

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import replace
 
-from ..look import Look, load_view
+from ..sources.player import Player
 from . import flags, sources
 
 EXAMPLE = "afterglow view g001_433.92M_250k.cu8 --speed 0.25 --loop"
@@ -19,28 +19,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..blocks.player import Player
-    from ..ui.transport import Transport
-    from ..ui.widget import AnalyzerWidget
+    from ..ui.controls.transport import Transport
     from .window import Window
 
     if not 1e-6 <= options.speed <= 1e6:
         raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
-    look, scale = load_view(options.view) if options.view else (Look(), {})
+    config, given = flags.display(options)
     excerpt = sources.Excerpt(options.file, options)
     if options.loop and excerpt.recording.samples is None:
         raise ValueError("a pipe cannot --loop; save it to a file first")
-    settings = excerpt.settings(**scale | flags.given(options))
+    settings = excerpt.settings(**given)
     if excerpt.stop is not None and options.waterfall_span is None:
         settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))
-    window = Window(cure="afterglow render draws a picture without one")
-
-    player = Player(excerpt.recording, excerpt.start, excerpt.stop, settings)
+    window = Window(settings, config, excerpt.recording.name, advice="afterglow render draws a picture without one")
+    player = Player(excerpt.recording, window.session, excerpt.start, excerpt.stop)
     player.speed, player.loops = options.speed, options.loop
     excerpt.describe()
-    widget = AnalyzerWidget(player.worker, player.frames, look, excerpt.recording.name)
-    widget.desk.counts_from_start = True
-    widget.add_bar(Transport(player, widget.desk))
-    window.run(widget, player.open, player.close)
+    window.widget.state.counts_from_start = True
+    window.widget.add_bar(Transport(player, window.widget.state))
+    window.run(player.open, player.close)
     if player.failure:
         raise ValueError(player.failure)

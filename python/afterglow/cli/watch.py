@@ -8,17 +8,21 @@ import tempfile
 import threading
 from typing import Any
 
-from .. import quantities
-from ..files import check_writable, write_whole
-from ..frame import Frame
-from ..settings import Settings, bin_frequencies
-from ..triggers.event import Event
-from ..triggers.kinds import DensityTrigger, MaskTrigger, Trigger
-from ..triggers.mask import MOST_HERTZ, Mask, learnt_mask
-from ..triggers.mask_file import load_mask, mask_text
+from ..core import quantities
+from ..core.commands import Configure
+from ..core.files import check_writable, write_whole
+from ..core.mask import MAX_HERTZ, Mask
+from ..core.settings import Settings, bin_frequencies
+from ..core.update import Parts
+from ..formats.mask_csv import load_mask, mask_text
+from ..frame import Frame, frame_of
+from ..runtime.stages import SessionSettings
+from ..triggers.event import Event, trigger_report
+from ..triggers.learning import learnt_mask
+from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags, progress, sources
 from .signals import on_first_signal
-from .watched import Watched, WatchedRadio, WatchedRecording
+from .watch_sources import Watched, WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
 
@@ -31,7 +35,7 @@ def _mask(text: str) -> Mask:
         level = quantities.decibels(text)
     except ValueError:
         return load_mask(text)
-    return (-MOST_HERTZ, level), (MOST_HERTZ, level)
+    return (-MAX_HERTZ, level), (MAX_HERTZ, level)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -67,16 +71,16 @@ def run(options: argparse.Namespace) -> None:
         check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = _trigger(options)
     watched = _opened(options)
-    _check(trigger, watched.settings)
+    _check(trigger, watched.session.settings)
 
-    told_to_stop = threading.Event()
-    with on_first_signal(told_to_stop.set):
+    stopping = threading.Event()
+    with on_first_signal(stopping.set):
         try:
-            armed = _watch(watched, trigger, options, told_to_stop)
+            armed = _watch(watched, trigger, options, stopping)
         finally:
-            watched.finish()
-            _print(watched.events())
-    if not (armed or told_to_stop.is_set()):
+            watched.stop()
+            _print(watched.session.collect("trigger"))
+    if not (armed or stopping.is_set()):
         raise ValueError("the source ended before the mask was learnt; pass a shorter --learn")
     _sum_up(watched)
 
@@ -109,7 +113,7 @@ def _trigger(options: argparse.Namespace) -> Trigger:
     return DensityTrigger(**{name: value for name, value in keywords.items() if value is not None})
 
 
-def _check(trigger: Any, settings: Settings) -> None:
+def _check(trigger: Any, settings: SessionSettings) -> None:
     """Hours of watching must not end in finding that nothing could fire, or be kept."""
     dataclasses.replace(settings, trigger=trigger)
     if trigger.directory:
@@ -117,30 +121,32 @@ def _check(trigger: Any, settings: Settings) -> None:
             trigger.directory.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=trigger.directory).close()
         except OSError as error:
-            cure = "pass another --directory, or --no-captures"
-            raise ValueError(f"cannot write captures to {trigger.directory}: {error.strerror}; {cure}") from error
+            advice = "pass another --directory, or --no-captures"
+            raise ValueError(f"cannot write captures to {trigger.directory}: {error.strerror}; {advice}") from error
 
 
-def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, told_to_stop: threading.Event) -> bool:
+def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, stopping: threading.Event) -> bool:
     """Returns whether the trigger was armed."""
-    if not any(_covers(trigger, dataclasses.replace(watched.settings, center_frequency=c)) for c in watched.centers):
-        low, high = (quantities.hertz_text(edge) for edge in bin_frequencies(watched.settings)[[0, -1]])
+    if not any(
+        _covers(trigger, dataclasses.replace(watched.session.settings, center_frequency=c)) for c in watched.centers
+    ):
+        low, high = (quantities.hertz_text(edge) for edge in bin_frequencies(watched.session.settings)[[0, -1]])
         raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
     watched.describe()
     if armed := options.learn is None:
-        watched.arm(trigger)
+        watched.session.apply(Configure({"trigger": trigger}))
     for has_learnt in watched.steps(options.learn):
-        if has_learnt and not armed and (frame := watched.frame()).spectra:
-            watched.arm(dataclasses.replace(trigger, mask=_learnt(frame, options)))
+        if has_learnt and not armed and (frame := frame_of(watched.session.update())).spectra:
+            watched.session.apply(Configure({"trigger": dataclasses.replace(trigger, mask=_learnt(frame, options))}))
             armed = True
-        _print(watched.events())
-        if told_to_stop.is_set():
+        _print(watched.session.collect("trigger"))
+        if stopping.is_set():
             break
     return armed
 
 
-def _covers(trigger: Trigger, settings: Settings) -> bool:
-    return bool(trigger._limits(bin_frequencies(settings))[0].min() < float("inf"))
+def _covers(trigger: Any, settings: Settings) -> bool:
+    return bool(limit_levels(trigger, bin_frequencies(settings))[0].min() < float("inf"))
 
 
 def _learnt(frame: Frame, options: argparse.Namespace) -> Mask:
@@ -160,13 +166,16 @@ def _print(events: list[Event]) -> None:
 
 
 def _sum_up(watched: Watched) -> None:
-    frame = watched.frame()
-    triggered = frame._triggered
-    counts = {"not captured": triggered.lost_captures, "events dropped": triggered.lost_events}
-    counts |= {"samples skipped": frame.skipped_samples, "invalid spectra": frame.invalid_spectra}
-    troubles = "".join(f", {count:,} {what}" for what, count in (counts | watched.troubles).items() if count)
-    if triggered.standing:
+    update = watched.session.update(Parts.TRACES)
+    report, traces = trigger_report(update), update.traces
+    assert traces
+    counts = {"not captured": report.lost_captures, "events dropped": report.lost_events}
+    counts |= {"samples skipped": traces.skipped_samples, "invalid spectra": traces.invalid_spectra}
+    losses = "".join(
+        f", {count:,} {what}" for what, count in (counts | {"overflows": watched.overflows}).items() if count
+    )
+    if report.violated:
         sources.say("the limit was still broken at the end, and nothing else can fire while it is")
-    sources.say(f"events: {triggered.events:,}; captures: {triggered.captures:,}{troubles}")
-    if triggered.problem.startswith("cannot write"):
+    sources.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
+    if report.problem.startswith("cannot write"):
         raise SystemExit(1)  # its line has been logged

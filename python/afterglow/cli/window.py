@@ -1,44 +1,48 @@
-"""Shows a display as the program's window."""
+"""Shows a session as the program's window."""
 
 import signal
 from collections.abc import Callable
-from typing import Any
 
-from PyQt5.QtCore import Qt, QTimer
-from PyQt5.QtWidgets import QApplication
-
-from ..opencl import DeviceError
+from ..runtime.session import Session
+from ..runtime.stages import SessionSettings
 from ..ui.application import NO_DISPLAY, has_display, new_application, offscreen_application
+from ..ui.config import DisplayConfig
+from ..ui.link import DisplayLink
+from ..ui.qt import QApplication, QTimer, scale_with_the_screen
 from ..ui.widget import AnalyzerWidget
 
 _SIZE = 1280, 800
-_MOST_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
+_MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
 
 
 class Window:
-    """Made before the analysis, so that bad input is refused before any kernels are built."""
-
-    def __init__(self, duration: float | None = None, cure: str | None = None) -> None:
-        """With no display, `cure` says what to do instead. Without one, the window is offscreen."""
-        if duration is not None and not 0 < duration <= _MOST_SECONDS:
-            raise ValueError(f"--duration must be above 0 and at most {_MOST_SECONDS:.0f} seconds, not {duration:g}")
-        if cure and not has_display():
-            raise ValueError(f"{NO_DISPLAY}; {cure}")
+    def __init__(
+        self,
+        settings: SessionSettings,
+        config: DisplayConfig,
+        title: str,
+        duration: float | None = None,
+        advice: str | None = None,
+    ) -> None:
+        """With no display, `advice` says what to do instead. Without any, the window is offscreen."""
+        if duration is not None and not 0 < duration <= _MAX_SECONDS:
+            raise ValueError(f"--duration must be above 0 and at most {_MAX_SECONDS:.0f} seconds, not {duration:g}")
+        if advice and not has_display():
+            raise ValueError(f"{NO_DISPLAY}; {advice}")
         self._duration = duration
-        QApplication.setAttribute(Qt.ApplicationAttribute.AA_EnableHighDpiScaling)
+        scale_with_the_screen()
         self._application = QApplication.instance() or (new_application() if has_display() else offscreen_application())
+        self.session = Session(settings, real_time=True, collected=False).open()
+        link = DisplayLink(self.session, config, title)
+        link.frames.put(self.session.update())
+        self.session.subscribers.add(link.frames.put)
+        self.widget = AnalyzerWidget(link)
 
-    def widget_of(self, sink: Any) -> AnalyzerWidget:
-        """In a flowgraph a display with no device carries on. Here it is all there is."""
-        if problem := sink._worker.supervisor.problem:
-            raise DeviceError(problem)
-        widget: AnalyzerWidget = sink.widget()
-        return widget
-
-    def run(self, widget: AnalyzerWidget, start: Callable[[], object], stop: Callable[[], object]) -> None:
-        widget.resize(*_SIZE)
-        widget.show()
-        widget.setFocus()
+    def run(self, start: Callable[[], object], stop: Callable[[], object]) -> None:
+        """`start` and `stop` are the source's."""
+        self.widget.resize(*_SIZE)
+        self.widget.show()
+        self.widget.setFocus()
         if self._duration:
             QTimer.singleShot(round(1000 * self._duration), self._application.quit)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -50,7 +54,3 @@ class Window:
         start()
         self._application.exec()
         stop()
-
-    def run_flowgraph(self, widget: AnalyzerWidget, flowgraph: Any) -> None:
-        self.run(widget, flowgraph.start, flowgraph.stop)
-        flowgraph.wait()

@@ -1,6 +1,6 @@
 """Overlap by repeating samples, and the way back."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import pmt
 from gnuradio import gr
 
 from ..blocks import lifetime
+from ..blocks.tags import Reader
 
 # On a window's first sample: the pair (its length . how many samples at its end are new), which holds from there on.
 _TAG = pmt.intern("afterglow_overlap")
@@ -67,14 +68,26 @@ class overlap_cc(gr.basic_block):
         return count * length
 
 
-class Unoverlap:
+class OverlapReader:
     """Takes the repeated samples out of what an `overlap_cc` made. Any other stream passes as it is."""
 
-    def __init__(self) -> None:
+    needs_tags = True
+
+    def __init__(self, inner: Reader, on_samples: Callable[[int], None]) -> None:
+        """`on_samples` is told how many are new, before `inner` gets them."""
+        self._inner, self._on_samples = inner, on_samples
         self._length = self._new = 1
         self._into_window = 0
 
-    def next_part(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> tuple[int, np.ndarray]:
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+        count, fresh = self._next_part(samples, tags, first)
+        self._on_samples(len(fresh))
+        done = 0
+        while done < len(fresh):  # only a stream that is not overlapped has other tags, so the offsets hold
+            done += self._inner.read(fresh[done:], tags, first + done)
+        return count
+
+    def _next_part(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> tuple[int, np.ndarray]:
         """How many of the samples come before the next change of overlap, and the new ones among those."""
         count = len(samples)
         for tag in tags:

@@ -7,11 +7,8 @@ import queue
 import threading
 from collections.abc import Callable
 
-from PyQt5 import sip
-from PyQt5.QtCore import QObject, Qt, pyqtSignal, pyqtSlot
-from PyQt5.QtWidgets import QApplication, QWidget
-
 from ..ui.application import NO_DISPLAY, has_display, new_application
+from ..ui.qt import QApplication, QObject, Qt, QWidget, Signal, address_of, delete, slot
 
 _lock = threading.Lock()
 _log = logging.getLogger(__name__)
@@ -25,16 +22,16 @@ def application() -> QApplication:
     return existing if isinstance(existing, QApplication) else _own_application()
 
 
-def address_of(make_widget: Callable[[], QWidget]) -> int:
+def widget_address(make_widget: Callable[[], QWidget]) -> int:
     application()
-    return sip.unwrapinstance(make_widget())  # type: ignore[func-returns-value, return-value]
+    return int(address_of(make_widget()))
 
 
 class _Opener(QObject):
     """Makes and shows widgets on the application's thread, for callers on any other."""
 
-    asked = pyqtSignal(object)
-    ended = pyqtSignal()
+    asked = Signal(object)
+    ended = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -42,7 +39,7 @@ class _Opener(QObject):
         self.asked.connect(self._open, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
         self.ended.connect(application().quit)
 
-    @pyqtSlot(object)
+    @slot(object)
     def _open(self, make_widget: Callable[[], QWidget]) -> None:
         widget = make_widget()
         widget.setAttribute(Qt.WidgetAttribute.WA_QuitOnClose, False)
@@ -55,8 +52,8 @@ def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
     own.exec()
     # Qt's objects must end on the thread that made them.
     for widget in [window for window in own.topLevelWidgets() if window.parent() is None]:
-        sip.delete(widget)
-    sip.delete(own)
+        delete(widget)
+    delete(own)
 
 
 @functools.cache

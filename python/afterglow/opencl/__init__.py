@@ -1,12 +1,22 @@
 """Everything that touches OpenCL. Importing this package does not yet import pyopencl."""
 
+import os
+import subprocess
+import sys
+import threading
 import warnings
-from typing import TYPE_CHECKING
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
+from ..core.installation import PACKAGE
 from .devices import DeviceError, candidates, wanted_device
 
 if TYPE_CHECKING:
     from .pipeline import Pipeline
+
+_POLL_SECONDS = 0.01
+
+_opened: set[tuple[str | None, int]] = set()  # whose kernels this process has compiled
 
 
 def open_pipeline(device: str | None, fft_size: int) -> "Pipeline":
@@ -25,5 +35,27 @@ def open_pipeline(device: str | None, fft_size: int) -> "Pipeline":
         else:
             for failure in failures:
                 warnings.warn(f"using {candidate.name}, after a failure on {failure}", RuntimeWarning, stacklevel=2)
+            _opened.add((device, fft_size))
             return pipeline
     raise DeviceError("\n".join(failures))
+
+
+def precompile(device: str | None, fft_size: int, cancelled: threading.Event) -> None:
+    """Has a child process fill the driver's cache, so that `open_pipeline` is quick. It leaves any error to that.
+
+    A compiler cannot be interrupted, but a process can be killed.
+    """
+    if (device, fft_size) in _opened:
+        return
+    source = f"import sys; sys.path[:] = {[str(PACKAGE.parent), *map(str, sys.path)]!a}"
+    source += f"; from {PACKAGE.name}.opencl import open_pipeline; open_pipeline({device!a}, {fft_size})"
+    silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    # Python's copy of the environment, since an OpenCL loader may cut OCL_ICD_FILENAMES short in the real one.
+    # Its own session keeps Ctrl-C from ending it, which would leave the compiling to this process.
+    with (
+        suppress(OSError),
+        subprocess.Popen([sys.executable, "-c", source], env=os.environ, start_new_session=True, **silent) as child,
+    ):
+        while child.poll() is None and not cancelled.wait(_POLL_SECONDS):
+            pass
+        child.kill()

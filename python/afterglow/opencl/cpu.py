@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..batcher import Run
+from ..core.batcher import Run
 from .devices import Device
 from .layout import Batch, Layout, Outputs, twiddles
 from .program import Program
@@ -31,7 +31,7 @@ _BATCH_BINS = 2**22
 _LOAD_SAMPLES = 2**26  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
 _WIDENED_TYPES = [np.dtype(name) for name in ("uint8", "int8", "int16")]
 _WIDENED_SHARE = 2**15  # values per work-item
-_LEAST_SHARES = 64  # a short file is not worth compiling a kernel for
+_MIN_SHARES = 64  # a short file is not worth compiling a kernel for
 
 
 class CpuShape:
@@ -44,7 +44,7 @@ class CpuShape:
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
         self.constants = (
-            self.layout.constants() | radices | {"CHUNK": self._chunk, "MOST_POINTS": max(lanes, *self._radices)}
+            self.layout.constants() | radices | {"CHUNK": self._chunk, "MAX_POINTS": max(lanes, *self._radices)}
         )
         self.load_samples = _LOAD_SAMPLES
 
@@ -61,13 +61,13 @@ class CpuShape:
             program.constant(np.concatenate(list(self._twiddles()))),
             program.empty(layout.tables * 4 * layout.bins),
             program.empty(layout.tables * self._chunk * layout.line),
-            program.empty(4 * layout.most_spectra),
+            program.empty(4 * layout.max_spectra),
             *outputs,
         )
 
     def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
         shares = len(integers) // _WIDENED_SHARE
-        if integers.dtype not in _WIDENED_TYPES or not integers.flags.aligned or shares < _LEAST_SHARES:
+        if integers.dtype not in _WIDENED_TYPES or not integers.flags.aligned or shares < _MIN_SHARES:
             return 0
         context, flags, floats = self._program.context, cl.mem_flags, floats[: shares * _WIDENED_SHARE]
         source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=integers)

@@ -4,8 +4,8 @@ import struct
 
 import numpy as np
 
-from ..settings import DENSITY_LEVELS
-from .layout import FULL_COUNT, MOST_COUNTED, Layout, fade
+from ..core.settings import DENSITY_LEVELS
+from .layout import FULL_COUNT, MAX_COUNTED, Layout, fade
 from .program import Program
 
 
@@ -38,7 +38,7 @@ class Density:
         """Makes room for a batch that ends with spectrum `last`. Returns the batch's `density_lead`."""
         if not self._tables or last > self._horizon:
             self._fold_counts()
-            room = MOST_COUNTED - spectra
+            room = MAX_COUNTED - spectra
             self._horizon = last + (room if self._rate * room <= 1 else int(1 / self._rate))
         self._counted_to = last
         return (self._horizon - last) * self._rate

@@ -12,8 +12,8 @@ _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
     "(Debian: apt install pocl-opencl-icd; conda: conda install pocl)."
 )
-_LEAST_LOCAL_MEMORY = 32 * 1024
-_LEAST_WORK_GROUP = 256
+_MIN_LOCAL_MEMORY = 32 * 1024
+_MIN_WORK_GROUP = 256
 
 # Some drivers fail when they are set up from several threads at once.
 driver_lock = threading.RLock()
@@ -105,10 +105,10 @@ def _problem(handle: Any, shape: str) -> str | None:
         return "its driver has no compiler"
     if re.match(r"OpenCL C 1\.[01]\b", handle.opencl_c_version):
         return f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed"
-    if shape == "gpu" and handle.local_mem_size < _LEAST_LOCAL_MEMORY:
-        return f"it has {handle.local_mem_size} bytes of local memory, and {_LEAST_LOCAL_MEMORY} are needed"
-    if shape == "gpu" and handle.max_work_group_size < _LEAST_WORK_GROUP:
-        return f"its work-groups hold {handle.max_work_group_size} items, and {_LEAST_WORK_GROUP} are needed"
+    if shape == "gpu" and handle.local_mem_size < _MIN_LOCAL_MEMORY:
+        return f"it has {handle.local_mem_size} bytes of local memory, and {_MIN_LOCAL_MEMORY} are needed"
+    if shape == "gpu" and handle.max_work_group_size < _MIN_WORK_GROUP:
+        return f"its work-groups hold {handle.max_work_group_size} items, and {_MIN_WORK_GROUP} are needed"
     return None
 
 

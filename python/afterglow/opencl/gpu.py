@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..batcher import Run
-from ..settings import column_count
+from ..core.batcher import Run
+from ..core.settings import column_count
 from .devices import Device
 from .layout import Batch, Layout, Outputs, twiddles
 from .program import Program
@@ -26,8 +26,8 @@ _TRANSFORM_GROUP = 64  # work-items, unless one transform needs more
 _ACCUMULATE_GROUP = 256
 _ACCUMULATE_GROUPS_PER_UNIT = 2
 _AHEAD = 16
-_LEAST_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
-_WEIGH_GROUP = _JUDGE_GROUP = 64
+_MIN_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
+_WEIGH_GROUP = _LIMIT_TEST_GROUP = 64
 _LOAD_SAMPLES = 2**21
 
 
@@ -55,7 +55,7 @@ class GpuShape:
         bins = min(2**26 if planes == 1 else 2**24, max(2**22, device.compute_units * 2**19))
         self.layout = Layout(fft_size, 1, strip, 1, min(bins // fft_size, 2**19), chunks)
         self.constants = self.layout.constants() | {
-            "MOST_POINTS": max(points, planes),
+            "MAX_POINTS": max(points, planes),
             "POINTS": points,
             "RADIX_2": second,
             "RADIX_3": third,
@@ -71,15 +71,17 @@ class GpuShape:
         self._program = program
         self._uploader = Uploader(program, self.load_samples)
         self._window = program.empty(layout.bins)
-        weights = program.empty(4 * (layout.most_spectra + _AHEAD))
-        codes = program.empty((layout.most_spectra + max(self._teams, _AHEAD)) * layout.bins // 2)
+        weights = program.empty(4 * (layout.max_spectra + _AHEAD))
+        codes = program.empty((layout.max_spectra + max(self._teams, _AHEAD)) * layout.bins // 2)
         passes = np.concatenate([twiddles(second, points).ravel(), twiddles(third, points * second).ravel()])
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
-        self._judge = program.kernel("judge", codes, weights, outputs.partials, outputs.limits, outputs.verdicts)
+        self._limit_test = program.kernel(
+            "test_limits", codes, weights, outputs.partials, outputs.limits, outputs.results
+        )
         if layout.planes > 1:
-            self._planes = program.empty(2 * layout.most_spectra * layout.bins)
+            self._planes = program.empty(2 * layout.max_spectra * layout.bins)
             factors = program.constant(twiddles(layout.planes, layout.columns))
             self._split = program.kernel("split", self._window, factors, self._planes)
 
@@ -87,7 +89,7 @@ class GpuShape:
         self._program.write(self._window, taps)
 
     def chunk_for(self, spectra: int) -> int:
-        return max(_LEAST_CHUNK, _round_up(-(-spectra // self.layout.most_chunks), _AHEAD))
+        return max(_MIN_CHUNK, _round_up(-(-spectra // self.layout.max_chunks), _AHEAD))
 
     def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
         for loaded in self._uploader.upload_each((run.head[: run.head_length], run.body) for run in runs):
@@ -105,6 +107,8 @@ class GpuShape:
         self._read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
         self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
-        if batch.first_verdict:
-            self._judge.launch((layout.bins // 8, batch.chunks), (min(layout.bins // 8, _JUDGE_GROUP), 1), packed)
+        if batch.first_result:
+            self._limit_test.launch(
+                (layout.bins // 8, batch.chunks), (min(layout.bins // 8, _LIMIT_TEST_GROUP), 1), packed
+            )
         return 1

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..settings import DENSITY_LEVELS, column_count
+from ..core.settings import DENSITY_LEVELS, column_count
 
-LINE_PAD = 32  # floats; holds the tally, and keeps lines from lying a power of two apart
+LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power of two apart
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12
-MOST_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
+MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class Layout:
     lanes: int
     strip: int
     tables: int  # of density counts
-    most_spectra: int  # per batch
-    most_chunks: int  # per batch
+    max_spectra: int  # per batch
+    max_chunks: int  # per batch
 
     @property
     def columns(self) -> int:
@@ -43,7 +43,7 @@ class Layout:
         return (DENSITY_LEVELS + 1) * self.columns
 
     @property
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         """Per batch; it bounds the memory for segments."""
         return min(RING_ROWS // 2, 2**21 // self.bins)
 
@@ -66,13 +66,13 @@ class Layout:
 
 
 class Outputs(NamedTuple):
-    """The buffers that a shape fills with each batch, and the limits that its verdicts are against."""
+    """The buffers that a shape fills with each batch, and the limits that its spectra are tested against."""
 
     partials: Any
     segments: Any
     counts: Any
     limits: Any
-    verdicts: Any
+    results: Any
 
 
 def fade(halvings: float) -> tuple[float, float]:
@@ -92,7 +92,7 @@ class Batch(NamedTuple):
     row_continues: bool
     row_slot: int
     row_is_mean: bool
-    first_verdict: int
+    first_result: int
     ceiling: int
     live_rate: float
     fade_rate: float

@@ -7,17 +7,16 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..batcher import Run
-from ..frame import TRACES
-from ..settings import Settings, density_levels, spectra_per_row
-from ..triggers.verdicts import Limits
-from ..windows import window_taps
+from ..core.batcher import Run
+from ..core.settings import Settings, density_levels, spectra_per_row
+from ..core.update import TRACES
+from ..core.windows import window_taps
 from .cpu import CpuShape
 from .density import Density
 from .devices import Device, DeviceError
 from .gpu import GpuShape
-from .judge import Judge, Listener
 from .layout import Batch, Layout, Outputs, fade
+from .limit_test import LimitTest
 from .program import Program, named_errors
 from .ring import NewRows, Ring
 
@@ -49,7 +48,7 @@ class Shape(Protocol):
         """Queues the batch, and returns how many tables of counts it uses."""
 
 
-class Traces(NamedTuple):
+class TracePowers(NamedTuple):
     power: np.ndarray  # linear, shape (traces, bins), in the order of TRACES
     valid: int
     invalid: int
@@ -70,18 +69,18 @@ class Pipeline:
         self._ring = Ring(program, layout)
         self._totals = program.empty(2 * len(TRACES) * layout.line)
         self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
-        partials = program.empty(layout.most_chunks * len(TRACES) * layout.line)
-        segments = program.empty((layout.most_chunks + layout.most_rows) * layout.line)
-        self._judge = judge = Judge(program, layout)
-        self.shape.allocate(program, Outputs(partials, segments, self._density.counts, judge.limits, judge.verdicts))
+        partials = program.empty(layout.max_chunks * len(TRACES) * layout.line)
+        segments = program.empty((layout.max_chunks + layout.max_rows) * layout.line)
+        self.limit_test = test = LimitTest(program, layout)
+        self.shape.allocate(program, Outputs(partials, segments, self._density.counts, test.limits, test.results))
         self._merge = program.kernel("merge", partials, segments, self._totals, self._ring.buffer)
 
         self._window = ""
         self._scale: tuple[float, float] | None = None
         self._speeds: dict[int, float] = {}
         self._spectra = self._last = 0
-        self._check()
-        # Some drivers compile at the first launch, so the check is part of the build.
+        self._self_test()
+        # Some drivers compile at the first launch, so the test is part of the build.
         self.build_seconds = time.perf_counter() - started
 
     @named_errors()
@@ -103,11 +102,6 @@ class Pipeline:
         if (scale := (_DB_PER_OCTAVE / step, -levels[0] / step)) != self._scale:
             self._scale = scale
             self._density.clear()
-
-    @named_errors()
-    def arm(self, limits: Limits | None, listener: Listener | None = None) -> None:
-        """From now on `listener` gets the verdict on every spectrum before `analyse` returns."""
-        self._judge.arm(limits, listener)
 
     def start_rows(self, first: int) -> None:
         """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost."""
@@ -132,7 +126,7 @@ class Pipeline:
         except BaseException:
             self.program.abandon()  # a kernel may still be reading the caller's array
             raise
-        self._judge.deliver()
+        self.limit_test.deliver()
 
     @named_errors()
     def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
@@ -146,7 +140,7 @@ class Pipeline:
             totals[0, TRACES.index("min_hold")] = np.inf
             self.program.write(self._totals, totals)
             self._last = first
-        per_batch = min(self.layout.most_spectra, self._ring.most_spectra)
+        per_batch = min(self.layout.max_spectra, self._ring.max_spectra)
         vectors = self.layout.columns // self.layout.lanes
         for done in range(0, spectra, per_batch):
             batch = self._next_batch(first + done, min(per_batch, spectra - done), done * self._hop)
@@ -167,7 +161,7 @@ class Pipeline:
             self.shape.chunk_for(spectra),
             *self._ring.place(first, spectra),
             self._settings.waterfall_detector == "average",
-            *self._judge.place(first, spectra),
+            *self.limit_test.place(first, spectra),
             self._live_rate,
             self._fade_rate,
             self._density.lead_for(last, spectra),
@@ -177,21 +171,21 @@ class Pipeline:
         )
 
     @named_errors()
-    def read_traces(self) -> Traces:
+    def read_traces(self) -> TracePowers:
         if not self._spectra:
-            return Traces(np.zeros((len(TRACES), self.layout.bins), np.float32), 0, 0)
+            return TracePowers(np.zeros((len(TRACES), self.layout.bins), np.float32), 0, 0)
         totals = self.program.read(self._totals, np.empty((2, len(TRACES), self.layout.line), np.float32))
         average, live = TRACES.index("average"), TRACES.index("live")
-        tally = totals[:, :, self.layout.bins].sum(axis=0, dtype=float).tolist()
-        invalid = round(tally[average])
+        count_bin = totals[:, :, self.layout.bins].sum(axis=0, dtype=float).tolist()
+        invalid = round(count_bin[average])
         valid = self._spectra - invalid
         power = self.layout.in_bin_order(np.add(totals[0], totals[1], out=totals[0]))
         if valid:
             power[average] /= valid
-            power[live] /= tally[live] or 1
+            power[live] /= count_bin[live] or 1
         else:
             power[:] = 0
-        return Traces(power, valid, invalid)
+        return TracePowers(power, valid, invalid)
 
     @named_errors()
     def read_density(self) -> np.ndarray:
@@ -210,7 +204,7 @@ class Pipeline:
             spectra, best = max(1, 2**16 // size), 0.0
             while True:
                 samples = np.ones((spectra - 1) * hop + size, np.complex64)
-                seconds = min(self._try_out(samples, hop) for _ in range(2))
+                seconds = min(self._trial(samples, hop) for _ in range(2))
                 best = max(best, spectra / seconds)
                 if seconds > 0.002 or len(samples) > 2**21:
                     break
@@ -218,11 +212,11 @@ class Pipeline:
             self._speeds[hop] = best
         return self._speeds[hop]
 
-    def _try_out(self, samples: np.ndarray, hop: int) -> float:
+    def _trial(self, samples: np.ndarray, hop: int) -> float:
         """Analyses `samples` from a clean start, and returns the seconds that it took."""
         size = self.layout.bins
         self.configure(Settings(sample_rate=1e9, fft_size=size), hop)
-        self.arm(None)
+        self.limit_test.arm(None)
         self.start_rows(0)
         self.clear()
         self.program.queue.finish()
@@ -231,11 +225,11 @@ class Pipeline:
         self.program.queue.finish()
         return time.perf_counter() - started
 
-    def _check(self) -> None:
+    def _self_test(self) -> None:
         """A driver that builds the kernels may still miscompile them. A known tone goes through every one."""
         size = self.layout.bins
         tone_bin = size // 2 + 11
-        self._try_out((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
+        self._trial((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
         power = self.read_traces().power[TRACES.index("average")]
         counted = self.read_density()[:-1, tone_bin // self.layout.planes].max()
         if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and abs(counted - 1) < 0.01):

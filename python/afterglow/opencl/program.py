@@ -6,17 +6,16 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
+from ..core.installation import PACKAGE
 from .devices import Device, DeviceError, driver_lock
 
-_PACKAGE = Path(__file__).resolve().parents[1]
 # Installers put the kernels inside the package; a checkout has them at its top.
-_KERNELS = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parents[1] / "kernels"
+_KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parents[1] / "kernels"
 # Never fast maths: finding invalid spectra relies on NaN and infinity, and exact totals on the order of sums.
 _OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero")
 
@@ -40,7 +39,7 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", "trigger.cl", f"{shape}.cl")
+    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", "limit_test.cl", f"{shape}.cl")
     return "".join(f'#line 1 "{name}"\n{(_KERNELS / name).read_text("utf-8")}' for name in names)
 
 

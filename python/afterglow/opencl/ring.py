@@ -39,9 +39,9 @@ class Ring:
         self._first_unread: int | None = None
 
     @property
-    def most_spectra(self) -> int:
+    def max_spectra(self) -> int:
         """Per batch."""
-        return (self._layout.most_rows - 1) * self._row_spectra
+        return (self._layout.max_rows - 1) * self._row_spectra
 
     def place(self, first: int, spectra: int) -> RowPlace:
         """Where the next batch goes."""

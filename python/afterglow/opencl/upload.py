@@ -18,7 +18,7 @@ _AHEAD = 2  # loads being copied while an earlier one is sent
 _SLOTS = _AHEAD + 3  # the others: one being filled, one on its way, one being read
 _COPY_THREADS = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
 _SHARES = min(8, _COPY_THREADS)  # of one copy; more would spend longer waking than copying
-_LEAST_SHARE = 2**16  # samples that are worth waking a thread for
+_MIN_SHARE = 2**16  # samples that are worth waking a thread for
 
 
 @functools.cache
@@ -44,8 +44,8 @@ class ParallelCopy:
 
     def __init__(self, target: np.ndarray, source: np.ndarray) -> None:
         self._done: queue.SimpleQueue[None] = queue.SimpleQueue()
-        share = max(_LEAST_SHARE, -(-len(source) // _SHARES))
-        self._starts = range(0, len(source) if len(source) > _LEAST_SHARE else 0, share)
+        share = max(_MIN_SHARE, -(-len(source) // _SHARES))
+        self._starts = range(0, len(source) if len(source) > _MIN_SHARE else 0, share)
         for start in self._starts:
             _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))
         if not self._starts:
@@ -65,10 +65,10 @@ class _Slot:
 
 
 class Uploader:
-    def __init__(self, program: Program, most_samples: int) -> None:
+    def __init__(self, program: Program, max_samples: int) -> None:
         self._program = program
         self._queue = program.new_queue()
-        self._slots = deque(self._new_slot(most_samples) for _ in range(_SLOTS))
+        self._slots = deque(self._new_slot(max_samples) for _ in range(_SLOTS))
 
     def _new_slot(self, samples: int) -> _Slot:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.ALLOC_HOST_PTR

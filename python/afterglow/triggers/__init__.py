@@ -1,1 +1,1 @@
-"""Triggers, on the host: from the device's verdicts to events and captures."""
+"""The trigger stage: from a limit test of every spectrum to events and captures."""

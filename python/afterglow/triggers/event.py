@@ -3,8 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from ..core.update import Update
+
 
 class Event(NamedTuple):
+    """A trigger has fired. docs/triggers.md has the details."""
+
     sample: int  # the first of the spectrum that fired, counted from the start of the stream
     time: float  # seconds, of that sample
     frequency: float  # Hz, of the bin furthest over its limit
@@ -12,13 +16,17 @@ class Event(NamedTuple):
     path: Path | None = None  # the capture's .sigmf-meta
 
 
-class Triggered(NamedTuple):
-    """The state of affairs at a frame. Counts are for the analyser's whole life."""
+class TriggerReport(NamedTuple):
+    """The stage's part of an update. Counts are for the analyser's whole life."""
 
     recent: tuple[Event, ...] = ()  # oldest first, with no paths: the display does not wait for the disk
     events: int = 0
     captures: int = 0
     lost_captures: int = 0
     lost_events: int = 0
-    standing: bool = False  # whether a break has fired and not ended, so that nothing else can fire
+    violated: bool = False  # whether a violation has fired and not ended, so that nothing else can fire
     problem: str = ""  # why it cannot fire, or why the last capture was lost
+
+
+def trigger_report(update: Update) -> TriggerReport:
+    return update.reports.get("trigger") or TriggerReport()

@@ -12,20 +12,22 @@ class SlidingShare:
         self.hits = 0  # in the window
         self._window = np.zeros(spectra, bool)  # a ring
         self._oldest = 0
-        self._most = min(spectra - 1, math.floor(share * spectra + 1e-9))  # hits that are not yet more than the share
+        self._max_hits = min(
+            spectra - 1, math.floor(share * spectra + 1e-9)
+        )  # hits that are not yet more than the share
         self._last_hit = 0
 
-    def breaks(self, verdicts: np.ndarray) -> np.ndarray:
-        """For each spectrum: 0 if the share is not exceeded, or else the verdict on the latest one in the box."""
-        if not (count := len(verdicts)):
-            return verdicts
-        hit, length = verdicts != 0, len(self._window)
+    def violations(self, results: np.ndarray) -> np.ndarray:
+        """For each spectrum: 0 if the share is not exceeded, or else the result of the latest one in the box."""
+        if not (count := len(results)):
+            return results
+        hit, length = results != 0, len(self._window)
         turned = min(count, length)
         leaving = np.concatenate([self._window[(self._oldest + np.arange(turned)) % length], hit[: count - turned]])
         self._oldest = (self._oldest + count) % length
         self._window[(self._oldest - turned + np.arange(turned)) % length] = hit[count - turned :]
         hits = self.hits + np.cumsum(hit.view(np.int8) - leaving.view(np.int8), dtype=np.int32)
 
-        latest = np.append(np.uint32(self._last_hit), verdicts[hit])[np.cumsum(hit)]
+        latest = np.append(np.uint32(self._last_hit), results[hit])[np.cumsum(hit)]
         self.hits, self._last_hit = int(hits[-1]), int(latest[-1])
-        return latest * (hits > self._most)
+        return latest * (hits > self._max_hits)

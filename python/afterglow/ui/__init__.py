@@ -1,3 +1,1 @@
-"""The display. It knows frames and settings, and neither OpenCL nor GNU Radio."""
-
-import PyQt5.QtCore  # noqa: F401  First, or pyqtgraph may pick another Qt and abort the process.
+"""The display. It sees updates and sends commands, and knows neither OpenCL nor GNU Radio."""

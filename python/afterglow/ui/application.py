@@ -4,9 +4,7 @@ import logging
 import os
 import sys
 
-from PyQt5.QtCore import QtMsgType, qInstallMessageHandler
-from PyQt5.QtGui import QFontMetrics
-from PyQt5.QtWidgets import QApplication
+from .qt import QApplication, QFontMetrics, QtMsgType, qInstallMessageHandler
 
 NO_DISPLAY = "there is no display to open a window on"
 

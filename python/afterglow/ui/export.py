@@ -3,14 +3,14 @@
 import io
 import json
 import math
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from PyQt5.QtCore import QBuffer
-from PyQt5.QtGui import QImage
 
+from ..core.settings import Settings, level_unit
 from ..frame import Frame
-from ..settings import level_unit
+from .qt import QBuffer, QImage
 from .theme import TRACE_STYLES
 
 _VERSION = 1
@@ -23,8 +23,8 @@ def _unit(frame: Frame) -> str:
 def _about(frame: Frame) -> dict[str, Any]:
     """Fit for strict JSON, which has no infinity."""
     counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "noise_bandwidth")
-    about = {"version": _VERSION, "level_unit": _unit(frame)} | vars(frame.settings)
-    del about["trigger"]  # it changes no level
+    about = {"version": _VERSION, "level_unit": _unit(frame)}
+    about |= {field.name: getattr(frame.settings, field.name) for field in fields(Settings)}  # no stage changes a level
     about |= {name: getattr(frame, name) for name in counts}
     return {name: "inf" if value == math.inf else value for name, value in about.items()}
 

@@ -3,10 +3,10 @@
 import functools
 
 import numpy as np
-from PyQt5.QtGui import QColor
-from pyqtgraph import ColorMap, colormap
 
-SURROUND = QColor("#12151c")
+from .qt import QColor, pg
+
+BACKGROUND = QColor("#12151c")
 PLOT = QColor("#04050a")
 GRID = QColor(170, 190, 230, 34)
 BORDER = QColor("#303747")
@@ -33,8 +33,8 @@ TRACE_STYLES = {
 }
 
 
-def _own(stops: dict[float, str]) -> ColorMap:
-    return ColorMap(list(stops), [QColor(name) for name in stops.values()])
+def _own(stops: dict[float, str]) -> pg.ColorMap:
+    return pg.ColorMap(list(stops), [QColor(name) for name in stops.values()])
 
 
 def _packed(colours: np.ndarray) -> np.ndarray:
@@ -79,8 +79,8 @@ _SHADES = np.linspace(0, 1, 256)
 def density_colours(name: str) -> np.ndarray:
     """256 of them. In every map a single spectrum stands out, and fades into the plot's own black."""
     if name == "afterglow":
-        return _packed(_DENSITY.map(_SHADES, ColorMap.FLOAT))
-    colours = colormap.get(name).map(np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), ColorMap.FLOAT)
+        return _packed(_DENSITY.map(_SHADES, pg.ColorMap.FLOAT))
+    colours = pg.colormap.get(name).map(np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), pg.ColorMap.FLOAT)
     strength = np.minimum(1, _SHADES / SINGLE_SPECTRUM)[:, None]
     return _packed(strength * colours + (1 - strength) * np.array(PLOT.getRgbF()))
 
@@ -88,12 +88,12 @@ def density_colours(name: str) -> np.ndarray:
 @functools.lru_cache(maxsize=16)
 def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1)) -> np.ndarray:
     """256 of them, from the bottom of the scale to its top. The map runs between the shares in `contrast`."""
-    colours = _WATERFALL if name == "afterglow" else colormap.get(name)
-    return _packed(colours.map(np.interp(_SHADES, contrast, (0, 1)), ColorMap.FLOAT))
+    colours = _WATERFALL if name == "afterglow" else pg.colormap.get(name)
+    return _packed(colours.map(np.interp(_SHADES, contrast, (0, 1)), pg.ColorMap.FLOAT))
 
 
 STYLE_SHEET = f"""
-QWidget {{ background: {SURROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
+QWidget {{ background: {BACKGROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
 QToolButton, QDoubleSpinBox, Bar QLineEdit, Bar QComboBox {{
     background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 2px;
 }}
@@ -107,8 +107,8 @@ Bar QSlider::sub-page {{ background: #3f6be0; border-radius: 2px; }}
 Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {TITLE.name()}; border-radius: 6px; }}
 Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
-_Sheet {{ border: 1px solid #5a6784; padding: 10px; }}
-QHeaderView::section {{ background: {SURROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
+_KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
+QHeaderView::section {{ background: {BACKGROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
 EventList QScrollBar {{ width: 8px; }}
 EventList QScrollBar::handle {{ background: {BORDER.name()}; border-radius: 3px; min-height: 12px; }}
 EventList QScrollBar::add-line, EventList QScrollBar::sub-line {{ height: 0; }}

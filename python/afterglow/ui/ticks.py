@@ -15,10 +15,10 @@ class Tick(NamedTuple):
     label: str
 
 
-def round_steps(least: float) -> Iterator[float]:
-    """1, 2 and 5 times the powers of ten, from `least` up."""
-    for exponent in itertools.count(math.floor(math.log10(least))):
-        yield from (step for digit in (1, 2, 5) if (step := float(f"{digit}e{exponent}")) >= least)
+def round_steps(minimum: float) -> Iterator[float]:
+    """1, 2 and 5 times the powers of ten, from `minimum` up."""
+    for exponent in itertools.count(math.floor(math.log10(minimum))):
+        yield from (step for digit in (1, 2, 5) if (step := float(f"{digit}e{exponent}")) >= minimum)
 
 
 def signed(text: str) -> str:
@@ -57,14 +57,14 @@ def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[
             return ticks
 
 
-def age_ticks(span: float, most: int) -> list[Tick]:
+def age_ticks(span: float, maximum: int) -> list[Tick]:
     """Seconds from `-span` to 0, which is now."""
-    return _ticks(-span, 0, next(round_steps(span / max(1, most))), *_unit(span, _TIME_UNITS))
+    return _ticks(-span, 0, next(round_steps(span / max(1, maximum))), *_unit(span, _TIME_UNITS))
 
 
-def time_ticks(now: float, span: float, most: int) -> list[Tick]:
+def time_ticks(now: float, span: float, maximum: int) -> list[Tick]:
     """Like `age_ticks`, but at round times since the start, and labelled with those."""
-    step = next(round_steps(span / max(1, most)))
+    step = next(round_steps(span / max(1, maximum)))
     if now >= 600 and step >= 0.1:
         step = next((each for each in _CLOCK_STEPS if each >= step), step) if step > 5 else step
         times = _ticks(max(0, now - span), now, step, 1, "")
@@ -82,8 +82,8 @@ def clock_text(seconds: float, digits: int) -> str:
     return f"{hours}:{rest:0{2 + digits + bool(digits)}.{digits}f}"
 
 
-def level_ticks(bottom: float, top: float, divisions: int, most: int) -> list[Tick]:
-    """One per division. Where there is room for only `most` labels, some are empty."""
-    every = next((n for n in (1, 2, 5) if divisions / n <= most), divisions)
+def level_ticks(bottom: float, top: float, divisions: int, maximum: int) -> list[Tick]:
+    """One per division. Where there is room for only `maximum` labels, some are empty."""
+    every = next((n for n in (1, 2, 5) if divisions / n <= maximum), divisions)
     levels = (top - (top - bottom) * n / divisions for n in range(divisions + 1))
     return [Tick(level, "" if n % every else signed(f"{round(level, 2) + 0.0:g}")) for n, level in enumerate(levels)]

@@ -1,0 +1,70 @@
+"""What `watch` watches: a recording or a radio, behind one interface."""
+
+import argparse
+import itertools
+import math
+import time
+from collections.abc import Iterator
+
+from ..core.samples import SampleBlock
+from ..core.settings import nominal_hop
+from ..core.update import Parts
+from ..runtime.session import Session
+from . import flags, sources
+
+_POLL_SECONDS = 0.05
+_MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
+
+
+class WatchedRecording:
+    overflows = 0
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        self._excerpt = excerpt = sources.Excerpt(options.source, options)
+        self.centers, self.describe = excerpt.centers, excerpt.describe
+        self.session = Session(excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)).open()
+        self.stop = self.session.finish
+
+    def steps(self, learn: float | None) -> Iterator[bool]:
+        """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
+        session, settings = self.session, self.session.settings
+        unlearnt = max(settings.fft_size, round((learn or 0) * settings.sample_rate))  # samples
+        for block in self._excerpt.blocks("Watching", session):
+            session.feed(block.metadata)
+            count = len(block.samples)
+            cuts = {*range(0, count, _MAX_STEP_SPECTRA * nominal_hop(settings)), min(max(0, unlearnt), count)}
+            for first, end in itertools.pairwise([*sorted(cuts), count]):
+                unlearnt -= session.feed(SampleBlock(block.samples[first:end]))
+                yield unlearnt <= 0
+
+
+class WatchedRadio:
+    def __init__(self, options: argparse.Namespace) -> None:
+        sources.check_duration(options.duration)
+        self._duration = options.duration or math.inf
+        self._radio = radio = sources.open_radio(options.source, options)
+        settings = sources.radio_settings(radio, **flags.given(options), **sources.NO_WATERFALL)
+        self.session, self.centers, self.stop = Session(settings, real_time=True).open(), [radio.center], radio.stop
+        radio.connect(self.session)
+
+    @property
+    def overflows(self) -> int:
+        return self._radio.overflows
+
+    def describe(self) -> None:
+        sources.describe_radio(self._radio)
+
+    def steps(self, learn: float | None) -> Iterator[bool]:
+        self._radio.start()
+        warned = False
+        # An update raises the cause if the device has failed.
+        while (seconds := self.session.update(Parts.NONE).time) < self._duration:
+            if self._radio.is_silent:
+                raise ValueError(f"the radio {self._radio.name} has stopped sending; is it still plugged in?")
+            if not warned and (warned := self._radio.overflows > 0):
+                sources.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
+            yield seconds >= (learn or 0)
+            time.sleep(_POLL_SECONDS)
+
+
+Watched = WatchedRecording | WatchedRadio

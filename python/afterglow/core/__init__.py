@@ -1,0 +1,1 @@
+"""Plain data and arithmetic that every other folder shares. It needs numpy alone."""

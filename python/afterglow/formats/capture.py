@@ -1,0 +1,139 @@
+"""Writes a stretch of samples as a SigMF pair."""
+
+import itertools
+import json
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import __version__
+from ..core.clock import utc_datetime
+
+_SIGMF_VERSION = "1.2.0"
+
+
+class CapReached(Exception):
+    pass
+
+
+class CaptureDirectory:
+    """Where captures go, and how much it has taken."""
+
+    def __init__(self, path: Path, max_captures: int | None, max_bytes: int | None) -> None:
+        self.path, self._max_captures, self._max_bytes = self.key = path, max_captures, max_bytes
+        self._captures = self._bytes = 0
+
+    def check_caps(self, size: int) -> None:
+        if self._max_captures is not None and self._captures >= self._max_captures:
+            raise CapReached(f"no more captures are kept: the cap of {self._max_captures:,} is reached")
+        if self._max_bytes is not None and self._bytes + size > self._max_bytes:
+            raise CapReached(f"no more captures are kept: the cap of {self._max_bytes:,} bytes is reached")
+
+    def write(self, stem: str, arrays: list[np.ndarray], metadata: bytes) -> Path:
+        """Under `stem`, or that and a number if it is taken. Returns the path of the metadata, which appears last."""
+        size = len(metadata) + sum(array.nbytes for array in arrays)
+        self.check_caps(size)
+        self.path.mkdir(parents=True, exist_ok=True)
+        stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
+        path = next(filter(None, (_write_pair(self.path, each, arrays, metadata) for each in stems)))
+        self._captures, self._bytes = self._captures + 1, self._bytes + size
+        return path
+
+
+def _write_pair(folder: Path, stem: str, arrays: list[np.ndarray], metadata: bytes) -> Path | None:
+    """None if the name is taken. Making the unfinished data file claims it, also against other programs."""
+    data, meta = folder / f"{stem}.sigmf-data", folder / f"{stem}.sigmf-meta"
+    data_part, meta_part = folder / f".{stem}.data.part", folder / f".{stem}.meta.part"
+    with ExitStack() as undo:
+        try:
+            file = data_part.open("xb")
+        except FileExistsError:
+            return None
+        undo.callback(data_part.unlink, missing_ok=True)
+        with file:
+            if os.path.lexists(data) or os.path.lexists(meta):
+                return None
+            for array in arrays:
+                file.write(array.astype("<c8", copy=False).data)
+            file.flush()
+            os.fsync(file.fileno())  # or a power cut could leave a short file under the final name
+        undo.callback(meta_part.unlink, missing_ok=True)
+        meta_part.write_bytes(metadata)
+        data_part.replace(data)
+        undo.callback(data.unlink)
+        meta_part.replace(meta)
+        undo.pop_all()
+    return meta
+
+
+class Segment(NamedTuple):
+    """Samples with no gap or retune among them."""
+
+    samples: np.ndarray  # complex64
+    first: int  # in the stream
+    center: float  # Hz
+    utc: float  # Unix time
+
+
+class Capture(NamedTuple):
+    folder: CaptureDirectory
+    segments: list[Segment]
+    sample_rate: float
+    # The annotation:
+    marked: tuple[int, int]  # from and up to which sample of the stream
+    band: tuple[float, float]  # Hz
+    label: str
+    comment: str
+
+    @property
+    def size(self) -> int:
+        return sum(segment.samples.nbytes for segment in self.segments)
+
+    def write(self) -> Path:
+        first = self.segments[0]
+        moment = utc_datetime(first.utc + (self.marked[0] - first.first) / self.sample_rate)
+        # No dots, which some tools take for the start of the extension.
+        stem = f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{self.marked[0]}"
+        metadata = json.dumps(self._metadata(), indent=2).encode() + b"\n"
+        return self.folder.write(stem, [segment.samples for segment in self.segments], metadata)
+
+    def _place(self, sample: int) -> int:
+        """Where a sample of the stream is in the file, or would be."""
+        return sum(min(max(0, sample - segment.first), len(segment.samples)) for segment in self.segments)
+
+    def _metadata(self) -> dict[str, Any]:
+        start, end = map(self._place, self.marked)
+        return {
+            "global": {
+                "core:version": _SIGMF_VERSION,
+                "core:datatype": "cf32_le",
+                "core:sample_rate": self.sample_rate,
+                "core:recorder": f"gr-afterglow {__version__}",
+            },
+            "captures": [
+                {
+                    "core:sample_start": self._place(segment.first),
+                    "core:global_index": segment.first,
+                    "core:frequency": segment.center,
+                }
+                | (
+                    {"core:datetime": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}"}
+                    if (moment := utc_datetime(segment.utc))
+                    else {}
+                )
+                for segment in self.segments
+            ],
+            "annotations": [
+                {
+                    "core:sample_start": start,
+                    "core:sample_count": end - start,
+                    "core:freq_lower_edge": self.band[0],
+                    "core:freq_upper_edge": self.band[1],
+                    "core:label": self.label,
+                    "core:comment": self.comment,
+                }
+            ],
+        }

@@ -1,0 +1,88 @@
+"""What GNU Radio's File Meta Sink writes: segments, each with a serialised PMT dictionary before it or in a .hdr file.
+
+The few numbers that matter are picked out by their keys. `pmt` would trust the lengths in a damaged header.
+"""
+
+import functools
+import struct
+from pathlib import Path
+
+from ..core.clock import MIN_DATE
+from .container import Container, Extents, Tuning
+from .sample_format import SampleFormat
+
+_FIXED_BYTES = 149  # then come the stream's other tags
+_MAX_HEADER_BYTES = 2**20
+_RATE_CHANGES = "its sample rate changes on the way, and the first is taken throughout"
+_LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
+_TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
+
+
+def is_header(head: bytes) -> bool:
+    return head[:1] in (b"\x07", b"\x09") and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
+
+
+def read_file_meta(path: Path, detached: Path | None) -> Container:
+    container = Container("GNU Radio's header", functools.partial(path.open, "rb"), Extents())
+    size, place, offset = path.stat().st_size, 0, 0  # the last two: of the next header, and the next samples
+    with (detached or path).open("rb") as headers:
+        while len(header := headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+            header_length, length = _number(header, "strt"), _number(header, "bytes")
+            if not (is_header(header) and header_length and _FIXED_BYTES <= header_length <= _MAX_HEADER_BYTES):
+                raise ValueError(f"its GNU Radio header at byte {place:,} is damaged")
+            _read_header(header + headers.read(int(header_length) - _FIXED_BYTES), container)
+            place += int(header_length)
+            offset = offset if detached else place
+            if not (isinstance(length, int) and 0 <= length <= size - offset):
+                container.notes.append("it is shorter than its header says, and is read to its end")
+                length = size
+            elif not length and offset < size and not is_header(headers.read(_FIXED_BYTES)):
+                container.notes.append("its last header was never finished, so it is read to its end")
+                length = size
+            container.extents.add(offset, min(length, size - offset))
+            offset += length
+            if offset >= size:
+                break
+            headers.seek(place := place if detached else offset)
+    if detached and offset < size:
+        container.notes.append("its headers end early, so the last one is taken for the rest")
+        container.extents.add(offset, size - offset)
+    return container
+
+
+def _key(name: str) -> bytes:
+    return struct.pack(">BH", 2, len(name)) + name.encode()
+
+
+def _after(header: bytes, name: str) -> bytes:
+    return header.partition(_key(name))[2][:32].ljust(32, b"\xff")
+
+
+def _number(header: bytes, name: str) -> float | None:
+    value = _after(header, name)
+    if (layout := _LAYOUTS.get(value[0])) is None:
+        return None
+    number = struct.unpack_from(layout, value, 1)[0] if layout else not value[0]
+    return number if abs(number) <= 1e15 else None
+
+
+def _read_header(header: bytes, container: Container) -> None:
+    rate, center = _number(header, "rx_rate"), _number(header, "rx_freq")
+    if container.format is None:
+        if (sample_type := _TYPES.get(_number(header, "type"))) is None:
+            raise ValueError("its GNU Radio header names no type of sample that a radio gives")
+        container.format, container.sample_rate = (
+            SampleFormat(bool(_number(header, "cplx")), *sample_type),
+            rate or None,
+        )
+        if (size := _number(header, "size")) not in (None, container.format.size):
+            container.notes.append(
+                f"its items of {size} bytes are not one {container.format.name} each; --format overrules that"
+            )
+    elif rate != container.sample_rate and _RATE_CHANGES not in container.notes:
+        container.notes.append(_RATE_CHANGES)
+
+    if not container.tunings or center not in (None, container.tunings[-1].center):
+        seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
+        utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
+        container.tunings.append(Tuning(container.extents.size // container.format.size, center, utc))

@@ -1,0 +1,97 @@
+"""Settles a recording's format, rate and centre: flags come first, then the header, then the name."""
+
+from typing import Any, NamedTuple
+
+from ..core.quantities import hertz_text
+from .container import Container, Tuning
+from .names import ANY_NAME, Name
+from .sample_format import SampleFormat
+
+_FORMAT_FLAG = "--format (cu8 from rtl_sdr, ci8 from HackRF, ci16_le, cf32_le from GNU Radio)"
+_SAME_CENTER = 1000  # Hz; names round to it
+
+
+class Flags(NamedTuple):
+    """What the user says of a recording."""
+
+    format: SampleFormat | None = None
+    sample_rate: float | None = None
+    center_frequency: float | None = None
+    channel: int | None = None
+    swap_iq: bool = False
+
+
+class Metadata(NamedTuple):
+    format: SampleFormat
+    sample_rate: float
+    tunings: list[Tuning]  # in order, from sample 0, and each with a centre
+    notes: list[str]  # what was taken from where, then any doubt
+
+
+class _Sourced(NamedTuple):
+    value: Any
+    origin: str
+
+
+def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
+    sample_format = _first_known(
+        (flags.format, "--format"),
+        (container.format, container.origin),
+        (SampleFormat.named(name.format) if name.format else None, "the name"),
+    )
+    rate = _first_known(
+        (flags.sample_rate, "--sample-rate"), (container.sample_rate, container.origin), (name.sample_rate, name.origin)
+    )
+    _check(sample_format, rate)
+    if name.origin == ANY_NAME and name.sample_rate is None and name.center == rate.value:
+        name = name._replace(center=None, ambiguity="the name does not tell the centre from the rate")
+    # Recorders write 0 for a frequency that they do not know.
+    tunings = sorted({tuning.sample: tuning for tuning in container.tunings}.values(), key=lambda each: each.sample)
+    headed = next((tuning.center for tuning in tunings if tuning.center), None)
+    center = _first_known(
+        (flags.center_frequency, "--center-frequency"), (headed, container.origin), (name.center, name.origin)
+    )
+
+    notes = [_sources(sample_format, rate, center)]
+    if center.value is None:
+        notes.append(f"{name.ambiguity or 'the centre is unknown'}, so it is 0; --center-frequency sets it")
+    elif flags.center_frequency is not None:
+        tunings = [tuning._replace(center=None) for tuning in tunings]
+    elif name.center and abs(name.center - center.value) > _SAME_CENTER:
+        notes.append(f"its name says {hertz_text(name.center)} instead; --center-frequency overrules both")
+    first = Tuning(0, center.value or 0.0, name.utc)
+    return Metadata(sample_format.value, rate.value, _completed(tunings, first, rate.value), notes)
+
+
+def _first_known(*offers: tuple[Any, str]) -> _Sourced:
+    return _Sourced(*next((offer for offer in offers if offer[0] is not None), (None, "")))
+
+
+def _check(sample_format: _Sourced, rate: _Sourced) -> None:
+    needs = ((sample_format, "sample format", _FORMAT_FLAG), (rate, "sample rate", "--sample-rate (such as 2.4M)"))
+    if unknown := {what: flag for sourced, what, flag in needs if sourced.value is None}:
+        raise ValueError(f"nothing tells its {' or '.join(unknown)}; pass {' and '.join(unknown.values())}")
+    if not 1e-6 <= rate.value <= 1e15:
+        raise ValueError(f"{rate.origin} gives a sample rate of {rate.value:g} Hz; pass a true --sample-rate")
+
+
+def _sources(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:
+    taken = [(sample_format.value.name, sample_format.origin), (hertz_text(rate.value, "S/s"), rate.origin)]
+    taken += [(f"centre {hertz_text(center.value)}", center.origin)] if center.origin else []
+    sources = dict.fromkeys(source for _, source in taken)
+    return "; ".join(
+        f"{', '.join(what for what, origin in taken if origin == source)} from {source}" for source in sources
+    )
+
+
+def _completed(tunings: list[Tuning], first: Tuning, rate: float) -> list[Tuning]:
+    """What one leaves out goes on from the one before. The first also holds for any samples ahead of it."""
+    if tunings and tunings[0].utc is not None:
+        first = first._replace(utc=tunings[0].utc - tunings[0].sample / rate)
+    complete = [first]
+    for sample, center, utc in tunings[1:]:
+        last = complete[-1]
+        if utc is None and last.utc is not None:
+            utc = last.utc + (sample - last.sample) / rate
+        complete.append(Tuning(sample, center or last.center, utc))
+    return complete

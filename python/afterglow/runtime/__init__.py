@@ -1,0 +1,1 @@
+"""Runs the analysis of a stream, whoever feeds it. It knows neither GNU Radio nor Qt."""

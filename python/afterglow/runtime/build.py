@@ -1,0 +1,53 @@
+"""Opens a pipeline in the background, since compiling may take seconds."""
+
+import ctypes
+import platform
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ..opencl import open_pipeline, precompile
+from .request import Target
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+exiting = threading.Event()  # once set, nobody should start a build or wait for one
+_under_way: dict["Build", threading.Thread] = {}
+
+
+class Build:
+    def __init__(self, target: Target, on_done: Callable[[], None]) -> None:
+        """`on_done` is called on the build's thread, also if it was cancelled."""
+        self.target, self.cancelled, self.done = target, threading.Event(), False
+        self.result: Pipeline | Exception | None = None
+        thread = threading.Thread(target=self._run, args=(on_done,), name="afterglow build", daemon=True)
+        _under_way[self] = thread
+        thread.start()
+
+    def _run(self, on_done: Callable[[], None]) -> None:
+        try:
+            precompile(*self.target, self.cancelled)
+            if not self.cancelled.is_set():
+                _return_free_memory()
+                self.result = open_pipeline(*self.target)
+        except Exception as error:
+            self.result = error
+        self.done = True
+        on_done()
+        del _under_way[self]
+
+
+def cancel_all() -> None:
+    """For the program's exit, which may crash if a thread is still inside the driver."""
+    exiting.set()
+    for build, thread in _under_way.copy().items():
+        build.cancelled.set()
+        if thread.is_alive():
+            thread.join()
+
+
+def _return_free_memory() -> None:
+    """glibc keeps each thread's freed memory, which changes of size would pile up to some 300 MiB."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

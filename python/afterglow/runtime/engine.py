@@ -1,0 +1,227 @@
+"""The analysis of one stream: its clock, its changes of settings, its stages and the pipeline that does the sums."""
+
+import itertools
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..core.batcher import Batcher
+from ..core.grid import Grid
+from ..core.samples import SampleBlock
+from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
+from ..core.update import Density, Parts, Traces, Update
+from ..core.waterfall import Rows, Waterfall
+from ..core.windows import noise_bins
+from .request import Request
+from .stages import Stage
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+# The share of a device that automatic overlap may use. The source and the display need the rest.
+_AUTO_LOAD = 0.5
+_CONVERTED_SAMPLES = 2**20
+
+_epochs = itertools.count(1)
+
+
+def _to_dbfs(power: np.ndarray) -> np.ndarray:
+    """Linear power as float32 dB, never under the floor."""
+    return np.maximum(np.float32(10) * np.log10(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
+
+
+class Engine:
+    """For one thread at a time. In `real_time` it measures the device, and fits automatic overlap to it."""
+
+    _waterfall: Waterfall
+    _is_empty: bool  # whether nothing has come since the last reset
+    _skipped: int  # samples since the traces were cleared
+
+    def __init__(
+        self, request: Request, pipeline: "Pipeline", stages: dict[str, Stage], real_time: bool = False
+    ) -> None:
+        self.settings, self.pipeline = request.settings, pipeline
+        self._request, self._stages, self._real_time = request, stages, real_time
+        self._utc_origin: float | None = None
+        self._begin_at(0)
+
+    def process(self, block: SampleBlock) -> None:
+        """Is done with the array on return. The block's rate and centre have become a request by now."""
+        if block.position is not None and self._is_empty:
+            self._begin_at(block.position)
+            self._is_empty = False
+        if block.gap or block.discontinuous:
+            self._skip(block.gap)
+        if block.utc is not None:
+            self._utc_origin = block.utc - self._time
+        if block.settling:
+            self.flush()
+            for stage in self._stages.values():
+                stage.settle_until(self._time + block.settling)
+        samples = block.samples
+        if samples.dtype == np.complex64 and samples.flags.c_contiguous and samples.flags.aligned:
+            self._analyse(samples)
+            return
+        # Values beyond float32 become infinite, and so count as invalid.
+        with np.errstate(over="ignore", invalid="ignore"):
+            for start in range(0, len(samples), _CONVERTED_SAMPLES):
+                self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(np.complex64))
+
+    def flush(self) -> None:
+        """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
+        self._batcher.flush()
+
+    def finish(self) -> None:
+        """Hands out the events that were waiting for more. The stream may still go on afterwards."""
+        self.flush()
+        self.finish_stages()
+
+    def finish_stages(self) -> None:
+        """The same without the device, which may have failed."""
+        for stage in self._stages.values():
+            stage.finish()
+
+    def apply(self, request: Request, pipeline: "Pipeline | None" = None) -> None:
+        """Analyses what has been fed with the old settings, and what follows with the new.
+
+        Size and device stay as they are until the pipeline for them is given.
+        """
+        if request is self._request and not pipeline:
+            return
+        self._read_rows()
+        before, old, new = self._request, self.settings, request.settings
+        if not pipeline and request.target != (old.device, old.fft_size):
+            new = replace(new, device=old.device, fft_size=old.fft_size)
+        time, position = self._time, self._position
+        self._request, self.settings, self.pipeline = request, new, pipeline or self.pipeline
+        self._waterfall = self._waterfall.trimmed(new.waterfall_span)
+        if pipeline or request.restarts != before.restarts or restarts(old, new):
+            self._restart(time, position)
+        else:
+            self._configure(replace(self._grid, settings=new), restarted=False)
+            if (new.waterfall_span, new.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
+                self.pipeline.start_rows(self._batcher.next_spectrum)
+        if request.resets != before.resets:
+            self._begin_at(0)
+        elif request.clears != before.clears:
+            self._clear()
+
+    def recover(self, pipeline: "Pipeline") -> None:
+        """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
+        self.pipeline = pipeline
+        self._restart(self._time, self._position)
+
+    def update(self, parts: Parts) -> Update:
+        self.flush()
+        if Parts.WATERFALL in parts:
+            self._read_rows()
+        return Update(
+            self.settings,
+            self.pipeline.device.name,
+            self._grid.hop,
+            self._position,
+            self._position - self._contiguous_from,
+            self._time,
+            self._utc_origin,
+            self._read_traces() if Parts.TRACES in parts else None,
+            Density(_read_only(self.pipeline.read_density()), self.settings) if Parts.DENSITY in parts else None,
+            self._waterfall,
+            {keyword: stage.report() for keyword, stage in self._stages.items()},
+            remark=self._request.remark,
+        )
+
+    @property
+    def _position(self) -> int:
+        return self._grid.sample + self._batcher.samples
+
+    @property
+    def _time(self) -> float:
+        return self._grid.time_of(self._position)
+
+    def _analyse(self, samples: np.ndarray) -> None:
+        if not len(samples):
+            return
+        settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
+        block = SampleBlock(samples, self._position, settings.sample_rate, settings.center_frequency, utc)
+        self._is_empty = False
+        try:
+            for stage in self._stages.values():
+                stage.before_block(block)
+            self._batcher.feed(samples)
+        finally:
+            for stage in self._stages.values():
+                stage.after_block()
+
+    def _skip(self, count: int) -> None:
+        self._read_rows()
+        self._batcher.skip(count)
+        self._skipped, self._contiguous_from = self._skipped + count, self._position
+        for stage in self._stages.values():
+            stage.skip_to(self._position)
+
+    def _begin_at(self, position: int) -> None:
+        """Forgets everything, and gives the next sample this number."""
+        time = position / self.settings.sample_rate
+        if self._utc_origin is not None:
+            self._utc_origin += self._time - time
+        for stage in self._stages.values():
+            stage.reset()
+        self._waterfall, self._is_empty = Waterfall(start=time, epoch=next(_epochs)), True
+        self._restart(time, position)
+
+    def _restart(self, time: float, position: int) -> None:
+        """Lays a new grid of spectra, from this sample on."""
+        hop = self._sustainable_hop() if self._real_time else nominal_hop(self.settings)
+        self._batcher, self._contiguous_from = Batcher(self.settings.fft_size, hop, self.pipeline.analyse), position
+        self._configure(Grid(position, time, hop, self.settings), restarted=True)
+        self.pipeline.start_rows(0)
+        self._clear()
+
+    def _configure(self, grid: Grid, restarted: bool) -> None:
+        self._grid = grid
+        self.pipeline.configure(grid.settings, grid.hop)
+        for stage in self._stages.values():
+            stage.configure(grid, self._batcher.next_spectrum, self.pipeline, restarted)
+
+    def _clear(self) -> None:
+        self.pipeline.clear()
+        self._skipped, self._epoch = 0, next(_epochs)
+
+    def _sustainable_hop(self) -> int:
+        """Widens an automatic hop as far as needed. It also sets `samples_per_second`, the device's speed."""
+        settings, hop = self.settings, nominal_hop(self.settings)
+        while True:
+            self.samples_per_second = self.pipeline.spectra_per_second(hop) * hop
+            keeps_up = settings.sample_rate <= _AUTO_LOAD * self.samples_per_second
+            if keeps_up or settings.overlap != "auto" or hop == settings.fft_size:
+                return hop
+            hop = min(2 * hop, settings.fft_size)
+
+    def _read_traces(self) -> Traces:
+        power, valid, invalid = self.pipeline.read_traces()
+        levels = _to_dbfs(power) + np.float32(self.settings.level_offset)
+        return Traces(_read_only(levels), valid, invalid, self._skipped, self._epoch)
+
+    def _read_rows(self) -> None:
+        self.flush()
+        if new := self.pipeline.read_rows():
+            grid, settings = self._grid, self.settings
+            spectra = float(spectra_per_row(settings, grid.hop))
+            starts = new.first_spectrum + spectra * np.arange(len(new.power), dtype=float)
+            rows = Rows(
+                levels=_read_only(_to_dbfs(new.power)),
+                times=_read_only(grid.time + starts * grid.hop / settings.sample_rate),
+                duration=spectra * grid.hop / settings.sample_rate,
+                end=grid.time_of(grid.sample_of(self._batcher.next_spectrum)),
+                center=settings.center_frequency,
+                span=settings.sample_rate,
+                fft_size=settings.fft_size,
+                noise_bins=noise_bins(settings.window, settings.fft_size),
+            )
+            self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)

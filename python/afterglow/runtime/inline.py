@@ -1,0 +1,96 @@
+"""Runs a session's engine on the caller's thread."""
+
+import threading
+from collections.abc import Callable
+from typing import TYPE_CHECKING, TypeVar
+
+from ..core.commands import Command, Reset
+from ..core.samples import SampleBlock
+from ..core.update import Parts, Update
+from ..opencl import DeviceError, open_pipeline
+from .engine import Engine
+from .request import Request
+from .stages import Stage
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+T = TypeVar("T")
+
+
+class InlineRunner:
+    """A call that ends early leaves spectra half counted, so later calls raise and give no wrong result."""
+
+    def __init__(self, request: Request, stages: dict[str, Stage]) -> None:
+        self.request, self._stages = request, stages
+        self._lock = threading.RLock()
+        self._engine: Engine | None = None
+        self._final: Update | None = None  # after a clean stop
+        self._failure = ""  # of the device
+        self._interrupted = False  # also true during each call, so that no exception can slip past it
+
+    def open(self, pipeline: "Pipeline | None") -> None:
+        self._engine = Engine(self.request, pipeline or open_pipeline(*self.request.target), self._stages)
+
+    def start(self) -> None:
+        pass
+
+    def finish(self) -> None:
+        self.run(Engine.finish)
+
+    def stop(self) -> None:
+        with self._lock:
+            self.finish()
+            for stage in self._stages.values():
+                stage.output.drain()  # so that the last update counts every capture
+            self._final = self.run(lambda engine: engine.update(Parts.ALL)) or self._final
+            self._engine = None
+
+    def apply(self, command: Command) -> None:
+        with self._lock:
+            if self._engine and self._interrupted and isinstance(command, Reset):
+                self._engine = Engine(self.request, open_pipeline(*self.request.target), self._stages)
+                self._interrupted = False
+            request = self.request.after(command)
+            pipeline = (
+                open_pipeline(*request.target) if self._engine and request.target != self.request.target else None
+            )
+
+            def apply(engine: Engine) -> None:
+                self.request = request
+                engine.apply(request, pipeline)
+
+            self._call(apply)
+
+    def feed(self, block: SampleBlock) -> int:
+        self._call(lambda engine: engine.process(block))
+        return len(block.samples)
+
+    def update(self, parts: Parts) -> Update:
+        with self._lock:
+            return self._final or self._call(lambda engine: engine.update(parts))
+
+    def run(self, action: Callable[[Engine], T]) -> T | None:
+        """Does nothing once the analysis has stopped."""
+        with self._lock:
+            return self._call(action) if self._engine and not self._interrupted else None
+
+    def _call(self, action: Callable[[Engine], T]) -> T:
+        with self._lock:
+            if self._failure:
+                raise DeviceError(f"the analysis has stopped after a failure: {self._failure}")
+            if self._interrupted:
+                advice = "call reset() to start again" if self._engine else "it was closed without a reset()"
+                raise RuntimeError(f"the analysis was interrupted, so its results are incomplete; {advice}")
+            if not (engine := self._engine):
+                raise ValueError("the analyzer is closed")
+            self._interrupted = True
+            try:
+                result = action(engine)
+                self._interrupted = False
+            except BaseException as error:
+                if isinstance(error, DeviceError):
+                    self._engine, self._failure = None, str(error)
+                engine.finish_stages()
+                raise
+            return result

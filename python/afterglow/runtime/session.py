@@ -1,0 +1,90 @@
+"""The one way to analyse a stream: sample blocks and commands in, updates and events out."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..core.commands import Command, Configure
+from ..core.samples import SampleBlock
+from ..core.update import Parts, Update
+from ..opencl import candidates
+from .engine import Engine
+from .inline import InlineRunner
+from .request import Request
+from .stages import SessionSettings, new_stages
+from .subscribers import Subscribers
+from .worker import Worker
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+
+class Session:
+    """Any thread may call any method.
+
+    By default the caller's thread does the work, errors are raised, and no result depends on the machine's speed.
+    In `real_time` a worker thread does it, behind a backlog: commands never wait, failures are recovered from,
+    automatic overlap gives way to a slow device, and `subscribers` get updates at `frame_rate`.
+    """
+
+    def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
+        """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
+        self.subscribers = Subscribers()
+        self._stages = stages = new_stages(collected)
+        request = Request(settings)
+        self._runner = Worker(request, stages, self.subscribers) if real_time else InlineRunner(request, stages)
+
+    @property
+    def settings(self) -> SessionSettings:
+        """After the last command. The analysis may not have got there yet."""
+        return self._runner.request.settings
+
+    def open(self, pipeline: "Pipeline | None" = None) -> "Session":
+        """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
+        self._runner.open(pipeline)
+        return self
+
+    def start(self) -> None:
+        """Samples begin to flow. If they have flowed before, there is a gap of unknown length."""
+        self._runner.start()
+
+    def finish(self) -> None:
+        """Hands out the events that were waiting for more samples."""
+        self._runner.finish()
+
+    def stop(self) -> None:
+        """Ends the stream, with its captures on disk. Results stay. Only a real-time session can start again."""
+        self._runner.stop()
+
+    def apply(self, command: Command) -> None:
+        """It holds from the next sample on. A bad setting raises ValueError and changes nothing."""
+        if isinstance(command, Configure) and "device" in command.changes:
+            device = self._runner.request.after(command).settings.device
+            if device != self.settings.device:
+                candidates(device)  # refuses one that is not there
+        self._runner.apply(command)
+
+    def feed(self, block: SampleBlock) -> int:
+        """Returns how many samples it took, which in real time may not be all. The array is free again on return."""
+        if block.sample_rate is not None or block.center_frequency is not None:
+            tuning = {"sample_rate": block.sample_rate, "center_frequency": block.center_frequency}
+            self.apply(Configure({keyword: value for keyword, value in tuning.items() if value is not None}))
+        return self._runner.feed(block)
+
+    def update(self, parts: Parts = Parts.ALL) -> Update:
+        """For every sample so far. Raises RuntimeError if the analysis has stopped."""
+        return self._runner.update(parts)
+
+    def collect(self, stage: str) -> list[Any]:
+        """That stage's events since the last call, for every sample so far."""
+        self._runner.run(Engine.flush)
+        return self._stages[stage].output.collect()
+
+    def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
+        """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""
+        self._stages[stage].output.listener = listener
+
+    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
+        """As `Pipeline.widen`: the device's help in decoding a recording."""
+        return self._runner.run(lambda engine: engine.pipeline.widen(integers, zero, scale, floats)) or 0

@@ -1,0 +1,251 @@
+"""Runs a session's engine on a thread of its own, behind a backlog."""
+
+import atexit
+import sys
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from ..core.commands import Command
+from ..core.samples import SampleBlock
+from ..core.update import Parts, Update
+from ..opencl import DeviceError
+from . import build
+from .engine import Engine
+from .request import Request
+from .stages import Stage
+from .subscribers import FrameClock, Subscribers
+from .supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from ..opencl.pipeline import Pipeline
+
+T = TypeVar("T")
+
+_JOB_SECONDS = 0.02  # of the device's time, so that updates and commands get their turn
+_BACKLOG_SECONDS = 0.25  # of the device's time
+_MAX_BACKLOG_SAMPLES = 2**23
+_MIN_ZERO_COPY_SAMPLES = 2**16  # fewer are cheaper to copy than to wait for
+_DRAIN_SECONDS = 1.0
+
+_active: set["Worker"] = set()  # those whose thread runs
+
+
+@dataclass
+class _Job:
+    request: Request  # as it stood when the job was queued
+    version: int  # likewise
+    block: SampleBlock
+    action: Callable[[Engine], Any] | None = None  # follows the block
+    result: Any = None
+    done: bool = False
+
+
+class Worker:
+    """Its thread runs only while there is work.
+
+    Whatever subscribers should see raises the version. An update has that of the last job done, and another is owed
+    until the two agree. So the last update always shows the last command.
+    """
+
+    def __init__(self, request: Request, stages: dict[str, Stage], subscribers: Subscribers) -> None:
+        self.request, self._stages, self._subscribers = request, stages, subscribers
+        self._supervisor, self._clock = Supervisor(request, stages), FrameClock()
+        self._changed = threading.Condition()
+        self._backlog: deque[_Job] = deque()
+        self._backlog_samples = 0  # those of the job under way included
+        self._version = self._published = 0
+        self._streaming = self._has_streamed = False
+        self._first_target = request.target  # of this run
+
+    def open(self, pipeline: "Pipeline | None") -> None:
+        self._supervisor.open(pipeline)
+
+    def start(self) -> None:
+        with self._changed:
+            self._streaming, self._first_target = True, self.request.target
+            if self._has_streamed:
+                self._queue_metadata(SampleBlock(discontinuous=True))
+            self._has_streamed = True
+            self._wake()
+
+    def finish(self) -> None:
+        with self._changed:
+            self._version += 1
+            self.run(Engine.finish)
+
+    def stop(self) -> None:
+        """The backlog gets a moment to reach the display, and is finished afterwards. A stage is always waited for."""
+        with self._changed:
+            requests = self._supervisor.request, *(job.request for job in self._backlog), self.request
+            if any(map(self._stages_on, requests)):
+                self.finish()
+            self._streaming = False
+            self._announce_change()
+            self.wait_until_idle()
+        for stage in self._stages.values():
+            stage.output.drain()
+
+    def wait_until_idle(self) -> None:
+        """While it streams there is nothing to wait for."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._streaming or self not in _active, _DRAIN_SECONDS)
+
+    def apply(self, command: Command) -> None:
+        with self._changed:
+            if (request := self.request.after(command)) is not self.request:
+                self.request = request
+                self._announce_change()
+
+    def feed(self, block: SampleBlock) -> int:
+        samples, per_job = block.samples, max(1, int(self._speed * _JOB_SECONDS))
+        with self._changed:
+            if block.has_metadata:
+                self._queue_metadata(block.metadata)
+            if self.request.settings.on_overload == "skip" or not len(samples):
+                self._queue_or_skip(samples, per_job)
+                return len(samples)
+            self._changed.wait_for(lambda: not self._is_full)
+            samples = samples[:per_job]
+            listened = [stage.output for stage in self._stages_on(self.request) if stage.output.listener]
+            is_awaited = listened or (self._subscribers.blocking and self._until_update <= 0)
+            if (
+                is_awaited or len(samples) >= _MIN_ZERO_COPY_SAMPLES
+            ) and self.request.target == self._supervisor.target:
+                self._wait_for(self._queue(SampleBlock(samples), Engine.flush if listened else None))
+            else:
+                self._queue(SampleBlock(samples.copy()))
+        for output in listened:
+            output.drain()
+        return len(samples)
+
+    def update(self, parts: Parts) -> Update:
+        if update := self.run(lambda _: self._supervisor.update(parts)):
+            return update
+        raise DeviceError(self._supervisor.problem)
+
+    def run(self, action: Callable[[Engine], T]) -> T | None:
+        """After every sample so far. None if there is no engine, or it fails."""
+        with self._changed:
+            return self._wait_for(self._queue(SampleBlock(), action)).result
+
+    @property
+    def _speed(self) -> float:
+        engine = self._supervisor.engine
+        return engine.samples_per_second if engine else sys.maxsize
+
+    @property
+    def _is_full(self) -> bool:
+        return self._backlog_samples >= min(_MAX_BACKLOG_SAMPLES, self._speed * _BACKLOG_SECONDS)
+
+    @property
+    def _until_update(self) -> float:
+        return self._clock.remaining(self.request.settings.frame_rate)
+
+    @property
+    def _update_is_due(self) -> bool:
+        """The last one of a run does not wait for the clock."""
+        return self._published != self._version and (self._until_update <= 0 or not (self._streaming or self._backlog))
+
+    def _stages_on(self, request: Request) -> list[Stage]:
+        return [stage for keyword, stage in self._stages.items() if getattr(request.settings, keyword)]
+
+    def _queue_or_skip(self, samples: np.ndarray, per_job: int) -> None:
+        for start in range(0, len(samples), per_job):
+            if self._is_full:
+                self._queue_metadata(SampleBlock(gap=len(samples) - start))
+                return
+            self._queue(SampleBlock(samples[start : start + per_job].copy()))
+
+    def _queue_metadata(self, block: SampleBlock) -> None:
+        """Gaps in a row become one, so that a stalled analysis does not pile them up."""
+        last = self._backlog[-1] if self._backlog and self._backlog[-1].request is self.request else None
+        if last and (last.block.gap or last.block.discontinuous) and last.block.utc is None and not last.block.settling:
+            last.block = block._replace(gap=last.block.gap + block.gap, discontinuous=True)
+        else:
+            self._queue(block)
+
+    def _queue(self, block: SampleBlock, action: Callable[[Engine], Any] | None = None) -> _Job:
+        self._version += bool(len(block.samples) or block.gap)
+        self._backlog.append(job := _Job(self.request, self._version, block, action))
+        self._backlog_samples += len(block.samples)
+        self._wake()
+        return job
+
+    def _wait_for(self, job: _Job) -> _Job:
+        self._changed.wait_for(lambda: job.done)
+        return job
+
+    def _announce_change(self) -> None:
+        with self._changed:
+            self._version += 1
+            self._wake()
+
+    def _wake(self) -> None:
+        if self not in _active:
+            _active.add(self)
+            threading.Thread(target=self._serve, name="afterglow", daemon=True).start()
+        self._changed.notify_all()
+
+    def _on_built(self) -> None:
+        if self in _active or not build.exiting.is_set():  # Python 3.12 starts no thread at exit
+            self._announce_change()
+
+    def _serve(self) -> None:
+        supervisor = self._supervisor
+        while job := self._next_job():
+            started, problem = time.monotonic(), supervisor.problem
+            with supervisor.recovering():
+                supervisor.apply(job.request)
+                if engine := supervisor.engine:
+                    engine.process(job.block)
+                    job.result = job.action(engine) if job.action else None
+                    if self._stages_on(job.request) and self._update_is_due:
+                        engine.flush()  # events come out even if nobody subscribes
+            if self._update_is_due:
+                self._published = job.version
+                self._clock.tick(self.request.settings.frame_rate)
+                with supervisor.recovering():
+                    self._subscribers.publish(supervisor.update)
+            with self._changed:
+                self._version += supervisor.problem != problem
+                self._backlog_samples -= len(job.block.samples)
+                job.done = True
+                self._changed.notify_all()
+            self._clock.record_work(started)
+
+    def _next_job(self) -> _Job | None:
+        """Waits for work. An empty job stands for an update that is due, and None for the thread's end."""
+        with self._changed:
+            while True:
+                self._supervisor.prepare(self.request.target, self._on_built)
+                if self._backlog and not self._waits_for_build(self._backlog[0]):
+                    return self._backlog.popleft()
+                if self._update_is_due:
+                    return _Job(
+                        self._supervisor.request if self._backlog else self.request, self._version, SampleBlock()
+                    )
+                if not (self._streaming or self._backlog):
+                    _active.remove(self)
+                    self._changed.notify_all()
+                    return None
+                self._changed.wait(None if self._published == self._version else self._until_update)
+
+    def _waits_for_build(self, job: _Job) -> bool:
+        """Samples wait for their size and device while those are still wanted, but never hold up a running stream."""
+        target = job.request.target
+        not_begun = target == self._first_target and self.request.settings.on_overload == "wait"
+        return target == self._supervisor.building and (not_begun or not self._is_full)
+
+
+@atexit.register
+def wind_down() -> None:
+    """A thread that comes back from the driver after the interpreter has gone aborts the process."""
+    build.cancel_all()
+    for worker in _active.copy():
+        worker.wait_until_idle()

@@ -1,0 +1,1 @@
+"""Where the commands get their samples: recordings, radios and the demo scene."""

@@ -1,0 +1,105 @@
+"""Plays a recording or the demo scene to a session, in real time. A seek lands on the very sample."""
+
+import threading
+import time
+from collections.abc import Iterator
+from typing import Protocol
+
+from ..core.commands import Remark, Reset
+from ..core.samples import SampleBlock
+from ..runtime.session import Session
+
+_TICK_SECONDS = 0.01  # of wall time per piece
+_MAX_LAG = 0.2  # seconds; after a longer stall the playing goes on from now, and does not race to catch up
+_MAX_LEAD_IN = 2**23  # samples before a seek's target, which fill the waterfall
+_MIN_LOOP_SECONDS = 0.5
+
+
+class Playable(Protocol):
+    sample_rate: float
+    samples: int | None  # in all; None if it can be played only once, from the start
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[SampleBlock]: ...
+
+
+class Player:
+    """Plays the samples from `start` up to `stop`, which a pipe may lack. The attributes may be set from any thread."""
+
+    def __init__(self, source: Playable, session: Session, start: int = 0, stop: int | None = None) -> None:
+        self.start, self.stop = start, stop
+        self.speed, self.loops, self.paused = 1.0, False, False
+        self.position = start  # the next sample
+        self.has_ended = False
+        self.failure = ""
+        self._source, self._session = source, session
+        self._target: int | None = start
+        self._closed = threading.Event()
+        self._lock = threading.Lock()
+        self._thread = threading.Thread(target=self._run, name="afterglow player", daemon=True)
+
+    @property
+    def can_seek(self) -> bool:
+        return self._source.samples is not None
+
+    def seek(self, sample: int) -> None:
+        if self.can_seek and self.stop is not None:
+            with self._lock:
+                self._target = self.position = min(max(self.start, sample), self.stop)
+                self.has_ended = False
+
+    def open(self) -> None:
+        self._session.start()
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+        self._session.stop()
+
+    def _run(self) -> None:
+        began = 0.0
+        while not self._closed.is_set():
+            with self._lock:
+                target, self._target = self._target, None
+            if target is not None:
+                began = time.monotonic()
+                try:
+                    self._play_from(target)
+                except ValueError as error:  # the file has changed or gone
+                    self.failure, self.loops = str(error), False
+                    self._session.apply(Remark(self.failure))
+                self._session.finish()
+                with self._lock:
+                    self.has_ended = self._target is None
+            elif self.loops and not self.paused and time.monotonic() - began > _MIN_LOOP_SECONDS:
+                self.seek(self.start)
+            self._closed.wait(_TICK_SECONDS)
+
+    def _play_from(self, target: int) -> None:
+        rate, session = self._source.sample_rate, self._session
+        sample = max(self.start, target - min(_MAX_LEAD_IN, round(session.settings.waterfall_span * rate)))
+        session.apply(Reset())
+        session.feed(SampleBlock(position=sample, settling=(target - sample) / rate))
+        due = time.monotonic()
+        for block in self._source.blocks(sample, self.stop):
+            session.feed(block.metadata)
+            rest = block.samples
+            while len(rest) and not self._is_interrupted:
+                if sample < target:
+                    count, due = session.feed(SampleBlock(rest[: target - sample])), time.monotonic()
+                elif self.paused:
+                    self._closed.wait(_TICK_SECONDS)
+                    count, due = 0, time.monotonic()
+                else:
+                    count = session.feed(SampleBlock(rest[: max(1, round(rate * self.speed * _TICK_SECONDS))]))
+                    due = max(due, time.monotonic() - _MAX_LAG) + count / rate / self.speed
+                    self._closed.wait(due - time.monotonic())
+                sample, rest = sample + count, rest[count:]
+                with self._lock:
+                    self.position = self.position if self._is_interrupted else max(sample, target)
+            if self._is_interrupted:
+                return
+
+    @property
+    def _is_interrupted(self) -> bool:
+        return self._target is not None or self._closed.is_set()

@@ -1,0 +1,158 @@
+"""A recording, whatever its kind: what is known of it, from where, and its samples."""
+
+import bisect
+import lzma
+import os
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.clock import utc_datetime
+from ..core.samples import SampleBlock
+from ..formats import wav
+from ..formats.container import Tuning
+from ..formats.detect import detect, detect_pipe, open_pipe
+from ..formats.metadata import Flags, resolve
+from ..formats.names import read_name
+from ..formats.pipe import Pipe
+from ..formats.sample_format import Widen
+
+_BLOCK_SAMPLES = 2**20
+_MAX_BLOCK_BYTES = 2**24
+_MAX_CHANNELS = 4096
+_CUT_SHORT = "its last sample is cut short, and is left out"
+_DAMAGE = (ValueError, OSError, EOFError, NotImplementedError, tarfile.TarError, zipfile.BadZipFile)
+
+
+class Recording:
+    """`notes` say what was taken from where, and what is amiss."""
+
+    _pipe: Pipe | None
+
+    def __init__(self, path: Path, flags: Flags) -> None:
+        self.name = "the pipe" if str(path) == "-" else os.fsencode(path.name or path).decode(errors="replace")
+        self._flags = flags
+        with self._named_errors():
+            pipe = open_pipe(path)
+            self._pipe, container = detect_pipe(pipe) if pipe else (None, detect(path, flags.format))
+            self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, read_name(path.name))
+            self._container, self.notes = container, notes + container.notes
+            if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
+                container.channels = max(
+                    1, container.channels * (1 + container.format.is_complex) // (1 + self.format.is_complex)
+                )
+            self._frame_size = container.channels * self.format.size
+            self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
+            self._check()
+
+    @contextmanager
+    def _named_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (*_DAMAGE, zlib.error, lzma.LZMAError) as error:
+            raise ValueError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from error
+
+    def _check(self) -> None:
+        channels, channel = self._container.channels, self._flags.channel
+        if channels > _MAX_CHANNELS:
+            raise ValueError(f"it has {channels:,} channels, and the limit is {_MAX_CHANNELS:,}")
+        if channel is not None and not 0 <= channel < channels:
+            raise ValueError(f"it has no channel {channel}: --channel counts from 0, and it has {channels}")
+        if channels > 1:
+            self.notes.append(f"channel {channel or 0} of {channels} is taken; --channel picks another, from 0")
+        if self._flags.swap_iq and not self.format.is_complex:
+            raise ValueError("its samples are real, so there is nothing for --swap-iq to exchange")
+        if self.samples == 0:
+            raise ValueError("it holds no samples")
+        if self._container.extents.size % self._frame_size:
+            self.notes.append(_CUT_SHORT)
+        self.tunings = [tuning for tuning in self.tunings if self.samples is None or tuning.sample < self.samples]
+
+    def end_pipe(self) -> None:
+        """Makes do with what has arrived. From any thread, or a signal's handler."""
+        if self._pipe:
+            self._pipe.end()
+
+    def tuning_of(self, sample: int) -> Tuning:
+        return self.tunings[self._next_tuning(sample) - 1]
+
+    def utc_at(self, sample: int) -> float | None:
+        """Unix time."""
+        first, _, utc = self.tuning_of(sample)
+        utc = None if utc is None else utc + (sample - first) / self.sample_rate
+        return utc if utc is not None and utc_datetime(utc) else None
+
+    def _next_tuning(self, sample: int) -> int:
+        return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
+
+    def blocks(
+        self, start: int, stop: int | None, max_samples: int = _BLOCK_SAMPLES, widen: Widen | None = None
+    ) -> Iterator[SampleBlock]:
+        """Their samples are complex64, and last until the next is asked for. None spans a retune.
+
+        A pipe can be read once, and gives empty blocks while it is silent.
+        """
+        max_samples = max(1, min(max_samples, _MAX_BLOCK_BYTES // self._frame_size))
+        data, decoded = np.empty(max_samples * self._frame_size, np.uint8), np.empty(max_samples, np.complex64)
+        sample, tuning = 0 if self._pipe else start, None
+        end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
+        with self._named_errors(), self._container.open() as file:
+            while sample < end:
+                index = self._next_tuning(sample)
+                ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
+                size = (
+                    min(sample + max_samples, end, *ahead, start if sample < start else end) - sample
+                ) * self._frame_size
+                if not self._pipe:
+                    # Only batch work widens, and only that is soon done with a block.
+                    block = self._read(file, sample * self._frame_size, data[:size], may_map=widen is not None)
+                elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
+                    block = np.frombuffer(arrived, np.uint8)
+                else:
+                    self._note_rest(self._pipe)
+                    return
+                if sample < start:
+                    yield SampleBlock()
+                elif tuning is (tuning := self.tunings[index - 1]):
+                    yield SampleBlock(self._decode(block, decoded, widen), sample)
+                else:
+                    samples = self._decode(block, decoded, widen)
+                    yield SampleBlock(samples, sample, self.sample_rate, tuning.center, self.utc_at(sample))
+                sample += len(block) // self._frame_size
+
+    def _read(self, file: Any, position: int, into: np.ndarray, may_map: bool) -> np.ndarray:
+        if may_map and (mapped := self._container.extents.mapped(file, position, len(into))):
+            return np.frombuffer(mapped, np.uint8)
+        self._container.extents.read(file, position, into.data)
+        return into
+
+    def _note_rest(self, pipe: Pipe) -> None:
+        if 0 < len(pipe.peek(self._frame_size)) < self._frame_size:
+            self.notes.append(_CUT_SHORT)
+
+    def _decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None) -> np.ndarray:
+        if (channels := self._container.channels) > 1:
+            data = data.view(f"V{self.format.size}")[self._flags.channel or 0 :: channels].copy().view(np.uint8)
+        samples = self.format.decode(data, into, widen)
+        if self._flags.swap_iq:
+            samples.real, samples.imag = samples.imag, samples.real.copy()
+        return samples
+
+    def spool(self, file: Any, stop: int | None) -> None:
+        """Keeps a pipe's bytes in a temporary file, for those who must know its length or read it again."""
+        if not (pipe := self._pipe):
+            return
+        left = 2**63 if stop is None else stop * self._frame_size
+        while left and (data := pipe.read_some(min(left, _MAX_BLOCK_BYTES), self._frame_size)) is not None:
+            left -= file.write(data)
+        if left:
+            self._note_rest(pipe)
+        self._pipe, self.samples = None, file.tell() // self._frame_size
+        self._container.open = lambda: nullcontext(file)
+        self._container.extents.add(0, file.tell())

@@ -1,0 +1,94 @@
+"""The demo's radio scene: signals that a display which looks at one spectrum per frame would miss."""
+
+import itertools
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ..core.samples import SampleBlock
+
+SAMPLE_RATE = 10e6
+CENTER_FREQUENCY = 2440e6
+BLOCK = 2**17  # samples, and the time that the hopper stays on a channel
+
+# Frequencies are Hz from the centre. Levels are dBFS per bin at 1024 points.
+HOP_CHANNELS = -4.0e6 + 0.45e6 * np.arange(7)
+HOPPER_LEVEL = -20
+HIDDEN_CARRIER, HIDDEN_LEVEL = -2.62e6, -70
+BURST_FREQUENCY, BURST_SAMPLES, BLOCKS_PER_BURST = 0.9e6, 500, 90
+_NOISE_LEVEL = -88
+_BINS_OF_NOISE = 1024 / 2.0044  # the band's power over one bin's, with the default window
+_SWEEP = 2.5e6, 4.3e6, 1.7  # from, to, seconds
+
+
+def _amplitude(level: float) -> float:
+    return float(10 ** (level / 20))
+
+
+def _channel(frequencies: np.ndarray, center: float, width: float, edge: float) -> np.ndarray:
+    """A gain of 1 over `width`, with skirts that fall by 8.7 dB per `edge`."""
+    return 1 / (1 + np.exp(np.minimum((np.abs(frequencies - center) - width / 2) / edge, 60)))
+
+
+def _noise(random: np.random.Generator, length: int, gain: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """Noise that repeats without a seam, and reads `gain` at each frequency. It has a block to spare at its end."""
+    white = random.standard_normal(2 * length).view(complex) * np.sqrt(length * _BINS_OF_NOISE / 2)
+    period = np.fft.ifft(white * gain(np.fft.fftfreq(length, 1 / SAMPLE_RATE))).astype(np.complex64)
+    return np.concatenate([period, period[:BLOCK]])
+
+
+def _steady_gain(frequencies: np.ndarray) -> np.ndarray:
+    floor = _amplitude(_NOISE_LEVEL) * (0.5 + 0.5 * _channel(frequencies, 0, 9.3e6, 80e3))
+    link = _amplitude(-52) * _channel(frequencies, 0.9e6, 1.5e6, 16e3)
+    shoulders = _amplitude(-78) * _channel(frequencies, 0.9e6, 2.0e6, 150e3)
+    return np.sqrt((floor**2 + link**2 + shoulders**2) / 2)  # each of two tables has half
+
+
+def _tone(turns: np.ndarray, level: float) -> np.ndarray:
+    angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
+    tone = np.empty(len(angle), np.complex64)
+    tone.real, tone.imag = np.cos(angle), np.sin(angle)
+    return tone * np.float32(_amplitude(level))
+
+
+def _ramps(length: int, ramp: int) -> np.ndarray:
+    edge = np.minimum(np.arange(length), np.arange(length)[::-1])
+    return (np.sin(np.pi / 2 * np.minimum(1, edge / ramp)) ** 4).astype(np.float32)
+
+
+def arrays(seed: int = 1) -> Iterator[np.ndarray]:
+    """The scene, a block at a time, for ever."""
+    random = np.random.default_rng(seed)
+    # The sum of two tables of unlike lengths takes hours to repeat.
+    steady = [_noise(random, length, _steady_gain) for length in (2**18, 3**7 * 125)]
+    payload = _noise(random, 2**18, lambda frequencies: _channel(frequencies, 0, 0.26e6, 9e3))
+    time = np.arange(BLOCK) / SAMPLE_RATE
+    channels = [_tone(frequency * time, HOPPER_LEVEL) * _ramps(BLOCK, 4000) for frequency in HOP_CHANNELS]
+    burst_time = time[:BURST_SAMPLES] - time[BURST_SAMPLES // 2]
+    burst = _tone(BURST_FREQUENCY * burst_time + 2.6e10 * burst_time**2, -6) * _ramps(BURST_SAMPLES, 130)
+    low, high, period = _SWEEP
+
+    for index in itertools.count():
+        now = index * BLOCK / SAMPLE_RATE + time
+        start = int(random.integers(len(payload) - BLOCK))
+        block = payload[start : start + BLOCK] * channels[random.integers(len(channels))]
+        for table in steady:
+            start = index * BLOCK % (len(table) - BLOCK)
+            block += table[start : start + BLOCK]
+        block += _tone(HIDDEN_CARRIER * now, HIDDEN_LEVEL)
+        swept = now - period * np.floor(now / period)
+        block += _tone(swept * (low + (high - low) / period / 2 * swept), -38)
+        if index % BLOCKS_PER_BURST == BLOCKS_PER_BURST // 2:
+            start = int(random.integers(BLOCK - BURST_SAMPLES))
+            block[start : start + BURST_SAMPLES] += burst
+        yield block
+
+
+class Scene:
+    """For a player. It has no end, and cannot be sought."""
+
+    sample_rate = SAMPLE_RATE
+    samples: int | None = None
+
+    def blocks(self, start: int, stop: int | None) -> Iterator[SampleBlock]:
+        return map(SampleBlock, arrays())

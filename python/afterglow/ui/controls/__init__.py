@@ -1,0 +1,1 @@
+"""Everything around the plots: menus, bars, tables and dialogs."""

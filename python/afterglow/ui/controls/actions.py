@@ -1,0 +1,179 @@
+"""Every action, with its menu and its key. The menus, the keyboard and the list of keys are all made from this."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...core.settings import FFT_SIZES
+from ...core.windows import WINDOWS
+from .. import theme
+from ..config import Zoom
+from ..state import DisplayState
+
+_ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
+
+
+class Action(NamedTuple):
+    menu: str  # "Menu" or "Menu/Submenu"; "" for a button, and "-" for none
+    text: str
+    key: str  # as Qt spells it
+    run: Callable[[DisplayState], object] | None  # None for those that open a dialog, which the widget does
+    checked: Callable[[DisplayState], object] | None = None
+
+
+class _Binding(NamedTuple):
+    """Where a kind of value is kept: how to read one by name, and how to set it."""
+
+    get: Callable[[DisplayState, str], Any]
+    set: Callable[[DisplayState, str, Any], None]
+
+    def choices(self, menu: str, name: str, texts: dict[Any, str]) -> dict[str, Action]:
+        def action(value: Any) -> Action:
+            return Action(
+                menu, texts[value], "", lambda s: self.set(s, name, value), lambda s: self.get(s, name) == value
+            )
+
+        return {f"{name}={value}": action(value) for value in texts}
+
+    def switch(self, menu: str, text: str, key: str, name: str) -> Action:
+        return Action(menu, text, key, lambda s: self.set(s, name, not self.get(s, name)), lambda s: self.get(s, name))
+
+
+_SETTING = _Binding(lambda s, name: getattr(s.settings, name), lambda s, name, value: s.configure(**{name: value}))
+_CONFIG = _Binding(lambda s, name: getattr(s.config, name), lambda s, name, value: s.set_config(**{name: value}))
+_TRIGGERING = _Binding(
+    lambda s, name: getattr(s.triggering, name), lambda s, name, value: s.triggering.set(**{name: value})
+)
+_OPTION = _Binding(
+    lambda s, name: s.triggering.options[name], lambda s, name, value: s.triggering.set_option(name, value)
+)
+
+
+def _marker_kind(text: str, key: str, field: str) -> Action:
+    return Action("Measure", text, key, lambda s: s.toggle_marker(field), lambda s: getattr(s.marker, field, False))
+
+
+def _trace(name: str, key: int) -> Action:
+    text = theme.TRACE_STYLES[name][0]
+    return Action("View/Traces", text, str(key), lambda s: s.toggle_trace(name), lambda s: name in s.config.traces)
+
+
+def _tool(text: str, key: str, tool: str) -> Action:
+    return Action("Trigger", text, key, lambda s: s.triggering.toggle_tool(tool), lambda s: s.triggering.tool == tool)
+
+
+def _seconds(*times: float) -> dict[float, str]:
+    return {time: f"{time:g} s" if time < math.inf else "Infinite" for time in times}
+
+
+_COLOURS = {
+    "afterglow": "Afterglow",
+    "viridis": "Viridis",
+    "inferno": "Inferno",
+    "cividis": "Cividis (colour-blind safe)",
+}
+_DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
+_OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
+
+ACTIONS = {
+    "fit": Action("", "Auto", "R", DisplayState.fit_scale),
+    "clear": Action("", "Clear", "C", DisplayState.clear),
+    "freeze": Action("", "Freeze", "Space", DisplayState.toggle_freeze, lambda s: s.frozen),
+    "add_marker": Action("Measure", "Add a marker", "M", lambda s: s.add_marker(s.pointer)),
+    "search_peak": Action("Measure", "Peak search", "P", DisplayState.search_peak),
+    "next_peak": Action("Measure", "Next peak", "N", DisplayState.next_peak),
+    "follows": _marker_kind("Follow the peak", "F", "follows"),
+    "delta": _marker_kind("Delta to marker 1", "X", "delta"),
+    "noise": _marker_kind("Noise marker", "O", "noise"),
+    "select": Action("Measure", "Select the next marker", "K", lambda s: s.select(s.active + 1)),
+    "remove_marker": Action("Measure", "Remove the marker", "Del", DisplayState.remove_marker),
+    "mark_band": Action("Measure", "Mark a band", "B", DisplayState.toggle_marking, lambda s: s.marking_band),
+    "zero_span": _CONFIG.switch("Measure", "Band power against time", "T", "zero_span"),
+    "remove_all": Action(
+        "Measure", "Remove markers and band", "Backspace", lambda s: s.set_config(markers=(), band=None)
+    ),
+    **_CONFIG.choices(
+        "Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
+    ),
+    **_CONFIG.choices(
+        "Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()}
+    ),
+    "learn": Action("Trigger", "Learn a mask from max hold", "L", lambda s: s.triggering.learn(s.frame)),
+    **_TRIGGERING.choices("Trigger/Margin for learning", "margin", {n: f"{n} dB" for n in (3, 6, 10, 15, 20)}),
+    "draw_mask": _tool("Draw the mask", "G", "mask"),
+    "load_mask": Action("Trigger", "Load a mask…", "", None),
+    "save_mask": Action("Trigger", "Save the mask…", "", None),
+    "draw_box": _tool("Draw a density box", "H", "box"),
+    **_OPTION.choices(
+        "Trigger/Share in the box", "share", {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
+    ),
+    **_OPTION.choices("Trigger/Share counted over", "duration", _seconds(0.001, 0.01, 0.1, 1)),
+    "disarm": Action("Trigger", "Remove the trigger", "U", lambda s: s.triggering.arm(None)),
+    "single_shot": _TRIGGERING.switch("Trigger", "Single shot: freeze on an event", "Y", "single_shot"),
+    "list_events": _TRIGGERING.switch("Trigger", "List the events", "V", "lists_events"),
+    **_OPTION.choices("Trigger/Holdoff", "holdoff", _seconds(0, 0.001, 0.01, 0.1, 1, 10)),
+    "choose_directory": Action("Trigger", "Keep captures in…", "", None, lambda s: s.triggering.options["directory"]),
+    "no_directory": Action("Trigger", "Keep no captures", "", lambda s: s.triggering.set_option("directory", None)),
+    **_OPTION.choices("Trigger/Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1)),
+    **_OPTION.choices("Trigger/Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1)),
+    **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
+    "raise": Action("View/Scale", "Move the picture up", "Up", lambda s: s.step_reference(-1)),
+    "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: s.step_reference(1)),
+    "finer": Action("View/Scale", "Fewer dB per division", "Left", lambda s: s.step_division(-1)),
+    "coarser": Action("View/Scale", "More dB per division", "Right", lambda s: s.step_division(1)),
+    "narrower": Action("View/Zoom", "Zoom in", "S", lambda s: s.scale_zoom(1 / _ZOOM)),
+    "wider": Action("View/Zoom", "Zoom out", "W", lambda s: s.scale_zoom(_ZOOM)),
+    "left": Action("View/Zoom", "Pan left", "A", lambda s: s.pan(-_PAN)),
+    "right": Action("View/Zoom", "Pan right", "D", lambda s: s.pan(_PAN)),
+    "pane_narrower": Action("-", "", "", lambda s: s.scale_zoom(1 / _ZOOM, field="pane_zoom")),
+    "pane_wider": Action("-", "", "", lambda s: s.scale_zoom(_ZOOM, field="pane_zoom")),
+    "pane_left": Action("-", "", "", lambda s: s.pan(-_PAN, "pane_zoom")),
+    "pane_right": Action("-", "", "", lambda s: s.pan(_PAN, "pane_zoom")),
+    **_CONFIG.choices("View/Colours", "colours", _COLOURS),
+    "more_contrast": Action("View/Contrast", "More contrast", "]", lambda s: s.step_contrast(_CONTRAST, -_CONTRAST)),
+    "less_contrast": Action("View/Contrast", "Less contrast", "[", lambda s: s.step_contrast(-_CONTRAST, _CONTRAST)),
+    "brighter": Action("View/Contrast", "Brighter", ".", lambda s: s.step_contrast(-_CONTRAST, -_CONTRAST)),
+    "darker": Action("View/Contrast", "Darker", ",", lambda s: s.step_contrast(_CONTRAST, _CONTRAST)),
+    "plain_contrast": Action("View/Contrast", "Whole scale", "", lambda s: s.set_config(contrast=(0.0, 1.0))),
+    **_CONFIG.choices("View/Waterfall", "direction", _DIRECTIONS),
+    "more_spectrum": Action("View/Waterfall", "Smaller waterfall", "Q", lambda s: s.move_split(_SPLIT)),
+    "more_waterfall": Action("View/Waterfall", "Larger waterfall", "E", lambda s: s.move_split(-_SPLIT)),
+    "zoom_pane": _CONFIG.switch("View", "Zoom pane", "Z", "pane_shown"),
+    "full_span": Action("View", "Full span", "0", lambda s: s.set_config(zoom=Zoom())),
+    **_SETTING.choices("Setup/FFT size", "fft_size", {size: str(size) for size in FFT_SIZES}),
+    **_SETTING.choices("Setup/Window", "window", {name: name.title() for name in WINDOWS}),
+    **_SETTING.choices("Setup/Overlap", "overlap", _OVERLAPS),
+    **_SETTING.choices("Setup/Persistence", "persistence", _seconds(0.1, 0.3, 1, 3, 10, math.inf)),
+    **_SETTING.choices("Setup/Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3)),
+    **_SETTING.choices("Setup/Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600)),
+    **_SETTING.choices("Setup/Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"}),
+    "export_png": Action("File", "Export the picture (PNG)…", "", None),
+    "export_csv": Action("File", "Export the traces (CSV)…", "", None),
+    "export_npz": Action("File", "Export the frame (npz)…", "", None),
+    "save_view": Action("File", "Save the view…", "", None),
+    "load_view": Action("File", "Load a view…", "", None),
+    "help": Action("", "?", "?", None),
+}
+
+TIPS = {
+    "fit": "Fit the scale to the signal",
+    "clear": "Clear the holds, the average and the density",
+    "freeze": "Hold the picture while the analysis goes on",
+    "help": "List the keys",
+}
+MOUSE = {
+    "Wheel": "Zoom",
+    "Drag": "Pan, or move a marker or the mask",
+    "Shift + drag": "Mark a band",
+    "Ctrl + click": "Add a marker",
+    "Double click": "Send the frequency",
+}
+
+
+def key_list() -> list[tuple[str, str]]:
+    keys = [
+        (action.key, TIPS.get(name) or action.text + " trace" * (name in theme.TRACE_STYLES))
+        for name, action in ACTIONS.items()
+        if action.key
+    ]
+    return [*MOUSE.items(), *keys]

@@ -1,0 +1,111 @@
+"""The actions that open a window of their own. None of them stops the picture."""
+
+import html
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from ...core.files import write_whole
+from ...formats.mask_csv import load_mask, mask_text
+from ...frame import frame_of
+from ...triggers.settings import MaskTrigger
+from .. import export
+from ..config import load_view, scale_of, view_text
+from ..qt import QFileDialog, QLabel, QMessageBox, Qt, QWidget
+from ..state import DisplayState
+from .actions import ACTIONS, key_list
+
+_SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
+_SUFFIXES |= {"save_mask": "csv", "load_mask": "csv"}
+
+
+def run(name: str, state: DisplayState, widget: QWidget) -> None:
+    if name == "help":
+        _show_keys(widget)
+    elif name == "load_view":
+        _ask(name, widget, lambda path: _load(path, state))
+    elif name == "load_mask":
+        _ask(name, widget, lambda path: state.triggering.arm(state.triggering.with_mask(load_mask(path))))
+    elif name == "choose_directory":
+        _ask(name, widget, lambda path: state.triggering.set_option("directory", path))
+    elif (data := _contents(name, state, widget)) is None:
+        state.notified.emit("There is no mask yet" if name == "save_mask" else "There is nothing to export yet")
+    else:
+        _ask(name, widget, lambda path: _write(path, data, state))
+
+
+def _contents(name: str, state: DisplayState, widget: QWidget) -> bytes | None:
+    """Taken before the file is chosen, so that it is what the user saw."""
+    if name == "save_view":
+        return view_text(state.config, state.settings).encode()
+    if name == "save_mask":
+        trigger = state.triggering.trigger
+        return mask_text(trigger.mask).encode() if isinstance(trigger, MaskTrigger) else None
+    if not (state.frame and state.density):
+        return None
+    if name == "export_csv":
+        return export.as_csv(state.frame)
+    scale = scale_of(state.settings if name == "export_png" else state.density.settings)
+    frame = frame_of(replace(state.update, settings=replace(state.update.settings, **scale), density=state.density))
+    if name == "export_png":
+        return export.as_png(widget.grab().toImage(), frame, state.title)
+    return export.as_npz(frame, state.title)
+
+
+def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
+    def chosen(path: str) -> None:
+        try:
+            use(Path(path))
+        except (OSError, ValueError) as error:
+            box = QMessageBox(QMessageBox.Icon.Warning, "Afterglow", str(error), parent=widget)
+            box.setTextFormat(Qt.TextFormat.PlainText)
+            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            box.open()
+
+    suffix = _SUFFIXES.get(name)
+    dialog = QFileDialog(widget, ACTIONS[name].text.rstrip("…"), filter=f"*.{suffix};;All files (*)")
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if suffix is None:
+        dialog.setNameFilter("")
+        dialog.setFileMode(QFileDialog.FileMode.Directory)
+        dialog.setOption(QFileDialog.Option.ShowDirsOnly)
+    elif name.startswith("load"):
+        dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
+    else:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(suffix)
+    dialog.fileSelected.connect(chosen)
+    dialog.open()
+
+
+def _write(path: Path, data: bytes, state: DisplayState) -> None:
+    write_whole(path, data)
+    state.notified.emit(f"Saved {path.name}")
+
+
+def _load(path: Path, state: DisplayState) -> None:
+    state.config, scale = load_view(path)
+    state.configure(**scale)
+    state.notified.emit(f"Loaded {path.name}")
+
+
+def _show_keys(widget: QWidget) -> None:
+    cells = [f"<th align=right>  {html.escape(key)}  </th><td>{html.escape(text)}</td>" for key, text in key_list()]
+    height = -(-len(cells) // 2)
+    rows = "".join(f"<tr>{''.join(cells[row::height])}</tr>" for row in range(height))
+    sheet = _KeyHelp(f"<table cellspacing=0 cellpadding=1 style='white-space:pre'>{rows}</table>", widget)
+    sheet.setWindowFlags(Qt.WindowType.Popup)
+    sheet.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    sheet.adjustSize()
+    sheet.move(widget.mapToGlobal(widget.rect().center()) - sheet.rect().center())
+    sheet.show()
+
+
+class _KeyHelp(QLabel):
+    """Any key or click closes it."""
+
+    def keyPressEvent(self, event: object) -> None:
+        self.close()
+
+    def mousePressEvent(self, event: object) -> None:
+        self.close()

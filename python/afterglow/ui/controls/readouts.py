@@ -1,0 +1,118 @@
+"""The table of markers and band measurements."""
+
+from collections.abc import Callable
+
+from ... import measure
+from ...core.settings import bin_width
+from ...frame import Frame
+from .. import theme
+from ..config import DisplayConfig, Marker
+from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget
+from ..state import DisplayState, reading
+from ..ticks import hertz, signed
+
+_MARGIN = 8
+_NOTHING = "\N{EM DASH}"
+
+
+def _marker_level(frame: Frame, trace: str, marker: Marker) -> float | None:
+    try:
+        if marker.noise:
+            return measure.noise_density(frame, marker.frequency, trace=trace)
+        return reading(frame, trace, marker.frequency)
+    except ValueError:  # outside the span, or no spectra yet
+        return None
+
+
+def marker_rows(frame: Frame, config: DisplayConfig, unit: str) -> list[tuple[str, str, str]]:
+    """Each marker's name, frequency and level."""
+    step = bin_width(frame.settings) / 10
+    levels = [_marker_level(frame, config.measured, marker) for marker in config.markers]
+    rows = []
+    for number, (marker, level) in enumerate(zip(config.markers, levels, strict=True), 1):
+        name, frequency, suffix = f"M{number}", marker.frequency, unit + "/Hz" * marker.noise
+        if marker.delta and number > 1:
+            first = config.markers[0]
+            name, frequency = f"Δ{number}", frequency - first.frequency
+            level = None if level is None or levels[0] is None else level - levels[0]
+            suffix = {1: "dBc/Hz", 0: "dB", -1: "dB·Hz"}[marker.noise - first.noise]
+        rows.append((name, hertz(frequency, step), _NOTHING if level is None else signed(f"{level:.2f} {suffix}")))
+    return rows
+
+
+def band_cells(frame: Frame, config: DisplayConfig, unit: str) -> list[str]:
+    if not config.band:
+        return []
+    (low, high), trace = config.band, config.measured
+    center, width, step = (low + high) / 2, high - low, bin_width(frame.settings) / 10
+
+    def measured(text: Callable[[], str]) -> str:
+        try:
+            return signed(text())
+        except ValueError:  # outside the span, or no spectra yet
+            return _NOTHING
+
+    def adjacent() -> str:
+        lower, upper = measure.adjacent_channel_power(frame, center, width, config.spacing * width, trace=trace)
+        return f"{lower:.1f} / {upper:.1f} dBc"
+
+    return [
+        f"{hertz(width, step)} at {hertz(center, step)}",
+        "Power " + measured(lambda: f"{measure.band_power(frame, low, high, trace=trace):.2f} {unit}"),
+        "99% in " + measured(lambda: hertz(measure.occupied_bandwidth(frame, low, high, trace=trace), step)),
+        "Adjacent " + measured(adjacent),
+    ]
+
+
+class Readouts(QWidget):
+    """As many cells side by side as fit: the markers, then the band's figures. A click selects a marker."""
+
+    def __init__(self, state: DisplayState) -> None:
+        super().__init__()
+        self._state = state
+        self.markers: list[tuple[str, str, str]] = []
+        self.band: list[str] = []
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def present(self) -> None:
+        state, unit = self._state, self._state.viewport().unit
+        markers = marker_rows(state.frame, state.config, unit) if state.frame else []
+        self.markers, self.band = markers, band_cells(state.frame, state.config, unit) if state.frame else []
+        self.setVisible(bool(self.markers or self.band))
+        if self.sizeHint().height() != self.height():
+            self.updateGeometry()
+        self.update()
+
+    @property
+    def _cell(self) -> QSize:
+        metrics = self.fontMetrics()
+        return QSize(metrics.horizontalAdvance("M8  2400.000000 MHz  -100.00 dBFS/Hz   "), metrics.height() + 2)
+
+    def _place(self, index: int) -> QPoint:
+        """The corner of a cell. The band's begin on a row of their own."""
+        columns = max(1, (self.width() - _MARGIN) // self._cell.width())
+        if index >= len(self.markers):
+            index += -len(self.markers) % columns
+        return QPoint(_MARGIN + index % columns * self._cell.width(), 4 + index // columns * self._cell.height())
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self._place(len(self.markers) + len(self.band) - 1).y() + self._cell.height())
+
+    def resizeEvent(self, event: object) -> None:
+        self.updateGeometry()
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        for index in range(len(self.markers)):
+            offset = event.pos() - self._place(index)
+            if 0 <= offset.x() < self._cell.width() and 0 <= offset.y() < self._cell.height():
+                self._state.select(index)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        cell, left = self._cell, int(Qt.AlignmentFlag.AlignLeft)
+        with QPainter(self) as painter:
+            for index, texts in enumerate([*self.markers, *((text,) for text in self.band)]):
+                is_band = index >= len(self.markers)
+                painter.setPen(theme.BAND if is_band else theme.MARKER if index == self._state.active else theme.TEXT)
+                corner = self._place(index)
+                painter.drawText(corner.x(), corner.y(), cell.width(), cell.height(), left, "   ".join(texts))

@@ -1,0 +1,102 @@
+"""The status line."""
+
+import functools
+
+from ...core.clock import utc_datetime
+from ...triggers.event import trigger_report
+from ...triggers.settings import trigger_of
+from .. import theme
+from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
+from ..state import DisplayState
+
+_SEPARATOR = "   ·   "
+_MARGIN = 8
+_MESSAGE_MILLISECONDS = 5000
+
+
+@functools.lru_cache(maxsize=16)
+def _resolution(bandwidth: float, fft_size: int, hop: int, sample_rate: float) -> tuple[str, ...]:
+    overlap = 100 - float(f"{100 * hop / fft_size:.3g}")  # enough digits never to read 100%
+    return (
+        f"RBW {pg.siFormat(bandwidth, suffix='Hz')}",
+        f"Overlap {overlap:g}%" if hop > 1 else "A spectrum at every sample",
+        f"Intercept {pg.siFormat((fft_size + hop - 1) / sample_rate, suffix='s')}",
+    )
+
+
+def facts(state: DisplayState) -> list[str]:
+    update = state.update
+    if not (frame := state.frame):
+        return []
+    found = list(_resolution(frame.noise_bandwidth, frame.settings.fft_size, frame.hop, frame.settings.sample_rate))
+    if (origin := update.utc_origin) is not None and update.waterfall.groups:
+        moment = utc_datetime(origin + update.waterfall.end)
+        found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
+    return [*found, update.device]
+
+
+def trigger_state(state: DisplayState) -> list[str]:
+    if not ((trigger := trigger_of(state.settings)) and state.frame):
+        return []
+    report = trigger_report(state.update)
+    text = f"{'Single shot' if state.triggering.single_shot else 'Armed'}: {report.events:,} fired"
+    return [text + f", {report.captures:,} captured" * bool(trigger.directory)]
+
+
+def warnings(state: DisplayState) -> list[str]:
+    if not (frame := state.frame):
+        return []
+    found = []
+    if frame.skipped_samples:
+        found.append(f"{frame.skipped_samples:,} samples skipped")
+    if frame.invalid_spectra:
+        found.append(f"{frame.invalid_spectra:,} invalid spectra")
+    if trigger_report(state.update).violated:
+        found.append("Trigger limit broken")
+    if frame.lost_captures:
+        found.append(f"{frame.lost_captures:,} not captured")
+    if frame.spectra and (excess := frame.peak.max() - state.settings.reference_level) > 0.1:
+        found.append(f"{excess:.1f} dB above the scale")
+    return found
+
+
+class StatusLine(QWidget):
+    """Painted by hand, since a label would lay the window out again whenever a count changes."""
+
+    def __init__(self, state: DisplayState) -> None:
+        super().__init__()
+        self._state = state
+        self.facts = self.warnings = self._message = ""
+        self._message_timer = QTimer(self)
+        self._message_timer.setSingleShot(True)
+        self._message_timer.timeout.connect(self._show_message)
+        state.notified.connect(self._show_message)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+
+    def _show_message(self, message: str = "") -> None:
+        self._message = message
+        if message:
+            self._message_timer.start(_MESSAGE_MILLISECONDS)
+        self.present()
+
+    def present(self) -> None:
+        state = self._state
+        remarks = [self._message, state.triggering.hint, "Frozen" * state.frozen, state.update.remark]
+        remarks += warnings(state)
+        texts = _SEPARATOR.join(trigger_state(state) + facts(state)), _SEPARATOR.join(filter(None, remarks))
+        if texts != (self.facts, self.warnings):
+            self.facts, self.warnings = texts
+            self.update()
+
+    def sizeHint(self) -> QSize:
+        return QSize(0, self.fontMetrics().height() + _MARGIN)
+
+    def paintEvent(self, event: QPaintEvent | None) -> None:
+        line, metrics = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0), self.fontMetrics()
+        middle = int(Qt.AlignmentFlag.AlignVCenter)
+        room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN
+        with QPainter(self) as painter:
+            painter.setPen(theme.WARNING)
+            painter.drawText(line, middle | int(Qt.AlignmentFlag.AlignRight), self.warnings)
+            painter.setPen(theme.FAINT_TEXT)
+            painter.drawText(line, middle, metrics.elidedText(self.facts, Qt.TextElideMode.ElideRight, room))

@@ -1,0 +1,120 @@
+"""The visible controls."""
+
+from ...core.settings import LIMITS
+from ..qt import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QSize, QSizePolicy, Qt, QToolButton, QWidget, Signal
+from ..state import DisplayState
+from .actions import ACTIONS, TIPS
+
+_WIDE_CHARACTERS = 94
+
+
+class Toolbar(QWidget):
+    triggered = Signal(str)  # a name in ACTIONS
+
+    def __init__(self, state: DisplayState) -> None:
+        super().__init__()
+        self._state = state
+        self._row = QHBoxLayout(self)
+        self._row.setContentsMargins(8, 6, 8, 4)
+        self._row.setSpacing(4)
+        self.setSizePolicy(
+            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed
+        )  # a wide font must not widen the window
+        self.spins = {
+            "reference_level": self._spin("reference_level", "Ref ", "", "The top of the scale (Up, Down)"),
+            "db_per_div": self._spin("db_per_div", "", " dB/div", "The height of a division (Left, Right)"),
+        }
+        self.buttons: dict[str, QToolButton] = {}  # by action or by menu
+        self.menus: dict[str, QMenu] = {}
+        self.items: dict[str, QAction] = {}
+        for name, action in ACTIONS.items():
+            if action.menu == "-":
+                continue
+            item = self.items[name] = QAction(action.text, self)
+            item.setObjectName(name)
+            item.setCheckable(action.checked is not None)
+            item.triggered.connect(self._on_item)
+            if action.menu:
+                item.setText(f"{action.text}\t{action.key}")
+                self._menu(action.menu).addAction(item)
+            else:
+                item.setToolTip(f"{TIPS[name]} ({action.key})")
+                self._button(name).setDefaultAction(item)
+            if name == "freeze":
+                self._row.addStretch()
+
+    def present(self) -> None:
+        settings = self._state.settings
+        for keyword, spin in self.spins.items():
+            if spin.value() != getattr(settings, keyword):
+                spin.blockSignals(True)
+                spin.setValue(getattr(settings, keyword))
+                spin.blockSignals(False)
+        self.spins["reference_level"].setSingleStep(settings.db_per_div)
+        self._update_checks(["freeze"])
+
+    def resizeEvent(self, event: object) -> None:
+        """The menus' arrows go before their names would be cut."""
+        is_wide = self.width() > _WIDE_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
+        for title in self.menus.keys() & self.buttons.keys():
+            self.buttons[title].setText(title + " ▾" * is_wide)
+
+    def _update_checks(self, names: list[str]) -> None:
+        for name in names:
+            if checked := ACTIONS[name].checked:
+                self.items[name].setChecked(bool(checked(self._state)))
+
+    def _on_menu(self) -> None:
+        self._update_checks(list(self.items))
+
+    def _on_item(self) -> None:
+        self.triggered.emit(self.sender().objectName())
+
+    def _on_spin(self, value: float) -> None:
+        self._state.configure(**{self.sender().objectName(): value})
+
+    def _button(self, name: str) -> QToolButton:
+        button = self.buttons[name] = QToolButton()
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
+        self._row.addWidget(button)
+        return button
+
+    def _menu(self, path: str) -> QMenu:
+        if path not in self.menus:
+            parent, _, title = path.rpartition("/")
+            menu = self.menus[path] = QMenu(title, self)
+            if parent:
+                self._menu(parent).addMenu(menu)
+            else:
+                menu.aboutToShow.connect(self._on_menu)
+                button = self._button(title)
+                button.setText(title)
+                button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+                button.setMenu(menu)
+        return self.menus[path]
+
+    def _spin(self, keyword: str, prefix: str, suffix: str, tip: str) -> QDoubleSpinBox:
+        spin = _PlainSpinBox()
+        spin.setObjectName(keyword)
+        spin.setRange(*LIMITS[keyword][:2])
+        spin.setPrefix(prefix)
+        spin.setSuffix(suffix)
+        spin.setToolTip(f"{tip}. Type a value or turn the wheel")
+        spin.valueChanged.connect(self._on_spin)
+        self._row.addWidget(spin)
+        return spin
+
+
+class _PlainSpinBox(QDoubleSpinBox):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setKeyboardTracking(False)
+        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(self.fontMetrics().horizontalAdvance("Ref -100.5"), self.sizeHint().height())
+
+    def textFromValue(self, value: float) -> str:
+        return self.locale().toString(value, "g", 6).replace(self.locale().groupSeparator(), "")

@@ -1,0 +1,132 @@
+"""The controls of a recording that is being played."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+from ..qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt
+from ..state import DisplayState
+from ..ticks import clock_text
+from .bar import Bar
+
+_SPEEDS = (0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 100.0)
+_STEPS = 10_000  # of the slider
+
+
+class Playback(Protocol):
+    """Places are samples."""
+
+    start: int
+    stop: int | None
+    position: int
+    speed: float
+    loops: bool
+    paused: bool
+    has_ended: bool
+
+    @property
+    def can_seek(self) -> bool: ...
+
+    def seek(self, sample: int) -> None: ...
+
+
+class _Slider(QSlider):
+    """A click goes straight to its place, as in a media player."""
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        self.setSliderDown(True)
+        self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
+        assert event
+        self.setValue(round(event.pos().x() / self.width() * self.maximum()))
+
+    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+        self.setSliderDown(False)
+
+
+class Transport(Bar):
+    def __init__(self, player: Playback, state: DisplayState) -> None:
+        super().__init__()
+        self._player, self._state, self._rate = player, state, state.settings.sample_rate
+        self.play = self.add_button("Pause", "Play or pause (Space)", self._toggle)
+        self.play.setMinimumWidth(self.play.sizeHint().width())
+        self.slider = _Slider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, _STEPS)
+        self.slider.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.slider.setToolTip("Seek (Page Up, Page Down, Home, End)")
+        self.slider.valueChanged.connect(lambda step: self._seek(player.start + self._length * step / _STEPS))
+        self.row.addWidget(self.slider, 1)
+        self.clock = self.add_label()
+        self._speeds = sorted({*_SPEEDS, player.speed})
+        self.speed = self.add_choice([f"{speed:g}×" for speed in self._speeds], "Speed (-, +)", self._set_speed)
+        self.loop = self.add_button("Loop", "Start again at the end", self._toggle_loop, checkable=True)
+        for part in (self.slider, self.loop):
+            part.setEnabled(player.can_seek)
+
+        keys: dict[str, Callable[[], None]] = {
+            "Space": self._toggle,
+            "Home": lambda: self._seek(-math.inf),
+            "End": lambda: self._seek(math.inf),
+            "PgUp": lambda: self._seek(player.position - self._page),
+            "PgDown": lambda: self._seek(player.position + self._page),
+            "-": lambda: self._set_speed(self._speeds.index(player.speed) - 1),
+            "+": lambda: self._set_speed(self._speeds.index(player.speed) + 1),
+        }
+        for key, act in keys.items():
+            QShortcut(QKeySequence(key), self).activated.connect(act)
+        self._was_frozen = False
+        state.changed.connect(self._follow_freeze)
+        self.present()
+
+    def present(self) -> None:
+        player, seconds = self._player, self._length / self._rate
+        self.play.setText("Play" if player.paused or player.has_ended else "Pause")
+        self.loop.setChecked(player.loops)
+        self.speed.setCurrentIndex(self._speeds.index(player.speed))
+        digits = min(9, max(1, 3 - math.floor(math.log10(seconds)))) if seconds else 1
+        places = (place for place in (player.position, player.stop) if place is not None)
+        self.clock.setText(" / ".join(clock_text(place / self._rate, digits) for place in places))
+        if self._length and not self.slider.isSliderDown():
+            self.slider.blockSignals(True)
+            self.slider.setValue(round(_STEPS * (player.position - player.start) / self._length))
+            self.slider.blockSignals(False)
+
+    @property
+    def _length(self) -> int:
+        return 0 if self._player.stop is None else self._player.stop - self._player.start
+
+    @property
+    def _page(self) -> float:
+        """Most of a waterfall, or a tenth of a recording that fits into one."""
+        shown = self._state.settings.waterfall_span * self._rate
+        return 0.8 * shown if shown < self._length / 2 else self._length / 10
+
+    def _follow_freeze(self) -> None:
+        """A frozen picture holds the playing too, so that nothing goes by unseen."""
+        if self._state.frozen != self._was_frozen:
+            self._was_frozen = self._player.paused = self._state.frozen
+
+    def _unfreeze(self) -> None:
+        if self._state.frozen:
+            self._was_frozen = False
+            self._state.toggle_freeze()
+
+    def _toggle(self) -> None:
+        player = self._player
+        self._unfreeze()
+        player.paused = not (player.paused or player.has_ended)
+        if player.has_ended:
+            player.seek(player.start)
+        self.present()
+
+    def _seek(self, sample: float) -> None:
+        self._unfreeze()
+        self._player.seek(round(min(max(0, sample), 2**62)))
+
+    def _set_speed(self, index: int) -> None:
+        self._player.speed = self._speeds[min(max(0, index), len(self._speeds) - 1)]
+        self.present()
+
+    def _toggle_loop(self) -> None:
+        self._player.loops = not self._player.loops

@@ -1,0 +1,115 @@
+"""The controls of a radio."""
+
+from collections.abc import Callable
+from typing import Protocol
+
+from ...core import quantities
+from .. import theme
+from ..qt import QLineEdit, Qt, QTimer
+from ..state import DisplayState
+from .bar import Bar
+
+
+class Tunable(Protocol):
+    """Setters raise ValueError."""
+
+    antennas: list[str]
+    has_automatic_gain: bool
+    overflows: int
+    settling_seconds: float
+
+    @property
+    def center(self) -> float: ...
+
+    @property
+    def sample_rate(self) -> float: ...
+
+    @property
+    def gain(self) -> float | None: ...
+
+    @property
+    def antenna(self) -> str: ...
+
+    @property
+    def is_silent(self) -> bool: ...
+
+    def set_center(self, center: float) -> None: ...
+
+    def set_sample_rate(self, rate: float) -> None: ...
+
+    def set_gain(self, gain: float | None) -> None: ...
+
+    def set_antenna(self, name: str) -> None: ...
+
+
+class Tuner(Bar):
+    def __init__(self, radio: Tunable, state: DisplayState) -> None:
+        super().__init__()
+        self._radio, self._state = radio, state
+        self._manual_gain = radio.gain or 0.0
+        self.center = self._field("Centre", "1234.567890 MHz", lambda text: self.tune(quantities.hertz(text)))
+        for text, direction in (("<", -1), (">", 1)):
+            self.add_button(text, "Tune by half the span", lambda sign=direction: self._step(sign))  # type: ignore[misc]
+        self.rate = self._field("Rate", "12.3456 MS/s", lambda text: radio.set_sample_rate(quantities.hertz(text)))
+        self.gain = self._field("Gain", "100.0 dB", lambda text: radio.set_gain(quantities.gain(text)))
+        self.automatic = self.add_button("AGC", "Automatic gain", self._toggle_automatic, checkable=True)
+        self.automatic.setHidden(not radio.has_automatic_gain)
+        self.antenna = self.add_choice(radio.antennas, "Antenna", self._choose_antenna)
+        self.antenna.setHidden(len(radio.antennas) < 2)
+        self.row.addStretch()
+        self.warning = self.add_label()
+        self.warning.setStyleSheet(f"color: {theme.WARNING.name()}")
+        self._read_back()
+
+    def tune(self, center: float) -> None:
+        before = self._radio.center
+        self._try(lambda: self._radio.set_center(round(center, 0)))
+        if self._radio.center != before:
+            # Or the old band would stay in the holds.
+            QTimer.singleShot(round(1000 * self._radio.settling_seconds), self._state.clear)
+
+    def present(self) -> None:
+        radio = self._radio
+        overflows = f"Overflows: {radio.overflows:,}" if radio.overflows else ""
+        self.warning.setText("The radio sends nothing" if radio.is_silent else overflows)
+
+    def _field(self, name: str, widest: str, act: Callable[[str], None]) -> QLineEdit:
+        def entered() -> None:
+            if field.isModified():
+                self._try(lambda: act(field.text()))
+            if field.hasFocus() and (display := self.parentWidget()):
+                display.setFocus()
+
+        self.add_label(name)
+        self.row.addWidget(field := QLineEdit())
+        field.setMaximumWidth(field.fontMetrics().horizontalAdvance(widest + "00"))
+        field.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        field.editingFinished.connect(entered)
+        return field
+
+    def _step(self, direction: int) -> None:
+        self.tune(self._radio.center + direction * self._radio.sample_rate / 2)
+
+    def _toggle_automatic(self) -> None:
+        self._try(lambda: self._radio.set_gain(self._manual_gain if self._radio.gain is None else None))
+
+    def _choose_antenna(self, index: int) -> None:
+        self._try(lambda: self._radio.set_antenna(self._radio.antennas[index]))
+
+    def _try(self, act: Callable[[], None]) -> None:
+        try:
+            act()
+        except ValueError as error:
+            self._state.notified.emit(str(error)[0].upper() + str(error)[1:])
+        self._read_back()
+
+    def _read_back(self) -> None:
+        """A radio takes the nearest value that it can."""
+        radio, gain = self._radio, self._radio.gain
+        self._manual_gain = self._manual_gain if gain is None else gain
+        self.center.setText(quantities.hertz_text(round(radio.center)))
+        self.rate.setText(quantities.hertz_text(round(radio.sample_rate), "S/s"))
+        self.gain.setText("auto" if gain is None else f"{gain:.4g} dB")
+        self.automatic.setChecked(gain is None)
+        self.antenna.setCurrentText(radio.antenna)

@@ -1,0 +1,73 @@
+"""The one module that knows which Qt binding is in use. Two in one process abort it.
+
+Import any class of QtCore, QtGui or QtWidgets from here, and pyqtgraph as `pg`.
+"""
+
+import importlib
+import importlib.util
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+_BINDINGS = ("PyQt5", "PyQt6", "PySide6")
+_VARIABLE = "PYQTGRAPH_QT_LIB"
+
+
+def _gnu_radio_uses_qt6() -> bool:
+    """Its Python widgets name PyQt5 until its move to Qt 6. They are read, since importing them takes a second."""
+    with suppress(ImportError, OSError, ValueError):
+        if (spec := importlib.util.find_spec("gnuradio.qtgui")) and spec.origin:
+            return b"from PyQt5" not in Path(spec.origin).with_name("range.py").read_bytes()
+    return False
+
+
+def _binding() -> str:
+    if loaded := [name for name in _BINDINGS if f"{name}.QtCore" in sys.modules]:
+        return loaded[0]
+    preferred = _BINDINGS[1:] if _gnu_radio_uses_qt6() else _BINDINGS
+    return next(filter(importlib.util.find_spec, preferred), preferred[0])
+
+
+def _import_pyqtgraph() -> Any:
+    """Left to itself it takes Qt 6 wherever that is installed."""
+    before, os.environ[_VARIABLE] = os.environ.get(_VARIABLE), _binding()
+    try:
+        return importlib.import_module("pyqtgraph")
+    finally:
+        del os.environ[_VARIABLE]
+        os.environ.update({_VARIABLE: before} if before else {})
+
+
+pg = _import_pyqtgraph()
+_IS_PYQT = pg.Qt.QT_LIB.startswith("PyQt")
+
+if TYPE_CHECKING:
+    from PyQt5.QtCore import *  # noqa: F403
+    from PyQt5.QtCore import pyqtSignal as Signal  # noqa: F401
+    from PyQt5.QtGui import *  # type: ignore[assignment]  # noqa: F403
+    from PyQt5.QtWidgets import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> Any:
+        for module in (pg.QtCore, pg.QtGui, pg.QtWidgets):
+            if not name.startswith("_") and hasattr(module, name):
+                return getattr(module, name)
+        raise AttributeError(name)
+
+
+slot = pg.QtCore.pyqtSlot if _IS_PYQT else pg.QtCore.Slot
+address_of = pg.Qt.compat.unwrapinstance
+delete = (pg.Qt.sip if _IS_PYQT else pg.Qt.shiboken).delete
+
+
+def position_of(event: Any) -> Any:
+    """A mouse event's QPointF in its widget."""
+    return event.position() if hasattr(event, "position") else event.localPos()
+
+
+def scale_with_the_screen() -> None:
+    """Call before there is a QApplication. Qt 6 always does."""
+    if pg.Qt.QT_LIB == "PyQt5":
+        pg.QtWidgets.QApplication.setAttribute(pg.QtCore.Qt.ApplicationAttribute.AA_EnableHighDpiScaling)

@@ -1,0 +1,239 @@
+"""The state behind the display, and everything that a user can do to it."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from .. import measure
+from ..core.commands import Clear, Configure
+from ..core.settings import LIMITS, Settings, bin_width
+from ..core.update import Density, Update
+from ..frame import Frame, frame_of
+from .config import MAX_MARKERS, Marker, Zoom
+from .link import DisplayLink
+from .qt import QObject, Signal
+from .ticks import Tick, age_ticks, time_ticks
+from .trigger_state import TriggerState
+from .viewport import DIVISION_STEPS, Viewport, automatic_scale
+
+_PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
+_MIN_CONTRAST = 0.1  # of the scale
+
+
+class DisplayState(QObject):
+    changed = Signal()  # by the user
+    notified = Signal(str)  # a passing message
+
+    def __init__(self, link: DisplayLink) -> None:
+        super().__init__()
+        self._control, self.config, self.title = link.control, link.config, link.title
+        self.update = Update(self.settings)
+        self.frame: Frame | None = None  # of that update
+        self.density: Density | None = None  # the one on show
+        self.frozen = False
+        self.counts_from_start = False  # whether time axes show a recording's own time, and not age
+        self.marking_band = False  # whether the next drag does
+        self.pointer: float | None = None  # Hz under the mouse
+        self._active = 0
+        self.triggering = TriggerState(link.control, link.single_shot)
+        self.triggering.changed.connect(self.changed)
+        self.triggering.notified.connect(self.notified)
+
+    @property
+    def settings(self) -> Settings:
+        """The latest. Those of `update` may be older."""
+        return self._control.settings
+
+    @property
+    def _shown_settings(self) -> Settings:
+        return self.update.settings if self.frame else self.settings
+
+    def set_update(self, update: Update) -> None:
+        """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
+        if not _same_spectra(self.update, update):
+            self.density = update.density
+        self.update, self.frame = update, frame_of(update) if update.traces else None
+
+    def time_ticks(self, span: float, maximum: int) -> list[Tick]:
+        """Their values are ages."""
+        return (
+            time_ticks(self.update.waterfall.end, span, maximum) if self.counts_from_start else age_ticks(span, maximum)
+        )
+
+    def viewport(self, zoom: Zoom | None = None) -> Viewport:
+        return Viewport.of(self._shown_settings, self.settings, self.config, zoom or self.config.zoom)
+
+    def set_config(self, **changes: Any) -> None:
+        self.config = replace(self.config, **changes)
+        self.changed.emit()
+
+    def configure(self, **settings: Any) -> None:
+        self._control.apply(Configure(settings))
+        self.changed.emit()
+
+    def clear(self) -> None:
+        self._control.apply(Clear())
+
+    def toggle_freeze(self) -> None:
+        self.frozen = not self.frozen
+        self.changed.emit()
+
+    def toggle_trace(self, name: str) -> None:
+        self.set_config(traces=tuple(sorted(set(self.config.traces) ^ {name})))
+
+    # The scale and the colours.
+
+    def _set_scale(self, reference_level: float, db_per_div: float) -> None:
+        minimum, maximum, _ = LIMITS["reference_level"]
+        self.configure(reference_level=min(max(minimum, reference_level), maximum), db_per_div=db_per_div)
+
+    def step_reference(self, divisions: int) -> None:
+        settings = self.settings
+        self._set_scale(settings.reference_level + divisions * settings.db_per_div, settings.db_per_div)
+
+    def step_division(self, direction: int) -> None:
+        step = self.settings.db_per_div
+        further = [other for other in DIVISION_STEPS[::direction] if (other - step) * direction > 0]
+        self.configure(db_per_div=further[0] if further else step)
+
+    def fit_scale(self) -> None:
+        if self.frame and self.frame.spectra:
+            self._set_scale(*automatic_scale(self.frame))
+
+    def step_contrast(self, darkest: float, brightest: float) -> None:
+        """Moves the two ends of the waterfall's colours by these shares of the scale."""
+        low, high = self.config.contrast
+        low, high = round(max(0.0, low + darkest), 3), round(min(1.0, high + brightest), 3)
+        if high - low >= _MIN_CONTRAST - 1e-9:
+            self.set_config(contrast=(low, high))
+
+    # Zoom. `field` is that of the config; None stands for the zoom pane's if it shows.
+
+    def _zoom_field(self, field: str | None) -> str:
+        return field or ("pane_zoom" if self.config.pane_shown else "zoom")
+
+    def scale_zoom(self, factor: float, anchor: float = 0.5, field: str | None = None) -> None:
+        field = self._zoom_field(field)
+        self.set_config(**{field: getattr(self.config, field).scaled(factor, anchor, self.settings.fft_size)})
+
+    def pan(self, pictures: float, field: str | None = None) -> None:
+        field = self._zoom_field(field)
+        self.set_config(**{field: getattr(self.config, field).panned(pictures)})
+
+    def move_split(self, share: float) -> None:
+        self.set_config(split=min(max(0.1, self.config.split + share), 0.9))
+
+    # Markers and the band.
+
+    @property
+    def active(self) -> int:
+        """The marker that commands apply to, or -1."""
+        return min(self._active, len(self.config.markers) - 1)
+
+    @property
+    def marker(self) -> Marker | None:
+        return self.config.markers[self.active] if self.config.markers else None
+
+    def select(self, index: int) -> None:
+        self._active = index % max(1, len(self.config.markers))
+        self.changed.emit()
+
+    def add_marker(self, frequency: float | None = None) -> None:
+        """At `frequency`, or else on the strongest peak that has none yet."""
+        if len(self.config.markers) == MAX_MARKERS:
+            self.notified.emit(f"There are {MAX_MARKERS} markers already")
+            return
+        if frequency is None:
+            viewport, near = self.viewport(), self._bin_width
+            peaks = (peak.frequency for peak in self._peaks(MAX_MARKERS, _PEAK_EXCURSION))
+            free = (f for f in peaks if all(abs(f - marker.frequency) > near for marker in self.config.markers))
+            frequency = next(free, viewport.low + viewport.span / 2)
+        self._active = len(self.config.markers)
+        self.set_config(markers=(*self.config.markers, Marker(frequency)))
+
+    def edit_marker(self, **changes: Any) -> None:
+        if not self.config.markers:
+            self.add_marker()
+        markers = list(self.config.markers)
+        markers[self.active] = replace(markers[self.active], **changes)
+        self.set_config(markers=tuple(markers))
+
+    def toggle_marker(self, name: str) -> None:
+        while name == "delta" and len(self.config.markers) < 2:
+            self.add_marker()
+        if name == "delta" and self.active == 0:  # the first is the reference
+            self._active = 1
+        self.edit_marker(**{name: not (self.marker and getattr(self.marker, name))})
+
+    def remove_marker(self) -> None:
+        self.set_config(markers=tuple(marker for n, marker in enumerate(self.config.markers) if n != self.active))
+
+    def search_peak(self) -> None:
+        self._go_to(self._peaks(1), "There is no peak in view")
+
+    def next_peak(self) -> None:
+        """The strongest that is weaker than the marker's."""
+        if not (self.marker and self.frame and self.frame.spectra):
+            self.search_peak()
+            return
+        peaks, here = self._peaks(self.frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
+        if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= self._bin_width]:
+            weaker = peaks[under[0] + 1 :]
+        else:
+            level = reading(self.frame, self.config.measured, here)
+            weaker = [peak for peak in peaks if level is None or peak.level < level]
+        self._go_to(weaker, "There is no weaker peak in view")
+
+    def follow_peaks(self) -> None:
+        """Moves the markers that follow. It is no change by the user, so nobody is told."""
+        if any(marker.follows for marker in self.config.markers) and (peaks := self._peaks(1)):
+            moved = (replace(m, frequency=peaks[0].frequency) if m.follows else m for m in self.config.markers)
+            self.config = replace(self.config, markers=tuple(moved))
+
+    def toggle_marking(self) -> None:
+        self.marking_band = not self.marking_band
+        self.notified.emit("Drag across the plot to mark a band" * self.marking_band)
+
+    def mark_band(self, one: float, other: float) -> None:
+        """Cut to the span. With no width, there is no band."""
+        whole = self.viewport(Zoom())
+        low, high = max(min(one, other), whole.low), min(max(one, other), whole.low + whole.span)
+        self.set_config(band=(low, high) if low < high else None)
+
+    @property
+    def _bin_width(self) -> float:
+        return bin_width(self._shown_settings)
+
+    def _peaks(self, count: int, excursion: float = 0) -> list[measure.Peak]:
+        if not (self.frame and self.frame.spectra):
+            return []
+        viewport = self.viewport()
+        band = {"low": viewport.low, "high": viewport.low + viewport.span}
+        return measure.peaks(self.frame, count, trace=self.config.measured, excursion=excursion, **band)
+
+    def _go_to(self, peaks: list[measure.Peak], otherwise: str) -> None:
+        if peaks:
+            self.edit_marker(frequency=peaks[0].frequency, follows=False)
+        else:
+            self.notified.emit(otherwise)
+
+
+def _same_spectra(old: Update, new: Update) -> bool:
+    if not (old.traces and new.traces and old.settings.level_offset == new.settings.level_offset):
+        return False
+    return (old.traces.epoch, old.traces.spectra) == (new.traces.epoch, new.traces.spectra)
+
+
+def nearest_bin(settings: Settings, frequency: float) -> int | None:
+    place = (frequency - settings.center_frequency) / settings.sample_rate * settings.fft_size
+    index = math.floor(place + 0.5) + settings.fft_size // 2
+    return index if 0 <= index < settings.fft_size else None
+
+
+def reading(frame: Frame, trace: str, frequency: float) -> float | None:
+    """A marker's dB: the true level of a peak that it sits on, or else its bin's. None outside the span."""
+    if (index := nearest_bin(frame.settings, frequency)) is None:
+        return None
+    reach = bin_width(frame.settings) / 2
+    on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
+    return on_peak[0].level if on_peak else float(getattr(frame, trace)[index])

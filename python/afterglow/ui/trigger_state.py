@@ -1,0 +1,87 @@
+"""The trigger as the display sees it, and everything that a user can do to it."""
+
+import dataclasses
+from typing import Any
+
+from ..core.commands import Configure, Control
+from ..core.mask import Mask
+from ..frame import Frame
+from ..triggers.learning import learnt_mask
+from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
+from .qt import QObject, Signal
+
+_HINTS = {
+    "mask": "Click to add a point, drag to move it, right-click to remove it. G ends",
+    "box": "Drag a box on the spectrum",
+}
+
+
+def _fields(kind: type) -> list[str]:
+    return [field.name for field in dataclasses.fields(kind)]
+
+
+class TriggerState(QObject):
+    changed = Signal()
+    notified = Signal(str)
+
+    def __init__(self, control: Control, single_shot: bool) -> None:
+        super().__init__()
+        self._control = control
+        self.single_shot = single_shot
+        self.lists_events = True
+        self.margin = 10.0  # dB, of a learnt mask
+        self.tool = ""  # "mask" or "box", while clicks draw one
+        # Shown during a drag, and armed only at its end: every step on the way might fire.
+        self.draft: Trigger | None = None
+        self._options = vars(DensityTrigger((0, 1), (0, 1))).copy()
+
+    @property
+    def trigger(self) -> Trigger | None:
+        return self.draft or trigger_of(self._control.settings)
+
+    @property
+    def hint(self) -> str:
+        return _HINTS.get(self.tool, "")
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The keywords of the last triggers, which the next one inherits."""
+        if trigger := trigger_of(self._control.settings):
+            self._options |= vars(trigger)
+        return self._options
+
+    def with_mask(self, mask: Mask) -> Trigger:
+        return self._create(MaskTrigger, mask=mask)
+
+    def with_box(self, frequencies: tuple[float, float], levels: tuple[float, float]) -> Trigger:
+        return self._create(DensityTrigger, frequencies=frequencies, levels=levels)
+
+    def arm(self, trigger: Trigger | None) -> None:
+        self._options, self.draft = self.options, None
+        try:
+            self._control.apply(Configure({"trigger": trigger}))
+        except ValueError as error:
+            self.notified.emit(str(error))
+        self.changed.emit()
+
+    def set_option(self, name: str, value: Any) -> None:
+        trigger, self._options = self.trigger, self.options | {name: value}
+        if trigger and hasattr(trigger, name):
+            self.arm(dataclasses.replace(trigger, **{name: value}))
+
+    def set(self, **changes: Any) -> None:
+        vars(self).update(changes)
+        self.changed.emit()
+
+    def toggle_tool(self, tool: str) -> None:
+        self.set(tool="" if tool == self.tool else tool)
+
+    def learn(self, frame: Frame | None) -> None:
+        if frame and frame.spectra:
+            self.arm(self.with_mask(learnt_mask(frame.frequencies, frame.max_hold, self.margin)))
+        else:
+            self.notified.emit("There is no max hold to learn from yet")
+
+    def _create(self, kind: type, **shape: Any) -> Trigger:
+        options = self.options | shape
+        return kind(**{name: options[name] for name in _fields(kind)})

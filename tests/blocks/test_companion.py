@@ -1,0 +1,148 @@
+"""The blocks as Companion sees them. Flowgraphs are run, since grcc leaves out unknown blocks without a word."""
+
+import dataclasses
+import sys
+
+import pytest
+import yaml
+from gnuradio.afterglow.runtime.stages import SessionSettings
+from support import GRCC, ROOT, recording, run, script, succeed
+
+EXAMPLE = ROOT / "examples" / "rare_bursts.grc"
+
+
+def compile_flowgraph(path, folder):
+    return run(GRCC, "-o", folder, path, GRC_BLOCKS_PATH=ROOT / "grc", HOME=folder)
+
+
+def play(path, folder, checks, arguments=""):
+    assert compile_flowgraph(path, folder).returncode == 0
+    script(
+        f"""
+        from PyQt5.QtWidgets import QApplication
+        from pytest import approx
+        from support import wait_until
+        application = QApplication([])
+        from {path.stem} import {path.stem} as Flowgraph
+        flowgraph = Flowgraph({arguments})
+        sink, display = flowgraph.analyser, flowgraph.analyser.widget().spectrum
+        flowgraph.start()
+        flowgraph.show()
+        def until(condition):
+            wait_until(lambda: display.frame and condition(display.frame), step=application.processEvents)
+        {checks}
+        assert display.isVisible()
+        flowgraph.close()
+        """,
+        cwd=folder,
+        XDG_CONFIG_HOME=folder,
+    )
+
+
+def edited(folder, **parameters):
+    flowgraph = yaml.safe_load(EXAMPLE.read_text())
+    next(block for block in flowgraph["blocks"] if block["name"] == "analyser")["parameters"].update(parameters)
+    (folder / EXAMPLE.name).write_text(yaml.safe_dump(flowgraph))
+    return folder / EXAMPLE.name
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "grc").iterdir()), ids=lambda path: path.name)
+def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
+    block = yaml.safe_load(path.read_text())
+    defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
+    for field in dataclasses.fields(SessionSettings):
+        if field.name == "trigger":  # it is made of several
+            continue
+        assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
+        assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
+        if field.name != "sample_rate":
+            assert eval(defaults[field.name] or "None") == field.default
+
+
+def test_rare_bursts(tmp_path):
+    checks = """
+        until(lambda frame: frame.max_hold[307] > -15 and frame.max_hold[640] == approx(-26.02, abs=0.1))
+        flowgraph.set_persistence(7)
+        until(lambda frame: frame.settings.persistence == 7)
+    """
+    play(EXAMPLE, tmp_path, checks)
+
+
+def test_audio_rate(tmp_path):
+    checks = """
+        until(lambda frame: frame.spectra > 20)
+        assert abs(display.frame.frequencies[display.frame.average.argmax()]) == approx(1000, abs=12)
+        assert set(display.traces) == {"live", "max_hold"}
+    """
+    play(ROOT / "examples" / "audio_rate.grc", tmp_path, checks)
+
+
+def test_click_to_tune(tmp_path):
+    checks = """
+        from PyQt5.QtCore import QPoint, Qt
+        from PyQt5.QtTest import QTest
+        until(lambda frame: frame.spectra)
+        place = QPoint(display.plot.left() + int(0.625 * display.plot.width()), display.plot.center().y())
+        QTest.mouseDClick(display, Qt.MouseButton.LeftButton, pos=place)
+        until(lambda _: flowgraph.channel.frame().live.max() > -45)
+        assert flowgraph.channel.settings.center_frequency == approx(250e3, abs=5e3)
+    """
+    play(ROOT / "examples" / "click_to_tune.grc", tmp_path, checks)
+
+
+def test_catch_interference(tmp_path):
+    checks = """
+        until(lambda _: "captured" in (facts := sink.widget().status.facts) and " 0 captured" not in facts)
+        event = sink.events()[0]
+        assert (event.time, event.frequency) == (approx(1.498, abs=0.001), approx(99.6e6, abs=2e3))
+        assert event.path.parent.samefile("captures")
+        flowgraph.set_limit(-20)
+        assert sink.settings.trigger.mask[0] == (99e6, -20) and sink.settings.trigger.max_captures == 100
+    """
+    play(ROOT / "examples" / "catch_interference.grc", tmp_path, checks)
+
+
+def test_the_other_triggers(tmp_path):
+    (mask := tmp_path / "Bob's mask.csv").write_text("99M;-60,5\n101M;-60,5")
+    checks = "assert sink.settings.trigger == __import__('gnuradio').afterglow.MaskTrigger(mask, post=2)"
+    checks = f"mask = [(99e6, -60.5), (101e6, -60.5)]; {checks}; assert display.state.triggering.single_shot"
+    parameters = dict(trigger="mask_file", mask_file=str(mask), post="persistence", single_shot="True")
+    play(edited(tmp_path, **parameters), tmp_path, checks)
+    checks = "flowgraph.set_persistence(7); assert sink.settings.trigger.duration == 7"
+    play(edited(tmp_path, trigger="density", duration="persistence"), tmp_path, checks)
+
+
+def test_a_saved_view(tmp_path):
+    view = tmp_path / "Bob's view.json"
+    view.write_text('{"format": "gr-afterglow view", "version": 1, "db_per_div": 4, "colours": "cividis"}')
+    checks = "assert (sink.settings.db_per_div, display.viewport.colours) == (4, 'cividis')"
+    play(edited(tmp_path, view=str(view)), tmp_path, checks)
+
+
+def test_no_display(tmp_path):
+    assert compile_flowgraph(ROOT / "examples" / "no_display.grc", tmp_path).returncode == 0
+    assert succeed(sys.executable, tmp_path / "no_display.py").count("center_frequency") >= 2
+
+
+def test_analyse_array():
+    assert succeed(sys.executable, ROOT / "examples" / "analyse_array.py") == "-20.0 dBFS at 101.25 MHz, 0.70 s in\n"
+
+
+def test_a_real_recording(tmp_path):
+    checks = """
+        until(lambda frame: frame.spectra == 256)
+        assert (display.frame.max_hold[72], display.frame.average[72]) == approx((-0.0296, -16.183), abs=0.01)
+    """
+    arguments = repr(str(recording("g001_433.92M_250k.cu8")))
+    play(ROOT / "tests" / "blocks" / "play_cu8.grc", tmp_path, checks, arguments)
+
+
+def test_a_title_stays_text(tmp_path):
+    title = """<b>Bob's "70 cm" 100%s</b> \\n é"""
+    play(edited(tmp_path, title=title), tmp_path, f"assert display.state.title == {title!r}")
+
+
+@pytest.mark.parametrize("parameters", [{"fft_size": "1000"}, {"overlap": "75"}, {"window": "'triangle'"}], ids=str)
+def test_a_bad_value_is_caught_before_the_run(tmp_path, parameters):
+    result = compile_flowgraph(edited(tmp_path, **parameters), tmp_path)
+    assert result.returncode and "Assertion" in result.stdout + result.stderr

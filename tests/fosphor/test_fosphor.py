@@ -1,0 +1,217 @@
+"""gr-fosphor's API, as its users call it."""
+
+import contextlib
+import os
+import shutil
+import socket
+import sys
+import threading
+import time
+
+import numpy as np
+import pytest
+from gnuradio import blocks, gr
+from gnuradio.afterglow import fosphor
+from gnuradio.afterglow.ui.qt import QWidget
+from gnuradio.fft import window
+from PyQt5 import sip
+from pytest import approx
+from screen import at
+from support import ALIAS, GRCC, ROOT, assert_matches_model, busy, next_update, script, succeed, tone, wait_until
+
+
+def play(*chain):
+    flowgraph = gr.top_block()
+    flowgraph.connect(*chain)
+    flowgraph.run()
+
+
+@pytest.mark.parametrize(
+    ("length", "ratio", "count"), [(8, 4, 24), (8, 1, 30), (8, 3, 7), (1024, 8, 50_001), (8, 8, 9)]
+)
+def test_overlap_puts_out_sliding_windows(length, ratio, count):
+    samples, sink = np.arange(count), blocks.vector_sink_c()
+    play(blocks.vector_source_c(samples.tolist()), fosphor.overlap_cc(length, ratio), sink)
+    starts = range(0, count - length + 1, length // ratio)
+    assert sink.data() == [value for start in starts for value in range(start, start + length)]
+
+
+@pytest.mark.parametrize("ratio", [None, 1, 4])
+def test_levels_and_time_are_true_with_or_without_overlap_cc(ratio):
+    samples, sink = busy(1024 * 200), fosphor.qt_sink_c()
+    sink.set_frequency_range(100e6, 2e6)
+    sink.set_fft_window(window.WIN_HANN)
+    play(blocks.vector_source_c(samples.tolist()), *([fosphor.overlap_cc(1024, ratio)] if ratio else []), sink)
+    assert sink.frame().frequencies[512] == 100e6
+    assert_matches_model(sink.frame(), samples, sample_rate=2e6, overlap=0.75, window="hann")
+
+
+def test_a_change_of_ratio_leaves_no_seam():
+    sink, overlap, flowgraph = fosphor.qt_sink_c(), fosphor.overlap_cc(1024, 2), gr.top_block()
+    sink.set_frequency_span(1e6)
+    flowgraph.connect(blocks.vector_source_c(tone(1000, 0.123).tolist(), True), overlap, sink)
+    flowgraph.start()
+    for ratio in (8, 1, 3, 16):
+        before = sink.frame().spectra
+        overlap.set_overlap_ratio(ratio)
+        wait_until(lambda before=before: sink.frame().spectra > before + 2000)
+    flowgraph.stop()
+    flowgraph.wait()
+    assert np.median(sink.frame().max_hold) < -110
+
+
+def test_with_no_span_the_clock_tells_the_rate():
+    sink, flowgraph = fosphor.qt_sink_c(), gr.top_block()
+    sink.set_frequency_range(0, 1)
+    flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 100e3), sink)
+    flowgraph.start()
+    wait_until(lambda: sink.settings.sample_rate == approx(100e3, rel=0.6))
+    wait_until(lambda: (update := next_update(sink)) and "estimated" in update.remark)
+    sink.set_frequency_span(5e6)
+    wait_until(lambda: (update := next_update(sink)) and not update.remark)
+    flowgraph.stop()
+    flowgraph.wait()
+    assert sink.settings.sample_rate == 5e6
+
+
+def test_actions(application):
+    sink, base, picked = fosphor.qt_sink_c(), fosphor.base_sink_c, []
+    sink.set_frequency_range(100e6, 1e6)
+    sink.execute_ui_action(base.REF_UP)  # before there is a widget
+    widget = sip.wrapinstance(sink.pyqwidget(), QWidget)
+    assert widget is sink.widget() and sink.qwidget() == sink.pyqwidget()
+    widget.frequency_picked.connect(picked.append)
+    widget.show()
+    actions = base.DB_PER_DIV_DOWN, base.ZOOM_TOGGLE, base.ZOOM_WIDTH_UP, base.ZOOM_CENTER_UP, base.RATIO_UP
+    thread = threading.Thread(target=lambda: [sink.execute_ui_action(each) for each in (*actions, base.FREEZE_TOGGLE)])
+    thread.start()
+    thread.join()
+    wait_until(lambda: widget.state.frozen, step=application.processEvents)
+    config = widget.state.config
+    assert (sink.settings.reference_level, sink.settings.db_per_div) == (10, 5)
+    assert (
+        config.pane_shown
+        and config.split > 0.6
+        and (config.pane_zoom.start, config.pane_zoom.width) == approx((0.3875, 0.3))
+    )
+
+    application.processEvents()
+    point = widget.spectrum.mapTo(widget, at(widget.spectrum, 0.75))
+    sink.execute_mouse_action(base.CLICK, point.x(), point.y() / 2)
+    wait_until(lambda: picked, step=application.processEvents)
+    assert picked == approx([100.25e6], abs=3e3)
+    widget.close()
+
+
+@pytest.mark.parametrize("ending", ["", "flowgraph.stop(); flowgraph.wait()", "open_a_dialog()"])
+def test_a_window_of_its_own_in_a_script_with_no_qt(ending):
+    script(f"""
+        from gnuradio import blocks, gr
+        from gnuradio.afterglow import fosphor
+        from support import wait_until
+        flowgraph, sink = gr.top_block(), fosphor.glfw_sink_c()
+        flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 1e6), sink)
+        flowgraph.start()
+        wait_until(lambda: sink._widget and sink._widget.waterfall._image and sink._widget.state.frame.spectra)
+        assert sink._widget.windowTitle() == "fosphor"
+
+        def open_a_dialog():
+            sink._actions.put("export_csv")
+            wait_until(lambda: any(type(child).__name__ == "QFileDialog" for child in sink._widget.children()))
+        {ending}
+    """)
+
+
+def test_no_display_does_not_stop_the_flowgraph():
+    source = """
+        from gnuradio import blocks, gr
+        from gnuradio.afterglow import fosphor
+        flowgraph, sink = gr.top_block(), fosphor.glfw_sink_c()
+        flowgraph.connect(blocks.null_source(8), blocks.head(8, 10**5), sink)
+        flowgraph.run()
+        assert sink.frame().spectra
+    """
+    script(source, DISPLAY=None, WAYLAND_DISPLAY=None, QT_QPA_PLATFORM=None)
+
+
+@pytest.mark.skipif(
+    os.path.exists(f"{gr.prefix()}/share/gnuradio/grc/blocks/fosphor_qt_sink_c.block.yml"),
+    reason="gr-fosphor has these ids",
+)
+def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path):
+    succeed(GRCC, "-o", tmp_path, ROOT / "tests" / "stored" / "with_fosphor.grc", GRC_BLOCKS_PATH=ALIAS, HOME=tmp_path)
+    source = """
+        from PyQt5.QtWidgets import QApplication
+        from support import wait_until
+        application = QApplication([])
+        from with_fosphor import with_fosphor
+        flowgraph = with_fosphor()
+        flowgraph.start()
+        flowgraph.show()
+        flowgraph.set_freq(7e6)
+        for sink in (flowgraph.fosphor_qt_sink_c_0, flowgraph.fosphor_glfw_sink_c_0):
+            wait_until(lambda: sink._widget and sink._widget.isVisible(), step=application.processEvents)
+            wait_until(lambda: sink.frame().spectra)
+            frame = sink.frame()
+            assert frame.frequencies[frame.live.argmax()] == 7.25e6 and abs(frame.live.max() + 20) < 0.01
+        assert flowgraph.fosphor_glfw_sink_c_0.settings.window == "hann"
+        flowgraph.close()
+    """
+    script(source, cwd=tmp_path, XDG_CONFIG_HOME=tmp_path)
+
+
+def serve_rtl_tcp(listener, station):
+    """An RTL dongle on a socket, which hears one carrier of -12 dBFS at `station` Hz."""
+    connection, _ = listener.accept()
+    state, commands, sent = {1: 0, 2: 1e6}, b"", 0  # by command: the frequency, the rate
+    with connection:
+        connection.sendall(b"RTL0" + (5).to_bytes(4, "big") + (29).to_bytes(4, "big"))
+        try:
+            while True:
+                time.sleep(0.02)
+                with contextlib.suppress(BlockingIOError):
+                    commands += connection.recv(4096, socket.MSG_DONTWAIT)
+                while len(commands) >= 5:
+                    state[commands[0]], commands = int.from_bytes(commands[1:5], "big"), commands[5:]
+                turns = (station - state[1]) / state[2] * np.arange(sent, sent := sent + 20_000)
+                connection.sendall(
+                    np.rint(127.4 + 32 * np.exp(2j * np.pi * turns).view(float)).astype(np.uint8).tobytes()
+                )
+        except ConnectionError:
+            pass
+
+
+@pytest.mark.skipif(not shutil.which("osmocom_fft", path=f"{sys.prefix}/bin"), reason="needs gr-osmosdr")
+def test_osmocom_fft_runs_unchanged(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve_rtl_tcp, args=(listener, 100.25e6), daemon=True).start()
+        source = f"""
+            import runpy, sys, gnuradio, screen
+            from gnuradio.afterglow import fosphor
+            from gnuradio.afterglow import measure
+            from gnuradio.afterglow.ui.widget import AnalyzerWidget
+            sys.modules["gnuradio.fosphor"] = gnuradio.fosphor = fosphor
+
+            def user():
+                for center in (100e6, 100.25e6):
+                    while not (
+                        (frame := (widget := (yield)).state.frame) and frame.spectra > 300
+                        and abs(frame.settings.center_frequency - center) < 3e3
+                        and abs((peak := measure.peaks(frame, 1, trace="live")[0]).frequency - 100.25e6) < 100
+                        and abs(peak.level + 12.04) < 0.1
+                    ):
+                        pass
+                    print("seen")
+                    pane = widget.spectrum
+                    screen.QTest.mouseDClick(pane, screen.Qt.MouseButton.LeftButton, pos=screen.at(pane, 0.75))
+                widget.window().close()
+                while True:
+                    yield
+
+            steps, present = user(), AnalyzerWidget._present_frame
+            next(steps)
+            AnalyzerWidget._present_frame = lambda self: (present(self), steps.gi_running or steps.send(self))
+            sys.argv = "osmocom_fft -F -f 100e6 -s 1e6 -a rtl_tcp=127.0.0.1:{listener.getsockname()[1]}".split()
+            runpy.run_path(f"{{sys.prefix}}/bin/osmocom_fft", run_name="__main__")
+        """
+        assert script(source, XDG_CONFIG_HOME=tmp_path).count("seen") == 2

@@ -1,0 +1,155 @@
+"""The definitions of docs/numbers.md in plain float64. It shares no code with the product."""
+
+import itertools
+import math
+from types import SimpleNamespace
+
+import numpy as np
+
+FLOOR_POWER = 1e-20
+
+
+def bessel_i0(x):
+    return sum((x / 2) ** (2 * k) / float(math.factorial(k)) ** 2 for k in range(40))
+
+
+def window(name, size):
+    phase = np.arange(size) / size
+    c1, c2, c3, c4 = (np.cos(2 * np.pi * k * phase) for k in (1, 2, 3, 4))
+    return {
+        "rectangular": lambda: np.ones(size),
+        "hann": lambda: np.sin(np.pi * phase) ** 2,
+        "hamming": lambda: 0.54 - 0.46 * c1,
+        "blackman": lambda: 0.42 - 0.5 * c1 + 0.08 * c2,
+        "blackman-harris": lambda: 0.35875 - 0.48829 * c1 + 0.14128 * c2 - 0.01168 * c3,
+        "flat-top": lambda: 0.21557895 - 0.41663158 * c1 + 0.277263158 * c2 - 0.083578947 * c3 + 0.006947368 * c4,
+        "kaiser": lambda: bessel_i0(6.76 * np.sqrt(1 - (2 * phase - 1) ** 2)) / bessel_i0(6.76),
+    }[name]()
+
+
+def decibels(power):
+    return 10 * np.log10(np.maximum(power, FLOOR_POWER))
+
+
+def power_spectra(samples, size, hop, name):
+    """Shape (spectra, size), ascending frequency."""
+    taps = window(name, size)
+    pieces = np.lib.stride_tricks.sliding_window_view(np.asarray(samples, complex), size)[::hop]
+    with np.errstate(all="ignore"):
+        return np.fft.fftshift(np.abs(np.fft.fft(pieces * taps)) ** 2, axes=1) / taps.sum() ** 2
+
+
+def analyse(
+    samples,
+    sample_rate,
+    overlap,
+    fft_size=1024,
+    window="blackman-harris",
+    reference_level=0,
+    db_per_div=10,
+    level_offset=0,
+    persistence=1.0,
+    average_time=0.1,
+    waterfall_span=5.0,
+    waterfall_detector="peak",
+    gaps=(),
+):
+    """What a frame should hold. `gaps` are (start, end) stretches of `samples` that never arrived."""
+    hop = max(1, round(fft_size * (1 - overlap)))
+    power = power_spectra(samples, fft_size, hop, window)
+    index = np.arange(len(power))
+    for start, end in gaps:
+        index = index[(index * hop + fft_size <= start) | (index * hop >= end)]
+    valid = (power[index] <= 1e20).all(axis=1)
+    all_index, index = index, index[valid]
+    power = np.maximum(power[index], FLOOR_POWER)
+    age = (all_index[-1] - index) * hop / sample_rate
+
+    def level(values):
+        return decibels(values) + level_offset
+
+    def by_column(values):
+        return values.reshape(len(values), min(fft_size, 4096), -1).max(axis=2)
+
+    fading = np.exp(-age / persistence)
+    step = 10 * db_per_div / 255
+    places = 255 + (level(by_column(power)) - reference_level) / step
+
+    per_row = max(1, round(waterfall_span * sample_rate / 1000 / hop))
+    row_time = per_row * hop / sample_rate
+    rows = np.unique(all_index // per_row)
+    rows = rows[(rows[-1] - rows) * row_time <= max(0, waterfall_span - row_time / 2)]
+    merge = np.max if waterfall_detector == "peak" else np.mean
+    members = [power[index // per_row == row] for row in rows]
+    waterfall = np.array([merge(part, axis=0) if len(part) else np.zeros(fft_size) for part in members])
+
+    return SimpleNamespace(
+        hop=hop,
+        spectra=len(index),
+        invalid_spectra=len(all_index) - len(index),
+        average=level(power.mean(axis=0)),
+        max_hold=level(power.max(axis=0)),
+        min_hold=level(power.min(axis=0)),
+        live=level(np.average(power, axis=0, weights=np.exp(-(age - age.min()) / average_time))),
+        peak=level((power * fading[:, None]).max(axis=0)),
+        density=density(places, fading),
+        density_places=places,
+        density_weights=fading,
+        density_step=step,
+        waterfall=level(by_column(waterfall)),
+        waterfall_times=rows * row_time,
+    )
+
+
+def density(places, weights):
+    """Shares of shape (256, columns), from each spectrum's places on the scale in rows."""
+    shares = np.zeros((256, places.shape[1]))
+    rows = np.floor(places + 0.5).astype(int)
+    spectrum, column = np.nonzero((rows >= 0) & (rows < 256))
+    np.add.at(shares, (rows[spectrum, column], column), weights[spectrum] / weights.sum())
+    return shares
+
+
+def mask_limits(mask, frequencies):
+    """Each bin's dB, or infinity."""
+    limits = np.full(len(frequencies), np.inf)
+    for (low, left), (high, right) in itertools.pairwise(mask):
+        inside = (frequencies >= low) & (frequencies <= high)
+        if high > low:
+            limits[inside] = left + (right - left) * (frequencies[inside] - low) / (high - low)
+    return limits
+
+
+def events(samples, sample_rate, overlap, trigger, fft_size=1024, center_frequency=0, level_offset=0):
+    """(sample, Hz, dB) of each, and the dB by which the closest decision was clear. `trigger` is its keywords."""
+    hop = max(1, round(fft_size * (1 - overlap)))
+    power = power_spectra(samples, fft_size, hop, "blackman-harris")
+    frequencies = center_frequency + np.fft.fftshift(np.fft.fftfreq(fft_size)) * sample_rate
+    valid = np.flatnonzero((power <= 1e20).all(axis=1))
+    levels = decibels(power[valid]) + level_offset
+    if "mask" in trigger:
+        excess = levels - mask_limits(trigger["mask"], frequencies)
+        violations, clearance = excess.max(axis=1) > 0, np.abs(excess.max(axis=1)).min()
+    else:
+        (low, high), (bottom, top), half_bin = trigger["frequencies"], trigger["levels"], sample_rate / fft_size / 2
+        columns = (frequencies > low - half_bin) & (frequencies < high + half_bin)
+        depth = np.where(columns, np.minimum(levels - bottom, top - levels), -np.inf)
+        excess, hits = np.where(depth > 0, levels - bottom, -np.inf), depth.max(axis=1) > 0
+        length, clearance = max(1, round(trigger["duration"] * sample_rate / hop)), np.abs(depth.max(axis=1)).min()
+        violations = [hits[max(0, k + 1 - length) : k + 1].sum() > trigger["share"] * length for k in range(len(hits))]
+
+    found, ready, spent = [], 0, False
+    for k, sample in enumerate((valid * hop).tolist()):
+        spent = spent and violations[k]
+        if violations[k] and not spent and sample >= ready:
+            spent, ready, end = True, sample + round(trigger["holdoff"] * sample_rate), k
+            while (
+                end < len(valid)
+                and violations[end]
+                and valid[end] * hop <= sample + round(trigger["post"] * sample_rate)
+            ):
+                end += 1
+            start = np.flatnonzero(excess[: k + 1].max(axis=1) > 0)[-1]  # k, unless it missed a density box
+            spectrum, place = np.unravel_index(excess[start:end].argmax(), excess[start:end].shape)
+            found.append((sample, frequencies[place], levels[start + spectrum, place]))
+    return found, clearance

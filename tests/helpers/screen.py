@@ -1,0 +1,115 @@
+"""Drives the real widget with mouse and key events, and reads its pixels."""
+
+import importlib
+
+import numpy as np
+from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.ui import theme
+from gnuradio.afterglow.ui.controls.actions import ACTIONS
+from gnuradio.afterglow.ui.qt import (
+    QApplication,
+    QEvent,
+    QFileDialog,
+    QImage,
+    QLineEdit,
+    QMouseEvent,
+    QPoint,
+    QPointF,
+    Qt,
+    pg,
+)
+
+QTest = importlib.import_module(f"{pg.Qt.QT_LIB}.QtTest").QTest
+
+
+def as_array(image):
+    """Shape (height, width, 3), as red, green and blue."""
+    image = image.convertToFormat(QImage.Format.Format_RGB32)
+    data = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
+    return data.reshape(image.height(), image.width(), 4)[..., 2::-1].astype(int)
+
+
+def plot_of(pane):
+    return as_array(pane.grab(pane.plot).toImage())
+
+
+def waterfall_levels(pane):
+    """Reads the pixels back through the colour scale. Where there is no data, NaN."""
+    shade_of = {colour & 0xFFFFFF: shade for shade, colour in enumerate(theme.waterfall_colours("afterglow").tolist())}
+    colours, places = np.unique(pixels := plot_of(pane) @ [2**16, 2**8, 1], return_inverse=True)
+    shades = np.array([shade_of.get(colour, np.nan) for colour in colours.tolist()])[places].reshape(pixels.shape)
+    return pane.viewport.bottom + (shades + 0.5) / 255 * (pane.viewport.top - pane.viewport.bottom)
+
+
+def stretches(mask):
+    return np.flatnonzero(np.diff(mask.astype(int), prepend=0) == 1)
+
+
+class Bench:
+    """A Qt sink whose samples are played by the test."""
+
+    def __init__(self, size, **settings):
+        self.sink = afterglow.qt_sink_c(**{"sample_rate": 1e6} | settings)
+        self.source, self.flowgraph = blocks.vector_source_c([]), gr.top_block()
+        self.flowgraph.connect(self.source, self.sink)
+        self.widget = self.sink.widget()
+        self.widget.resize(*size)
+        self.widget.show()
+        self.settle()
+
+    def play(self, samples):
+        self.source.set_data(samples.tolist())
+        self.flowgraph.run()
+        self.settle()
+
+    def settle(self):
+        self.sink.frame()  # which a sink that stands still answers only after its last update
+        self.widget._measured_at = 0  # the figures are due
+        self.widget.refresh()
+        QApplication.processEvents()
+
+    def press(self, *keys):
+        for key in keys:
+            QTest.keyClick(self.widget, key)
+        self.settle()
+
+    def click(self, button):
+        QTest.mouseClick(button, Qt.MouseButton.LeftButton)
+        self.settle()
+
+    def choose(self, command):
+        """Clicks its item in its menu."""
+        toolbar = self.widget.toolbar
+        menu = toolbar.menus[ACTIONS[command].menu]
+        menu.popup(QPoint())
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(toolbar.items[command]).center())
+        self.settle()
+
+    def use_file(self, command, path):
+        self.choose(command)
+        (dialog,) = (each for each in self.widget.findChildren(QFileDialog) if each.isVisible())
+        name = dialog.findChild(QLineEdit, "fileNameEdit")
+        name.setText(str(path))
+        QTest.keyClick(name, Qt.Key.Key_Return)
+        self.settle()
+
+    def hover(self, pane, point, buttons=Qt.MouseButton.NoButton):
+        QApplication.sendEvent(
+            pane,
+            QMouseEvent(
+                QEvent.Type.MouseMove, QPointF(point), Qt.MouseButton.NoButton, buttons, Qt.KeyboardModifier.NoModifier
+            ),
+        )
+        self.settle()
+
+    def drag(self, pane, start, stop, keys=Qt.KeyboardModifier.NoModifier):
+        QTest.mousePress(pane, Qt.MouseButton.LeftButton, keys, start)
+        self.hover(pane, stop, Qt.MouseButton.LeftButton)
+        QTest.mouseRelease(pane, Qt.MouseButton.LeftButton, keys, stop)
+        self.settle()
+
+
+def at(pane, across, down=0.5):
+    """The point at these shares of the plot."""
+    plot = pane.plot
+    return QPoint(plot.left() + int(across * plot.width()), plot.top() + int(down * plot.height()))

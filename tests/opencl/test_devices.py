@@ -1,0 +1,101 @@
+"""Choosing a device, and what users see when OpenCL lets them down."""
+
+import dataclasses
+
+import pytest
+from gnuradio import afterglow
+from gnuradio.afterglow.opencl import devices, program
+from support import analyse, script, tone
+
+
+@pytest.fixture
+def machine(monkeypatch):
+    real = devices.candidates()[0]
+
+    def made(index, name, kind, units, shared, problem=None):
+        about = dict(kind=kind, compute_units=units, shares_host_memory=shared, problem=problem)
+        return dataclasses.replace(real, index=index, name=name, platform="Mock", **about)
+
+    present = (
+        made("0:0", "Big CPU", "cpu", 64, True),
+        made("0:1", "Integrated", "gpu", 96, True),
+        made("0:2", "Card", "gpu", 20, False),
+        made("0:3", "Old card", "gpu", 40, False, "its driver has no compiler"),
+    )
+    monkeypatch.setattr(devices, "list_platforms", lambda: [devices.Platform(0, "Mock", "1.2", present, None)])
+    monkeypatch.delenv("AFTERGLOW_DEVICE", raising=False)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "indices"),
+    [(None, ["0:2", "0:1", "0:0"]), ("cpu", ["0:0"]), ("GPU", ["0:2", "0:1"]), ("0:1", ["0:1"]), ("big", ["0:0"])],
+)
+def test_ranking_and_choice(machine, wanted, indices):
+    assert [device.index for device in devices.candidates(wanted)] == indices
+
+
+def test_the_keyword_beats_the_environment(machine, monkeypatch):
+    monkeypatch.setenv("AFTERGLOW_DEVICE", "cpu")
+    assert [devices.candidates(wanted)[0].name for wanted in (None, "card")] == ["Big CPU", "Card"]
+
+
+def test_an_unusable_device_says_why(machine):
+    with pytest.raises(RuntimeError, match="Old card: its driver has no compiler"):
+        devices.candidates("0:3")
+
+
+@pytest.fixture
+def best_device_cannot_build(use_device, monkeypatch):
+    real, source = devices.candidates()[0], program._source
+    other = "gpu" if real.shape == "cpu" else "cpu"
+    monkeypatch.setattr(program, "_source", lambda shape: "not_a_type x;" if shape == other else source(shape))
+    monkeypatch.delenv("AFTERGLOW_DEVICE", raising=False)
+    program.forget_contexts()
+    use_device(dataclasses.replace(real, name="Broken", shape=other), real)
+
+
+def test_the_next_device_takes_over_with_a_warning(best_device_cannot_build):
+    with pytest.warns(RuntimeWarning, match="failure on Broken"):
+        assert analyse(tone(1024, 0), sample_rate=1e6).spectra == 1
+
+
+def test_a_driver_that_does_not_know_the_processor(monkeypatch):
+    monkeypatch.setattr(program, "_source", lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
+    program.forget_contexts()
+    with pytest.raises(RuntimeError, match="install a newer PoCL"):
+        afterglow.Analyzer(1e6)
+
+
+def test_a_named_device_fails_with_its_build_log(best_device_cannot_build):
+    with pytest.raises(RuntimeError, match=r"(?s)BUILD_PROGRAM_FAILURE.*not_a_type"):
+        afterglow.Analyzer(1e6, device="Broken")
+
+
+@pytest.mark.parametrize(
+    ("breakage", "advice"),
+    [
+        ("sys.modules['pyopencl'] = None", "python3-pyopencl"),
+        ("import pyopencl as cl; cl.get_platforms = lambda: cl.Context([])", "pocl-opencl-icd"),
+        ("import pyopencl as cl; cl.get_platforms = list", "pocl-opencl-icd"),
+    ],
+)
+def test_without_opencl(breakage, advice):
+    script(f"""
+        import sys; {breakage}
+        import pytest
+        from gnuradio import afterglow, blocks, gr
+        from gnuradio.afterglow.cli.main import main
+        from PyQt5.QtWidgets import QApplication
+        for make in (afterglow.Analyzer, afterglow.sink_c):
+            with pytest.raises(RuntimeError, match="{advice}"):
+                make(1e6)
+        assert main(["devices"]) == 1
+
+        application, flowgraph = QApplication([]), gr.top_block()
+        sink = afterglow.qt_sink_c(1e6)
+        flowgraph.connect(blocks.null_source(8), blocks.head(8, 10**7), sink)
+        flowgraph.run()
+        sink.widget().show()
+        application.processEvents()
+        assert "{advice}" in sink.widget().spectrum.notice
+    """)
