@@ -44,14 +44,14 @@ def kernels(samples, size=1024, hop=None, mask=None):
     loaded = pipeline.program.constant(np.resize(samples, ON_CARD)), None
     pipeline.configure(Settings(sample_rate=RATE, fft_size=size), hop or size)
     if mask is not None:
-        pipeline.arm(Limits.of(np.full(size, mask), np.inf), lambda results: None)
+        pipeline.limit_test.arm(Limits.of(np.full(size, mask), np.inf), lambda results: None)
 
     def work():
         pipeline.start_rows(0)
         pipeline.clear()
         for done in range(PASSES):
             pipeline.analyse_loaded(loaded, done * spectra, spectra)
-        pipeline._limit_test.deliver()
+        pipeline.limit_test.deliver()
         assert sum(pipeline.read_traces()[1:]) == PASSES * spectra
 
     return timed(work, PASSES * ON_CARD)
@@ -110,10 +110,10 @@ def armed(samples):
         pairs = {
             f"Analyzer.feed at {size}": (feed(samples, size), feed(samples, size, quiet)) for size in (64, 1024, 65536)
         }
-        pairs["the same at 1024, every bin breaking"] = feed(samples), feed(samples, trigger=mask(-150))
+        pairs["the same at 1024, every bin over the mask"] = feed(samples), feed(samples, trigger=mask(-150))
         if DEVICE.kind != "cpu":
             pairs["kernels"] = kernels(samples), kernels(samples, mask=-30)
-            pairs["kernels, every bin breaking"] = kernels(samples), kernels(samples, mask=-150)
+            pairs["kernels, every bin over the mask"] = kernels(samples), kernels(samples, mask=-150)
         for name, (plain, watching) in pairs.items():
             figures = in_turn({"no trigger": plain, "armed mask": watching}, 31)
             report(f"{name}, MS/s", figures)

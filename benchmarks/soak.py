@@ -5,6 +5,7 @@ Usage: soak.py [MINUTES]    20 by default
 
 import collections
 import faulthandler
+import itertools
 import logging
 import os
 import random
@@ -20,8 +21,7 @@ import numpy as np
 from harness import ROOT  # noqa: F401  It puts the checkout on the path.
 
 # isort: split
-from gnuradio import afterglow, gr
-from gnuradio.afterglow.blocks.paced_source import PacedSource
+from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.opencl.program import Program
 from gnuradio.afterglow.sources import scene
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
@@ -50,7 +50,7 @@ CHOICES = dict(
     frame_rate=(20, 60),
     on_overload=("wait", "skip"),
 )
-KEYS = [name for name, command in ACTIONS.items() if command.key and command.run]
+KEYS = [name for name, action in ACTIONS.items() if action.key and action.run]
 
 buffer_bytes, make_buffer = weakref.WeakKeyDictionary(), Program.empty
 
@@ -83,7 +83,7 @@ def use_the_window():
         widget.resize(random.randrange(600, 1300), random.randrange(400, 850))
         counts["resizes"] += 1
     else:
-        widget.command("freeze" if widget.state.frozen else random.choice(KEYS))
+        widget.perform("freeze" if widget.state.frozen else random.choice(KEYS))
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
@@ -98,15 +98,17 @@ for size in SIZES:  # so that the compiler's memory is not counted as growth
     afterglow.Analyzer(1e6, fft_size=size).close()
 application, flowgraph = QApplication([]), gr.top_block()
 sink = afterglow.qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY)
-source, widget = PacedSource(scene.arrays(), scene.SAMPLE_RATE), sink.widget()
-flowgraph.connect(source, sink)
+samples, widget = np.concatenate(list(itertools.islice(scene.arrays(), scene.BLOCKS_PER_BURST))), sink.widget()
+(recording := folder / "scene.cf32").write_bytes(samples.data)
+del samples
+flowgraph.connect(blocks.file_source(8, str(recording), True), blocks.throttle(8, scene.SAMPLE_RATE), sink)
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
 setter, timer = threading.Thread(target=change_settings), QTimer()
 timer.timeout.connect(use_the_window)
 QTimer.singleShot(round(1000 * SECONDS), application.quit)
 for start in (flowgraph.start, widget.show, setter.start, lambda: timer.start(250), application.exec):
     start()
-survived = setter.is_alive() and not sink._worker.supervisor.problem
+survived = setter.is_alive() and not sink._session.update().problem
 for stop in (done.set, setter.join, flowgraph.stop, flowgraph.wait, lambda: shutil.rmtree(folder)):
     stop()
 

@@ -97,7 +97,7 @@ def main():
 
     def end(before):
         seconds, samples, busy, frames = (b - a for a, b in zip(before, counters(), strict=True))
-        device = sinks[0]._worker.supervisor.engine.pipeline.device.name if options.sink.endswith("sink_c") else None
+        device = sinks[0]._session.update().device if options.sink.endswith("sink_c") else None
         figures = {"MS/s": samples / seconds / 1e6, "cores": busy / seconds, "frames/s": frames / seconds}
         print(json.dumps(figures | {"device": device}), flush=True)
         os._exit(0)  # gr-fosphor may not stop once the event loop has

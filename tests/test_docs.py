@@ -23,7 +23,7 @@ import sys
 from gnuradio.afterglow.cli import main
 from gnuradio.afterglow.cli import window
 opened = window.Window.__init__
-window.Window.__init__ = lambda self, *first, **_: opened(self, *first[:3], 0.3)
+window.Window.__init__ = lambda self, *first: opened(self, *first[:3], 0.3, first[4])
 arguments = [each.replace("rtlsdr", "standin") for each in sys.argv[1:]]
 sys.exit(main.main(arguments + ["--duration", "2.5"] * (arguments[:2] == ["watch", "driver=standin"])))' "$@" """,
     "sudo": 'DESTDIR=$HOME/root exec "$@"',

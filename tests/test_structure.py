@@ -56,9 +56,8 @@ def imports(module):
 def our_imports(module):
     for origin, name in imports(module):
         if origin.startswith("."):
-            yield next(
-                filter(TREES.get, (each.lstrip(".") for each in (f"{origin}.{name}", origin, f"{origin}.__init__")))
-            )
+            paths = (f"{path}{tail}".lstrip(".") for path in (f"{origin}.{name}", origin) for tail in ("", ".__init__"))
+            yield next(filter(TREES.get, paths))
 
 
 @pytest.mark.parametrize("module", TREES)

@@ -27,9 +27,8 @@ class Analyzer(Adapter):
         """Takes complex or real samples, any number of them. The caller may reuse the array at once."""
         array = np.asarray(samples)
         if array.ndim != 1 or array.dtype.kind not in "cfiu":
-            raise ValueError(
-                f"samples must be a one-dimensional array of numbers, not {array.dtype} of shape {array.shape}"
-            )
+            found = f"{array.dtype} of shape {array.shape}"
+            raise ValueError(f"samples must be a one-dimensional array of numbers, not {found}")
         self._session.feed(SampleBlock(array))
 
     def close(self) -> None:

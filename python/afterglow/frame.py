@@ -86,15 +86,6 @@ def frame_of(update: Update) -> Frame:
     """For an update with all its parts. The frame's arrays are its own, so users may change them."""
     traces, report = update.traces, trigger_report(update)
     assert traces and update.density
-    return Frame(
-        settings=update.settings,
-        hop=update.hop,
-        spectra=traces.spectra,
-        invalid_spectra=traces.invalid_spectra,
-        skipped_samples=traces.skipped_samples,
-        lost_captures=report.lost_captures,
-        lost_events=report.lost_events,
-        _density=update.density,
-        _waterfall=update.waterfall,
-        **dict(zip(TRACES, traces.levels.copy(), strict=True)),
-    )
+    counts = traces.spectra, traces.invalid_spectra, traces.skipped_samples, report.lost_captures, report.lost_events
+    levels = dict(zip(TRACES, traces.levels.copy(), strict=True))
+    return Frame(update.settings, update.hop, *counts, **levels, _density=update.density, _waterfall=update.waterfall)

@@ -7,8 +7,7 @@ from unittest import mock
 import numpy as np
 import pmt
 from gnuradio import afterglow, blocks, gr, gr_unittest
-from gnuradio.afterglow.opencl import candidates
-from gnuradio.afterglow.runtime import build
+from gnuradio.afterglow import opencl
 from gnuradio.afterglow.runtime.engine import Engine
 from gnuradio.fft import window
 from streams import Tap, rx_time, tag
@@ -113,7 +112,7 @@ class TestSettings(Case):
         changes |= dict(db_per_div=2, level_offset=7, persistence=9, average_time=4, waterfall_span=8, frame_rate=20)
         changes |= dict(waterfall_detector="average", on_overload="skip", follow_tags=True)
         changes["trigger"] = afterglow.MaskTrigger([(0, 0), (1e6, 0)])
-        changes["device"] = candidates()[0].index
+        changes["device"] = opencl.candidates()[0].index
         for keyword, value in changes.items():
             getattr(sink, f"set_{keyword}")(value)
         self.assertEqual(vars(sink.settings), changes)
@@ -178,9 +177,9 @@ class TestSettings(Case):
         self.assertFalse(len(sink.frame().waterfall))
 
     def test_the_stream_flows_while_kernels_build(self):
-        sink, built, real_open = afterglow.sink_c(1e6), threading.Event(), build.open_pipeline
+        sink, built, real_open = afterglow.sink_c(1e6), threading.Event(), opencl.open_pipeline
         self.start_endless(sink)
-        with mock.patch.object(build, "open_pipeline", lambda *target: built.wait(60) and real_open(*target)):
+        with mock.patch.object(opencl, "open_pipeline", lambda *target: built.wait(60) and real_open(*target)):
             sink.set_fft_size(64)
             before = sink.nitems_read(0)
             wait_until(lambda: sink.nitems_read(0) > before + 2**24, 50)
@@ -188,9 +187,9 @@ class TestSettings(Case):
             wait_until(lambda: len(sink.frame().live) == 64)
 
     def test_a_size_set_before_the_run_covers_the_whole_stream(self):
-        sink, real_open = afterglow.sink_c(1e6, overlap=0), build.open_pipeline
+        sink, real_open = afterglow.sink_c(1e6, overlap=0), opencl.open_pipeline
         self.flowgraph.connect(blocks.null_source(8), blocks.head(8, 2**24), sink)
-        with mock.patch.object(build, "open_pipeline", lambda *target: time.sleep(1) or real_open(*target)):
+        with mock.patch.object(opencl, "open_pipeline", lambda *target: time.sleep(1) or real_open(*target)):
             sink.set_fft_size(64)
             self.flowgraph.run()
         self.assertEqual(sink.frame().spectra, 2**18)

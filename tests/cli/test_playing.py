@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 from files import NAME, retuned
+from gnuradio.afterglow.cli.transport import Transport
 from gnuradio.afterglow.cli.window import Window
-from gnuradio.afterglow.ui.controls.transport import Transport
 from gnuradio.afterglow.ui.qt import QPoint, Qt
 from pytest import approx
 from screen import QTest, waterfall_levels
@@ -117,7 +117,7 @@ def test_live(stand_in_radio):
     source = """
         from gnuradio.afterglow.cli.main import main
         from gnuradio.afterglow.cli.window import Window
-        from gnuradio.afterglow.ui.controls.tuner import Tuner
+        from gnuradio.afterglow.cli.tuner import Tuner
         from PyQt5.QtCore import Qt
         from PyQt5.QtTest import QTest
         from PyQt5.QtWidgets import QApplication
@@ -170,7 +170,7 @@ def test_live_shows_overflows_and_silence(stand_in_radio):
     source = """
         from gnuradio.afterglow.cli.main import main
         from gnuradio.afterglow.cli.window import Window
-        from gnuradio.afterglow.ui.controls.tuner import Tuner
+        from gnuradio.afterglow.cli.tuner import Tuner
         from PyQt5.QtWidgets import QApplication
         from support import wait_until
 

@@ -10,11 +10,10 @@ import pmt
 
 from ..core.update import Update
 from ..opencl import DeviceError
-from ..runtime.session import Session
 from ..ui.config import DisplayConfig, load_view
 from ..ui.link import DisplayLink
 from .sink import FREQ, Sink, new_session
-from .tags import Reader
+from .tags import TagReader
 
 if TYPE_CHECKING:
     from ..ui.qt import QWidget
@@ -25,24 +24,17 @@ _log = logging.getLogger(__name__)
 class QtSink(Sink):
     """Opens the session itself. It adds the message port `freq` out, which tells the frequency of a double click."""
 
-    def __init__(
-        self,
-        name: str,
-        dtype: type,
-        session: Session,
-        link: DisplayLink,
-        parent: "QWidget | None",
-        reader: Reader | None = None,
-    ) -> None:
+    def __init__(self, name: str, dtype: type, reader: TagReader, link: DisplayLink, parent: "QWidget | None") -> None:
+        session = reader.session
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
-        session.subscribers.add(link.frames.put)
+        session.subscribe(link.frames.put)
         try:
             link.frames.put(session.open().update())
         except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
             _log.error("%s", error)
             link.frames.put(Update(session.settings, problem=str(error)))
-        super().__init__(name, dtype, session, reader)
+        super().__init__(name, dtype, reader)
         self.message_port_register_out(FREQ)
 
     def widget(self) -> "QWidget":
@@ -80,7 +72,7 @@ class qt_sink_c(QtSink):
         config, scale = load_view(view) if view else (config, {})
         session = new_session(sample_rate, **settings | scale)
         link = DisplayLink(session, config, str(title), bool(single_shot))
-        super().__init__(self._NAME, self._DTYPE, session, link, parent)
+        super().__init__(self._NAME, self._DTYPE, TagReader(session), link, parent)
 
 
 class qt_sink_f(qt_sink_c):

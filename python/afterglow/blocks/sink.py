@@ -15,7 +15,7 @@ from ..runtime.stages import SessionSettings
 from ..triggers.event import Event
 from . import lifetime
 from .pacing import Pacer, half_buffer
-from .tags import Reader, TagReader, number
+from .tags import TagReader, number
 
 FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
@@ -31,10 +31,10 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in, `spectrum` and `trigger` out. The methods here are for GNU Radio's scheduler."""
 
-    def __init__(self, name: str, dtype: type, session: Session, reader: Reader | None = None) -> None:
+    def __init__(self, name: str, dtype: type, reader: TagReader) -> None:
         gr.sync_block.__init__(self, name, [dtype], None)
-        Adapter.__init__(self, session)
-        self._session, self._reader = session, reader or TagReader(session)
+        Adapter.__init__(self, reader.session)
+        self._session, self._reader = reader.session, reader
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
         self.message_port_register_out(_SPECTRUM)
@@ -50,9 +50,8 @@ class Sink(gr.sync_block, Adapter):
         self.set_output_multiple(1)  # the buffer exists by now, and the stream's last samples must get through
         self._pacer = Pacer()
         # A port's subscriber ends with the stream, so it has to get its messages before the stream goes on.
-        self._session.subscribers.remove(self._send_spectrum)
-        if self._is_connected(_SPECTRUM):
-            self._session.subscribers.add(self._send_spectrum, Parts.TRACES, blocking=True)
+        parts = Parts.TRACES if self._is_connected(_SPECTRUM) else Parts.NONE
+        self._session.subscribe(self._send_spectrum, parts, blocking=True)
         self._session.listen("trigger", self._send_event if self._is_connected(_TRIGGER) else None)
         self._session.start()
         return True
@@ -68,10 +67,8 @@ class Sink(gr.sync_block, Adapter):
         available = len(samples)
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
-        if self._reader.needs_tags:
-            taken = self._reader.read(samples, self.get_tags_in_window(0, 0, len(samples)), self.nitems_read(0))
-        else:
-            taken = self._reader.read(samples, (), 0)
+        tags = self.get_tags_in_window(0, 0, len(samples)) if self._reader.needs_tags else ()
+        taken = self._reader.read(samples, tags, self.nitems_read(0) if tags else 0)
         if taken == available:
             self._pacer.pause_after(taken, settings)
         return taken
@@ -117,7 +114,7 @@ class sink_c(Sink):
     _DTYPE: type = np.complex64
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
-        super().__init__(self._NAME, self._DTYPE, new_session(sample_rate, **settings).open())
+        super().__init__(self._NAME, self._DTYPE, TagReader(new_session(sample_rate, **settings).open()))
 
 
 class sink_f(sink_c):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from fractions import Fraction
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pmt
@@ -30,60 +30,51 @@ def _seconds(value: Any) -> Fraction:
     return sum((Fraction(number(pmt.tuple_ref(value, index))) for index in (0, 1)), Fraction())
 
 
-class Reader(Protocol):
-    """Turns a block's input into sample blocks for its session."""
-
-    @property
-    def needs_tags(self) -> bool: ...
-
-    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
-        """Returns how many it took. `first` is the offset that a tag on the first of them has."""
-
-
 class TagReader:
     def __init__(self, session: Session, on_tuning: Callable[[bool], None] | None = None) -> None:
         """`on_tuning` is called at each `rx_freq`, with whether the band changed."""
         self.samples = 0  # so far
-        self._session, self._on_tuning = session, on_tuning
+        self.session, self._on_tuning = session, on_tuning
         self._expected: Fraction | None = None  # Unix time of the next sample
         self._ignored: set[str] = set()
 
     @property
     def needs_tags(self) -> bool:
-        return self._session.settings.follow_tags
+        return self.session.settings.follow_tags
 
     def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
-        """Stops before the next tag that matters, so that each takes effect at its very sample."""
-        if tags and self.needs_tags:
+        """Returns how many it took: none past a tag, so that each takes effect at its very sample.
+
+        `first` is the offset that a tag on the first sample has.
+        """
+        if tags and self.session.settings.follow_tags:
             tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
             self._follow({pmt.symbol_to_string(tag.key): tag.value for tag in tags if tag.offset == first})
             samples = samples[: min((tag.offset - first for tag in tags if tag.offset > first), default=None)]
-        taken = self._session.feed(SampleBlock(samples))
+        taken = self.session.feed(SampleBlock(samples))
         self.samples += taken
         if self._expected is not None:
-            self._expected += taken / Fraction(self._session.settings.sample_rate)
+            self._expected += taken / Fraction(self.session.settings.sample_rate)
         return taken
 
     def _follow(self, values: dict[str, Any]) -> None:
-        before = self._session.settings
+        before = self.session.settings
         # The time comes last, so that a gap counts towards the new band, in its samples.
         for key, value in sorted(values.items()):
             try:
-                self._session.feed(self._block_for(key, value))
+                self.session.feed(self._block_for(key, value))
             except (ValueError, OverflowError) as error:
                 if key not in self._ignored:
                     self._ignored.add(key)
                     _log.warning("ignored an %s tag: %s", key, error)
         if self._on_tuning and "rx_freq" in values:
-            self._on_tuning(restarts(before, self._session.settings))
+            self._on_tuning(restarts(before, self.session.settings))
 
     def _block_for(self, key: str, value: Any) -> SampleBlock:
-        if key != "rx_time":
-            return (
-                SampleBlock(sample_rate=number(value))
-                if key == "rx_rate"
-                else SampleBlock(center_frequency=number(value))
-            )
+        if key == "rx_rate":
+            return SampleBlock(sample_rate=number(value))
+        if key == "rx_freq":
+            return SampleBlock(center_frequency=number(value))
         utc = _seconds(value)
         jump, self._expected = 0 if self._expected is None else utc - self._expected, utc
-        return SampleBlock(utc=float(utc), gap=max(0, round(jump * Fraction(self._session.settings.sample_rate))))
+        return SampleBlock(utc=float(utc), gap=max(0, round(jump * Fraction(self.session.settings.sample_rate))))

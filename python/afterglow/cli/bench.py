@@ -7,23 +7,21 @@ import statistics
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from .. import opencl
 from ..core.samples import SampleBlock
 from ..core.settings import nominal_hop
 from ..core.update import Update
 from ..core.windows import window_taps
 from ..frame import frame_of
-from ..opencl import DeviceError, open_pipeline
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
-from ..ui.link import DisplayLink, StaticControl
+from ..ui.config import DisplayConfig
+from ..ui.link import DisplayLink
 from . import flags
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
 
 EXAMPLE = "afterglow bench --fft-size 1024"
 
@@ -40,12 +38,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     settings = SessionSettings(sample_rate=_SAMPLE_RATE, overlap=0, **flags.given(options))
-    pipeline = open_pipeline(settings.device, settings.fft_size)
+    pipeline = opencl.open_pipeline(settings.device, settings.fft_size)
     samples = np.random.default_rng(0).standard_normal(2 * _MAX_SAMPLES, np.float32).view(np.complex64)
     samples *= 0.01
     error = _largest_error(pipeline, settings, samples)
     if not error <= _TOLERANCE:
-        raise DeviceError(f"{pipeline.device.name} gives wrong results, by {error:.3g} dB; try another --device")
+        raise opencl.DeviceError(f"{pipeline.device.name} gives wrong results, by {error:.3g} dB; try another --device")
 
     overlaps = (0, 0.5, 0.75, 0.9375, 1 - 1 / settings.fft_size)
     report = {
@@ -75,7 +73,7 @@ def _median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
     return statistics.median(once() for _ in range(rounds))
 
 
-def _largest_error(pipeline: "Pipeline", settings: SessionSettings, noise: np.ndarray) -> float:
+def _largest_error(pipeline: "opencl.Pipeline", settings: SessionSettings, noise: np.ndarray) -> float:
     """In dB against numpy's float64, on noise and a tone between bins."""
     size = settings.fft_size
     samples = noise[: 40 * size] + (0.01 * np.exp(0.7j * np.arange(40 * size))).astype(np.complex64)
@@ -93,7 +91,7 @@ def _largest_error(pipeline: "Pipeline", settings: SessionSettings, noise: np.nd
     return float(np.abs(np.concatenate(errors)).max())
 
 
-def _stages(pipeline: "Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, float]:
+def _stages(pipeline: "opencl.Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, float]:
     """Seconds for the samples and one frame of them. Stages on the device are timed by its own clock."""
     profiled = type(pipeline)(pipeline.device, settings.fft_size, profiling=True)
     session, events = Session(settings).open(profiled), profiled.program.events
@@ -124,7 +122,7 @@ def _painting(session: Session, samples: np.ndarray) -> float:
     from ..ui.widget import AnalyzerWidget
 
     application = offscreen_application()
-    widget = AnalyzerWidget(link := DisplayLink(StaticControl(session.settings)))
+    widget = AnalyzerWidget(link := DisplayLink(session, DisplayConfig()))
     widget.resize(*_WINDOW)
     widget.show()
     seconds = []
@@ -137,18 +135,13 @@ def _painting(session: Session, samples: np.ndarray) -> float:
     return statistics.median(seconds)
 
 
-def _sustained(pipeline: "Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, Any]:
+def _sustained(pipeline: "opencl.Pipeline", settings: SessionSettings, samples: np.ndarray) -> dict[str, Any]:
     """From an ordinary array in the host's memory, with a frame read after each pass."""
     hop = nominal_hop(settings)
     part = samples[: max(2 * settings.fft_size, int(0.1 * pipeline.spectra_per_second(hop) * hop))]
     session = Session(settings).open(pipeline)
     rate = len(part) / _median_seconds(lambda: _analysed(session, part))
-    return {
-        "overlap": settings.overlap,
-        "hop": hop,
-        "sample_rate": rate,
-        "spectra_per_second": rate / hop,
-    }
+    return {"overlap": settings.overlap, "hop": hop, "sample_rate": rate, "spectra_per_second": rate / hop}
 
 
 def _as_text(report: dict[str, Any]) -> str:

@@ -3,6 +3,7 @@
 import argparse
 
 from ..core.files import check_writable, write_whole
+from ..core.samples import SampleBlock
 from ..runtime.stages import SessionSettings
 from ..sources import scene
 from ..sources.player import Player
@@ -29,12 +30,11 @@ def run(options: argparse.Namespace) -> None:
     if picture:
         check_writable(picture, "--picture")
         duration = _PICTURE_SECONDS if duration is None and not has_display() else duration
-    settings = SessionSettings(
-        sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **flags.given(options)
-    )
+    given = flags.given(options)
+    settings = SessionSettings(sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **given)
     advice = None if picture else "pass --picture FILE.png to save one instead"
     window = Window(settings, DisplayConfig(), "Afterglow demo", duration, advice)
-    player = Player(scene.Scene(), window.session)
+    player = Player(window.session, lambda *_: map(SampleBlock, scene.arrays()))
     window.run(player.open, player.close)
     if picture:
         write_whole(picture, export.encoded(window.widget.grab().toImage(), picture.suffix[1:] or "png"))

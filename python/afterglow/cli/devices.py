@@ -27,13 +27,9 @@ def run(options: argparse.Namespace) -> None:
     except (DeviceError, ValueError) as error:
         chosen, refusal = None, error
 
-    report = {
-        "chosen": chosen,
-        "platforms": [
-            {"index": p.index, "name": p.name, "version": p.version, "problem": p.problem} for p in platforms
-        ],
-        "devices": [entry | {"chosen": index == chosen} for index, entry in devices.items()],
-    }
+    about = [{key: getattr(each, key) for key in ("index", "name", "version", "problem")} for each in platforms]
+    entries = [entry | {"chosen": index == chosen} for index, entry in devices.items()]
+    report = {"chosen": chosen, "platforms": about, "devices": entries}
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
     if chosen is None:
         raise refusal

@@ -3,9 +3,9 @@
 import argparse
 import importlib.util
 import shutil
-import sys
 
 from ..core.installation import PACKAGE, installed_blocks
+from .sources import say
 
 EXAMPLE = "afterglow fosphor install"
 
@@ -43,4 +43,4 @@ def run(options: argparse.Namespace) -> None:
     importlib.invalidate_caches()
     found = importlib.util.find_spec("gnuradio.fosphor")
     if found and found.origin and not module.samefile(found.origin):
-        print(f"afterglow: scripts get the real gr-fosphor until you remove it: {found.origin}", file=sys.stderr)
+        say(f"scripts get the real gr-fosphor until you remove it: {found.origin}")

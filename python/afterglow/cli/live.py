@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..ui.controls.tuner import Tuner
+    from .tuner import Tuner
     from .window import Window
 
     radio = sources.open_radio(options.radio, options)

@@ -16,17 +16,21 @@ from . import flags, sources
 
 EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
 
+# A function of `measure`: the names of its arguments and of its results, and the help for its flag.
+_BAND_MEASUREMENTS = {
+    "band_power": (["low", "high"], ["level"], "the mean power in the band"),
+    "occupied_bandwidth": (["low", "high"], ["bandwidth"], "the width that holds 99%% of it"),
+    "adjacent_channel_power": (["center", "width", "spacing"], ["lower", "upper"], "a channel's neighbours, in dBc"),
+}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=sources.FILE_HELP)
     parser.add_argument("--json", action="store_true", help="print a JSON object")
     add = parser.add_argument_group("bands, in absolute Hz; each flag may be repeated").add_argument
-    for flag, names, text in (
-        ("--band-power", ("LOW", "HIGH"), "the mean power in the band"),
-        ("--occupied-bandwidth", ("LOW", "HIGH"), "the width that holds 99%% of it"),
-        ("--adjacent-channel-power", ("CENTER", "WIDTH", "SPACING"), "the power of a channel's neighbours, in dBc"),
-    ):
-        add(flag, type=flags.hertz, nargs=len(names), metavar=names, action="append", default=[], help=text)
+    for name, (arguments, _, text) in _BAND_MEASUREMENTS.items():
+        flag, metavar = "--" + name.replace("_", "-"), tuple(map(str.upper, arguments))
+        add(flag, type=flags.hertz, nargs=len(arguments), metavar=metavar, action="append", default=[], help=text)
     sources.add_arguments(parser)
     flags.add_settings(parser, flags.ANALYSIS)
 
@@ -49,36 +53,22 @@ def run(options: argparse.Namespace) -> None:
     excerpt.check_length(samples := update.contiguous_samples, settings)
     excerpt.check_valid(frame := frame_of(update))
 
-    report = {
-        "sample_rate": settings.sample_rate,
-        "center_frequency": settings.center_frequency,
-        "samples": samples,
-        "spectra": frame.spectra,
-        "invalid_spectra": frame.invalid_spectra,
-        "noise_bandwidth": frame.noise_bandwidth,
-        "level_unit": level_unit(settings.level_offset),
-        "peaks": [peak._asdict() for peak in measure.peaks(frame)],
-        "max_hold_peaks": [peak._asdict() for peak in measure.peaks(frame, trace="max_hold")],
-    } | _bands(frame, options)
+    report = {name: getattr(settings, name) for name in ("sample_rate", "center_frequency")} | {"samples": samples}
+    report |= {name: getattr(frame, name) for name in ("spectra", "invalid_spectra", "noise_bandwidth")}
+    report["level_unit"] = level_unit(settings.level_offset)
+    for key, trace in (("peaks", "average"), ("max_hold_peaks", "max_hold")):
+        report[key] = [peak._asdict() for peak in measure.peaks(frame, trace=trace)]
+    report |= _bands(frame, options)
     print(json.dumps(report, indent=2) if options.json else _as_text(report))
 
 
 def _bands(frame: Frame, options: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
-    def adjacent(center: float, width: float, spacing: float) -> dict[str, float]:
-        lower, upper = measure.adjacent_channel_power(frame, center, width, spacing)
-        return dict(center=center, width=width, spacing=spacing, lower=lower, upper=upper)
-
-    bands = {
-        "band_power": [
-            dict(low=low, high=high, level=measure.band_power(frame, low, high)) for low, high in options.band_power
-        ],
-        "occupied_bandwidth": [
-            dict(low=low, high=high, bandwidth=measure.occupied_bandwidth(frame, low, high))
-            for low, high in options.occupied_bandwidth
-        ],
-        "adjacent_channel_power": [adjacent(*channel) for channel in options.adjacent_channel_power],
-    }
-    return {name: results for name, results in bands.items() if results}
+    bands: dict[str, list[dict[str, float]]] = {}
+    for name, (arguments, results, _) in _BAND_MEASUREMENTS.items():
+        for values in getattr(options, name):
+            measured = np.atleast_1d(getattr(measure, name)(frame, *values)).tolist()
+            bands.setdefault(name, []).append(dict(zip(arguments + results, values + measured, strict=True)))
+    return bands
 
 
 def _as_text(report: dict[str, Any]) -> str:
@@ -98,10 +88,8 @@ def _as_text(report: dict[str, Any]) -> str:
         f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}",
     ]
     for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):
-        places = (round(peak["frequency"] / size, digits) + 0.0 for peak in report[key])  # never -0.00
-        rows = [
-            f"{f:16.{digits}f} {prefix}Hz {p['level']:9.2f} {unit}" for f, p in zip(places, report[key], strict=True)
-        ]
+        peaks = ((round(peak["frequency"] / size, digits) + 0.0, peak["level"]) for peak in report[key])  # never -0.00
+        rows = [f"{place:16.{digits}f} {prefix}Hz {level:9.2f} {unit}" for place, level in peaks]
         lines += ["", title, *(rows or ["  none"])]
     bands = [f"Power from {between(band)}: {band['level']:.2f} {unit}" for band in report.get("band_power", [])]
     for band in report.get("occupied_bandwidth", []):

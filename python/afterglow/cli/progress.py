@@ -29,9 +29,3 @@ class Progress:
             left = (now - self._began) * (1 - share) / share
             line = f"{self._doing} [{'#' * round(share * width):<{width}}] {share:4.0%}, {left:.0f} s left"
         print("\r" + line[:columns].ljust(columns), end="", file=sys.stderr, flush=True)
-
-    def __enter__(self) -> "Progress":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        wipe()

@@ -15,6 +15,7 @@ from ..core.update import Update
 from ..frame import frame_of
 from ..runtime.session import Session
 from ..ui.config import DisplayConfig
+from ..ui.link import DisplayLink
 from ..ui.viewport import automatic_contrast, automatic_scale
 from . import flags, sources
 
@@ -43,8 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..ui.report import report_png
-
     check_writable(options.output, "-o", ".png")
     config, given = flags.display(options, _CONFIG)
     excerpt = sources.Excerpt(options.file, options)
@@ -62,8 +61,9 @@ def run(options: argparse.Namespace) -> None:
     excerpt.check_valid(frame := frame_of(update))
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
-    update = replace(update, device=_facts(excerpt), utc_origin=None)  # for the status line
-    write_whole(options.output, report_png(update, config, title, options.size))
+    link = DisplayLink(session, config, title)
+    link.frames.put(replace(update, device=_facts(excerpt), utc_origin=None))  # for the status line
+    write_whole(options.output, _picture(link, options.size))
     sources.say(f"saved {options.output}")
 
 
@@ -86,6 +86,23 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
     if "reference_level" not in given and frame_of(update).max_hold.max() > update.settings.reference_level:
         return fitted("Drawing again", update)
     return update
+
+
+def _picture(link: DisplayLink, size: tuple[int, int]) -> bytes:
+    """The display without its controls, as PNG."""
+    from ..ui import export
+    from ..ui.application import offscreen_application
+    from ..ui.widget import AnalyzerWidget
+
+    application, widget = offscreen_application(), AnalyzerWidget(link)
+    widget.state.counts_from_start = True
+    widget.toolbar.hide()
+    widget.setFixedSize(*size)
+    widget.show()
+    application.processEvents()
+    for index in range(1, widget.splitter.count()):
+        widget.splitter.handle(index).hide()
+    return export.as_png(widget.grab().toImage(), frame_of(widget.state.update), link.title)
 
 
 def _facts(excerpt: sources.Excerpt) -> str:

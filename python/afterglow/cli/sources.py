@@ -19,8 +19,7 @@ from ..frame import Frame
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
-from . import flags
-from .progress import Progress
+from . import flags, progress
 from .signals import on_first_signal
 
 if TYPE_CHECKING:
@@ -54,6 +53,7 @@ def _gain(text: str) -> str:
 
 
 def say(text: str) -> None:
+    progress.wipe()
     print(f"afterglow: {text}", file=sys.stderr, flush=True)
 
 
@@ -75,9 +75,8 @@ def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
 
 def radio_settings(radio: "Radio", **keywords: Any) -> SessionSettings:
     """Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them."""
-    return SessionSettings(
-        sample_rate=radio.sample_rate, center_frequency=radio.center, follow_tags=True, on_overload="skip", **keywords
-    )
+    keywords |= dict(follow_tags=True, on_overload="skip")
+    return SessionSettings(sample_rate=radio.sample_rate, center_frequency=radio.center, **keywords)
 
 
 def describe_radio(radio: "Radio") -> None:
@@ -94,13 +93,9 @@ class Excerpt:
         self.recording = recording = Recording(flags.path(text), Flags(**flags.given(options, Flags._fields)))
         rate, tunings = recording.sample_rate, recording.tunings
         ends = [*(tuning.sample for tuning in tunings[1:]), recording.samples]
-        if options.capture is not None and options.capture >= len(tunings):
-            raise ValueError(
-                f"there is no capture {options.capture}: --capture counts from 0, and it has {len(tunings)}"
-            )
-        first, end = (
-            (0, ends[-1]) if options.capture is None else (tunings[options.capture].sample, ends[options.capture])
-        )
+        if (capture := options.capture) is not None and capture >= len(tunings):
+            raise ValueError(f"there is no capture {capture}: --capture counts from 0, and it has {len(tunings)}")
+        first, end = (0, ends[-1]) if capture is None else (tunings[capture].sample, ends[capture])
 
         skipped, length = (options.start or 0) * rate, (2**62 if end is None else end) - first
         if not 0 <= skipped < length - 0.5:
@@ -137,11 +132,9 @@ class Excerpt:
         return replace(settings, overlap=1 - nominal_hop(settings) / settings.fft_size)
 
     def check_length(self, samples: int, settings: Settings) -> None:
-        if samples < settings.fft_size:
+        if samples < (size := settings.fft_size):
             advice = "; pass a smaller --fft-size" * (samples >= 64)
-            raise ValueError(
-                f"{self.recording.name}: {samples} samples are too few for {settings.fft_size} points{advice}"
-            )
+            raise ValueError(f"{self.recording.name}: {samples} samples are too few for {size} points{advice}")
 
     def check_valid(self, frame: Frame) -> None:
         if not frame.spectra:
@@ -168,11 +161,11 @@ class Excerpt:
 
     def blocks(self, label: str, session: Session) -> Iterator[SampleBlock]:
         """As a recording's, with a progress bar. The session's device helps to decode them."""
-        with Progress(label, None if self.stop is None else self.stop - self.start) as progress:
-            done = 0
-            for block in self.recording.blocks(self.start, self.stop, widen=session.widen):
-                yield block
-                progress.show(done := done + len(block.samples))
+        bar, done = progress.Progress(label, None if self.stop is None else self.stop - self.start), 0
+        for block in self.recording.blocks(self.start, self.stop, widen=session.widen):
+            yield block
+            bar.show(done := done + len(block.samples))
+        progress.wipe()
         self.describe()  # what a pipe's end has shown
 
     def analyse(self, label: str, session: Session) -> Update:

@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from ..ui.controls.transport import Transport
+    from .transport import Transport
     from .window import Window
 
     if not 1e-6 <= options.speed <= 1e6:
@@ -31,9 +31,9 @@ def run(options: argparse.Namespace) -> None:
     settings = excerpt.settings(**given)
     if excerpt.stop is not None and options.waterfall_span is None:
         settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))
-    window = Window(settings, config, excerpt.recording.name, advice="afterglow render draws a picture without one")
-    player = Player(excerpt.recording, window.session, excerpt.start, excerpt.stop)
-    player.speed, player.loops = options.speed, options.loop
+    window = Window(settings, config, excerpt.recording.name, None, "afterglow render draws a picture without one")
+    player = Player(window.session, excerpt.recording.blocks, excerpt.start, excerpt.stop)
+    player.speed, player.loops, player.can_seek = options.speed, options.loop, excerpt.recording.samples is not None
     excerpt.describe()
     window.widget.state.counts_from_start = True
     window.widget.add_bar(Transport(player, window.widget.state))

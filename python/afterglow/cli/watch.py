@@ -9,14 +9,13 @@ import threading
 from typing import Any
 
 from ..core import quantities
-from ..core.commands import Configure
+from ..core.commands import Configure, Request
 from ..core.files import check_writable, write_whole
 from ..core.mask import MAX_HERTZ, Mask
-from ..core.settings import Settings, bin_frequencies
+from ..core.settings import bin_frequencies
 from ..core.update import Parts
 from ..formats.mask_csv import load_mask, mask_text
 from ..frame import Frame, frame_of
-from ..runtime.stages import SessionSettings
 from ..triggers.event import Event, trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
@@ -71,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
         check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = _trigger(options)
     watched = _opened(options)
-    _check(trigger, watched.session.settings)
+    _check(trigger, watched)
 
     stopping = threading.Event()
     with on_first_signal(stopping.set):
@@ -113,9 +112,13 @@ def _trigger(options: argparse.Namespace) -> Trigger:
     return DensityTrigger(**{name: value for name, value in keywords.items() if value is not None})
 
 
-def _check(trigger: Any, settings: SessionSettings) -> None:
+def _check(trigger: Any, watched: Watched) -> None:
     """Hours of watching must not end in finding that nothing could fire, or be kept."""
-    dataclasses.replace(settings, trigger=trigger)
+    settings = Request(watched.session.settings).after(Configure({"trigger": trigger})).settings
+    bands = [bin_frequencies(dataclasses.replace(settings, center_frequency=center)) for center in watched.centers]
+    if all(limit_levels(trigger, band)[0].min() == float("inf") for band in bands):
+        low, high = map(quantities.hertz_text, bands[0][[0, -1]])
+        raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
     if trigger.directory:
         try:
             trigger.directory.mkdir(parents=True, exist_ok=True)
@@ -127,33 +130,23 @@ def _check(trigger: Any, settings: SessionSettings) -> None:
 
 def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, stopping: threading.Event) -> bool:
     """Returns whether the trigger was armed."""
-    if not any(
-        _covers(trigger, dataclasses.replace(watched.session.settings, center_frequency=c)) for c in watched.centers
-    ):
-        low, high = (quantities.hertz_text(edge) for edge in bin_frequencies(watched.session.settings)[[0, -1]])
-        raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
-    watched.describe()
+    session = watched.session
     if armed := options.learn is None:
-        watched.session.apply(Configure({"trigger": trigger}))
+        session.apply(Configure({"trigger": trigger}))
     for has_learnt in watched.steps(options.learn):
-        if has_learnt and not armed and (frame := frame_of(watched.session.update())).spectra:
-            watched.session.apply(Configure({"trigger": dataclasses.replace(trigger, mask=_learnt(frame, options))}))
+        if has_learnt and not armed and (frame := frame_of(session.update())).spectra:
+            session.apply(Configure({"trigger": dataclasses.replace(trigger, mask=_learnt(frame, options))}))
             armed = True
-        _print(watched.session.collect("trigger"))
+        _print(session.collect("trigger"))
         if stopping.is_set():
             break
     return armed
-
-
-def _covers(trigger: Any, settings: Settings) -> bool:
-    return bool(limit_levels(trigger, bin_frequencies(settings))[0].min() < float("inf"))
 
 
 def _learnt(frame: Frame, options: argparse.Namespace) -> Mask:
     mask = learnt_mask(frame.frequencies, frame.max_hold, _MARGIN if options.margin is None else options.margin)
     if options.save_mask:
         write_whole(options.save_mask, mask_text(mask).encode())
-    progress.wipe()
     sources.say(f"learnt a mask of {len(mask)} points from {frame.spectra:,} spectra")
     return mask
 
@@ -171,9 +164,8 @@ def _sum_up(watched: Watched) -> None:
     assert traces
     counts = {"not captured": report.lost_captures, "events dropped": report.lost_events}
     counts |= {"samples skipped": traces.skipped_samples, "invalid spectra": traces.invalid_spectra}
-    losses = "".join(
-        f", {count:,} {what}" for what, count in (counts | {"overflows": watched.overflows}).items() if count
-    )
+    counts["overflows"] = watched.overflows
+    losses = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     if report.violated:
         sources.say("the limit was still broken at the end, and nothing else can fire while it is")
     sources.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")

@@ -21,13 +21,14 @@ class WatchedRecording:
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._excerpt = excerpt = sources.Excerpt(options.source, options)
-        self.centers, self.describe = excerpt.centers, excerpt.describe
+        self.centers = excerpt.centers
         self.session = Session(excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)).open()
         self.stop = self.session.finish
 
     def steps(self, learn: float | None) -> Iterator[bool]:
         """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
         session, settings = self.session, self.session.settings
+        self._excerpt.describe()
         unlearnt = max(settings.fft_size, round((learn or 0) * settings.sample_rate))  # samples
         for block in self._excerpt.blocks("Watching", session):
             session.feed(block.metadata)
@@ -51,10 +52,8 @@ class WatchedRadio:
     def overflows(self) -> int:
         return self._radio.overflows
 
-    def describe(self) -> None:
-        sources.describe_radio(self._radio)
-
     def steps(self, learn: float | None) -> Iterator[bool]:
+        sources.describe_radio(self._radio)
         self._radio.start()
         warned = False
         # An update raises the cause if the device has failed.

@@ -17,12 +17,7 @@ _MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
 
 class Window:
     def __init__(
-        self,
-        settings: SessionSettings,
-        config: DisplayConfig,
-        title: str,
-        duration: float | None = None,
-        advice: str | None = None,
+        self, settings: SessionSettings, config: DisplayConfig, title: str, duration: float | None, advice: str | None
     ) -> None:
         """With no display, `advice` says what to do instead. Without any, the window is offscreen."""
         if duration is not None and not 0 < duration <= _MAX_SECONDS:
@@ -35,7 +30,7 @@ class Window:
         self.session = Session(settings, real_time=True, collected=False).open()
         link = DisplayLink(self.session, config, title)
         link.frames.put(self.session.update())
-        self.session.subscribers.add(link.frames.put)
+        self.session.subscribe(link.frames.put)
         self.widget = AnalyzerWidget(link)
 
     def run(self, start: Callable[[], object], stop: Callable[[], object]) -> None:

@@ -1,12 +1,31 @@
 """Cuts a stream of samples into runs of whole spectra, wherever its calls happen to end."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from .settings import Settings
+
 # Shorter pieces are gathered first, because a launch costs as much as copying this many.
 _GATHERED_SAMPLES = 2**16
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Where spectra lie in the stream, from one restart to the next."""
+
+    sample: int  # spectrum 0's first
+    time: float  # seconds, of that sample
+    hop: int
+    settings: Settings
+
+    def sample_of(self, spectrum: int) -> int:
+        return self.sample + spectrum * self.hop
+
+    def time_of(self, sample: int) -> float:
+        return self.time + (sample - self.sample) / self.settings.sample_rate
 
 
 class Run(NamedTuple):

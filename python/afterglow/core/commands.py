@@ -1,37 +1,66 @@
 """What a session can be told to do. Commands are plain data, so they may come from anywhere."""
 
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from .settings import Settings
+from .settings import Settings, restarts
 
 
-class Configure(NamedTuple):
-    """Changes settings, from the next sample on."""
-
+@dataclass(frozen=True)
+class Configure:
     changes: dict[str, Any]  # by keyword
 
 
-class Clear(NamedTuple):
+@dataclass(frozen=True)
+class Clear:
     """Forgets traces, density and counts. The waterfall and the time go on."""
 
 
-class Reset(NamedTuple):
+@dataclass(frozen=True)
+class Reset:
     """Forgets all samples and results."""
 
 
-class Remark(NamedTuple):
-    """Sets the text that updates carry for the status line."""
-
-    text: str
+@dataclass(frozen=True)
+class Remark:
+    text: str  # which updates then carry, for the status line
 
 
 Command = Configure | Clear | Reset | Remark
+Target = tuple[str | None, int]  # the device and the FFT size that a pipeline is built for
 
 
 class Control(Protocol):
-    """The side of a session that a display uses. No call may wait for the analysis."""
+    """The side of a session that a display uses."""
 
     @property
     def settings(self) -> Settings: ...
 
     def apply(self, command: Command) -> None: ...
+
+
+class Request(NamedTuple):
+    """The sum of all commands so far. They are counted and not queued, so any number is carried out in one step."""
+
+    settings: Settings
+    restarts: int = 0
+    clears: int = 0
+    resets: int = 0
+    remark: str = ""
+
+    @property
+    def target(self) -> Target:
+        return self.settings.device, self.settings.fft_size
+
+    def after(self, command: Command) -> "Request":
+        """Raises ValueError for a bad setting. If the command changes nothing, it is this very request."""
+        match command:
+            case Configure(changes) if (new := replace(self.settings, **changes)) != self.settings:
+                return self._replace(settings=new, restarts=self.restarts + restarts(self.settings, new))
+            case Clear():
+                return self._replace(clears=self.clears + 1)
+            case Reset():
+                return self._replace(resets=self.resets + 1)
+            case Remark(text) if text != self.remark:
+                return self._replace(remark=text)
+        return self

@@ -18,16 +18,14 @@ _KAISER_BETA = 6.76
 
 WINDOWS = (*_COSINE_SUMS, "kaiser")
 
-# By the values of GNU Radio's window.WIN_*. Number 6 is Bartlett's, which is not offered.
-_NUMBERED = dict(enumerate(("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris"))) | {
-    7: "flat-top"
-}
+# In the order of GNU Radio's window.WIN_*. Bartlett's is not offered.
+_NUMBERED = ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", None, "flat-top")
 
 
 def window_name(window: Any) -> Any:
     """For one of GNU Radio's `window.WIN_*`. Anything else stays as it is."""
     if (isinstance(window, numbers.Integral) and not isinstance(window, bool)) or type(window).__name__ == "win_type":
-        return _NUMBERED.get(int(window), window)
+        return dict(enumerate(_NUMBERED)).get(int(window)) or window
     return window
 
 

@@ -13,6 +13,11 @@ from .. import __version__
 from ..core.clock import utc_datetime
 
 _SIGMF_VERSION = "1.2.0"
+_RECORDER = f"gr-afterglow {__version__}"
+
+
+def _core(**fields: Any) -> dict[str, Any]:
+    return {f"core:{key}": value for key, value in fields.items()}
 
 
 class CapReached(Exception):
@@ -104,36 +109,16 @@ class Capture(NamedTuple):
         """Where a sample of the stream is in the file, or would be."""
         return sum(min(max(0, sample - segment.first), len(segment.samples)) for segment in self.segments)
 
+    def _entry(self, segment: Segment) -> dict[str, Any]:
+        entry = _core(sample_start=self._place(segment.first), global_index=segment.first, frequency=segment.center)
+        moment = utc_datetime(segment.utc)
+        return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
+
     def _metadata(self) -> dict[str, Any]:
         start, end = map(self._place, self.marked)
-        return {
-            "global": {
-                "core:version": _SIGMF_VERSION,
-                "core:datatype": "cf32_le",
-                "core:sample_rate": self.sample_rate,
-                "core:recorder": f"gr-afterglow {__version__}",
-            },
-            "captures": [
-                {
-                    "core:sample_start": self._place(segment.first),
-                    "core:global_index": segment.first,
-                    "core:frequency": segment.center,
-                }
-                | (
-                    {"core:datetime": f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}"}
-                    if (moment := utc_datetime(segment.utc))
-                    else {}
-                )
-                for segment in self.segments
-            ],
-            "annotations": [
-                {
-                    "core:sample_start": start,
-                    "core:sample_count": end - start,
-                    "core:freq_lower_edge": self.band[0],
-                    "core:freq_upper_edge": self.band[1],
-                    "core:label": self.label,
-                    "core:comment": self.comment,
-                }
-            ],
-        }
+        about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=self.sample_rate, recorder=_RECORDER)
+        note = _core(sample_start=start, sample_count=end - start)
+        note |= _core(
+            freq_lower_edge=self.band[0], freq_upper_edge=self.band[1], label=self.label, comment=self.comment
+        )
+        return {"global": about, "captures": list(map(self._entry, self.segments)), "annotations": [note]}

@@ -56,9 +56,8 @@ class Extents:
             return None
         lead = offset % mmap.ALLOCATIONGRANULARITY
         try:
-            return memoryview(mmap.mmap(file.fileno(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead))[
-                lead:
-            ]
+            mapping = mmap.mmap(file.fileno(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead)
+            return memoryview(mapping)[lead:]
         except (OSError, ValueError):
             return None
 

@@ -71,10 +71,8 @@ def _read_header(header: bytes, container: Container) -> None:
     if container.format is None:
         if (sample_type := _TYPES.get(_number(header, "type"))) is None:
             raise ValueError("its GNU Radio header names no type of sample that a radio gives")
-        container.format, container.sample_rate = (
-            SampleFormat(bool(_number(header, "cplx")), *sample_type),
-            rate or None,
-        )
+        container.format = SampleFormat(bool(_number(header, "cplx")), *sample_type)
+        container.sample_rate = rate or None
         if (size := _number(header, "size")) not in (None, container.format.size):
             container.notes.append(
                 f"its items of {size} bytes are not one {container.format.name} each; --format overrules that"

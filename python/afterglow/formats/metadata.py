@@ -1,4 +1,4 @@
-"""Settles a recording's format, rate and centre: flags come first, then the header, then the name."""
+"""Resolves a recording's format, rate and centre: flags come first, then the header, then the name."""
 
 from typing import Any, NamedTuple
 
@@ -34,25 +34,22 @@ class _Sourced(NamedTuple):
 
 
 def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
-    sample_format = _first_known(
-        (flags.format, "--format"),
-        (container.format, container.origin),
-        (SampleFormat.named(name.format) if name.format else None, "the name"),
-    )
-    rate = _first_known(
-        (flags.sample_rate, "--sample-rate"), (container.sample_rate, container.origin), (name.sample_rate, name.origin)
-    )
+    def first_known(flag: str, *values: Any, name_origin: str = name.origin) -> _Sourced:
+        offers = zip(values, (flag, container.origin, name_origin), strict=True)
+        return _Sourced(*next((offer for offer in offers if offer[0] is not None), (None, "")))
+
+    named_format = SampleFormat.named(name.format) if name.format else None
+    sample_format = first_known("--format", flags.format, container.format, named_format, name_origin=ANY_NAME)
+    rate = first_known("--sample-rate", flags.sample_rate, container.sample_rate, name.sample_rate)
     _check(sample_format, rate)
     if name.origin == ANY_NAME and name.sample_rate is None and name.center == rate.value:
         name = name._replace(center=None, ambiguity="the name does not tell the centre from the rate")
     # Recorders write 0 for a frequency that they do not know.
     tunings = sorted({tuning.sample: tuning for tuning in container.tunings}.values(), key=lambda each: each.sample)
     headed = next((tuning.center for tuning in tunings if tuning.center), None)
-    center = _first_known(
-        (flags.center_frequency, "--center-frequency"), (headed, container.origin), (name.center, name.origin)
-    )
+    center = first_known("--center-frequency", flags.center_frequency, headed, name.center)
 
-    notes = [_sources(sample_format, rate, center)]
+    notes = [_origins(sample_format, rate, center)]
     if center.value is None:
         notes.append(f"{name.ambiguity or 'the centre is unknown'}, so it is 0; --center-frequency sets it")
     elif flags.center_frequency is not None:
@@ -63,10 +60,6 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
     return Metadata(sample_format.value, rate.value, _completed(tunings, first, rate.value), notes)
 
 
-def _first_known(*offers: tuple[Any, str]) -> _Sourced:
-    return _Sourced(*next((offer for offer in offers if offer[0] is not None), (None, "")))
-
-
 def _check(sample_format: _Sourced, rate: _Sourced) -> None:
     needs = ((sample_format, "sample format", _FORMAT_FLAG), (rate, "sample rate", "--sample-rate (such as 2.4M)"))
     if unknown := {what: flag for sourced, what, flag in needs if sourced.value is None}:
@@ -75,13 +68,11 @@ def _check(sample_format: _Sourced, rate: _Sourced) -> None:
         raise ValueError(f"{rate.origin} gives a sample rate of {rate.value:g} Hz; pass a true --sample-rate")
 
 
-def _sources(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:
+def _origins(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:
     taken = [(sample_format.value.name, sample_format.origin), (hertz_text(rate.value, "S/s"), rate.origin)]
     taken += [(f"centre {hertz_text(center.value)}", center.origin)] if center.origin else []
-    sources = dict.fromkeys(source for _, source in taken)
-    return "; ".join(
-        f"{', '.join(what for what, origin in taken if origin == source)} from {source}" for source in sources
-    )
+    origins = {origin: [what for what, other in taken if other == origin] for _, origin in taken}
+    return "; ".join(f"{', '.join(facts)} from {origin}" for origin, facts in origins.items())
 
 
 def _completed(tunings: list[Tuning], first: Tuning, rate: float) -> list[Tuning]:

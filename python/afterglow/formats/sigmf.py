@@ -146,10 +146,8 @@ def _described(metadata: dict[str, Any], given: SampleFormat | None, opener: Ope
         refuse("captures", "a list of objects", captures)
     container = Container("the SigMF metadata", opener, Extents())
     container.format = given or _datatype(about)
-    container.channels, container.sample_rate = (
-        _whole(about, "num_channels") or 1,
-        _number(about, "sample_rate") or None,
-    )
+    container.channels = _whole(about, "num_channels") or 1
+    container.sample_rate = _number(about, "sample_rate") or None
 
     captures = sorted(captures, key=lambda capture: _whole(capture, "sample_start"))
     # Indices count from `core:offset`, which some writers forget.

@@ -8,7 +8,8 @@ import pmt
 from gnuradio import gr
 
 from ..blocks import lifetime
-from ..blocks.tags import Reader
+from ..blocks.tags import TagReader
+from ..runtime.session import Session
 
 # On a window's first sample: the pair (its length . how many samples at its end are new), which holds from there on.
 _TAG = pmt.intern("afterglow_overlap")
@@ -68,14 +69,15 @@ class overlap_cc(gr.basic_block):
         return count * length
 
 
-class OverlapReader:
+class OverlapReader(TagReader):
     """Takes the repeated samples out of what an `overlap_cc` made. Any other stream passes as it is."""
 
     needs_tags = True
 
-    def __init__(self, inner: Reader, on_samples: Callable[[int], None]) -> None:
-        """`on_samples` is told how many are new, before `inner` gets them."""
-        self._inner, self._on_samples = inner, on_samples
+    def __init__(self, session: Session, on_samples: Callable[[int], None]) -> None:
+        """`on_samples` is told how many are new, before the session gets them."""
+        super().__init__(session)
+        self._on_samples = on_samples
         self._length = self._new = 1
         self._into_window = 0
 
@@ -84,7 +86,7 @@ class OverlapReader:
         self._on_samples(len(fresh))
         done = 0
         while done < len(fresh):  # only a stream that is not overlapped has other tags, so the offsets hold
-            done += self._inner.read(fresh[done:], tags, first + done)
+            done += super().read(fresh[done:], tags, first + done)
         return count
 
     def _next_part(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> tuple[int, np.ndarray]:

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..blocks.qt_sink import QtSink
 from ..blocks.sink import new_session
-from ..blocks.tags import TagReader
 from ..opencl import wanted_device
+from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from .overlap import OverlapReader
 from .rate import RateEstimator
@@ -18,34 +18,34 @@ from .rate import RateEstimator
 _ASSUMED_RATE = 1e6  # Hz, until a script tells the span or the clock does
 
 
+# gr-fosphor's actions in the order of their values, and our names for them.
+_ACTIONS = {
+    "DB_PER_DIV_UP": "coarser",
+    "DB_PER_DIV_DOWN": "finer",
+    "REF_UP": "lower",
+    "REF_DOWN": "raise",
+    "ZOOM_TOGGLE": "zoom_pane",
+    "ZOOM_WIDTH_UP": "pane_wider",
+    "ZOOM_WIDTH_DOWN": "pane_narrower",
+    "ZOOM_CENTER_UP": "pane_right",
+    "ZOOM_CENTER_DOWN": "pane_left",
+    "RATIO_UP": "more_spectrum",
+    "RATIO_DOWN": "more_waterfall",
+    "FREEZE_TOGGLE": "freeze",
+}
+
+
 class base_sink_c(QtSink):
-    class ui_action(enum.IntEnum):
-        DB_PER_DIV_UP = 0
-        DB_PER_DIV_DOWN = 1
-        REF_UP = 2
-        REF_DOWN = 3
-        ZOOM_TOGGLE = 4
-        ZOOM_WIDTH_UP = 5
-        ZOOM_WIDTH_DOWN = 6
-        ZOOM_CENTER_UP = 7
-        ZOOM_CENTER_DOWN = 8
-        RATIO_UP = 9
-        RATIO_DOWN = 10
-        FREEZE_TOGGLE = 11
-
-    class mouse_action(enum.IntEnum):
-        CLICK = 0
-
-    DB_PER_DIV_UP, DB_PER_DIV_DOWN, REF_UP, REF_DOWN, ZOOM_TOGGLE, ZOOM_WIDTH_UP = list(ui_action)[:6]
-    ZOOM_WIDTH_DOWN, ZOOM_CENTER_UP, ZOOM_CENTER_DOWN, RATIO_UP, RATIO_DOWN, FREEZE_TOGGLE = list(ui_action)[6:]
-    CLICK = mouse_action.CLICK
+    ui_action = enum.IntEnum("ui_action", list(_ACTIONS), start=0)  # type: ignore[misc]
+    mouse_action = enum.IntEnum("mouse_action", ["CLICK"], start=0)
+    vars().update(**ui_action.__members__, **mouse_action.__members__)  # each is an attribute too
 
     def __init__(self, parent: Any = None, title: str = "") -> None:
         session = new_session(_ASSUMED_RATE, device=None if wanted_device(None) else os.environ.get("FOSPHOR_CL_DEV"))
-        link = DisplayLink(session, title=title)
+        link = DisplayLink(session, DisplayConfig(), title)
         self._actions, self._estimator = link.actions, RateEstimator(session)
-        reader = OverlapReader(TagReader(session), self._estimator.count)
-        super().__init__("afterglow_qt_sink_c", np.complex64, session, link, parent, reader)
+        reader = OverlapReader(session, self._estimator.count)
+        super().__init__("afterglow_qt_sink_c", np.complex64, reader, link, parent)
 
     def set_frequency_range(self, center: float, span: float) -> None:
         self.set_frequency_span(span)
@@ -80,23 +80,6 @@ class base_sink_c(QtSink):
     def start(self) -> bool:
         self._estimator.restart()
         return super().start()
-
-
-# Each action's name in ui/controls/actions.py.
-_ACTIONS = {
-    "DB_PER_DIV_UP": "coarser",
-    "DB_PER_DIV_DOWN": "finer",
-    "REF_UP": "lower",
-    "REF_DOWN": "raise",
-    "ZOOM_TOGGLE": "zoom_pane",
-    "ZOOM_WIDTH_UP": "pane_wider",
-    "ZOOM_WIDTH_DOWN": "pane_narrower",
-    "ZOOM_CENTER_UP": "pane_right",
-    "ZOOM_CENTER_DOWN": "pane_left",
-    "RATIO_UP": "more_spectrum",
-    "RATIO_DOWN": "more_waterfall",
-    "FREEZE_TOGGLE": "freeze",
-}
 
 
 class qt_sink_c(base_sink_c):

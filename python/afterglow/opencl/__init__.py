@@ -12,7 +12,7 @@ from ..core.installation import PACKAGE
 from .devices import DeviceError, candidates, wanted_device
 
 if TYPE_CHECKING:
-    from .pipeline import Pipeline
+    from .pipeline import Pipeline  # others annotate with "opencl.Pipeline"
 
 _POLL_SECONDS = 0.01
 
@@ -49,13 +49,11 @@ def precompile(device: str | None, fft_size: int, cancelled: threading.Event) ->
         return
     source = f"import sys; sys.path[:] = {[str(PACKAGE.parent), *map(str, sys.path)]!a}"
     source += f"; from {PACKAGE.name}.opencl import open_pipeline; open_pipeline({device!a}, {fft_size})"
-    silent: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
+    options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
     # Python's copy of the environment, since an OpenCL loader may cut OCL_ICD_FILENAMES short in the real one.
     # Its own session keeps Ctrl-C from ending it, which would leave the compiling to this process.
-    with (
-        suppress(OSError),
-        subprocess.Popen([sys.executable, "-c", source], env=os.environ, start_new_session=True, **silent) as child,
-    ):
+    options |= {"env": os.environ, "start_new_session": True}
+    with suppress(OSError), subprocess.Popen([sys.executable, "-c", source], **options) as child:
         while child.poll() is None and not cancelled.wait(_POLL_SECONDS):
             pass
         child.kill()

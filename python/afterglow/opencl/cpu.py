@@ -35,6 +35,8 @@ _MIN_SHARES = 64  # a short file is not worth compiling a kernel for
 
 
 class CpuShape:
+    """Turns samples into `Outputs`. `GpuShape` has the same methods, but for `widen`."""
+
     def __init__(self, device: Device, fft_size: int) -> None:
         # The last pass takes tiles of lanes x lanes points.
         lanes = 16 if device.vector_width >= 16 and fft_size >= 256 else 8
@@ -43,10 +45,8 @@ class CpuShape:
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
-        self.constants = (
-            self.layout.constants() | radices | {"CHUNK": self._chunk, "MAX_POINTS": max(lanes, *self._radices)}
-        )
-        self.load_samples = _LOAD_SAMPLES
+        self.constants = self.layout.constants(CHUNK=self._chunk, MAX_POINTS=max(lanes, *self._radices), **radices)
+        self.load_samples = _LOAD_SAMPLES  # the most in one run
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
         layout = self.layout
@@ -54,16 +54,10 @@ class CpuShape:
         self._ticket = 0
         self._window = program.empty(layout.bins)
         self._widen = program.kernel("widen")
-        self._analyse = program.kernel(
-            "analyse",
-            program.zeros(1),
-            self._window,
-            program.constant(np.concatenate(list(self._twiddles()))),
-            program.empty(layout.tables * 4 * layout.bins),
-            program.empty(layout.tables * self._chunk * layout.line),
-            program.empty(4 * layout.max_spectra),
-            *outputs,
-        )
+        ticket, factors = program.zeros(1), program.constant(np.concatenate(list(self._twiddles())))
+        work, lines = (program.empty(layout.tables * size) for size in (4 * layout.bins, self._chunk * layout.line))
+        weights = program.empty(4 * layout.max_spectra)
+        self._analyse = program.kernel("analyse", ticket, self._window, factors, work, lines, weights, *outputs)
 
     def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
         shares = len(integers) // _WIDENED_SHARE
@@ -72,10 +66,8 @@ class CpuShape:
         context, flags, floats = self._program.context, cl.mem_flags, floats[: shares * _WIDENED_SHARE]
         source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=integers)
         target = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=floats)
-        kind, share = (struct.pack("I", value) for value in (_WIDENED_TYPES.index(integers.dtype), _WIDENED_SHARE))
-        self._widen.launch(
-            (shares,), (1,), kind, share, struct.pack("f", zero), struct.pack("f", scale), source, target
-        )
+        numbers = map(struct.pack, "IIff", (_WIDENED_TYPES.index(integers.dtype), _WIDENED_SHARE, zero, scale))
+        self._widen.launch((shares,), (1,), *numbers, source, target)
         return len(self._program.read(target, floats))  # which copies nothing, where the driver used the host's memory
 
     def _twiddles(self) -> Iterator[np.ndarray]:
@@ -93,8 +85,8 @@ class CpuShape:
         return self._chunk
 
     def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
-        """The samples stay where they are: the device's memory is the host's."""
-        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR
+        """Gives each run's samples as `launch` takes them, and ends once the runs' arrays are no longer needed."""
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR  # the device's memory is the host's
         for run in runs:
             head, body = (
                 cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
@@ -105,6 +97,7 @@ class CpuShape:
             self._done.wait()
 
     def launch(self, loaded: Any, batch: Batch) -> int:
+        """Queues the batch, and returns how many tables of counts it uses."""
         # A core that has little to do would cost more in its table of counts than it saves.
         cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // (2 * _CHUNK_BINS), batch.chunks))
         self._done = self._analyse.launch((cores,), (1,), batch.packed(), struct.pack("I", self._ticket), *loaded)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.settings import DENSITY_LEVELS
 from .layout import FULL_COUNT, MAX_COUNTED, Layout, fade
-from .program import Program
+from .program import Program, named_errors
 
 
 class Density:
@@ -50,6 +50,7 @@ class Density:
         self._fold_counts()
         self._folded_to = None
 
+    @named_errors()
     def read(self) -> np.ndarray:
         """Faded spectra per cell, float32 of shape (levels + 1, columns). The last row is for off the scale."""
         self._fold_counts()
@@ -66,12 +67,9 @@ class Density:
             self._program.zero(self._residues)
             self._folded_to = self._counted_to
         vectors = self._layout.columns // self._layout.lanes
-        self._fold.launch(
-            (vectors, DENSITY_LEVELS + 1),
-            (min(vectors, 64), 1),
-            struct.pack("2f", *fade((self._counted_to - self._folded_to) * self._rate)),
-            struct.pack("f", 2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT),
-            struct.pack("I", self._tables),
-        )
+        faded = struct.pack("2f", *fade((self._counted_to - self._folded_to) * self._rate))
+        scale = struct.pack("f", 2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT)
+        items, group = (vectors, DENSITY_LEVELS + 1), (min(vectors, 64), 1)
+        self._fold.launch(items, group, faded, scale, struct.pack("I", self._tables))
         self._folded_to = self._counted_to
         self._tables = 0

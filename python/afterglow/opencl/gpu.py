@@ -54,15 +54,8 @@ class GpuShape:
         # A split spectrum takes five times the memory.
         bins = min(2**26 if planes == 1 else 2**24, max(2**22, device.compute_units * 2**19))
         self.layout = Layout(fft_size, 1, strip, 1, min(bins // fft_size, 2**19), chunks)
-        self.constants = self.layout.constants() | {
-            "MAX_POINTS": max(points, planes),
-            "POINTS": points,
-            "RADIX_2": second,
-            "RADIX_3": third,
-            "TEAMS": self._teams,
-            "AHEAD": _AHEAD,
-            "DEPTH": self._depth,
-        }
+        transform = dict(MAX_POINTS=max(points, planes), POINTS=points, RADIX_2=second, RADIX_3=third)
+        self.constants = self.layout.constants(**transform, TEAMS=self._teams, AHEAD=_AHEAD, DEPTH=self._depth)
         self.load_samples = _LOAD_SAMPLES
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
@@ -77,9 +70,7 @@ class GpuShape:
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
-        self._limit_test = program.kernel(
-            "test_limits", codes, weights, outputs.partials, outputs.limits, outputs.results
-        )
+        self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[3:])
         if layout.planes > 1:
             self._planes = program.empty(2 * layout.max_spectra * layout.bins)
             factors = program.constant(twiddles(layout.planes, layout.columns))
@@ -108,7 +99,6 @@ class GpuShape:
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
         self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
         if batch.first_result:
-            self._limit_test.launch(
-                (layout.bins // 8, batch.chunks), (min(layout.bins // 8, _LIMIT_TEST_GROUP), 1), packed
-            )
+            across = layout.bins // 8
+            self._limit_test.launch((across, batch.chunks), (min(across, _LIMIT_TEST_GROUP), 1), packed)
         return 1

@@ -47,17 +47,9 @@ class Layout:
         """Per batch; it bounds the memory for segments."""
         return min(RING_ROWS // 2, 2**21 // self.bins)
 
-    def constants(self) -> dict[str, int]:
-        return {
-            "BINS": self.bins,
-            "COLUMNS": self.columns,
-            "LEVELS": DENSITY_LEVELS,
-            "LANES": self.lanes,
-            "STRIP": self.strip,
-            "LINE_PAD": LINE_PAD,
-            "RING_ROWS": RING_ROWS,
-            "FULL_COUNT": FULL_COUNT,
-        }
+    def constants(self, **others: int) -> dict[str, int]:
+        sizes = dict(BINS=self.bins, COLUMNS=self.columns, LEVELS=DENSITY_LEVELS, LANES=self.lanes, STRIP=self.strip)
+        return dict(**sizes, LINE_PAD=LINE_PAD, RING_ROWS=RING_ROWS, FULL_COUNT=FULL_COUNT, **others)
 
     def in_bin_order(self, lines: np.ndarray) -> np.ndarray:
         """Shape (lines, line) to (lines, bins)."""

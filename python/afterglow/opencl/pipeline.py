@@ -2,8 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -15,43 +14,13 @@ from .cpu import CpuShape
 from .density import Density
 from .devices import Device, DeviceError
 from .gpu import GpuShape
-from .layout import Batch, Layout, Outputs, fade
+from .layout import Batch, Outputs, fade
 from .limit_test import LimitTest
 from .program import Program, named_errors
-from .ring import NewRows, Ring
+from .ring import Ring
 
 _DB_PER_OCTAVE = 10 * math.log10(2)
 _FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
-
-
-class Shape(Protocol):
-    """Turns samples into `Outputs`."""
-
-    layout: Layout
-    constants: dict[str, int]
-    load_samples: int  # the most in one run
-
-    def allocate(self, program: Program, outputs: Outputs) -> None: ...
-
-    def set_window(self, taps: np.ndarray) -> None: ...
-
-    def chunk_for(self, spectra: int) -> int:
-        """Spectra per chunk, for a batch of this length."""
-
-    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
-        """Puts each run's samples where kernels can read them, for launches until the next is asked for.
-
-        Ends once the runs' arrays are no longer needed.
-        """
-
-    def launch(self, loaded: Any, batch: Batch) -> int:
-        """Queues the batch, and returns how many tables of counts it uses."""
-
-
-class TracePowers(NamedTuple):
-    power: np.ndarray  # linear, shape (traces, bins), in the order of TRACES
-    valid: int
-    invalid: int
 
 
 class Pipeline:
@@ -61,19 +30,19 @@ class Pipeline:
     def __init__(self, device: Device, fft_size: int, profiling: bool = False) -> None:
         started = time.perf_counter()
         self.device = device
-        self.shape: Shape = (CpuShape if device.shape == "cpu" else GpuShape)(device, fft_size)
+        self.shape = CpuShape(device, fft_size) if device.shape == "cpu" else GpuShape(device, fft_size)
         self.layout = layout = self.shape.layout
         self.program = program = Program(device, self.shape.constants, profiling)
 
-        self._density = Density(program, layout)
-        self._ring = Ring(program, layout)
+        self.density = Density(program, layout)
+        self.ring = Ring(program, layout)
         self._totals = program.empty(2 * len(TRACES) * layout.line)
         self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
         partials = program.empty(layout.max_chunks * len(TRACES) * layout.line)
         segments = program.empty((layout.max_chunks + layout.max_rows) * layout.line)
         self.limit_test = test = LimitTest(program, layout)
-        self.shape.allocate(program, Outputs(partials, segments, self._density.counts, test.limits, test.results))
-        self._merge = program.kernel("merge", partials, segments, self._totals, self._ring.buffer)
+        self.shape.allocate(program, Outputs(partials, segments, self.density.counts, test.limits, test.results))
+        self._merge = program.kernel("merge", partials, segments, self._totals, self.ring.buffer)
 
         self._window = ""
         self._scale: tuple[float, float] | None = None
@@ -95,23 +64,23 @@ class Pipeline:
         halvings = hop / settings.sample_rate / math.log(2)  # per spectrum, with a time constant of 1 s
         self._live_rate = min(_FASTEST_FADE, halvings / settings.average_time)
         self._fade_rate = min(_FASTEST_FADE, halvings / settings.persistence)
-        self._density.set_rate(self._fade_rate)
+        self.density.set_rate(self._fade_rate)
 
         levels = density_levels(settings) - settings.level_offset
         step = (levels[-1] - levels[0]) / (len(levels) - 1)
         if (scale := (_DB_PER_OCTAVE / step, -levels[0] / step)) != self._scale:
             self._scale = scale
-            self._density.clear()
+            self.density.clear()
 
     def start_rows(self, first: int) -> None:
         """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost."""
-        self._ring.start(first, spectra_per_row(self._settings, self._hop))
+        self.ring.start(first, spectra_per_row(self._settings, self._hop))
 
     @named_errors()
     def clear(self) -> None:
         """Forgets traces, density and counts."""
         self._spectra = 0
-        self._density.clear()
+        self.density.clear()
 
     @named_errors()
     def analyse(self, run: Run) -> None:
@@ -140,11 +109,11 @@ class Pipeline:
             totals[0, TRACES.index("min_hold")] = np.inf
             self.program.write(self._totals, totals)
             self._last = first
-        per_batch = min(self.layout.max_spectra, self._ring.max_spectra)
+        per_batch = min(self.layout.max_spectra, self.ring.max_spectra)
         vectors = self.layout.columns // self.layout.lanes
         for done in range(0, spectra, per_batch):
             batch = self._next_batch(first + done, min(per_batch, spectra - done), done * self._hop)
-            self._density.note_tables(self.shape.launch(loaded, batch))
+            self.density.note_tables(self.shape.launch(loaded, batch))
             jobs = len(TRACES) * self.layout.planes + 1 + batch.rows
             self._merge.launch((vectors, jobs), (min(vectors, 64), 1), batch.packed(), *self._open_rows)
             self._open_rows.reverse()
@@ -154,26 +123,17 @@ class Pipeline:
         last = first + spectra - 1
         elapsed, self._last = last - self._last, last
         self._spectra += spectra
-        return Batch(
-            spectra,
-            start,
-            self._hop,
-            self.shape.chunk_for(spectra),
-            *self._ring.place(first, spectra),
-            self._settings.waterfall_detector == "average",
-            *self.limit_test.place(first, spectra),
-            self._live_rate,
-            self._fade_rate,
-            self._density.lead_for(last, spectra),
-            *self._scale,
-            fade(elapsed * self._live_rate),
-            fade(elapsed * self._fade_rate),
-        )
+        rows = *self.ring.place(first, spectra), self._settings.waterfall_detector == "average"
+        limits = self.limit_test.place(first, spectra)
+        weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
+        fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)
+        return Batch(spectra, start, self._hop, self.shape.chunk_for(spectra), *rows, *limits, *weights, *fades)
 
     @named_errors()
-    def read_traces(self) -> TracePowers:
+    def read_traces(self) -> tuple[np.ndarray, int, int]:
+        """Linear power of shape (traces, bins) in the order of TRACES, and the counts of valid and invalid spectra."""
         if not self._spectra:
-            return TracePowers(np.zeros((len(TRACES), self.layout.bins), np.float32), 0, 0)
+            return np.zeros((len(TRACES), self.layout.bins), np.float32), 0, 0
         totals = self.program.read(self._totals, np.empty((2, len(TRACES), self.layout.line), np.float32))
         average, live = TRACES.index("average"), TRACES.index("live")
         count_bin = totals[:, :, self.layout.bins].sum(axis=0, dtype=float).tolist()
@@ -185,15 +145,7 @@ class Pipeline:
             power[live] /= count_bin[live] or 1
         else:
             power[:] = 0
-        return TracePowers(power, valid, invalid)
-
-    @named_errors()
-    def read_density(self) -> np.ndarray:
-        return self._density.read()
-
-    @named_errors()
-    def read_rows(self) -> NewRows | None:
-        return self._ring.read()
+        return power, valid, invalid
 
     @named_errors()
     def spectra_per_second(self, hop: int) -> float:
@@ -230,7 +182,7 @@ class Pipeline:
         size = self.layout.bins
         tone_bin = size // 2 + 11
         self._trial((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
-        power = self.read_traces().power[TRACES.index("average")]
-        counted = self.read_density()[:-1, tone_bin // self.layout.planes].max()
+        power = self.read_traces()[0][TRACES.index("average")]
+        counted = self.density.read()[:-1, tone_bin // self.layout.planes].max()
         if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and abs(counted - 1) < 0.01):
             raise DeviceError("the kernels were built, but gave a wrong result for a test tone")

@@ -137,7 +137,6 @@ class Kernel:
                 self._handle._set_arg_buf(index, argument)
             else:
                 self._handle.set_arg(index, argument)
-        event = cl.enqueue_nd_range_kernel(
-            self._program.queue, self._handle, items, group, wait_for=[after] if after else None
-        )
+        queue, earlier = self._program.queue, [after] if after else None
+        event = cl.enqueue_nd_range_kernel(queue, self._handle, items, group, wait_for=earlier)
         return self._program.record(self._name, event)

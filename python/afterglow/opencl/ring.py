@@ -1,25 +1,9 @@
 """The waterfall on the device: a ring of the newest rows, of which only the changed ones are read."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from .layout import RING_ROWS, Layout
-from .program import Program
-
-
-class NewRows(NamedTuple):
-    first_spectrum: int  # where the first row's slice of time starts
-    power: np.ndarray  # shape (rows, columns)
-
-
-class RowPlace(NamedTuple):
-    """The `row_` fields of a batch."""
-
-    spectra: int
-    phase: int
-    continues: bool
-    slot: int
+from .program import Program, named_errors
 
 
 class Ring:
@@ -43,8 +27,8 @@ class Ring:
         """Per batch."""
         return (self._layout.max_rows - 1) * self._row_spectra
 
-    def place(self, first: int, spectra: int) -> RowPlace:
-        """Where the next batch goes."""
+    def place(self, first: int, spectra: int) -> tuple[int, int, bool, int]:
+        """Where the next batch goes: its `row_spectra`, `row_phase`, `row_continues` and `row_slot`."""
         row, into_row = divmod(first - self._origin, self._row_spectra)
         continues = row == self._last_row
         self._last_row = (first + spectra - 1 - self._origin) // self._row_spectra
@@ -52,10 +36,11 @@ class Ring:
             self._first_unread = row
         # A row may be longer than 32 bits count. One as long as the batch is cut at the same place.
         length = min(self._row_spectra, spectra)
-        return RowPlace(length, length - min(length, self._row_spectra - into_row), continues, row % RING_ROWS)
+        return length, length - min(length, self._row_spectra - into_row), continues, row % RING_ROWS
 
-    def read(self) -> NewRows | None:
-        """The rows that changed since the last call, as far as the ring still holds them."""
+    @named_errors()
+    def read(self) -> tuple[int, np.ndarray] | None:
+        """The rows that changed since the last call and are still held: their first spectrum, and their power."""
         if self._first_unread is None:
             return None
         first = max(self._first_unread, self._last_row + 1 - RING_ROWS)
@@ -65,4 +50,4 @@ class Ring:
         self._program.read(self.buffer, power[: RING_ROWS - slot], slot * power[0].nbytes)
         if len(wrapped := power[RING_ROWS - slot :]):
             self._program.read(self.buffer, wrapped)
-        return NewRows(self._origin + first * self._row_spectra, power)
+        return self._origin + first * self._row_spectra, power

@@ -4,13 +4,9 @@ import ctypes
 import platform
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
-from ..opencl import open_pipeline, precompile
-from .request import Target
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
+from .. import opencl
+from ..core.commands import Target
 
 exiting = threading.Event()  # once set, nobody should start a build or wait for one
 _under_way: dict["Build", threading.Thread] = {}
@@ -20,17 +16,17 @@ class Build:
     def __init__(self, target: Target, on_done: Callable[[], None]) -> None:
         """`on_done` is called on the build's thread, also if it was cancelled."""
         self.target, self.cancelled, self.done = target, threading.Event(), False
-        self.result: Pipeline | Exception | None = None
+        self.result: opencl.Pipeline | Exception | None = None
         thread = threading.Thread(target=self._run, args=(on_done,), name="afterglow build", daemon=True)
         _under_way[self] = thread
         thread.start()
 
     def _run(self, on_done: Callable[[], None]) -> None:
         try:
-            precompile(*self.target, self.cancelled)
+            opencl.precompile(*self.target, self.cancelled)
             if not self.cancelled.is_set():
                 _return_free_memory()
-                self.result = open_pipeline(*self.target)
+                self.result = opencl.open_pipeline(*self.target)
         except Exception as error:
             self.result = error
         self.done = True

@@ -2,22 +2,18 @@
 
 import itertools
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..core.batcher import Batcher
-from ..core.grid import Grid
+from .. import opencl
+from ..core.batcher import Batcher, Grid
+from ..core.commands import Request
 from ..core.samples import SampleBlock
 from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
 from ..core.update import Density, Parts, Traces, Update
 from ..core.waterfall import Rows, Waterfall
 from ..core.windows import noise_bins
-from .request import Request
-from .stages import Stage
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
+from .stages import Stages
 
 # The share of a device that automatic overlap may use. The source and the display need the rest.
 _AUTO_LOAD = 0.5
@@ -43,9 +39,7 @@ class Engine:
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
 
-    def __init__(
-        self, request: Request, pipeline: "Pipeline", stages: dict[str, Stage], real_time: bool = False
-    ) -> None:
+    def __init__(self, request: Request, pipeline: "opencl.Pipeline", stages: Stages, real_time: bool = False) -> None:
         self.settings, self.pipeline = request.settings, pipeline
         self._request, self._stages, self._real_time = request, stages, real_time
         self._utc_origin: float | None = None
@@ -87,7 +81,7 @@ class Engine:
         for stage in self._stages.values():
             stage.finish()
 
-    def apply(self, request: Request, pipeline: "Pipeline | None" = None) -> None:
+    def apply(self, request: Request, pipeline: "opencl.Pipeline | None" = None) -> None:
         """Analyses what has been fed with the old settings, and what follows with the new.
 
         Size and device stay as they are until the pipeline for them is given.
@@ -112,7 +106,7 @@ class Engine:
         elif request.clears != before.clears:
             self._clear()
 
-    def recover(self, pipeline: "Pipeline") -> None:
+    def recover(self, pipeline: "opencl.Pipeline") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
         self.pipeline = pipeline
         self._restart(self._time, self._position)
@@ -121,20 +115,11 @@ class Engine:
         self.flush()
         if Parts.WATERFALL in parts:
             self._read_rows()
-        return Update(
-            self.settings,
-            self.pipeline.device.name,
-            self._grid.hop,
-            self._position,
-            self._position - self._contiguous_from,
-            self._time,
-            self._utc_origin,
-            self._read_traces() if Parts.TRACES in parts else None,
-            Density(_read_only(self.pipeline.read_density()), self.settings) if Parts.DENSITY in parts else None,
-            self._waterfall,
-            {keyword: stage.report() for keyword, stage in self._stages.items()},
-            remark=self._request.remark,
-        )
+        stream = self._grid.hop, self._position, self._position - self._contiguous_from, self._time, self._utc_origin
+        traces = self._read_traces() if Parts.TRACES in parts else None
+        density = Density(_read_only(self.pipeline.density.read()), self.settings) if Parts.DENSITY in parts else None
+        results = traces, density, self._waterfall, {keyword: stage.report() for keyword, stage in self._stages.items()}
+        return Update(self.settings, self.pipeline.device.name, *stream, *results, remark=self._request.remark)
 
     @property
     def _position(self) -> int:
@@ -210,12 +195,12 @@ class Engine:
 
     def _read_rows(self) -> None:
         self.flush()
-        if new := self.pipeline.read_rows():
-            grid, settings = self._grid, self.settings
+        if new := self.pipeline.ring.read():
+            (first, power), grid, settings = new, self._grid, self.settings
             spectra = float(spectra_per_row(settings, grid.hop))
-            starts = new.first_spectrum + spectra * np.arange(len(new.power), dtype=float)
+            starts = first + spectra * np.arange(len(power), dtype=float)
             rows = Rows(
-                levels=_read_only(_to_dbfs(new.power)),
+                levels=_read_only(_to_dbfs(power)),
                 times=_read_only(grid.time + starts * grid.hop / settings.sample_rate),
                 duration=spectra * grid.hop / settings.sample_rate,
                 end=grid.time_of(grid.sample_of(self._batcher.next_spectrum)),

@@ -2,18 +2,14 @@
 
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ..core.commands import Command, Reset
+from .. import opencl
+from ..core.commands import Command, Request, Reset
 from ..core.samples import SampleBlock
 from ..core.update import Parts, Update
-from ..opencl import DeviceError, open_pipeline
 from .engine import Engine
-from .request import Request
-from .stages import Stage
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
+from .stages import Stages
 
 T = TypeVar("T")
 
@@ -21,7 +17,7 @@ T = TypeVar("T")
 class InlineRunner:
     """A call that ends early leaves spectra half counted, so later calls raise and give no wrong result."""
 
-    def __init__(self, request: Request, stages: dict[str, Stage]) -> None:
+    def __init__(self, request: Request, stages: Stages) -> None:
         self.request, self._stages = request, stages
         self._lock = threading.RLock()
         self._engine: Engine | None = None
@@ -29,8 +25,8 @@ class InlineRunner:
         self._failure = ""  # of the device
         self._interrupted = False  # also true during each call, so that no exception can slip past it
 
-    def open(self, pipeline: "Pipeline | None") -> None:
-        self._engine = Engine(self.request, pipeline or open_pipeline(*self.request.target), self._stages)
+    def open(self, pipeline: "opencl.Pipeline | None") -> None:
+        self._engine = Engine(self.request, pipeline or opencl.open_pipeline(*self.request.target), self._stages)
 
     def start(self) -> None:
         pass
@@ -49,12 +45,11 @@ class InlineRunner:
     def apply(self, command: Command) -> None:
         with self._lock:
             if self._engine and self._interrupted and isinstance(command, Reset):
-                self._engine = Engine(self.request, open_pipeline(*self.request.target), self._stages)
+                self._engine = Engine(self.request, opencl.open_pipeline(*self.request.target), self._stages)
                 self._interrupted = False
             request = self.request.after(command)
-            pipeline = (
-                open_pipeline(*request.target) if self._engine and request.target != self.request.target else None
-            )
+            needs_pipeline = self._engine and request.target != self.request.target
+            pipeline = opencl.open_pipeline(*request.target) if needs_pipeline else None
 
             def apply(engine: Engine) -> None:
                 self.request = request
@@ -78,7 +73,7 @@ class InlineRunner:
     def _call(self, action: Callable[[Engine], T]) -> T:
         with self._lock:
             if self._failure:
-                raise DeviceError(f"the analysis has stopped after a failure: {self._failure}")
+                raise opencl.DeviceError(f"the analysis has stopped after a failure: {self._failure}")
             if self._interrupted:
                 advice = "call reset() to start again" if self._engine else "it was closed without a reset()"
                 raise RuntimeError(f"the analysis was interrupted, so its results are incomplete; {advice}")
@@ -89,7 +84,7 @@ class InlineRunner:
                 result = action(engine)
                 self._interrupted = False
             except BaseException as error:
-                if isinstance(error, DeviceError):
+                if isinstance(error, opencl.DeviceError):
                     self._engine, self._failure = None, str(error)
                 engine.finish_stages()
                 raise

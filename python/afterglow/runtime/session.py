@@ -1,23 +1,19 @@
 """The one way to analyse a stream: sample blocks and commands in, updates and events out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from ..core.commands import Command, Configure
+from .. import opencl
+from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
+from ..core.settings import Settings
 from ..core.update import Parts, Update
-from ..opencl import candidates
 from .engine import Engine
 from .inline import InlineRunner
-from .request import Request
 from .stages import SessionSettings, new_stages
-from .subscribers import Subscribers
-from .worker import Worker
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
+from .worker import Subscribers, Worker
 
 
 class Session:
@@ -25,22 +21,22 @@ class Session:
 
     By default the caller's thread does the work, errors are raised, and no result depends on the machine's speed.
     In `real_time` a worker thread does it, behind a backlog: commands never wait, failures are recovered from,
-    automatic overlap gives way to a slow device, and `subscribers` get updates at `frame_rate`.
+    automatic overlap gives way to a slow device, and subscribers get updates at `frame_rate`.
     """
 
     def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
         """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
-        self.subscribers = Subscribers()
+        self._subscribers: Subscribers = {}
         self._stages = stages = new_stages(collected)
         request = Request(settings)
-        self._runner = Worker(request, stages, self.subscribers) if real_time else InlineRunner(request, stages)
+        self._runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
 
     @property
-    def settings(self) -> SessionSettings:
+    def settings(self) -> Settings:
         """After the last command. The analysis may not have got there yet."""
         return self._runner.request.settings
 
-    def open(self, pipeline: "Pipeline | None" = None) -> "Session":
+    def open(self, pipeline: "opencl.Pipeline | None" = None) -> "Session":
         """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
         self._runner.open(pipeline)
         return self
@@ -62,7 +58,7 @@ class Session:
         if isinstance(command, Configure) and "device" in command.changes:
             device = self._runner.request.after(command).settings.device
             if device != self.settings.device:
-                candidates(device)  # refuses one that is not there
+                opencl.candidates(device)  # refuses one that is not there
         self._runner.apply(command)
 
     def feed(self, block: SampleBlock) -> int:
@@ -80,6 +76,10 @@ class Session:
         """That stage's events since the last call, for every sample so far."""
         self._runner.run(Engine.flush)
         return self._stages[stage].output.collect()
+
+    def subscribe(self, subscriber: Callable[[Update], None], parts: Parts = Parts.ALL, blocking: bool = False) -> None:
+        """It is called on the worker's thread, unless it asks for no parts. The stream waits for a `blocking` one."""
+        self._subscribers[subscriber] = parts, blocking
 
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
         """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
-from ..core.grid import Grid
+from .. import opencl
+from ..core.batcher import Grid
 from ..core.samples import SampleBlock
 from ..triggers.settings import TriggerSettings
 from ..triggers.stage import TriggerStage
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
 
 
 class Output(Protocol):
@@ -31,7 +29,7 @@ class Stage(Protocol):
     @property
     def output(self) -> Output: ...
 
-    def configure(self, grid: Grid, next_spectrum: int, pipeline: "Pipeline", restarted: bool) -> None:
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
         """After every change of settings. A restart brings a new grid, and perhaps a new pipeline."""
 
     def before_block(self, block: SampleBlock) -> None:
@@ -54,11 +52,14 @@ class Stage(Protocol):
         """Plain data, for updates."""
 
 
+Stages = dict[str, Stage]  # by the keyword that switches each on
+
+
 @dataclass(frozen=True, kw_only=True)
 class SessionSettings(TriggerSettings):
     """Every keyword: those of the analysis, and each stage's by inheritance."""
 
 
-def new_stages(collected: bool) -> dict[str, Stage]:
-    """By the keyword that switches each on. Unless events are `collected`, none are kept for that."""
+def new_stages(collected: bool) -> Stages:
+    """Unless events are `collected`, none are kept for that."""
     return {"trigger": TriggerStage(collected)}

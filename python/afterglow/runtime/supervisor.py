@@ -6,17 +6,13 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
+from .. import opencl
+from ..core.commands import Request, Target
 from ..core.update import Parts, Update
-from ..opencl import DeviceError, open_pipeline
 from .build import Build, exiting
 from .engine import Engine
-from .request import Request, Target
-from .stages import Stage
-
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
+from .stages import Stages
 
 # A second failure within this time shows that recovery does not help.
 _RETRY_SECONDS = 60.0
@@ -27,7 +23,7 @@ _log = logging.getLogger(__name__)
 class Supervisor:
     """For one thread at a time. `engine` is None while there is no device, and `problem` then says why."""
 
-    def __init__(self, request: Request, stages: dict[str, Stage]) -> None:
+    def __init__(self, request: Request, stages: Stages) -> None:
         self.engine: Engine | None = None
         self.problem = ""
         self.request = request  # the last that was applied
@@ -37,10 +33,12 @@ class Supervisor:
         self._build: Build | None = None
         self._failed_at = -math.inf
 
-    def open(self, pipeline: "Pipeline | None") -> None:
+    def open(self, pipeline: "opencl.Pipeline | None") -> None:
         try:
-            self.engine = Engine(self.request, pipeline or open_pipeline(*self.target), self._stages, real_time=True)
-        except DeviceError as error:
+            self.engine = Engine(
+                self.request, pipeline or opencl.open_pipeline(*self.target), self._stages, real_time=True
+            )
+        except opencl.DeviceError as error:
             self.problem = str(error)
             raise
 
@@ -85,7 +83,7 @@ class Supervisor:
             else:
                 self._report(f"the analysis has stopped after a failure: {error}")
 
-    def _built_pipeline(self, target: Target) -> "Pipeline | None":
+    def _built_pipeline(self, target: Target) -> "opencl.Pipeline | None":
         if not (self._build and self._build.target == target and (result := self._build.result)):
             return None
         self.target, self.building, self._build = target, None, None
@@ -105,7 +103,7 @@ def _recover(engine: Engine) -> bool:
 
     forget_contexts()
     try:
-        engine.recover(open_pipeline(engine.settings.device, engine.settings.fft_size))
+        engine.recover(opencl.open_pipeline(engine.settings.device, engine.settings.fft_size))
     except Exception:
         return False  # the first failure is the one to tell
     return True

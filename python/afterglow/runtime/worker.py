@@ -1,31 +1,29 @@
 """Runs a session's engine on a thread of its own, behind a backlog."""
 
 import atexit
+import functools
 import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.commands import Command
+from .. import opencl
+from ..core.commands import Command, Request
 from ..core.samples import SampleBlock
 from ..core.update import Parts, Update
-from ..opencl import DeviceError
 from . import build
 from .engine import Engine
-from .request import Request
-from .stages import Stage
-from .subscribers import FrameClock, Subscribers
+from .frame_clock import FrameClock
+from .stages import Stage, Stages
 from .supervisor import Supervisor
 
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
-
 T = TypeVar("T")
+Subscribers = dict[Callable[[Update], None], tuple[Parts, bool]]  # what each needs, and whether it is blocking
 
 _JOB_SECONDS = 0.02  # of the device's time, so that updates and commands get their turn
 _BACKLOG_SECONDS = 0.25  # of the device's time
@@ -53,7 +51,7 @@ class Worker:
     until the two agree. So the last update always shows the last command.
     """
 
-    def __init__(self, request: Request, stages: dict[str, Stage], subscribers: Subscribers) -> None:
+    def __init__(self, request: Request, stages: Stages, subscribers: Subscribers) -> None:
         self.request, self._stages, self._subscribers = request, stages, subscribers
         self._supervisor, self._clock = Supervisor(request, stages), FrameClock()
         self._changed = threading.Condition()
@@ -63,7 +61,7 @@ class Worker:
         self._streaming = self._has_streamed = False
         self._first_target = request.target  # of this run
 
-    def open(self, pipeline: "Pipeline | None") -> None:
+    def open(self, pipeline: "opencl.Pipeline | None") -> None:
         self._supervisor.open(pipeline)
 
     def start(self) -> None:
@@ -113,10 +111,10 @@ class Worker:
             self._changed.wait_for(lambda: not self._is_full)
             samples = samples[:per_job]
             listened = [stage.output for stage in self._stages_on(self.request) if stage.output.listener]
-            is_awaited = listened or (self._subscribers.blocking and self._until_update <= 0)
-            if (
-                is_awaited or len(samples) >= _MIN_ZERO_COPY_SAMPLES
-            ) and self.request.target == self._supervisor.target:
+            blocking = any(parts and blocks for parts, blocks in self._subscribers.copy().values())
+            is_awaited = listened or (blocking and self._until_update <= 0)
+            can_wait = self.request.target == self._supervisor.target  # or it would be for a build
+            if can_wait and (is_awaited or len(samples) >= _MIN_ZERO_COPY_SAMPLES):
                 self._wait_for(self._queue(SampleBlock(samples), Engine.flush if listened else None))
             else:
                 self._queue(SampleBlock(samples.copy()))
@@ -127,7 +125,7 @@ class Worker:
     def update(self, parts: Parts) -> Update:
         if update := self.run(lambda _: self._supervisor.update(parts)):
             return update
-        raise DeviceError(self._supervisor.problem)
+        raise opencl.DeviceError(self._supervisor.problem)
 
     def run(self, action: Callable[[Engine], T]) -> T | None:
         """After every sample so far. None if there is no engine, or it fails."""
@@ -211,13 +209,20 @@ class Worker:
                 self._published = job.version
                 self._clock.tick(self.request.settings.frame_rate)
                 with supervisor.recovering():
-                    self._subscribers.publish(supervisor.update)
+                    self._publish()
             with self._changed:
                 self._version += supervisor.problem != problem
                 self._backlog_samples -= len(job.block.samples)
                 job.done = True
                 self._changed.notify_all()
             self._clock.record_work(started)
+
+    def _publish(self) -> None:
+        """Subscribers share one update, with the parts that any of them needs."""
+        if wanted := {subscriber: parts for subscriber, (parts, _) in self._subscribers.copy().items() if parts}:
+            update = self._supervisor.update(functools.reduce(Parts.__or__, wanted.values()))
+            for subscriber in wanted:
+                subscriber(update)
 
     def _next_job(self) -> _Job | None:
         """Waits for work. An empty job stands for an update that is due, and None for the thread's end."""
@@ -227,9 +232,8 @@ class Worker:
                 if self._backlog and not self._waits_for_build(self._backlog[0]):
                     return self._backlog.popleft()
                 if self._update_is_due:
-                    return _Job(
-                        self._supervisor.request if self._backlog else self.request, self._version, SampleBlock()
-                    )
+                    request = self._supervisor.request if self._backlog else self.request
+                    return _Job(request, self._version, SampleBlock())
                 if not (self._streaming or self._backlog):
                     _active.remove(self)
                     self._changed.notify_all()

@@ -2,12 +2,13 @@
 
 import threading
 import time
-from collections.abc import Iterator
-from typing import Protocol
+from collections.abc import Callable, Iterator
 
 from ..core.commands import Remark, Reset
 from ..core.samples import SampleBlock
 from ..runtime.session import Session
+
+Blocks = Callable[[int, int | None], Iterator[SampleBlock]]  # from one sample up to another
 
 _TICK_SECONDS = 0.01  # of wall time per piece
 _MAX_LAG = 0.2  # seconds; after a longer stall the playing goes on from now, and does not race to catch up
@@ -15,31 +16,21 @@ _MAX_LEAD_IN = 2**23  # samples before a seek's target, which fill the waterfall
 _MIN_LOOP_SECONDS = 0.5
 
 
-class Playable(Protocol):
-    sample_rate: float
-    samples: int | None  # in all; None if it can be played only once, from the start
-
-    def blocks(self, start: int, stop: int | None) -> Iterator[SampleBlock]: ...
-
-
 class Player:
-    """Plays the samples from `start` up to `stop`, which a pipe may lack. The attributes may be set from any thread."""
+    """The attributes may be set from any thread."""
 
-    def __init__(self, source: Playable, session: Session, start: int = 0, stop: int | None = None) -> None:
-        self.start, self.stop = start, stop
+    def __init__(self, session: Session, blocks: Blocks, start: int = 0, stop: int | None = None) -> None:
+        """It plays the samples from `start` up to `stop`. A pipe may lack that, and never `can_seek`."""
+        self.start, self.stop, self.can_seek = start, stop, stop is not None
         self.speed, self.loops, self.paused = 1.0, False, False
         self.position = start  # the next sample
         self.has_ended = False
         self.failure = ""
-        self._source, self._session = source, session
+        self._session, self._blocks = session, blocks
         self._target: int | None = start
         self._closed = threading.Event()
         self._lock = threading.Lock()
         self._thread = threading.Thread(target=self._run, name="afterglow player", daemon=True)
-
-    @property
-    def can_seek(self) -> bool:
-        return self._source.samples is not None
 
     def seek(self, sample: int) -> None:
         if self.can_seek and self.stop is not None:
@@ -76,12 +67,12 @@ class Player:
             self._closed.wait(_TICK_SECONDS)
 
     def _play_from(self, target: int) -> None:
-        rate, session = self._source.sample_rate, self._session
+        rate, session = self._session.settings.sample_rate, self._session
         sample = max(self.start, target - min(_MAX_LEAD_IN, round(session.settings.waterfall_span * rate)))
         session.apply(Reset())
         session.feed(SampleBlock(position=sample, settling=(target - sample) / rate))
         due = time.monotonic()
-        for block in self._source.blocks(sample, self.stop):
+        for block in self._blocks(sample, self.stop):
             session.feed(block.metadata)
             rest = block.samples
             while len(rest) and not self._is_interrupted:

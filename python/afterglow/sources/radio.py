@@ -83,11 +83,11 @@ class Radio:
 
     def connect(self, session: Session) -> None:
         """The session must follow tags."""
-        self._session, self._reader = session, TagReader(session, self._on_tuning)
+        self._reader = TagReader(session, self._on_tuning)
         self._expected_repeats = 1  # the stream's first tags
         self._last_progress = 0, time.monotonic()
         self._flowgraph = gr.top_block()
-        self._flowgraph.connect(self._source, Sink("afterglow_radio_sink", np.complex64, session, self._reader))
+        self._flowgraph.connect(self._source, Sink("afterglow_radio_sink", np.complex64, self._reader))
 
     def start(self) -> None:
         self._flowgraph.start()
@@ -159,9 +159,9 @@ class Radio:
     def _on_tuning(self, changed: bool) -> None:
         """The source tags the stream anew after every tuning and every overflow, and tells of neither otherwise."""
         if changed:
-            self._session.feed(SampleBlock(settling=self.settling_seconds))
+            self._reader.session.feed(SampleBlock(settling=self.settling_seconds))
         elif self._expected_repeats:
             self._expected_repeats = 0
         else:
             self.overflows += 1
-            self._session.feed(SampleBlock(discontinuous=True))
+            self._reader.session.feed(SampleBlock(discontinuous=True))

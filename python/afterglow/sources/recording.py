@@ -44,9 +44,8 @@ class Recording:
             self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, read_name(path.name))
             self._container, self.notes = container, notes + container.notes
             if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
-                container.channels = max(
-                    1, container.channels * (1 + container.format.is_complex) // (1 + self.format.is_complex)
-                )
+                values = container.channels * (1 + container.format.is_complex)
+                container.channels = max(1, values // (1 + self.format.is_complex))
             self._frame_size = container.channels * self.format.size
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
             self._check()
@@ -106,9 +105,8 @@ class Recording:
             while sample < end:
                 index = self._next_tuning(sample)
                 ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
-                size = (
-                    min(sample + max_samples, end, *ahead, start if sample < start else end) - sample
-                ) * self._frame_size
+                until = min(sample + max_samples, end, *ahead, start if sample < start else end)
+                size = (until - sample) * self._frame_size
                 if not self._pipe:
                     # Only batch work widens, and only that is soon done with a block.
                     block = self._read(file, sample * self._frame_size, data[:size], may_map=widen is not None)

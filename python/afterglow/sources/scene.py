@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from ..core.samples import SampleBlock
-
 SAMPLE_RATE = 10e6
 CENTER_FREQUENCY = 2440e6
 BLOCK = 2**17  # samples, and the time that the hopper stays on a channel
@@ -82,13 +80,3 @@ def arrays(seed: int = 1) -> Iterator[np.ndarray]:
             start = int(random.integers(BLOCK - BURST_SAMPLES))
             block[start : start + BURST_SAMPLES] += burst
         yield block
-
-
-class Scene:
-    """For a player. It has no end, and cannot be sought."""
-
-    sample_rate = SAMPLE_RATE
-    samples: int | None = None
-
-    def blocks(self, start: int, stop: int | None) -> Iterator[SampleBlock]:
-        return map(SampleBlock, arrays())

@@ -17,7 +17,7 @@ from ..formats.mask_csv import load_mask
 MAX_SECONDS = 600.0  # of `pre`, and of `post`
 MAX_CAPTURE_SAMPLES = 2**26  # 512 MiB
 MAX_COUNTED_SPECTRA = 2**26  # in a density trigger's `duration`
-_MAX_DURATION = 1e9  # seconds
+_MAX_TIME = 1e9  # seconds
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +30,7 @@ class Trigger:
     max_bytes: int | None = None
 
     def __post_init__(self) -> None:
-        for name, maximum in (("holdoff", _MAX_DURATION), ("pre", MAX_SECONDS), ("post", MAX_SECONDS)):
+        for name, maximum in (("holdoff", _MAX_TIME), ("pre", MAX_SECONDS), ("post", MAX_SECONDS)):
             require(is_number(value := getattr(self, name), 0, maximum), name, f"from 0 to {maximum:g} s", value)
             self._set(name, float(value))
         for name in ("max_captures", "max_bytes"):
@@ -77,12 +77,7 @@ class DensityTrigger(Trigger):
                 refuse(name, f"two different numbers from {-maximum:g} to {maximum:g} {unit}", value)
             self._set(name, tuple(sorted(map(float, ends))))
         require(is_number(self.share, 0) and self.share < 1, "share", "from 0 up to but not including 1", self.share)
-        require(
-            is_number(self.duration, 1e-9, _MAX_DURATION),
-            "duration",
-            f"from 1e-09 to {_MAX_DURATION:g} s",
-            self.duration,
-        )
+        require(is_number(self.duration, 1e-9, _MAX_TIME), "duration", f"from 1e-09 to {_MAX_TIME:g} s", self.duration)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,10 +96,8 @@ class TriggerSettings(Settings):
                     f"a trigger's pre and post must together be from 1 to {MAX_CAPTURE_SAMPLES:,} samples, which is "
                     f"{MAX_CAPTURE_SAMPLES / rate:.4g} s at a sample_rate of {rate:g}, not {samples:,}"
                 )
-        if (
-            isinstance(trigger, DensityTrigger)
-            and (spectra := counted_spectra(trigger, rate, hop)) > MAX_COUNTED_SPECTRA
-        ):
+        spectra = counted_spectra(trigger, rate, hop) if isinstance(trigger, DensityTrigger) else 0
+        if spectra > MAX_COUNTED_SPECTRA:
             raise ValueError(
                 f"a trigger's duration must be at most {MAX_COUNTED_SPECTRA:,} spectra, which is "
                 f"{MAX_COUNTED_SPECTRA * hop / rate:.4g} s at this sample_rate and overlap, not {spectra:,}"

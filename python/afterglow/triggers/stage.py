@@ -3,10 +3,11 @@
 import logging
 import time
 from collections import deque
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from .. import opencl
+from ..core.batcher import Grid
 from ..core.clock import MIN_DATE
-from ..core.grid import Grid
 from ..core.limits import LimitResults
 from ..core.quantities import hertz_text
 from ..core.samples import SampleBlock
@@ -18,17 +19,12 @@ from .event_writer import EventWriter
 from .settings import MaskTrigger, trigger_of
 from .violations import ViolationFinder
 
-if TYPE_CHECKING:
-    from ..opencl.pipeline import Pipeline
-
 _RECENT_EVENTS = 1000  # for the display
 _UNTESTED_SAMPLES = 2**18  # more than a batcher holds back, plus a hop
 _LONG_VIOLATION = 10.0  # seconds
 
 _OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
-_STILL_VIOLATED = (
-    f"the trigger's limit has been broken for {_LONG_VIOLATION:g} s on end, and nothing else can fire meanwhile"
-)
+_STILL_VIOLATED = "the trigger's limit has been broken for {:g} s on end, and nothing else can fire meanwhile"
 
 _log = logging.getLogger(__name__)
 
@@ -63,7 +59,7 @@ class TriggerStage:
         self._settled_at = 0.0  # seconds
         self._warned: set[str] = set()  # about this trigger
 
-    def configure(self, grid: Grid, next_spectrum: int, pipeline: "Pipeline", restarted: bool) -> None:
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
         settings, trigger, old = grid.settings, trigger_of(grid.settings), self._finder
         is_same = old is not None and trigger == trigger_of(self._grid.settings)
         goes_on = is_same and not restarted  # so a violation that has fired does not fire again
@@ -125,9 +121,8 @@ class TriggerStage:
     def report(self) -> TriggerReport:
         report = self.output.report(self._recent)
         if finder := self._finder:
-            return report._replace(
-                violated=finder.fired, problem=report.problem if finder.in_band else self._out_of_band
-            )
+            problem = report.problem if finder.in_band else self._out_of_band
+            return report._replace(violated=finder.fired, problem=problem)
         return report
 
     def _on_results(self, results: LimitResults) -> None:
@@ -135,7 +130,7 @@ class TriggerStage:
         self._tested = self._grid.sample_of(results.first + results.spectra)
         self._add(self._finder.process(results))
         if self._finder.fired and self._grid.time_of(self._tested) - self._finder.fired_at > _LONG_VIOLATION:
-            self._warn_once("violated", _STILL_VIOLATED)
+            self._warn_once("violated", _STILL_VIOLATED.format(_LONG_VIOLATION))
 
     @property
     def _out_of_band(self) -> str:

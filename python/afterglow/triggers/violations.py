@@ -1,15 +1,41 @@
 """Finds events in the limit test of a stream's spectra."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.grid import Grid
+from ..core.batcher import Grid
 from ..core.limits import INVALID, LimitResults, Limits
 from ..core.settings import bin_frequencies
 from .event import Event
 from .settings import DensityTrigger, counted_spectra, limit_levels, trigger_of
-from .share import SlidingShare
+
+
+class _SlidingShare:
+    """How many of the latest spectra passed through a density trigger's box. Those before the start missed it."""
+
+    def __init__(self, spectra: int, share: float) -> None:
+        self.hits = 0  # in the window
+        self._window = np.zeros(spectra, bool)  # a ring
+        self._oldest = 0
+        self._max_hits = min(spectra - 1, math.floor(share * spectra + 1e-9))  # that are not yet over the share
+        self._last_hit = 0
+
+    def violations(self, results: np.ndarray) -> np.ndarray:
+        """For each spectrum: 0 if the share is not exceeded, or else the result of the latest one in the box."""
+        if not (count := len(results)):
+            return results
+        hit, length = results != 0, len(self._window)
+        turned = min(count, length)
+        leaving = np.concatenate([self._window[(self._oldest + np.arange(turned)) % length], hit[: count - turned]])
+        self._oldest = (self._oldest + count) % length
+        self._window[(self._oldest - turned + np.arange(turned)) % length] = hit[count - turned :]
+        hits = self.hits + np.cumsum(hit.view(np.int8) - leaving.view(np.int8), dtype=np.int32)
+
+        latest = np.append(np.uint32(self._last_hit), results[hit])[np.cumsum(hit)]
+        self.hits, self._last_hit = int(hits[-1]), int(latest[-1])
+        return latest * (hits > self._max_hits)
 
 
 @dataclass
@@ -35,7 +61,7 @@ class ViolationFinder:
         self._ready = round((ready_at - grid.time) * rate)  # samples after the grid's first
         self._share = None
         if isinstance(trigger, DensityTrigger):
-            self._share = SlidingShare(counted_spectra(trigger, rate, grid.hop), trigger.share)
+            self._share = _SlidingShare(counted_spectra(trigger, rate, grid.hop), trigger.share)
         self.fired = False  # whether the present violation has had its event
         self.fired_at = 0.0  # seconds
         self._open: _OpenEvent | None = None

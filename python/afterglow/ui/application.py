@@ -7,14 +7,14 @@ import sys
 from .qt import QApplication, QFontMetrics, QtMsgType, qInstallMessageHandler
 
 NO_DISPLAY = "there is no display to open a window on"
+_VARIABLES = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
 
 _log = logging.getLogger(__name__)
 
 
 def has_display() -> bool:
     """Without one, making a QApplication aborts the process."""
-    variables = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
-    return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in variables)
+    return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in _VARIABLES)
 
 
 def new_application() -> QApplication:
@@ -30,9 +30,7 @@ def new_application() -> QApplication:
             os._exit(1)
 
     # Qt 5 goes by the kind of session, and would try X even where there is none.
-    only_wayland = os.environ.get("WAYLAND_DISPLAY") and not (
-        os.environ.get("DISPLAY") or os.environ.get("QT_QPA_PLATFORM")
-    )
+    only_wayland = [name for name in _VARIABLES if os.environ.get(name)] == ["WAYLAND_DISPLAY"]
     before = qInstallMessageHandler(on_message)
     try:
         return QApplication(["afterglow", *(("-platform", "wayland") if only_wayland else ())])

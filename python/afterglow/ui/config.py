@@ -126,9 +126,8 @@ def _parse(saved: Any) -> tuple[DisplayConfig, dict[str, float]]:
     for name in fields.keys() & {"zoom", "pane_zoom"}:
         fields[name] = _create(Zoom, name, fields[name])
     require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)
-    fields["markers"] = tuple(
-        _create(Marker, "a marker", {"frequency": None} | m if type(m) is dict else m) for m in markers
-    )
+    markers = ({"frequency": None} | each if type(each) is dict else each for each in markers)
+    fields["markers"] = tuple(_create(Marker, "a marker", each) for each in markers)
     return _create(DisplayConfig, "the view", fields), scale
 
 

@@ -54,11 +54,9 @@ class DisplayState(QObject):
             self.density = update.density
         self.update, self.frame = update, frame_of(update) if update.traces else None
 
-    def time_ticks(self, span: float, maximum: int) -> list[Tick]:
-        """Their values are ages."""
-        return (
-            time_ticks(self.update.waterfall.end, span, maximum) if self.counts_from_start else age_ticks(span, maximum)
-        )
+    def time_ticks(self, span: float, count: int) -> list[Tick]:
+        """At most `count`. Their values are ages."""
+        return time_ticks(self.update.waterfall.end, span, count) if self.counts_from_start else age_ticks(span, count)
 
     def viewport(self, zoom: Zoom | None = None) -> Viewport:
         return Viewport.of(self._shown_settings, self.settings, self.config, zoom or self.config.zoom)
@@ -197,7 +195,7 @@ class DisplayState(QObject):
     def mark_band(self, one: float, other: float) -> None:
         """Cut to the span. With no width, there is no band."""
         whole = self.viewport(Zoom())
-        low, high = max(min(one, other), whole.low), min(max(one, other), whole.low + whole.span)
+        low, high = max(min(one, other), whole.low), min(max(one, other), whole.high)
         self.set_config(band=(low, high) if low < high else None)
 
     @property
@@ -208,7 +206,7 @@ class DisplayState(QObject):
         if not (self.frame and self.frame.spectra):
             return []
         viewport = self.viewport()
-        band = {"low": viewport.low, "high": viewport.low + viewport.span}
+        band = {"low": viewport.low, "high": viewport.high}
         return measure.peaks(self.frame, count, trace=self.config.measured, excursion=excursion, **band)
 
     def _go_to(self, peaks: list[measure.Peak], otherwise: str) -> None:

@@ -33,10 +33,6 @@ TRACE_STYLES = {
 }
 
 
-def _own(stops: dict[float, str]) -> pg.ColorMap:
-    return pg.ColorMap(list(stops), [QColor(name) for name in stops.values()])
-
-
 def _packed(colours: np.ndarray) -> np.ndarray:
     """Shape (n, 3 or more), from 0 to 1, as 0xFFRRGGBB."""
     channels = np.rint(255 * colours[:, :3]).astype(np.uint32)
@@ -45,32 +41,14 @@ def _packed(colours: np.ndarray) -> np.ndarray:
 
 # A single spectrum gets this much of the density's colours. Those below are for its fading away.
 SINGLE_SPECTRUM = 0.2
-_DENSITY = _own(
-    {
-        0.0: PLOT.name(),
-        0.1: "#1c1a6e",
-        SINGLE_SPECTRUM: "#3a44d8",
-        0.38: "#1a6fe0",
-        0.53: "#0fa6c4",
-        0.66: "#1fbf6b",
-        0.75: "#9ad02c",
-        0.82: "#ffb020",
-        0.9: "#ff4830",
-        1.0: "#ffe0e0",
-    }
+_DENSITY = pg.ColorMap(
+    (0.0, 0.1, SINGLE_SPECTRUM, 0.38, 0.53, 0.66, 0.75, 0.82, 0.9, 1.0),
+    (PLOT, "#1c1a6e", "#3a44d8", "#1a6fe0", "#0fa6c4", "#1fbf6b", "#9ad02c", "#ffb020", "#ff4830", "#ffe0e0"),
 )
 # Lightness rises all the way, so that stronger always looks brighter.
-_WATERFALL = _own(
-    {
-        0.0: PLOT.name(),
-        0.16: "#0a1238",
-        0.3: "#24308f",
-        0.44: "#7a32a8",
-        0.58: "#d23f7c",
-        0.72: "#fb8438",
-        0.86: "#fdd44c",
-        1.0: "#ffffee",
-    }
+_WATERFALL = pg.ColorMap(
+    (0.0, 0.16, 0.3, 0.44, 0.58, 0.72, 0.86, 1.0),
+    (PLOT, "#0a1238", "#24308f", "#7a32a8", "#d23f7c", "#fb8438", "#fdd44c", "#ffffee"),
 )
 _SHADES = np.linspace(0, 1, 256)
 

@@ -57,14 +57,14 @@ def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[
             return ticks
 
 
-def age_ticks(span: float, maximum: int) -> list[Tick]:
+def age_ticks(span: float, max_count: int) -> list[Tick]:
     """Seconds from `-span` to 0, which is now."""
-    return _ticks(-span, 0, next(round_steps(span / max(1, maximum))), *_unit(span, _TIME_UNITS))
+    return _ticks(-span, 0, next(round_steps(span / max(1, max_count))), *_unit(span, _TIME_UNITS))
 
 
-def time_ticks(now: float, span: float, maximum: int) -> list[Tick]:
+def time_ticks(now: float, span: float, max_count: int) -> list[Tick]:
     """Like `age_ticks`, but at round times since the start, and labelled with those."""
-    step = next(round_steps(span / max(1, maximum)))
+    step = next(round_steps(span / max(1, max_count)))
     if now >= 600 and step >= 0.1:
         step = next((each for each in _CLOCK_STEPS if each >= step), step) if step > 5 else step
         times = _ticks(max(0, now - span), now, step, 1, "")
@@ -82,8 +82,8 @@ def clock_text(seconds: float, digits: int) -> str:
     return f"{hours}:{rest:0{2 + digits + bool(digits)}.{digits}f}"
 
 
-def level_ticks(bottom: float, top: float, divisions: int, maximum: int) -> list[Tick]:
-    """One per division. Where there is room for only `maximum` labels, some are empty."""
-    every = next((n for n in (1, 2, 5) if divisions / n <= maximum), divisions)
+def level_ticks(bottom: float, top: float, divisions: int, max_count: int) -> list[Tick]:
+    """One per division. Where there is room for only `max_count` labels, some are empty."""
+    every = next((n for n in (1, 2, 5) if divisions / n <= max_count), divisions)
     levels = (top - (top - bottom) * n / divisions for n in range(divisions + 1))
     return [Tick(level, "" if n % every else signed(f"{round(level, 2) + 0.0:g}")) for n, level in enumerate(levels)]

@@ -64,10 +64,10 @@ class TriggerState(QObject):
             self.notified.emit(str(error))
         self.changed.emit()
 
-    def set_option(self, name: str, value: Any) -> None:
-        trigger, self._options = self.trigger, self.options | {name: value}
-        if trigger and hasattr(trigger, name):
-            self.arm(dataclasses.replace(trigger, **{name: value}))
+    def set_options(self, **changes: Any) -> None:
+        trigger, self._options = self.trigger, self.options | changes
+        if trigger and changes.keys() <= vars(trigger).keys():
+            self.arm(dataclasses.replace(trigger, **changes))
 
     def set(self, **changes: Any) -> None:
         vars(self).update(changes)

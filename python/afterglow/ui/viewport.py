@@ -26,19 +26,14 @@ class Viewport:
     @classmethod
     def of(cls, shown: Settings, latest: Settings, config: DisplayConfig, zoom: Zoom) -> "Viewport":
         """The band is that of the frame on show. The scale is the latest, so that it also works on a frozen one."""
-        low, _ = band_edges(shown.center_frequency, shown.sample_rate, shown.fft_size)
-        top = latest.reference_level
-        return cls(
-            low + zoom.start * shown.sample_rate,
-            zoom.width * shown.sample_rate,
-            top - DIVISIONS * latest.db_per_div,
-            top,
-            shown.level_offset,
-            shown.waterfall_span,
-            config.colours,
-            config.contrast,
-            config.direction,
-        )
+        rate, top = shown.sample_rate, latest.reference_level
+        band = band_edges(shown.center_frequency, rate, shown.fft_size)[0] + zoom.start * rate, zoom.width * rate
+        scale = top - DIVISIONS * latest.db_per_div, top, shown.level_offset
+        return cls(*band, *scale, shown.waterfall_span, config.colours, config.contrast, config.direction)
+
+    @property
+    def high(self) -> float:
+        return self.low + self.span
 
     @property
     def unit(self) -> str:

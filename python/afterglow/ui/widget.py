@@ -110,11 +110,11 @@ class AnalyzerWidget(QWidget):
         """Companion's windows open at about their least size, which should still show something."""
         return QSize(600, max(320, super().minimumSizeHint().height()))
 
-    def showEvent(self, event: QShowEvent | None) -> None:
+    def showEvent(self, event: QShowEvent) -> None:
         self.refresh()
         self._timer.start()
 
-    def hideEvent(self, event: QHideEvent | None) -> None:
+    def hideEvent(self, event: QHideEvent) -> None:
         self._timer.stop()  # frames merge in the queue meanwhile
 
     def refresh(self) -> None:
@@ -144,8 +144,7 @@ class AnalyzerWidget(QWidget):
         else:
             dialogs.run(name, self.state, self)
 
-    def keyPressEvent(self, event: QKeyEvent | None) -> None:
-        assert event
+    def keyPressEvent(self, event: QKeyEvent) -> None:
         keys = Qt.KeyboardModifier
         control, alt = (bool(event.modifiers() & key) for key in (keys.ControlModifier, keys.AltModifier))
         # Both together are how some keyboards type a bracket.

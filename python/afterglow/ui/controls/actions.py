@@ -1,13 +1,13 @@
 """Every action, with its menu and its key. The menus, the keyboard and the list of keys are all made from this."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ...core.settings import FFT_SIZES
 from ...core.windows import WINDOWS
 from .. import theme
-from ..config import Zoom
+from ..config import COLOURS, Zoom
 from ..state import DisplayState
 
 _ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
@@ -22,31 +22,28 @@ class Action(NamedTuple):
 
 
 class _Binding(NamedTuple):
-    """Where a kind of value is kept: how to read one by name, and how to set it."""
+    """Where a kind of value is kept, and the function that takes new ones as keywords."""
 
-    get: Callable[[DisplayState, str], Any]
-    set: Callable[[DisplayState, str, Any], None]
+    values: Callable[[DisplayState], Mapping[str, Any]]
+    setter: Callable[[DisplayState], Callable[..., None]]
+
+    def choice(self, menu: str, text: str, name: str, value: Any) -> Action:
+        return Action(
+            menu, text, "", lambda s: self.setter(s)(**{name: value}), lambda s: self.values(s)[name] == value
+        )
 
     def choices(self, menu: str, name: str, texts: dict[Any, str]) -> dict[str, Action]:
-        def action(value: Any) -> Action:
-            return Action(
-                menu, texts[value], "", lambda s: self.set(s, name, value), lambda s: self.get(s, name) == value
-            )
-
-        return {f"{name}={value}": action(value) for value in texts}
+        return {f"{name}={value}": self.choice(menu, text, name, value) for value, text in texts.items()}
 
     def switch(self, menu: str, text: str, key: str, name: str) -> Action:
-        return Action(menu, text, key, lambda s: self.set(s, name, not self.get(s, name)), lambda s: self.get(s, name))
+        values, setter = self
+        return Action(menu, text, key, lambda s: setter(s)(**{name: not values(s)[name]}), lambda s: values(s)[name])
 
 
-_SETTING = _Binding(lambda s, name: getattr(s.settings, name), lambda s, name, value: s.configure(**{name: value}))
-_CONFIG = _Binding(lambda s, name: getattr(s.config, name), lambda s, name, value: s.set_config(**{name: value}))
-_TRIGGERING = _Binding(
-    lambda s, name: getattr(s.triggering, name), lambda s, name, value: s.triggering.set(**{name: value})
-)
-_OPTION = _Binding(
-    lambda s, name: s.triggering.options[name], lambda s, name, value: s.triggering.set_option(name, value)
-)
+_SETTING = _Binding(lambda s: vars(s.settings), lambda s: s.configure)
+_CONFIG = _Binding(lambda s: vars(s.config), lambda s: s.set_config)
+_TRIGGERING = _Binding(lambda s: vars(s.triggering), lambda s: s.triggering.set)
+_OPTION = _Binding(lambda s: s.triggering.options, lambda s: s.triggering.set_options)
 
 
 def _marker_kind(text: str, key: str, field: str) -> Action:
@@ -54,7 +51,7 @@ def _marker_kind(text: str, key: str, field: str) -> Action:
 
 
 def _trace(name: str, key: int) -> Action:
-    text = theme.TRACE_STYLES[name][0]
+    text = _TRACE_NAMES[name]
     return Action("View/Traces", text, str(key), lambda s: s.toggle_trace(name), lambda s: name in s.config.traces)
 
 
@@ -66,12 +63,8 @@ def _seconds(*times: float) -> dict[float, str]:
     return {time: f"{time:g} s" if time < math.inf else "Infinite" for time in times}
 
 
-_COLOURS = {
-    "afterglow": "Afterglow",
-    "viridis": "Viridis",
-    "inferno": "Inferno",
-    "cividis": "Cividis (colour-blind safe)",
-}
+_COLOURS = {name: name.title() for name in COLOURS} | {"cividis": "Cividis (colour-blind safe)"}
+_TRACE_NAMES = {name: text for name, (text, _) in theme.TRACE_STYLES.items()}
 _DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
@@ -95,9 +88,7 @@ ACTIONS = {
     **_CONFIG.choices(
         "Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
     ),
-    **_CONFIG.choices(
-        "Measure/Measured trace", "measured", {name: style[0] for name, style in theme.TRACE_STYLES.items()}
-    ),
+    **_CONFIG.choices("Measure/Measured trace", "measured", _TRACE_NAMES),
     "learn": Action("Trigger", "Learn a mask from max hold", "L", lambda s: s.triggering.learn(s.frame)),
     **_TRIGGERING.choices("Trigger/Margin for learning", "margin", {n: f"{n} dB" for n in (3, 6, 10, 15, 20)}),
     "draw_mask": _tool("Draw the mask", "G", "mask"),
@@ -113,7 +104,7 @@ ACTIONS = {
     "list_events": _TRIGGERING.switch("Trigger", "List the events", "V", "lists_events"),
     **_OPTION.choices("Trigger/Holdoff", "holdoff", _seconds(0, 0.001, 0.01, 0.1, 1, 10)),
     "choose_directory": Action("Trigger", "Keep captures in…", "", None, lambda s: s.triggering.options["directory"]),
-    "no_directory": Action("Trigger", "Keep no captures", "", lambda s: s.triggering.set_option("directory", None)),
+    "no_directory": Action("Trigger", "Keep no captures", "", lambda s: s.triggering.set_options(directory=None)),
     **_OPTION.choices("Trigger/Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1)),
     **_OPTION.choices("Trigger/Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1)),
     **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},

@@ -27,7 +27,7 @@ def run(name: str, state: DisplayState, widget: QWidget) -> None:
     elif name == "load_mask":
         _ask(name, widget, lambda path: state.triggering.arm(state.triggering.with_mask(load_mask(path))))
     elif name == "choose_directory":
-        _ask(name, widget, lambda path: state.triggering.set_option("directory", path))
+        _ask(name, widget, lambda path: state.triggering.set_options(directory=path))
     elif (data := _contents(name, state, widget)) is None:
         state.notified.emit("There is no mask yet" if name == "save_mask" else "There is nothing to export yet")
     else:

@@ -101,14 +101,13 @@ class Readouts(QWidget):
     def resizeEvent(self, event: object) -> None:
         self.updateGeometry()
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         for index in range(len(self.markers)):
             offset = event.pos() - self._place(index)
             if 0 <= offset.x() < self._cell.width() and 0 <= offset.y() < self._cell.height():
                 self._state.select(index)
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         cell, left = self._cell, int(Qt.AlignmentFlag.AlignLeft)
         with QPainter(self) as painter:
             for index, texts in enumerate([*self.markers, *((text,) for text in self.band)]):

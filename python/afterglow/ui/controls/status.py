@@ -91,7 +91,7 @@ class StatusLine(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(0, self.fontMetrics().height() + _MARGIN)
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         line, metrics = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0), self.fontMetrics()
         middle = int(Qt.AlignmentFlag.AlignVCenter)
         room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN

@@ -17,9 +17,7 @@ class Toolbar(QWidget):
         self._row = QHBoxLayout(self)
         self._row.setContentsMargins(8, 6, 8, 4)
         self._row.setSpacing(4)
-        self.setSizePolicy(
-            QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed
-        )  # a wide font must not widen the window
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # or a wide font widens the window
         self.spins = {
             "reference_level": self._spin("reference_level", "Ref ", "", "The top of the scale (Up, Down)"),
             "db_per_div": self._spin("db_per_div", "", " dB/div", "The height of a division (Left, Right)"),

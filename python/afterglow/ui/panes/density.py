@@ -48,13 +48,13 @@ def _codes(density: Density, colours: str) -> tuple[np.ndarray, list[int]]:
     return codes, _colour_table(colours, depth, 2 ** (23 - shift))
 
 
-def scale_labels(depth: int, maximum: int) -> list[tuple[float, str]]:
+def scale_labels(depth: int, max_count: int) -> list[tuple[float, str]]:
     """For the colour scale: a share of its height from the top, and the density there."""
     decades = int(depth * math.log10(2))
     names = ("100%", "10%", "1%", "0.1%")
     return [
         (1 - float(_shade(-n * math.log2(10), depth)), names[n] if n < len(names) else signed(f"1e-{n}"))
-        for n in range(0, decades + 1, math.ceil((decades + 1) / max(1, 0.7 * maximum)))
+        for n in range(0, decades + 1, math.ceil((decades + 1) / max(1, 0.7 * max_count)))
     ]
 
 
@@ -66,10 +66,8 @@ def paint_density(painter: QPainter, density: Density, viewport: Viewport, width
     top = float(viewport.down(settings.reference_level + half_row)) * height
     bottom = float(viewport.down(settings.reference_level - scale - half_row)) * height
     band = viewport.band(settings.center_frequency, settings.sample_rate, settings.fft_size, width)
-    rows, columns = (
-        map_to_pixels(DENSITY_LEVELS, top, bottom, height),
-        map_to_pixels(density.cells.shape[1], *band, width),
-    )
+    rows = map_to_pixels(DENSITY_LEVELS, top, bottom, height)
+    columns = map_to_pixels(density.cells.shape[1], *band, width)
     if top > 0 or bottom < height or not columns:
         painter.fillRect(0, 0, width, height, theme.PLOT)
     if not (rows and columns):

@@ -50,17 +50,14 @@ class FrequencyPane(Pane):
 
     def marker_at(self, along: float) -> int | None:
         distances = [abs(self.viewport.across(marker.frequency) - along) for marker in self.state.config.markers]
-        return (
-            distances.index(min(distances)) if distances and min(distances) * self.axis_pixels <= _GRAB_PIXELS else None
-        )
+        nearest = min(distances, default=float("inf"))
+        return distances.index(nearest) if nearest * self.axis_pixels <= _GRAB_PIXELS else None
 
-    def wheelEvent(self, event: QWheelEvent | None) -> None:
-        assert event
+    def wheelEvent(self, event: QWheelEvent) -> None:
         anchor = min(max(0.0, self.along(event.position())), 1.0)
         self.state.scale_zoom(_ZOOM_PER_NOTCH ** (event.angleDelta().y() / 120), anchor, self.zoom_field)
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         state, keys = self.state, Qt.KeyboardModifier
         along = self._drag_from = self.along(position_of(event))
         if event.button() != Qt.MouseButton.LeftButton:
@@ -75,8 +72,7 @@ class FrequencyPane(Pane):
         else:
             self._drag = "pan"
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         state, along = self.state, self.along(position_of(event))
         frequency = self.frequency_at(min(max(0.0, along), 1.0))
         state.pointer = frequency if self.plot.contains(event.pos()) else None
@@ -89,12 +85,11 @@ class FrequencyPane(Pane):
             state.mark_band(self.frequency_at(self._drag_from), frequency)
         super().mouseMoveEvent(event)
 
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._drag == "band" and self.state.marking_band:
             self.state.toggle_marking()
         self._drag = ""
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and not event.modifiers():
             self.pick(position_of(event))

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ...core.settings import DIVISIONS
 from .. import theme
 from ..qt import (
     QEvent,
@@ -24,6 +25,7 @@ from ..qt import (
     position_of,
 )
 from ..state import DisplayState
+from ..ticks import level_ticks
 
 _GAP = 6  # pixels
 _BAR = 9
@@ -101,6 +103,10 @@ class Pane(QWidget):
         """Down the side of the plot."""
         return int(self.plot.height() / self.fontMetrics().height() / 1.4)
 
+    def level_labels(self, max_count: int) -> Labels:
+        ticks = level_ticks(self.viewport.bottom, self.viewport.top, DIVISIONS, max_count)
+        return [(float(self.viewport.down(tick.value)), tick.label) for tick in ticks]
+
     def label(self, painter: QPainter, text: str, x: float, y: float, anchor: float) -> None:
         """Writes `text` level with `y`, with the share `anchor` of it left of `x`, and keeps it inside the pane."""
         metrics = self.fontMetrics()
@@ -139,12 +145,12 @@ class Pane(QWidget):
     def minimumSizeHint(self) -> QSize:
         return QSize(160, 3 * self.fontMetrics().height())
 
-    def paintEvent(self, event: QPaintEvent | None) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         ratio, plot = self.devicePixelRatioF(), self.plot
         if self._axes is None or self._axes.devicePixelRatioF() != ratio:
             self._axes = self._new_axes(ratio)
         with QPainter(self) as painter:
-            if not (event and plot.contains(event.rect())):
+            if not plot.contains(event.rect()):
                 painter.drawPixmap(0, 0, self._axes)
             painter.setClipRect(plot)
             painter.save()
@@ -180,17 +186,16 @@ class Pane(QWidget):
         x, y = position.x() + 0.5 - plot.left(), position.y() + 0.5 - plot.top()
         return QPointF(x / plot.width(), y / plot.height())
 
-    def resizeEvent(self, event: QResizeEvent | None) -> None:
+    def resizeEvent(self, event: QResizeEvent) -> None:
         self.relabel()
 
-    def changeEvent(self, event: QEvent | None) -> None:
+    def changeEvent(self, event: QEvent) -> None:
         self.relabel()  # the font, for one
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.pointer = self.shares(position_of(event)) if self.plot.contains(event.pos()) else None
         self.update(self.plot)
 
-    def leaveEvent(self, event: QEvent | None) -> None:
+    def leaveEvent(self, event: QEvent) -> None:
         self.pointer = self.state.pointer = None
         self.update(self.plot)

@@ -12,7 +12,7 @@ from ...triggers.settings import trigger_of
 from .. import theme
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
 from ..state import DisplayState, nearest_bin
-from ..ticks import Tick, frequency_ticks, level_ticks, signed
+from ..ticks import Tick, frequency_ticks, signed
 from . import density
 from .frequency_pane import FrequencyPane
 from .marks import paint_marks
@@ -75,9 +75,7 @@ class SpectrumPane(FrequencyPane):
             row = round((level - levels[0]) / (levels[1] - levels[0]))
             if 0 <= row < len(levels) and shown.weight:
                 share = float(shown.cells[row, place * columns // shown.settings.fft_size]) / shown.weight
-                texts.append(
-                    signed(f"density {100 * share:.3g}%" if share >= 1e-4 or not share else f"density {share:.1e}")
-                )
+                texts += [signed("density " + (f"{share:.1e}" if 0 < share < 1e-4 else f"{100 * share:.3g}%"))]
         return texts
 
     def lines_around(self) -> tuple[float, float]:
@@ -85,17 +83,12 @@ class SpectrumPane(FrequencyPane):
 
     def paint_axes(self, painter: QPainter) -> None:
         plot, viewport, metrics = self.plot, self.viewport, self.fontMetrics()
-        levels = level_ticks(viewport.bottom, viewport.top, DIVISIONS, self.max_labels)
-        self.paint_side_axis(painter, ((float(viewport.down(tick.value)), tick.label) for tick in levels))
+        self.paint_side_axis(painter, self.level_labels(self.max_labels))
         shares = density.scale_labels(self._depth, self.max_labels) if self._depth else []
         self.paint_colour_scale(painter, theme.density_colours(viewport.colours), shares)
 
-        self._ticks = frequency_ticks(
-            viewport.low,
-            viewport.low + viewport.span,
-            plot.width(),
-            lambda label: metrics.horizontalAdvance(label + "0000"),
-        )
+        room = metrics.horizontalAdvance
+        self._ticks = frequency_ticks(viewport.low, viewport.high, plot.width(), lambda label: room(label + "0000"))
         self.paint_bottom_axis(painter, ((viewport.across(tick.value), tick.label) for tick in self._ticks))
         if self.has_scale:
             self._paint_heading(painter, 0.6 * metrics.height())
@@ -136,12 +129,11 @@ class SpectrumPane(FrequencyPane):
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         self.editor.paint(painter, with_handles=self.pointer is not None)
-        paint_marks(painter, self.state, self.viewport, width, height, self.has_scale)
+        paint_marks(painter, self.state, self.viewport, self.plot.size(), self.has_scale)
         if self.notice:
             self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         is_plain = event.button() == Qt.MouseButton.LeftButton and not (event.modifiers() or self.state.marking_band)
         on_marker = self.marker_at(self.along(position_of(event))) is not None and not self.state.triggering.tool
         if event.button() == Qt.MouseButton.RightButton:
@@ -149,16 +141,15 @@ class SpectrumPane(FrequencyPane):
         elif on_marker or not is_plain or not self.editor.press(self._in_plot(event)):
             super().mousePressEvent(event)
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.editor.move(self._in_plot(event))
         super().mouseMoveEvent(event)
 
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.editor.release()
         super().mouseReleaseEvent(event)
 
-    def mouseDoubleClickEvent(self, event: QMouseEvent | None) -> None:
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if not self.state.triggering.tool:  # quick clicks that draw must not retune the radio
             super().mouseDoubleClickEvent(event)
 

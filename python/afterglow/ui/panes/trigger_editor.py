@@ -92,7 +92,7 @@ class TriggerEditor:
                 self._drag = self._lifting(corners, start[1])
         elif triggering.tool:
             viewport = self._viewport
-            self._drag = self._lifting([(viewport.low, start[1]), (viewport.low + viewport.span, start[1])], start[1])
+            self._drag = self._lifting([(viewport.low, start[1]), (viewport.high, start[1])], start[1])
             self.move(position)
         elif handle is not None:
             self._drag = self._box_from(corners[handle - 2])
@@ -127,10 +127,8 @@ class TriggerEditor:
         return lambda point: triggering.with_mask([*before, (min(max(low, point[0]), high), point[1]), *after])
 
     def _lifting(self, mask: list[Point], start: float) -> Callable[[Point], Trigger]:
-        triggering = self._triggering
-        return lambda point: triggering.with_mask(
-            [(hertz, round(level + point[1] - start, 3)) for hertz, level in mask]
-        )
+        with_mask = self._triggering.with_mask
+        return lambda point: with_mask([(hertz, round(level + point[1] - start, 3)) for hertz, level in mask])
 
     def _handle_at(self, position: QPointF) -> int | None:
         distances = np.hypot(*(self._handles - (position.x(), position.y())).T)

@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.settings import DIVISIONS
 from ...core.waterfall import Rows, Waterfall
 from ...triggers.event import trigger_report
 from .. import theme
 from ..qt import QImage, QPainter, QPen, QPointF, QRectF, QTransform, pg
 from ..state import DisplayState
-from ..ticks import Tick, frequency_ticks, level_ticks, signed
+from ..ticks import Tick, frequency_ticks, signed
 from ..viewport import Viewport
 from .frequency_pane import FrequencyPane
 from .pixels import PixelMap, map_to_pixels
@@ -80,9 +79,8 @@ class WaterfallImage:
         return max(found, default=None)
 
     def _columns(self, group: Rows, width: int) -> PixelMap | None:
-        return map_to_pixels(
-            group.levels.shape[1], *self._viewport.band(group.center, group.span, group.fft_size, width), width, True
-        )
+        band = self._viewport.band(group.center, group.span, group.fft_size, width)
+        return map_to_pixels(group.levels.shape[1], *band, width, True)
 
     def _lines(self, start: float, end: float) -> tuple[int, int]:
         """The first and the last line of a row that lasts from `start` to `end` seconds."""
@@ -134,16 +132,12 @@ class WaterfallPane(FrequencyPane):
         return 0.1, 1.3 if self.sideways else 0.1
 
     def _frequency_ticks(self, pixels: int) -> list[Tick]:
-        viewport = self.viewport
-        return frequency_ticks(
-            viewport.low, viewport.low + viewport.span, pixels, lambda _: 2.5 * self.fontMetrics().height()
-        )
+        room = 2.5 * self.fontMetrics().height()
+        return frequency_ticks(self.viewport.low, self.viewport.high, pixels, lambda _: room)
 
     def paint_axes(self, painter: QPainter) -> None:
-        viewport = self.viewport
-        ages = self.state.time_ticks(
-            viewport.seconds, self.plot.width() // 90 if self.sideways else self.max_labels // 2
-        )
+        viewport, count = self.viewport, self.plot.width() // 90 if self.sideways else self.max_labels // 2
+        ages = self.state.time_ticks(viewport.seconds, count)
         places = ((tick.value / viewport.seconds, tick.label) for tick in ages)
         labels = [(-place if viewport.direction == "down" else 1 + place, text) for place, text in places]
         if self.sideways:
@@ -152,8 +146,7 @@ class WaterfallPane(FrequencyPane):
             self.paint_bottom_axis(painter, labels)
         else:
             self.paint_side_axis(painter, labels)
-        levels = level_ticks(viewport.bottom, viewport.top, DIVISIONS, min(5, self.max_labels))
-        labels = [(float(viewport.down(tick.value)), tick.label) for tick in levels]
+        labels = list(self.level_labels(min(5, self.max_labels)))
         self.paint_colour_scale(painter, theme.waterfall_colours(viewport.colours, viewport.contrast), labels)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
@@ -162,10 +155,11 @@ class WaterfallPane(FrequencyPane):
             width, height = height, width
         elif self.viewport.direction == "up":
             painter.setTransform(QTransform(1, 0, 0, -1, 0, height), True)
-        made_for = self.viewport, width, height, self._waterfall.start, self._waterfall.epoch
+        waterfall = self.state.update.waterfall
+        made_for = self.viewport, width, height, waterfall.start, waterfall.epoch
         if self._image is None or self._image.made_for != made_for:
             self._image = WaterfallImage(*made_for)
-        self._image.catch_up(self._waterfall)
+        self._image.catch_up(waterfall)
         self._image.paint(painter)
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
@@ -179,27 +173,19 @@ class WaterfallPane(FrequencyPane):
 
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
-        viewport, groups, places = self.viewport, self._waterfall.groups, {}
-        for event in reversed(trigger_report(self.state.update).recent) if groups else ():
-            along, age = (
-                min(max(-1.0, viewport.across(event.frequency)), 2.0),
-                (groups[-1].end - event.time) / viewport.seconds,
-            )
-            if age > 1:
+        viewport, waterfall, places = self.viewport, self.state.update.waterfall, {}
+        for event in reversed(trigger_report(self.state.update).recent) if waterfall.groups else ():
+            if (age := (waterfall.end - event.time) / viewport.seconds) > 1:
                 break
-            across, down = {"down": (along, age), "up": (along, 1 - age), "left": (1 - age, 1 - along)}[
-                viewport.direction
-            ]
-            place = across * width, down * height
+            along = min(max(-1.0, viewport.across(event.frequency)), 2.0)
+            across, down = self._turned(along, age)
             lines = event.time / viewport.seconds * (width if self.sideways else height)
-            places[along * self.axis_pixels // _RING, lines // _RING] = place
+            places[along * self.axis_pixels // _RING, lines // _RING] = across * width, down * height
         return list(places.values())
 
     def read_out(self, across: float, down: float) -> list[str]:
-        viewport, waterfall = self.viewport, self._waterfall
-        along, age = {"down": (across, down), "up": (across, 1 - down), "left": (1 - down, 1 - across)}[
-            viewport.direction
-        ]
+        viewport, waterfall = self.viewport, self.state.update.waterfall
+        along, age = self._turned(across, down)
         texts = [self.frequency_text(along)]
         if self._image and waterfall.groups:
             _, columns, lines, *_ = self._image.made_for
@@ -210,6 +196,6 @@ class WaterfallPane(FrequencyPane):
                 return [*texts, f"{ago:.{digits}f} s ago"]
         return [*texts, "no data"]
 
-    @property
-    def _waterfall(self) -> Waterfall:
-        return self.state.update.waterfall
+    def _turned(self, x: float, y: float) -> tuple[float, float]:
+        """From shares of frequency and age to shares across and down the plot, or back."""
+        return {"down": (x, y), "up": (x, 1 - y), "left": (1 - y, 1 - x)}[self.viewport.direction]

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.settings import DIVISIONS, band_edges
+from ...core.settings import band_edges
 from ...core.waterfall import Rows
 from .. import theme
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
 from ..state import DisplayState
-from ..ticks import level_ticks, signed
+from ..ticks import signed
 from .pane import Pane
 
 _MIN_SWING = 10.0  # dB between on and off, for there to be bursts
@@ -73,11 +73,8 @@ class ZeroSpanPane(Pane):
         band, waterfall = self.state.config.band, self.state.update.waterfall
         known = self._known if band == self._band else {}
         self._band = band
-        self._known = (
-            {group: known[group] if group in known else _powers(group, *band) for group in waterfall.groups}
-            if band
-            else {}
-        )
+        groups = waterfall.groups
+        self._known = {each: known[each] if each in known else _powers(each, *band) for each in groups} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
         self.summary = describe_bursts(self.series)
         self._now = waterfall.end
@@ -90,8 +87,7 @@ class ZeroSpanPane(Pane):
 
     def paint_axes(self, painter: QPainter) -> None:
         viewport = self.viewport
-        levels = level_ticks(viewport.bottom, viewport.top, DIVISIONS, self.max_labels)
-        self.paint_side_axis(painter, ((float(viewport.down(tick.value)), tick.label) for tick in levels))
+        self.paint_side_axis(painter, self.level_labels(self.max_labels))
         ages = self.state.time_ticks(viewport.seconds, self.plot.width() // 90)
         self.paint_bottom_axis(painter, ((1 + tick.value / viewport.seconds, tick.label) for tick in ages))
 

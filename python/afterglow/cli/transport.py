@@ -2,51 +2,33 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol
 
-from ..qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt
-from ..state import DisplayState
-from ..ticks import clock_text
-from .bar import Bar
+from ..sources.player import Player
+from ..ui.controls.bar import Bar
+from ..ui.qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt
+from ..ui.state import DisplayState
+from ..ui.ticks import clock_text
 
 _SPEEDS = (0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 100.0)
 _STEPS = 10_000  # of the slider
 
 
-class Playback(Protocol):
-    """Places are samples."""
-
-    start: int
-    stop: int | None
-    position: int
-    speed: float
-    loops: bool
-    paused: bool
-    has_ended: bool
-
-    @property
-    def can_seek(self) -> bool: ...
-
-    def seek(self, sample: int) -> None: ...
-
-
 class _Slider(QSlider):
     """A click goes straight to its place, as in a media player."""
 
-    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+    def mousePressEvent(self, event: QMouseEvent) -> None:
         self.setSliderDown(True)
         self.mouseMoveEvent(event)
 
-    def mouseMoveEvent(self, event: QMouseEvent | None) -> None:
-        assert event
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self.setValue(round(event.pos().x() / self.width() * self.maximum()))
 
-    def mouseReleaseEvent(self, event: QMouseEvent | None) -> None:
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.setSliderDown(False)
 
 
 class Transport(Bar):
-    def __init__(self, player: Playback, state: DisplayState) -> None:
+    def __init__(self, player: Player, state: DisplayState) -> None:
         super().__init__()
         self._player, self._state, self._rate = player, state, state.settings.sample_rate
         self.play = self.add_button("Pause", "Play or pause (Space)", self._toggle)

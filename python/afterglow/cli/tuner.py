@@ -1,49 +1,17 @@
 """The controls of a radio."""
 
 from collections.abc import Callable
-from typing import Protocol
 
-from ...core import quantities
-from .. import theme
-from ..qt import QLineEdit, Qt, QTimer
-from ..state import DisplayState
-from .bar import Bar
-
-
-class Tunable(Protocol):
-    """Setters raise ValueError."""
-
-    antennas: list[str]
-    has_automatic_gain: bool
-    overflows: int
-    settling_seconds: float
-
-    @property
-    def center(self) -> float: ...
-
-    @property
-    def sample_rate(self) -> float: ...
-
-    @property
-    def gain(self) -> float | None: ...
-
-    @property
-    def antenna(self) -> str: ...
-
-    @property
-    def is_silent(self) -> bool: ...
-
-    def set_center(self, center: float) -> None: ...
-
-    def set_sample_rate(self, rate: float) -> None: ...
-
-    def set_gain(self, gain: float | None) -> None: ...
-
-    def set_antenna(self, name: str) -> None: ...
+from ..core import quantities
+from ..sources.radio import Radio
+from ..ui import theme
+from ..ui.controls.bar import Bar
+from ..ui.qt import QLineEdit, Qt, QTimer
+from ..ui.state import DisplayState
 
 
 class Tuner(Bar):
-    def __init__(self, radio: Tunable, state: DisplayState) -> None:
+    def __init__(self, radio: Radio, state: DisplayState) -> None:
         super().__init__()
         self._radio, self._state = radio, state
         self._manual_gain = radio.gain or 0.0
