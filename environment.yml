@@ -13,6 +13,7 @@ dependencies:
   - pip
   # For the tests.
   - pytest
+  - pytest-xdist
   - hatchling
   - jsonschema
   - defusedxml

@@ -222,13 +222,13 @@ parameters:
   default: ''
   hide: ${ 'part' if trigger != 'none' else 'all' }
 - id: max_captures
-  label: Most Captures
+  label: Max Captures
   category: Trigger
   dtype: raw
   default: None
   hide: ${ 'part' if trigger != 'none' else 'all' }
 - id: max_bytes
-  label: Most Bytes
+  label: Max Bytes
   category: Trigger
   dtype: raw
   default: None
@@ -371,13 +371,13 @@ documentation: |-
   OpenCL Device: empty for the best that works, or cpu, gpu, platform:device indices or part of a name. The command "afterglow devices" lists them.
   Frame Rate: frames per second, at most.
   On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
-  Follow Tags: obey rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
+  Follow Tags: apply rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
 
   Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.
   Holdoff: the time after an event before the next can fire.
   Pre, Post: the time before and after the event that a capture holds. Post is also how long its level is measured.
   Capture Folder: where each event's samples go, as SigMF. Empty for events only.
-  Most Captures, Most Bytes: caps on what is written, or None.
+  Max Captures, Max Bytes: caps on what is written, or None.
   Single Shot: freeze the picture on an event.
 
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.

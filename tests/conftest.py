@@ -2,8 +2,10 @@ import dataclasses
 import os
 import shutil
 import sys
+from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some hundred processes would compile the package
 
 import pytest
 from gnuradio.afterglow import opencl
@@ -36,6 +38,14 @@ def use_device(monkeypatch):
 def device(request, use_device):
     use_device(request.param)
     return request.param
+
+
+@pytest.fixture
+def home(tmp_path):
+    """`tmp_path`, fit to be HOME. It shares the real one's caches, which save seconds of compiling and of Companion."""
+    (cache := Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))).mkdir(exist_ok=True)
+    (tmp_path / ".cache").symlink_to(cache)
+    return tmp_path
 
 
 @pytest.fixture

@@ -2,13 +2,15 @@
 
 import json
 import math
+import signal
+import sys
 
 import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.core.windows import WINDOWS
 from pytest import approx
-from support import TRACES, analyse, assert_matches_model, busy, noise, recording, script, tone
+from support import TRACES, analyse, assert_matches_model, busy, flat, noise, recording, script, tone
 
 
 def test_importing_loads_neither_qt_nor_opencl():
@@ -111,6 +113,80 @@ def test_reset_starts_time_again():
         analyzer.reset()
         analyzer.feed(samples)
         assert_matches_model(analyzer.frame(), samples, **settings)
+
+
+def test_a_setter_applies_from_the_next_sample():
+    samples, settings = busy(30_000), dict(sample_rate=2e5, overlap=0.5, fft_size=64, window="hann")
+    with afterglow.Analyzer(1e5, center_frequency=5e6, overlap=0) as analyzer:
+        analyzer.feed(tone(5000, 0.25, 20))
+        for keyword, value in settings.items():
+            getattr(analyzer, f"set_{keyword}")(value)
+        with pytest.raises(ValueError, match=r"^fft_size must"):
+            analyzer.set_fft_size(1000)
+        analyzer.feed(samples[:10_000])
+        analyzer.set_trigger(flat(-100))  # which resets nothing
+        analyzer.feed(samples[10_000:])
+    frame, (event,) = analyzer.frame(), analyzer.events()
+    assert isinstance(frame, afterglow.Frame) and isinstance(event, afterglow.Event)
+    assert frame.average == approx(analyse(samples, **settings).average, abs=0.001)
+    assert list(frame.waterfall_spans[3:5]) == [1e5, 2e5] and frame.waterfall_times[4] == approx(0.05)
+    # The first spectrum that was not yet complete when the trigger came.
+    assert (event.sample, event.time) == (5000 + 9952, approx(0.05 + 9952 / 2e5))
+
+
+def assert_right_or_refused(analyzer, samples):
+    """For a tone of -20 dBFS. Returns whether a reset was needed."""
+    try:
+        analyzer.feed(samples)
+        refused = False
+    except RuntimeError as error:
+        assert "reset()" in str(error)
+        with pytest.raises(RuntimeError, match=r"reset\(\)"):
+            analyzer.frame()
+        analyzer.reset()
+        analyzer.feed(samples)
+        refused = True
+    frame = analyzer.frame()
+    assert [getattr(frame, name)[768] for name in TRACES] == approx([-20] * 5, abs=0.01)
+    assert frame.density[:, 768].sum() == approx(1, abs=1e-3)
+    return refused
+
+
+def test_ctrl_c_at_any_line_of_a_feed_gives_no_wrong_result(device):
+    samples, refusals = tone(2**17, 0.25, -20), []
+
+    def trace(frame, event, _):
+        nonlocal lines_left
+        if event == "line" and (lines_left := lines_left - 1) == 0:
+            raise KeyboardInterrupt
+        return trace if "afterglow" in frame.f_globals.get("__name__", "") else None
+
+    with afterglow.Analyzer(1e6, overlap=0) as analyzer:
+        for lines_left in range(1, 10_000, 5):  # noqa: B007  `trace` counts it down
+            sys.settrace(trace)
+            try:
+                analyzer.feed(samples)
+                break
+            except KeyboardInterrupt:
+                pass
+            finally:
+                sys.settrace(None)
+            refusals.append(assert_right_or_refused(analyzer, samples))
+    assert sum(refusals) > 10 and not refusals[0]
+
+
+def test_ctrl_c_from_a_timer():
+    samples, before = tone(2**21, 0.25, -20), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    try:
+        with afterglow.Analyzer(1e6) as analyzer:
+            for delay in np.random.default_rng(0).uniform(0.001, 0.03, 20):
+                with pytest.raises(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, delay)
+                    while True:
+                        analyzer.feed(samples)
+                assert_right_or_refused(analyzer, samples[:4096])
+    finally:
+        signal.signal(signal.SIGALRM, before)
 
 
 def test_misuse_is_named():

@@ -5,13 +5,12 @@ import re
 import shlex
 import shutil
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.cli import main
-from support import GRCC, ROOT, script, succeed
+from support import GRCC, ROOT, blocks_of, check_snippet, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These are the tests themselves, or take many minutes.
@@ -37,24 +36,20 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def blocks_of(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-
-
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_snippets(page, tmp_path):
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         path = page.parent / target if target else page
         assert path.exists() and (not anchor or anchor in anchors(path)), (target, anchor)
     for snippet in blocks_of(page, "python"):
-        assert script(snippet, cwd=tmp_path).splitlines() == re.findall(r"print\(.*  # (.*)", snippet)
+        check_snippet(snippet, tmp_path)
     for mask in blocks_of(page, "text"):
         (tmp_path / "mask.csv").write_text(mask)
         assert afterglow.MaskTrigger(tmp_path / "mask.csv").mask
 
 
 @pytest.fixture
-def shell(tmp_path, stand_in_radio):
+def shell(tmp_path, home, stand_in_radio):
     """Runs a line in a copy of the checkout, with a home of its own."""
     checkout, tools = tmp_path / "checkout", tmp_path / "bin"
     shutil.copytree(ROOT, checkout, symlinks=True, ignore=shutil.ignore_patterns(".*", "build", "__pycache__"))
@@ -63,8 +58,8 @@ def shell(tmp_path, stand_in_radio):
     for name, body in STAND_INS.items():
         (tools / name).write_text(f"#!/bin/sh\n{body}\n")
         (tools / name).chmod(0o755)
-    variables = stand_in_radio | dict(HOME=tmp_path, PATH=f"{tools}{os.pathsep}{os.environ['PATH']}", cwd=checkout)
-    variables |= dict(XDG_CACHE_HOME=os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"), XDG_STATE_HOME=None)
+    variables = stand_in_radio | dict(HOME=home, PATH=f"{tools}{os.pathsep}{os.environ['PATH']}", cwd=checkout)
+    variables |= dict(XDG_STATE_HOME=None)
     # pip stays off the network, and a demo with no display ends by itself.
     variables |= dict(PIP_NO_INDEX=1, PIP_NO_BUILD_ISOLATION=0, DISPLAY=None, WAYLAND_DISPLAY=None)
     return lambda line: succeed("sh", "-ec", line.replace("/usr/bin/python3", sys.executable), **variables)

@@ -1,13 +1,13 @@
 """Installs as users do, and runs the result from outside the checkout."""
 
 import contextlib
-import os
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 from support import ALIAS, GRCC, ROOT, run, script, succeed
+
+pytestmark = pytest.mark.usefixtures("home")
 
 OFFLINE = "--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--ignore-installed"
 
@@ -84,7 +84,7 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
 def test_pip_from_git_into_a_venv_that_companion_cannot_see(tmp_path):
     venv, home = tmp_path / "Bob's ${venv}", dict(cwd=tmp_path, HOME=tmp_path, PYTHONPATH=None, GRC_BLOCKS_PATH=None)
-    home |= dict(XDG_STATE_HOME=None, XDG_CACHE_HOME=os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+    home |= dict(XDG_STATE_HOME=None)
     succeed(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)
     command = venv / "bin" / "python", "-m", "gnuradio.afterglow"
     succeed(*command[:2], "pip", "install", *OFFLINE, f"git+{ROOT.as_uri()}", **home)

@@ -8,6 +8,8 @@ import yaml
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from support import GRCC, ROOT, recording, run, script, succeed
 
+pytestmark = pytest.mark.usefixtures("home")
+
 EXAMPLE = ROOT / "examples" / "rare_bursts.grc"
 
 

@@ -9,6 +9,7 @@ import threading
 import time
 
 import numpy as np
+import pmt
 import pytest
 from gnuradio import blocks, gr
 from gnuradio.afterglow import fosphor
@@ -17,6 +18,7 @@ from gnuradio.fft import window
 from PyQt5 import sip
 from pytest import approx
 from screen import at
+from streams import tag
 from support import ALIAS, GRCC, ROOT, assert_matches_model, busy, next_update, script, succeed, tone, wait_until
 
 
@@ -44,6 +46,14 @@ def test_levels_and_time_are_true_with_or_without_overlap_cc(ratio):
     play(blocks.vector_source_c(samples.tolist()), *([fosphor.overlap_cc(1024, ratio)] if ratio else []), sink)
     assert sink.frame().frequencies[512] == 100e6
     assert_matches_model(sink.frame(), samples, sample_rate=2e6, overlap=0.75, window="hann")
+
+
+def test_the_sinks_can_follow_tags():
+    sink, tags = fosphor.qt_sink_c(), [tag(5000, "rx_freq", pmt.from_double(7e6))]
+    sink.set_frequency_range(100e6, 1e6)
+    sink.set_follow_tags(True)
+    play(blocks.vector_source_c(tone(5000 + 2048, 0.25).tolist(), False, 1, tags), sink)
+    assert (sink.frame().settings.center_frequency, sink.frame().spectra) == (7e6, 5)
 
 
 def test_a_change_of_ratio_leaves_no_seam():
@@ -138,8 +148,8 @@ def test_no_display_does_not_stop_the_flowgraph():
     os.path.exists(f"{gr.prefix()}/share/gnuradio/grc/blocks/fosphor_qt_sink_c.block.yml"),
     reason="gr-fosphor has these ids",
 )
-def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path):
-    succeed(GRCC, "-o", tmp_path, ROOT / "tests" / "stored" / "with_fosphor.grc", GRC_BLOCKS_PATH=ALIAS, HOME=tmp_path)
+def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path, home):
+    succeed(GRCC, "-o", tmp_path, ROOT / "tests" / "stored" / "with_fosphor.grc", GRC_BLOCKS_PATH=ALIAS, HOME=home)
     source = """
         from PyQt5.QtWidgets import QApplication
         from support import wait_until

@@ -120,16 +120,21 @@ def mask_limits(mask, frequencies):
     return limits
 
 
-def events(samples, sample_rate, overlap, trigger, fft_size=1024, center_frequency=0, level_offset=0):
-    """(sample, Hz, dB) of each, and the dB by which the closest decision was clear. `trigger` is its keywords."""
+def valid_spectra(samples, sample_rate, overlap, fft_size=1024, center_frequency=0, level_offset=0):
     hop = max(1, round(fft_size * (1 - overlap)))
     power = power_spectra(samples, fft_size, hop, "blackman-harris")
     frequencies = center_frequency + np.fft.fftshift(np.fft.fftfreq(fft_size)) * sample_rate
     valid = np.flatnonzero((power <= 1e20).all(axis=1))
-    levels = decibels(power[valid]) + level_offset
+    return sample_rate, hop, frequencies, valid, decibels(power[valid]) + level_offset
+
+
+def events(spectra, trigger):
+    """(sample, Hz, dB) of each, and the dB by which the closest decision was clear. `trigger` is its keywords."""
+    sample_rate, hop, frequencies, valid, levels = spectra
+    fft_size = len(frequencies)
     if "mask" in trigger:
-        excess = levels - mask_limits(trigger["mask"], frequencies)
-        violations, clearance = excess.max(axis=1) > 0, np.abs(excess.max(axis=1)).min()
+        greatest = (excess := levels - mask_limits(trigger["mask"], frequencies)).max(axis=1)
+        violations, clearance = greatest > 0, np.abs(greatest).min()
     else:
         (low, high), (bottom, top), half_bin = trigger["frequencies"], trigger["levels"], sample_rate / fft_size / 2
         columns = (frequencies > low - half_bin) & (frequencies < high + half_bin)
@@ -138,7 +143,7 @@ def events(samples, sample_rate, overlap, trigger, fft_size=1024, center_frequen
         length, clearance = max(1, round(trigger["duration"] * sample_rate / hop)), np.abs(depth.max(axis=1)).min()
         violations = [hits[max(0, k + 1 - length) : k + 1].sum() > trigger["share"] * length for k in range(len(hits))]
 
-    found, ready, spent = [], 0, False
+    found, ready, spent, over = [], 0, False, excess.max(axis=1) > 0
     for k, sample in enumerate((valid * hop).tolist()):
         spent = spent and violations[k]
         if violations[k] and not spent and sample >= ready:
@@ -149,7 +154,7 @@ def events(samples, sample_rate, overlap, trigger, fft_size=1024, center_frequen
                 and valid[end] * hop <= sample + round(trigger["post"] * sample_rate)
             ):
                 end += 1
-            start = np.flatnonzero(excess[: k + 1].max(axis=1) > 0)[-1]  # k, unless it missed a density box
+            start = np.flatnonzero(over[: k + 1])[-1]  # k, unless it missed a density box
             spectrum, place = np.unravel_index(excess[start:end].argmax(), excess[start:end].shape)
             found.append((sample, frequencies[place], levels[start + spectrum, place]))
     return found, clearance

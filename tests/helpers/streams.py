@@ -1,7 +1,6 @@
 """Tags, and a source that the test feeds."""
 
 import queue
-import time
 
 import numpy as np
 import pmt
@@ -23,6 +22,7 @@ class Tap(gr.sync_block):
     def __init__(self):
         gr.sync_block.__init__(self, "tap", None, [np.complex64])
         self.pieces, self.sent = queue.Queue(), 0
+        self.set_min_noutput_items(2048)
 
     def send(self, samples, sink):
         for start in range(0, len(samples), 2048):
@@ -31,9 +31,9 @@ class Tap(gr.sync_block):
         wait_until(lambda: sink.nitems_read(0) == self.sent)
 
     def work(self, input_items, output_items):
-        if len(output_items[0]) < 2048 or self.pieces.empty():
-            time.sleep(0.001)
+        try:
+            piece = self.pieces.get(timeout=0.1)  # after a call that makes nothing, GNU Radio rests for 250 ms
+        except queue.Empty:
             return 0
-        piece = self.pieces.get()
         output_items[0][: len(piece)] = piece
         return len(piece)

@@ -1,6 +1,7 @@
 """Signals, comparisons and processes that several test modules need."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -127,6 +128,15 @@ def succeed(*command, **options):
 
 def script(source, **options):
     return succeed(sys.executable, "-c", textwrap.dedent(source), **options)
+
+
+def blocks_of(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
+
+
+def check_snippet(snippet, folder):
+    """It prints what the comments after its calls of `print` say."""
+    assert script(snippet, cwd=folder).splitlines() == re.findall(r"print\(.*  # (.*)", snippet)
 
 
 def flat(level, **keywords):

@@ -1,7 +1,10 @@
 """Sessions under changes, failures and interruptions."""
 
 import math
+import os
+import pickle
 import sys
+import time
 from dataclasses import replace
 
 import model
@@ -10,12 +13,13 @@ import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.core.commands import Configure
 from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.opencl import candidates
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from pytest import approx
-from support import HELPERS, busy, flat, succeed
+from support import HELPERS, busy, flat, script, succeed, tone, wait_until
 
 
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
@@ -60,3 +64,81 @@ def test_random_changes_and_cuts_against_the_model(device, seed):
                 near = getattr(expected, name) > expected.max_hold.max() - 60
                 np.testing.assert_allclose(getattr(frame, name)[near], getattr(expected, name)[near], atol=0.01)
             assert update.time == approx(seconds, rel=1e-12)
+
+
+@pytest.fixture
+def running():
+    session = Session(SessionSettings(sample_rate=1e6, frame_rate=10_000), real_time=True).open()
+    session.start()
+    yield session
+    session.stop()
+
+
+def test_the_last_update_has_the_last_of_two_quick_setters(running):
+    shown = []
+    running.subscribe(lambda update: shown.append(update.settings.reference_level))
+    for level, pause in enumerate(np.random.default_rng(0).uniform(0, 1e-3, 200)):
+        running.apply(Configure({"reference_level": -1}))
+        time.sleep(pause)
+        running.apply(Configure({"reference_level": level}))
+        wait_until(lambda level=level: shown[-1:] == [level], 10)
+
+
+def test_a_setter_that_comes_while_an_update_is_being_sent_gets_another(running):
+    shown = []
+
+    def subscriber(update):
+        shown.append(level := update.settings.reference_level)
+        running.apply(Configure({"reference_level": min(level + 1, 5)}))
+
+    running.subscribe(subscriber)
+    running.apply(Configure({"reference_level": 1}))
+    wait_until(lambda: shown == [1, 2, 3, 4, 5], 10)
+
+
+@pytest.mark.parametrize("parts", [Parts.TRACES, Parts.DENSITY, Parts.WATERFALL])
+def test_nothing_is_made_for_nobody(running, parts):
+    updates, unwanted = [], []
+    running.subscribe(unwanted.append, Parts.NONE)
+    running.subscribe(updates.append, parts)
+    running.feed(SampleBlock(tone(4096, 0.25)))
+    wait_until(lambda: updates)
+    made = {Parts.TRACES: updates[0].traces, Parts.DENSITY: updates[0].density}
+    made[Parts.WATERFALL] = updates[0].waterfall.groups
+    assert [part for part, value in made.items() if value] == [parts] and not unwanted
+
+
+def test_an_update_is_plain_and_immutable():
+    session = Session(SessionSettings(sample_rate=1e6, trigger=flat(-30, post=0))).open()
+    session.feed(SampleBlock(busy(50_000)))
+    data = pickle.dumps(update := session.update())
+    for array in (update.traces.levels, update.density.cells, update.waterfall.groups[0].levels):
+        assert not array.flags.writeable
+    before = frame_of(update)
+    session.feed(SampleBlock(tone(50_000, 0.4)))
+    session.stop()
+    after = frame_of(copy := pickle.loads(data))
+    assert copy.reports == update.reports and copy.reports["trigger"].events == 1
+    for name in ("max_hold", "density", "waterfall", "waterfall_times"):
+        np.testing.assert_array_equal(getattr(before, name), getattr(after, name))
+
+
+@pytest.mark.parametrize("ending", ["sink.set_fft_size(1024); assert len(sink.frame().waterfall)", "pass"])
+def test_nobody_waits_for_a_build_that_is_no_longer_needed(ending, tmp_path):
+    """Neither `frame()` nor the program's exit. The compiler here would outlast the test's time limit."""
+    (compiler := tmp_path / "compiler").write_text("#!/bin/sh\necho $$ > pid.new; mv pid.new pid; exec sleep 200\n")
+    compiler.chmod(0o755)
+    source = f"""
+        import os, sys
+        from gnuradio import afterglow, blocks, gr
+        from support import wait_until
+        sink, flowgraph, sys.executable = afterglow.sink_c(1e6), gr.top_block(), {str(compiler)!r}
+        flowgraph.connect(blocks.null_source(8), blocks.head(8, 12_288), sink)
+        sink.set_fft_size(64)
+        flowgraph.run()
+        wait_until(lambda: os.path.exists("pid"))
+        {ending}
+    """
+    script(source, cwd=tmp_path)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int((tmp_path / "pid").read_text()), 0)

@@ -15,8 +15,9 @@ from support import bursts, flat, noise, tone, watch
 
 def check(samples, trigger, cuts=7, seed=0, **settings):
     """A level right at a limit may count on either side, so the limit is nudged until every decision is clear."""
+    spectra = model.valid_spectra(samples, **settings)
     for _ in range(200):
-        expected, clearance = model.events(samples, trigger=trigger, **settings)
+        expected, clearance = model.events(spectra, trigger)
         if clearance > 0.006:
             break
         if "mask" in trigger:

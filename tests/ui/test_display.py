@@ -10,7 +10,7 @@ import pytest
 from gnuradio import blocks
 from gnuradio.afterglow.sources import scene
 from gnuradio.afterglow.ui import theme
-from gnuradio.afterglow.ui.qt import QApplication, QImage, QPoint, Qt, QWheelEvent
+from gnuradio.afterglow.ui.qt import QApplication, QImage, QPoint, QPointF, Qt, QWheelEvent
 from pytest import approx
 from screen import QTest, as_array, plot_of, stretches, waterfall_levels
 from support import ROOT, noise, tone, wait_until
@@ -122,16 +122,8 @@ def test_wheel_drag_and_double_click(bench):
     shown.play(noise(2000))
     pane = shown.widget.waterfall
     quarter = QPoint(pane.plot.left() + pane.plot.width() // 4, pane.plot.center().y())
-    wheel = QWheelEvent(
-        quarter,
-        quarter,
-        QPoint(),
-        QPoint(0, 600),
-        Qt.MouseButton.NoButton,
-        Qt.KeyboardModifier.NoModifier,
-        Qt.ScrollPhase.NoScrollPhase,
-        False,
-    )
+    plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+    wheel = QWheelEvent(QPointF(quarter), QPointF(quarter), QPoint(), QPoint(0, 600), *plain)
     QApplication.sendEvent(pane, wheel)
     assert shown.widget.spectrum.viewport.span == approx(1e6 * 0.8**5)
 
