@@ -30,6 +30,7 @@ def trials(checkout, folder):
 
     assert Path(afterglow.__file__).resolve().is_relative_to(Path(checkout).resolve())
     application, samples = QApplication([]), noise(2**25)
+    looped = samples[: 2**18].tolist()
 
     def feed(per_call=2**25, count=2**25, reads=False, **settings):
         analyzer = afterglow.Analyzer(RATE, overlap=0, **settings)
@@ -50,15 +51,16 @@ def trials(checkout, folder):
         QTimer.singleShot(round(1000 * seconds), (loop := QEventLoop(application)).quit)
         loop.exec()
 
-    def flowgraph(sink, throttled=False):
-        graph, source = gr.top_block(), blocks.vector_source_c(samples[: 2**18].tolist(), True)
-        graph.connect(source, *[blocks.throttle(8, sink.settings.sample_rate)] * throttled, sink)
-        window = sink.widget() if hasattr(sink, "widget") else None
-
+    def flowgraph(make, rate, throttled=False, **settings):
         def run():
-            window and (window.resize(1280, 800), window.show())
+            """With a new sink, since each measures its device once and keeps the result."""
+            graph, source, sink = gr.top_block(), blocks.vector_source_c(looped, True), make(rate, **settings)
+            graph.connect(source, *[blocks.throttle(8, rate)] * throttled, sink)
+            if window := hasattr(sink, "widget") and sink.widget():
+                window.resize(1280, 800)
+                window.show()
             graph.start()
-            pause(0.2)
+            pause(0.3)
             clock = time.process_time if throttled else time.perf_counter
             first, started = sink.nitems_read(0), clock()
             pause(SECONDS)
@@ -66,7 +68,7 @@ def trials(checkout, folder):
             graph.stop()
             graph.wait()
             sink.frame()
-            window and window.hide()
+            window and window.close()
             return figure
 
         return run
@@ -84,9 +86,9 @@ def trials(checkout, folder):
         "The same, 4096 samples a call": feed(4096, 2**23),
         "The same, a frame every 32768 samples": feed(2**15, 2**21, reads=True),
         "measure on cu8, MS/s": timed(measure, len(samples)),
-        "sink_c, MS/s": flowgraph(afterglow.sink_c(RATE, overlap=0)),
-        "qt_sink_c, MS/s": flowgraph(afterglow.qt_sink_c(RATE, overlap=0)),
-        "qt_sink_c at 2.4 MS/s, MS per CPU second": flowgraph(afterglow.qt_sink_c(2.4e6), throttled=True),
+        "sink_c, MS/s": flowgraph(afterglow.sink_c, RATE, overlap=0),
+        "qt_sink_c, MS/s": flowgraph(afterglow.qt_sink_c, RATE, overlap=0),
+        "qt_sink_c at 2.4 MS/s, MS per CPU second": flowgraph(afterglow.qt_sink_c, 2.4e6, throttled=True),
         "demo, launches per minute": timed(launch, 60e6),
     }
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .core.settings import Settings, bin_frequencies, column_count, density_levels
+from .core.settings import Settings, bin_frequencies, bin_width, column_count, density_levels
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins
@@ -44,8 +44,7 @@ class Frame:
     @property
     def noise_bandwidth(self) -> float:
         """Hz, of one bin with this window."""
-        settings = self.settings
-        return noise_bins(settings.window, settings.fft_size) * settings.sample_rate / settings.fft_size
+        return noise_bins(self.settings.window, self.settings.fft_size) * bin_width(self.settings)
 
     @cached_property
     def density(self) -> np.ndarray:

@@ -195,8 +195,8 @@ def test_ctrl_c_on_an_endless_pipe_gives_the_result_so_far(tmp_path, arguments):
 
 def test_watch_says_when_it_cannot_fire(command, tmp_path, caplog):
     tone(120_000, 0.25).tofile(tmp_path / "long_100M_10k.cf32")
-    assert "still broken at the end" in command("watch", "long_100M_10k.cf32", "--mask", -30)[2]
-    assert caplog.text.count("broken for 10 s") == 1
+    assert "still exceeded at the end" in command("watch", "long_100M_10k.cf32", "--mask", -30)[2]
+    assert caplog.text.count("exceeded for 10 s") == 1
     write(tmp_path / "mask.csv", b"100M,0\n101M,0")
     command("watch", retuned(tmp_path), "--mask", "mask.csv")
     assert "cannot fire in the band around 200 MHz" in caplog.text
@@ -264,7 +264,7 @@ def test_watch_finishes_its_captures_on_a_signal_while_the_pipe_is_silent(tmp_pa
 
 def test_a_progress_bar_shows_at_a_terminal_only(command, tmp_path, monkeypatch):
     np.zeros(2**21, np.complex64).tofile(tmp_path / NAME)
-    monkeypatch.setattr("gnuradio.afterglow.cli.progress._QUIET_SECONDS", 0)
+    monkeypatch.setattr("gnuradio.afterglow.cli.terminal._QUIET_SECONDS", 0)
     assert "\r" not in command("measure", NAME)[2]
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     assert "#  " in (shown := command("measure", NAME)[2]) and " 50%" in shown and shown.endswith(" \r")

@@ -142,7 +142,7 @@ def test_what_the_display_says_of_trouble(bench, tmp_path):
     shown = bench(trigger=afterglow.MaskTrigger([(0, -40), (4e5, -40)], directory=tmp_path / "file" / "captures"))
     shown.play(CARRIER)
     assert "Cannot write captures" in shown.widget.spectrum.notice and "1 not captured" in shown.widget.status.warnings
-    assert "limit broken" in shown.widget.status.warnings
+    assert "limit exceeded" in shown.widget.status.warnings
     shown.sink.set_center_frequency(1e9)
     shown.settle()
     assert "cannot fire" in shown.widget.spectrum.notice

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 class QtSink(Sink):
     """Opens the session itself. It adds the message port `freq` out, which tells the frequency of a double click."""
 
-    def __init__(self, name: str, dtype: type, reader: TagReader, link: DisplayLink, parent: "QWidget | None") -> None:
+    def __init__(self, reader: TagReader, dtype: type, link: DisplayLink, parent: "QWidget | None") -> None:
         session = reader.session
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
@@ -34,7 +34,7 @@ class QtSink(Sink):
         except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
             _log.error("%s", error)
             link.frames.put(Update(session.settings, problem=str(error)))
-        super().__init__(name, dtype, reader)
+        super().__init__(reader, dtype)
         self.message_port_register_out(FREQ)
 
     def widget(self) -> "QWidget":
@@ -54,7 +54,6 @@ class QtSink(Sink):
 class qt_sink_c(QtSink):
     """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view."""
 
-    _NAME = "afterglow_qt_sink_c"
     _DTYPE: type = np.complex64
 
     def __init__(
@@ -72,11 +71,10 @@ class qt_sink_c(QtSink):
         config, scale = load_view(view) if view else (config, {})
         session = new_session(sample_rate, **settings | scale)
         link = DisplayLink(session, config, str(title), bool(single_shot))
-        super().__init__(self._NAME, self._DTYPE, TagReader(session), link, parent)
+        super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 
 class qt_sink_f(qt_sink_c):
     """`qt_sink_c` for a real stream, which is taken as complex with Q = 0."""
 
-    _NAME = "afterglow_qt_sink_f"
     _DTYPE = np.float32

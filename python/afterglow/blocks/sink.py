@@ -31,8 +31,8 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in, `spectrum` and `trigger` out. The methods here are for GNU Radio's scheduler."""
 
-    def __init__(self, name: str, dtype: type, reader: TagReader) -> None:
-        gr.sync_block.__init__(self, name, [dtype], None)
+    def __init__(self, reader: TagReader, dtype: type = np.complex64) -> None:
+        gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype], None)
         Adapter.__init__(self, reader.session)
         self._session, self._reader = reader.session, reader
         self.message_port_register_in(FREQ)
@@ -110,15 +110,13 @@ class Sink(gr.sync_block, Adapter):
 class sink_c(Sink):
     """Analyses every sample of a complex stream. The keywords and ports are in docs/api.md."""
 
-    _NAME = "afterglow_sink_c"
     _DTYPE: type = np.complex64
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
-        super().__init__(self._NAME, self._DTYPE, TagReader(new_session(sample_rate, **settings).open()))
+        super().__init__(TagReader(new_session(sample_rate, **settings).open()), self._DTYPE)
 
 
 class sink_f(sink_c):
     """`sink_c` for a real stream, which is taken as complex with Q = 0."""
 
-    _NAME = "afterglow_sink_f"
     _DTYPE = np.float32

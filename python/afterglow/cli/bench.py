@@ -5,6 +5,7 @@ import collections
 import json
 import statistics
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -63,14 +64,8 @@ def _analysed(session: Session, samples: np.ndarray) -> Update:
     return session.update()
 
 
-def _median_seconds(work: Callable[[], object], rounds: int = 5) -> float:
-    def once() -> float:
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
-    once()
-    return statistics.median(once() for _ in range(rounds))
+def _median_seconds(work: Callable[[], object]) -> float:
+    return statistics.median(timeit.repeat(work, number=1, repeat=6)[1:])  # the first run warms up
 
 
 def _largest_error(pipeline: "opencl.Pipeline", settings: SessionSettings, noise: np.ndarray) -> float:

@@ -31,13 +31,9 @@ def path(text: str) -> Path:
     return Path(text).expanduser() if text.startswith("~/") else Path(text)
 
 
-def _overlap(text: str) -> float | str:
-    return text if text == "auto" else share(text)
-
-
 _SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
     "fft_size": (count, "POINTS", "a power of two from 64 to 65536 (default 1024)"),
-    "overlap": (_overlap, "SHARE", "from 0 up to 1, or auto (the default)"),
+    "overlap": (lambda text: text if text == "auto" else share(text), "SHARE", "from 0 up to 1, or auto (the default)"),
     "window": (str.lower, "NAME", f"one of {', '.join(WINDOWS)} (default: the first)"),
     "device": (str, "DEVICE", "cpu, gpu, platform:device indices or part of a name (default: the best that works)"),
     "level_offset": (decibels, "DB", "dBm at 0 dBFS; it is added to every level"),

@@ -5,7 +5,7 @@ import importlib.util
 import shutil
 
 from ..core.installation import PACKAGE, installed_blocks
-from .sources import say
+from .terminal import say
 
 EXAMPLE = "afterglow fosphor install"
 

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from ..opencl import DeviceError
-from . import bench, companion, demo, devices, fosphor, live, measure, progress, render, sources, view, watch
+from . import bench, companion, demo, devices, fosphor, live, measure, render, terminal, view, watch
 
 
 class _Formatter(argparse.HelpFormatter):
@@ -45,9 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader has had enough, as `head` does
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (DeviceError, ValueError, OSError) as error:
-        sources.say(str(error))
+        terminal.say(str(error))
         return 1
     except KeyboardInterrupt:
-        progress.wipe()
+        terminal.wipe()
         return 130
     return 0

@@ -7,17 +7,16 @@ import tempfile
 from dataclasses import replace
 from typing import Any
 
-from ..core.clock import utc_datetime
 from ..core.commands import Configure
 from ..core.files import check_writable, write_whole
-from ..core.quantities import hertz_text
+from ..core.quantities import hertz_text, utc_datetime
 from ..core.update import Update
 from ..frame import frame_of
 from ..runtime.session import Session
 from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from ..ui.viewport import automatic_contrast, automatic_scale
-from . import flags, sources
+from . import flags, sources, terminal
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
@@ -64,7 +63,7 @@ def run(options: argparse.Namespace) -> None:
     link = DisplayLink(session, config, title)
     link.frames.put(replace(update, device=_facts(excerpt), utc_origin=None))  # for the status line
     write_whole(options.output, _picture(link, options.size))
-    sources.say(f"saved {options.output}")
+    terminal.say(f"saved {options.output}")
 
 
 def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:

@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -19,8 +18,8 @@ from ..frame import Frame
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
-from . import flags, progress
-from .signals import on_first_signal
+from . import flags
+from .terminal import Progress, on_first_signal, say, wipe
 
 if TYPE_CHECKING:
     from ..sources.radio import Radio
@@ -50,11 +49,6 @@ def add_arguments(parser: argparse.ArgumentParser, files: bool = True, radios: b
 def _gain(text: str) -> str:
     flags.typed(quantities.gain)(text)
     return text
-
-
-def say(text: str) -> None:
-    progress.wipe()
-    print(f"afterglow: {text}", file=sys.stderr, flush=True)
 
 
 def check_duration(duration: float | None) -> None:
@@ -161,11 +155,11 @@ class Excerpt:
 
     def blocks(self, label: str, session: Session) -> Iterator[SampleBlock]:
         """As a recording's, with a progress bar. The session's device helps to decode them."""
-        bar, done = progress.Progress(label, None if self.stop is None else self.stop - self.start), 0
+        bar, done = Progress(label, None if self.stop is None else self.stop - self.start), 0
         for block in self.recording.blocks(self.start, self.stop, widen=session.widen):
             yield block
             bar.show(done := done + len(block.samples))
-        progress.wipe()
+        wipe()
         self.describe()  # what a pipe's end has shown
 
     def analyse(self, label: str, session: Session) -> Update:

@@ -1,6 +1,7 @@
 """The controls of a radio."""
 
 from collections.abc import Callable
+from typing import Any
 
 from ..core import quantities
 from ..sources.radio import Radio
@@ -22,7 +23,9 @@ class Tuner(Bar):
         self.gain = self._field("Gain", "100.0 dB", lambda text: radio.set_gain(quantities.gain(text)))
         self.automatic = self.add_button("AGC", "Automatic gain", self._toggle_automatic, checkable=True)
         self.automatic.setHidden(not radio.has_automatic_gain)
-        self.antenna = self.add_choice(radio.antennas, "Antenna", self._choose_antenna)
+        self.antenna = self.add_choice(
+            names := radio.antennas, "Antenna", lambda n: self._try(radio.set_antenna, names[n])
+        )
         self.antenna.setHidden(len(radio.antennas) < 2)
         self.row.addStretch()
         self.warning = self.add_label()
@@ -31,7 +34,7 @@ class Tuner(Bar):
 
     def tune(self, center: float) -> None:
         before = self._radio.center
-        self._try(lambda: self._radio.set_center(round(center, 0)))
+        self._try(self._radio.set_center, round(center, 0))
         if self._radio.center != before:
             # Or the old band would stay in the holds.
             QTimer.singleShot(round(1000 * self._radio.settling_seconds), self._state.clear)
@@ -44,7 +47,7 @@ class Tuner(Bar):
     def _field(self, name: str, widest: str, act: Callable[[str], None]) -> QLineEdit:
         def entered() -> None:
             if field.isModified():
-                self._try(lambda: act(field.text()))
+                self._try(act, field.text())
             if field.hasFocus() and (display := self.parentWidget()):
                 display.setFocus()
 
@@ -60,14 +63,11 @@ class Tuner(Bar):
         self.tune(self._radio.center + direction * self._radio.sample_rate / 2)
 
     def _toggle_automatic(self) -> None:
-        self._try(lambda: self._radio.set_gain(self._manual_gain if self._radio.gain is None else None))
+        self._try(self._radio.set_gain, self._manual_gain if self._radio.gain is None else None)
 
-    def _choose_antenna(self, index: int) -> None:
-        self._try(lambda: self._radio.set_antenna(self._radio.antennas[index]))
-
-    def _try(self, act: Callable[[], None]) -> None:
+    def _try(self, act: Callable[[Any], None], value: Any) -> None:
         try:
-            act()
+            act(value)
         except ValueError as error:
             self._state.notified.emit(str(error)[0].upper() + str(error)[1:])
         self._read_back()

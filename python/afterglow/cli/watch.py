@@ -19,11 +19,12 @@ from ..frame import Frame, frame_of
 from ..triggers.event import Event, trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
-from . import flags, progress, sources
-from .signals import on_first_signal
-from .watch_sources import Watched, WatchedRadio, WatchedRecording
+from . import flags, sources, terminal
+from .watch_sources import WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
+
+Watched = WatchedRecording | WatchedRadio
 
 _MARGIN = 10.0  # dB
 _FLAGS_OF = {"learn": ("margin", "save_mask"), "box": ("share", "counted_over")}
@@ -73,7 +74,7 @@ def run(options: argparse.Namespace) -> None:
     _check(trigger, watched)
 
     stopping = threading.Event()
-    with on_first_signal(stopping.set):
+    with terminal.on_first_signal(stopping.set):
         try:
             armed = _watch(watched, trigger, options, stopping)
         finally:
@@ -147,13 +148,13 @@ def _learnt(frame: Frame, options: argparse.Namespace) -> Mask:
     mask = learnt_mask(frame.frequencies, frame.max_hold, _MARGIN if options.margin is None else options.margin)
     if options.save_mask:
         write_whole(options.save_mask, mask_text(mask).encode())
-    sources.say(f"learnt a mask of {len(mask)} points from {frame.spectra:,} spectra")
+    terminal.say(f"learnt a mask of {len(mask)} points from {frame.spectra:,} spectra")
     return mask
 
 
 def _print(events: list[Event]) -> None:
     if events:
-        progress.wipe()
+        terminal.wipe()
         lines = (json.dumps(event._asdict() | {"path": event.path and str(event.path)}) for event in events)
         print("\n".join(lines), flush=True)
 
@@ -167,7 +168,7 @@ def _sum_up(watched: Watched) -> None:
     counts["overflows"] = watched.overflows
     losses = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     if report.violated:
-        sources.say("the limit was still broken at the end, and nothing else can fire while it is")
-    sources.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
+        terminal.say("the limit was still exceeded at the end, and nothing else can fire while it is")
+    terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
     if report.problem.startswith("cannot write"):
         raise SystemExit(1)  # its line has been logged

@@ -10,7 +10,7 @@ from ..core.samples import SampleBlock
 from ..core.settings import nominal_hop
 from ..core.update import Parts
 from ..runtime.session import Session
-from . import flags, sources
+from . import flags, sources, terminal
 
 _POLL_SECONDS = 0.05
 _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
@@ -61,9 +61,6 @@ class WatchedRadio:
             if self._radio.is_silent:
                 raise ValueError(f"the radio {self._radio.name} has stopped sending; is it still plugged in?")
             if not warned and (warned := self._radio.overflows > 0):
-                sources.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
+                terminal.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
             yield seconds >= (learn or 0)
             time.sleep(_POLL_SECONDS)
-
-
-Watched = WatchedRecording | WatchedRadio

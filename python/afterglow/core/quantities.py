@@ -1,12 +1,17 @@
-"""Numbers as people type them: 2.4M, 2.4e6, 433.92MHz, 50ms, -60 dBm."""
+"""Numbers as people type and read them: 2.4M, 2.4e6, 433.92MHz, 50ms, -60 dBm, a date."""
 
 import re
+from datetime import datetime, timedelta, timezone
 
 _NUMBER = r"([-+]?(?:\d{1,40}\.?\d{0,40}|\.\d{1,40}))(?:e([-+]?\d{1,3}))?\s*"
 _LARGE = {"": 0, "k": 3, "m": 6, "g": 9, "t": 12}
 _SMALL = {"": 0, "ms": -3, "us": -6, "µs": -6, "μs": -6, "ns": -9}  # a bare m might mean minutes
 _TIMES = "2.5, 50ms, 10min or 1:30"
 _DASHES = str.maketrans("\N{MINUS SIGN}\N{EN DASH}", "--")
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+_CALENDAR_SECONDS = 2**34  # five hundred years; a radio that says more means no date
+# A radio or a flowgraph that knows no date counts from its own start, and has not run for thirty years.
+MIN_DATE = 1e9
 
 
 def _read(text: str, prefixes: dict[str, int], units: str, examples: str) -> float:
@@ -58,3 +63,7 @@ def hertz_text(value: float, unit: str = "Hz") -> str:
     """With all its digits, as a person would type it."""
     size, prefix = next((pair for pair in ((1e6, "M"), (1e3, "k")) if abs(value) >= pair[0]), (1, ""))
     return f"{value / size:.12g} {prefix}{unit}"
+
+
+def utc_datetime(seconds: float) -> datetime | None:
+    return _EPOCH + timedelta(seconds=seconds) if abs(seconds) < _CALENDAR_SECONDS else None

@@ -23,12 +23,6 @@ class Rows:
     fft_size: int
     noise_bins: float  # the window's noise bandwidth
 
-    def since(self, first: int) -> "Rows":
-        return replace(self, levels=self.levels[first:], times=self.times[first:])
-
-    def without_last(self) -> "Rows":
-        return replace(self, levels=self.levels[:-1], times=self.times[:-1], end=float(self.times[-1]))
-
     def resampled(self, fft_size: int) -> np.ndarray:
         """The levels with the columns of another FFT size. Each old column goes to the nearest new one, by peak."""
         old, new = column_count(self.fft_size), column_count(fft_size)
@@ -64,9 +58,9 @@ class Waterfall:
     def extended(self, rows: Rows, span: float) -> "Waterfall":
         """With `rows` appended. If their first is the unfinished row again, it takes that one's place."""
         groups, count = self.groups, self.rows + len(rows.times)
-        if groups and groups[-1].times[-1] == rows.times[0]:
-            groups = groups[:-1] + ((groups[-1].without_last(),) if len(groups[-1].times) > 1 else ())
-            count -= 1
+        if groups and (last := groups[-1]).times[-1] == rows.times[0]:
+            finished = replace(last, levels=last.levels[:-1], times=last.times[:-1], end=float(last.times[-1]))
+            groups, count = groups[:-1] + (finished,) * (len(last.times) > 1), count - 1
         return Waterfall((*groups, rows), count, self.start, self.epoch).trimmed(span)
 
     def trimmed(self, span: float) -> "Waterfall":
@@ -81,7 +75,7 @@ class Waterfall:
         while excess >= len(groups[first].times) or groups[first].times[-1] < oldest:
             excess -= len(groups[first].times)
             first += 1
-        cut = max(excess, int(groups[first].times.searchsorted(oldest)))
-        kept = groups[first].since(cut) if cut else groups[first]
+        cut = max(excess, int((kept := groups[first]).times.searchsorted(oldest)))
+        kept = replace(kept, levels=kept.levels[cut:], times=kept.times[cut:]) if cut else kept
         gone = sum(len(group.times) for group in groups[:first]) + cut
         return Waterfall((kept, *groups[first + 1 :]), self.rows - gone, self.start, self.epoch)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import __version__
-from ..core.clock import utc_datetime
+from ..core.quantities import utc_datetime
 
 _SIGMF_VERSION = "1.2.0"
 _RECORDER = f"gr-afterglow {__version__}"
@@ -115,10 +115,8 @@ class Capture(NamedTuple):
         return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
 
     def _metadata(self) -> dict[str, Any]:
-        start, end = map(self._place, self.marked)
+        (start, end), (low, high) = map(self._place, self.marked), self.band
         about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=self.sample_rate, recorder=_RECORDER)
-        note = _core(sample_start=start, sample_count=end - start)
-        note |= _core(
-            freq_lower_edge=self.band[0], freq_upper_edge=self.band[1], label=self.label, comment=self.comment
-        )
+        note = _core(sample_start=start, sample_count=end - start, freq_lower_edge=low, freq_upper_edge=high)
+        note |= _core(label=self.label, comment=self.comment)
         return {"global": about, "captures": list(map(self._entry, self.segments)), "annotations": [note]}

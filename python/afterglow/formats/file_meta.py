@@ -7,7 +7,7 @@ import functools
 import struct
 from pathlib import Path
 
-from ..core.clock import MIN_DATE
+from ..core.quantities import MIN_DATE
 from .container import Container, Extents, Tuning
 from .sample_format import SampleFormat
 
@@ -74,9 +74,8 @@ def _read_header(header: bytes, container: Container) -> None:
         container.format = SampleFormat(bool(_number(header, "cplx")), *sample_type)
         container.sample_rate = rate or None
         if (size := _number(header, "size")) not in (None, container.format.size):
-            container.notes.append(
-                f"its items of {size} bytes are not one {container.format.name} each; --format overrules that"
-            )
+            name = container.format.name
+            container.notes.append(f"its items of {size} bytes are not one {name} each; --format overrules that")
     elif rate != container.sample_rate and _RATE_CHANGES not in container.notes:
         container.notes.append(_RATE_CHANGES)
 

@@ -47,9 +47,8 @@ def read_pair(meta: Path, given: SampleFormat | None, data: Path | None = None) 
     if not (data := data or own):
         others = [each for each in meta.parent.iterdir() if each.stem == meta.stem and each.is_file()]
         if len(others := [each for each in others if each.suffix.lower() not in _NOT_SAMPLES]) != 1:
-            raise ValueError(
-                f"its samples are missing: put {dataset or meta.stem + DATA} beside it, or name their file"
-            )
+            wanted = dataset or meta.stem + DATA
+            raise ValueError(f"its samples are missing: put {wanted} beside it, or name their file")
         data = others[0]
     return _described(metadata, given, functools.partial(data.open, "rb"), data.stat().st_size)
 

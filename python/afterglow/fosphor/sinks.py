@@ -17,7 +17,6 @@ from .rate import RateEstimator
 
 _ASSUMED_RATE = 1e6  # Hz, until a script tells the span or the clock does
 
-
 # gr-fosphor's actions in the order of their values, and our names for them.
 _ACTIONS = {
     "DB_PER_DIV_UP": "coarser",
@@ -44,8 +43,7 @@ class base_sink_c(QtSink):
         session = new_session(_ASSUMED_RATE, device=None if wanted_device(None) else os.environ.get("FOSPHOR_CL_DEV"))
         link = DisplayLink(session, DisplayConfig(), title)
         self._actions, self._estimator = link.actions, RateEstimator(session)
-        reader = OverlapReader(session, self._estimator.count)
-        super().__init__("afterglow_qt_sink_c", np.complex64, reader, link, parent)
+        super().__init__(OverlapReader(session, self._estimator.count), np.complex64, link, parent)
 
     def set_frequency_range(self, center: float, span: float) -> None:
         self.set_frequency_span(span)
@@ -54,6 +52,8 @@ class base_sink_c(QtSink):
     def set_frequency_center(self, center: float) -> None:
         self.set_center_frequency(center)
 
+    set_baseband_freq = set_frequency_center
+
     def set_frequency_span(self, span: float) -> None:
         if span not in (0, 1):  # what scripts pass when they do not know
             self.set_sample_rate(span)
@@ -61,9 +61,6 @@ class base_sink_c(QtSink):
     def set_sample_rate(self, value: float) -> None:
         super().set_sample_rate(value)
         self._estimator.stop()
-
-    def set_baseband_freq(self, center: float) -> None:
-        self.set_center_frequency(center)
 
     def set_fft_window(self, win: Any) -> None:
         self.set_window(win)
@@ -88,9 +85,11 @@ class qt_sink_c(base_sink_c):
 
     def qwidget(self) -> int:
         """The widget's address, for `sip.wrapinstance`."""
-        from . import window  # only now, so that a script may load its own Qt binding first
+        from ..ui import qt  # only now, so that a script may load its own Qt binding first
+        from . import window
 
-        return window.widget_address(self.widget)
+        window.application()
+        return int(qt.address_of(self.widget()))
 
     pyqwidget = qwidget
 

@@ -8,23 +8,16 @@ import threading
 from collections.abc import Callable
 
 from ..ui.application import NO_DISPLAY, has_display, new_application
-from ..ui.qt import QApplication, QObject, Qt, QWidget, Signal, address_of, delete, slot
+from ..ui.qt import QApplication, QObject, Qt, QWidget, Signal, delete, slot
 
 _lock = threading.Lock()
 _log = logging.getLogger(__name__)
-
-
 _own_application = functools.cache(new_application)
 
 
 def application() -> QApplication:
     existing = QApplication.instance()
     return existing if isinstance(existing, QApplication) else _own_application()
-
-
-def widget_address(make_widget: Callable[[], QWidget]) -> int:
-    application()
-    return int(address_of(make_widget()))
 
 
 class _Opener(QObject):

@@ -197,16 +197,10 @@ class Engine:
         self.flush()
         if new := self.pipeline.ring.read():
             (first, power), grid, settings = new, self._grid, self.settings
-            spectra = float(spectra_per_row(settings, grid.hop))
+            spectra, rate = float(spectra_per_row(settings, grid.hop)), settings.sample_rate
             starts = first + spectra * np.arange(len(power), dtype=float)
-            rows = Rows(
-                levels=_read_only(_to_dbfs(power)),
-                times=_read_only(grid.time + starts * grid.hop / settings.sample_rate),
-                duration=spectra * grid.hop / settings.sample_rate,
-                end=grid.time_of(grid.sample_of(self._batcher.next_spectrum)),
-                center=settings.center_frequency,
-                span=settings.sample_rate,
-                fft_size=settings.fft_size,
-                noise_bins=noise_bins(settings.window, settings.fft_size),
-            )
+            times = _read_only(grid.time + starts * grid.hop / rate)
+            duration, end = spectra * grid.hop / rate, grid.time_of(grid.sample_of(self._batcher.next_spectrum))
+            band = settings.center_frequency, rate, settings.fft_size, noise_bins(settings.window, settings.fft_size)
+            rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band)
             self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)

@@ -35,9 +35,8 @@ class Supervisor:
 
     def open(self, pipeline: "opencl.Pipeline | None") -> None:
         try:
-            self.engine = Engine(
-                self.request, pipeline or opencl.open_pipeline(*self.target), self._stages, real_time=True
-            )
+            pipeline = pipeline or opencl.open_pipeline(*self.target)
+            self.engine = Engine(self.request, pipeline, self._stages, real_time=True)
         except opencl.DeviceError as error:
             self.problem = str(error)
             raise

@@ -1,9 +1,9 @@
 """A SoapySDR radio, through GNU Radio's Soapy source, feeding a session."""
 
 import time
+from importlib import import_module
 from typing import Any
 
-import numpy as np
 from gnuradio import gr
 
 from ..blocks.sink import Sink
@@ -19,14 +19,6 @@ _DRIVER_ADVICE = (
 _DEFAULT_RATE, _DEFAULT_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
 _MAX_READ = 2**14  # samples; some drivers return only when they have all that was asked for, which could take seconds
 _SILENT_SECONDS = 5.0
-
-
-def _soapy() -> Any:
-    try:
-        from gnuradio import soapy
-    except ImportError as error:
-        raise ValueError(f"radios need GNU Radio's Soapy blocks ({error}); conda: install gnuradio-soapy") from error
-    return soapy
 
 
 def only_radio() -> str:
@@ -71,14 +63,17 @@ class Radio:
     def __init__(self, arguments: str, sample_rate: float | None, center: float | None) -> None:
         self.name, self.overflows = arguments, 0
         try:
-            self._source = source = _soapy().source(arguments, "fc32", 1, "", "", [""], [""])
+            self._source = source = import_module("gnuradio.soapy").source(arguments, "fc32", 1, "", "", [""], [""])
+        except ImportError as error:
+            raise ValueError(f"radios need GNU Radio's Soapy blocks ({error}); conda: install gnuradio-soapy") from None
         except RuntimeError as error:
             raise ValueError(f"cannot open the radio {arguments!r}: {error}. {_DRIVER_ADVICE}") from error
         source.set_max_noutput_items(_MAX_READ)
         self.antennas: list[str] = source.list_antennas(0)
         self.has_automatic_gain: bool = source.has_gain_mode(0)
         self._expected_repeats = 0
-        self.set_sample_rate(self.nearest_rate(_DEFAULT_RATE) if sample_rate is None else sample_rate)
+        default_rate = _nearest(_DEFAULT_RATE, source.get_sample_rate_range(0))
+        self.set_sample_rate(default_rate if sample_rate is None else sample_rate)
         self.set_center(_nearest(_DEFAULT_CENTER, source.get_frequency_range(0)) if center is None else center)
 
     def connect(self, session: Session) -> None:
@@ -87,7 +82,7 @@ class Radio:
         self._expected_repeats = 1  # the stream's first tags
         self._last_progress = 0, time.monotonic()
         self._flowgraph = gr.top_block()
-        self._flowgraph.connect(self._source, Sink("afterglow_radio_sink", np.complex64, self._reader))
+        self._flowgraph.connect(self._source, Sink(self._reader))
 
     def start(self) -> None:
         self._flowgraph.start()
@@ -119,9 +114,6 @@ class Radio:
     @property
     def antenna(self) -> str:
         return str(self._source.get_antenna(0))
-
-    def nearest_rate(self, rate: float) -> float:
-        return _nearest(rate, self._source.get_sample_rate_range(0))
 
     def set_center(self, center: float) -> None:
         _check("frequency", center, self._source.get_frequency_range(0), "Hz")

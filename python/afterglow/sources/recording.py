@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.clock import utc_datetime
+from ..core.quantities import utc_datetime
 from ..core.samples import SampleBlock
 from ..formats import wav
 from ..formats.container import Tuning

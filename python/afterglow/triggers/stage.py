@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 from .. import opencl
 from ..core.batcher import Grid
-from ..core.clock import MIN_DATE
 from ..core.limits import LimitResults
-from ..core.quantities import hertz_text
+from ..core.quantities import MIN_DATE, hertz_text
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit
 from ..formats.capture import Capture, CaptureDirectory
@@ -22,9 +21,8 @@ from .violations import ViolationFinder
 _RECENT_EVENTS = 1000  # for the display
 _UNTESTED_SAMPLES = 2**18  # more than a batcher holds back, plus a hop
 _LONG_VIOLATION = 10.0  # seconds
-
 _OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
-_STILL_VIOLATED = "the trigger's limit has been broken for {:g} s on end, and nothing else can fire meanwhile"
+_STILL_VIOLATED = "the trigger's limit has been exceeded for {:g} s on end, and nothing else can fire meanwhile"
 
 _log = logging.getLogger(__name__)
 

@@ -15,7 +15,8 @@ from .settings import DensityTrigger, counted_spectra, limit_levels, trigger_of
 class _SlidingShare:
     """How many of the latest spectra passed through a density trigger's box. Those before the start missed it."""
 
-    def __init__(self, spectra: int, share: float) -> None:
+    def __init__(self, trigger: DensityTrigger, grid: Grid) -> None:
+        spectra, share = counted_spectra(trigger, grid.settings.sample_rate, grid.hop), trigger.share
         self.hits = 0  # in the window
         self._window = np.zeros(spectra, bool)  # a ring
         self._oldest = 0
@@ -59,9 +60,7 @@ class ViolationFinder:
         self._holdoff = round(trigger.holdoff * rate)  # samples
         self._post = round(trigger.post * rate) // grid.hop  # spectra
         self._ready = round((ready_at - grid.time) * rate)  # samples after the grid's first
-        self._share = None
-        if isinstance(trigger, DensityTrigger):
-            self._share = _SlidingShare(counted_spectra(trigger, rate, grid.hop), trigger.share)
+        self._share = _SlidingShare(trigger, grid) if isinstance(trigger, DensityTrigger) else None
         self.fired = False  # whether the present violation has had its event
         self.fired_at = 0.0  # seconds
         self._open: _OpenEvent | None = None

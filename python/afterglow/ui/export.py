@@ -16,14 +16,10 @@ from .theme import TRACE_STYLES
 _VERSION = 1
 
 
-def _unit(frame: Frame) -> str:
-    return level_unit(frame.settings.level_offset)
-
-
 def _about(frame: Frame) -> dict[str, Any]:
     """Fit for strict JSON, which has no infinity."""
     counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "noise_bandwidth")
-    about = {"version": _VERSION, "level_unit": _unit(frame)}
+    about = {"version": _VERSION, "level_unit": level_unit(frame.settings.level_offset)}
     about |= {field.name: getattr(frame.settings, field.name) for field in fields(Settings)}  # no stage changes a level
     about |= {name: getattr(frame, name) for name in counts}
     return {name: "inf" if value == math.inf else value for name, value in about.items()}
@@ -44,8 +40,9 @@ def encoded(picture: QImage, kind: str) -> bytes:
 
 def as_csv(frame: Frame) -> bytes:
     """Free text such as the device stays out, since a spreadsheet might take it for a formula."""
-    lines = [f"# {name}: {value}" for name, value in _about(frame).items() if name != "device"]
-    lines.append(",".join(["frequency_Hz", *(f"{name}_{_unit(frame)}" for name in TRACE_STYLES)]))
+    about = _about(frame)
+    lines = [f"# {name}: {value}" for name, value in about.items() if name != "device"]
+    lines.append(",".join(["frequency_Hz", *(f"{name}_{about['level_unit']}" for name in TRACE_STYLES)]))
     levels = np.column_stack([getattr(frame, name) for name in TRACE_STYLES]).tolist()
     for frequency, row in zip(frame.frequencies.tolist(), levels, strict=True):
         lines.append(",".join([repr(frequency), *(f"{level:.3f}" for level in row)]))
@@ -54,7 +51,7 @@ def as_csv(frame: Frame) -> bytes:
 
 def as_npz(frame: Frame, title: str) -> bytes:
     units = dict.fromkeys(("frequencies", "column_frequencies", "waterfall_centers", "waterfall_spans"), "Hz")
-    units |= dict.fromkeys((*TRACE_STYLES, "levels", "waterfall"), _unit(frame))
+    units |= dict.fromkeys((*TRACE_STYLES, "levels", "waterfall"), level_unit(frame.settings.level_offset))
     units |= {"density": "share of spectra", "waterfall_times": "s"}
     arrays = {name: getattr(frame, name) for name in units}
     buffer = io.BytesIO()

@@ -142,7 +142,7 @@ class DisplayState(QObject):
             self.notified.emit(f"There are {MAX_MARKERS} markers already")
             return
         if frequency is None:
-            viewport, near = self.viewport(), self._bin_width
+            viewport, near = self.viewport(), bin_width(self._shown_settings)
             peaks = (peak.frequency for peak in self._peaks(MAX_MARKERS, _PEAK_EXCURSION))
             free = (f for f in peaks if all(abs(f - marker.frequency) > near for marker in self.config.markers))
             frequency = next(free, viewport.low + viewport.span / 2)
@@ -175,7 +175,8 @@ class DisplayState(QObject):
             self.search_peak()
             return
         peaks, here = self._peaks(self.frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
-        if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= self._bin_width]:
+        near = bin_width(self.frame.settings)
+        if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= near]:
             weaker = peaks[under[0] + 1 :]
         else:
             level = reading(self.frame, self.config.measured, here)
@@ -197,10 +198,6 @@ class DisplayState(QObject):
         whole = self.viewport(Zoom())
         low, high = max(min(one, other), whole.low), min(max(one, other), whole.high)
         self.set_config(band=(low, high) if low < high else None)
-
-    @property
-    def _bin_width(self) -> float:
-        return bin_width(self._shown_settings)
 
     def _peaks(self, count: int, excursion: float = 0) -> list[measure.Peak]:
         if not (self.frame and self.frame.spectra):

@@ -10,15 +10,6 @@ from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
 from .qt import QObject, Signal
 
-_HINTS = {
-    "mask": "Click to add a point, drag to move it, right-click to remove it. G ends",
-    "box": "Drag a box on the spectrum",
-}
-
-
-def _fields(kind: type) -> list[str]:
-    return [field.name for field in dataclasses.fields(kind)]
-
 
 class TriggerState(QObject):
     changed = Signal()
@@ -38,10 +29,6 @@ class TriggerState(QObject):
     @property
     def trigger(self) -> Trigger | None:
         return self.draft or trigger_of(self._control.settings)
-
-    @property
-    def hint(self) -> str:
-        return _HINTS.get(self.tool, "")
 
     @property
     def options(self) -> dict[str, Any]:
@@ -84,4 +71,4 @@ class TriggerState(QObject):
 
     def _create(self, kind: type, **shape: Any) -> Trigger:
         options = self.options | shape
-        return kind(**{name: options[name] for name in _fields(kind)})
+        return kind(**{field.name: options[field.name] for field in dataclasses.fields(kind)})

@@ -3,7 +3,7 @@
 import time
 
 from ..triggers.settings import trigger_of
-from . import theme
+from . import qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
 from .controls.event_list import EventList
@@ -14,24 +14,6 @@ from .link import DisplayLink
 from .panes.spectrum import SpectrumPane
 from .panes.waterfall import WaterfallPane
 from .panes.zero_span import ZeroSpanPane
-from .qt import (
-    QApplication,
-    QHBoxLayout,
-    QHideEvent,
-    QKeyEvent,
-    QKeySequence,
-    QPoint,
-    QPointF,
-    QShowEvent,
-    QSize,
-    QSizePolicy,
-    QSplitter,
-    Qt,
-    QTimer,
-    QVBoxLayout,
-    QWidget,
-    Signal,
-)
 from .state import DisplayState
 
 _POLLS_PER_FRAME = 2
@@ -41,11 +23,11 @@ _ZERO_SPAN_SHARE, _EVENTS_SHARE = 0.28, 0.18  # of the height of spectrum and wa
 _KEYS = {action.key: name for name, action in ACTIONS.items() if action.key}
 
 
-class AnalyzerWidget(QWidget):
-    frequency_picked = Signal(float)  # Hz, by a double click
+class AnalyzerWidget(qt.QWidget):
+    frequency_picked = qt.Signal(float)  # Hz, by a double click
 
-    def __init__(self, link: DisplayLink, parent: QWidget | None = None) -> None:
-        if not isinstance(QApplication.instance(), QApplication):  # Qt would abort the process
+    def __init__(self, link: DisplayLink, parent: qt.QWidget | None = None) -> None:
+        if not isinstance(qt.QApplication.instance(), qt.QApplication):  # Qt would abort the process
             raise RuntimeError("the display needs a QApplication; create one before calling widget()")
         super().__init__(parent)
         self._frames, self._actions = link.frames, link.actions
@@ -71,50 +53,50 @@ class AnalyzerWidget(QWidget):
             spin.editingFinished.connect(self._take_keys_back)
 
         # Polled, so that the analysis never touches a widget, which may be deleted at any time.
-        self._timer = QTimer(self)
-        self._timer.setTimerType(Qt.TimerType.PreciseTimer)
+        self._timer = qt.QTimer(self)
+        self._timer.setTimerType(qt.Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
         self._present_all()
 
     def _lay_out(self) -> None:
-        self.splitter = QSplitter(Qt.Orientation.Vertical)
+        self.splitter = qt.QSplitter(qt.Qt.Orientation.Vertical)
         self.splitter.setHandleWidth(6)
         self.splitter.setChildrenCollapsible(False)
         for main, beside in ((self.spectrum, self.zoom_spectrum), (self.waterfall, self.zoom_waterfall)):
-            self.splitter.addWidget(pair := QWidget())
-            row = QHBoxLayout(pair)
+            self.splitter.addWidget(pair := qt.QWidget())
+            row = qt.QHBoxLayout(pair)
             row.setContentsMargins(0, 0, 0, 0)
             row.setSpacing(0)
             row.addWidget(main, 5)
             row.addWidget(beside, 3)
         self.splitter.addWidget(self.zero_span)
         self.splitter.addWidget(self.event_list)
-        column = self._column = QVBoxLayout(self)
+        column = self._column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         for part in (self.toolbar, self.splitter, self.readouts, self.status):
             column.addWidget(part, part is self.splitter)
-        self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
+        self.setAttribute(qt.Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(theme.STYLE_SHEET)
-        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setSizePolicy(qt.QSizePolicy.Policy.Expanding, qt.QSizePolicy.Policy.Expanding)
+        self.setFocusPolicy(qt.Qt.FocusPolicy.StrongFocus)
 
-    def add_bar(self, bar: QWidget) -> None:
+    def add_bar(self, bar: qt.QWidget) -> None:
         """Further controls, over the status line."""
         self._column.insertWidget(self._column.indexOf(self.status), bar)
 
-    def sizeHint(self) -> QSize:
-        return QSize(1000, 640)
+    def sizeHint(self) -> qt.QSize:
+        return qt.QSize(1000, 640)
 
-    def minimumSizeHint(self) -> QSize:
+    def minimumSizeHint(self) -> qt.QSize:
         """Companion's windows open at about their least size, which should still show something."""
-        return QSize(600, max(320, super().minimumSizeHint().height()))
+        return qt.QSize(600, max(320, super().minimumSizeHint().height()))
 
-    def showEvent(self, event: QShowEvent) -> None:
+    def showEvent(self, event: qt.QShowEvent) -> None:
         self.refresh()
         self._timer.start()
 
-    def hideEvent(self, event: QHideEvent) -> None:
+    def hideEvent(self, event: qt.QHideEvent) -> None:
         self._timer.stop()  # frames merge in the queue meanwhile
 
     def refresh(self) -> None:
@@ -122,7 +104,7 @@ class AnalyzerWidget(QWidget):
         state = self.state
         while not self._actions.empty():
             action = self._actions.get()
-            self.perform(action) if isinstance(action, str) else self._pick(QPoint(*action))
+            self.perform(action) if isinstance(action, str) else self._pick(qt.QPoint(*action))
         update, was_held = (None, False) if state.frozen else self._frames.get()
         if update:
             state.set_update(update)
@@ -144,19 +126,19 @@ class AnalyzerWidget(QWidget):
         else:
             dialogs.run(name, self.state, self)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        keys = Qt.KeyboardModifier
+    def keyPressEvent(self, event: qt.QKeyEvent) -> None:
+        keys = qt.Qt.KeyboardModifier
         control, alt = (bool(event.modifiers() & key) for key in (keys.ControlModifier, keys.AltModifier))
         # Both together are how some keyboards type a bracket.
-        if (name := _KEYS.get(QKeySequence(event.key()).toString())) and control == alt:
+        if (name := _KEYS.get(qt.QKeySequence(event.key()).toString())) and control == alt:
             self.perform(name)
         else:
             event.ignore()
 
-    def _pick(self, point: QPoint) -> None:
+    def _pick(self, point: qt.QPoint) -> None:
         """Only the place across counts."""
         for pane in (self.spectrum, self.zoom_spectrum)[: 1 + self.state.config.pane_shown]:
-            pane.pick(QPointF(pane.mapFrom(self, point)))
+            pane.pick(qt.QPointF(pane.mapFrom(self, point)))
 
     def _present_frame(self) -> None:
         for pane in self._panes[: 4 if self.state.config.pane_shown else 2]:
@@ -167,10 +149,9 @@ class AnalyzerWidget(QWidget):
         self._measured_at, self._measuring_due = time.monotonic(), False
         self.state.follow_peaks()
         self.readouts.present()
-        if not self.zero_span.isHidden():
-            self.zero_span.present()
-        if not self.event_list.isHidden():
-            self.event_list.present()
+        for part in (self.zero_span, self.event_list):
+            if not part.isHidden():
+                part.present()
 
     def _present_all(self) -> None:
         config, self._settings = self.state.config, self.state.settings

@@ -28,9 +28,8 @@ class _Binding(NamedTuple):
     setter: Callable[[DisplayState], Callable[..., None]]
 
     def choice(self, menu: str, text: str, name: str, value: Any) -> Action:
-        return Action(
-            menu, text, "", lambda s: self.setter(s)(**{name: value}), lambda s: self.values(s)[name] == value
-        )
+        values, setter = self
+        return Action(menu, text, "", lambda s: setter(s)(**{name: value}), lambda s: values(s)[name] == value)
 
     def choices(self, menu: str, name: str, texts: dict[Any, str]) -> dict[str, Action]:
         return {f"{name}={value}": self.choice(menu, text, name, value) for value, text in texts.items()}
@@ -66,6 +65,9 @@ def _seconds(*times: float) -> dict[float, str]:
 _COLOURS = {name: name.title() for name in COLOURS} | {"cividis": "Cividis (colour-blind safe)"}
 _TRACE_NAMES = {name: text for name, (text, _) in theme.TRACE_STYLES.items()}
 _DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
+_SPACINGS = {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
+_SHARES = {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
+_NO_MARKS = {"markers": (), "band": None}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
 ACTIONS = {
@@ -82,12 +84,8 @@ ACTIONS = {
     "remove_marker": Action("Measure", "Remove the marker", "Del", DisplayState.remove_marker),
     "mark_band": Action("Measure", "Mark a band", "B", DisplayState.toggle_marking, lambda s: s.marking_band),
     "zero_span": _CONFIG.switch("Measure", "Band power against time", "T", "zero_span"),
-    "remove_all": Action(
-        "Measure", "Remove markers and band", "Backspace", lambda s: s.set_config(markers=(), band=None)
-    ),
-    **_CONFIG.choices(
-        "Measure/Adjacent channel spacing", "spacing", {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
-    ),
+    "remove_all": Action("Measure", "Remove markers and band", "Backspace", lambda s: s.set_config(**_NO_MARKS)),
+    **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", _TRACE_NAMES),
     "learn": Action("Trigger", "Learn a mask from max hold", "L", lambda s: s.triggering.learn(s.frame)),
     **_TRIGGERING.choices("Trigger/Margin for learning", "margin", {n: f"{n} dB" for n in (3, 6, 10, 15, 20)}),
@@ -95,9 +93,7 @@ ACTIONS = {
     "load_mask": Action("Trigger", "Load a mask…", "", None),
     "save_mask": Action("Trigger", "Save the mask…", "", None),
     "draw_box": _tool("Draw a density box", "H", "box"),
-    **_OPTION.choices(
-        "Trigger/Share in the box", "share", {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
-    ),
+    **_OPTION.choices("Trigger/Share in the box", "share", _SHARES),
     **_OPTION.choices("Trigger/Share counted over", "duration", _seconds(0.001, 0.01, 0.1, 1)),
     "disarm": Action("Trigger", "Remove the trigger", "U", lambda s: s.triggering.arm(None)),
     "single_shot": _TRIGGERING.switch("Trigger", "Single shot: freeze on an event", "Y", "single_shot"),
@@ -162,9 +158,5 @@ MOUSE = {
 
 
 def key_list() -> list[tuple[str, str]]:
-    keys = [
-        (action.key, TIPS.get(name) or action.text + " trace" * (name in theme.TRACE_STYLES))
-        for name, action in ACTIONS.items()
-        if action.key
-    ]
-    return [*MOUSE.items(), *keys]
+    texts = {name: action.text + " trace" * (name in theme.TRACE_STYLES) for name, action in ACTIONS.items()} | TIPS
+    return [*MOUSE.items(), *((action.key, texts[name]) for name, action in ACTIONS.items() if action.key)]

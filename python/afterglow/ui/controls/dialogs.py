@@ -107,5 +107,4 @@ class _KeyHelp(QLabel):
     def keyPressEvent(self, event: object) -> None:
         self.close()
 
-    def mousePressEvent(self, event: object) -> None:
-        self.close()
+    mousePressEvent = keyPressEvent  # type: ignore[assignment]

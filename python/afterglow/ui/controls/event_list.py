@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from ...core.clock import utc_datetime
+from ...core.quantities import utc_datetime
 from ...core.settings import bin_width, level_unit
 from ...core.update import Update
 from ...triggers.event import TriggerReport, trigger_report

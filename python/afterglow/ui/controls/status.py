@@ -2,7 +2,7 @@
 
 import functools
 
-from ...core.clock import utc_datetime
+from ...core.quantities import utc_datetime
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import theme
@@ -12,6 +12,10 @@ from ..state import DisplayState
 _SEPARATOR = "   ·   "
 _MARGIN = 8
 _MESSAGE_MILLISECONDS = 5000
+_HINTS = {
+    "mask": "Click to add a point, drag to move it, right-click to remove it. G ends",
+    "box": "Drag a box on the spectrum",
+}
 
 
 @functools.lru_cache(maxsize=16)
@@ -46,18 +50,15 @@ def trigger_state(state: DisplayState) -> list[str]:
 def warnings(state: DisplayState) -> list[str]:
     if not (frame := state.frame):
         return []
-    found = []
-    if frame.skipped_samples:
-        found.append(f"{frame.skipped_samples:,} samples skipped")
-    if frame.invalid_spectra:
-        found.append(f"{frame.invalid_spectra:,} invalid spectra")
-    if trigger_report(state.update).violated:
-        found.append("Trigger limit broken")
-    if frame.lost_captures:
-        found.append(f"{frame.lost_captures:,} not captured")
-    if frame.spectra and (excess := frame.peak.max() - state.settings.reference_level) > 0.1:
-        found.append(f"{excess:.1f} dB above the scale")
-    return found
+    excess = frame.peak.max() - state.settings.reference_level if frame.spectra else 0
+    conditions = {
+        f"{frame.skipped_samples:,} samples skipped": frame.skipped_samples,
+        f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
+        "Trigger limit exceeded": trigger_report(state.update).violated,
+        f"{frame.lost_captures:,} not captured": frame.lost_captures,
+        f"{excess:.1f} dB above the scale": excess > 0.1,
+    }
+    return [text for text, holds in conditions.items() if holds]
 
 
 class StatusLine(QWidget):
@@ -81,7 +82,7 @@ class StatusLine(QWidget):
 
     def present(self) -> None:
         state = self._state
-        remarks = [self._message, state.triggering.hint, "Frozen" * state.frozen, state.update.remark]
+        remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, state.update.remark]
         remarks += warnings(state)
         texts = _SEPARATOR.join(trigger_state(state) + facts(state)), _SEPARATOR.join(filter(None, remarks))
         if texts != (self.facts, self.warnings):

@@ -49,7 +49,7 @@ class Toolbar(QWidget):
                 spin.setValue(getattr(settings, keyword))
                 spin.blockSignals(False)
         self.spins["reference_level"].setSingleStep(settings.db_per_div)
-        self._update_checks(["freeze"])
+        self.items["freeze"].setChecked(self._state.frozen)
 
     def resizeEvent(self, event: object) -> None:
         """The menus' arrows go before their names would be cut."""
@@ -57,13 +57,10 @@ class Toolbar(QWidget):
         for title in self.menus.keys() & self.buttons.keys():
             self.buttons[title].setText(title + " ▾" * is_wide)
 
-    def _update_checks(self, names: list[str]) -> None:
-        for name in names:
-            if checked := ACTIONS[name].checked:
-                self.items[name].setChecked(bool(checked(self._state)))
-
     def _on_menu(self) -> None:
-        self._update_checks(list(self.items))
+        for name, item in self.items.items():
+            if checked := ACTIONS[name].checked:
+                item.setChecked(bool(checked(self._state)))
 
     def _on_item(self) -> None:
         self.triggered.emit(self.sender().objectName())
@@ -94,6 +91,10 @@ class Toolbar(QWidget):
     def _spin(self, keyword: str, prefix: str, suffix: str, tip: str) -> QDoubleSpinBox:
         spin = _PlainSpinBox()
         spin.setObjectName(keyword)
+        spin.setKeyboardTracking(False)
+        spin.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        spin.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         spin.setRange(*LIMITS[keyword][:2])
         spin.setPrefix(prefix)
         spin.setSuffix(suffix)
@@ -104,13 +105,6 @@ class Toolbar(QWidget):
 
 
 class _PlainSpinBox(QDoubleSpinBox):
-    def __init__(self) -> None:
-        super().__init__()
-        self.setKeyboardTracking(False)
-        self.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-        self.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-
     def minimumSizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance("Ref -100.5"), self.sizeHint().height())
 

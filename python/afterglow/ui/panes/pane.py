@@ -6,24 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...core.settings import DIVISIONS
-from .. import theme
-from ..qt import (
-    QEvent,
-    QImage,
-    QMouseEvent,
-    QPainter,
-    QPaintEvent,
-    QPixmap,
-    QPointF,
-    QRect,
-    QRectF,
-    QResizeEvent,
-    QSize,
-    Qt,
-    QWidget,
-    pg,
-    position_of,
-)
+from .. import qt, theme
 from ..state import DisplayState
 from ..ticks import level_ticks
 
@@ -33,7 +16,7 @@ _BAR = 9
 Labels = Iterable[tuple[float, str]]  # each at a share of the plot, from its top or its left
 
 
-class Pane(QWidget):
+class Pane(qt.QWidget):
     """The surround is drawn only when it changes. A new frame repaints the plot alone."""
 
     def __init__(self, state: DisplayState, zoom_field: str = "zoom") -> None:
@@ -41,23 +24,22 @@ class Pane(QWidget):
         self.state, self.zoom_field = state, zoom_field
         self.viewport = state.viewport(getattr(state.config, zoom_field))
         self.frame = state.frame
-        self._axes: QPixmap | None = None
-        self.pointer: QPointF | None = None  # in shares of the plot
-        self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
+        self._axes: qt.QPixmap | None = None
+        self.pointer: qt.QPointF | None = None  # in shares of the plot
+        self.setAttribute(qt.Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMouseTracking(True)
 
     def lines_around(self) -> tuple[float, float]:
         """Room above and below the plot, in lines of text."""
         raise NotImplementedError
 
-    def paint_axes(self, painter: QPainter) -> None:
-        raise NotImplementedError
+    def paint_axes(self, painter: qt.QPainter) -> None:
+        """Paints the surround, in Qt's pixels."""
 
-    def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
+    def paint_plot(self, painter: qt.QPainter, width: int, height: int) -> None:
         """Paints in the screen's own pixels, from the plot's corner."""
-        raise NotImplementedError
 
-    def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
+    def paint_overlay(self, painter: qt.QPainter, width: float, height: float) -> None:
         """Paints in Qt's pixels, which may be larger, from the plot's corner."""
 
     def read_out(self, across: float, down: float) -> list[str]:
@@ -91,12 +73,12 @@ class Pane(QWidget):
         return "0000.000 s" if self.state.counts_from_start else "\N{MINUS SIGN}500 ms"
 
     @functools.cached_property
-    def plot(self) -> QRect:
+    def plot(self) -> qt.QRect:
         metrics = self.fontMetrics()
         left = metrics.horizontalAdvance(self.widest_label) + 2 * _GAP
         right = metrics.horizontalAdvance("Density") + 2 * _GAP if self.has_scale else _GAP
         above, below = (round(lines * metrics.height()) for lines in self.lines_around())
-        return QRect(left, above, max(1, self.width() - left - right), max(1, self.height() - above - below))
+        return qt.QRect(left, above, max(1, self.width() - left - right), max(1, self.height() - above - below))
 
     @property
     def max_labels(self) -> int:
@@ -107,49 +89,51 @@ class Pane(QWidget):
         ticks = level_ticks(self.viewport.bottom, self.viewport.top, DIVISIONS, max_count)
         return [(float(self.viewport.down(tick.value)), tick.label) for tick in ticks]
 
-    def label(self, painter: QPainter, text: str, x: float, y: float, anchor: float) -> None:
+    def label(self, painter: qt.QPainter, text: str, x: float, y: float, anchor: float) -> None:
         """Writes `text` level with `y`, with the share `anchor` of it left of `x`, and keeps it inside the pane."""
         metrics = self.fontMetrics()
         width, rise = metrics.horizontalAdvance(text), metrics.capHeight()
         left = min(max(1, x - anchor * width), self.width() - width - 1)
-        painter.drawText(QPointF(left, min(max(rise + 1, y + rise / 2), self.height() - 1)), text)
+        painter.drawText(qt.QPointF(left, min(max(rise + 1, y + rise / 2), self.height() - 1)), text)
 
-    def paint_side_axis(self, painter: QPainter, labels: Labels) -> None:
+    def paint_side_axis(self, painter: qt.QPainter, labels: Labels) -> None:
         plot = self.plot
         for down, text in labels:
             self.label(painter, text, plot.left() - _GAP, plot.top() + down * plot.height(), 1)
 
-    def paint_bottom_axis(self, painter: QPainter, labels: Labels) -> None:
+    def paint_bottom_axis(self, painter: qt.QPainter, labels: Labels) -> None:
         plot, line = self.plot, self.fontMetrics().height()
         for across, text in labels:
             self.label(painter, text, plot.left() + across * plot.width(), plot.bottom() + 0.85 * line, 0.5)
 
-    def paint_colour_scale(self, painter: QPainter, colours: np.ndarray, labels: Labels) -> None:
+    def paint_colour_scale(self, painter: qt.QPainter, colours: np.ndarray, labels: Labels) -> None:
         if not self.has_scale:
             return
         plot = self.plot
-        bar = QRect(plot.right() + _GAP, plot.top(), _BAR, plot.height())
-        painter.drawImage(bar, pg.functions.ndarray_to_qimage(colours[::-1, None].copy(), QImage.Format.Format_RGB32))
+        bar = qt.QRect(plot.right() + _GAP, plot.top(), _BAR, plot.height())
+        painter.drawImage(
+            bar, qt.pg.functions.ndarray_to_qimage(colours[::-1, None].copy(), qt.QImage.Format.Format_RGB32)
+        )
         for down, text in labels:
             self.label(painter, text, bar.right() + _GAP - 1, plot.top() + down * plot.height(), 0)
 
-    def paint_note(self, painter: QPainter, text: str, room: QRectF, corner: QPointF) -> None:
+    def paint_note(self, painter: qt.QPainter, text: str, room: qt.QRectF, corner: qt.QPointF) -> None:
         """Text on a dark ground, at `corner` or as near as fits in `room`."""
         metrics = self.fontMetrics()
         width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 4
         x, y = max(0.0, min(corner.x(), room.right() - width)), max(0.0, min(corner.y(), room.bottom() - height))
-        painter.fillRect(QRectF(x, y, width, height), theme.NOTE)
+        painter.fillRect(qt.QRectF(x, y, width, height), theme.NOTE)
         painter.setPen(theme.TITLE)
-        painter.drawText(QRectF(x, y, width, height), int(Qt.AlignmentFlag.AlignCenter), text)
+        painter.drawText(qt.QRectF(x, y, width, height), int(qt.Qt.AlignmentFlag.AlignCenter), text)
 
-    def minimumSizeHint(self) -> QSize:
-        return QSize(160, 3 * self.fontMetrics().height())
+    def minimumSizeHint(self) -> qt.QSize:
+        return qt.QSize(160, 3 * self.fontMetrics().height())
 
-    def paintEvent(self, event: QPaintEvent) -> None:
+    def paintEvent(self, event: qt.QPaintEvent) -> None:
         ratio, plot = self.devicePixelRatioF(), self.plot
         if self._axes is None or self._axes.devicePixelRatioF() != ratio:
             self._axes = self._new_axes(ratio)
-        with QPainter(self) as painter:
+        with qt.QPainter(self) as painter:
             if not plot.contains(event.rect()):
                 painter.drawPixmap(0, 0, self._axes)
             painter.setClipRect(plot)
@@ -163,39 +147,41 @@ class Pane(QWidget):
             if self.pointer is not None:
                 self._paint_cursor(painter, self.pointer.x() * plot.width(), self.pointer.y() * plot.height())
 
-    def _paint_cursor(self, painter: QPainter, x: float, y: float) -> None:
+    def _paint_cursor(self, painter: qt.QPainter, x: float, y: float) -> None:
         plot = self.plot
         painter.fillRect(int(x), 0, 1, plot.height(), theme.CURSOR)
         painter.fillRect(0, int(y), plot.width(), 1, theme.CURSOR)
-        self.paint_note(painter, self.cursor_text, QRectF(0, 0, plot.width(), plot.height()), QPointF(x + 12, y - 28))
+        self.paint_note(
+            painter, self.cursor_text, qt.QRectF(0, 0, plot.width(), plot.height()), qt.QPointF(x + 12, y - 28)
+        )
 
-    def _new_axes(self, ratio: float) -> QPixmap:
-        axes = QPixmap(self.size() * ratio)
+    def _new_axes(self, ratio: float) -> qt.QPixmap:
+        axes = qt.QPixmap(self.size() * ratio)
         axes.setDevicePixelRatio(ratio)
         axes.fill(theme.BACKGROUND)
-        with QPainter(axes) as painter:
-            painter.fillRect(QRectF(self.plot).adjusted(-1, -1, 1, 1), theme.BORDER)
+        with qt.QPainter(axes) as painter:
+            painter.fillRect(qt.QRectF(self.plot).adjusted(-1, -1, 1, 1), theme.BORDER)
             painter.setFont(self.font())
             painter.setPen(theme.TEXT)
             self.paint_axes(painter)
         return axes
 
-    def shares(self, position: QPointF) -> QPointF:
+    def shares(self, position: qt.QPointF) -> qt.QPointF:
         """Of the plot, for the middle of the pixel at `position`."""
         plot = self.plot
         x, y = position.x() + 0.5 - plot.left(), position.y() + 0.5 - plot.top()
-        return QPointF(x / plot.width(), y / plot.height())
+        return qt.QPointF(x / plot.width(), y / plot.height())
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
+    def resizeEvent(self, event: qt.QResizeEvent) -> None:
         self.relabel()
 
-    def changeEvent(self, event: QEvent) -> None:
+    def changeEvent(self, event: qt.QEvent) -> None:
         self.relabel()  # the font, for one
 
-    def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.pointer = self.shares(position_of(event)) if self.plot.contains(event.pos()) else None
+    def mouseMoveEvent(self, event: qt.QMouseEvent) -> None:
+        self.pointer = self.shares(qt.position_of(event)) if self.plot.contains(event.pos()) else None
         self.update(self.plot)
 
-    def leaveEvent(self, event: QEvent) -> None:
+    def leaveEvent(self, event: qt.QEvent) -> None:
         self.pointer = self.state.pointer = None
         self.update(self.plot)

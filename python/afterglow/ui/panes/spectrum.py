@@ -5,7 +5,6 @@ import functools
 import numpy as np
 
 from ...core.settings import DIVISIONS, density_levels
-from ...core.update import Update
 from ...frame import Frame
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
@@ -29,19 +28,6 @@ def _polyline(bins: PixelMap) -> tuple[QPolygonF, np.ndarray]:
     return line, points
 
 
-def _notice(update: Update) -> str:
-    """A build under way, a failure, or why there is nothing to see."""
-    if update.building:
-        return f"Building the kernels for {update.building} points…"
-    if update.problem or not update.traces:
-        return update.problem
-    if not update.waterfall.groups:
-        count, size = update.contiguous_samples, update.settings.fft_size
-        return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
-    problem = trigger_report(update).problem if trigger_of(update.settings) else ""
-    return problem[:1].upper() + problem[1:]
-
-
 class SpectrumPane(FrequencyPane):
     def __init__(self, state: DisplayState, zoom_field: str) -> None:
         super().__init__(state, zoom_field)
@@ -57,7 +43,16 @@ class SpectrumPane(FrequencyPane):
 
     @property
     def notice(self) -> str:
-        return _notice(self.state.update) if self.has_scale else ""
+        """A build under way, a failure, or why there is nothing to see."""
+        if (update := self.state.update).building:
+            return f"Building the kernels for {update.building} points…"
+        if update.problem or not update.traces:
+            return update.problem
+        if not update.waterfall.groups:
+            count, size = update.contiguous_samples, update.settings.fft_size
+            return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
+        problem = trigger_report(update).problem if trigger_of(update.settings) else ""
+        return problem[:1].upper() + problem[1:]
 
     def present(self) -> None:
         depth = density.depth_of(self.state.density) if self.state.density else 0
@@ -130,7 +125,7 @@ class SpectrumPane(FrequencyPane):
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         self.editor.paint(painter, with_handles=self.pointer is not None)
         paint_marks(painter, self.state, self.viewport, self.plot.size(), self.has_scale)
-        if self.notice:
+        if self.has_scale and self.notice:
             self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:

@@ -33,8 +33,7 @@ class WaterfallImage:
 
     def __init__(self, viewport: Viewport, width: int, height: int, start: float, epoch: int) -> None:
         self.made_for = viewport, width, height, start, epoch
-        self._origin = start
-        self._viewport = viewport
+        self._viewport, self._origin = viewport, start
         self._pixels = np.full((height, width), _NO_DATA, np.uint32)
         # Shade 0 is kept for where there is no row.
         self._colours = np.append(_NO_DATA, theme.waterfall_colours(viewport.colours, viewport.contrast)[1:])

@@ -72,8 +72,7 @@ class ZeroSpanPane(Pane):
     def present(self) -> None:
         band, waterfall = self.state.config.band, self.state.update.waterfall
         known = self._known if band == self._band else {}
-        self._band = band
-        groups = waterfall.groups
+        self._band, groups = band, waterfall.groups
         self._known = {each: known[each] if each in known else _powers(each, *band) for each in groups} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
         self.summary = describe_bursts(self.series)

@@ -1,8 +1,12 @@
-"""A progress bar, for long work at a terminal."""
+"""A command and its terminal: remarks, a progress bar, and being told to stop."""
 
 import shutil
+import signal
 import sys
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
 
 _QUIET_SECONDS, _PERIOD = 0.5, 0.1
 
@@ -11,6 +15,27 @@ def wipe() -> None:
     """Makes way for other output."""
     if sys.stderr.isatty():
         print("\r" + " " * (shutil.get_terminal_size().columns - 1), end="\r", file=sys.stderr, flush=True)
+
+
+def say(text: str) -> None:
+    wipe()
+    print(f"afterglow: {text}", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def on_first_signal(act: Callable[[], object]) -> Iterator[None]:
+    """For SIGINT and SIGTERM. A second one has its usual effect."""
+
+    def handle(number: int, _: object) -> None:
+        signal.signal(number, before[number])
+        act()
+
+    before: dict[int, Any] = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 class Progress:
