@@ -103,11 +103,10 @@ def analyse(
 
 def density(places, weights):
     """Shares of shape (256, columns), from each spectrum's places on the scale in rows."""
-    shares = np.zeros((256, places.shape[1]))
-    rows = np.floor(places + 0.5).astype(int)
-    spectrum, column = np.nonzero((rows >= 0) & (rows < 256))
-    np.add.at(shares, (rows[spectrum, column], column), weights[spectrum] / weights.sum())
-    return shares
+    columns = places.shape[1]
+    rows = np.clip(places + 1.5, 0, 257).astype(int)  # with one more at each end, for off the scale
+    cells = (rows * columns + np.arange(columns)).ravel()
+    return np.bincount(cells, np.repeat(weights / weights.sum(), columns), 258 * columns).reshape(258, columns)[1:-1]
 
 
 def mask_limits(mask, frequencies):
