@@ -18,13 +18,13 @@ from .stages import Stages
 # The share of a device that automatic overlap may use. The source and the display need the rest.
 _AUTO_LOAD = 0.5
 _CONVERTED_SAMPLES = 2**20
-
+_DB_PER_E = np.float32(10 / np.log(10))
 _epochs = itertools.count(1)
 
 
 def _to_dbfs(power: np.ndarray) -> np.ndarray:
-    """Linear power as float32 dB, never under the floor."""
-    return np.maximum(np.float32(10) * np.log10(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
+    """Linear power as float32 dB, never under the floor. Of numpy's logarithms, only `log` is vectorised on AVX2."""
+    return np.maximum(_DB_PER_E * np.log(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
