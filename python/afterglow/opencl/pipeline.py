@@ -153,7 +153,7 @@ class Pipeline:
         hop = 1 << (hop - 1).bit_length()  # near enough, and few enough to remember
         if hop not in self._speeds:
             size = self.layout.bins
-            spectra, best = max(1, 2**16 // size), 0.0
+            spectra, best = 2**20 // size, 0.0  # with fewer, a busy moment would pass for a slow device
             while True:
                 samples = np.ones((spectra - 1) * hop + size, np.complex64)
                 seconds = min(self._trial(samples, hop) for _ in range(2))
