@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import flags, sources
+from . import flags, radios, sources
 
 EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 
@@ -10,7 +10,8 @@ EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("radio", nargs="?", default="", metavar="SOAPY_ARGS", help="default: the only radio there is")
     flags.add_view(parser)
-    sources.add_arguments(parser, files=False, radios=True)
+    sources.add_arguments(parser, files=False)
+    radios.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)
 
 
@@ -18,11 +19,11 @@ def run(options: argparse.Namespace) -> None:
     from .tuner import Tuner
     from .window import Window
 
-    radio = sources.open_radio(options.radio, options)
+    radio = radios.open_radio(options.radio, options)
     config, given = flags.display(options)
-    settings = sources.radio_settings(radio, **given)
+    settings = radios.radio_settings(radio, **given)
     window = Window(settings, config, radio.name, options.duration, "afterglow watch needs none")
-    sources.describe_radio(radio)
+    radios.describe_radio(radio)
     window.widget.add_bar(tuner := Tuner(radio, window.widget.state))
     window.widget.frequency_picked.connect(tuner.tune)
     radio.connect(window.session)

@@ -1,11 +1,11 @@
-"""Recordings and radios, as the flags describe them."""
+"""The flags of every source, and the part of a recording that they ask for."""
 
 import argparse
 import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 from ..core import quantities
 from ..core.commands import Reset
@@ -21,16 +21,12 @@ from ..sources.recording import Recording
 from . import flags
 from .terminal import Progress, on_first_signal, say, wipe
 
-if TYPE_CHECKING:
-    from ..sources.radio import Radio
-
 FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
 NO_WATERFALL = {"waterfall_span": 1e9}  # rows so long that they cost nothing
-RADIO_FLAGS = ("gain", "antenna")
 
 
-def add_arguments(parser: argparse.ArgumentParser, files: bool = True, radios: bool = False) -> None:
+def add_arguments(parser: argparse.ArgumentParser, files: bool = True) -> None:
     add = parser.add_argument_group("source").add_argument
     add("--sample-rate", type=flags.hertz, metavar="HZ", help="such as 2.4M" + "; beats header and name" * files)
     add("--center-frequency", type=flags.hertz, metavar="HZ", help="such as 433.92M")
@@ -41,42 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser, files: bool = True, radios: b
         add("--swap-iq", action="store_const", const=True, help="exchange I and Q, which mirrors the spectrum")
         add("--channel", type=flags.count, metavar="N", help="of several, from 0 (the default)")
         add("--capture", type=flags.count, metavar="N", help="only this one of a recording's captures, from 0")
-    if radios:
-        add("--gain", type=_gain, metavar="DB", help="of a radio, or auto")
-        add("--antenna", metavar="NAME", help="of a radio")
-
-
-def _gain(text: str) -> str:
-    flags.typed(quantities.gain)(text)
-    return text
 
 
 def check_duration(duration: float | None) -> None:
     if duration is not None and not duration > 0:
         raise ValueError(f"--duration must be above 0 seconds, not {duration:g}")
-
-
-def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
-    from ..sources.radio import Radio, only_radio
-
-    radio = Radio(arguments or only_radio(), options.sample_rate, options.center_frequency)
-    if options.gain is not None:
-        radio.set_gain(quantities.gain(options.gain))
-    if options.antenna is not None:
-        radio.set_antenna(options.antenna)
-    return radio
-
-
-def radio_settings(radio: "Radio", **keywords: Any) -> SessionSettings:
-    """Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them."""
-    keywords |= dict(follow_tags=True, on_overload="skip")
-    return SessionSettings(sample_rate=radio.sample_rate, center_frequency=radio.center, **keywords)
-
-
-def describe_radio(radio: "Radio") -> None:
-    gain = "automatic gain" if radio.gain is None else f"gain {radio.gain:.4g} dB"
-    rate, center = quantities.hertz_text(radio.sample_rate, "S/s"), quantities.hertz_text(radio.center)
-    say(f"{radio.name}: {rate}, centre {center}, {gain}")
 
 
 class Excerpt:

@@ -19,7 +19,7 @@ from ..frame import Frame, frame_of
 from ..triggers.event import Event, trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
-from . import flags, sources, terminal
+from . import flags, radios, sources, terminal
 from .watch_sources import WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
@@ -57,7 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--post", type=flags.seconds, metavar="SECONDS", help="kept after it (default 5ms)")
     add("--max-captures", type=flags.count, metavar="N", help="keep no more than this")
     add("--max-bytes", type=flags.count, metavar="BYTES", help="such as 2G")
-    sources.add_arguments(parser, radios=True)
+    sources.add_arguments(parser)
+    radios.add_arguments(parser)
     flags.add_settings(parser, flags.ANALYSIS)
 
 
@@ -97,7 +98,7 @@ def _opened(options: argparse.Namespace) -> Watched:
         return WatchedRadio(options)
     if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
         raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
-    _refuse(options, sources.RADIO_FLAGS, "is not for a recording")
+    _refuse(options, radios.FLAGS, "is not for a recording")
     return WatchedRecording(options)
 
 

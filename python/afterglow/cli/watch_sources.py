@@ -10,7 +10,7 @@ from ..core.samples import SampleBlock
 from ..core.settings import nominal_hop
 from ..core.update import Parts
 from ..runtime.session import Session
-from . import flags, sources, terminal
+from . import flags, radios, sources, terminal
 
 _POLL_SECONDS = 0.05
 _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
@@ -43,8 +43,8 @@ class WatchedRadio:
     def __init__(self, options: argparse.Namespace) -> None:
         sources.check_duration(options.duration)
         self._duration = options.duration or math.inf
-        self._radio = radio = sources.open_radio(options.source, options)
-        settings = sources.radio_settings(radio, **flags.given(options), **sources.NO_WATERFALL)
+        self._radio = radio = radios.open_radio(options.source, options)
+        settings = radios.radio_settings(radio, **flags.given(options), **sources.NO_WATERFALL)
         self.session, self.centers, self.stop = Session(settings, real_time=True).open(), [radio.center], radio.stop
         radio.connect(self.session)
 
@@ -53,7 +53,7 @@ class WatchedRadio:
         return self._radio.overflows
 
     def steps(self, learn: float | None) -> Iterator[bool]:
-        sources.describe_radio(self._radio)
+        radios.describe_radio(self._radio)
         self._radio.start()
         warned = False
         # An update raises the cause if the device has failed.
