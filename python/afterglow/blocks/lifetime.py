@@ -10,6 +10,7 @@ from typing import Any
 from gnuradio import gr
 
 from ..runtime.worker import wind_down
+from .pacing import shorten_source_calls
 
 _EXIT_SECONDS = 1.5
 
@@ -32,6 +33,7 @@ def keep_with_flowgraph(block: Any) -> None:
     owner = frame.f_locals["self"]
     if owner is block:
         return
+    shorten_source_calls(frame.f_locals.get("points", ()), block)
     vars(owner).setdefault("_afterglow_blocks", set()).add(block)
     if not isinstance(owner, gr.top_block):
         # Scripts drop hierarchical blocks too, so the owner needs an owner.

@@ -1,7 +1,12 @@
 """Makes the calls of `work` long, because each costs as much as analysing tens of thousands of samples."""
 
+import itertools
 import math
 import time
+from collections.abc import Sequence
+from typing import Any
+
+from gnuradio import gr
 
 from ..core.settings import Settings
 
@@ -9,6 +14,7 @@ from ..core.settings import Settings
 _HALF_BUFFER_SECONDS = 0.125
 _MIN_HALF_BUFFER, _MAX_HALF_BUFFER = 2**12, 2**21  # samples
 _LONG_CALL = 2**18  # samples
+_MAX_SOURCE_CALL = 2**13  # samples; as long as GNU Radio's default buffer
 _PAUSE_SECONDS = 0.008
 _FIRST_PAUSE_SECONDS = 0.04
 
@@ -17,6 +23,20 @@ def half_buffer(settings: Settings) -> int:
     """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
     wanted = math.inf if settings.follow_tags else settings.sample_rate * _HALF_BUFFER_SECONDS
     return 2 ** round(math.log2(min(max(wanted, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER)))
+
+
+def shorten_source_calls(points: Sequence[Any], block: Any) -> None:
+    """For a source that the arguments of `connect` put right before `block`, unless it has sizes of its own.
+
+    Many return only once they have all that was asked for. From a slow pipe, half of our buffer would take minutes.
+    """
+    chain = (point if hasattr(point, "to_basic_block") else point[0] for point in points)
+    for source, following in itertools.pairwise(chain):
+        if following is block and hasattr(source, "max_noutput_items") and not isinstance(source, gr.hier_block2):
+            has_sizes = source.is_set_max_noutput_items() or source.min_output_buffer(0) > 0
+            has_sizes |= max(source.output_multiple(), source.min_noutput_items()) > _MAX_SOURCE_CALL
+            if not (has_sizes or source.input_signature().max_streams()):
+                source.set_max_noutput_items(_MAX_SOURCE_CALL)
 
 
 class Pacer:

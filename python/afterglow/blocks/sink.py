@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from gnuradio import gr
 
 from ..core.update import TRACES, Parts, Update
 from ..runtime.adapter import Adapter
+from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..triggers.event import Event
@@ -48,7 +50,8 @@ class Sink(gr.sync_block, Adapter):
     def start(self) -> bool:
         lifetime.running.add(self)
         self.set_output_multiple(1)  # the buffer exists by now, and the stream's last samples must get through
-        self._pacer = Pacer()
+        self._pacer, self._rate_check = Pacer(), RateCheck(self._session)
+        self._idle_since: float | None = time.monotonic()  # None while samples are left over
         # A port's subscriber ends with the stream, so it has to get its messages before the stream goes on.
         parts = Parts.TRACES if self._is_connected(_SPECTRUM) else Parts.NONE
         self._session.subscribe(self._send_spectrum, parts, blocking=True)
@@ -64,11 +67,13 @@ class Sink(gr.sync_block, Adapter):
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         samples, settings = input_items[0], self.settings
-        available = len(samples)
+        available, waited = len(samples), time.monotonic() - self._idle_since if self._idle_since else 0
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
         tags = self.get_tags_in_window(0, 0, len(samples)) if self._reader.needs_tags else ()
         taken = self._reader.read(samples, tags, self.nitems_read(0) if tags else 0)
+        self._rate_check.count(taken, waited)
+        self._idle_since = time.monotonic() if taken == available else None
         if taken == available:
             self._pacer.pause_after(taken, settings)
         return taken

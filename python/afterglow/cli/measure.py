@@ -2,19 +2,25 @@
 
 import argparse
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from .. import measure
+from ..core.commands import Reset
 from ..core.quantities import hertz_text
 from ..core.samples import SampleBlock
-from ..core.settings import level_unit
+from ..core.settings import bin_width, level_unit
+from ..core.update import Parts
 from ..frame import Frame, frame_of
 from ..runtime.session import Session
 from . import flags, sources
+from .totals import TotalsByCenter
 
 EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
+
+_PEAKS = 5
 
 # A function of `measure`: the names of its arguments and of its results, and the help for its flag.
 _BAND_MEASUREMENTS = {
@@ -40,41 +46,64 @@ def run(options: argparse.Namespace) -> None:
     settings = excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)
     session = Session(settings).open()
     session.feed(SampleBlock(np.zeros(settings.fft_size, np.complex64)))
-    _bands(frame_of(session.update()), options)  # refuses a bad band before the long work
+    silence = frame_of(session.update())
+    # A bad band is refused before the long work.
+    _bands([_tuned(silence, center) for center in excerpt.centers(settings.fft_size)], options)
 
-    if len(centers := excerpt.centers) > 1:
-        excerpt.recording.notes.append(
-            f"it is tuned to {len(centers)} frequencies in turn, which are all measured as if at "
-            f"{hertz_text(centers[0])}; --capture N measures one"
-        )
+    if len(centers := excerpt.centers()) > 1:
+        ends = f"from {hertz_text(min(centers))} to {hertz_text(max(centers))}"
+        excerpt.recording.notes.append(f"it is tuned to {len(centers):,} centres {ends}; --capture N measures one part")
     excerpt.describe()
+    session.apply(Reset())
+    totals = TotalsByCenter(session)
     with excerpt.ending_on_signal():
-        update = excerpt.analyse("Measuring", session)
-    excerpt.check_length(samples := update.contiguous_samples, settings)
-    excerpt.check_valid(frame := frame_of(update))
+        for block in excerpt.blocks("Measuring", session):
+            totals.feed(block)
+    frames = [_tuned(silence, center, **traces) for center, traces in totals.finish().items()]
+    spectra = sum(frame.spectra for frame in frames)
+    excerpt.check_analysed(spectra, totals.invalid_spectra, session.update(Parts.NONE))
 
-    report = {name: getattr(settings, name) for name in ("sample_rate", "center_frequency")} | {"samples": samples}
-    report |= {name: getattr(frame, name) for name in ("spectra", "invalid_spectra", "noise_bandwidth")}
-    report["level_unit"] = level_unit(settings.level_offset)
-    for key, trace in (("peaks", "average"), ("max_hold_peaks", "max_hold")):
-        report[key] = [peak._asdict() for peak in measure.peaks(frame, trace=trace)]
-    report |= _bands(frame, options)
-    print(json.dumps(report, indent=2) if options.json else _as_text(report))
+    report: dict[str, Any] = {"sample_rate": settings.sample_rate, "center_frequency": centers[0]}
+    report |= {"samples": totals.samples, "spectra": spectra, "invalid_spectra": totals.invalid_spectra}
+    report |= {"noise_bandwidth": silence.noise_bandwidth, "level_unit": level_unit(settings.level_offset)}
+    report |= {"peaks": _peaks(frames, "average"), "max_hold_peaks": _peaks(frames, "max_hold")}
+    report |= _bands(frames, options)
+    print(json.dumps(report, indent=2) if options.json else _as_text(report, centers))
 
 
-def _bands(frame: Frame, options: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
+def _tuned(frame: Frame, center: float, **changes: Any) -> Frame:
+    return replace(frame, settings=replace(frame.settings, center_frequency=center), **changes)
+
+
+def _peaks(frames: list[Frame], trace: str) -> list[dict[str, float]]:
+    """The strongest of all centres. A signal that two of them hold is listed once."""
+    found = (peak for frame in frames for peak in measure.peaks(frame, _PEAKS, trace=trace))
+    peaks, width = list[measure.Peak](), bin_width(frames[0].settings)
+    for peak in sorted(found, key=lambda peak: -peak.level):
+        if len(peaks) < _PEAKS and all(abs(peak.frequency - other.frequency) > width / 2 for other in peaks):
+            peaks.append(peak)
+    return [peak._asdict() for peak in peaks]
+
+
+def _bands(frames: list[Frame], options: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
+    """Each is measured at the centre that is nearest to it."""
     bands: dict[str, list[dict[str, float]]] = {}
+    centers = np.array([frame.settings.center_frequency for frame in frames])
     for name, (arguments, results, _) in _BAND_MEASUREMENTS.items():
         for values in getattr(options, name):
+            middle = values[0] if arguments[0] == "center" else sum(values) / 2
+            frame = frames[np.abs(centers - middle).argmin()]
             measured = np.atleast_1d(getattr(measure, name)(frame, *values)).tolist()
             bands.setdefault(name, []).append(dict(zip(arguments + results, values + measured, strict=True)))
     return bands
 
 
-def _as_text(report: dict[str, Any]) -> str:
+def _as_text(report: dict[str, Any], centers: list[float]) -> str:
     rate, unit = report["sample_rate"], report["level_unit"]
-    size, prefix = (1e6, "M") if abs(report["center_frequency"]) + rate / 2 >= 1e6 else (1e3, "k")
+    size, prefix = (1e6, "M") if max(map(abs, centers)) + rate / 2 >= 1e6 else (1e3, "k")
     digits = max(0, int(np.ceil(np.log10(30 * size / report["noise_bandwidth"]))))
+
+    tuning = f"centre {hertz_text(centers[0])}" if len(centers) == 1 else f"{len(centers):,} centres in turn"
 
     def rounded(width: float) -> str:
         return hertz_text(float(f"{width:.4g}"))
@@ -83,8 +112,7 @@ def _as_text(report: dict[str, Any]) -> str:
         return f"{hertz_text(band['low'])} to {hertz_text(band['high'])}"
 
     lines = [
-        f"{report['samples']:,} samples, {report['samples'] / rate:.6g} s at {hertz_text(rate, 'S/s')}, "
-        f"centre {hertz_text(report['center_frequency'])}",
+        f"{report['samples']:,} samples, {report['samples'] / rate:.6g} s at {hertz_text(rate, 'S/s')}, {tuning}",
         f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}",
     ]
     for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):

@@ -7,9 +7,10 @@ import tempfile
 from dataclasses import replace
 from typing import Any
 
-from ..core.commands import Configure
+from ..core.commands import Configure, Reset
 from ..core.files import check_writable, write_whole
 from ..core.quantities import hertz_text, utc_datetime
+from ..core.samples import SampleBlock
 from ..core.update import Update
 from ..frame import frame_of
 from ..runtime.session import Session
@@ -51,13 +52,14 @@ def run(options: argparse.Namespace) -> None:
             excerpt.spool(spool)
         settings = excerpt.settings(persistence=math.inf, average_time=math.inf, **given)
         settings = replace(settings, waterfall_span=excerpt.whole_span(settings))
-        if len(excerpt.centers) > 1:
-            settings = replace(settings, center_frequency=0)
-            excerpt.recording.notes.append("it is retuned on the way, so the axis shows offsets; --capture N draws one")
+        if len(centers := excerpt.centers()) > 1:
+            drawn = f"only what is at {hertz_text(settings.center_frequency)} is drawn; --capture N draws another part"
+            excerpt.recording.notes.append(f"it is tuned to {len(centers):,} centres in turn, and {drawn}")
         session = Session(settings).open()
         excerpt.describe()
         update = _fitted_update(excerpt, session, given)
-    excerpt.check_valid(frame := frame_of(update))
+    frame = frame_of(update)
+    excerpt.check_analysed(frame.spectra, frame.invalid_spectra, update)
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
@@ -72,7 +74,14 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
 
     def analysed(label: str, **changes: Any) -> Update:
         session.apply(Configure(changes))
-        return excerpt.analyse(label, session)
+        session.apply(Reset())
+        center = drawn = session.settings.center_frequency
+        for block in excerpt.blocks(label, session):
+            center = center if block.center_frequency is None else block.center_frequency
+            if center != drawn:
+                block = SampleBlock(position=block.position, gap=block.gap + len(block.samples))
+            session.feed(block)
+        return session.update()
 
     def fitted(label: str, update: Update) -> Update:
         top, step = automatic_scale(frame_of(update))
@@ -105,12 +114,11 @@ def _picture(link: DisplayLink, size: tuple[int, int]) -> bytes:
 
 
 def _facts(excerpt: sources.Excerpt) -> str:
-    recording, centers = excerpt.recording, excerpt.centers
-    assert excerpt.stop is not None
+    recording, centers = excerpt.recording, excerpt.centers()
     rate = recording.sample_rate
-    facts = [f"{(excerpt.stop - excerpt.start) / rate:.4g} s at {hertz_text(rate, 'S/s')}"]
+    facts = [f"{excerpt.length / rate:.4g} s at {hertz_text(rate, 'S/s')}"]
     if len(centers) > 1:
-        facts.append(f"Offsets from {len(centers)} centres in turn")
+        facts.append(f"One of {len(centers):,} centres")
     if (utc := recording.utc_at(excerpt.start)) is not None:
         facts.append(f"From {utc_datetime(utc):%Y-%m-%d %H:%M:%S} UTC")
     return "   ·   ".join(facts)

@@ -8,13 +8,11 @@ from dataclasses import replace
 from typing import IO, Any
 
 from ..core import quantities
-from ..core.commands import Reset
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, nominal_hop, spectra_per_row
 from ..core.update import Update
 from ..formats.metadata import Flags
 from ..formats.sample_format import SampleFormat
-from ..frame import Frame
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
@@ -56,14 +54,20 @@ class Excerpt:
             raise ValueError(f"there is no capture {capture}: --capture counts from 0, and it has {len(tunings)}")
         first, end = (0, ends[-1]) if capture is None else (tunings[capture].sample, ends[capture])
 
-        skipped, length = (options.start or 0) * rate, (2**62 if end is None else end) - first
+        timeline = recording.timeline
+        origin, skipped = timeline.position_of(first), (options.start or 0) * rate
+        length = (2**62 if end is None else timeline.end_of(end)) - origin
         if not 0 <= skipped < length - 0.5:
             raise ValueError(f"--start must be from 0 to under {length / rate:.6g} seconds, not {options.start:g}")
-        self.start, self.stop = first + round(skipped), end
+        self.start, self.stop = timeline.sample_at(origin + round(skipped)), end
         if options.duration is not None:
-            self.stop = self.start + round(min(options.duration * rate, length - round(skipped)))
-        if (center := self.centers[0]) != tunings[0].center:
+            taken = min(options.duration * rate, length - round(skipped))
+            self.stop = timeline.sample_at(origin + round(skipped) + round(taken))
+        if (center := self.centers()[0]) != tunings[0].center:
             recording.notes.append(f"the part that is taken begins at a centre of {quantities.hertz_text(center)}")
+        if gaps := [missing for sample, missing in timeline.gaps.items() if self.start < sample < (self.stop or 0)]:
+            places = "once" if len(gaps) == 1 else f"{len(gaps):,} times"
+            recording.notes.append(f"its clock jumps {places}, which leaves gaps of {sum(gaps) / rate:.6g} s in all")
 
     def ending_on_signal(self) -> AbstractContextManager[None]:
         """A radio's pipe never ends, so Ctrl-C asks for the result so far."""
@@ -77,35 +81,55 @@ class Excerpt:
         assert self.recording.samples is not None
         self.stop = max(self.start, min(self.recording.samples, 2**62 if self.stop is None else self.stop))
 
-    @property
-    def centers(self) -> list[float]:
-        """Each one that is tuned to on the way."""
-        later = (each for each in self.recording.tunings if self.start < each.sample < (self.stop or math.inf))
-        return list(dict.fromkeys(each.center or 0.0 for each in (self.recording.tuning_of(self.start), *later)))
+    def stretches(self) -> Iterator[tuple[float, float]]:
+        """The centre and the length of each run of samples with no retune or gap. A pipe's may be endless."""
+        recording, stop = self.recording, math.inf if self.stop is None else self.stop
+        first, center = self.start, recording.tuning_of(self.start).center or 0.0
+        for tuning in recording.tunings:
+            if first < tuning.sample < stop and (tuning.center != center or tuning.sample in recording.timeline.gaps):
+                yield center, tuning.sample - first
+                first, center = tuning.sample, tuning.center or 0.0
+        yield center, stop - first
+
+    def centers(self, min_samples: int = 0) -> list[float]:
+        """Each one that is tuned to on the way, for at least that many samples on end."""
+        return list(dict.fromkeys(center for center, length in self.stretches() if length >= min_samples))
 
     def settings(self, **keywords: Any) -> SessionSettings:
-        settings = SessionSettings(sample_rate=self.recording.sample_rate, center_frequency=self.centers[0], **keywords)
-        if self.stop is not None:
-            self.check_length(self.stop - self.start, settings)
-        # Spelt out, so that it never gives way to a slow device.
-        return replace(settings, overlap=1 - nominal_hop(settings) / settings.fft_size)
+        settings = SessionSettings(sample_rate=self.recording.sample_rate, **keywords)
+        lengths = [length for _, length in self.stretches()]
+        self.check_length(max(lengths), settings, len(lengths) > 1)
+        # The overlap is spelt out, so that it never gives way to a slow device.
+        overlap = 1 - nominal_hop(settings) / settings.fft_size
+        return replace(settings, center_frequency=self.centers(settings.fft_size)[0], overlap=overlap)
 
-    def check_length(self, samples: int, settings: Settings) -> None:
+    def check_length(self, samples: float, settings: Settings, is_interrupted: bool = False) -> None:
         if samples < (size := settings.fft_size):
+            found = f"{samples} samples" + " between one retune or gap and the next" * is_interrupted
             advice = "; pass a smaller --fft-size" * (samples >= 64)
-            raise ValueError(f"{self.recording.name}: {samples} samples are too few for {size} points{advice}")
+            raise ValueError(f"{self.recording.name}: {found} are too few for {size} points{advice}")
 
-    def check_valid(self, frame: Frame) -> None:
-        if not frame.spectra:
+    def check_analysed(self, spectra: int, invalid_spectra: int, update: Update) -> None:
+        """Says what was left out, and raises ValueError if that is everything."""
+        if not spectra and invalid_spectra:
             raise ValueError(f"{self.recording.name}: all its spectra hold NaN or huge values; is --format right?")
-        if frame.invalid_spectra:
-            say(f"{frame.invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
+        if not spectra:
+            self.check_length(min(update.contiguous_samples, update.settings.fft_size - 1), update.settings)
+        if invalid_spectra:
+            say(f"{invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
+        if (samples := update.unanalysed_samples) >= update.hop:  # fewer are left at the end of any file
+            say(f"{samples:,} samples are left out, since a retune or a gap comes before they fill a spectrum")
+
+    @property
+    def length(self) -> int:
+        """In samples, with those that its gaps lack."""
+        assert self.stop is not None
+        return self.recording.timeline.end_of(self.stop) - self.recording.timeline.position_of(self.start)
 
     def whole_span(self, settings: Settings) -> float:
         """The `waterfall_span` that holds every row, and no more."""
-        assert self.stop is not None
         hop = nominal_hop(settings)
-        spectra = held = (self.stop - self.start - settings.fft_size) // hop + 1
+        spectra = held = (self.length - settings.fft_size) // hop + 1
         while True:  # whole rows, whose length depends on the span
             span = held * hop / settings.sample_rate
             per_row = spectra_per_row(replace(settings, waterfall_span=span), hop)
@@ -126,10 +150,3 @@ class Excerpt:
             bar.show(done := done + len(block.samples))
         wipe()
         self.describe()  # what a pipe's end has shown
-
-    def analyse(self, label: str, session: Session) -> Update:
-        """All of it from a clean start, as if it stayed at the session's centre."""
-        session.apply(Reset())
-        for block in self.blocks(label, session):
-            session.feed(block._replace(center_frequency=None))
-        return session.update()

@@ -67,7 +67,7 @@ class Transport(Bar):
         self.loop.setChecked(player.loops)
         self.speed.setCurrentIndex(self._speeds.index(player.speed))
         digits = min(9, max(1, 3 - math.floor(math.log10(seconds)))) if seconds else 1
-        places = (place for place in (player.position, player.stop) if place is not None)
+        places = (player.timeline.end_of(place) for place in (player.position, player.stop) if place is not None)
         self.clock.setText(" / ".join(clock_text(place / self._rate, digits) for place in places))
         if self._length and not self.slider.isSliderDown():
             self.slider.blockSignals(True)

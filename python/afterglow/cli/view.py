@@ -34,6 +34,7 @@ def run(options: argparse.Namespace) -> None:
     window = Window(settings, config, excerpt.recording.name, None, "afterglow render draws a picture without one")
     player = Player(window.session, excerpt.recording.blocks, excerpt.start, excerpt.stop)
     player.speed, player.loops, player.can_seek = options.speed, options.loop, excerpt.recording.samples is not None
+    player.timeline = excerpt.recording.timeline
     excerpt.describe()
     window.widget.state.counts_from_start = True
     window.widget.add_bar(Transport(player, window.widget.state))

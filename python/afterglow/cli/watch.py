@@ -16,7 +16,7 @@ from ..core.settings import bin_frequencies
 from ..core.update import Parts
 from ..formats.mask_csv import load_mask, mask_text
 from ..frame import Frame, frame_of
-from ..triggers.event import Event, trigger_report
+from ..triggers.event import trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags, radios, sources, terminal
@@ -80,9 +80,10 @@ def run(options: argparse.Namespace) -> None:
             armed = _watch(watched, trigger, options, stopping)
         finally:
             watched.stop()
-            _print(watched.session.collect("trigger"))
-    if not (armed or stopping.is_set()):
-        raise ValueError("the source ended before the mask was learnt; pass a shorter --learn")
+            _print_events(watched)
+    if not armed:
+        cause = "it was stopped" if stopping.is_set() else "the source ended"
+        raise ValueError(f"nothing was watched: {cause} before the mask was learnt; pass a shorter --learn")
     _sum_up(watched)
 
 
@@ -139,7 +140,7 @@ def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, stopping
         if has_learnt and not armed and (frame := frame_of(session.update())).spectra:
             session.apply(Configure({"trigger": dataclasses.replace(trigger, mask=_learnt(frame, options))}))
             armed = True
-        _print(session.collect("trigger"))
+        _print_events(watched)
         if stopping.is_set():
             break
     return armed
@@ -153,9 +154,10 @@ def _learnt(frame: Frame, options: argparse.Namespace) -> Mask:
     return mask
 
 
-def _print(events: list[Event]) -> None:
-    if events:
+def _print_events(watched: Watched) -> None:
+    if events := watched.session.collect("trigger"):
         terminal.wipe()
+        events = [event._replace(sample=watched.timeline.sample_at(event.sample)) for event in events]
         lines = (json.dumps(event._asdict() | {"path": event.path and str(event.path)}) for event in events)
         print("\n".join(lines), flush=True)
 
@@ -165,11 +167,16 @@ def _sum_up(watched: Watched) -> None:
     report, traces = trigger_report(update), update.traces
     assert traces
     counts = {"not captured": report.lost_captures, "events dropped": report.lost_events}
-    counts |= {"samples skipped": traces.skipped_samples, "invalid spectra": traces.invalid_spectra}
-    counts["overflows"] = watched.overflows
+    # Fewer than a hop are left at the end of any stream.
+    counts["samples in no spectrum"] = update.unanalysed_samples * (update.unanalysed_samples >= update.hop)
+    counts["samples skipped"] = traces.skipped_samples * isinstance(watched, WatchedRadio)  # a file's gaps have a note
+    counts |= {"spectra outside the trigger's band": report.out_of_band_spectra}
+    counts |= {"invalid spectra": report.invalid_spectra, "overflows": watched.overflows}
     losses = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+    if not report.tested_spectra:
+        raise ValueError(f"nothing was watched: no valid spectrum came where the trigger can fire{losses}")
     if report.violated:
         terminal.say("the limit was still exceeded at the end, and nothing else can fire while it is")
     terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
-    if report.problem.startswith("cannot write"):
-        raise SystemExit(1)  # its line has been logged
+    if report.lost_captures > report.capped_captures or report.lost_events:
+        raise SystemExit(1)  # the cause has been logged

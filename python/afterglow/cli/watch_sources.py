@@ -10,6 +10,7 @@ from ..core.samples import SampleBlock
 from ..core.settings import nominal_hop
 from ..core.update import Parts
 from ..runtime.session import Session
+from ..sources.timeline import Timeline
 from . import flags, radios, sources, terminal
 
 _POLL_SECONDS = 0.05
@@ -21,9 +22,8 @@ class WatchedRecording:
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._excerpt = excerpt = sources.Excerpt(options.source, options)
-        self.centers = excerpt.centers
         self.session = Session(excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)).open()
-        self.stop = self.session.finish
+        self.centers, self.timeline, self.stop = excerpt.centers(), excerpt.recording.timeline, self.session.finish
 
     def steps(self, learn: float | None) -> Iterator[bool]:
         """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
@@ -40,6 +40,8 @@ class WatchedRecording:
 
 
 class WatchedRadio:
+    timeline = Timeline([], 1)  # its samples have no numbers but the stream's
+
     def __init__(self, options: argparse.Namespace) -> None:
         sources.check_duration(options.duration)
         self._duration = options.duration or math.inf

@@ -57,6 +57,8 @@ class Batcher:
     def __init__(self, fft_size: int, hop: int, analyse: Callable[[Run], None]) -> None:
         self.samples = 0  # so far, skipped ones included
         self.next_spectrum = 0
+        self.analysed_samples = 0  # that lie in at least one spectrum
+        self._analysed_to = 0
         self._fft_size = fft_size
         self._hop = hop
         self._analyse = analyse
@@ -100,6 +102,9 @@ class Batcher:
         spectra = (held + len(body) - self._fft_size) // self._hop + 1
         self._analyse(Run(self.next_spectrum, spectra, head, held, body))
 
+        start = self.next_spectrum * self._hop
+        end = start + (spectra - 1) * self._hop + self._fft_size
+        self.analysed_samples, self._analysed_to = self.analysed_samples + end - max(start, self._analysed_to), end
         used = spectra * self._hop
         rest = head[used:] if used < held else body[used - held :]
         self._head[: len(rest)] = rest

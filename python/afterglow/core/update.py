@@ -52,6 +52,7 @@ class Update:
     hop: int = 0  # samples from one spectrum to the next
     position: int = 0  # the next sample's number
     contiguous_samples: int = 0  # since the last gap or restart
+    unanalysed_samples: int = 0  # since the last reset: they came, but no spectrum holds them
     time: float = 0.0  # seconds of signal, at `position`
     utc_origin: float | None = None  # Unix time at signal time 0, if the source told it
     traces: Traces | None = None

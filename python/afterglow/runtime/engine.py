@@ -38,11 +38,13 @@ class Engine:
     _waterfall: Waterfall
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
+    _unanalysed: int  # samples since the last reset, less those that earlier batchers have analysed
 
     def __init__(self, request: Request, pipeline: "opencl.Pipeline", stages: Stages, real_time: bool = False) -> None:
         self.settings, self.pipeline = request.settings, pipeline
         self._request, self._stages, self._real_time = request, stages, real_time
         self._utc_origin: float | None = None
+        self._batcher, self._unanalysed = Batcher(1, 1, pipeline.analyse), 0
         self._begin_at(0)
 
     def process(self, block: SampleBlock) -> None:
@@ -115,7 +117,8 @@ class Engine:
         self.flush()
         if Parts.WATERFALL in parts:
             self._read_rows()
-        stream = self._grid.hop, self._position, self._position - self._contiguous_from, self._time, self._utc_origin
+        counts = self._position - self._contiguous_from, self._unanalysed - self._batcher.analysed_samples
+        stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin
         traces = self._read_traces() if Parts.TRACES in parts else None
         density = Density(_read_only(self.pipeline.density.read()), self.settings) if Parts.DENSITY in parts else None
         results = traces, density, self._waterfall, {keyword: stage.report() for keyword, stage in self._stages.items()}
@@ -134,7 +137,7 @@ class Engine:
             return
         settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
         block = SampleBlock(samples, self._position, settings.sample_rate, settings.center_frequency, utc)
-        self._is_empty = False
+        self._is_empty, self._unanalysed = False, self._unanalysed + len(samples)
         try:
             for stage in self._stages.values():
                 stage.before_block(block)
@@ -159,10 +162,12 @@ class Engine:
             stage.reset()
         self._waterfall, self._is_empty = Waterfall(start=time, epoch=next(_epochs)), True
         self._restart(time, position)
+        self._unanalysed = 0
 
     def _restart(self, time: float, position: int) -> None:
         """Lays a new grid of spectra, from this sample on."""
         hop = self._sustainable_hop() if self._real_time else nominal_hop(self.settings)
+        self._unanalysed -= self._batcher.analysed_samples
         self._batcher, self._contiguous_from = Batcher(self.settings.fft_size, hop, self.pipeline.analyse), position
         self._configure(Grid(position, time, hop, self.settings), restarted=True)
         self.pipeline.start_rows(0)

@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 
 from ..core.commands import Remark, Reset
 from ..core.samples import SampleBlock
+from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
+from .timeline import Timeline
 
 Blocks = Callable[[int, int | None], Iterator[SampleBlock]]  # from one sample up to another
 
@@ -21,12 +23,13 @@ class Player:
 
     def __init__(self, session: Session, blocks: Blocks, start: int = 0, stop: int | None = None) -> None:
         """It plays the samples from `start` up to `stop`. A pipe may lack that, and never `can_seek`."""
+        self.timeline = Timeline([], 1)  # a recording's, whose gaps take no time to play
         self.start, self.stop, self.can_seek = start, stop, stop is not None
         self.speed, self.loops, self.paused = 1.0, False, False
         self.position = start  # the next sample
         self.has_ended = False
         self.failure = ""
-        self._session, self._blocks = session, blocks
+        self._session, self._blocks, self._rate_check = session, blocks, RateCheck(session)
         self._target: int | None = start
         self._closed = threading.Event()
         self._lock = threading.Lock()
@@ -69,10 +72,12 @@ class Player:
     def _play_from(self, target: int) -> None:
         rate, session = self._session.settings.sample_rate, self._session
         sample = max(self.start, target - min(_MAX_LEAD_IN, round(session.settings.waterfall_span * rate)))
+        first, aim = map(self.timeline.position_of, (sample, target))
         session.apply(Reset())
-        session.feed(SampleBlock(position=sample, settling=(target - sample) / rate))
-        due = time.monotonic()
+        session.feed(SampleBlock(position=first, settling=(aim - first) / rate))
+        due = idle_since = time.monotonic()
         for block in self._blocks(sample, self.stop):
+            self._rate_check.count(len(block.samples), time.monotonic() - idle_since)
             session.feed(block.metadata)
             rest = block.samples
             while len(rest) and not self._is_interrupted:
@@ -90,6 +95,7 @@ class Player:
                     self.position = self.position if self._is_interrupted else max(sample, target)
             if self._is_interrupted:
                 return
+            idle_since = time.monotonic()
 
     @property
     def _is_interrupted(self) -> bool:

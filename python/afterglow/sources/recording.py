@@ -22,6 +22,7 @@ from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
 from ..formats.sample_format import Widen
+from .timeline import Timeline
 
 _BLOCK_SAMPLES = 2**20
 _MAX_BLOCK_BYTES = 2**24
@@ -49,6 +50,7 @@ class Recording:
             self._frame_size = container.channels * self.format.size
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
             self._check()
+            self.timeline = Timeline(self.tunings, self.sample_rate)
 
     @contextmanager
     def _named_errors(self) -> Iterator[None]:
@@ -118,10 +120,12 @@ class Recording:
                 if sample < start:
                     yield SampleBlock()
                 elif tuning is (tuning := self.tunings[index - 1]):
-                    yield SampleBlock(self._decode(block, decoded, widen), sample)
+                    yield SampleBlock(self._decode(block, decoded, widen), self.timeline.position_of(sample))
                 else:
-                    samples = self._decode(block, decoded, widen)
-                    yield SampleBlock(samples, sample, self.sample_rate, tuning.center, self.utc_at(sample))
+                    if sample > start and sample in self.timeline.gaps:  # before a retune, where spectra start anew
+                        yield SampleBlock(gap=self.timeline.gaps[sample], discontinuous=True)
+                    about = self.timeline.position_of(sample), self.sample_rate, tuning.center, self.utc_at(sample)
+                    yield SampleBlock(self._decode(block, decoded, widen), *about)
                 sample += len(block) // self._frame_size
 
     def _read(self, file: Any, position: int, into: np.ndarray, may_map: bool) -> np.ndarray:

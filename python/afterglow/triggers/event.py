@@ -24,6 +24,10 @@ class TriggerReport(NamedTuple):
     captures: int = 0
     lost_captures: int = 0
     lost_events: int = 0
+    capped_captures: int = 0  # of the lost ones, those that a cap left out
+    tested_spectra: int = 0  # valid ones, in a band where the trigger can fire
+    out_of_band_spectra: int = 0  # the other valid ones
+    invalid_spectra: int = 0
     violated: bool = False  # whether a violation has fired and not ended, so that nothing else can fire
     problem: str = ""  # why it cannot fire, or why the last capture was lost
 

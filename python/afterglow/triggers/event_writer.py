@@ -29,12 +29,12 @@ class EventWriter:
         self._queued_bytes = self._written = 0  # the second counts events
         self._stalled_at = -1  # the value of `_written` at which a wait was last given up
         self._folder: CaptureDirectory | None = None
-        self._captures = self._lost_captures = self._lost_events = 0
+        self._captures = self._lost_captures = self._lost_events = self._capped_captures = 0
         self._problem = ""
         self._logged: set[str] = set()
 
     def report(self, recent: Iterable[Event] = ()) -> TriggerReport:
-        counts = self.found, self._captures, self._lost_captures, self._lost_events
+        counts = self.found, self._captures, self._lost_captures, self._lost_events, self._capped_captures
         return TriggerReport(tuple(recent), *counts, problem=self._problem)
 
     def folder(self, directory: str | Path, max_captures: int | None, max_bytes: int | None) -> CaptureDirectory:
@@ -50,6 +50,7 @@ class EventWriter:
             try:
                 folder.check_caps(size)
             except CapReached as error:
+                self._capped_captures += 1
                 self._lose_capture(str(error), logging.WARNING)
                 return False
             if self._wait_for(lambda: not self._queued_bytes or self._queued_bytes + size <= _MAX_QUEUED_BYTES, wait):
@@ -120,6 +121,7 @@ class EventWriter:
             self._captures += 1
             self._problem = ""
         elif isinstance(failure, CapReached):
+            self._capped_captures += 1
             self._lose_capture(str(failure), logging.WARNING)
         else:
             cause = getattr(failure, "strerror", None) or repr(failure)

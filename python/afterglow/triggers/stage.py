@@ -2,12 +2,12 @@
 
 import logging
 import time
-from collections import deque
+from collections import Counter, deque
 from typing import NamedTuple
 
 from .. import opencl
 from ..core.batcher import Grid
-from ..core.limits import LimitResults
+from ..core.limits import INVALID, LimitResults
 from ..core.quantities import MIN_DATE, hertz_text
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit
@@ -45,6 +45,7 @@ class TriggerStage:
         self.output = EventWriter(collected)
         self._finder: ViolationFinder | None = None
         self._pending: deque[tuple[Event, Settings]] = deque()  # waiting for the end of their captures
+        self._counts: Counter[str] = Counter()  # of spectra, by their field of the report
         self.reset()
 
     def reset(self) -> None:
@@ -117,7 +118,7 @@ class TriggerStage:
         self._release(everything=True)
 
     def report(self) -> TriggerReport:
-        report = self.output.report(self._recent)
+        report = self.output.report(self._recent)._replace(**self._counts)  # type: ignore[arg-type]
         if finder := self._finder:
             problem = report.problem if finder.in_band else self._out_of_band
             return report._replace(violated=finder.fired, problem=problem)
@@ -126,6 +127,9 @@ class TriggerStage:
     def _on_results(self, results: LimitResults) -> None:
         assert self._finder
         self._tested = self._grid.sample_of(results.first + results.spectra)
+        invalid = 0 if results.words is None else int((results.words == INVALID).sum())
+        self._counts["tested_spectra" if self._finder.in_band else "out_of_band_spectra"] += results.spectra - invalid
+        self._counts["invalid_spectra"] += invalid
         self._add(self._finder.process(results))
         if self._finder.fired and self._grid.time_of(self._tested) - self._finder.fired_at > _LONG_VIOLATION:
             self._warn_once("violated", _STILL_VIOLATED.format(_LONG_VIOLATION))
