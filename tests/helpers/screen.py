@@ -25,8 +25,7 @@ QTest = importlib.import_module(f"{pg.Qt.QT_LIB}.QtTest").QTest
 def as_array(image):
     """Shape (height, width, 3), as red, green and blue."""
     image = image.convertToFormat(QImage.Format.Format_RGB32)
-    data = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint8)
-    return data.reshape(image.height(), image.width(), 4)[..., 2::-1].astype(int)
+    return pg.functions.ndarray_from_qimage(image)[..., 2::-1].astype(int)
 
 
 def plot_of(pane):

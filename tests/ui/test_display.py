@@ -15,6 +15,8 @@ from pytest import approx
 from screen import QTest, as_array, plot_of, stretches, waterfall_levels
 from support import ROOT, noise, tone, wait_until
 
+SMOOTH = Qt.AspectRatioMode.IgnoreAspectRatio, Qt.TransformationMode.SmoothTransformation
+
 
 @pytest.mark.parametrize("name", ["whole", "zoomed"])
 def test_reference_pictures(bench, name):
@@ -29,9 +31,7 @@ def test_reference_pictures(bench, name):
         pane = getattr(shown.widget, part)
         pane.setFixedSize(pane.width() - pane.plot.width() + 512, pane.height() - pane.plot.height() + 192)
         shown.settle()
-        picture = (
-            pane.grab(pane.plot).toImage().scaled(128, 48, transformMode=Qt.TransformationMode.SmoothTransformation)
-        )
+        picture = pane.grab(pane.plot).toImage().scaled(128, 48, *SMOOTH)
         path = ROOT / "tests" / "ui" / "pictures" / f"{name}-{part}.png"
         if os.environ.get("AFTERGLOW_NEW_PICTURES"):
             picture.save(str(path))

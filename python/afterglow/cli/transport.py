@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from ..sources.player import Player
 from ..ui.controls.bar import Bar
-from ..ui.qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt
+from ..ui.qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt, position_of
 from ..ui.state import DisplayState
 from ..ui.ticks import clock_text
 
@@ -21,7 +21,7 @@ class _Slider(QSlider):
         self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self.setValue(round(event.pos().x() / self.width() * self.maximum()))
+        self.setValue(round(position_of(event).x() / self.width() * self.maximum()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         self.setSliderDown(False)

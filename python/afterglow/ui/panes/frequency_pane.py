@@ -75,7 +75,7 @@ class FrequencyPane(Pane):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         state, along = self.state, self.along(position_of(event))
         frequency = self.frequency_at(min(max(0.0, along), 1.0))
-        state.pointer = frequency if self.plot.contains(event.pos()) else None
+        state.pointer = frequency if self.plot.contains(position_of(event).toPoint()) else None
         if self._drag == "pan":
             state.pan(self._drag_from - along, self.zoom_field)
             self._drag_from = along

@@ -179,7 +179,9 @@ class Pane(qt.QWidget):
         self.relabel()  # the font, for one
 
     def mouseMoveEvent(self, event: qt.QMouseEvent) -> None:
-        self.pointer = self.shares(qt.position_of(event)) if self.plot.contains(event.pos()) else None
+        self.pointer = (
+            self.shares(qt.position_of(event)) if self.plot.contains(qt.position_of(event).toPoint()) else None
+        )
         self.update(self.plot)
 
     def leaveEvent(self, event: qt.QEvent) -> None:

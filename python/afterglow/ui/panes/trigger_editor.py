@@ -21,7 +21,8 @@ Point = tuple[float, float]  # Hz, dB
 
 def _polygon(pixels: np.ndarray) -> QPolygonF:
     polygon = pg.functions.create_qpolygonf(len(pixels))
-    pg.functions.ndarray_from_qpolygonf(polygon)[:] = pixels
+    if len(pixels):  # under PySide6 an empty one is read-only
+        pg.functions.ndarray_from_qpolygonf(polygon)[:] = pixels
     return polygon
 
 
