@@ -38,6 +38,7 @@ class Engine:
     _waterfall: Waterfall
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
+    _received: int  # the position after the last block, also if its analysis failed
 
     def __init__(self, request: Request, pipeline: "opencl.Pipeline", stages: Stages, real_time: bool = False) -> None:
         self.settings, self.pipeline = request.settings, pipeline
@@ -50,6 +51,7 @@ class Engine:
         if block.position is not None and self._is_empty:
             self._begin_at(block.position)
             self._is_empty = False
+        self._received += block.gap + len(block.samples)
         if block.gap or block.discontinuous:
             self._skip(block.gap)
         if block.utc is not None:
@@ -109,7 +111,7 @@ class Engine:
     def recover(self, pipeline: "opencl.Pipeline") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
         self.pipeline = pipeline
-        self._restart(self._time, self._position)
+        self._restart(self._grid.time_of(self._received), self._received)
 
     def update(self, parts: Parts) -> Update:
         self.flush()
@@ -158,6 +160,7 @@ class Engine:
         for stage in self._stages.values():
             stage.reset()
         self._waterfall, self._is_empty = Waterfall(start=time, epoch=next(_epochs)), True
+        self._received = position
         self._restart(time, position)
 
     def _restart(self, time: float, position: int) -> None:

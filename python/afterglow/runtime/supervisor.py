@@ -78,6 +78,7 @@ class Supervisor:
                 engine.finish_stages()
             if engine and self._failed_at - previous > _RETRY_SECONDS and _recover(engine):
                 self.engine = engine
+                self.target = engine.settings.device, engine.settings.fft_size  # a change that failed is built again
                 self._report(f"the analysis was restarted after a failure: {error}")
             else:
                 self._report(f"the analysis has stopped after a failure: {error}")
