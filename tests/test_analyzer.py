@@ -134,6 +134,31 @@ def test_a_setter_applies_from_the_next_sample():
     assert (event.sample, event.time) == (5000 + 9952, approx(0.05 + 9952 / 2e5))
 
 
+def test_a_new_detector_leaves_the_unfinished_row_as_it_was():
+    with afterglow.Analyzer(1024, overlap=0, waterfall_span=4000) as analyzer:  # four spectra to a row
+        analyzer.feed(tone(2048, 0.25, -10))
+        analyzer.set_waterfall_detector("average")
+        analyzer.feed(np.append(tone(1024, 0.25, -30), np.zeros(1024)))
+        assert analyzer.frame().waterfall[:, 768] == approx([-10, -33.01], abs=0.01)
+
+
+def test_a_shorter_span_drops_old_rows_at_once():
+    with afterglow.Analyzer(1024, overlap=0) as analyzer:
+        analyzer.feed(noise(5120))
+        analyzer.set_waterfall_span(2)
+        assert list(analyzer.frame().waterfall_times) == [3, 4]
+
+
+@pytest.mark.parametrize("change", [("reference_level", 20), ("db_per_div", 5), ("level_offset", 20)])
+def test_a_new_scale_leaves_no_ghost_in_the_density(change):
+    with afterglow.Analyzer(1e6) as analyzer:
+        analyzer.feed(tone(4096, 0.25, -40))
+        getattr(analyzer, f"set_{change[0]}")(change[1])
+        analyzer.feed(tone(4096, 0.25, -40))
+    frame = analyzer.frame()
+    assert frame.levels[frame.density[:, 768] > 0] == approx([frame.live[768]], abs=0.2)
+
+
 def assert_right_or_refused(analyzer, samples):
     """For a tone of -20 dBFS. Returns whether a reset was needed."""
     try:

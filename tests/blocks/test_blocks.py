@@ -75,6 +75,13 @@ class TestStreams(Case):
             self.tap.sent = sink.nitems_read(0)
         assert_matches_model(sink.frame(), samples, gaps=[(777, 777), (20_001, 20_001)], **settings)
 
+    def test_every_run_asks_for_a_buffer_that_suits_the_rate(self):
+        sink = afterglow.sink_c(2**19)
+        self.assertEqual(sink.output_multiple(), 2**16)
+        sink.set_sample_rate(2**20)
+        self.play(noise(10), sink)
+        self.assertEqual(sink.output_multiple(), 2**17)
+
     def test_what_lock_and_unlock_lose_fires_no_mask(self):
         mask = afterglow.MaskTrigger([(-5e5, -60), (1e5, -60), (1e5, 0), (1.5e5, 0), (1.5e5, -60), (5e5, -60)])
         sink = afterglow.sink_c(1e6, trigger=mask)
@@ -240,6 +247,12 @@ class TestTags(Case):
         frame = self.play(np.delete(samples, slice(30_000, 43_333)), sink, tags)
         self.assertEqual(frame.skipped_samples, 13_333)
         assert_matches_model(frame, samples, gaps=[(30_000, 43_333)], **settings)
+
+    def test_a_gap_at_a_change_of_rate_counts_in_the_new_samples(self):
+        tags = [rx_time(0, 1_800_000_000, 0), rx_time(1000, 1_800_000_003, 0)]
+        tags += [tag(1000, "rx_rate", pmt.from_double(5000))]
+        frame = self.play(noise(4096), afterglow.sink_c(1000, follow_tags=True), tags)
+        self.assertEqual(frame.skipped_samples, 2 * 5000)
 
     def test_bad_tags_are_named_once(self):
         tags = [tag(n, "rx_rate", pmt.from_double(0)) for n in (5, 50)] + [tag(70, "rx_time", pmt.intern("noon"))]

@@ -4,7 +4,7 @@ import dataclasses
 
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.opencl import devices, program
+from gnuradio.afterglow.opencl import devices, pipeline, program
 from support import analyse, script, tone
 
 
@@ -63,6 +63,13 @@ def test_a_driver_that_does_not_know_the_processor(monkeypatch):
     monkeypatch.setattr(program, "_source", lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
     program.forget_contexts()
     with pytest.raises(RuntimeError, match="install a newer PoCL"):
+        afterglow.Analyzer(1e6)
+
+
+def test_a_device_that_computes_wrongly_is_refused(monkeypatch):
+    real = pipeline.window_taps
+    monkeypatch.setattr(pipeline, "window_taps", lambda *arguments: 1.02 * real(*arguments))
+    with pytest.raises(RuntimeError, match="wrong result for a test tone"):
         afterglow.Analyzer(1e6)
 
 

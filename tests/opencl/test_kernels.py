@@ -83,6 +83,13 @@ def test_invalid_spectra_touch_nothing(device, size, detector):
     assert frame.invalid_spectra >= 8
 
 
+def test_means_of_only_invalid_spectra_read_the_floor(device):
+    samples = np.append(tone(1024, 0.25), np.full(2048, np.nan))
+    frame = analyse(samples, sample_rate=1024, overlap=0, average_time=1e-3, waterfall_detector="average")
+    assert frame.waterfall[:, 768] == approx([0, -200, -200], abs=0.01)
+    assert (frame.live == -200).all()
+
+
 @pytest.mark.parametrize("value", [0, 1e-42, np.nan])
 def test_silence_reads_the_floor(device, value):
     frame = analyse(np.full(5000, value, np.complex64), sample_rate=1e6, level_offset=10)
@@ -123,6 +130,17 @@ def test_counts_and_shares_stay_right_over_millions_of_spectra(device):
     assert frame.spectra == 2**21 - 63
     assert frame.density[[255, 153], 48] == approx([0.25, 0.75], abs=1e-4)
     assert frame.average[48] == approx(10 * math.log10(0.25 + 0.75e-4), abs=0.005)
+
+
+def test_totals_keep_what_one_float_would_round_away(device):
+    with afterglow.Analyzer(1e6, fft_size=64, overlap=0) as analyzer:
+        analyzer.feed(tone(64, 0.25))
+        first = float(analyzer.frame().average[48])
+        for _ in range(999):
+            analyzer.feed(tone(64, 0.25, -76))
+            analyzer.events()  # which ends the batch
+    gained = float(analyzer.frame().average[48]) + 30 - first
+    assert gained == approx(10 * math.log10(1 + 999 * 10**-7.6), rel=0.2)
 
 
 def test_past_2_to_the_32_spectra(device):

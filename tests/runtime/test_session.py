@@ -11,7 +11,7 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.core.commands import Configure
+from gnuradio.afterglow.core.commands import Configure, Reset
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.frame import frame_of
@@ -142,3 +142,18 @@ def test_nobody_waits_for_a_build_that_is_no_longer_needed(ending, tmp_path):
     script(source, cwd=tmp_path)
     with pytest.raises(ProcessLookupError):
         os.kill(int((tmp_path / "pid").read_text()), 0)
+
+
+def test_the_date_goes_on_through_a_reset():
+    session = Session(SessionSettings(sample_rate=1000)).open()
+    session.feed(SampleBlock(tone(3000, 0.25), utc=500))
+    session.apply(Reset())
+    assert session.update().utc_origin == 503
+
+
+def test_settling_hides_no_event_from_before_it():
+    session = Session(SessionSettings(sample_rate=1024, overlap=0, trigger=flat(-30, post=0))).open()
+    session.feed(SampleBlock(tone(1024, 0.25)))
+    session.feed(SampleBlock(np.zeros(1024), settling=2))
+    session.feed(SampleBlock(tone(2048, 0.25)))
+    assert [event.time for event in session.collect("trigger")] == [0, 3]

@@ -12,8 +12,12 @@ import pmt
 import pytest
 from files import validated
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.formats import capture
+from gnuradio.afterglow.runtime.session import Session
+from gnuradio.afterglow.runtime.stages import SessionSettings
 from gnuradio.afterglow.triggers import event_writer
+from gnuradio.afterglow.triggers.event import trigger_report
 from pytest import approx
 from streams import Tap, rx_time, tag
 from support import bursts, flat, noise, recording, tone, wait_until, watch
@@ -103,6 +107,36 @@ def test_caps(tmp_path, caplog, caps, kept):
     assert sum(path.stat().st_size for path in tmp_path.iterdir()) <= caps.get("max_bytes", np.inf)
     assert analyzer.frame().lost_captures == 9 - kept
     assert len(caplog.records) == 1 and "cap of" in caplog.text
+
+
+def test_a_change_of_rate_cuts_a_capture_short_and_does_not_lose_it(tmp_path):
+    with afterglow.Analyzer(1e6, trigger=flat(-30, directory=tmp_path)) as analyzer:
+        analyzer.feed(samples := tone(3000, 0.25))
+        analyzer.set_sample_rate(2e6)
+        analyzer.feed(noise(20_000))
+    (event,) = analyzer.events()
+    assert_captured([event], samples, 1000, 5000)
+
+
+def test_a_capture_tells_of_a_clock_that_is_set_back(tmp_path):
+    tags = [rx_time(0, 1_800_000_000, 0.5), rx_time(2000, 1_800_000_000, 0.25)]
+    play(tone(6000, 0.25), sink := afterglow.sink_c(1e6, follow_tags=True, trigger=flat(-30, directory=tmp_path)), tags)
+    (event,) = sink.events()
+    assert [each["core:datetime"][-10:] for each in validated(event.path).get_captures()] == [
+        "00.500000Z",
+        "00.250000Z",
+    ]
+
+
+def test_the_report_of_a_lost_capture_ends_with_the_next_that_is_kept(tmp_path):
+    (obstacle := tmp_path / "captures").touch()
+    session, problems = Session(SessionSettings(sample_rate=1e6, trigger=flat(-30, directory=obstacle))).open(), []
+    for repair in (obstacle.unlink, lambda: None):
+        session.feed(SampleBlock(np.append(tone(3000, 0.25), np.zeros(20_000))))
+        session.collect("trigger")
+        problems.append(trigger_report(session.update()).problem)
+        repair()
+    assert "cannot write" in problems[0] and problems[1] == ""
 
 
 @pytest.mark.parametrize("failing", ["os.fsync", "Path.write_bytes", "Path.replace", "Path.mkdir"])

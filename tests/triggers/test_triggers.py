@@ -6,11 +6,15 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.settings import FFT_SIZES
 from gnuradio.afterglow.opencl import limit_test
+from gnuradio.afterglow.runtime.session import Session
+from gnuradio.afterglow.runtime.stages import SessionSettings
 from gnuradio.afterglow.triggers import event_writer
+from gnuradio.afterglow.triggers.learning import learnt_mask
 from pytest import approx
-from support import bursts, flat, noise, tone, watch
+from support import analyse, bursts, flat, noise, tone, watch
 
 
 def check(samples, trigger, cuts=7, seed=0, **settings):
@@ -98,6 +102,10 @@ def test_cases_worked_by_hand(pattern, holdoff, post, expected):
     assert {(event.frequency, event.path) for event in events} == {(16, None)}
 
 
+def test_a_level_at_the_mask_passes_and_one_step_more_fires(device):
+    assert [len(watch(gated(level), flat(0), **SLOW)) for level in (0, 0.0063)] == [0, 1]
+
+
 def test_an_event_waits_for_its_level_and_no_longer():
     with afterglow.Analyzer(trigger=flat(-20, holdoff=0, post=2), **SLOW) as analyzer:
         handed_out = []
@@ -115,6 +123,28 @@ def test_reset_counts_from_zero_and_loses_no_event():
         analyzer.reset()
         analyzer.feed(gated(None, -4))
     assert [event.sample for event in analyzer.events()] == [128, 64]
+
+
+def test_the_holdoff_lasts_through_a_retune():
+    with afterglow.Analyzer(trigger=flat(-20, holdoff=3, post=0), **SLOW) as analyzer:
+        analyzer.feed(gated(-3))
+        analyzer.set_center_frequency(1000)
+        analyzer.feed(gated(-3, -3, -3, -3))
+    assert [event.time for event in analyzer.events()] == [0, 3]
+
+
+def test_a_signal_fires_again_after_a_gap():
+    session = Session(SessionSettings(trigger=flat(-20), **SLOW)).open()
+    for gap in (0, 64):
+        session.feed(SampleBlock(gated(-3, -3), gap=gap))
+    assert [event.time for event in session.collect("trigger")] == [0, 3]
+
+
+def test_a_learnt_mask_lets_a_signal_drift_by_two_bins():
+    frame = analyse(tone(1024, 0.25) + noise(1024, -40), sample_rate=1024, window="rectangular")
+    trigger = afterglow.MaskTrigger(learnt_mask(frame.frequencies, frame.max_hold, 3))
+    fired = [watch(tone(1024, (256 + n) / 1024), trigger, sample_rate=1024, window="rectangular") for n in range(-3, 4)]
+    assert [len(events) for events in fired] == [1, 0, 0, 0, 0, 0, 1]
 
 
 def test_events_that_nobody_collects_are_bounded_and_counted(monkeypatch, caplog):
@@ -150,6 +180,20 @@ def test_the_density_trigger_fires_on_the_spectrum_that_exceeds_the_share():
         (3, -9),
         (9, -11),
     ]
+
+
+def test_a_box_between_two_bins_centres_holds_the_bin_that_it_lies_in():
+    trigger = afterglow.DensityTrigger((16.2, 16.4), (-12, -8), duration=1)
+    assert [event.frequency for event in watch(gated(-10), trigger, **SLOW)] == [16]
+
+
+def test_hits_leave_the_density_triggers_window_also_in_calls_that_have_none():
+    trigger = afterglow.DensityTrigger((15, 17), (-12, -8), share=0.5, duration=4, holdoff=0, post=0)
+    with afterglow.Analyzer(trigger=trigger, **SLOW) as analyzer:
+        for pattern in ([-10] * 2, [None] * 4, [-10] * 3):
+            analyzer.feed(gated(*pattern))
+            analyzer.frame()
+    assert [event.time for event in analyzer.events()] == [8]
 
 
 @pytest.mark.parametrize(

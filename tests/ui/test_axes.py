@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnuradio.afterglow.ui.config import Zoom
 from gnuradio.afterglow.ui.panes.pixels import map_to_pixels
-from gnuradio.afterglow.ui.ticks import age_ticks, frequency_ticks, level_ticks
+from gnuradio.afterglow.ui.ticks import age_ticks, clock_text, frequency_ticks, level_ticks
 
 
 def labels(ticks):
@@ -31,6 +31,10 @@ def test_a_span_too_narrow_for_its_frequency_has_no_ticks():
 def test_time_and_level_labels():
     assert labels(age_ticks(0.05, 3)) == ["-40 ms", "-20 ms", "0 ms"]
     assert labels(level_ticks(-12.5, 12.5, 10, 3)) == ["12.5", "", "", "", "", "0", "", "", "", "", "-12.5"]
+
+
+def test_a_clock_carries_what_it_rounds_up():
+    assert [clock_text(seconds, 1) for seconds in (59.94, 59.96, 3599.99)] == ["59.9 s", "1:00.0", "1:00:00.0"]
 
 
 @pytest.mark.parametrize("seed", range(40))

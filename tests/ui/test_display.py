@@ -12,7 +12,7 @@ from gnuradio.afterglow.sources import scene
 from gnuradio.afterglow.ui import theme
 from gnuradio.afterglow.ui.qt import QApplication, QImage, QPoint, QPointF, Qt, QWheelEvent
 from pytest import approx
-from screen import QTest, as_array, plot_of, stretches, waterfall_levels
+from screen import QTest, as_array, at, plot_of, stretches, waterfall_levels
 from support import ROOT, noise, tone, wait_until
 
 
@@ -82,6 +82,16 @@ def test_the_waterfall_drawn_bit_by_bit_equals_one_drawn_at_once(bench):
     np.testing.assert_array_equal(plot_of(shown.widget.waterfall)[:-2], gradual[:-2])
 
 
+def test_a_row_of_several_lines_is_redrawn_until_it_is_finished(bench):
+    shown = bench((4000, 400), sample_rate=64, fft_size=64, overlap=0, waterfall_span=4000)  # four spectra to a row
+    shown.choose("direction=left")
+    for samples in (noise(192), tone(64, 0.25)):
+        shown.play(samples)
+        levels = waterfall_levels(shown.widget.waterfall)
+    lines = levels[:, np.isfinite(levels).any(axis=0)]
+    assert lines.shape[1] >= 3 and (np.nanmax(lines, axis=0) > -1).all()
+
+
 def test_old_rows_stay_at_their_own_frequency_and_time(bench):
     shown = bench(center_frequency=100e6, waterfall_span=1)
     shown.play(tone(250_000, 0.25))
@@ -91,6 +101,33 @@ def test_old_rows_stay_at_their_own_frequency_and_time(bench):
     rows, columns = np.nonzero(levels > -1) / np.array(levels.shape)[:, None]
     assert (rows.min(), rows.max(), columns.mean()) == approx((0.5, 0.75, 0.25), abs=0.012)
     assert np.isnan(levels[len(levels) * 6 // 10, -10])
+
+
+def test_a_new_level_offset_moves_the_waterfall_and_leaves_no_density_at_the_old_level(bench):
+    shown = bench(waterfall_span=0.02)
+    shown.play(tone(20_000, 0.25, -20))
+    shown.sink.set_level_offset(-30)
+    shown.settle()
+    assert np.nanmax(waterfall_levels(shown.widget.waterfall)) == approx(-50, abs=0.5)
+    assert not shown.widget.state.density.cells.any()
+
+
+def test_a_reset_empties_the_waterfall(bench):
+    shown = bench(waterfall_span=0.05)
+    shown.play(tone(20_000, 0.25))
+    shown.sink.reset()
+    shown.play(noise(30_000))
+    assert np.nanmax(waterfall_levels(shown.widget.waterfall)) < -50
+
+
+def test_power_against_time_leaves_out_rows_that_miss_the_band(bench):
+    shown = bench(waterfall_span=0.1)
+    shown.play(noise(10_000))
+    shown.sink.set_center_frequency(3e5)
+    shown.play(noise(10_000))
+    pane = shown.widget.spectrum
+    shown.drag(pane, at(pane, 0.6), at(pane, 0.8), Qt.KeyboardModifier.ShiftModifier)  # half in the first band
+    assert shown.widget.zero_span.series.starts[0] == approx(0.01)
 
 
 def test_keys_and_controls_change_the_scale(bench):

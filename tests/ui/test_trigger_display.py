@@ -53,6 +53,13 @@ def test_a_mask_is_drawn_dragged_and_removed(bench):
     assert shown.sink.settings.trigger is None and not len(lime(pane)[0])
 
 
+def test_a_dragged_point_stops_at_its_neighbour(bench):
+    shown = bench(trigger=afterglow.MaskTrigger([(-4e5, -50), (0, -50), (2e5, -50), (4e5, -50)]))
+    pane = shown.widget.spectrum
+    shown.drag(pane, at(pane, 0.5), at(pane, 0.8, 0.2))
+    assert mask_of(shown) == approx(np.array([(0.1, 0.5), (0.7, 0.2), (0.7, 0.5), (0.9, 0.5)]), abs=0.01)
+
+
 def test_a_drag_arms_nothing_until_it_ends(bench):
     shown = bench(trigger=flat(-50))
     pane = shown.widget.spectrum
