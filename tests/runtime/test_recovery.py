@@ -75,6 +75,16 @@ def test_a_failure_while_the_size_changes_does_not_lose_the_change(session, fail
     wait_until(lambda: updates[-1].settings.fft_size == 64, 10)
 
 
+def test_a_failure_during_a_retune_loses_neither_the_retune_nor_the_next_block(session, fail_once):
+    session.update()
+    fail_once(Ring, "read")
+    with session._runner._changed:  # so that one job brings both
+        session.apply(Configure({"center_frequency": 5e6}))
+        session.feed(SampleBlock(tone(2048, 0.25)))
+    update = session.update()
+    assert "out of order" in update.problem and (update.traces.spectra, update.settings.center_frequency) == (2, 5e6)
+
+
 def test_a_second_failure_stops_the_analysis_until_the_size_changes(session, fail_once):
     for _ in range(2):
         fail_a_frame(session, fail_once)

@@ -200,6 +200,8 @@ class Worker:
             started, problem = time.monotonic(), supervisor.problem
             with supervisor.recovering():
                 supervisor.apply(job.request)
+            with supervisor.recovering():
+                supervisor.apply(job.request)  # which does nothing, unless that failed: the block must not be lost too
                 if engine := supervisor.engine:
                     engine.process(job.block)
                     job.result = job.action(engine) if job.action else None

@@ -179,9 +179,8 @@ class Pane(qt.QWidget):
         self.relabel()  # the font, for one
 
     def mouseMoveEvent(self, event: qt.QMouseEvent) -> None:
-        self.pointer = (
-            self.shares(qt.position_of(event)) if self.plot.contains(qt.position_of(event).toPoint()) else None
-        )
+        position = qt.position_of(event)
+        self.pointer = self.shares(position) if self.plot.contains(position.toPoint()) else None
         self.update(self.plot)
 
     def leaveEvent(self, event: qt.QEvent) -> None:
