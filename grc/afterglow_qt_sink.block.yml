@@ -257,6 +257,9 @@ outputs:
 - domain: message
   id: trigger
   optional: true
+- domain: message
+  id: cmd
+  optional: true
 
 asserts:
 - ${ sample_rate > 0 }
@@ -383,7 +386,8 @@ documentation: |-
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
   trigger out: a dict per event, with sample, time, frequency and level, and the capture's path if there is one.
-  freq out: the pair (freq . Hz), on a double click.
+  freq out: the pair (freq . Hz), on a double click. It suits Qt sinks, a frequency translating filter, and this block's own freq in.
+  cmd out: the same as a dict with freq, which tunes a Soapy or UHD source.
 
   Saved View: a file from File, Save the view. Its scale and traces replace those set here.
   In the display, ? lists the keys.

@@ -171,7 +171,7 @@ def test_live_shows_overflows_and_silence(stand_in_radio):
         from gnuradio.afterglow.cli.main import main
         from gnuradio.afterglow.cli.window import Window
         from gnuradio.afterglow.cli.tuner import Tuner
-        from gnuradio.afterglow.sources import radio
+        from gnuradio.afterglow.sources import radio_stream
         from PyQt5.QtWidgets import QApplication
         from support import wait_until
 
@@ -183,7 +183,7 @@ def test_live_shows_overflows_and_silence(stand_in_radio):
                 wait_until(lambda: words in widget.findChild(Tuner).warning.text(), step=QApplication.processEvents)
             stop()
 
-        Window.run, radio._SILENT_SECONDS = run, 1
+        Window.run, radio_stream._SILENT_SECONDS = run, 1
         assert main(["live", "driver=standin,overflow=1,unplug=1"]) == 0
     """
     script(source, **stand_in_radio)

@@ -18,11 +18,13 @@ from .tags import TagReader
 if TYPE_CHECKING:
     from ..ui.qt import QWidget
 
+_CMD = pmt.intern("cmd")
+
 _log = logging.getLogger(__name__)
 
 
 class QtSink(Sink):
-    """Opens the session itself. It adds the message port `freq` out, which tells the frequency of a double click."""
+    """Opens the session itself. It adds the message ports `freq` and `cmd` out, which tell of a double click."""
 
     def __init__(self, reader: TagReader, dtype: type, link: DisplayLink, parent: "QWidget | None") -> None:
         session = reader.session
@@ -36,6 +38,7 @@ class QtSink(Sink):
             link.frames.put(Update(session.settings, problem=str(error)))
         super().__init__(reader, dtype)
         self.message_port_register_out(FREQ)
+        self.message_port_register_out(_CMD)
 
     def widget(self) -> "QWidget":
         """The display. It is made by the first call, which belongs on the GUI thread."""
@@ -48,7 +51,10 @@ class QtSink(Sink):
         return self._widget
 
     def _send_frequency(self, frequency: float) -> None:
-        self.message_port_pub(FREQ, pmt.cons(FREQ, pmt.from_double(frequency)))
+        """GNU Radio's Qt sinks take only the pair, and its Soapy source only the dict."""
+        hertz = pmt.from_double(frequency)
+        self.message_port_pub(FREQ, pmt.cons(FREQ, hertz))
+        self.message_port_pub(_CMD, pmt.dict_add(pmt.make_dict(), FREQ, hertz))
 
 
 class qt_sink_c(QtSink):

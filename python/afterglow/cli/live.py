@@ -26,5 +26,5 @@ def run(options: argparse.Namespace) -> None:
     radios.describe_radio(radio)
     window.widget.add_bar(tuner := Tuner(radio, window.widget.state))
     window.widget.frequency_picked.connect(tuner.tune)
-    radio.connect(window.session)
-    window.run(radio.start, radio.stop)
+    radio.stream.connect(window.session)
+    window.run(radio.stream.start, radio.stream.stop)

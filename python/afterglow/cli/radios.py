@@ -11,13 +11,16 @@ from .terminal import say
 if TYPE_CHECKING:
     from ..sources.radio import Radio
 
-FLAGS = ("gain", "antenna")
+FLAGS = ("gain", "antenna", "bandwidth", "frequency_correction", "setting")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("radio").add_argument
-    add("--gain", type=_gain, metavar="DB", help="or auto")
+    add("--gain", type=_gain, metavar="DB", help="or auto (default: the driver's, or else auto)")
     add("--antenna", metavar="NAME")
+    add("--bandwidth", type=flags.hertz, metavar="HZ", help="of the analogue filter (default: the driver's)")
+    add("--frequency-correction", type=_ppm, metavar="PPM", help="by how much the radio's oscillator is fast")
+    add("--setting", type=_setting, action="append", metavar="KEY=VALUE", help="the driver's own, such as biastee=true")
 
 
 def _gain(text: str) -> str:
@@ -25,11 +28,30 @@ def _gain(text: str) -> str:
     return text
 
 
+def _ppm(text: str) -> float:
+    try:
+        return float(text.lower().removesuffix("ppm").replace("\N{MINUS SIGN}", "-"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a number such as -1.5 or 52ppm") from None
+
+
+def _setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text[:40]!r} is not a key and a value such as biastee=true")
+    return key.strip(), value.strip()
+
+
 def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
     from ..sources.radio import Radio, only_radio
 
-    radio = Radio(arguments or only_radio(), options.sample_rate, options.center_frequency)
-    if options.gain is not None:
+    band, settings = (options.sample_rate, options.center_frequency), dict(options.setting or ())
+    radio = Radio(arguments or only_radio(), *band, options.frequency_correction, settings)
+    if options.bandwidth is not None:
+        radio.set_bandwidth(options.bandwidth)
+    if options.gain is None:
+        radio.set_default_gain()
+    else:
         radio.set_gain(quantities.gain(options.gain))
     if options.antenna is not None:
         radio.set_antenna(options.antenna)
@@ -43,6 +65,21 @@ def radio_settings(radio: "Radio", **keywords: Any) -> SessionSettings:
 
 
 def describe_radio(radio: "Radio") -> None:
-    gain = "automatic gain" if radio.gain is None else f"gain {radio.gain:.4g} dB"
-    rate, center = quantities.hertz_text(radio.sample_rate, "S/s"), quantities.hertz_text(radio.center)
-    say(f"{radio.name}: {rate}, centre {center}, {gain}")
+    """What is in force, which may not be what was asked for."""
+    facts = [quantities.hertz_text(radio.sample_rate, "S/s"), f"centre {quantities.hertz_text(radio.center)}"]
+    facts.append(_gain_text(radio))
+    if radio.bandwidth:
+        facts.append(f"bandwidth {quantities.hertz_text(round(radio.bandwidth))}")
+    if radio.correction:
+        facts.append(f"corrected by {radio.correction:g} ppm")
+    facts += [f"{key}={value}" for key, value in radio.settings.items()]
+    say(f"{radio.name}: {', '.join(facts)}")
+
+
+def _gain_text(radio: "Radio") -> str:
+    if radio.gain is None:
+        return "automatic gain"
+    if not (stages := radio.stage_gains):
+        return "no gain control"
+    shares = ", ".join(f"{name} {gain:.4g}" for name, gain in stages.items())
+    return f"gain {radio.gain:.4g} dB" + f" ({shares})" * (len(stages) > 1)

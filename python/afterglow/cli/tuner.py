@@ -19,8 +19,9 @@ class Tuner(Bar):
         self.center = self._field("Centre", "1234.567890 MHz", lambda text: self.tune(quantities.hertz(text)))
         for text, direction in (("<", -1), (">", 1)):
             self.add_button(text, "Tune by half the span", lambda sign=direction: self._step(sign))  # type: ignore[misc]
-        self.rate = self._field("Rate", "12.3456 MS/s", lambda text: radio.set_sample_rate(quantities.hertz(text)))
+        self.rate = self._field("Rate", "12.3456 MS/s", lambda text: self._set_rate(quantities.hertz(text)))
         self.gain = self._field("Gain", "100.0 dB", lambda text: radio.set_gain(quantities.gain(text)))
+        self.gain.setEnabled(bool(radio.stage_gains))
         self.automatic = self.add_button("AGC", "Automatic gain", self._toggle_automatic, checkable=True)
         self.automatic.setHidden(not radio.has_automatic_gain)
         self.antenna = self.add_choice(
@@ -33,16 +34,23 @@ class Tuner(Bar):
         self._read_back()
 
     def tune(self, center: float) -> None:
-        before = self._radio.center
-        self._try(self._radio.set_center, round(center, 0))
-        if self._radio.center != before:
-            # Or the old band would stay in the holds.
-            QTimer.singleShot(round(1000 * self._radio.settling_seconds), self._state.clear)
+        self._retune(self._radio.set_center, round(center, 0))
 
     def present(self) -> None:
+        stream = self._radio.stream
+        overflows = f"Overflows: {stream.overflows:,}" if stream.overflows else ""
+        self.warning.setText("The radio sends nothing" if stream.is_silent else overflows)
+
+    def _set_rate(self, rate: float) -> None:
+        self._retune(self._radio.set_sample_rate, rate)
+
+    def _retune(self, act: Callable[[float], None], value: float) -> None:
         radio = self._radio
-        overflows = f"Overflows: {radio.overflows:,}" if radio.overflows else ""
-        self.warning.setText("The radio sends nothing" if radio.is_silent else overflows)
+        before = radio.band
+        self._try(act, value)
+        if radio.band != before:
+            # Or the old band would stay in the holds.
+            QTimer.singleShot(round(1000 * radio.stream.settling_seconds), self._state.clear)
 
     def _field(self, name: str, widest: str, act: Callable[[str], None]) -> QLineEdit:
         def entered() -> None:

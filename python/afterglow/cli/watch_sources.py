@@ -45,22 +45,23 @@ class WatchedRadio:
         self._duration = options.duration or math.inf
         self._radio = radio = radios.open_radio(options.source, options)
         settings = radios.radio_settings(radio, **flags.given(options), **sources.NO_WATERFALL)
-        self.session, self.centers, self.stop = Session(settings, real_time=True).open(), [radio.center], radio.stop
-        radio.connect(self.session)
+        self.session, self.centers = Session(settings, real_time=True).open(), [radio.center]
+        self.stop = radio.stream.stop
+        radio.stream.connect(self.session)
 
     @property
     def overflows(self) -> int:
-        return self._radio.overflows
+        return self._radio.stream.overflows
 
     def steps(self, learn: float | None) -> Iterator[bool]:
         radios.describe_radio(self._radio)
-        self._radio.start()
+        self._radio.stream.start()
         warned = False
         # An update raises the cause if the device has failed.
         while (seconds := self.session.update(Parts.NONE).time) < self._duration:
-            if self._radio.is_silent:
+            if self._radio.stream.is_silent:
                 raise ValueError(f"the radio {self._radio.name} has stopped sending; is it still plugged in?")
-            if not warned and (warned := self._radio.overflows > 0):
+            if not warned and (warned := self._radio.stream.overflows > 0):
                 terminal.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
             yield seconds >= (learn or 0)
             time.sleep(_POLL_SECONDS)

@@ -1,24 +1,22 @@
-"""A SoapySDR radio, through GNU Radio's Soapy source, feeding a session."""
+"""A SoapySDR radio, through GNU Radio's Soapy source."""
 
-import time
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
-from gnuradio import gr
-
-from ..blocks.sink import Sink
-from ..blocks.tags import TagReader
 from ..core.quantities import hertz_text
-from ..core.samples import SampleBlock
-from ..runtime.session import Session
+from .radio_settings import apply_settings
+from .radio_stream import RadioStream
 
 _DRIVER_ADVICE = (
     "Plug it in and install its driver. Debian: soapysdr-module-rtlsdr, -hackrf, -airspy, -uhd and so on, "
     "or soapysdr-module-all; conda: soapysdr-module-rtlsdr and so on"
 )
 _DEFAULT_RATE, _DEFAULT_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
-_MAX_READ = 2**14  # samples; some drivers return only when they have all that was asked for, which could take seconds
-_SILENT_SECONDS = 5.0
+_DIRECT_SAMPLING_RANGE = 0.0, 28.8e6  # Hz; an RTL-SDR's driver still gives the range of the tuner that it bypasses
+_MAX_CORRECTION = 999.0  # ppm
+
+Ranges = list[tuple[float, float]]
 
 
 def only_radio() -> str:
@@ -42,118 +40,156 @@ def only_radio() -> str:
     raise ValueError(f"there are {len(found)} radios; name one of {'; '.join(listed)}")
 
 
-def _nearest(value: float, ranges: list[Any]) -> float:
-    within = (min(max(each.minimum(), value), each.maximum()) for each in ranges)
-    return float(min(within, key=lambda other: abs(other - value), default=value))
+def _ends(ranges: list[Any]) -> Ranges:
+    return [(each.minimum(), each.maximum()) for each in ranges]
 
 
-def _check(name: str, value: float, ranges: list[Any], unit: str) -> None:
+def _nearest(value: float, ranges: Ranges) -> float:
+    within = (min(max(low, value), high) for low, high in ranges)
+    return min(within, key=lambda other: abs(other - value), default=value)
+
+
+def _check(name: str, value: float, ranges: Ranges, unit: str) -> None:
     """The source would take some values that are out of range without a word."""
     if _nearest(value, ranges) != value:
-        ends = (dict.fromkeys((each.minimum(), each.maximum())) for each in ranges)
-        allowed = ", ".join(" to ".join(hertz_text(end, unit) for end in pair) for pair in ends)
+        allowed = ", ".join(" to ".join(hertz_text(end, unit) for end in dict.fromkeys(pair)) for pair in ranges)
         raise ValueError(f"this radio's {name} must be {allowed}, not {hertz_text(value, unit)}")
 
 
 class Radio:
-    """The first channel. Setters raise ValueError; the session learns of a change from the stream's tags."""
+    """The first channel. Setters raise ValueError, and tell the session what the radio has made of a value."""
 
-    settling_seconds = 0.3  # after a retune, in which a driver may still deliver the old band
-
-    def __init__(self, arguments: str, sample_rate: float | None, center: float | None) -> None:
-        self.name, self.overflows = arguments, 0
+    def __init__(
+        self,
+        arguments: str,
+        sample_rate: float | None,
+        center: float | None,
+        correction: float | None = None,
+        settings: Mapping[str, str] | None = None,
+    ) -> None:
+        """`correction` is the ppm by which its oscillator is fast. `settings` are the driver's own."""
+        self.name = arguments
         try:
             self._source = source = import_module("gnuradio.soapy").source(arguments, "fc32", 1, "", "", [""], [""])
         except ImportError as error:
             raise ValueError(f"radios need GNU Radio's Soapy blocks ({error}); conda: install gnuradio-soapy") from None
         except RuntimeError as error:
             raise ValueError(f"cannot open the radio {arguments!r}: {error}. {_DRIVER_ADVICE}") from error
-        source.set_max_noutput_items(_MAX_READ)
+        self.stream = RadioStream(source, arguments)
+        self.settings = apply_settings(source, arguments, settings or {})
         self.antennas: list[str] = source.list_antennas(0)
         self.has_automatic_gain: bool = source.has_gain_mode(0)
-        self._expected_repeats = 0
-        default_rate = _nearest(_DEFAULT_RATE, source.get_sample_rate_range(0))
-        self.set_sample_rate(default_rate if sample_rate is None else sample_rate)
-        self.set_center(_nearest(_DEFAULT_CENTER, source.get_frequency_range(0)) if center is None else center)
-
-    def connect(self, session: Session) -> None:
-        """The session must follow tags."""
-        self._reader = TagReader(session, self._on_tuning)
-        self._expected_repeats = 1  # the stream's first tags
-        self._last_progress = 0, time.monotonic()
-        self._flowgraph = gr.top_block()
-        self._flowgraph.connect(self._source, Sink(self._reader))
-
-    def start(self) -> None:
-        self._flowgraph.start()
-
-    def stop(self) -> None:
-        self._flowgraph.stop()
-        self._flowgraph.wait()
-
-    @property
-    def is_silent(self) -> bool:
-        """Whether no sample has come for seconds, as when it is unplugged. Ask regularly."""
-        if (samples := self._reader.samples) != self._last_progress[0]:
-            self._last_progress = samples, time.monotonic()
-        return time.monotonic() - self._last_progress[1] > _SILENT_SECONDS
+        # Kept here, since UHD's driver cannot tell.
+        self._is_automatic: bool = self.has_automatic_gain and source.get_gain_mode(0)
+        # An RTL-SDR's correction is a part of its frequency: tuning the whole would zero it, and ppm would read as Hz.
+        parts = source.list_frequencies(0)
+        self._tuned_part: list[str] = parts[:1] if parts[1:] == ["CORR"] else []
+        self._wanted_bandwidth: float | None = None
+        self._scale = 1.0  # true Hz to one of the driver's
+        self.correction = 0.0 if correction is None else self._correct(correction)
+        self.set_sample_rate(_nearest(_DEFAULT_RATE, self._rates) if sample_rate is None else sample_rate)
+        self.set_center(_nearest(_DEFAULT_CENTER, self._centers) if center is None else center)
 
     @property
     def center(self) -> float:
-        return float(self._source.get_frequency(0))
+        center = float(self._source.get_frequency(0, *self._tuned_part))
+        return center if self._scale == 1 else round(center * self._scale, 0)
 
     @property
     def sample_rate(self) -> float:
-        return float(self._source.get_sample_rate(0))
+        return float(self._source.get_sample_rate(0)) * self._scale
+
+    @property
+    def band(self) -> tuple[float, float]:
+        return self.center, self.sample_rate
+
+    @property
+    def bandwidth(self) -> float:
+        """Hz that the analogue filter passes, or 0 if the driver does not say."""
+        return float(self._source.get_bandwidth(0))
 
     @property
     def gain(self) -> float | None:
         """dB, or None while it is automatic."""
-        return None if self.has_automatic_gain and self._source.get_gain_mode(0) else float(self._source.get_gain(0))
+        return None if self._is_automatic else float(self._source.get_gain(0))
+
+    @property
+    def stage_gains(self) -> dict[str, float]:
+        """dB, for each amplifier that the gain is shared among."""
+        return {name: self._source.get_gain(0, name) for name in self._source.list_gains(0)}
 
     @property
     def antenna(self) -> str:
         return str(self._source.get_antenna(0))
 
     def set_center(self, center: float) -> None:
-        _check("frequency", center, self._source.get_frequency_range(0), "Hz")
-        self._set("frequency", center)
-        # Only tuning a named part tags the stream. An unknown part set to 0 Hz is otherwise ignored.
-        self._source.set_frequency(0, "", 0.0)
+        _check("frequency", center, self._centers, "Hz")
+        with self.stream.retuning(lambda: self.band):
+            self._set("frequency", *self._tuned_part, center if self._scale == 1 else round(center / self._scale, 0))
 
     def set_sample_rate(self, rate: float) -> None:
-        _check("sample rate", rate, self._source.get_sample_rate_range(0), "S/s")
-        self._set("sample_rate", rate)
+        _check("sample rate", rate, self._rates, "S/s")
+        with self.stream.retuning(lambda: self.band):
+            self._set("sample_rate", rate)
+            if self._wanted_bandwidth is not None:  # a HackRF fits its filter to every new rate
+                self._set("bandwidth", self._wanted_bandwidth)
+
+    def set_bandwidth(self, bandwidth: float) -> None:
+        if not (ranges := _ends(self._source.get_bandwidth_range(0))):
+            raise ValueError("this radio's bandwidth cannot be set")
+        _check("bandwidth", bandwidth, ranges, "Hz")
+        self._set("bandwidth", bandwidth)
+        self._wanted_bandwidth = bandwidth
 
     def set_gain(self, gain: float | None) -> None:
         if gain is not None:
-            _check("gain", gain, [self._source.get_gain_range(0)], "dB")
+            _check("gain", gain, _ends([self._source.get_gain_range(0)]), "dB")
         elif not self.has_automatic_gain:
             raise ValueError("this radio has no automatic gain; give it in dB")
         if self.has_automatic_gain:
             self._set("gain_mode", gain is None)
+            self._is_automatic = gain is None
         if gain is not None:
             self._set("gain", gain)
 
+    def set_default_gain(self) -> None:
+        """Keeps a gain that the driver has chosen, and otherwise makes it automatic if that can be.
+
+        A driver that has set none gives its lowest, or any number, whatever the radio does: an RTL-SDR is on automatic.
+        """
+        if self.has_automatic_gain and (gain := self.gain) is not None:
+            limits = self._source.get_gain_range(0)
+            if not limits.minimum() < round(gain, 2) <= limits.maximum():
+                self.set_gain(None)
+
     def set_antenna(self, name: str) -> None:
+        if not self.antennas:
+            raise ValueError("this radio has no choice of antenna")
         if name not in self.antennas:
             raise ValueError(f"this radio's antenna must be one of {', '.join(self.antennas)}, not {name!r}")
         self._set("antenna", name)
 
-    def _set(self, name: str, value: Any) -> None:
-        before = self.center, self.sample_rate
+    @property
+    def _rates(self) -> Ranges:
+        return _ends(self._source.get_sample_rate_range(0))
+
+    @property
+    def _centers(self) -> Ranges:
+        if self.settings.get("direct_samp", "0") != "0":
+            return [_DIRECT_SAMPLING_RANGE]
+        return _ends(self._source.get_frequency_range(0, *self._tuned_part))
+
+    def _correct(self, correction: float) -> float:
+        """Returns the ppm in force. Where the driver cannot correct, its tuning and the axis are scaled instead."""
+        _check("frequency correction", correction, [(-_MAX_CORRECTION, _MAX_CORRECTION)], "ppm")
+        if self._source.has_frequency_correction(0):
+            self._set("frequency_correction", correction)
+            return float(self._source.get_frequency_correction(0))
+        self._scale = 1 + correction / 1e6
+        return correction
+
+    def _set(self, name: str, *values: Any) -> None:
         try:
-            getattr(self._source, f"set_{name}")(0, value)
+            getattr(self._source, f"set_{name}")(0, *values)
         except RuntimeError as error:
             raise ValueError(f"the radio refused that {name.replace('_', ' ')}: {error}") from error
-        self._expected_repeats += name in ("frequency", "sample_rate") and before == (self.center, self.sample_rate)
-
-    def _on_tuning(self, changed: bool) -> None:
-        """The source tags the stream anew after every tuning and every overflow, and tells of neither otherwise."""
-        if changed:
-            self._reader.session.feed(SampleBlock(settling=self.settling_seconds))
-        elif self._expected_repeats:
-            self._expected_repeats = 0
-        else:
-            self.overflows += 1
-            self._reader.session.feed(SampleBlock(discontinuous=True))

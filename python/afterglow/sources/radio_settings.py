@@ -1,0 +1,47 @@
+"""A Soapy driver's own settings, such as a bias tee. Drivers take a misspelt key or value without a word."""
+
+from collections.abc import Mapping
+from typing import Any
+
+# Drivers take any word but "true" for false.
+_BOOLEANS = dict.fromkeys(("true", "1", "on", "yes"), "true") | dict.fromkeys(("false", "0", "off", "no"), "false")
+_NUMBERS = {"INT": (int, "a whole number"), "FLOAT": (float, "a number")}
+
+
+def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> dict[str, str]:
+    """Writes `settings`, and those among the radio's `arguments`, to GNU Radio's source. Returns what it wrote."""
+    # Each with the channel that it belongs to, if any.
+    known = {info.key: (info, channel) for channel in ([0], []) for info in source.get_setting_info(*channel)}
+    pairs = (pair.partition("=") for pair in arguments.split(","))
+    wanted = {key.strip(): value.strip() for key, _, value in pairs if key.strip() in known} | dict(settings)
+    if unknown := wanted.keys() - known.keys():
+        raise ValueError(f"this radio has no setting {min(unknown)!r}; it has {', '.join(known) or 'none'}")
+    values = {key: _checked(known[key][0], value) for key, value in wanted.items()}
+    for key, value in values.items():
+        try:
+            source.write_setting(*known[key][1], key, value)
+        except RuntimeError as error:
+            raise ValueError(f"the radio refused that {key}: {error}") from error
+    return values
+
+
+def _checked(info: Any, value: str) -> str:
+    """As the driver spells it."""
+    if info.type.name == "BOOL":
+        spellings, allowed = _BOOLEANS, "true or false"
+    elif info.options:
+        names = dict(zip(info.options, info.option_names, strict=False))
+        spellings = {name.lower(): option for option, name in names.items()}
+        spellings |= {option.lower(): option for option in info.options}
+        allowed = "one of " + ", ".join(f"{each} ({names[each]})" if each in names else each for each in info.options)
+    elif info.type.name in _NUMBERS:
+        read, allowed = _NUMBERS[info.type.name]
+        try:
+            return str(read(value))
+        except ValueError:
+            spellings = {}
+    else:
+        return value
+    if value.lower() not in spellings:
+        raise ValueError(f"this radio's {info.key} must be {allowed}, not {value!r}")
+    return spellings[value.lower()]

@@ -1,0 +1,132 @@
+"""The flowgraph that takes a radio's samples from GNU Radio's Soapy source to a session."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from gnuradio import gr
+
+from ..blocks.sink import Sink
+from ..blocks.tags import TagReader, number
+from ..core.samples import SampleBlock
+from ..runtime.session import Session
+
+# Some drivers return only when they have all that was asked for. A Red Pitaya's stalls for good on over 1024 samples.
+_READ_SECONDS = 0.001
+_MIN_READ, _MAX_READ = 2**10, 2**14  # samples
+_MIN_SETTLING_SECONDS = 0.3
+_SILENT_SECONDS = 5.0
+_START_SECONDS = 10.0
+
+_log = logging.getLogger(__name__)
+
+
+class _Reader(TagReader):
+    """Takes no tuning from tags: the source has none before 3.10.5, and none for a new frequency before 3.10.6.
+
+    Besides the start and a retune, it tags an overflow, and has no other way to tell of one.
+    """
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.lock = threading.Lock()  # holds the samples back
+        self.overflows = 0
+        self.retuned_until = 0  # the last sample that a retune, or the start, may tag
+        self._tagged_rate: float | None = None
+
+    @property
+    def clock_rate(self) -> float:
+        return self._tagged_rate or super().clock_rate
+
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+        if not (self.samples or tags):
+            _log.warning("GNU Radio tells of a radio's overflows only from 3.10.5 on, so they are not counted")
+        with self.lock:
+            return super().read(samples, tags, first)
+
+    def follow_tuning(self, tags: dict[str, Any]) -> bool:
+        self._tagged_rate = number(tags["rx_rate"].value)
+        if not (retuned := self.samples <= self.retuned_until):
+            self.overflows += 1
+        if self.samples:  # an overflow may also hide behind a retune's tags
+            self.session.feed(SampleBlock(discontinuous=True))
+        return retuned
+
+
+class RadioStream:
+    def __init__(self, source: Any, name: str) -> None:
+        self._source, self._name = source, name
+        self._is_running = False
+        self._reader: _Reader | None = None
+        self._read_size = _MIN_READ
+
+    def connect(self, session: Session) -> None:
+        """The session must follow tags, and begin with the radio's band."""
+        self._reader = _Reader(session)
+        self._last_progress = 0, time.monotonic()
+        self._flowgraph, self._sink = gr.top_block(), Sink(self._reader)
+        self._flowgraph.connect(self._source, self._sink)
+
+    def start(self) -> None:
+        """If the driver fails here, as when a network radio is off, GNU Radio logs why and then waits for ever."""
+        assert self._reader
+        wanted = min(max(_MIN_READ, _READ_SECONDS * self._source.get_sample_rate(0)), _MAX_READ)
+        self._read_size = 2 ** int(math.log2(wanted))
+        self._source.set_max_noutput_items(self._read_size)
+        self._reader.clock.started = time.monotonic()
+        starter = threading.Thread(target=self._flowgraph.start, name="afterglow radio", daemon=True)
+        starter.start()
+        starter.join(_START_SECONDS)
+        if starter.is_alive():
+            self._sink.stop()  # or the exit would wait for the flowgraph too
+            raise ValueError(f"the radio {self._name} did not start; is it connected, and not in use?")
+        self._is_running, self._last_progress = True, (0, time.monotonic())
+
+    def stop(self) -> None:
+        if self._is_running:
+            self._is_running = False
+            self._flowgraph.stop()
+            self._flowgraph.wait()
+
+    @property
+    def overflows(self) -> int:
+        return self._reader.overflows if self._reader else 0
+
+    @property
+    def is_silent(self) -> bool:
+        """Whether no sample has come for seconds, as when it is unplugged. Ask regularly."""
+        if self._reader and (samples := self._reader.samples) != self._last_progress[0]:
+            self._last_progress = samples, time.monotonic()
+        return time.monotonic() - self._last_progress[1] > _SILENT_SECONDS
+
+    @property
+    def settling_seconds(self) -> float:
+        """How long the driver may still deliver the old band after a retune: the buffer it holds, and the one it fills.
+
+        Once started, the source gives a buffer's length as its most items. An RTL-SDR's is 0.5 s at 250 kS/s.
+        """
+        buffer_seconds: float = self._source.max_noutput_items() / self._source.get_sample_rate(0)
+        return max(_MIN_SETTLING_SECONDS, 2 * buffer_seconds)
+
+    @contextmanager
+    def retuning(self, band: Callable[[], tuple[float, float]]) -> Iterator[None]:
+        """Tells the session the `band`, as centre and rate, before it gets a sample that was taken meanwhile."""
+        if not (reader := self._reader):
+            yield
+            return
+        with reader.lock:
+            before = band()
+            try:
+                yield
+            finally:
+                written = self._source.nitems_written(0) if self._is_running else reader.samples
+                reader.retuned_until = written + self._read_size
+                center, rate = after = band()
+                if after != before:
+                    settling = (written - reader.samples) / rate + self.settling_seconds
+                    reader.session.feed(SampleBlock(sample_rate=rate, center_frequency=center, settling=settling))
