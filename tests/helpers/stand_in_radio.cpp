@@ -102,7 +102,7 @@ public:
     void setBandwidth(int, size_t, double hertz) { bandwidth = airspy ? 0 : hertz; }
     double getBandwidth(int, size_t) const { return airspy ? 0 : bandwidth ? bandwidth.load() : rate.load(); }
 
-    Names listGains(int, size_t) const { return hackrf ? Names{"LNA", "AMP", "VGA"} : Names{"TUNER"}; }
+    Names listGains(int, size_t) const { return hackrf ? Names{"LNA", "AMP", "VGA"} : Names{uhd ? "PGA" : "TUNER"}; }
     Range getGainRange(int, size_t, Name name) const { return Range(0, name == "AMP" ? 14 : 40); }
     void setGain(int, size_t, Name name, double decibels) { gains.at(name) = decibels; }
     double getGain(int, size_t, Name name) const { return gains.at(name); }

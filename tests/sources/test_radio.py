@@ -81,6 +81,7 @@ def test_watch_a_radio_that_overflows_and_is_unplugged(stand_in_radio, tmp_path)
             "like=hackrf,ppm=-30 --frequency-correction -30",
             *(100.25e6, -8, "1.99994 MS/s, centre 100 MHz, gain 32 dB (LNA 16, AMP 0, VGA 16)"),
         ),
+        ("like=uhd", 100.25e6, -40, "centre 100 MHz, gain 0 dB"),
         ("like=uhd --gain auto --bandwidth 1.5M", 100.25e6, -10, "automatic gain, bandwidth 1.5 MHz"),
         (
             "biastee=1 --gain 10 --setting direct_samp=q-adc --center-frequency 7M",
@@ -89,7 +90,7 @@ def test_watch_a_radio_that_overflows_and_is_unplugged(stand_in_radio, tmp_path)
     ],
 )
 def test_what_is_set_is_in_force_and_is_said(stand_in_radio, arguments, frequency, level, words):
-    line = f"watch driver=standin,{arguments} --mask -35 --no-captures --duration 0.1 --fft-size 16384"
+    line = f"watch driver=standin,{arguments} --mask -45 --no-captures --duration 0.1 --fft-size 16384"
     result = run(*AFTERGLOW, *line.split(), "--window", "flat-top", **stand_in_radio)
     assert result.returncode == 0 and words in result.stderr
     event = json.loads(result.stdout.splitlines()[0])

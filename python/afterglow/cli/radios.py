@@ -16,7 +16,7 @@ FLAGS = ("gain", "antenna", "bandwidth", "frequency_correction", "setting")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("radio").add_argument
-    add("--gain", type=_gain, metavar="DB", help="or auto (default: the driver's, or else auto)")
+    add("--gain", type=_gain, metavar="DB", help="or auto (default: the driver's)")
     add("--antenna", metavar="NAME")
     add("--bandwidth", type=flags.hertz, metavar="HZ", help="of the analogue filter (default: the driver's)")
     add("--frequency-correction", type=_ppm, metavar="PPM", help="by how much the radio's oscillator is fast")

@@ -14,6 +14,7 @@ _DRIVER_ADVICE = (
 )
 _DEFAULT_RATE, _DEFAULT_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
 _DIRECT_SAMPLING_RANGE = 0.0, 28.8e6  # Hz; an RTL-SDR's driver still gives the range of the tuner that it bypasses
+_RTL_SDR_AMPLIFIER = "TUNER"
 _MAX_CORRECTION = 999.0  # ppm
 
 Ranges = list[tuple[float, float]]
@@ -153,14 +154,9 @@ class Radio:
             self._set("gain", gain)
 
     def set_default_gain(self) -> None:
-        """Keeps a gain that the driver has chosen, and otherwise makes it automatic if that can be.
-
-        A driver that has set none gives its lowest, or any number, whatever the radio does: an RTL-SDR is on automatic.
-        """
-        if self.has_automatic_gain and (gain := self.gain) is not None:
-            limits = self._source.get_gain_range(0)
-            if not limits.minimum() < round(gain, 2) <= limits.maximum():
-                self.set_gain(None)
+        """Keeps the driver's. Only an RTL-SDR starts on automatic while its driver gives any number, and says not."""
+        if self.has_automatic_gain and _RTL_SDR_AMPLIFIER in self.stage_gains:
+            self.set_gain(None)
 
     def set_antenna(self, name: str) -> None:
         if not self.antennas:
