@@ -25,6 +25,10 @@ FORMS = {
     "a setting": "Hz,dB\nRBW,10,kHz\n433500000,-60.5\n433920000,-60.5\n433920000,-20\n434125000,-20",
     "columns swapped": ",level,freq_khz\n0,-60.5,433500\n1,-60.5,433920\n2,-20,433920\n3,-20,434125\n",
     "out of order": "434.125M,-20\r433.92M,-60.5\r433.5M,-60.5\r433.92M,-20\r",
+    "per hertz": "f (MHz),PSD (dBm/100kHz)\n433.5,-60.5\n433.92,-60.5\n433.92,-20\n434.125,-20",
+    "both marks": "433.500M;-60,5\n433.920M;-60,5\n433.920M;-20\n434.125M;-20",
+    "comments": "#####\n#433.4M,-60\n433.5M,-60.5,#N/A\n### 1M,-3\n433.92M,-60.5\n#RBW,10\n433.92M,-20\n434.125M,-20",
+    "numbered titles": "433 MHz band, 10 mW\n2026-01-05,12:00\n433.5M,-60.5\n433.92M,-60.5\n433.92M,-20\n434.125M,-20",
     "falling": "Date,2026\n,434.125M,-20\n,433.92M,-20\n,433.92M,-60.5\n,433.5M,-60.5\n",
 }
 
@@ -68,6 +72,45 @@ def test_a_stored_mask_opens_and_a_saved_one_is_exact():
 def test_a_mask_that_makes_no_sense_gets_its_line(text, words):
     with pytest.raises(ValueError, match=words):
         parse_mask(text)
+
+
+@pytest.mark.parametrize("separator", [",", ";", "\t", " "])
+@pytest.mark.parametrize("error", ["#REF!", "#N/A", "#WERT!", "#####", "#NV", "#DIV/0!", "#NAME?", "#¡REF!", "#Н/Д"])
+def test_a_spreadsheets_error_value_is_no_comment(error, separator):
+    for cells in ((error, "-30"), (error, "20"), ("1M", error), (f'"{error}"', '"-30"')):
+        for line in (1, 2, 3):
+            lines = [f"2M{separator}-60", f"3M{separator}-60"]
+            lines.insert(line - 1, separator.join(cells))
+            with pytest.raises(ValueError, match=f"line {line}: "):
+                parse_mask("\n".join(lines))
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "433.5M (start),-60 (floor)",
+        "433.5M start,20 floor",
+        "~433.5M,~-60",
+        "433.5M-60",
+        "433.5M,-60,first; lowest",
+        "#REF!,#REF!",
+        ",#REF!,-30",
+        "Hz,dB\nn/a,20",
+        "name,Hz,dB\nch #1,433.5M,-60",
+    ],
+)
+def test_a_first_row_that_may_be_a_point_is_no_title(top):
+    with pytest.raises(ValueError, match=f"line {len(top.splitlines())}: "):
+        parse_mask(top + "\n434M,-60\n435M,-60")
+
+
+def test_a_labelled_first_row_is_used():
+    assert parse_mask("Name,dB,f\nstart,0,1 MHz\nend,5,2 MHz") == ((1e6, 0), (2e6, 5))
+
+
+def test_too_many_points_are_refused_before_any_is_read():
+    with pytest.raises(ValueError, match="more than 131,072 points"):
+        parse_mask("1,-6\nnonsense\n" + "2,-6\n" * (2**17 - 1))
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
