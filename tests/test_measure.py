@@ -1,5 +1,6 @@
 """Measurements on signals whose true values follow from theory."""
 
+import itertools
 import math
 
 import numpy as np
@@ -83,6 +84,74 @@ def test_noise(window):
     assert measure.band_power(frame, CENTER - 100.3e3, CENTER + 2.1e3) == approx(-40, abs=0.05)
     assert measure.noise_density(frame, CENTER + 77e3) == approx(-30 - 10 * math.log10(RATE), abs=0.1)
     assert measure.noise_density(frame, CENTER - RATE / 2) == approx(-30 - 10 * math.log10(RATE), abs=0.15)
+
+
+def density_or_nan(frame, offset, trace="average"):
+    try:
+        return measure.noise_density(frame, CENTER + offset, trace=trace)
+    except ValueError as error:
+        assert "clear of signals" in str(error)
+        return math.nan
+
+
+@pytest.mark.parametrize("trace", ["average", "live"])
+@pytest.mark.parametrize(("carrier", "level"), [(3000, -80), (2975, -60)])  # on a bin, and between two
+def test_noise_beside_a_carrier(trace, carrier, level):
+    samples = tone(2**18, carrier / 48e3, -6) + noise(2**18, level)
+    frame = analyse(samples, sample_rate=48e3, average_time=2)
+    assert measure.noise_density(frame, 3300, trace=trace) == approx(level - 10 * math.log10(48e3), abs=0.3)
+    with pytest.raises(ValueError, match="no bin near 3 kHz is clear of signals"):
+        measure.noise_density(frame, 3000, trace=trace)
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("size", [64, 1024])
+@pytest.mark.parametrize(("windows", "tolerance"), [(8, 3), (300, 0.8)])
+def test_noise_beside_carriers_is_right_or_refused(window, size, windows, tolerance):
+    count, width, errors = windows * size, RATE / size, []
+    with afterglow.Analyzer(RATE, center_frequency=CENTER, window=window, fft_size=size) as analyzer:
+        for level, places in itertools.product((15, 40, 80), ([0], [0.13], [0.5], [0.2, 13.5, -15.7])):
+            analyzer.reset()
+            over_a_bin = -60 - 10 * math.log10(size) + level
+            analyzer.feed(noise(count, -60) + sum(at(place * width, over_a_bin, count) for place in places))
+            frame = analyzer.frame()
+            for trace, bins in itertools.product(("average", "live"), (0, 2, -4, 6.4, -9, 25)):
+                errors.append(density_or_nan(frame, bins * width, trace) + 60 + 10 * math.log10(RATE))
+    assert np.nanmax(np.abs(errors)) < tolerance and np.isfinite(errors).mean() > 0.25
+
+
+@pytest.mark.parametrize("window", WINDOWS)
+@pytest.mark.parametrize("count", [1024, 4096])
+def test_leaving_signals_out_does_not_bias_the_noise_of_a_few_spectra(window, count):
+    found, plain = [], []
+    with afterglow.Analyzer(RATE, center_frequency=CENTER, window=window) as analyzer:
+        for seed in range(8):
+            analyzer.reset()
+            analyzer.feed(noise(count, seed=seed))
+            frame = analyzer.frame()
+            for middle in CENTER + np.arange(-500e3, 500e3, 17e3):
+                found.append(10 ** (measure.noise_density(frame, middle) / 10))
+                plain.append(10 ** (measure.band_power(frame, middle - 8500, middle + 8500) / 10) / 17e3)
+    assert 10 * math.log10(sum(found) / sum(plain)) == approx(0, abs=0.1)
+
+
+@pytest.mark.parametrize("exponent", [2, 3])
+def test_noise_on_the_slope_of_phase_noise(exponent):
+    def density(offset):  # over the far floor
+        return 1 + 1e3 * (6e3 / np.maximum(abs(offset), 1e3)) ** exponent
+
+    shape = density(np.fft.fftfreq(2**20, 1 / RATE)) ** 0.5
+    frame = frame_of(np.fft.ifft(np.fft.fft(noise(2**20, -70)) * shape) + at(0, -10, 2**20))
+    for offset in (7e3, -8.5e3, 10e3, -13e3, 20e3, 50e3):
+        assert density_or_nan(frame, offset) == approx(-70 + 10 * math.log10(density(offset) / RATE), abs=0.6)
+
+
+@pytest.mark.parametrize("window", ["blackman-harris", "rectangular"])
+def test_noise_in_and_beside_a_wide_signal(window):
+    frame = frame_of(shaped_noise((0, 100e3, -10)) + noise(2**20, -50, seed=1), window=window)
+    assert density_or_nan(frame, 50e3) == approx(-60, abs=0.2)
+    beside = math.nan if window == "rectangular" else -50 - 10 * math.log10(RATE)  # which leaks more than that
+    assert density_or_nan(frame, 106e3) == approx(beside, abs=0.3, nan_ok=True)
 
 
 def test_occupied_bandwidth_and_adjacent_channels():

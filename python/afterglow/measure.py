@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .core.noise_floor import noise_floor
 from .core.quantities import hertz_text
 from .core.settings import bin_width
 from .core.update import TRACES
@@ -14,7 +15,6 @@ from .frame import Frame
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "noise_density", "occupied_bandwidth", "peaks"]
 
-_NOISE_BINS = 8  # on each side, at most
 _OFFSETS = np.linspace(-0.75, 0.75, 301)  # bins; past a half, since a flat top's ripple can pick the other bin
 
 
@@ -39,15 +39,13 @@ def peaks(
     if not (isinstance(count, int | np.integer) and count >= 0):
         raise ValueError(f"count must be a whole number from 0 up, not {count!r}")
     levels = _levels(frame, trace)
-    before, after = np.roll(levels, 1), np.roll(levels, -1)  # the band's two ends are neighbours
-    bins = np.flatnonzero((levels > before) & (levels >= after))
-    if excursion:
-        bins = bins[np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion]
-    offsets, losses = _between_bins(frame.settings.window, before[bins], levels[bins], after[bins])
+    bins, offsets, heights = _maxima(levels, frame.settings.window)
     frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
     frequencies[bins + offsets < -0.5] += frame.settings.sample_rate
-    heights = levels[bins] + losses
-    inside = np.flatnonzero((frequencies >= low) & (frequencies <= high))
+    wanted = (frequencies >= low) & (frequencies <= high)
+    if excursion:
+        wanted &= np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion
+    inside = np.flatnonzero(wanted)
     strongest = inside[np.argsort(-heights[inside], kind="stable")[:count]]
     return [Peak(float(frequencies[index]), float(heights[index])) for index in strongest]
 
@@ -59,13 +57,18 @@ def band_power(frame: Frame, low: float, high: float, *, trace: str = "average")
 
 
 def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> float:
-    """dB/Hz: the mean of up to 17 bins around `frequency`."""
+    """dB/Hz: the mean of up to 17 bins around `frequency`, without those that hold a signal or its leakage."""
     start, stop = _span(frame)
     if not start <= frequency <= stop:
         raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
-    reach = (min(_NOISE_BINS, frame.settings.fft_size // 32) + 0.5) * bin_width(frame.settings)
-    low, high = max(start, frequency - reach), min(stop, frequency + reach)
-    return band_power(frame, low, high, trace=trace) - 10 * math.log10(high - low)
+    levels, window = _levels(frame, trace), frame.settings.window
+    bins, offsets, heights = _maxima(levels, window)
+    maxima = bins + offsets, 10 ** (heights / 10)
+    place = (frequency - start) / bin_width(frame.settings) - 0.5
+    power = noise_floor(10 ** (levels / 10), place, maxima, window, _independent_spectra(frame, trace))
+    if power is None:
+        raise ValueError(f"no bin near {hertz_text(frequency)} is clear of signals; move away, or raise fft_size")
+    return 10 * math.log10(power / frame.noise_bandwidth)
 
 
 def occupied_bandwidth(frame: Frame, low: float, high: float, share: float = 0.99, *, trace: str = "average") -> float:
@@ -121,6 +124,25 @@ def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray
     edges = np.clip(np.append(bins, bins[-1] + 1), first, end)
     # The band's last half bin is the other half of its first.
     return edges, np.diff(edges) * 10 ** (levels.take(bins, mode="wrap") / 10)
+
+
+def _independent_spectra(frame: Frame, trace: str) -> float:
+    """How many a trace averages, at least. Overlapping spectra count for less, and a hold counts as one."""
+    settings, count = frame.settings, float(frame.spectra)
+    if trace == "live":
+        fading = frame.hop / settings.sample_rate / settings.average_time / 2
+        count = math.tanh(count * fading) / math.tanh(fading) if fading else count  # of exponential weights
+    elif trace != "average":
+        return 1
+    return 1 + (count - 1) * min(1, frame.hop * frame.noise_bandwidth / settings.sample_rate)
+
+
+def _maxima(levels: np.ndarray, window: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each local maximum's bin, and the offset from it and the dB of a tone that would make it."""
+    before, after = np.roll(levels, 1), np.roll(levels, -1)  # the band's two ends are neighbours
+    bins = np.flatnonzero((levels > before) & (levels >= after))
+    offsets, losses = _between_bins(window, before[bins], levels[bins], after[bins])
+    return bins, offsets, levels[bins] + losses
 
 
 def _falls(levels: np.ndarray) -> np.ndarray:
