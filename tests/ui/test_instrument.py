@@ -85,6 +85,24 @@ def test_peak_search_next_peak_delta_and_noise(bench):
     assert "8 markers already" in shown.widget.status.warnings
 
 
+def test_a_noise_marker_on_a_carrier_says_why_it_has_no_reading(bench):
+    shown = bench()
+    shown.play(TONES)
+    shown.press(Qt.Key.Key_P, Qt.Key.Key_O, Qt.Key.Key_M, Qt.Key.Key_X)
+    assert [row[2] for row in shown.widget.readouts.markers] == ["signal too near"] * 2
+
+
+def test_a_band_at_the_edge_reads_its_one_neighbour_and_auto_fits_its_power(bench):
+    shown = bench()
+    shown.play(noise(200_000, 0))
+    shown.drag(
+        shown.widget.spectrum, *(at(shown.widget.spectrum, x) for x in (0.1, 0.4)), Qt.KeyboardModifier.ShiftModifier
+    )
+    assert re.fullmatch("Adjacent \N{EM DASH} / .?0.[012] dBc", shown.widget.readouts.band[3])
+    shown.press(Qt.Key.Key_R)
+    assert 0 < shown.sink.settings.reference_level - shown.widget.zero_span.series.levels.max() < 7
+
+
 def test_a_marker_is_drawn_dragged_and_follows(bench):
     shown = bench(average_time=0.001)
     pane = shown.widget.spectrum

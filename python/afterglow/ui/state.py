@@ -9,6 +9,7 @@ from ..core.commands import Clear, Configure
 from ..core.settings import LIMITS, Settings, bin_width
 from ..core.update import Density, Update
 from ..frame import Frame, frame_of
+from .bursts import band_series
 from .config import MAX_MARKERS, Marker, Zoom
 from .link import DisplayLink
 from .qt import QObject, Signal
@@ -96,7 +97,10 @@ class DisplayState(QObject):
 
     def fit_scale(self) -> None:
         if self.frame and self.frame.spectra:
-            self._set_scale(*automatic_scale(self.frame))
+            band = self.config.band if self.config.zero_span else None  # whose power is more than any one bin's
+            rows = [band_series(group, *band)[2] for group in self.update.waterfall.groups] if band else []
+            highest = max((each.max() for each in rows if len(each)), default=-math.inf)
+            self._set_scale(*automatic_scale(self.frame, highest + self.frame.settings.level_offset))
 
     def step_contrast(self, darkest: float, brightest: float) -> None:
         """Moves the two ends of the waterfall's colours by these shares of the scale."""

@@ -53,9 +53,12 @@ class Viewport:
         return (self.top - level) / (self.top - self.bottom)
 
 
-def automatic_scale(frame: Frame) -> tuple[float, float]:
-    """A reference level and dB per division that show the strongest recent signal and the noise under it."""
-    strongest = float(max(frame.peak.max(), frame.waterfall.max(initial=-np.inf)))
+def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, float]:
+    """A reference level and dB per division that show the strongest recent signal and the noise under it.
+
+    `highest` is a further level that must be on the scale.
+    """
+    strongest = float(max(highest, frame.peak.max(), frame.waterfall.max(initial=-np.inf)))
     if strongest < FLOOR + frame.settings.level_offset + 1:  # exact zeros, which must not fill the scale
         return frame.settings.level_offset, 10.0
     # Single spectra of noise reach well under its mean.

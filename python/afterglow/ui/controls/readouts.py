@@ -8,7 +8,7 @@ from ...frame import Frame
 from .. import theme
 from ..config import DisplayConfig, Marker
 from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget
-from ..state import DisplayState, reading
+from ..state import DisplayState, nearest_bin, reading
 from ..ticks import hertz, signed
 
 _MARGIN = 8
@@ -20,8 +20,12 @@ def _marker_level(frame: Frame, trace: str, marker: Marker) -> float | None:
         if marker.noise:
             return measure.noise_density(frame, marker.frequency, trace=trace)
         return reading(frame, trace, marker.frequency)
-    except ValueError:  # outside the span, or no spectra yet
+    except ValueError:  # outside the span, no spectra yet, or no clean bin
         return None
+
+
+def _is_measured(frame: Frame, marker: Marker) -> bool:
+    return bool(frame.spectra) and nearest_bin(frame.settings, marker.frequency) is not None
 
 
 def marker_rows(frame: Frame, config: DisplayConfig, unit: str) -> list[tuple[str, str, str]]:
@@ -36,7 +40,11 @@ def marker_rows(frame: Frame, config: DisplayConfig, unit: str) -> list[tuple[st
             name, frequency = f"Δ{number}", frequency - first.frequency
             level = None if level is None or levels[0] is None else level - levels[0]
             suffix = {1: "dBc/Hz", 0: "dB", -1: "dB·Hz"}[marker.noise - first.noise]
-        rows.append((name, hertz(frequency, step), _NOTHING if level is None else signed(f"{level:.2f} {suffix}")))
+        text = signed(f"{level:.2f} {suffix}") if level is not None else _NOTHING
+        sources = (0, number - 1) if marker.delta else (number - 1,)
+        if any(levels[index] is None and _is_measured(frame, config.markers[index]) for index in sources):
+            text = "signal too near"
+        rows.append((name, hertz(frequency, step), text))
     return rows
 
 
@@ -52,15 +60,17 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str) -> list[str]:
         except ValueError:  # outside the span, or no spectra yet
             return _NOTHING
 
-    def adjacent() -> str:
-        lower, upper = measure.adjacent_channel_power(frame, center, width, config.spacing * width, trace=trace)
-        return f"{lower:.1f} / {upper:.1f} dBc"
+    def adjacent(side: int) -> str:
+        shift = side * config.spacing * width
+        main, other = (measure.band_power(frame, low + each, high + each, trace=trace) for each in (0, shift))
+        return f"{other - main:.1f}"
 
+    lower, upper = measured(lambda: adjacent(-1)), measured(lambda: adjacent(1))
     return [
         f"{hertz(width, step)} at {hertz(center, step)}",
         "Power " + measured(lambda: f"{measure.band_power(frame, low, high, trace=trace):.2f} {unit}"),
         "99% in " + measured(lambda: hertz(measure.occupied_bandwidth(frame, low, high, trace=trace), step)),
-        "Adjacent " + measured(adjacent),
+        "Adjacent " + (_NOTHING if lower == upper == _NOTHING else f"{lower} / {upper} dBc"),
     ]
 
 

@@ -1,61 +1,23 @@
 """The marked band's power against time, from the waterfall's rows."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
-from ...core.settings import band_edges
 from ...core.waterfall import Rows
 from .. import theme
+from ..bursts import Bursts, Series, band_series, time_bursts
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
 from ..state import DisplayState
 from ..ticks import signed
 from .pane import Pane
 
-_MIN_SWING = 10.0  # dB between on and off, for there to be bursts
-_DEVIATIONS = 4.0  # of the level while off, likewise; narrow-band noise swings widely by itself
+
+def _seconds(value: float, digits: int) -> str:
+    return pg.siFormat(value, precision=digits, suffix="s")
 
 
-class Series(NamedTuple):
-    starts: np.ndarray  # seconds
-    ends: np.ndarray
-    levels: np.ndarray  # dBFS
-
-
-def _powers(group: Rows, low: float, high: float) -> np.ndarray:
-    """Shape (3, rows), as in `Series`. There are no rows where the group's band does not hold this one."""
-    columns = group.levels.shape[1]
-    start, _ = band_edges(group.center, group.span, group.fft_size)
-    first, end = ((edge - start) / group.span * columns for edge in (low, high))
-    if first < -1e-6 or end > columns + 1:
-        return np.empty((3, 0))
-    inside = np.arange(max(0, math.floor(first)), min(columns, math.ceil(end)))
-    shares = np.minimum(inside + 1, end) - np.maximum(inside, first)
-    # Where bins share a column by peak, a tone lies in fewer columns.
-    power = 10 ** (group.levels[:, inside] / 10) @ shares / max(1.0, group.noise_bins * columns / group.fft_size)
-    return np.array([group.times, np.append(group.times[1:], group.end), 10 * np.log10(np.maximum(power, 1e-20))])
-
-
-def describe_bursts(series: Series) -> str:
-    """The median length and period of whole bursts, if the levels fall into two clear groups."""
-    levels, durations = series.levels, series.ends - series.starts
-    if len(levels) < 3:
-        return ""
-    on = levels > (levels.max() + np.percentile(levels, 5)) / 2
-    if not on.any() or levels[on].mean() - levels[~on].mean() < max(_MIN_SWING, _DEVIATIONS * levels[~on].std()):
-        return ""
-    steps = np.diff(on.astype(int))
-    rises, falls = np.flatnonzero(steps > 0) + 1, np.flatnonzero(steps < 0) + 1
-    bursts = [slice(*edges) for edges in zip(rises, falls[int(on[0]) :], strict=False)]
-    if not bursts:
-        return ""
-    # A burst lasts while it is above half of its own amplitude.
-    length = np.median([durations[burst][levels[burst] > levels[burst].max() - 6].sum() for burst in bursts])
-    text = f"Bursts of {'at most ' * bool(length < 2.5 * np.median(durations))}{pg.siFormat(length, suffix='s')}"
-    if len(rises) > 1:
-        text += f" every {pg.siFormat(np.median(np.diff(series.starts[rises])), precision=4, suffix='s')}"
-    return text
+def _describe(bursts: Bursts) -> str:
+    text = f"Bursts of {'at most ' * (not bursts.resolved)}{_seconds(bursts.length, 3)}"
+    return f"{text} every {_seconds(bursts.period, 4)}" if bursts.period else text
 
 
 class ZeroSpanPane(Pane):
@@ -64,19 +26,22 @@ class ZeroSpanPane(Pane):
     def __init__(self, state: DisplayState) -> None:
         super().__init__(state)
         self.series = Series(*np.empty((3, 0)))
+        self.bursts: Bursts | None = None
         self.summary = ""
         self._band: tuple[float, float] | None = None
         self._known: dict[Rows, np.ndarray] = {}
         self._now = 0.0
 
     def present(self) -> None:
-        band, waterfall = self.state.config.band, self.state.update.waterfall
+        band, update = self.state.config.band, self.state.update
         known = self._known if band == self._band else {}
-        self._band, groups = band, waterfall.groups
-        self._known = {each: known[each] if each in known else _powers(each, *band) for each in groups} if band else {}
+        self._band, groups = band, update.waterfall.groups
+        self._known = {g: known[g] if g in known else band_series(g, *band) for g in groups} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
-        self.summary = describe_bursts(self.series)
-        self._now = waterfall.end
+        window, settings = max((group.fft_size / group.span for group in groups), default=0), update.settings
+        self.bursts = time_bursts(self.series, window, update.hop / settings.sample_rate, settings.waterfall_detector)
+        self.summary = _describe(self.bursts) if self.bursts else ""
+        self._now = update.waterfall.end
         if self.state.counts_from_start:
             self.relabel()
         super().present()
@@ -104,7 +69,8 @@ class ZeroSpanPane(Pane):
         painter.drawPath(pg.arrayToQPath(x, y, connect=joined))
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
-        self.paint_note(painter, self.summary or "Power in the band", QRectF(0, 0, width, height), QPointF(2, height))
+        note = f"{self.summary}  (±{_seconds(self.bursts.tolerance, 2)})" if self.bursts else "Power in the band"
+        self.paint_note(painter, note, QRectF(0, 0, width, height), QPointF(2, height))
 
     def read_out(self, across: float, down: float) -> list[str]:
         viewport, series = self.viewport, self.series
