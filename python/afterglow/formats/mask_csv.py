@@ -93,7 +93,7 @@ def _may_be_point(cells: list[str], line: str, has_header: bool) -> bool:
     """A number or an error value comes first, is negative, or is under a header and no Hz; or two have notes."""
     filled = [cell for cell in cells if cell]
     for at, cell in enumerate(filled):
-        is_hertz = re.match(r"(?i)[\d.,]+ ?[kmg]?hz", " ".join(filled[at : at + 2]))  # as in "RBW,10,kHz"
+        is_hertz = re.match(r"(?i)[\d.,]+\s*[kmg]?hz", " ".join(filled[at : at + 2]))  # as in "RBW,10,kHz"
         is_placed = at == 0 or cell[0] == "-" or (has_header and not is_hertz)
         if is_placed and (cell.startswith(("#", "Err:")) or _NUMBER.fullmatch(cell)):
             return True
