@@ -16,14 +16,13 @@ _NUMBER = re.compile(r"(?i)[-+]?(?!\d+\.\d\d?\.\d)[.,]?\d[\d.,'’\s]{0,80}(e[-+
 _AMBIGUOUS = re.compile(r"(?i)[-+]?(?!\d{3}.\d{3}\s?m)[1-9]\d{0,2}[.,]\d{3}(?![\de.,]|\s?(g|db))")
 # A cell that begins with a number but is no date, and after it a small number that is no time, Hz or watts.
 _POINT = re.compile(r"(?i)(^|,)\W{0,3}\d(?!\d*[-/]\d+[-/]).{0,80}?(,\W{0,3}|-)\d{1,3}(?!\d|\.?\d*\s?([kmg]?hz|m?w|:))")
-# A spreadsheet's error value, in any language (#REF!, #N/A, #NV, #####), with another cell after it.
-_ERROR = r'#([^\sa-z#,;]{2,20}[!?]|\w/\w|NV)(?="?[,;\t|]|[" ]+[-\d#])'
-_ERROR += r'|#(##+|[^\W\da-z]+(?=\W{1,4}[-#]))(?="?[,;\t|][" ]*[-\d#]|[" ]+-?[\d.]+"?$)'
-_COMMENT = re.compile(rf"^((?:[^#]+|{_ERROR})*).*")
+# A spreadsheet's error value, in any language: #REF!, #N/A, #NV, #####, Err:502.
+_ERROR = re.compile(r"#([^\sa-z#]{2,20}[!?]|\w/\w|NV|#{2,})|Err:\d+")
+_SETTING = re.compile(r"(?i)points|values|count|rows|date|freq|span")  # which instruments write over their tables
 # The Hz of "dBm/Hz" or "433 MHz" name no column.
 _FREQUENCY = re.compile(r"(?i)^(?!.*(db.{0,20}hz|\d[\s_-]?[kmg]?hz)).*(fr[eé]?[qc]|hz|^f$)")
 _LEVEL = re.compile(r"(?i)db|level|limit|power|ampl|thresh|pegel")
-_GIVES_UNIT = re.compile(r"(?i)fr[eé][qc]|([\[(]|\bin )[kmg]?hz|hz\b.{0,12}db|db.{0,12}hz\b")
+_GIVES_UNIT = re.compile(r"(?i)fr[eé][qc]|([\[(]|\bin |unit\W+)[kmg]?hz|hz\b.{0,12}db|db.{0,12}hz\b")
 
 
 def mask_text(mask: Mask) -> str:
@@ -69,7 +68,7 @@ def parse_mask(text: str) -> Mask:
 def _table(text: str) -> tuple[dict[int, list[str]], list[int], str]:
     """Cells by line, from the first row that may be a point. Also the columns and the unit of the nearest header."""
     lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)}
-    rows = {number: _COMMENT.sub(r"\1", line) if "#" in line else line for number, line in lines.items()}
+    rows = {number: _without_comment(line) for number, line in lines.items()}
     rows = {number: row for number, row in rows.items() if row.strip(_BLANK)}
     columns, prefix = list[int](), ""
     for first, line in lines.items():
@@ -82,11 +81,22 @@ def _table(text: str) -> tuple[dict[int, list[str]], list[int], str]:
     raise ValueError("it has no line with a frequency and a level; save it as CSV, with lines such as 433.92M,-60")
 
 
+def _without_comment(line: str) -> str:
+    row, mark, _ = line.partition("#")
+    if mark and not row.strip(_BLANK):
+        first, *others = [cell for cell in _cells(line) if cell]
+        if _ERROR.fullmatch(first) and others and (_ERROR.fullmatch(others[0]) or _NUMBER.fullmatch(others[0])):
+            return line
+    return row
+
+
 def _cells(line: str) -> list[str]:
     """Each line has its own separator, since a title need not share the table's."""
-    if separator := next(filter(line.__contains__, ";\t|,"), None):
+    if separator := next((mark for mark in ";\t|," if mark in line), None):
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-    return [cell.strip().strip("\"'") for cell in (cells if separator else re.split(r"\s(?=[-+.\d])", line.strip()))]
+    else:
+        cells = re.split(r'\s(?="?[-+.\d])', line.strip())
+    return [cell.strip().strip("\"'") for cell in cells]
 
 
 def _may_be_point(cells: list[str], line: str, has_header: bool) -> bool:
@@ -94,8 +104,8 @@ def _may_be_point(cells: list[str], line: str, has_header: bool) -> bool:
     filled = [cell for cell in cells if cell]
     for at, cell in enumerate(filled):
         is_hertz = re.match(r"(?i)[\d.,]+\s*[kmg]?hz", " ".join(filled[at : at + 2]))  # as in "RBW,10,kHz"
-        is_placed = at == 0 or cell[0] == "-" or (has_header and not is_hertz)
-        if is_placed and (cell.startswith(("#", "Err:")) or _NUMBER.fullmatch(cell)):
+        is_placed = at == 0 or cell[0] == "-" or (has_header and not (is_hertz or _SETTING.search(filled[0])))
+        if is_placed and (_ERROR.fullmatch(cell) or _NUMBER.fullmatch(cell)):
             return True
     return bool(_POINT.search(",".join(_cells(line))))
 
