@@ -1,47 +1,29 @@
 """Reading recordings. Files are written by their own tools where those are at hand, and else from their layouts."""
 
-import io
+import gzip
 import itertools
-import os
+import json
 import struct
-import tarfile
-import threading
 import wave
-import zipfile
-from pathlib import Path
 
 import numpy as np
 import pmt
 import pytest
 import sigmf
-from files import CI16, PAIRS, SAMPLES, WAVS, chunk, fmt, metadata, riff, write
+from files import CI16, PAIRS, SAMPLES, WAVS, chunk, fmt, metadata, riff, tarred, write, zipped
 from gnuradio import blocks, gr
 from gnuradio.afterglow.core import quantities
 from gnuradio.afterglow.formats import wav
-from gnuradio.afterglow.formats.metadata import Flags
+from gnuradio.afterglow.formats.file import in_memory
 from gnuradio.afterglow.formats.names import read_name
 from gnuradio.afterglow.formats.sample_format import SampleFormat
 from gnuradio.afterglow.opencl.pipeline import Pipeline
-from gnuradio.afterglow.sources.recording import Recording
+from reading import check, read, read_piped
 from streams import rx_time, tag
 from support import damaged
 
+CI24 = (PAIRS * 2**16).astype("<i4").tobytes()
 WIDE = [f"{kind}_{order}" for kind in ("f32", "f64", "i32", "i16", "u32", "u16") for order in ("le", "be")]
-
-
-def read(path, start=0, **flags):
-    recording = Recording(Path(path), Flags(**flags))
-    return recording, np.concatenate([block.samples.copy() for block in recording.blocks(start, None, 700)])
-
-
-def check(path, rate=2e6, center=0, samples=SAMPLES, note=None, **flags):
-    recording, got = read(path, **flags)
-    assert (recording.sample_rate, recording.tunings[0].center, recording.samples) == (rate, center, len(samples))
-    np.testing.assert_array_equal(got, samples)
-    np.testing.assert_array_equal(read(path, 1234, **flags)[1], samples[1234:])
-    others = [each for each in recording.notes[1:] if "so it is 0" not in each]
-    assert [note in each for each in others] == [True] if note else not others
-    return recording
 
 
 @pytest.mark.parametrize("datatype", ["".join(parts) for parts in itertools.product("cr", [*WIDE, "i8", "u8"])])
@@ -117,23 +99,9 @@ def test_flags_get_past_bad_metadata(tmp_path, meta, note):
     check(path, center=1e8, note=note, format=SampleFormat.named("cs16"), sample_rate=2e6, center_frequency=1e8)
 
 
-def test_a_foreign_file_that_is_forced_gets_a_note(tmp_path):
-    path = write(tmp_path / "a.cu8.gz", b"\x1f\x8b\x08\0" + CI16)
-    assert "seems to be packed" in read(path, format=SampleFormat.named("cu8"), sample_rate=1)[0].notes[-1]
-
-
 def archive(mode="w"):
     members = {"x/._b.sigmf-meta": b"mac", "x/b.sigmf-meta": metadata(), "x/samples.sigmf-data": CI16}
-    if mode == "zip":
-        with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as zipped:
-            for name, data in members.items():
-                zipped.writestr(name, data)
-        return buffer.getvalue()
-    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as tar:
-        for name, data in members.items():
-            (member := tarfile.TarInfo(name)).size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return buffer.getvalue()
+    return zipped(members) if mode == "zip" else tarred(members, mode)
 
 
 @pytest.mark.parametrize(("end", "mode"), [("", "w"), (".gz", "w:gz"), (".XZ", "w:xz"), (".zip", "zip")])
@@ -146,16 +114,6 @@ def test_an_archive_is_read_in_place(tmp_path, end, mode):
 def test_wav(tmp_path, kind):
     data, center, note = WAVS[kind]
     check(write(tmp_path / "A.WAV", data), center=center, note=note)
-
-
-def read_piped(path, data):
-    os.mkfifo(path)
-    (writer := threading.Thread(target=path.write_bytes, args=(data,))).start()
-    try:
-        return read(path)[1]
-    finally:
-        writer.join()
-        path.unlink()
 
 
 @pytest.mark.parametrize("kind", WAVS)
@@ -190,7 +148,7 @@ def test_a_wav_whose_size_has_wrapped(tmp_path):
 
 def test_regular_chunks_take_no_memory():
     data = riff(fmt(), (chunk(b"kiwi", bytes(10)) + chunk(b"data", bytes(8))) * 5000)
-    extents = wav.read_wav(lambda: io.BytesIO(data), len(data)).extents
+    extents = wav.read_wav(in_memory(data)).extents
     assert (extents.size, len(extents._runs)) == (40_000, 1)
 
 
@@ -239,7 +197,51 @@ def test_a_name_that_repeats_the_rate_gives_no_centre(tmp_path):
 
 def test_sdrangel(tmp_path):
     header = struct.pack("<IQQIII", 2_000_000, 5_800_000_000, 0, 24, 0, 0)
-    check(write(tmp_path / "a.sdriq", header + (PAIRS * 2**16).astype("<i4").tobytes()), center=5.8e9)
+    check(write(tmp_path / "a.sdriq", header + CI24), center=5.8e9)
+
+
+@pytest.mark.parametrize(
+    ("datatype", "rx_bits", "data"),
+    [("ci32_le", 24, CI24), ("ci32_le", 16, CI24), ("ci16_le", 24, CI16), ("ci8", 24, PAIRS.astype("i1").tobytes())],
+    ids=lambda value: "" if isinstance(value, bytes) else None,
+)
+def test_sdrangels_sigmf_fills_24_bits_of_32(tmp_path, datatype, rx_bits, data):
+    write(tmp_path / "a.sigmf-data", data)
+    about = {"core:datatype": datatype, "core:sample_rate": 48e3, "sdrangel:rx_bits": rx_bits}
+    captures = [{"core:frequency": 1e8, "core:length": 5, "sdrangel:sample_rate": 2e6}]
+    meta = write(tmp_path / "a.sigmf-meta", json.dumps({"global": about, "captures": captures}).encode())
+    check(meta, center=1e8)
+    check(meta, center=1e8, format=SampleFormat.named(datatype))
+
+
+def test_captures_of_different_rates_need_the_flag(tmp_path):
+    write(tmp_path / "a.sigmf-data", CI16)
+    captures = [{"sdrangel:sample_rate": 2e6}, {"sdrangel:sample_rate": 1e6, "core:sample_start": 1000}]
+    with pytest.raises(ValueError, match="changes on the way, from 2 MS/s to 1 MS/s; pass --capture"):
+        read(meta := write(tmp_path / "a.sigmf-meta", metadata(captures)))
+    check(meta, 1e6, note="changes on the way", sample_rate=1e6)
+
+
+def test_a_later_capture_needs_its_start(tmp_path):
+    write(tmp_path / "a.sigmf-data", CI16)
+    captures = [{"core:frequency": 1e8}, {"core:frequency": 2e8, "core:sample_start": None}]
+    with pytest.raises(ValueError, match=r"capture 1 .* no core:sample_start"):
+        read(write(tmp_path / "a.sigmf-meta", metadata(captures)))
+
+
+def test_millions_of_captures_are_refused_unparsed(tmp_path):
+    write(tmp_path / "a.sigmf-data", CI16)
+    never_closed = b'{"global": {}, "captures": [' + b"{}," * 2_000_000
+    with pytest.raises(ValueError, match="more captures and annotations than the limit of 500,000"):
+        read(write(tmp_path / "a.sigmf-meta", never_closed))
+
+
+@pytest.mark.parametrize("detached", [False, True])
+def test_a_file_meta_sinks_file_can_be_compressed(tmp_path, detached):
+    path = file_meta(tmp_path / "a.dat", detached)
+    packed = write(tmp_path / "a.dat.gz", gzip.compress(path.read_bytes()))
+    path.unlink()
+    check(packed, center=1e8)
 
 
 def test_flags_beat_the_header_which_beats_the_name(tmp_path):
@@ -278,6 +280,14 @@ def test_flags_beat_the_header_which_beats_the_name(tmp_path):
         ("20200813T065220Z_77500_pa0rdt_iq.wav", None, None, 77.5e3),
         ("iq_pcm16_ch1_cf1125000_sr2000000_dt20240102-030405.raw", "ci16_le", 2e6, 1.125e6),
         ("lte_f806M_sr8M_bw5MHz.complex32s", "ci16_le", 8e6, 806e6),
+        ("sigdigger_20240102_030405Z_2000000_433920000_float32_iq.raw", "cf32_le", 2e6, 433.92e6),
+        ("SIGDIGGER_250000_7100000_FLOAT32_IQ.RAW", "cf32_le", 250e3, 7.1e6),
+        ("doorbell.sr2M.fc32", "cf32_le", 2e6, None),
+        ("take2.fc433.92M.sr2.4M.cs16", "ci16_le", 2.4e6, 433.92e6),
+        ("door.fs2000000.cf868300000.cf32", "cf32_le", 2e6, 868.3e6),
+        ("door.433.92M.250k.cu8", "cu8", 250e3, 433.92e6),
+        ("door.sr.5M.cu8", "cu8", None, None),
+        ("v1.433.92M.cu8", "cu8", None, None),
         ("BLE_BLE_2424MHz_2426MHz.dat", None, None, None),
         ("2024-01-12_868M_250k.cu8", "cu8", 250e3, 868e6),
         ("2024_01_12_868M_250k.cu8", "cu8", 250e3, 868e6),

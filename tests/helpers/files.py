@@ -1,7 +1,10 @@
 """Recordings, written from their layouts."""
 
+import io
 import json
 import struct
+import tarfile
+import zipfile
 
 import numpy as np
 import sigmf
@@ -61,6 +64,49 @@ WAVS = {
         "of 2",
     ),
 }
+
+
+def tarred(members, mode="w"):
+    with tarfile.open(fileobj=(buffer := io.BytesIO()), mode=mode) as tar:
+        for name, data in members.items():
+            (member := tarfile.TarInfo(name)).size = len(data)
+            tar.addfile(member, io.BytesIO(data))
+    return buffer.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return buffer.getvalue()
+
+
+def keyword(tag, value, order="<"):
+    letter, value = (b"A", value) if isinstance(value, bytes) else (b"D", struct.pack(order + "d", value))
+    padding = -(len(value) + len(tag)) % 8
+    rest = 8 + len(tag) + padding
+    return struct.pack(order + "ihbc", rest + len(value), rest, len(tag), letter) + value + tag + bytes(padding)
+
+
+def blue(data=CI16, code=b"CI", orders="<<", keywords=b"", kind=1000, axes=(0, 5e-7, 1, 0, 0, 0), detached=False):
+    """It begins at 2027-01-15T08:00:00Z. Its samples are padded with bytes that are none."""
+    body = b"" if detached else data + b"\x7f" * (-len(data) % 512)
+    header = b"BLUE" + b"".join(b"EEEI" if order == "<" else b"IEEE" for order in orders)
+    places = 1 + len(body) // 512, len(keywords), 512 * (not detached), len(data)
+    header += struct.pack(orders[0] + "i8x2i2di2s2xd", detached, *places, kind, code, 2_431_152_000)
+    return (header.ljust(256, b"\0") + struct.pack(orders[0] + "2d2i2d", *axes)).ljust(512, b"\0") + body + keywords
+
+
+def iq_tar(data=CI16, mode="w", prologue="", **changes):
+    tags = {"Samples": len(PAIRS), "Clock": "2e+006", "Format": "complex", "DataType": "int16"}
+    tags |= {"ScalingFactor": 2**-15, "DataFilename": "File.complex.1ch.int16"} | changes
+    body = "".join(f"  <{tag}>{value}</{tag}>\r\n" for tag, value in tags.items() if value is not None)
+    xml = f'<?xml version="1.0" encoding="UTF-8"?>{prologue}<RS_IQ_TAR_FileFormat>{body}</RS_IQ_TAR_FileFormat>'
+    return tarred({"File.complex.1ch.int16": data, "preview.xslt": b"<xsl/>", "File.xml": xml.encode()}, mode)
+
+
+def wv(before=b"{TYPE:SMU-WV}{CLOCK:0.2e+07}", after=b"", name=b"WAVEFORM"):
+    return before + b"{%s-%d:#%s}" % (name, len(CI16) + 1, CI16) + after
 
 
 def retuned(folder):

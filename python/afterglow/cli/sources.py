@@ -21,7 +21,7 @@ from ..sources.recording import Recording
 from . import flags
 from .terminal import Progress, on_first_signal, say, wipe
 
-FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
+FILE_HELP = "SigMF, WAV, BLUE, .iq.tar, .wv, raw samples and more, also gzip'd; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
 NO_WATERFALL = {"waterfall_span": 1e9}  # rows so long that they cost nothing
 

@@ -1,16 +1,14 @@
 """What a file says of itself, and where in it the samples lie."""
 
 import bisect
-import io
-import mmap
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
+from .file import File
 from .sample_format import SampleFormat
 
-Opener = Callable[[], AbstractContextManager[Any]]  # gives a binary file
+SHORTER = "it is shorter than its header says, and is read to its end"
 
 
 @dataclass
@@ -31,6 +29,11 @@ class Extents:
         self.size = 0  # bytes in all
         self._runs: list[_Run] = []
 
+    @property
+    def start(self) -> int | None:
+        """The offset of the first sample."""
+        return self._runs[0].offset if self._runs else None
+
     def add(self, offset: int, length: int) -> "Extents":
         last = self._runs[-1] if self._runs else None
         if last and last.length == length and (last.count == 1 or offset == last.offset + last.count * last.stride):
@@ -42,24 +45,13 @@ class Extents:
         return self
 
     def read(self, file: Any, position: int, into: memoryview) -> None:
+        """A copy, since a mapping would end the process with SIGBUS if the file shrank."""
         while len(into):
             offset, length = self._locate(position)
             file.seek(offset)
             if not (count := file.readinto(into[:length])):
                 raise ValueError("its samples end earlier than it says")
             position, into = position + count, into[count:]
-
-    def mapped(self, file: Any, position: int, size: int) -> memoryview | None:
-        """The same bytes without a copy, where that can be. Use them at once: a file that shrinks takes them away."""
-        offset, length = self._locate(position)
-        if length < size or type(file) is not io.BufferedReader:  # an archive's member is no file
-            return None
-        lead = offset % mmap.ALLOCATIONGRANULARITY
-        try:
-            mapping = mmap.mmap(file.fileno(), lead + size, access=mmap.ACCESS_COPY, offset=offset - lead)
-            return memoryview(mapping)[lead:]
-        except (OSError, ValueError):
-            return None
 
     def _locate(self, position: int) -> tuple[int, int]:
         """The offset in the file, and how many bytes follow there in one piece."""
@@ -81,10 +73,26 @@ class Container:
     """None stands for what it does not say."""
 
     origin: str  # such as "the WAV header"
-    open: Opener
-    extents: Extents
+    file: File  # that holds the samples
     format: SampleFormat | None = None
     channels: int = 1
     sample_rate: float | None = None
+    other_rates: list[float] = field(default_factory=list)  # that it changes to on the way
     tunings: list[Tuning] = field(default_factory=list)
+    is_baseband: bool = False  # made to be sent at any frequency, so one in its name is no centre
     notes: list[str] = field(default_factory=list)
+
+    @cached_property
+    def extents(self) -> Extents:
+        """The whole file, unless they are set. Not found before it must be, since that unpacks a compressed file."""
+        return Extents().add(0, self.file.size)
+
+    def take(self, offset: int, length: int) -> None:
+        """Sets the extents to the one piece that a header states."""
+        self.notes += [SHORTER] * (offset + length > self.file.size)
+        self.extents = Extents().add(offset, min(length, self.file.size - offset))
+
+    def set_rates(self, rates: list[float]) -> None:
+        """From those of its parts, in order."""
+        if known := list(dict.fromkeys(filter(None, rates))):
+            self.sample_rate, *self.other_rates = known

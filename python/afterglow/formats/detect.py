@@ -1,29 +1,101 @@
-"""Finds out what kind of recording a path names."""
+"""Finds out what kind of recording a path names. Only what is of no known kind is taken for raw samples."""
 
-import functools
-import io
 import re
-import struct
 import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from . import file_meta, sigmf, wav
-from .container import Container, Extents, Tuning
+from . import archive, blue, file_meta, iq_tar, portapack, sdriq, sigmf, urh, wav, wv
+from .container import Container
+from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
 from .pipe import Pipe, pieces_of
 from .sample_format import SampleFormat
 
-_HEAD_BYTES = 512
-_AS_RAW = "to read it as raw samples, pass --format and --sample-rate"
-_FOREIGN = {
-    rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a": "a picture",
-    rb"%PDF-": "a PDF",
-    rb"PK\x03\x04|\x1f\x8b\x08[\0\x08]|\xfd7zXZ|BZh\d1AY|7z\xbc\xaf|\x28\xb5\x2f\xfd|Rar!": "packed; unpack it first",
-    rb"fLaC|OggS|ID3[\2-\4]|FORM....AIF|RIFX|riff\x2e\x91": "audio of another kind; convert it to WAV",
-    rb"ZIQ[_2]": "SatDump's ZIQ; convert it to cs16 or cf32 there",
-    rb"\x93NUMPY|MATLAB \d|\x89HDF": "an array with a header; save it as raw samples",
-    rb"version https://git-lfs": "a Git LFS pointer; fetch it with git lfs pull",
-    rb"(?=.*[ \n])(?:\xef\xbb\xbf)?[\t\n\r -~]{16,}\Z": "text",
-}
+_AS_RAW = "if it holds nothing but samples, pass --format and --sample-rate"
+_CONVERT = "convert it to SigMF or raw samples"
+_UNPACK = "unpack it first"
+_TO_WAV = "convert it to WAV"
+_DIGITAL_RF = "Digital RF"
+_SWEEP_ROW = rb'(?:\xef\xbb\xbf)?"?\d{4}-\d\d-\d\d"?, ?"?\d\d:\d\d:[\d.]+"?(?:, ?"?[\d.]+"?){4},'
+# Samples near a steady level can be printable throughout, but they have no line breaks or words.
+_TEXT = (
+    rb"(?:\xef\xbb\xbf)?(?:<\?xml |(?:[\t -~]{8,}[\r\n]+){2}|(?=.*(?:\n| [a-z]{3,9} ))[\t\n\r -~]{16,}\Z)"
+    rb"|\xff\xfe(?:[\t\n\r -~]\0){64}"
+)
+
+
+class _Kind(NamedTuple):
+    name: str
+    magic: bytes | Callable[[bytes], bool] | None  # a pattern or a test for the start of the file
+    suffixes: tuple[str, ...] = ()  # that tell it without the magic
+    read: Callable[[File], Container] | None = None
+    read_beside: Callable[[File], Container | None] | None = None  # given bare samples, finds what describes them
+    advice: str = ""  # where it cannot be read
+
+    def matches(self, head: bytes, suffix: str) -> bool:
+        if isinstance(self.magic, bytes):
+            return suffix in self.suffixes or bool(re.match(self.magic, head, re.DOTALL))
+        return suffix in self.suffixes or bool(self.magic and self.magic(head))
+
+    def __str__(self) -> str:
+        return "; ".join(filter(None, (self.name, self.advice)))
+
+    def refusal(self) -> ValueError:
+        return ValueError(f"it is not a recording that can be read, but {self}")
+
+
+def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
+    """The first that matches counts. No flag overrules a magic, so each is too long for samples to hit by chance."""
+    return (
+        _Kind(
+            "SigMF metadata", None, (sigmf.META,), partial(sigmf.read_meta, given), partial(sigmf.read_beside, given)
+        ),
+        _Kind("a WAV file", wav.MAGIC, (), wav.read_wav),
+        _Kind("GNU Radio's file meta", file_meta.is_header, (), file_meta.read_headers, file_meta.read_beside),
+        _Kind("an X-Midas BLUE file", blue.MAGIC, (), blue.read_blue, blue.read_beside),
+        _Kind("a Rohde & Schwarz waveform", wv.MAGIC, (), wv.read_wv),
+        _Kind("a PortaPack's .TXT", portapack.MAGIC, (), portapack.read_text, portapack.read_beside),
+        _Kind("SDRangel's .sdriq", sdriq.is_header, (".sdriq",), sdriq.read_sdriq),
+        _Kind("URH's .coco", None, (".coco",), urh.read_coco),
+        _Kind("a zip archive", archive.ZIP_MAGIC, (), partial(_read_archive, given)),
+        _Kind("a tar archive", archive.TAR_MAGIC, (".sigmf", ".tar"), partial(_read_archive, given)),
+        # The rest are refused. Of these compressions, `open_file` has taken off one layer.
+        *(_Kind(f"compressed ({end})", magic, advice=_UNPACK) for end, (magic, _) in COMPRESSIONS.items()),
+        _Kind("compressed (zstd or LZ4)", rb"\x28\xb5\x2f\xfd|\x04\x22\x4d\x18", advice=_UNPACK),
+        _Kind("a 7z or RAR archive", rb"7z\xbc\xaf|Rar!\x1a", advice=_UNPACK),
+        _Kind("a Tektronix .r3f file", rb"Tektronix RSA", (".r3f", ".r3h"), advice=_CONVERT),
+        _Kind("a Tektronix .siq or .tiq file", rb"RSASIQHT|.{0,99}<DataFile ", (".siq", ".tiq"), advice=_CONVERT),
+        _Kind(
+            "a packet capture (pcap)",
+            rb"(?:\xd4\xc3|\x4d\x3c)\xb2\xa1\x02\0|\xa1\xb2(?:\xc3\xd4|\x3c\x4d)\0\x02",
+            advice=_CONVERT,
+        ),
+        _Kind("a packet capture (pcapng)", rb"\n\r\r\n....(?:\x4d\x3c\x2b\x1a|\x1a\x2b\x3c\x4d)", advice=_CONVERT),
+        _Kind("a stream of VITA 49 packets", None, (".vrt", ".vita49"), advice=_CONVERT),
+        _Kind("FLAC", rb"fLaC", (".flac",), advice=_TO_WAV),
+        _Kind("Ogg, MP3, MP4 or WavPack audio", rb"OggS\0|ID3[\x02-\x04]\0|\0...ftyp|wvpk", (".mp3",), advice=_TO_WAV),
+        _Kind("AIFF, AU, CAF, RIFX or Wave64 audio", rb"FORM....AIF|\.snd\0|caff\0|RIFX|riff\x2e\x91", advice=_TO_WAV),
+        _Kind("a MATLAB file", rb"MATLAB \d", advice=_CONVERT),
+        _Kind(f"HDF5, as {_DIGITAL_RF} writes it", rb"\x89HDF\r\n", advice=_CONVERT),
+        _Kind("a NumPy array", rb"\x93NUMPY", advice="save it with tofile"),
+        _Kind("a DADA file", rb"[\t\n\r -~]*HDR_(?:SIZE|VERSION)\s", (".dada",), advice=_CONVERT),
+        _Kind("a VDIF or Mark 5B file", rb"\xed\xde\xad\xab", (".vdif", ".m5b"), advice=_CONVERT),
+        _Kind("a FITS, GUPPI or filterbank file", rb"SIMPLE  =|BACKEND =|\x0c\0\0\0HEADER_START", advice=_CONVERT),
+        _Kind("National Instruments' TDMS", rb"TDSm.\0\0\0", advice=_CONVERT),
+        _Kind("SatDump's ZIQ", rb"ZIQ[_2]", advice="convert it to cs16 or cf32 there"),
+        _Kind("a sweep log of rtl_power or hackrf_sweep", _SWEEP_ROW, advice="it holds levels, not samples"),
+        _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a"),
+        _Kind("a PDF", rb"%PDF-"),
+        _Kind("a Git LFS pointer", rb"version https://git-lfs", advice="fetch it with git lfs pull"),
+        _Kind("text, or a file with a header of text", _TEXT),
+    )
+
+
+def _kind_of(head: bytes, suffix: str = "", given: SampleFormat | None = None) -> _Kind | None:
+    return next((kind for kind in _kinds(given) if kind.matches(head, suffix)), None)
 
 
 def open_pipe(path: Path) -> Pipe | None:
@@ -37,61 +109,68 @@ def open_pipe(path: Path) -> Pipe | None:
 
 def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
     """The pipe that is returned gives nothing but samples."""
-    if not (head := pipe.peek(12)):
+    if not (head := pipe.peek(HEAD_BYTES)):
         raise ValueError("it is empty")
-    return wav.read_piped_wav(pipe) if head.startswith(wav.MAGICS) else (pipe, Container("", io.BytesIO, Extents()))
+    if not (kind := _kind_of(head)):
+        return pipe, Container("", in_memory(b""))
+    if kind.read is wav.read_wav:
+        return wav.read_piped_wav(pipe)
+    if kind.read:
+        raise ValueError(f"it is {kind.name}, which cannot be read from a pipe; name the file instead")
+    raise kind.refusal()
 
 
 def detect(path: Path, given: SampleFormat | None) -> Container:
-    """With a format given, a file that cannot be read in any other way is taken as raw samples."""
-    if not path.is_file():
-        others = (sigmf.beside(path, path.name.rstrip(".") + end) for end in (sigmf.META, ".sigmf"))
-        if not (other := next(filter(None, others), None)):
-            raise ValueError("it is a folder; name a file in it" if path.is_dir() else "there is no such file")
-        path = other
-    if not (size := path.stat().st_size):
+    file = open_file(_found(path))
+    if not file.head:
         raise ValueError("it is empty")
-    opener, name = functools.partial(path.open, "rb"), path.name.lower()
-    with path.open("rb") as file:
-        head = file.read(_HEAD_BYTES)
+    if not (kind := _kind_of(file.head, file.suffix, given)):
+        return _read_bare(file, given)
+    if not kind.read:
+        with suppress(ValueError):  # SigMF metadata can say where in a foreign file the samples lie
+            if (container := sigmf.read_beside(given, file)) and container.extents.start:
+                return container
+        raise kind.refusal()
+    container = kind.read(file)
+    if container.extents.start == 0 and (inner := _kind_of(container.file.head)):
+        raise ValueError(f"its samples should be in {container.file.path.name!r}, but that is {inner}")
+    return container
 
-    if name.endswith(sigmf.META):
-        return sigmf.read_pair(path, given)  # type: ignore[return-value]
-    if name.endswith(sigmf.ARCHIVES) or head[257:262] == b"ustar":
-        return sigmf.read_archive(path, given)
-    if head.startswith(wav.MAGICS):
-        return wav.read_wav(opener, size)
-    if file_meta.is_header(head):
-        if name.endswith(".hdr"):
-            return file_meta.read_file_meta(path.with_suffix(""), path)
-        return file_meta.read_file_meta(path, None)
-    raw = Container("", opener, Extents().add(0, size))
-    try:
-        if (meta := sigmf.beside(path, path.stem + sigmf.META)) and (container := sigmf.read_pair(meta, given, path)):
-            return container
-    except ValueError as error:
-        if not given:
-            raise ValueError(f"{error}; {_AS_RAW}") from None
-        raw.notes.append(f"its metadata is left aside: {error}")
-    if (headers := sigmf.beside(path, path.name + ".hdr")) and headers.stat().st_size:
-        return file_meta.read_file_meta(path, headers)
-    if name.endswith(".sdriq"):
-        return _read_sdriq(head, Container("the SDRangel header", opener, Extents().add(32, size - 32)))
 
-    if kind := next((kind for magic, kind in _FOREIGN.items() if re.match(magic, head, re.DOTALL)), None):
-        if not given:
-            raise ValueError(f"it is not a recording that can be read, but {kind}")
-        raw.notes.append(f"it is read as raw samples because of --format, but seems to be {kind}")
-    if name.endswith((".wav", sigmf.DATA)) and not given:
-        lack = "it has no WAV header" if name.endswith(".wav") else f"there is no {path.stem}{sigmf.META} beside it"
+def _found(path: Path) -> Path:
+    """A SigMF recording can be named by its stem."""
+    if path.is_file():
+        return path
+    if other := find(path.parent, *(path.name.rstrip(".") + end for end in (sigmf.META, ".sigmf"))):
+        return other
+    if not path.is_dir():
+        raise ValueError("there is no such file")
+    if any(any(path.glob(f"{depth}drf_properties.h5")) for depth in ("", "*/")):
+        raise _Kind(f"a folder of {_DIGITAL_RF}", None, advice=_CONVERT).refusal()
+    raise ValueError("it is a folder; name a file in it")
+
+
+def _read_archive(given: SampleFormat | None, file: File) -> Container:
+    members = archive.members_of(file)
+    if container := sigmf.read_members(given, members) or iq_tar.read_members(members):
+        return container
+    raise ValueError(f"the archive holds no pair of {sigmf.META} and {sigmf.DATA}, and is no .iq.tar; {_UNPACK}")
+
+
+def _read_bare(file: File, given: SampleFormat | None) -> Container:
+    """With a format given, a description that cannot be read is left aside."""
+    raw = Container("", file)
+    for kind in _kinds(given):
+        try:
+            if kind.read_beside and (container := kind.read_beside(file)):
+                return container
+        except ValueError as error:
+            if not given:
+                raise ValueError(f"{error}; {_AS_RAW}") from None
+            raw.notes.append(f"its metadata is left aside: {error}")
+    if file.suffix in (".wav", sigmf.DATA) and not given:
+        lack = (
+            "it has no WAV header" if file.suffix == ".wav" else f"there is no {file.path.stem}{sigmf.META} beside it"
+        )
         raise ValueError(f"{lack}; {_AS_RAW}")
     return raw
-
-
-def _read_sdriq(head: bytes, container: Container) -> Container:
-    rate, center, _, bits = struct.unpack_from("<IQQI", head.ljust(32, b"\0"))
-    if bits not in (16, 24):
-        raise ValueError("its SDRangel header is damaged")
-    container.format = SampleFormat(True, "i", 2) if bits == 16 else SampleFormat(True, "i", 4, bits=24)
-    container.sample_rate, container.tunings = rate or None, [Tuning(0, float(center))]
-    return container

@@ -3,12 +3,11 @@
 The few numbers that matter are picked out by their keys. `pmt` would trust the lengths in a damaged header.
 """
 
-import functools
 import struct
-from pathlib import Path
 
 from ..core.quantities import MIN_DATE
-from .container import Container, Extents, Tuning
+from .container import SHORTER, Container, Extents, Tuning
+from .file import File
 from .sample_format import SampleFormat
 
 _FIXED_BYTES = 149  # then come the stream's other tags
@@ -22,11 +21,27 @@ def is_header(head: bytes) -> bool:
     return head[:1] in (b"\x07", b"\x09") and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
 
 
-def read_file_meta(path: Path, detached: Path | None) -> Container:
-    container = Container("GNU Radio's header", functools.partial(path.open, "rb"), Extents())
-    size, place, offset = path.stat().st_size, 0, 0  # the last two: of the next header, and the next samples
-    with (detached or path).open("rb") as headers:
-        while len(header := headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+def read_headers(file: File) -> Container:
+    if file.suffix != ".hdr":
+        return _read(file, None)
+    if not (data := file.beside(file.path.stem)):
+        raise ValueError(f"it holds GNU Radio's headers alone; put {file.path.stem} beside it")
+    return _read(data, file)
+
+
+def read_beside(data: File) -> Container | None:
+    headers = data.beside(data.path.name + ".hdr")
+    return _read(data, headers) if headers and headers.head else None
+
+
+def _read(data: File, detached: File | None) -> Container:
+    container = Container("GNU Radio's header", data)
+    container.extents = Extents()
+    size, place, offset = data.size, 0, 0  # the last two: of the next header, and the next samples
+    following = b""  # kept, so as not to step back for it
+    with (detached or data).open() as headers:
+        while len(header := following or headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+            following = b""
             header_length, length = _number(header, "strt"), _number(header, "bytes")
             if not (is_header(header) and header_length and _FIXED_BYTES <= header_length <= _MAX_HEADER_BYTES):
                 raise ValueError(f"its GNU Radio header at byte {place:,} is damaged")
@@ -34,16 +49,17 @@ def read_file_meta(path: Path, detached: Path | None) -> Container:
             place += int(header_length)
             offset = offset if detached else place
             if not (isinstance(length, int) and 0 <= length <= size - offset):
-                container.notes.append("it is shorter than its header says, and is read to its end")
+                container.notes.append(SHORTER)
                 length = size
-            elif not length and offset < size and not is_header(headers.read(_FIXED_BYTES)):
+            elif not length and offset < size and not is_header(following := headers.read(_FIXED_BYTES)):
                 container.notes.append("its last header was never finished, so it is read to its end")
                 length = size
             container.extents.add(offset, min(length, size - offset))
             offset += length
             if offset >= size:
                 break
-            headers.seek(place := place if detached else offset)
+            place = place if detached else offset
+            headers.seek(place + len(following))
     if detached and offset < size:
         container.notes.append("its headers end early, so the last one is taken for the rest")
         container.extents.add(offset, size - offset)

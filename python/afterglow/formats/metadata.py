@@ -38,18 +38,26 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
         offers = zip(values, (flag, container.origin, name_origin), strict=True)
         return _Sourced(*next((offer for offer in offers if offer[0] is not None), (None, "")))
 
+    if flags.format and container.format and container.format.is_stored_as(flags.format):
+        flags = flags._replace(format=container.format)  # which knows the scale too
     named_format = SampleFormat.named(name.format) if name.format else None
     sample_format = first_known("--format", flags.format, container.format, named_format, name_origin=ANY_NAME)
     rate = first_known("--sample-rate", flags.sample_rate, container.sample_rate, name.sample_rate)
     _check(sample_format, rate)
+    changes = _rate_changes(container)
+    if changes and flags.sample_rate is None:
+        raise ValueError(f"{changes}; pass --capture N and that capture's --sample-rate")
     if name.origin == ANY_NAME and name.sample_rate is None and name.center == rate.value:
         name = name._replace(center=None, ambiguity="the name does not tell the centre from the rate")
+    elif name.origin == ANY_NAME and container.is_baseband:
+        name = name._replace(center=None, ambiguity="a generator's waveform has no centre")
     # Recorders write 0 for a frequency that they do not know.
     tunings = sorted({tuning.sample: tuning for tuning in container.tunings}.values(), key=lambda each: each.sample)
     headed = next((tuning.center for tuning in tunings if tuning.center), None)
     center = first_known("--center-frequency", flags.center_frequency, headed, name.center)
 
     notes = [_origins(sample_format, rate, center)]
+    notes += [f"{changes}, but --sample-rate is taken throughout"] * bool(changes)
     if center.value is None:
         notes.append(f"{name.ambiguity or 'the centre is unknown'}, so it is 0; --center-frequency sets it")
     elif flags.center_frequency is not None:
@@ -63,9 +71,17 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
 def _check(sample_format: _Sourced, rate: _Sourced) -> None:
     needs = ((sample_format, "sample format", _FORMAT_FLAG), (rate, "sample rate", "--sample-rate (such as 2.4M)"))
     if unknown := {what: flag for sourced, what, flag in needs if sourced.value is None}:
-        raise ValueError(f"nothing tells its {' or '.join(unknown)}; pass {' and '.join(unknown.values())}")
+        doubt = "if it holds nothing but samples, " * (sample_format.value is None)
+        raise ValueError(f"nothing tells its {' or '.join(unknown)}; {doubt}pass {' and '.join(unknown.values())}")
     if not 1e-6 <= rate.value <= 1e15:
         raise ValueError(f"{rate.origin} gives a sample rate of {rate.value:g} Hz; pass a true --sample-rate")
+
+
+def _rate_changes(container: Container) -> str:
+    if not (container.sample_rate and container.other_rates):
+        return ""
+    first, second = (hertz_text(rate, "S/s") for rate in (container.sample_rate, container.other_rates[0]))
+    return f"its sample rate changes on the way, from {first} to {second}"
 
 
 def _origins(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:

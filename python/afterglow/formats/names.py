@@ -14,6 +14,7 @@ _DATE, _DECIMAL = r"\d{8}_\d{6}", r"\d+(?:[._,]\d+)?"
 # A recorder, its pattern, and the samples that it writes. `utc` is marked only where the time is known not to be local.
 _PATTERNS = (
     ("gqrx", rf"gqrx_(?P<utc>{_DATE})_(?P<center>\d+)_(?P<rate>\d+)_fc", "cf32_le"),
+    ("SigDigger", rf"sigdigger_(?:(?P<utc>{_DATE})z_)?(?P<rate>\d+)_(?P<center>\d+)_float32_iq", "cf32_le"),
     ("SatDump", r"(?P<utc>\d{4}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-\d{3})?_(?P<rate>\d+sps)_(?P<center>\d+hz)", None),
     ("osmocom_fft", r"-f(?P<center>[\d.]+e[-+]\d+)-s(?P<rate>[\d.]+e[-+]\d+)-t\d{14}", "cf32_le"),
     ("URH", rf"-(?P<center>{_DECIMAL}[kmg]?hz)-(?P<rate>{_DECIMAL}[kmg]?sps)", None),
@@ -26,8 +27,10 @@ _PATTERNS = (
     ("KiwiSDR", r"(?P<utc>\d{8}t\d{6})z_(?P<center>\d+)_(?:.*_)?iq", None),
     ("rtl_433", r"g\d{3,}_(?P<center>[\d.]+m)_(?P<rate>[\d.]+k)(?![a-z])(?!.*\.(?:bin|dat|raw|c32)$)", "cu8"),
 )
+# A dot that has a letter on either side of it is no decimal point, and so parts the name as _ does.
 _QUANTITY = re.compile(
-    r"(?<![a-z\d.,])(?:(?P<rate>sr|fs|rate|samp_?rate)|(?P<center>fc|cf|f|freq|center|centre)|(?P<other>bw|bandwidth))?"
+    r"(?:(?<![a-z\d.,])|(?<=[a-z]\.)|(?<=\.)(?=[a-z]))"
+    r"(?:(?:(?P<rate>sr|fs|rate|samp_?rate)|(?P<center>fc|cf|f|freq|center|centre)|(?P<other>bw|bandwidth))(?P<dot>\.)?)?"
     r"[-_= ]?(?P<number>\d+(?:[.,]\d+)?(?:e\d+)?) ?(?P<unit>[kmg]?(?:hz|sps)|[kmg])?(?![a-z\d])",
     re.IGNORECASE,
 )
@@ -88,7 +91,7 @@ def _quantities(name: str) -> tuple[set[float | None], set[float | None]]:
         value = _hertz(match["number"] + unit)
         if match["other"] or not (unit or (is_labelled and value and value >= 1000)):
             continue
-        if match["number"].isdigit() and _PART_OF_NUMBER.search(before):
+        if match["number"].isdigit() and (match["dot"] or _PART_OF_NUMBER.search(before)):  # sr.5M may be 0.5 or 5
             value = None
         if match["rate"] or (not is_labelled and (unit.lower() == "k" or unit.lower().endswith("sps"))):
             rates.add(value)

@@ -34,6 +34,9 @@ class SampleFormat(NamedTuple):
     width: int  # bytes of I or of Q
     order: str = "<"
     bits: int = 0  # that an integer's full scale has, if not all
+    scale: float = 1.0  # what full scale stands for, or a float of 1
+    zero: float = _ZERO_OF_CU8  # of complex unsigned bytes
+    is_polar: bool = False  # magnitude and radians, in place of I and Q
 
     @classmethod
     def named(cls, name: str) -> "SampleFormat":
@@ -44,7 +47,10 @@ class SampleFormat(NamedTuple):
     @property
     def name(self) -> str:
         order = {"<": "_le", ">": "_be"}[self.order] * (self.width > 1)
-        return f"{'rc'[self.is_complex]}{self.kind}{self.bits or 8 * self.width}{order}"
+        return f"{'polar ' * self.is_polar}{'rc'[self.is_complex]}{self.kind}{self.bits or 8 * self.width}{order}"
+
+    def is_stored_as(self, other: "SampleFormat") -> bool:
+        return self[:4] == other[:4]
 
     @property
     def size(self) -> int:
@@ -53,14 +59,14 @@ class SampleFormat(NamedTuple):
 
     def decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None = None) -> np.ndarray:
         """From contiguous bytes of whole samples, to complex64 with a full scale of 1: `data` itself, or `into`."""
-        if self == _NATIVE:
+        if self.is_stored_as(_NATIVE) and self.scale == 1 and not self.is_polar:
             return data.view(np.complex64)
         samples = into[: len(data) // self.size]
         done = 0
         if widen and self.is_complex and self.width < 3 and not self.bits:
             values = data.view(f"{self.order}{self.kind}{self.width}")
-            zero = _ZERO_OF_CU8 if self.kind == "u" else 0
-            done = widen(values, zero, 2.0 ** (1 - 8 * self.width), samples.view(np.float32)) // 2
+            zero = self.zero if self.kind == "u" else 0
+            done = widen(values, zero, self.scale * 2.0 ** (1 - 8 * self.width), samples.view(np.float32)) // 2
         with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
             for start in range(done, len(samples), _CACHED_SAMPLES):
                 end = start + _CACHED_SAMPLES
@@ -77,15 +83,17 @@ class SampleFormat(NamedTuple):
             values = data.view(f"{self.order}{self.kind}{self.width}")
         if self.kind == "u" and self.width > 1:  # made signed first, since float32 has too few digits to subtract
             values = (values ^ values.dtype.type(2 ** (bits - 1))).view(f"i{self.width}")
+        if self.is_polar:
+            values = (values[::2] * np.exp(1j * values[1::2])).astype(np.complex64).view(np.float32)
 
         if not self.is_complex:
             samples.imag = 0
         parts = samples.view(np.float32) if self.is_complex else samples.real
         parts[:] = values
         if values.dtype.kind == "u":
-            parts -= np.float32(_ZERO_OF_CU8 if self.is_complex else 128)
-        if self.kind != "f":
-            parts *= np.float32(2.0 ** (1 - bits))
+            parts -= np.float32(self.zero if self.is_complex else 128)
+        if (factor := self.scale * (1 if self.kind == "f" else 2.0 ** (1 - bits))) != 1:
+            parts *= np.float32(factor)
 
 
 _NATIVE = SampleFormat(True, "f", 4, np.dtype(np.float32).str[0])

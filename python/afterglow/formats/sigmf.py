@@ -1,104 +1,81 @@
 """SigMF pairs and archives.
 
 The sigmf library is in neither Debian nor conda-forge, and misreads `core:header_bytes` and data files with other
-names. What is left to do without it is JSON and tar.
+names. What is left to do without it is JSON.
 """
 
-import functools
 import json
 import re
-import tarfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from datetime import datetime, timezone
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 from ..core.checks import is_number, refuse, require
-from .container import Container, Extents, Opener, Tuning
+from .container import Container, Extents, Tuning
+from .file import File, open_file, unpacked_path
 from .sample_format import SampleFormat
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
-ARCHIVES = (".sigmf", ".sigmf.gz", ".sigmf.xz", ".sigmf.zip", ".sigmf.tar")
-MAX_METADATA_BYTES = 2**25
+MAX_ENTRIES = 500_000  # captures and annotations together
 
-_MAX_MEMBERS = 10_000
+_OTHER_OBJECTS = 1000  # room for the global one, and extensions
 _NOT_SAMPLES = (META, ".png", ".jpg", ".txt", ".md", ".json", ".csv", ".pdf", ".hdr", ".log", ".bak")
 
 
-def beside(path: Path, name: str) -> Path | None:
-    """The file of that name in the same folder. Its case may differ, as after a copy from a memory card."""
-    if (exact := path.parent / name).is_file():
-        return exact
-    with suppress(OSError):
-        return next((each for each in path.parent.iterdir() if each.name.lower() == name.lower()), None)
-    return None
+def read_meta(given: SampleFormat | None, meta: File) -> Container:
+    """A format that is given beats the metadata's."""
+    metadata, stem = _load(meta), meta.path.stem
+    if not (data := _dataset(meta, metadata)):
+        paths = {path: unpacked_path(path) for path in meta.path.parent.iterdir()}
+        others = [path for path, name in paths.items() if name.stem == stem and name.suffix.lower() not in _NOT_SAMPLES]
+        if len(others := [path for path in others if path.is_file()]) != 1:
+            wanted = _dataset_name(metadata) or stem + DATA
+            raise ValueError(f"its samples are missing: put {wanted!r} beside it, or name their file")
+        data = open_file(others[0])
+    return _described(metadata, given, data)
 
 
-def read_pair(meta: Path, given: SampleFormat | None, data: Path | None = None) -> Container | None:
-    """None if the metadata is about another file than `data`. A format that is given beats the metadata's."""
-    metadata = _load(functools.partial(meta.open, "rb"))
-    dataset = metadata["global"].get("core:dataset")
-    named = beside(meta, PureWindowsPath(dataset).name) if isinstance(dataset, str) and dataset else None
-    own = named or beside(meta, meta.stem + DATA)
-    if data and own and not data.samefile(own):
+def read_beside(given: SampleFormat | None, data: File) -> Container | None:
+    """None if there is no metadata, or it is about another file."""
+    if not (meta := data.beside(data.path.stem + META)):
         return None
-    if not (data := data or own):
-        others = [each for each in meta.parent.iterdir() if each.stem == meta.stem and each.is_file()]
-        if len(others := [each for each in others if each.suffix.lower() not in _NOT_SAMPLES]) != 1:
-            wanted = dataset or meta.stem + DATA
-            raise ValueError(f"its samples are missing: put {wanted} beside it, or name their file")
-        data = others[0]
-    return _described(metadata, given, functools.partial(data.open, "rb"), data.stat().st_size)
+    own = _dataset(meta, metadata := _load(meta))
+    if own and own.path.name.lower() != data.path.name.lower() and own.path.resolve() != data.path.resolve():
+        return None
+    return _described(metadata, given, data)
 
 
-def read_archive(path: Path, given: SampleFormat | None) -> Container:
-    """Members are found by their extension, since their names need not be the archive's."""
-    members: dict[str, tuple[Opener, int]] = {}
-    for count, (name, opener, size) in enumerate(_members(path)):
-        if count == _MAX_MEMBERS:
-            raise ValueError(f"the archive has more than {_MAX_MEMBERS:,} members")
-        if not PurePosixPath(name).name.startswith("._"):  # which macOS adds
-            members[name.lower()] = opener, size
-    metas, datas = ([name for name in members if name.endswith(end)] for end in (META, DATA))
-    pairs = [(meta, meta.removesuffix(META) + DATA) for meta in metas if meta.removesuffix(META) + DATA in members]
-    if not (pairs := pairs or (list(zip(metas, datas, strict=True)) if len(metas) == len(datas) == 1 else [])):
-        raise ValueError(f"the archive holds no pair of {META} and {DATA}")
+def read_members(given: SampleFormat | None, members: list[File]) -> Container | None:
+    """None if the archive is of another kind. A lone pair's names need not agree."""
+    metas, datas = (
+        {str(each.path.with_suffix("")).lower(): each for each in members if each.suffix == end} for end in (META, DATA)
+    )
+    pairs = [(meta, datas[stem]) for stem, meta in metas.items() if stem in datas]
+    if not pairs and len(metas) == len(datas) == 1:
+        pairs = list(zip(metas.values(), datas.values(), strict=True))
+    if not pairs:
+        return None
     meta, data = pairs[0]
-    container = _described(_load(members[meta][0]), given, *members[data])
-    if len(pairs) > 1:
-        container.notes.append(f"it holds {len(pairs)} recordings, and {data} is taken; unpack it to get at the others")
+    container = _described(_load(meta), given, data)
+    if (count := len(pairs)) > 1:
+        container.notes.append(f"it holds {count} recordings, and {data.path} is taken; unpack it to get at the others")
     return container
 
 
-def _members(path: Path) -> Iterator[tuple[str, Opener, int]]:
-    @contextmanager
-    def opened(member: zipfile.ZipInfo | tarfile.TarInfo) -> Iterator[Any]:
-        if isinstance(member, zipfile.ZipInfo):
-            with zipfile.ZipFile(path) as zipped, zipped.open(member) as file:
-                yield file
-        else:
-            with tarfile.open(path) as tar:
-                yield tar.extractfile(member)
-
-    if path.suffix.lower() == ".zip":
-        with zipfile.ZipFile(path) as zipped:
-            yield from ((each.filename, functools.partial(opened, each), each.file_size) for each in zipped.infolist())
-        return
-    try:
-        tar = tarfile.open(path)  # noqa: SIM115
-    except tarfile.ReadError:  # its message has a line for each compression that was tried
-        raise ValueError("it is not a tar file, as a SigMF archive is") from None
-    with tar:
-        yield from ((each.name, functools.partial(opened, each), each.size) for each in tar if each.isfile())
+def _dataset_name(metadata: dict[str, Any]) -> str:
+    name = metadata["global"].get("core:dataset")
+    return PureWindowsPath(name).name if isinstance(name, str) else ""
 
 
-def _load(opener: Opener) -> dict[str, Any]:
-    with opener() as file:
-        data = file.read(MAX_METADATA_BYTES + 1)
-    if len(data) > MAX_METADATA_BYTES:
-        raise ValueError(f"its SigMF metadata is longer than the limit of {MAX_METADATA_BYTES // 2**20} MiB")
+def _dataset(meta: File, metadata: dict[str, Any]) -> File | None:
+    return meta.beside(*filter(None, (_dataset_name(metadata), meta.path.stem + DATA)))
+
+
+def _load(meta: File) -> dict[str, Any]:
+    data = meta.read_metadata("SigMF metadata")
+    if data.count(b"{") > MAX_ENTRIES + _OTHER_OBJECTS:  # ahead of parsing, which is what takes time and memory
+        raise ValueError(f"its SigMF metadata has more captures and annotations than the limit of {MAX_ENTRIES:,}")
     try:
         metadata = json.loads(data.decode(json.detect_encoding(data), "replace"))
     except (ValueError, RecursionError) as error:
@@ -109,25 +86,29 @@ def _load(opener: Opener) -> dict[str, Any]:
 
 
 def _number(fields: dict[str, Any], key: str) -> float | None:
-    if (value := fields.get(f"core:{key}")) is None:
+    if (value := fields.get(key)) is None:
         return None
     with suppress(ValueError):
         value = float(value) if isinstance(value, str) else value
-    require(is_number(value, -1e15, 1e15), f"core:{key}", "a number", value)
+    require(is_number(value, -1e15, 1e15), key, "a number", value)
     return float(value)
 
 
 def _whole(fields: dict[str, Any], key: str) -> int:
     value = _number(fields, key) or 0.0
-    require(value >= 0 and value % 1 == 0, f"core:{key}", "a whole number from 0 up", value)
+    require(value >= 0 and value % 1 == 0, key, "a whole number from 0 up", value)
     return int(value)
 
 
-def _datatype(about: dict[str, Any]) -> SampleFormat | None:
+def _sample_format(about: dict[str, Any], given: SampleFormat | None) -> SampleFormat | None:
     try:
-        return SampleFormat.named(str(about["core:datatype"])) if "core:datatype" in about else None
+        found = given or (SampleFormat.named(str(about["core:datatype"])) if "core:datatype" in about else None)
     except ValueError as error:
         raise ValueError(f"its core:datatype {error}, so it needs --format") from None
+    # Whatever its rx_bits, SDRangel fills 24 bits of 32, and all of 16 or 8.
+    if found and (found.kind, found.width) == ("i", 4) and about.keys() & {"sdrangel:rx_bits", "sdrangel:version"}:
+        return found._replace(bits=24)
+    return found
 
 
 def _utc(text: Any) -> float | None:
@@ -139,26 +120,35 @@ def _utc(text: Any) -> float | None:
     return None
 
 
-def _described(metadata: dict[str, Any], given: SampleFormat | None, opener: Opener, size: int) -> Container:
+def _starts(captures: list[dict[str, Any]]) -> list[int]:
+    """SDRangel leaves out a start of 0. Only the first capture can do without one."""
+    for index, capture in enumerate(captures):
+        if index and capture.get("core:sample_start") is None:
+            raise ValueError(f"capture {index} of its SigMF metadata has no core:sample_start")
+    return [_whole(capture, "core:sample_start") for capture in captures]
+
+
+def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File) -> Container:
     about, captures = metadata["global"], metadata.get("captures") or []
     if not (isinstance(captures, list) and all(isinstance(capture, dict) for capture in captures)):
         refuse("captures", "a list of objects", captures)
-    container = Container("the SigMF metadata", opener, Extents())
-    container.format = given or _datatype(about)
-    container.channels = _whole(about, "num_channels") or 1
-    container.sample_rate = _number(about, "sample_rate") or None
+    container = Container("the SigMF metadata", data, _sample_format(about, given))
+    container.channels = _whole(about, "core:num_channels") or 1
+    container.sample_rate = _number(about, "core:sample_rate") or None
+    container.set_rates([_number(capture, "sdrangel:sample_rate") or 0 for capture in captures])
 
-    captures = sorted(captures, key=lambda capture: _whole(capture, "sample_start"))
+    starts = _starts(captures)
     # Indices count from `core:offset`, which some writers forget.
-    first = min(_whole(about, "offset"), _whole(captures[0], "sample_start")) if captures else 0
+    first = min(_whole(about, "core:offset"), *starts) if captures else 0
     frame_size = container.channels * (container.format.size if container.format else 1)
-    offset, end = 0, size - _whole(about, "trailing_bytes")
-    for capture in captures:
-        sample = _whole(capture, "sample_start") - first
-        container.tunings.append(Tuning(sample, _number(capture, "frequency"), _utc(capture.get("core:datetime"))))
-        if header := _whole(capture, "header_bytes"):
-            length = min(sample * frame_size - container.extents.size, end - offset)
-            container.extents.add(offset, length)
+    offset, end = 0, data.size - _whole(about, "core:trailing_bytes")
+    container.extents = extents = Extents()
+    for start, capture in sorted(zip(starts, captures, strict=True), key=lambda pair: pair[0]):
+        sample = start - first
+        container.tunings.append(Tuning(sample, _number(capture, "core:frequency"), _utc(capture.get("core:datetime"))))
+        if header := _whole(capture, "core:header_bytes"):
+            length = min(sample * frame_size - extents.size, end - offset)
+            extents.add(offset, length)
             offset += max(0, length) + header
-    container.extents.add(offset, end - offset)
+    extents.add(offset, end - offset)
     return container

@@ -1,16 +1,16 @@
 """WAV and RF64. Libraries skip the chunk that has the centre frequency, and misread unfinished and KiwiSDR's files."""
 
-import io
 import re
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .container import Container, Extents, Opener, Tuning
+from .container import SHORTER, Container, Extents, Tuning
+from .file import File, in_memory
 from .pipe import Pipe
 from .sample_format import SampleFormat
 
-MAGICS = (b"RIFF", b"RF64", b"BW64")
+MAGIC = rb"RIFF|RF64|BW64"
 HEADER = "the WAV header"
 
 _INTEGER, _FLOAT, _EXTENSIBLE = 1, 3, 0xFFFE
@@ -22,9 +22,10 @@ _TAGS = (b"ID3", b"TAG")  # which music players append outside of any chunk
 _CHUNK_ID = re.compile(rb"[A-Za-z_][\w ]{3}")
 
 
-def read_wav(opener: Opener, size: int) -> Container:
-    container = Container(HEADER, opener, Extents())
-    with opener() as file:
+def read_wav(wav: File) -> Container:
+    container, size = Container(HEADER, wav), wav.size
+    container.extents = Extents()
+    with wav.open() as file:
         if file.read(12)[8:] != b"WAVE":
             raise ValueError("it begins like a WAV file, but is none")
         has_data = False
@@ -50,7 +51,7 @@ def read_piped_wav(pipe: Pipe) -> tuple[Pipe, Container]:
     if length == _UNKNOWN_SIZE:
         length = int.from_bytes(header[28:36], "little") if header[12:16] == b"ds64" else 0
     header += start[:4] + bytes(4)
-    container = read_wav(lambda: io.BytesIO(header), len(header))
+    container = read_wav(in_memory(header))
     return Pipe(_piped_samples(pipe, length)), container
 
 
@@ -72,6 +73,8 @@ def _piped_samples(pipe: Pipe, length: int) -> Iterator[bytes]:
 
 def _chunk_at(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int] | None:
     """Its name and stated length, if there is one."""
+    if offset + 8 > size:
+        return None
     file.seek(offset)
     if len(start := file.read(8)) < 8:
         return None
@@ -83,8 +86,9 @@ def _chunk_at(file: BinaryIO, offset: int, size: int) -> tuple[bytes, int] | Non
 def _chunks(file: BinaryIO, size: int, notes: list[str]) -> Iterator[tuple[bytes, int, int]]:
     """Each one's name, offset and true length."""
     offset, long_length, others = 12, None, 0
-    while others < _MAX_OTHER_CHUNKS and (chunk := _chunk_at(file, offset, size)):
-        (name, length), offset = chunk, offset + 8
+    following = None  # kept, so as not to step back for it
+    while others < _MAX_OTHER_CHUNKS and (chunk := following or _chunk_at(file, offset, size)):
+        (name, length), offset, following = chunk, offset + 8, None
         others = 0 if name == b"data" and length else others + 1
         if name == b"ds64":
             long_length = int.from_bytes(file.read(16)[8:], "little")
@@ -92,9 +96,9 @@ def _chunks(file: BinaryIO, size: int, notes: list[str]) -> Iterator[tuple[bytes
             length = long_length if length == _UNKNOWN_SIZE and long_length is not None else length
             end = offset + length + length % 2
             if offset + length > size:
-                notes += ["it is shorter than its header says, and is read to its end"] * (length != _UNKNOWN_SIZE)
+                notes += [SHORTER] * (length != _UNKNOWN_SIZE)
             # An interrupted recorder leaves the size at 0 or behind the truth, and past 4 GB it may wrap.
-            elif end + 8 <= size and not _chunk_at(file, end, size) and not _is_tag(file, end):
+            elif end + 8 <= size and not (following := _chunk_at(file, end, size)) and not _is_tag(file, end):
                 notes.append("its header was never finished, so it is read to its end")
                 length = size
         yield name, offset, min(length, size - offset)

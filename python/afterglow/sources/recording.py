@@ -18,6 +18,7 @@ from ..core.samples import SampleBlock
 from ..formats import wav
 from ..formats.container import Tuning
 from ..formats.detect import detect, detect_pipe, open_pipe
+from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
@@ -41,13 +42,15 @@ class Recording:
         with self._named_errors():
             pipe = open_pipe(path)
             self._pipe, container = detect_pipe(pipe) if pipe else (None, detect(path, flags.format))
-            self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, read_name(path.name))
+            name = read_name(unpacked_path(path).name)
+            self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, name)
             self._container, self.notes = container, notes + container.notes
             if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
                 values = container.channels * (1 + container.format.is_complex)
                 container.channels = max(1, values // (1 + self.format.is_complex))
             self._frame_size = container.channels * self.format.size
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
+            self.notes += container.file.notes
             self._check()
 
     @contextmanager
@@ -101,15 +104,14 @@ class Recording:
         data, decoded = np.empty(max_samples * self._frame_size, np.uint8), np.empty(max_samples, np.complex64)
         sample, tuning = 0 if self._pipe else start, None
         end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
-        with self._named_errors(), self._container.open() as file:
+        with self._named_errors(), self._container.file.open() as file:
             while sample < end:
                 index = self._next_tuning(sample)
                 ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
                 until = min(sample + max_samples, end, *ahead, start if sample < start else end)
                 size = (until - sample) * self._frame_size
                 if not self._pipe:
-                    # Only batch work widens, and only that is soon done with a block.
-                    block = self._read(file, sample * self._frame_size, data[:size], may_map=widen is not None)
+                    block = self._read(file, sample * self._frame_size, data[:size])
                 elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
                     block = np.frombuffer(arrived, np.uint8)
                 else:
@@ -124,10 +126,11 @@ class Recording:
                     yield SampleBlock(samples, sample, self.sample_rate, tuning.center, self.utc_at(sample))
                 sample += len(block) // self._frame_size
 
-    def _read(self, file: Any, position: int, into: np.ndarray, may_map: bool) -> np.ndarray:
-        if may_map and (mapped := self._container.extents.mapped(file, position, len(into))):
-            return np.frombuffer(mapped, np.uint8)
-        self._container.extents.read(file, position, into.data)
+    def _read(self, file: Any, position: int, into: np.ndarray) -> np.ndarray:
+        try:
+            self._container.extents.read(file, position, into.data)
+        finally:  # a change to the file is the cause of any other error
+            self._container.file.check()
         return into
 
     def _note_rest(self, pipe: Pipe) -> None:
@@ -152,5 +155,5 @@ class Recording:
         if left:
             self._note_rest(pipe)
         self._pipe, self.samples = None, file.tell() // self._frame_size
-        self._container.open = lambda: nullcontext(file)
+        self._container.file = File(Path(), lambda: nullcontext(file), file.tell)
         self._container.extents.add(0, file.tell())

@@ -1,0 +1,32 @@
+"""PortaPack's captures: bare samples in a .C16 or .C8 file, and their rate and centre in a .TXT file."""
+
+import re
+
+from .container import Container, Tuning
+from .file import File
+from .sample_format import SampleFormat
+
+MAGIC = rb"(?:\xef\xbb\xbf)?(?:center_frequency|sample_rate) *="  # of the .TXT
+
+_SUFFIXES = (".C16", ".C8")
+_MAX_TEXT_BYTES = 2**16
+
+
+def read_text(text: File) -> Container:
+    if not (data := text.beside(*(text.path.stem + end for end in _SUFFIXES))):
+        raise ValueError(f"it describes a PortaPack capture; put {text.path.stem}.C16 beside it")
+    return _described(data, text)
+
+
+def read_beside(data: File) -> Container | None:
+    text = data.beside(data.path.stem + ".TXT") if data.suffix.upper() in _SUFFIXES else None
+    return _described(data, text) if text else None
+
+
+def _described(data: File, text: File) -> Container:
+    lines = text.read(0, _MAX_TEXT_BYTES).decode("utf-8-sig", "replace")
+    values = {key: float(value) for key, value in re.findall(r"(?m)^ *(\w+) *= *(\d{1,15}(?:\.\d*)?)[ \t\r]*$", lines)}
+    container = Container("PortaPack's .TXT", data, SampleFormat.named(data.suffix[1:]))
+    container.sample_rate = values.get("sample_rate") or None
+    container.tunings = [Tuning(0, values.get("center_frequency"))]
+    return container
