@@ -152,8 +152,8 @@ def test_regular_chunks_take_no_memory():
     assert (extents.size, len(extents._runs)) == (40_000, 1)
 
 
-def file_meta(path, detached, shorts=False):
-    tags = [rx_time(0, 1_800_000_000, 0.5), tag(0, "rx_freq", pmt.from_double(1e8))]
+def file_meta(path, detached, shorts=False, more_tags=()):
+    tags = [rx_time(0, 1_800_000_000, 0.5), tag(0, "rx_freq", pmt.from_double(1e8)), *more_tags]
     tags.append(tag(2100, "rx_freq", pmt.from_long(2_000_000)))
     source = blocks.vector_source_c(SAMPLES.tolist(), False, 1, tags)
     size, kind = 8, blocks.GR_FILE_FLOAT
@@ -178,6 +178,12 @@ def test_gnu_radios_file_meta_sink(tmp_path, detached, shorts):
     assert recording.utc_at(0) == 1_800_000_000.5
     if detached:
         check(tmp_path / "a.cf32.hdr", center=1e8)
+
+
+def test_a_new_time_in_a_file_meta_sinks_file_begins_a_capture(tmp_path):
+    recording = check(file_meta(tmp_path / "a.dat", False, more_tags=[rx_time(1500, 1_800_000_007, 0.25)]), center=1e8)
+    assert [tuning[:2] for tuning in recording.tunings] == [(0, 1e8), (1500, 1e8), (2100, 2e6)]
+    assert recording.utc_at(1500) == 1_800_000_007.25
 
 
 def test_a_file_meta_sink_that_was_killed(tmp_path):
@@ -220,6 +226,14 @@ def test_captures_of_different_rates_need_the_flag(tmp_path):
     with pytest.raises(ValueError, match="changes on the way, from 2 MS/s to 1 MS/s; pass --capture"):
         read(meta := write(tmp_path / "a.sigmf-meta", metadata(captures)))
     check(meta, 1e6, note="changes on the way", sample_rate=1e6)
+
+
+@pytest.mark.parametrize("time", ["T09:30:00+0130", " 07:00:00.0-01", "t08:00:00z", "T08:00:00 UTC", " at eight"])
+def test_a_date_is_read_or_mentioned(tmp_path, time):
+    write(tmp_path / "a.sigmf-data", CI16)
+    meta = write(tmp_path / "a.sigmf-meta", metadata([{"core:datetime": "2027-01-15" + time}]))
+    note, utc = ("no ISO 8601 time", None) if "eight" in time else (None, 1_800_000_000)
+    assert check(meta, note=note).utc_at(0) == utc
 
 
 def test_a_later_capture_needs_its_start(tmp_path):

@@ -12,6 +12,7 @@ from .sample_format import SampleFormat
 
 _FIXED_BYTES = 149  # then come the stream's other tags
 _MAX_HEADER_BYTES = 2**20
+_TIME_ROUNDING = 1e-6  # seconds, of a date in a float
 _RATE_CHANGES = "its sample rate changes on the way, and the first is taken throughout"
 _LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
 _TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
@@ -95,7 +96,16 @@ def _read_header(header: bytes, container: Container) -> None:
     elif rate != container.sample_rate and _RATE_CHANGES not in container.notes:
         container.notes.append(_RATE_CHANGES)
 
-    if not container.tunings or center not in (None, container.tunings[-1].center):
-        seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
-        utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
-        container.tunings.append(Tuning(container.extents.size // container.format.size, center, utc))
+    seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
+    utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
+    tuning = Tuning(container.extents.size // container.format.size, center, utc)
+    last = container.tunings[-1] if container.tunings else None
+    if last is None or center not in (None, last.center) or _jumps(last, tuning, rate):
+        container.tunings.append(tuning)
+
+
+def _jumps(last: Tuning, tuning: Tuning, rate: float | None) -> bool:
+    """Every header has a time. It follows from the one before, unless the radio lost samples and tagged a new one."""
+    if last.utc is None or tuning.utc is None or not rate:
+        return False
+    return abs(tuning.utc - last.utc - (tuning.sample - last.sample) / rate) > _TIME_ROUNDING + 1 / rate

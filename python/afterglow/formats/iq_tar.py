@@ -35,7 +35,7 @@ def read_members(members: list[File]) -> Container | None:
         container.take(0, samples * container.channels * sample_format.size)
     centers = (_number(element) for element in root.iterfind("UserData//CenterFrequency"))
     container.tunings = [Tuning(0, next(filter(None, centers), None))]  # its DateTime is local
-    container.notes.append("its samples are in volts, so 0 dBFS is 1 V; --level-offset 13.01 gives dBm into 50 ohms")
+    container.notes.append("its samples are in volts, so 0 dBFS stands for 1 V")
     return container
 
 

@@ -112,10 +112,10 @@ def _sample_format(about: dict[str, Any], given: SampleFormat | None) -> SampleF
 
 
 def _utc(text: Any) -> float | None:
-    """Python 3.10 reads neither a Z nor nanoseconds."""
-    if match := re.fullmatch(r"(.{19})(\.\d+)?(?:Z|([-+]\d\d:\d\d))?", str(text)):
+    """Python 3.10 reads neither a Z, nanoseconds, nor an offset without a colon."""
+    if match := re.fullmatch(r"(.{19})(\.\d+)? ?(?:[Zz]|UTC|([-+]\d\d):?(\d\d)?)?", str(text).strip()):
         with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(match[1] + (match[3] or ""))
+            moment = datetime.fromisoformat(match[1] + (f"{match[3]}:{match[4] or '00'}" if match[3] else ""))
             return moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() + float(match[2] or 0)
     return None
 
@@ -145,7 +145,10 @@ def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File)
     container.extents = extents = Extents()
     for start, capture in sorted(zip(starts, captures, strict=True), key=lambda pair: pair[0]):
         sample = start - first
-        container.tunings.append(Tuning(sample, _number(capture, "core:frequency"), _utc(capture.get("core:datetime"))))
+        utc = _utc(date) if (date := capture.get("core:datetime")) else None
+        if date and utc is None and not container.notes:
+            container.notes.append(f"its core:datetime {str(date)[:40]!r} is no ISO 8601 time, and is left aside")
+        container.tunings.append(Tuning(sample, _number(capture, "core:frequency"), utc))
         if header := _whole(capture, "core:header_bytes"):
             length = min(sample * frame_size - extents.size, end - offset)
             extents.add(offset, length)
