@@ -38,7 +38,7 @@ def _tags(file: File) -> tuple[dict[str, str], dict[str, tuple[int, int]]]:
     """The text of some, and the offset and length of the others. They end where anything else follows."""
     texts: dict[str, str] = {}
     pieces: dict[str, tuple[int, int]] = {}
-    offset, data = 0, b""  # what has been read from there on
+    offset, data = 0, bytearray()  # what has been read from there on
     with file.open() as stream:
         for _ in range(_MAX_TAGS):
             while not (match := _TAG.match(data)):
@@ -55,7 +55,8 @@ def _tags(file: File) -> tuple[dict[str, str], dict[str, tuple[int, int]]]:
                 length += int(match[2])
             else:
                 texts[match[3].decode("latin-1").strip().upper()] = match[4].decode("latin-1").strip()
-            offset, data = offset + length, data[length:]
+            offset += length
+            del data[:length]
     raise ValueError(f"its Rohde & Schwarz header has more than {_MAX_TAGS:,} tags")
 
 

@@ -1,13 +1,15 @@
 """A recording, whatever its kind: what is known of it, from where, and its samples."""
 
 import bisect
+import itertools
 import lzma
 import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -101,17 +103,15 @@ class Recording:
         A pipe can be read once, and gives empty blocks while it is silent.
         """
         max_samples = max(1, min(max_samples, _MAX_BLOCK_BYTES // self._frame_size))
-        data, decoded = np.empty(max_samples * self._frame_size, np.uint8), np.empty(max_samples, np.complex64)
+        decoded = np.empty(max_samples, np.complex64)
         sample, tuning = 0 if self._pipe else start, None
         end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
-        with self._named_errors(), self._container.file.open() as file:
+        with self._named_errors(), closing(self._reads(start, end, max_samples)) as reads:
             while sample < end:
                 index = self._next_tuning(sample)
-                ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
-                until = min(sample + max_samples, end, *ahead, start if sample < start else end)
-                size = (until - sample) * self._frame_size
+                size = (min(sample + max_samples, end, start if sample < start else end) - sample) * self._frame_size
                 if not self._pipe:
-                    block = self._read(file, sample * self._frame_size, data[:size])
+                    block = next(reads)
                 elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
                     block = np.frombuffer(arrived, np.uint8)
                 else:
@@ -125,6 +125,21 @@ class Recording:
                     samples = self._decode(block, decoded, widen)
                     yield SampleBlock(samples, sample, self.sample_rate, tuning.center, self.utc_at(sample))
                 sample += len(block) // self._frame_size
+
+    def _reads(self, start: int, end: int, max_samples: int) -> Generator[np.ndarray, None, None]:
+        """The bytes of each block of a file. The next is read meanwhile, so that analysis need not wait for it."""
+        cuts = [start, *(tuning.sample for tuning in self.tunings if start < tuning.sample < end), end]
+        buffers = itertools.cycle(np.empty((2, max_samples * self._frame_size), np.uint8))
+        with self._container.file.open() as file, ThreadPoolExecutor(1, "afterglow reader") as reader:
+            pending = None
+            for first, last in itertools.pairwise(cuts):
+                for sample in range(first, last, max_samples):
+                    into = next(buffers)[: (last - sample) * self._frame_size]
+                    ready, pending = pending, reader.submit(self._read, file, sample * self._frame_size, into)
+                    if ready:
+                        yield ready.result()
+            if pending:
+                yield pending.result()
 
     def _read(self, file: Any, position: int, into: np.ndarray) -> np.ndarray:
         try:
