@@ -3,16 +3,16 @@
 The few numbers that matter are picked out by their keys. `pmt` would trust the lengths in a damaged header.
 """
 
-import functools
 import struct
-from pathlib import Path
 
 from ..core.quantities import MIN_DATE
-from .container import Container, Extents, Tuning
+from .container import SHORTER, Container, Extents, Tuning
+from .file import File
 from .sample_format import SampleFormat
 
 _FIXED_BYTES = 149  # then come the stream's other tags
 _MAX_HEADER_BYTES = 2**20
+_TIME_ROUNDING = 1e-6  # seconds, of a date in a float
 _RATE_CHANGES = "its sample rate changes on the way, and the first is taken throughout"
 _LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
 _TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
@@ -22,11 +22,27 @@ def is_header(head: bytes) -> bool:
     return head[:1] in (b"\x07", b"\x09") and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
 
 
-def read_file_meta(path: Path, detached: Path | None) -> Container:
-    container = Container("GNU Radio's header", functools.partial(path.open, "rb"), Extents())
-    size, place, offset = path.stat().st_size, 0, 0  # the last two: of the next header, and the next samples
-    with (detached or path).open("rb") as headers:
-        while len(header := headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+def read_headers(file: File) -> Container:
+    if file.suffix != ".hdr":
+        return _read(file, None)
+    if not (data := file.beside(file.path.stem)):
+        raise ValueError(f"it holds GNU Radio's headers alone; put {file.path.stem} beside it")
+    return _read(data, file)
+
+
+def read_beside(data: File) -> Container | None:
+    headers = data.beside(data.path.name + ".hdr")
+    return _read(data, headers) if headers and headers.head else None
+
+
+def _read(data: File, detached: File | None) -> Container:
+    container = Container("GNU Radio's header", data)
+    container.extents = Extents()
+    size, place, offset = data.size, 0, 0  # the last two: of the next header, and the next samples
+    following = b""  # kept, so as not to step back for it
+    with (detached or data).open() as headers:
+        while len(header := following or headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
+            following = b""
             header_length, length = _number(header, "strt"), _number(header, "bytes")
             if not (is_header(header) and header_length and _FIXED_BYTES <= header_length <= _MAX_HEADER_BYTES):
                 raise ValueError(f"its GNU Radio header at byte {place:,} is damaged")
@@ -34,16 +50,17 @@ def read_file_meta(path: Path, detached: Path | None) -> Container:
             place += int(header_length)
             offset = offset if detached else place
             if not (isinstance(length, int) and 0 <= length <= size - offset):
-                container.notes.append("it is shorter than its header says, and is read to its end")
+                container.notes.append(SHORTER)
                 length = size
-            elif not length and offset < size and not is_header(headers.read(_FIXED_BYTES)):
+            elif not length and offset < size and not is_header(following := headers.read(_FIXED_BYTES)):
                 container.notes.append("its last header was never finished, so it is read to its end")
                 length = size
             container.extents.add(offset, min(length, size - offset))
             offset += length
             if offset >= size:
                 break
-            headers.seek(place := place if detached else offset)
+            place = place if detached else offset
+            headers.seek(place + len(following))
     if detached and offset < size:
         container.notes.append("its headers end early, so the last one is taken for the rest")
         container.extents.add(offset, size - offset)
@@ -79,7 +96,16 @@ def _read_header(header: bytes, container: Container) -> None:
     elif rate != container.sample_rate and _RATE_CHANGES not in container.notes:
         container.notes.append(_RATE_CHANGES)
 
-    if not container.tunings or center not in (None, container.tunings[-1].center):
-        seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
-        utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
-        container.tunings.append(Tuning(container.extents.size // container.format.size, center, utc))
+    seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
+    utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
+    tuning = Tuning(container.extents.size // container.format.size, center, utc)
+    last = container.tunings[-1] if container.tunings else None
+    if last is None or center not in (None, last.center) or _jumps(last, tuning, rate):
+        container.tunings.append(tuning)
+
+
+def _jumps(last: Tuning, tuning: Tuning, rate: float | None) -> bool:
+    """Every header has a time. It follows from the one before, unless the radio lost samples and tagged a new one."""
+    if last.utc is None or tuning.utc is None or not rate:
+        return False
+    return abs(tuning.utc - last.utc - (tuning.sample - last.sample) / rate) > _TIME_ROUNDING + 1 / rate

@@ -1,13 +1,15 @@
 """A recording, whatever its kind: what is known of it, from where, and its samples."""
 
 import bisect
+import itertools
 import lzma
 import os
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from ..core.samples import SampleBlock
 from ..formats import wav
 from ..formats.container import Tuning
 from ..formats.detect import detect, detect_pipe, open_pipe
+from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
@@ -42,13 +45,15 @@ class Recording:
         with self._named_errors():
             pipe = open_pipe(path)
             self._pipe, container = detect_pipe(pipe) if pipe else (None, detect(path, flags.format))
-            self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, read_name(path.name))
+            name = read_name(unpacked_path(path).name)
+            self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, name)
             self._container, self.notes = container, notes + container.notes
             if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
                 values = container.channels * (1 + container.format.is_complex)
                 container.channels = max(1, values // (1 + self.format.is_complex))
             self._frame_size = container.channels * self.format.size
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
+            self.notes += container.file.notes
             self._check()
             self.timeline = Timeline(self.tunings, self.sample_rate)
 
@@ -100,18 +105,15 @@ class Recording:
         A pipe can be read once, and gives empty blocks while it is silent.
         """
         max_samples = max(1, min(max_samples, _MAX_BLOCK_BYTES // self._frame_size))
-        data, decoded = np.empty(max_samples * self._frame_size, np.uint8), np.empty(max_samples, np.complex64)
+        decoded = np.empty(max_samples, np.complex64)
         sample, tuning = 0 if self._pipe else start, None
         end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
-        with self._named_errors(), self._container.open() as file:
+        with self._named_errors(), closing(self._reads(start, end, max_samples)) as reads:
             while sample < end:
                 index = self._next_tuning(sample)
-                ahead = [tuning.sample for tuning in self.tunings[index : index + 1]]
-                until = min(sample + max_samples, end, *ahead, start if sample < start else end)
-                size = (until - sample) * self._frame_size
+                size = (min(sample + max_samples, end, start if sample < start else end) - sample) * self._frame_size
                 if not self._pipe:
-                    # Only batch work widens, and only that is soon done with a block.
-                    block = self._read(file, sample * self._frame_size, data[:size], may_map=widen is not None)
+                    block = next(reads)
                 elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
                     block = np.frombuffer(arrived, np.uint8)
                 else:
@@ -128,10 +130,26 @@ class Recording:
                     yield SampleBlock(self._decode(block, decoded, widen), *about)
                 sample += len(block) // self._frame_size
 
-    def _read(self, file: Any, position: int, into: np.ndarray, may_map: bool) -> np.ndarray:
-        if may_map and (mapped := self._container.extents.mapped(file, position, len(into))):
-            return np.frombuffer(mapped, np.uint8)
-        self._container.extents.read(file, position, into.data)
+    def _reads(self, start: int, end: int, max_samples: int) -> Generator[np.ndarray, None, None]:
+        """The bytes of each block of a file. The next is read meanwhile, so that analysis need not wait for it."""
+        cuts = [start, *(tuning.sample for tuning in self.tunings if start < tuning.sample < end), end]
+        buffers = itertools.cycle(np.empty((2, max_samples * self._frame_size), np.uint8))
+        with self._container.file.open() as file, ThreadPoolExecutor(1, "afterglow reader") as reader:
+            pending = None
+            for first, last in itertools.pairwise(cuts):
+                for sample in range(first, last, max_samples):
+                    into = next(buffers)[: (last - sample) * self._frame_size]
+                    ready, pending = pending, reader.submit(self._read, file, sample * self._frame_size, into)
+                    if ready:
+                        yield ready.result()
+            if pending:
+                yield pending.result()
+
+    def _read(self, file: Any, position: int, into: np.ndarray) -> np.ndarray:
+        try:
+            self._container.extents.read(file, position, into.data)
+        finally:  # a change to the file is the cause of any other error
+            self._container.file.check()
         return into
 
     def _note_rest(self, pipe: Pipe) -> None:
@@ -156,5 +174,5 @@ class Recording:
         if left:
             self._note_rest(pipe)
         self._pipe, self.samples = None, file.tell() // self._frame_size
-        self._container.open = lambda: nullcontext(file)
+        self._container.file = File(Path(), lambda: nullcontext(file), file.tell)
         self._container.extents.add(0, file.tell())
