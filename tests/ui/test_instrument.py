@@ -175,13 +175,13 @@ def test_the_zoom_pane(bench):
     shown.play(tone(500_000, 0.0625))
     shown.press(Qt.Key.Key_Z, Qt.Key.Key_D, Qt.Key.Key_D, Qt.Key.Key_S)
     pane = shown.widget.zoom_waterfall
-    assert (shown.widget.spectrum.viewport.span, pane.viewport.span) == approx((1e6, 0.2e6 / 1.5))
+    assert (shown.widget.spectrum.viewport.span, pane.viewport.span) == approx((1e6, 0.1e6))
     across = np.nonzero(waterfall_levels(pane) > -0.5)[1].mean() / pane.plot.width()
     assert across == approx(0.5 + 13e3 / pane.viewport.span, abs=0.01)
     QTest.mouseDClick(pane, Qt.MouseButton.LeftButton, pos=at(pane, across))
     assert picked == approx([62.5e3], abs=600)
     marked = (plot_of(shown.widget.spectrum)[-2] == theme.ZOOM_BAND.getRgb()[:3]).all(axis=1)
-    assert marked.mean() == approx(0.2 / 1.5, abs=0.01)
+    assert marked.mean() == approx(0.1, abs=0.01)
 
 
 @pytest.mark.parametrize("name", COLOURS)

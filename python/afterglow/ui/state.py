@@ -14,10 +14,11 @@ from .link import DisplayLink
 from .qt import QObject, Signal
 from .ticks import Tick, age_ticks, time_ticks
 from .trigger_state import TriggerState
-from .viewport import DIVISION_STEPS, Viewport, automatic_scale
+from .viewport import Viewport, automatic_scale
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 _MIN_CONTRAST = 0.1  # of the scale
+_DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 20.0)  # dB, as in gr-fosphor
 
 
 class DisplayState(QObject):
@@ -91,7 +92,7 @@ class DisplayState(QObject):
 
     def step_division(self, direction: int) -> None:
         step = self.settings.db_per_div
-        further = [other for other in DIVISION_STEPS[::direction] if (other - step) * direction > 0]
+        further = [other for other in _DIVISION_STEPS[::direction] if (other - step) * direction > 0]
         self.configure(db_per_div=further[0] if further else step)
 
     def fit_scale(self) -> None:

@@ -11,6 +11,7 @@ from ..config import COLOURS, Zoom
 from ..state import DisplayState
 
 _ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
+_PANE_ZOOM = 2.0  # as in gr-fosphor
 
 
 class Action(NamedTuple):
@@ -58,6 +59,15 @@ def _tool(text: str, key: str, tool: str) -> Action:
     return Action("Trigger", text, key, lambda s: s.triggering.toggle_tool(tool), lambda s: s.triggering.tool == tool)
 
 
+def _zoom(state: DisplayState, direction: int) -> None:
+    state.scale_zoom((_PANE_ZOOM if state.config.pane_shown else _ZOOM) ** direction)
+
+
+def _for_zoom_pane(name: str) -> Action:
+    """That action, but nothing while the zoom pane is hidden."""
+    return Action("-", "", "", lambda s: s.config.pane_shown and (run := ACTIONS[name].run) and run(s))
+
+
 def _seconds(*times: float) -> dict[float, str]:
     return {time: f"{time:g} s" if time < math.inf else "Infinite" for time in times}
 
@@ -70,7 +80,7 @@ _SHARES = {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
 _NO_MARKS = {"markers": (), "band": None}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
-ACTIONS = {
+ACTIONS: dict[str, Action] = {
     "fit": Action("", "Auto", "R", DisplayState.fit_scale),
     "clear": Action("", "Clear", "C", DisplayState.clear),
     "freeze": Action("", "Freeze", "Space", DisplayState.toggle_freeze, lambda s: s.frozen),
@@ -108,14 +118,11 @@ ACTIONS = {
     "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: s.step_reference(1)),
     "finer": Action("View/Scale", "Fewer dB per division", "Left", lambda s: s.step_division(-1)),
     "coarser": Action("View/Scale", "More dB per division", "Right", lambda s: s.step_division(1)),
-    "narrower": Action("View/Zoom", "Zoom in", "S", lambda s: s.scale_zoom(1 / _ZOOM)),
-    "wider": Action("View/Zoom", "Zoom out", "W", lambda s: s.scale_zoom(_ZOOM)),
+    "narrower": Action("View/Zoom", "Zoom in", "S", lambda s: _zoom(s, -1)),
+    "wider": Action("View/Zoom", "Zoom out", "W", lambda s: _zoom(s, 1)),
     "left": Action("View/Zoom", "Pan left", "A", lambda s: s.pan(-_PAN)),
     "right": Action("View/Zoom", "Pan right", "D", lambda s: s.pan(_PAN)),
-    "pane_narrower": Action("-", "", "", lambda s: s.scale_zoom(1 / _ZOOM, field="pane_zoom")),
-    "pane_wider": Action("-", "", "", lambda s: s.scale_zoom(_ZOOM, field="pane_zoom")),
-    "pane_left": Action("-", "", "", lambda s: s.pan(-_PAN, "pane_zoom")),
-    "pane_right": Action("-", "", "", lambda s: s.pan(_PAN, "pane_zoom")),
+    **{f"pane_{name}": _for_zoom_pane(name) for name in ("narrower", "wider", "left", "right")},
     **_CONFIG.choices("View/Colours", "colours", _COLOURS),
     "more_contrast": Action("View/Contrast", "More contrast", "]", lambda s: s.step_contrast(_CONTRAST, -_CONTRAST)),
     "less_contrast": Action("View/Contrast", "Less contrast", "[", lambda s: s.step_contrast(-_CONTRAST, _CONTRAST)),
