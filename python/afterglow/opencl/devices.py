@@ -10,7 +10,7 @@ ENVIRONMENT_VARIABLE = "AFTERGLOW_DEVICE"
 
 _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
-    "(Debian: apt install pocl-opencl-icd; conda: conda install pocl)."
+    "(Debian: apt install pocl-opencl-icd; conda: conda install -c conda-forge pocl)."
 )
 _MIN_LOCAL_MEMORY = 32 * 1024
 _MIN_WORK_GROUP = 256
@@ -54,7 +54,7 @@ def list_platforms() -> list[Platform]:
     except (ImportError, OSError) as error:
         raise DeviceError(
             f"pyopencl cannot be imported ({error}). "
-            "Install it (Debian: apt install python3-pyopencl; conda: conda install pyopencl)."
+            "Install it (Debian: apt install python3-pyopencl; conda: conda install -c conda-forge pyopencl)."
         ) from error
 
     with driver_lock:
@@ -104,7 +104,8 @@ def _problem(handle: Any, shape: str) -> str | None:
     if not handle.compiler_available:
         return "its driver has no compiler"
     if re.match(r"OpenCL C 1\.[01]\b", handle.opencl_c_version):
-        return f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed"
+        advice = " (Mesa's Clover has no more; AMD cards need ROCm or Rusticl)" * ("Clover" in handle.platform.name)
+        return f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed{advice}"
     if shape == "gpu" and handle.local_mem_size < _MIN_LOCAL_MEMORY:
         return f"it has {handle.local_mem_size} bytes of local memory, and {_MIN_LOCAL_MEMORY} are needed"
     if shape == "gpu" and handle.max_work_group_size < _MIN_WORK_GROUP:
