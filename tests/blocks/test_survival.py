@@ -7,7 +7,7 @@ import textwrap
 import time
 
 import pytest
-from support import environment, script
+from support import environment, run, script
 
 PRELUDE = """
 import gc, threading, time
@@ -76,6 +76,32 @@ def test_exit_while_running(source):
         flowgraph.start()
         time.sleep(0.3)
     """)
+
+
+@pytest.mark.parametrize("interrupted", [False, True])
+def test_exit_while_a_slow_disk_takes_a_capture(interrupted, tmp_path):
+    source = f"""
+        import os, signal
+        from support import flat
+        from gnuradio.afterglow.blocks import lifetime
+        lifetime._EXIT_SECONDS = 0.5
+
+        def slow_sync(_):
+            time.sleep(1.5)
+            while {interrupted}:
+                os.kill(os.getpid(), signal.SIGTERM)
+                time.sleep(0.5)
+
+        os.fsync = slow_sync
+        sink, flowgraph = afterglow.sink_c(1e6, trigger=flat(-30, post=60, directory=".")), gr.top_block()
+        flowgraph.connect(blocks.vector_source_c(tone(4096, 0.25).tolist(), True), blocks.throttle(8, 1e6), sink)
+        flowgraph.start()
+        wait_until(lambda: sink.frame().spectra)
+    """
+    result = run(sys.executable, "-c", PRELUDE + textwrap.dedent(source), cwd=tmp_path)
+    assert result.returncode in (0, -signal.SIGTERM * interrupted) and "Traceback" not in result.stderr
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".sigmf-data", ".sigmf-meta"] * (not interrupted)
+    assert ("events lost, with their captures: 1" in result.stderr) == interrupted
 
 
 def test_the_script_drops_a_running_flowgraph():

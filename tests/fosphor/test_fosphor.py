@@ -13,9 +13,10 @@ import pmt
 import pytest
 from gnuradio import blocks, gr
 from gnuradio.afterglow import fosphor
-from gnuradio.afterglow.ui.qt import QWidget
+from gnuradio.afterglow.ui.qt import Qt, QWidget
 from gnuradio.fft import window
 from PyQt5 import sip
+from PyQt5.QtTest import QTest
 from pytest import approx
 from screen import at
 from streams import tag
@@ -102,7 +103,7 @@ def test_actions(application):
     assert (
         config.pane_shown
         and config.split > 0.6
-        and (config.pane_zoom.start, config.pane_zoom.width) == approx((0.3875, 0.3))
+        and (config.pane_zoom.start, config.pane_zoom.width) == approx((0.35, 0.4))
     )
 
     application.processEvents()
@@ -111,6 +112,69 @@ def test_actions(application):
     wait_until(lambda: picked, step=application.processEvents)
     assert picked == approx([100.25e6], abs=3e3)
     widget.close()
+
+
+# As in Debian 12's gr-fosphor: each action in the order of its value, its key, and what it changes after ZOOM_TOGGLE.
+ACTIONS = [
+    ("DB_PER_DIV_UP", "Right", {"db_per_div": 20}),
+    ("DB_PER_DIV_DOWN", "Left", {"db_per_div": 5}),
+    ("REF_UP", "Down", {"reference_level": 10}),
+    ("REF_DOWN", "Up", {"reference_level": -10}),
+    ("ZOOM_TOGGLE", "Z", {"shown": False}),
+    ("ZOOM_WIDTH_UP", "W", {"width": 0.4}),
+    ("ZOOM_WIDTH_DOWN", "S", {"width": 0.1}),
+    ("ZOOM_CENTER_UP", "D", {"center": 0.525}),
+    ("ZOOM_CENTER_DOWN", "A", {"center": 0.475}),
+    ("RATIO_UP", "Q", {"split": 0.05}),
+    ("RATIO_DOWN", "E", {"split": -0.05}),
+    ("FREEZE_TOGGLE", "Space", {"frozen": True}),
+]
+
+
+@pytest.mark.parametrize("by_key", [False, True])
+@pytest.mark.parametrize(("name", "key", "changes"), ACTIONS)
+def test_each_action_and_its_key(application, name, key, changes, by_key):
+    sink = fosphor.qt_sink_c()
+    widget, action = sink.widget(), getattr(sink, name)
+    assert ACTIONS[action][0] == name
+    split = widget.state.config.split
+    for unheeded in (sink.ZOOM_WIDTH_UP, sink.ZOOM_CENTER_UP):  # since the zoom pane is hidden
+        sink.execute_ui_action(unheeded)
+    sink.execute_ui_action(sink.ZOOM_TOGGLE)
+    widget.refresh()
+    QTest.keyClick(widget, getattr(Qt.Key, f"Key_{key}")) if by_key else sink.execute_ui_action(int(action))
+    widget.refresh()
+    config, zoom = widget.state.config, widget.state.config.pane_zoom
+    seen = dict(db_per_div=sink.settings.db_per_div, reference_level=sink.settings.reference_level)
+    seen |= dict(shown=config.pane_shown, width=zoom.width, center=zoom.start + zoom.width / 2)
+    seen |= dict(split=config.split - split, frozen=widget.state.frozen)
+    before = dict(db_per_div=10, reference_level=0, shown=True, width=0.2, center=0.5, split=0, frozen=False)
+    assert seen == approx(before | changes) and config.zoom.width == 1
+
+
+def test_a_signal_while_the_window_closes_at_exit():
+    script("""
+        import os, signal, sys, threading, time
+        from gnuradio import blocks, gr
+        from gnuradio.afterglow import fosphor
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # as Companion's scripts do
+        flowgraph, sink = gr.top_block(), fosphor.glfw_sink_c()
+        flowgraph.connect(blocks.null_source(8), blocks.head(8, 10**4), sink)
+        make, made = sink.widget, []
+
+        def late_widget():
+            threading.main_thread().join()
+            time.sleep(0.2)
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(0.2)
+            made.append(make())
+            return made[0]
+
+        import atexit
+        atexit.register(lambda: made or os._exit(1))
+        sink.widget = late_widget
+        flowgraph.run()
+    """)
 
 
 @pytest.mark.parametrize("ending", ["", "flowgraph.stop(); flowgraph.wait()", "open_a_dialog()"])

@@ -1,6 +1,5 @@
 """Keeps Python blocks from crashing the process, which they do if they are collected or left running at exit."""
 
-import atexit
 import inspect
 import threading
 import time
@@ -9,7 +8,9 @@ from typing import Any
 
 from gnuradio import gr
 
+from ..core.exiting import at_exit
 from ..runtime.worker import wind_down
+from ..triggers.event_writer import finish_writing
 
 _EXIT_SECONDS = 1.5
 
@@ -53,7 +54,7 @@ def _end_dropped(flowgraph: Any) -> None:
         threading.Thread(target=gr.top_block_wait_unlocked, args=(flowgraph,), daemon=False).start()
 
 
-@atexit.register
+@at_exit
 def _end_all() -> None:
     """A block's thread that asks for Python after the interpreter has gone aborts the process."""
     if not running:
@@ -61,6 +62,12 @@ def _end_all() -> None:
     wind_down()  # first, or a block that stops might wait for a build
     for flowgraph in list(_flowgraphs):
         gr.top_block_stop_unlocked(flowgraph._impl)
+    _wait_for_blocks()
+    if finish_writing():  # a block's `stop` waits for its captures, however slow the disk
+        _wait_for_blocks()
+
+
+def _wait_for_blocks() -> None:
     deadline = time.monotonic() + _EXIT_SECONDS
     while running and time.monotonic() < deadline:
         time.sleep(0.01)

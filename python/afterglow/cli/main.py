@@ -2,15 +2,13 @@
 
 import argparse
 import logging
-import os
 import re
 import sys
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from ..opencl import DeviceError
-from . import bench, companion, demo, devices, fosphor, live, measure, render, terminal, view, watch
+from . import signals, streams, terminal
 
 
 class _Formatter(argparse.HelpFormatter):
@@ -29,6 +27,25 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """With no `arguments` it is the whole program, and handles signals until the process has ended."""
+    with streams.guarded(), signals.handled(until_exit=arguments is None):
+        try:
+            try:
+                return _run(arguments)
+            finally:
+                sys.stdout.flush()
+        except streams.OutputError as error:
+            if error.reader_has_left:  # it has had enough, as `head` does
+                return 0
+            terminal.say(str(error))
+            return 1
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    # Only now that signals are handled, since these take a while.
+    from ..opencl import DeviceError
+    from . import bench, companion, demo, devices, fosphor, live, measure, render, view, watch
+
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -41,13 +58,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         options = parser.parse_args(arguments)
         options.run(options)
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader has had enough, as `head` does
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (DeviceError, ValueError, OSError) as error:
         terminal.say(str(error))
         return 1
-    except KeyboardInterrupt:
-        terminal.wipe()
-        return 130
     return 0

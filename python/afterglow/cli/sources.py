@@ -19,7 +19,8 @@ from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
 from . import flags
-from .terminal import Progress, on_first_signal, say, wipe
+from .signals import on_first_signal
+from .terminal import Progress, say, wipe
 
 FILE_HELP = "SigMF, WAV, GNU Radio's file meta or raw samples; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")

@@ -1,12 +1,8 @@
-"""A command and its terminal: remarks, a progress bar, and being told to stop."""
+"""A command and its terminal: remarks and a progress bar."""
 
 import shutil
-import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
 
 _QUIET_SECONDS, _PERIOD = 0.5, 0.1
 
@@ -20,22 +16,6 @@ def wipe() -> None:
 def say(text: str) -> None:
     wipe()
     print(f"afterglow: {text}", file=sys.stderr, flush=True)
-
-
-@contextmanager
-def on_first_signal(act: Callable[[], object]) -> Iterator[None]:
-    """For SIGINT and SIGTERM. A second one has its usual effect."""
-
-    def handle(number: int, _: object) -> None:
-        signal.signal(number, before[number])
-        act()
-
-    before: dict[int, Any] = {number: signal.signal(number, handle) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
 
 
 class Progress:

@@ -19,7 +19,7 @@ from ..frame import Frame, frame_of
 from ..triggers.event import Event, trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
-from . import flags, radios, sources, terminal
+from . import flags, radios, signals, sources, terminal
 from .watch_sources import WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
@@ -75,7 +75,7 @@ def run(options: argparse.Namespace) -> None:
     _check(trigger, watched)
 
     stopping = threading.Event()
-    with terminal.on_first_signal(stopping.set):
+    with signals.on_first_signal(stopping.set):
         try:
             armed = _watch(watched, trigger, options, stopping)
         finally:

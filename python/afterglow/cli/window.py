@@ -1,6 +1,6 @@
 """Shows a session as the program's window."""
 
-import signal
+import threading
 from collections.abc import Callable
 
 from ..runtime.session import Session
@@ -10,6 +10,7 @@ from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from ..ui.qt import QApplication, QTimer, scale_with_the_screen
 from ..ui.widget import AnalyzerWidget
+from .signals import on_first_signal
 
 _SIZE = 1280, 800
 _MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
@@ -40,12 +41,11 @@ class Window:
         self.widget.setFocus()
         if self._duration:
             QTimer.singleShot(round(1000 * self._duration), self._application.quit)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: QTimer.singleShot(0, self._application.quit))
-        # Python handles signals only while it runs, and a minimised display runs nothing.
-        heartbeat = QTimer()
-        heartbeat.timeout.connect(lambda: None)
-        heartbeat.start(250)
-        start()
-        self._application.exec()
-        stop()
+        # Polled: Python handles signals only while it runs, and a minimised display runs nothing.
+        stopping, heartbeat = threading.Event(), QTimer()
+        heartbeat.timeout.connect(lambda: stopping.is_set() and self._application.quit())
+        heartbeat.start(100)
+        with on_first_signal(stopping.set):
+            start()
+            self._application.exec()
+            stop()

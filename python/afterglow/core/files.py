@@ -4,6 +4,8 @@ import os
 import uuid
 from pathlib import Path
 
+from . import unfinished
+
 
 def check_writable(path: Path, flag: str, suffix: str | None = None) -> None:
     """For before long work, so that its result is not lost at the end, nor a file of another kind under it."""
@@ -22,10 +24,10 @@ def write_whole(path: Path, data: bytes) -> None:
         if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
             path.write_bytes(data)
         else:
-            part.write_bytes(data)
-            part.replace(target)
+            with unfinished.temporary_file(part) as file:
+                with file:
+                    file.write(data)
+                with unfinished.lock:
+                    part.replace(target)
     except OSError as error:
         raise OSError(f"Could not write {path}: {error.strerror}") from error
-    finally:
-        if part.exists():
-            part.unlink()

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import __version__
+from ..core import unfinished
 from ..core.quantities import utc_datetime
 
 _SIGMF_VERSION = "1.2.0"
@@ -52,25 +53,25 @@ def _write_pair(folder: Path, stem: str, arrays: list[np.ndarray], metadata: byt
     """None if the name is taken. Making the unfinished data file claims it, also against other programs."""
     data, meta = folder / f"{stem}.sigmf-data", folder / f"{stem}.sigmf-meta"
     data_part, meta_part = folder / f".{stem}.data.part", folder / f".{stem}.meta.part"
-    with ExitStack() as undo:
+    with ExitStack() as stack:
         try:
-            file = data_part.open("xb")
+            file = stack.enter_context(unfinished.temporary_file(data_part))
         except FileExistsError:
             return None
-        undo.callback(data_part.unlink, missing_ok=True)
+        if os.path.lexists(data) or os.path.lexists(meta):
+            return None
         with file:
-            if os.path.lexists(data) or os.path.lexists(meta):
-                return None
             for array in arrays:
                 file.write(array.astype("<c8", copy=False).data)
             file.flush()
             os.fsync(file.fileno())  # or a power cut could leave a short file under the final name
-        undo.callback(meta_part.unlink, missing_ok=True)
-        meta_part.write_bytes(metadata)
-        data_part.replace(data)
-        undo.callback(data.unlink)
-        meta_part.replace(meta)
-        undo.pop_all()
+        with unfinished.lock, ExitStack() as undo:
+            undo.callback(meta_part.unlink, missing_ok=True)
+            meta_part.write_bytes(metadata)
+            data_part.replace(data)
+            undo.callback(data.unlink)
+            meta_part.replace(meta)
+            undo.pop_all()
     return meta
 
 

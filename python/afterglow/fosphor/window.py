@@ -1,14 +1,16 @@
 """Gives the widget a Qt application and a window in scripts that have neither."""
 
-import atexit
 import functools
 import logging
 import queue
 import threading
 from collections.abc import Callable
 
+from ..core.exiting import at_exit
 from ..ui.application import NO_DISPLAY, has_display, new_application
 from ..ui.qt import QApplication, QObject, Qt, QWidget, Signal, delete, slot
+
+_EXIT_SECONDS = 20.0  # at most; a window that is still being made takes seconds, and leaving it would crash
 
 _lock = threading.Lock()
 _log = logging.getLogger(__name__)
@@ -59,10 +61,10 @@ def _opener() -> _Opener:
     thread.start()
     opener = started.get()
 
-    @atexit.register
+    @at_exit
     def end() -> None:
         opener.ended.emit()
-        thread.join(1.5)
+        thread.join(_EXIT_SECONDS)
 
     return opener
 

@@ -1,6 +1,5 @@
 """Runs a session's engine on a thread of its own, behind a backlog."""
 
-import atexit
 import functools
 import sys
 import threading
@@ -14,6 +13,7 @@ import numpy as np
 
 from .. import opencl
 from ..core.commands import Command, Request
+from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
 from ..core.update import Parts, Update
 from . import build
@@ -247,7 +247,7 @@ class Worker:
         return target == self._supervisor.building and (not_begun or not self._is_full)
 
 
-@atexit.register
+@at_exit
 def wind_down() -> None:
     """A thread that comes back from the driver after the interpreter has gone aborts the process."""
     build.cancel_all()

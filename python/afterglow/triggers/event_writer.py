@@ -1,11 +1,16 @@
 """Where events leave the analysis: in order, and each only once its capture is on disk."""
 
+import atexit
 import logging
+import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
+from ..core import unfinished
+from ..core.exiting import signals_calling
 from ..formats.capture import CapReached, Capture, CaptureDirectory
 from .event import Event, TriggerReport
 
@@ -14,6 +19,7 @@ _MAX_QUEUED_BYTES = 2**27  # that wait for the disk, unless they are one capture
 _STALL_SECONDS = 60.0  # for one capture; after that nobody waits for the disk
 
 _log = logging.getLogger(__name__)
+_writing: set["EventWriter"] = set()  # those with a queue
 
 
 class EventWriter:
@@ -29,7 +35,7 @@ class EventWriter:
         self._queued_bytes = self._written = 0  # the second counts events
         self._stalled_at = -1  # the value of `_written` at which a wait was last given up
         self._folder: CaptureDirectory | None = None
-        self._captures = self._lost_captures = self._lost_events = 0
+        self._captures = self._lost_captures = self._lost_events = self._emitted = 0
         self._problem = ""
         self._logged: set[str] = set()
 
@@ -91,6 +97,7 @@ class EventWriter:
         return condition()
 
     def _start_writing(self) -> None:
+        _writing.add(self)
         try:
             # Not a daemon, so that a program which ends finishes its captures.
             threading.Thread(target=self._write_all, name="afterglow captures", daemon=False).start()
@@ -98,21 +105,31 @@ class EventWriter:
             self._write_all()
 
     def _write_all(self) -> None:
-        while True:
-            (event, capture), path, failure = self._queue[0], None, None
-            try:
-                path = capture.write() if capture else None
-            except Exception as error:  # any would leave the flowgraph waiting for this thread
-                failure = error
-            with self._changed:
-                if capture:
-                    self._account_for(capture, failure)
-                self._emit(event._replace(path=path))
-                self._queue.popleft()
-                self._written += 1
-                self._changed.notify_all()
-                if not self._queue:
-                    return
+        with unfinished.if_abandoned(self._log_unwritten):
+            while self._write_next():
+                pass
+
+    def _write_next(self) -> bool:
+        """Returns whether more are queued."""
+        (event, capture), path, failure = self._queue[0], None, None
+        try:
+            path = capture.write() if capture else None
+        except Exception as error:  # any would leave the flowgraph waiting for this thread
+            failure = error
+        with self._changed:
+            if capture:
+                self._account_for(capture, failure)
+            self._emit(event._replace(path=path))
+            self._queue.popleft()
+            self._written += 1
+            self._changed.notify_all()
+            if not self._queue:
+                _writing.discard(self)
+            return bool(self._queue)
+
+    def _log_unwritten(self) -> None:
+        if count := self.found - self._emitted:
+            _log.error("the program is ending before the disk is done; events lost, with their captures: %d", count)
 
     def _account_for(self, capture: Capture, failure: Exception | None) -> None:
         self._queued_bytes -= capture.size
@@ -126,6 +143,7 @@ class EventWriter:
             self._lose_capture(f"cannot write captures to {capture.folder.path}: {cause}", logging.ERROR)
 
     def _emit(self, event: Event) -> None:
+        self._emitted += 1
         if self._collected:
             self._ready.append(event)
             if len(self._ready) > MAX_EVENTS:
@@ -148,3 +166,18 @@ class EventWriter:
         if problem not in self._logged:
             self._logged.add(problem)
             _log.log(level, "%s", problem)
+
+
+@atexit.register
+def finish_writing() -> bool:
+    """For the program's exit. A signal or a dead disk abandons what is left. Returns whether captures were finished."""
+    if not (writers := _writing.copy()):
+        return False
+    with suppress(KeyboardInterrupt), signals_calling(signal.default_int_handler):
+        for writer in writers:
+            writer.drain()
+    if not _writing:
+        return True
+    _writing.clear()
+    unfinished.abandon()
+    return False
