@@ -115,7 +115,7 @@ def faults(case, folder, status, out, errors):
         yield f"crash ({signal.Signals(-status).name})"
     elif "Traceback" in errors or "Fatal Python error" in errors:
         # Python itself reports a Ctrl-C that comes before a flowgraph has set its handler.
-        if case in COMMANDS or "KeyboardInterrupt" not in errors or "sig_handler" in errors or "atexit" in errors:
+        if case in COMMANDS or -status not in SIGNALS or "sig_handler" in errors or "atexit" in errors:
             yield "traceback"
     elif status == 1 and "too few" not in errors and "it is empty" not in errors:
         yield "false error"

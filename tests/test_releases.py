@@ -7,7 +7,6 @@ import shlex
 import numpy as np
 import pytest
 import release
-from gnuradio.afterglow.cli import main
 from gnuradio.afterglow.ui.qt import QImage
 from pytest import approx
 from support import GRCC, ROOT, blocks_of, check_snippet, script, succeed
@@ -28,7 +27,7 @@ def test_its_manuals_snippets_print_the_same(stored, tmp_path):
 def test_its_manuals_commands_are_understood(stored, command, monkeypatch):
     for line in blocks_of(stored / "snippets.md", "sh")[0].splitlines():
         _, name, *arguments = shlex.split(line)
-        monkeypatch.setattr(getattr(main, name), "run", lambda _: print("ran"))
+        monkeypatch.setattr(f"gnuradio.afterglow.cli.{name}.run", lambda _: print("ran"))
         assert command(name, *arguments)[:2] == (0, "ran\n"), line
 
 
