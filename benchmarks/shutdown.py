@@ -110,7 +110,7 @@ def interrupt(line, folder, latest, dice):
 
 def faults(case, folder, status, out, errors):
     if status is None:
-        yield "hang"
+        yield "runs on after an early Ctrl-C" if "KeyboardInterrupt" in errors and "work" in errors else "hang"
     elif status < 0 and -status not in SIGNALS:
         yield f"crash ({signal.Signals(-status).name})"
     elif "Traceback" in errors or "Fatal Python error" in errors:
