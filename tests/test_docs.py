@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.cli import main
+from gnuradio.afterglow import cli
 from support import GRCC, ROOT, blocks_of, check_snippet, succeed
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -76,7 +76,8 @@ def test_commands(page, shell):
 
 def test_the_examples_in_the_help_are_understood(command, monkeypatch):
     ran = []
-    modules = [module for module in vars(main).values() if hasattr(module, "EXAMPLE")]
+    command("--version")  # which imports the commands
+    modules = [module for module in vars(cli).values() if hasattr(module, "EXAMPLE")]
     for module in modules:
         monkeypatch.setattr(module, "run", ran.append)
         arguments = shlex.split(module.EXAMPLE)[1:]
