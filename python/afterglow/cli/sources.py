@@ -17,7 +17,8 @@ from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
 from . import flags
-from .terminal import Progress, on_first_signal, say, wipe
+from .signals import on_first_signal
+from .terminal import Progress, say, wipe
 
 FILE_HELP = "SigMF, WAV, BLUE, .iq.tar, .wv, raw samples and more, also gzip'd; - for a pipe"
 FILE_FLAGS = ("format", "channel", "swap_iq", "capture", "start")
