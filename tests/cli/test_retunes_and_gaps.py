@@ -50,6 +50,13 @@ def test_measure_reports_each_carrier_at_its_true_frequency(command, tmp_path):
     assert "outside the span" in command("measure", path, "--band-power", "99.5M", "100.5M")[2]
 
 
+@pytest.mark.parametrize(("flags", "found"), [("", 445.2e6), ("--capture 1", 433.2e6)])
+def test_a_given_centre_moves_the_others_by_as_much(command, tmp_path, flags, found):
+    path = scan(tmp_path, [89e6, 101e6], {101.2e6: -20})
+    _, out, notes = command("measure", path, "--json", "--center-frequency", "433M", *flags.split())
+    assert json.loads(out)["peaks"][0]["frequency"] == approx(found, abs=20) and "other centres move" in notes
+
+
 def test_a_real_signal_at_three_centres(command):
     report = json.loads(command("measure", recording("stand-ins/three_captures.sigmf-meta"), "--json")[1])
     assert sorted(peak["frequency"] for peak in report["peaks"][:3]) == approx(

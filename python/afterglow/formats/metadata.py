@@ -19,6 +19,7 @@ class Flags(NamedTuple):
     center_frequency: float | None = None
     channel: int | None = None
     swap_iq: bool = False
+    capture: int | None = None  # the one that `center_frequency` speaks of; None is the first
 
 
 class Metadata(NamedTuple):
@@ -60,12 +61,15 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
     notes += [f"{changes}, but --sample-rate is taken throughout"] * bool(changes)
     if center.value is None:
         notes.append(f"{name.ambiguity or 'the centre is unknown'}, so it is 0; --center-frequency sets it")
-    elif flags.center_frequency is not None:
-        tunings = [tuning._replace(center=None) for tuning in tunings]
-    elif name.center and abs(name.center - center.value) > _SAME_CENTER:
+    elif flags.center_frequency is None and name.center and abs(name.center - center.value) > _SAME_CENTER:
         notes.append(f"its name says {hertz_text(name.center)} instead; --center-frequency overrules both")
-    first = Tuning(0, center.value or 0.0, name.utc)
-    return Metadata(sample_format.value, rate.value, _completed(tunings, first, rate.value), notes)
+    tunings = _completed(tunings, Tuning(0, headed or center.value or 0.0, name.utc), rate.value)
+    if (given := flags.center_frequency) is not None:
+        # As after a converter: the retunes were real, so folding them onto one centre would give false frequencies.
+        stored = tunings[min(flags.capture or 0, len(tunings) - 1)].center or 0.0
+        tunings = [tuning._replace(center=given + ((tuning.center or 0.0) - stored)) for tuning in tunings]
+        notes += ["its other centres move by as much"] * any(tuning.center != given for tuning in tunings)
+    return Metadata(sample_format.value, rate.value, tunings, notes)
 
 
 def _check(sample_format: _Sourced, rate: _Sourced) -> None:

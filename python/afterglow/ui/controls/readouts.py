@@ -7,7 +7,7 @@ from ...core.settings import bin_width
 from ...frame import Frame
 from .. import theme
 from ..config import DisplayConfig, Marker
-from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget
+from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, position_of
 from ..state import DisplayState, nearest_bin, reading
 from ..ticks import hertz, signed
 
@@ -113,7 +113,7 @@ class Readouts(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         for index in range(len(self.markers)):
-            offset = event.pos() - self._place(index)
+            offset = position_of(event).toPoint() - self._place(index)
             if 0 <= offset.x() < self._cell.width() and 0 <= offset.y() < self._cell.height():
                 self._state.select(index)
 
