@@ -8,10 +8,10 @@ parameters:
   label: Type
   dtype: enum
   default: complex
-  options: [complex, float]
-  option_labels: [Complex, Float]
+  options: [complex, float, sc16, sc8]
+  option_labels: [Complex, Float, Complex int16, Complex int8]
   option_attributes:
-    suffix: [c, f]
+    suffix: [c, f, sc16, sc8]
   hide: part
 - id: sample_rate
   label: Sample Rate (Hz)

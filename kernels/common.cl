@@ -61,6 +61,7 @@ typedef struct {
 // The host's Batch, field for field.
 typedef struct {
     uint spectra;
+    uint sample_type;
     uint start;          // the first spectrum's first sample, in the loaded input
     uint hop;            // samples
     uint chunk;          // spectra per chunk

@@ -16,6 +16,8 @@
 
 // Samples lie wherever the caller's array and the hop put them.
 typedef real __attribute__((aligned(4))) unaligned_real;
+typedef whole __attribute__((aligned(1))) short_pairs;
+typedef JOIN(ushort, LANES) __attribute__((aligned(1))) byte_pairs;
 
 // Asks for memory early, and is harmless past a buffer's end. OpenCL's own `prefetch` does nothing on PoCL.
 #if defined(__x86_64__) || defined(__aarch64__)
@@ -24,11 +26,39 @@ typedef real __attribute__((aligned(4))) unaligned_real;
 #define FETCH(address)
 #endif
 
-INLINE Complex load_windowed(__global const unaligned_real *samples, real window)
+// The signed integer that begins `shift` bits from the top of each lane.
+INLINE real signed_field(whole pairs, int shift, int bits)
 {
-    const real a = samples[0], b = samples[1];
-    const Complex value = {(real)(a.even, b.even) * window, (real)(a.odd, b.odd) * window};
-    return value;
+    return convert_real(JOIN(as_int, LANES)(pairs << shift) >> (32 - bits));
+}
+
+// Vector `i` of the samples, not yet scaled.
+INLINE Complex load(uint type, __global const uchar *samples, int i)
+{
+    if (type == CF32) {
+        const real a = ((__global const unaligned_real *)samples)[2 * i];
+        const real b = ((__global const unaligned_real *)samples)[2 * i + 1];
+        return (Complex){(real)(a.even, b.even), (real)(a.odd, b.odd)};
+    }
+    if (type == CI16) {
+        const whole pairs = ((__global const short_pairs *)samples)[i];
+        return (Complex){signed_field(pairs, 16, 16), signed_field(pairs, 0, 16)};
+    }
+    const whole pairs = JOIN(convert_uint, LANES)(((__global const byte_pairs *)samples)[i]);
+    if (type == CI8)
+        return (Complex){signed_field(pairs, 24, 8), signed_field(pairs, 16, 8)};
+    return (Complex){signed_field(pairs & 0xffu, 0, 32) - ZERO_OF_CU8, signed_field(pairs >> 8, 0, 32) - ZERO_OF_CU8};
+}
+
+INLINE void load_windowed(uint type, __global const uchar *samples, int first, __global const real *window,
+                          Complex *points)
+{
+#pragma unroll
+    for (int q = 0; q < RADIX_1; q++) {
+        const Complex value = load(type, samples, first + q * BLOCK_2);
+        const real factor = window[q] * sample_scale(type);
+        points[q] = (Complex){value.re * factor, value.im * factor};
+    }
 }
 
 // One step of decimation in frequency: `radix` points become one point each of `radix` shorter transforms.
@@ -42,15 +72,13 @@ INLINE void split_points(Complex *points, int radix, __global const Complex *res
             work[SPREAD(first) + SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
 }
 
-INLINE void first_pass(__global const unaligned_real *restrict samples, __global const real *restrict window,
+INLINE void first_pass(uint type, __global const uchar *restrict samples, __global const real *restrict window,
                        __global const Complex *restrict twiddles, __global Complex *restrict work)
 {
 #pragma unroll 1
     for (int i = 0; i < BLOCK_2; i++) {
         Complex points[RADIX_1];
-#pragma unroll
-        for (int q = 0; q < RADIX_1; q++)
-            points[q] = load_windowed(samples + 2 * (i + q * BLOCK_2), window[i * RADIX_1 + q]);
+        WITH_CONSTANT_TYPE(load_windowed, type, samples, i, window + i * RADIX_1, points);
         split_points(points, RADIX_1, twiddles + i * RADIX_1, work, i, BLOCK_2);
     }
 }
@@ -123,7 +151,8 @@ INLINE uint place_of(uint bin)
 
 // Transforms across the lanes and writes a line of power. Returns whether the spectrum is valid.
 // Meanwhile the next spectrum's samples come in from memory.
-INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line, __global const float *next)
+INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line, __global const uchar *next,
+                      uint vector_bytes)
 {
     whole highest = 0;
 #pragma unroll 1
@@ -136,7 +165,7 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
         for (int i = 0; i < LANES; i++) {
             re[i] = source[place_of(i * PLANES)].re;
             im[i] = source[place_of(i * PLANES)].im;
-            FETCH(next + 2 * LANES * (tile * LANES + i));
+            FETCH(next + vector_bytes * (tile * LANES + i));
         }
         transpose(re);
         transpose(im);
@@ -148,8 +177,8 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
         for (int i = 0; i < LANES; i++) {
             const real power = power_of(points[i]);
             highest = larger(highest, as_whole(power));
-            if (LANES == 16)  // a vector of samples is then two cache lines
-                FETCH(next + 2 * LANES * (tile * LANES + i) + 16);
+            if (LANES == 16)  // a vector of floats is then two cache lines
+                FETCH(next + vector_bytes * (tile * LANES + i) + 64);
             line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)MIN_POWER);
         }
     }
@@ -255,7 +284,7 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
 // enough of `body` that every spectrum lies whole in one of the two.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void analyse(const Batch batch, const uint first_ticket, const uint head_length,
-             __global const float *restrict head, __global const float *restrict body,
+             __global const uchar *restrict head, __global const uchar *restrict body,
              __global uint *next_ticket,                // counts on from batch to batch
              __global const real *restrict window,      // in the order that first_pass reads it
              __global const Complex *restrict twiddles, // [pass][vector of the stride][radix]
@@ -264,24 +293,29 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              __global Weight *restrict weights,         // [spectrum]
              __global real *restrict partials, __global real *restrict segments,
              __global uint *restrict all_counts,        // [core][TABLE_CELLS]
+             __global uint *all_clipped,
              __global const whole *restrict limits, __global uint *results)
 {
     const uint core = get_global_id(0);
     __global Complex *work = all_work + core * 2 * VECTORS;
     __global real *lines = all_lines + core * CHUNK * LINE;
     __global uint *counts = all_counts + core * TABLE_CELLS;
+    const uint bytes = sample_bytes(batch.sample_type);
+    uint clipped = 0;
 
     // Chunks go to whichever core is free, since the source and the display want cores too.
     for (uint chunk; (chunk = atomic_inc(next_ticket) - first_ticket) < chunk_count(&batch);) {
         const uint first = chunk * batch.chunk, spectra = chunk_end(&batch, chunk) - first;
         for (uint k = 0; k < spectra; k++) {
             const uint start = batch.start + (first + k) * batch.hop;
-            __global const float *samples = start < head_length ? head + 2 * start : body + 2 * (start - head_length);
-            first_pass((__global const unaligned_real *)samples, window, twiddles, work);
+            __global const uchar *samples =
+                start < head_length ? head + bytes * start : body + bytes * (start - head_length);
+            clipped += count_clipped(batch.sample_type, samples, 0, batch.hop, 1);
+            first_pass(batch.sample_type, samples, window, twiddles, work);
             later_pass(BLOCK_2, RADIX_2, twiddles + VECTORS, work);
             later_pass(BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
             later_pass(BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
-            const bool valid = last_pass(work, lines + k * LINE, samples + 2 * batch.hop);
+            const bool valid = last_pass(work, lines + k * LINE, samples + bytes * batch.hop, bytes * LANES);
             weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
         }
         const uint first_row = row_of(&batch, first);
@@ -294,18 +328,6 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         if (batch.first_result)
             test_chunk(&batch, chunk, lines, weights, partials, limits, results);
     }
-}
-
-// A recording's integers as floats, on all cores: numpy would take longer over it than the analysis does.
-// A work-item owns `share` values, a multiple of 16. Their `type` is uchar, char or short, as 0, 1 or 2.
-__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
-void widen(const uint type, const uint share, const float zero, const float scale,
-           __global const uchar *restrict integers, __global float *restrict floats)
-{
-    for (size_t i = get_global_id(0) * share / 16; i < (get_global_id(0) + 1) * share / 16; i++) {
-        const float16 values = type == 0   ? convert_float16(vload16(i, integers))
-                               : type == 1 ? convert_float16(vload16(i, (__global const char *)integers))
-                                           : convert_float16(vload16(i, (__global const short *)integers));
-        vstore16((values - zero) * scale, i, floats);
-    }
+    if (clipped)
+        atomic_add(all_clipped, clipped);
 }

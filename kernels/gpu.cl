@@ -22,6 +22,35 @@ INLINE float decode(uint code)
 
 INLINE Complex as_complex(float2 value) { return (Complex){value.x, value.y}; }
 
+// Sample `i`, with a full scale of 1.
+INLINE float2 load(uint type, __global const uchar *samples, int i)
+{
+    const float2 value = type == CF32   ? ((__global const float2 *)samples)[i]
+                         : type == CI16 ? convert_float2(((__global const short2 *)samples)[i])
+                         : type == CI8  ? convert_float2(((__global const char2 *)samples)[i])
+                                        : convert_float2(((__global const uchar2 *)samples)[i]) - ZERO_OF_CU8;
+    return value * sample_scale(type);
+}
+
+// A work-item's points of a spectrum, which lie evenly spread over it.
+INLINE void load_windowed(uint type, __global const uchar *samples, __global const float *window, int points,
+                          Complex *values)
+{
+#pragma unroll
+    for (int i = 0; i < MAX_POINTS; i++)
+        if (i < points)
+            values[i] = as_complex(load(type, samples, i * (BINS / points)) * window[i * (BINS / points)]);
+}
+
+// The work-items share out the samples, in turn.
+__kernel void count_clipping(const Batch batch, __global const uchar *restrict samples, __global uint *all_clipped)
+{
+    const uint first = batch.start + get_global_id(0), end = batch.start + batch.spectra * batch.hop;
+    const uint clipped = count_clipped(batch.sample_type, samples, first, end, get_global_size(0));
+    if (clipped)
+        atomic_add(all_clipped, clipped);
+}
+
 // A work-item owns a spectrum. `transform` later takes back the weight of invalid ones.
 __kernel void weigh(const Batch batch, __global Weight *weights)
 {
@@ -32,17 +61,15 @@ __kernel void weigh(const Batch batch, __global Weight *weights)
 #if PLANES > 1
 // A spectrum too long for local memory is first split into a transform per plane, by one step
 // of decimation in frequency. A work-item owns the same point of every plane.
-__kernel void split(const Batch batch, __global const float2 *restrict samples,
+__kernel void split(const Batch batch, __global const uchar *restrict samples,
                     __global const float *restrict window,
                     __global const float2 *restrict twiddles,  // [PLANES][COLUMNS]
                     __global float2 *restrict planes)          // [spectrum][PLANES][COLUMNS]
 {
     const uint point = get_global_id(0), spectrum = get_global_id(1);
-    samples += batch.start + spectrum * batch.hop;
+    samples += (batch.start + spectrum * batch.hop + point) * sample_bytes(batch.sample_type);
     Complex values[PLANES];
-#pragma unroll
-    for (int q = 0; q < PLANES; q++)
-        values[q] = as_complex(samples[point + q * COLUMNS] * window[point + q * COLUMNS]);
+    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, samples, window + point, PLANES, values);
     small_fft(values, PLANES, 1);
 #pragma unroll
     for (int q = 0; q < PLANES; q++) {
@@ -101,7 +128,7 @@ INLINE void exchange(Complex *values, int length, uint member, __local float *sh
 // A team of work-items owns one plane of one spectrum.
 __kernel __attribute__((reqd_work_group_size(TEAM * TEAMS, 1, 1)))
 void transform(const Batch batch,
-               __global const float2 *restrict source,    // samples, or what `split` made of them
+               __global const uchar *restrict source,     // samples, or what `split` made of them
                __global const float *restrict window,
                __global const float2 *restrict twiddles,  // [pass][radix][length]
                __global ushort *restrict codes,           // [spectrum][BINS], with room for idle teams
@@ -114,10 +141,14 @@ void transform(const Batch batch,
     const uint taken = min(plane, batch.spectra * PLANES - 1);
 
     Complex values[POINTS];
-    source += (PLANES > 1 ? taken * COLUMNS : batch.start + taken * batch.hop) + member;
+#if PLANES > 1
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        values[i] = as_complex(source[i * TEAM] * (PLANES > 1 ? 1.0f : (window + member)[i * TEAM]));
+        values[i] = as_complex(load(CF32, source, taken * COLUMNS + member + i * TEAM));
+#else
+    source += (batch.start + taken * batch.hop + member) * sample_bytes(batch.sample_type);
+    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, source, window + member, POINTS, values);
+#endif
 
     small_fft(values, POINTS, 1);
     exchange(values, 1, member, shared[team]);

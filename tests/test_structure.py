@@ -95,6 +95,7 @@ def test_what_is_public():
         return {name for name in set(dir(thing)) - set(dir(base)) if not name.startswith("_")}
 
     classes = "Analyzer DensityTrigger Event Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
+    classes += " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}
@@ -108,5 +109,5 @@ def test_what_is_public():
         *("settings", "hop", "frequencies", "column_frequencies", "noise_bandwidth", "density", "levels"),
         *("live", "peak", "average", "max_hold", "min_hold"),
         *("waterfall", "waterfall_times", "waterfall_centers", "waterfall_spans"),
-        *("spectra", "invalid_spectra", "skipped_samples", "lost_captures", "lost_events"),
+        *("spectra", "invalid_spectra", "skipped_samples", "clipped_samples", "lost_captures", "lost_events"),
     }

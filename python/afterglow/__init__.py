@@ -14,8 +14,12 @@ _EXPORTS = {
     "DensityTrigger": "triggers.settings",
     "sink_c": "blocks.sink",
     "sink_f": "blocks.sink",
+    "sink_sc16": "blocks.sink",
+    "sink_sc8": "blocks.sink",
     "qt_sink_c": "blocks.qt_sink",
     "qt_sink_f": "blocks.qt_sink",
+    "qt_sink_sc16": "blocks.qt_sink",
+    "qt_sink_sc8": "blocks.qt_sink",
 }
 _MODULES = ("measure", "fosphor")
 __all__ = list(_EXPORTS)

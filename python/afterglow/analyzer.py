@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .core.samples import SampleBlock
+from .core.samples import SAMPLE_TYPES, SampleBlock
 from .runtime.adapter import Adapter
 from .runtime.session import Session
 from .runtime.stages import SessionSettings
@@ -24,11 +24,12 @@ class Analyzer(Adapter):
         super().__init__(self._session)
 
     def feed(self, samples: ArrayLike) -> None:
-        """Takes complex or real samples, any number of them. The caller may reuse the array at once."""
+        """Takes complex or real samples, or I and Q as integers of shape (n, 2). The array is free again on return."""
         array = np.asarray(samples)
-        if array.ndim != 1 or array.dtype.kind not in "cfiu":
-            found = f"{array.dtype} of shape {array.shape}"
-            raise ValueError(f"samples must be a one-dimensional array of numbers, not {found}")
+        is_pairs = array.shape[1:] == (2,) and array.dtype.newbyteorder("=") in SAMPLE_TYPES[1:]
+        if not (is_pairs or (array.ndim == 1 and array.dtype.kind in "cfiu")):
+            wanted = "a one-dimensional array of numbers, or int16, int8 or uint8 of shape (n, 2)"
+            raise ValueError(f"samples must be {wanted}, not {array.dtype} of shape {array.shape}")
         self._session.feed(SampleBlock(array))
 
     def close(self) -> None:

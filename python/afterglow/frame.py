@@ -21,6 +21,7 @@ class Frame:
     spectra: int  # valid ones
     invalid_spectra: int
     skipped_samples: int
+    clipped_samples: int  # with I or Q at a limit of their integer type
     lost_captures: int  # events whose samples were not kept: the disk was too slow or failed, or a cap was reached
     lost_events: int  # that made way for newer ones, because nobody collected them
     live: np.ndarray = field(repr=False)  # dB per bin, as are the next four
@@ -85,6 +86,7 @@ def frame_of(update: Update) -> Frame:
     """For an update with all its parts. The frame's arrays are its own, so users may change them."""
     traces, report = update.traces, trigger_report(update)
     assert traces and update.density
-    counts = traces.spectra, traces.invalid_spectra, traces.skipped_samples, report.lost_captures, report.lost_events
+    stream = update.settings, update.hop, traces.spectra, traces.invalid_spectra
+    counts = traces.skipped_samples, traces.clipped_samples, report.lost_captures, report.lost_events
     levels = dict(zip(TRACES, traces.levels.copy(), strict=True))
-    return Frame(update.settings, update.hop, *counts, **levels, _density=update.density, _waterfall=update.waterfall)
+    return Frame(*stream, *counts, **levels, _density=update.density, _waterfall=update.waterfall)

@@ -11,7 +11,7 @@ from gnuradio.afterglow import opencl
 from gnuradio.afterglow.runtime.engine import Engine
 from gnuradio.fft import window
 from streams import Tap, rx_time, tag
-from support import assert_matches_model, busy, noise, tone, wait_until
+from support import as_floats, assert_matches_model, at_a_limit, busy, noise, quantised, tone, wait_until
 
 
 class Case(gr_unittest.TestCase):
@@ -48,6 +48,21 @@ class TestStreams(Case):
     def test_float_input(self):
         samples, settings = busy(300_000).real, dict(sample_rate=2e6, overlap=0.5)
         assert_matches_model(self.play(samples, afterglow.sink_f(**settings)), samples, **settings)
+
+    def test_integer_input(self):
+        settings = dict(sample_rate=2e6, overlap=0.5)
+        for name in ("sink_sc16", "sink_sc8", "qt_sink_sc16", "qt_sink_sc8"):
+            with self.subTest(name):
+                pairs, sink = (
+                    quantised(2 * busy(200_003), f"int{name.split('sc')[1]}"),
+                    getattr(afterglow, name)(**settings),
+                )
+                data = np.frombuffer(pairs.tobytes(), np.uint8).tolist()
+                self.flowgraph = gr.top_block()
+                self.flowgraph.connect(blocks.vector_source_b(data, False, 2 * pairs.itemsize), sink)
+                self.flowgraph.run()
+                assert_matches_model(sink.frame(), as_floats(pairs), **settings)
+                self.assertEqual(sink.frame().clipped_samples, at_a_limit(pairs))
 
     def test_a_file_of_one_spectrum(self):
         frame = self.play(tone(1024, 0.25), afterglow.qt_sink_c(200e6))

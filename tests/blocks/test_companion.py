@@ -70,6 +70,18 @@ def test_rare_bursts(tmp_path):
     play(EXAMPLE, tmp_path, checks)
 
 
+@pytest.mark.parametrize("bits", [16, 8])
+def test_integer_types(tmp_path, bits):
+    flowgraph = yaml.safe_load(edited(tmp_path, type=f"sc{bits}").read_text())
+    (tmp_path / "full").write_bytes(b"\xff\x7f" * 4096)
+    parameters = {"file": str(tmp_path / "full"), "type": "short" if bits == 16 else "byte", "vlen": "2"}
+    source = {"name": "source", "id": "blocks_file_source", "parameters": parameters, "states": {}}
+    kept = [block for block in flowgraph["blocks"] if block["name"] == "analyser" or "variable" in block["id"]]
+    flowgraph |= {"blocks": [*kept, source], "connections": [["source", "0", "analyser", "0"]]}
+    (path := tmp_path / EXAMPLE.name).write_text(yaml.safe_dump(flowgraph))
+    play(path, tmp_path, "until(lambda _: 'samples clipped' in sink.widget().status.warnings)")
+
+
 def test_audio_rate(tmp_path):
     checks = """
         until(lambda frame: frame.spectra > 20)

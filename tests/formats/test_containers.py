@@ -104,13 +104,9 @@ def test_iq_tar_with_two_channels_a_centre_and_padding(tmp_path):
     check(path, center=13.25e9, note="channel 1 of 2", channel=1)
 
 
-def test_the_device_widens_with_the_scale(tmp_path):
-    def widen(integers, zero, scale, floats):
-        floats[:] = (integers - zero) * scale
-        return len(floats)
-
+def test_integers_with_a_scale_of_their_own(tmp_path):
     recording = Recording(write(tmp_path / "a.iq.tar", iq_tar(ScalingFactor=3 / 2**15)), Flags())
-    np.testing.assert_array_equal(next(recording.blocks(0, None, widen=widen)).samples, 3 * SAMPLES)
+    np.testing.assert_array_equal(next(recording.blocks(0, None)).samples, 3 * SAMPLES)
 
 
 @pytest.mark.parametrize(
@@ -376,7 +372,7 @@ def test_a_block_outlasts_its_file(tmp_path):
         from files import SAMPLES
         from gnuradio.afterglow.formats.metadata import Flags
         from gnuradio.afterglow.sources.recording import Recording
-        block = next(Recording(path := Path("a_1Msps.cf32"), Flags()).blocks(0, None, widen=lambda *_: 0))
+        block = next(Recording(path := Path("a_1Msps.cf32"), Flags()).blocks(0, None))
         path.write_bytes(b"")
         assert (block.samples == SAMPLES).all()
     """

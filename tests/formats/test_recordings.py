@@ -17,7 +17,6 @@ from gnuradio.afterglow.formats import wav
 from gnuradio.afterglow.formats.file import in_memory
 from gnuradio.afterglow.formats.names import read_name
 from gnuradio.afterglow.formats.sample_format import SampleFormat
-from gnuradio.afterglow.opencl.pipeline import Pipeline
 from reading import check, read, read_piped
 from streams import rx_time, tag
 from support import damaged
@@ -36,21 +35,6 @@ def test_every_datatype_reads_as_the_sigmf_library_reads_it(tmp_path, datatype, 
     expected = sigmf.fromfile(meta).read_samples().reshape(-1, channels)[:, -1]
     expected = expected + (datatype == "cu8") * (0.6 + 0.6j) / 128
     np.testing.assert_allclose(read(meta, channel=channels - 1)[1], expected, atol=2e-7)
-
-
-@pytest.mark.parametrize("name", ["cu8", "ci8", "ci16_le", "ci16_be", "cu16_le"])
-def test_the_device_widens_integers_to_the_same_bits(device, name):
-    sample_format, count = SampleFormat.named(name), 2**20 + 777
-    data, pipeline, done = (
-        np.frombuffer(np.random.default_rng(2).bytes(count * sample_format.size), np.uint8),
-        Pipeline(device, 1024),
-        [],
-    )
-    into = np.empty((2, count), np.complex64)
-    sample_format.decode(data, into[0])
-    sample_format.decode(data, into[1], lambda *arguments: done.append(pipeline.widen(*arguments)) or done[0])
-    assert into[0].tobytes() == into[1].tobytes()
-    assert done == [2**21 * (device.shape == "cpu" and name in ("cu8", "ci8", "ci16_le"))]
 
 
 @pytest.mark.parametrize("given", ["Bob's 1.5 é.SIGMF-DATA", "Bob's 1.5 é.Sigmf-Meta", "Bob's 1.5 é", "Bob's 1.5 é."])

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 from files import SAMPLES
+from gnuradio.afterglow.core.samples import widened
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.sources.recording import Recording
 
 
 def read(path, start=0, **flags):
     recording = Recording(Path(path), Flags(**flags))
-    return recording, np.concatenate([block.samples.copy() for block in recording.blocks(start, None, 700)])
+    return recording, np.concatenate([widened(block.samples).copy() for block in recording.blocks(start, None, 700)])
 
 
 def check(path, rate=2e6, center=0, samples=SAMPLES, note=None, rtol=0, **flags):

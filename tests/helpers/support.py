@@ -46,6 +46,22 @@ def busy(count, seed=0):
     return (samples + gate * tone(count, -0.3111, -12)).astype(np.complex64)
 
 
+def quantised(samples, dtype):
+    """As a converter gives them: I and Q of shape (n, 2), clipped at a full scale of 1."""
+    limits = np.iinfo(dtype)
+    steps = np.stack([samples.real, samples.imag], axis=1) * 2 ** (limits.bits - 1) + 127.4 * (limits.min == 0)
+    return np.clip(np.rint(steps), limits.min, limits.max).astype(dtype)
+
+
+def as_floats(pairs):
+    parts = pairs.astype(np.float32) - np.float32(127.4 * (pairs.dtype == np.uint8))
+    return (parts[:, 0] + 1j * parts[:, 1]).astype(np.complex64) / np.float32(2 ** (8 * pairs.itemsize - 1))
+
+
+def at_a_limit(pairs):
+    return int(np.isin(pairs, (np.iinfo(pairs.dtype).min, np.iinfo(pairs.dtype).max)).any(axis=1).sum())
+
+
 def analyse(samples, cuts=0, seed=0, **settings):
     """A frame of `samples`, fed in random pieces with frames read now and then."""
     random = np.random.default_rng(seed)

@@ -68,7 +68,7 @@ def test_random_settings_and_cuts(device, seed):
 
 def test_a_call_longer_than_a_load_and_a_batch(device, monkeypatch):
     for shape in (cpu, gpu):
-        monkeypatch.setattr(shape, "_LOAD_SAMPLES", 2**17)
+        monkeypatch.setattr(shape, "_LOAD_BYTES", 2**20)
     check(busy(700_001), 1, sample_rate=1e6, fft_size=64, overlap=0.25, waterfall_span=0.05)
 
 
@@ -177,12 +177,11 @@ import dataclasses, model, numpy as np, resource, support
 resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
 from gnuradio import afterglow
 from gnuradio.afterglow import opencl
-from gnuradio.afterglow.opencl import cpu
 from gnuradio.afterglow.opencl import gpu
 from gnuradio.afterglow.opencl import layout
 from gnuradio.afterglow.opencl import ring
 layout.RING_ROWS = ring.RING_ROWS = 16
-gpu._LOAD_SAMPLES = 2**15
+gpu._LOAD_BYTES = 2**18
 gpu.Layout = lambda *fields: dataclasses.replace(layout.Layout(*fields), max_spectra=max(2, 8192 // {size}))
 device = dataclasses.replace(opencl.candidates()[0], shape="{shape}")
 assert "Oclgrind" in device.name
@@ -191,9 +190,10 @@ samples, settings = support.busy({size + 1800}), dict(sample_rate=1e4, fft_size=
 samples[0] = np.nan
 with afterglow.Analyzer(trigger=support.flat(-30), **settings) as analyzer:
     analyzer.feed(samples)
-    if {(shape, size) == ("cpu", 64)}:
-        cpu._MIN_SHARES = 1
-        assert opencl.open_pipeline(None, 64).widen(np.ones(2**16, np.int16), 0, 1, np.empty(2**16, np.float32))
+for dtype in (np.int16, np.uint8) if {size} == 64 else ():
+    with afterglow.Analyzer(sample_rate=1e4, fft_size=64) as integers:
+        integers.feed(np.full((96, 2), np.iinfo(dtype).max, dtype))
+    assert integers.frame().clipped_samples == 96
 frame, expected = analyzer.frame(), model.analyse(samples, **settings)
 np.testing.assert_allclose(frame.max_hold, expected.max_hold, atol=0.02)
 assert (frame.spectra, analyzer.events()[0].sample) == (expected.spectra, frame.hop)

@@ -117,6 +117,17 @@ STREAM = """
 """
 
 
+@pytest.mark.parametrize(("gain", "clips"), [(38, False), (40, True)])
+def test_a_radios_floats_clip_near_full_scale(stand_in_radio, gain, clips):
+    source = f"""{STREAM}
+        sink = started(radio := Radio("driver=standin", 1e6, 100e6, gain={gain}))
+        wait_until(lambda: hears_the_carrier(sink))
+        radio.stream.stop()
+        assert (sink.frame().clipped_samples > 0) == {clips}
+    """
+    script(source, **stand_in_radio)
+
+
 @pytest.mark.parametrize("tags", [True, False], ids=["tags", "none, as before 3.10.5"])
 def test_the_axis_follows_every_retune_which_is_no_loss_and_keeps_the_correction(stand_in_radio, tags):
     source = f"""{STREAM}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pmt
+from numpy.typing import DTypeLike
 
 from ..core.update import Update
 from ..opencl import DeviceError
@@ -26,7 +27,7 @@ _log = logging.getLogger(__name__)
 class QtSink(Sink):
     """Opens the session itself. It adds the message ports `freq` and `cmd` out, which tell of a double click."""
 
-    def __init__(self, reader: TagReader, dtype: type, link: DisplayLink, parent: "QWidget | None") -> None:
+    def __init__(self, reader: TagReader, dtype: DTypeLike, link: DisplayLink, parent: "QWidget | None") -> None:
         session = reader.session
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
@@ -60,7 +61,7 @@ class QtSink(Sink):
 class qt_sink_c(QtSink):
     """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view."""
 
-    _DTYPE: type = np.complex64
+    _DTYPE: DTypeLike = np.complex64
 
     def __init__(
         self,
@@ -84,3 +85,15 @@ class qt_sink_f(qt_sink_c):
     """`qt_sink_c` for a real stream, which is taken as complex with Q = 0."""
 
     _DTYPE = np.float32
+
+
+class qt_sink_sc16(qt_sink_c):
+    """`qt_sink_c` for I and Q as 16-bit integers."""
+
+    _DTYPE = np.int16, 2
+
+
+class qt_sink_sc8(qt_sink_c):
+    """`qt_sink_c` for I and Q as 8-bit integers."""
+
+    _DTYPE = np.int8, 2

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pmt
 from gnuradio import gr
+from numpy.typing import DTypeLike
 
 from ..core.update import TRACES, Parts, Update
 from ..runtime.adapter import Adapter
@@ -33,7 +34,7 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in, `spectrum` and `trigger` out. The methods here are for GNU Radio's scheduler."""
 
-    def __init__(self, reader: TagReader, dtype: type = np.complex64) -> None:
+    def __init__(self, reader: TagReader, dtype: DTypeLike = np.complex64) -> None:
         gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype], None)
         Adapter.__init__(self, reader.session)
         self._session, self._reader = reader.session, reader
@@ -115,7 +116,7 @@ class Sink(gr.sync_block, Adapter):
 class sink_c(Sink):
     """Analyses every sample of a complex stream. The keywords and ports are in docs/api.md."""
 
-    _DTYPE: type = np.complex64
+    _DTYPE: DTypeLike = np.complex64
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
         super().__init__(TagReader(new_session(sample_rate, **settings).open()), self._DTYPE)
@@ -125,3 +126,15 @@ class sink_f(sink_c):
     """`sink_c` for a real stream, which is taken as complex with Q = 0."""
 
     _DTYPE = np.float32
+
+
+class sink_sc16(sink_c):
+    """`sink_c` for I and Q as 16-bit integers."""
+
+    _DTYPE = np.int16, 2
+
+
+class sink_sc8(sink_c):
+    """`sink_c` for I and Q as 8-bit integers."""
+
+    _DTYPE = np.int8, 2

@@ -57,14 +57,15 @@ def run(options: argparse.Namespace) -> None:
     session.apply(Reset())
     totals = TotalsByCenter(session)
     with excerpt.ending_on_signal():
-        for block in excerpt.blocks("Measuring", session):
+        for block in excerpt.blocks("Measuring"):
             totals.feed(block)
     frames = [_tuned(silence, center, **traces) for center, traces in totals.finish().items()]
     spectra = sum(frame.spectra for frame in frames)
-    excerpt.check_analysed(spectra, totals.invalid_spectra, session.update(Parts.NONE))
+    excerpt.check_analysed(spectra, totals.invalid_spectra, totals.clipped_samples, session.update(Parts.NONE))
 
     report: dict[str, Any] = {"sample_rate": settings.sample_rate, "center_frequency": centers[0]}
     report |= {"samples": totals.samples, "spectra": spectra, "invalid_spectra": totals.invalid_spectra}
+    report |= {"clipped_samples": totals.clipped_samples}
     report |= {"noise_bandwidth": silence.noise_bandwidth, "level_unit": level_unit(settings.level_offset)}
     report |= {"peaks": _peaks(frames, "average"), "max_hold_peaks": _peaks(frames, "max_hold")}
     report |= _bands(frames, options)

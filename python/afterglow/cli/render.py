@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> None:
         excerpt.describe()
         update = _fitted_update(excerpt, session, given)
     frame = frame_of(update)
-    excerpt.check_analysed(frame.spectra, frame.invalid_spectra, update)
+    excerpt.check_analysed(frame.spectra, frame.invalid_spectra, frame.clipped_samples, update)
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
@@ -76,7 +76,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
         session.apply(Configure(changes))
         session.apply(Reset())
         center = drawn = session.settings.center_frequency
-        for block in excerpt.blocks(label, session):
+        for block in excerpt.blocks(label):
             center = center if block.center_frequency is None else block.center_frequency
             if center != drawn:
                 block = SampleBlock(position=block.position, gap=block.gap + len(block.samples))

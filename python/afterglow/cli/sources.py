@@ -13,7 +13,6 @@ from ..core.settings import Settings, nominal_hop, spectra_per_row
 from ..core.update import Update
 from ..formats.metadata import Flags
 from ..formats.sample_format import SampleFormat
-from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.recording import Recording
 from . import flags
@@ -41,6 +40,12 @@ def add_arguments(parser: argparse.ArgumentParser, files: bool = True) -> None:
 def check_duration(duration: float | None) -> None:
     if duration is not None and not duration > 0:
         raise ValueError(f"--duration must be above 0 seconds, not {duration:g}")
+
+
+def warn_of_clipping(samples: int) -> None:
+    if samples:
+        count = "1 sample is" if samples == 1 else f"{samples:,} samples are"
+        say(f"{count} clipped, which makes false signals; the receiver's gain is too high")
 
 
 class Excerpt:
@@ -110,7 +115,7 @@ class Excerpt:
             advice = "; pass a smaller --fft-size" * (samples >= 64)
             raise ValueError(f"{self.recording.name}: {found} are too few for {size} points{advice}")
 
-    def check_analysed(self, spectra: int, invalid_spectra: int, update: Update) -> None:
+    def check_analysed(self, spectra: int, invalid_spectra: int, clipped_samples: int, update: Update) -> None:
         """Says what was left out, and raises ValueError if that is everything."""
         if not spectra and invalid_spectra:
             raise ValueError(f"{self.recording.name}: all its spectra hold NaN or huge values; is --format right?")
@@ -118,6 +123,7 @@ class Excerpt:
             self.check_length(min(update.contiguous_samples, update.settings.fft_size - 1), update.settings)
         if invalid_spectra:
             say(f"{invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
+        warn_of_clipping(clipped_samples)
         if (samples := update.unanalysed_samples) >= update.hop:  # fewer are left at the end of any file
             say(f"{samples:,} samples are left out, since a retune or a gap comes before they fill a spectrum")
 
@@ -143,10 +149,10 @@ class Excerpt:
             say(f"{self.recording.name}: {note}")
         self.recording.notes.clear()
 
-    def blocks(self, label: str, session: Session) -> Iterator[SampleBlock]:
-        """As a recording's, with a progress bar. The session's device helps to decode them."""
+    def blocks(self, label: str) -> Iterator[SampleBlock]:
+        """As a recording's, with a progress bar."""
         bar, done = Progress(label, None if self.stop is None else self.stop - self.start), 0
-        for block in self.recording.blocks(self.start, self.stop, widen=session.widen):
+        for block in self.recording.blocks(self.start, self.stop):
             yield block
             bar.show(done := done + len(block.samples))
         wipe()

@@ -11,7 +11,7 @@ from ..runtime.session import Session
 
 class TotalsByCenter:
     def __init__(self, session: Session) -> None:
-        self.samples = self.invalid_spectra = 0
+        self.samples = self.invalid_spectra = self.clipped_samples = 0
         self._session = session
         self._totals: dict[float, tuple[int, Any, Any]] = {}  # spectra, the sum of their powers, and max hold in dB
 
@@ -32,6 +32,7 @@ class TotalsByCenter:
         traces, center = self._session.update(Parts.TRACES).traces, self._session.settings.center_frequency
         assert traces
         self.invalid_spectra += traces.invalid_spectra
+        self.clipped_samples += traces.clipped_samples
         if traces.spectra:
             levels = dict(zip(TRACES, traces.levels.astype(float), strict=True))
             spectra, power, max_hold = self._totals.get(center, (0, 0, -np.inf))

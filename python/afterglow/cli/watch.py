@@ -175,6 +175,7 @@ def _sum_up(watched: Watched) -> None:
     losses = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
     if not report.tested_spectra:
         raise ValueError(f"nothing was watched: no valid spectrum came where the trigger can fire{losses}")
+    sources.warn_of_clipping(watched.earlier_clipped_samples + traces.clipped_samples)
     if report.violated:
         terminal.say("the limit was still exceeded at the end, and nothing else can fire while it is")
     terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")

@@ -19,6 +19,7 @@ _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to b
 
 class WatchedRecording:
     overflows = 0
+    earlier_clipped_samples = 0  # at other centres, which the session has forgotten
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._excerpt = excerpt = sources.Excerpt(options.source, options)
@@ -30,7 +31,10 @@ class WatchedRecording:
         session, settings = self.session, self.session.settings
         self._excerpt.describe()
         unlearnt = max(settings.fft_size, round((learn or 0) * settings.sample_rate))  # samples
-        for block in self._excerpt.blocks("Watching", session):
+        for block in self._excerpt.blocks("Watching"):
+            is_retune = block.center_frequency not in (None, session.settings.center_frequency)
+            if is_retune and (traces := session.update(Parts.TRACES).traces):
+                self.earlier_clipped_samples += traces.clipped_samples
             session.feed(block.metadata)
             count = len(block.samples)
             cuts = {*range(0, count, _MAX_STEP_SPECTRA * nominal_hop(settings)), min(max(0, unlearnt), count)}
@@ -41,6 +45,7 @@ class WatchedRecording:
 
 class WatchedRadio:
     timeline = Timeline([], 1)  # its samples have no numbers but the stream's
+    earlier_clipped_samples = 0
 
     def __init__(self, options: argparse.Namespace) -> None:
         sources.check_duration(options.duration)
@@ -58,12 +63,14 @@ class WatchedRadio:
     def steps(self, learn: float | None) -> Iterator[bool]:
         radios.describe_radio(self._radio)
         self._radio.stream.start()
-        warned = False
+        warned = clips = False
         # An update raises the cause if the device has failed.
-        while (seconds := self.session.update(Parts.NONE).time) < self._duration:
+        while (update := self.session.update(Parts.TRACES)).time < self._duration:
             if self._radio.stream.is_silent:
                 raise ValueError(f"the radio {self._radio.name} has stopped sending; is it still plugged in?")
             if not warned and (warned := self._radio.stream.overflows > 0):
                 terminal.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
-            yield seconds >= (learn or 0)
+            if not clips and (clips := bool(update.traces and update.traces.clipped_samples)):
+                terminal.say("the radio clips, which makes false signals; try a lower --gain")
+            yield update.time >= (learn or 0)
             time.sleep(_POLL_SECONDS)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .samples import count_clipped, widened
 from .settings import Settings
 
 # Shorter pieces are gathered first, because a launch costs as much as copying this many.
@@ -62,7 +63,13 @@ class Batcher:
         self._fft_size = fft_size
         self._hop = hop
         self._analyse = analyse
-        self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)
+        self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)  # takes on the samples' type
+        self._clipped = 0
+
+    @property
+    def clipped_samples(self) -> int:
+        """Among the integers that `analyse` has not been given as the first hop of a spectrum."""
+        return self._clipped + count_clipped(self._head[: max(0, self._held)])
 
     @property
     def _held(self) -> int:
@@ -70,10 +77,14 @@ class Batcher:
         return self.samples - self.next_spectrum * self._hop
 
     def feed(self, samples: np.ndarray) -> None:
-        """Takes contiguous complex64 samples, and is done with the array on return."""
+        """Takes contiguous samples of one of SAMPLE_TYPES, and is done with the array on return."""
         early = min(len(samples), max(0, -self._held))
-        self.samples += early
-        samples = samples[early:]
+        if early:
+            self.samples += early
+            self._clipped += count_clipped(samples[:early])
+            samples = samples[early:]
+        if len(samples) and samples.dtype != self._head.dtype:
+            samples = self._change_type(samples)
         if not len(samples):
             return
         held = self._held
@@ -91,8 +102,23 @@ class Batcher:
     def skip(self, count: int) -> None:
         """Passes over a gap. Spectra go on at their usual places, from the first that starts after it."""
         self.flush()
+        self._clipped = self.clipped_samples
         self.samples += count
         self.next_spectrum = -(-self.samples // self._hop)
+
+    def _change_type(self, samples: np.ndarray) -> np.ndarray:
+        """Spectra that hold two types are made of floats. Returns the samples that are still to be fed."""
+        seam = samples[: self._fft_size if self._held else 0]
+        if len(seam):
+            self._clipped = self.clipped_samples + count_clipped(seam)
+            self._head = widened(self._head)
+            self.feed(widened(seam))
+            self.flush()
+        if (held := self._held) <= len(seam):
+            self._head = np.empty((len(self._head), *samples.shape[1:]), samples.dtype)
+            self._head[:held] = seam[len(seam) - held :]
+            self._clipped -= count_clipped(self._head[:held])
+        return samples[len(seam) :]
 
     def _run(self, body: np.ndarray) -> None:
         held = self._held

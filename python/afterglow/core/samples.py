@@ -5,12 +5,43 @@ from typing import NamedTuple
 import numpy as np
 
 NO_SAMPLES = np.empty(0, np.complex64)
+# What a device takes: complex64 of shape (n,), or I and Q of shape (n, 2). In the order of kernels/samples.cl.
+SAMPLE_TYPES = tuple(map(np.dtype, (np.complex64, np.int16, np.int8, np.uint8)))
+# Three real receivers' bytes average 127.35 to 127.43, so 128 would add a false line near -44 dBFS at the centre.
+# GNU Radio's live sources take the same value, so a radio and its recording read alike.
+ZERO_OF_CU8 = 127.4
+
+FloatLimits = tuple[float, float]  # the lowest and the highest I or Q that a converter gives
+
+
+def widened(samples: np.ndarray) -> np.ndarray:
+    """One of SAMPLE_TYPES as complex64 with a full scale of 1. That is `samples` itself, if it can be."""
+    if samples.ndim == 1:
+        return samples
+    parts = samples.astype(np.float32, order="C")
+    if samples.dtype == np.uint8:
+        parts -= np.float32(ZERO_OF_CU8)
+    parts *= np.float32(2.0 ** (1 - 8 * samples.itemsize))
+    return parts.view(np.complex64)[:, 0]
+
+
+def count_clipped(samples: np.ndarray, limits: FloatLimits | None = None) -> int:
+    """Those with I or Q at a limit: of their integer type, or else of `limits`. They must be contiguous."""
+    if samples.ndim == 2:
+        limits = np.iinfo(samples.dtype).min, np.iinfo(samples.dtype).max
+    if not (limits and len(samples)):
+        return 0
+    parts = samples if samples.ndim == 2 else samples.view(np.float32).reshape(-1, 2)
+    low, high = np.array(limits, parts.dtype)
+    if low < parts.min() and parts.max() < high:
+        return 0
+    return int(np.count_nonzero(((parts <= low) | (parts >= high)).view(np.uint16)))
 
 
 class SampleBlock(NamedTuple):
     """Every fact is about the first sample, or the next to come if there is none. None means as before."""
 
-    samples: np.ndarray = NO_SAMPLES  # one-dimensional, of any numeric type
+    samples: np.ndarray = NO_SAMPLES  # one-dimensional and of any numeric type, or pairs of integers
     position: int | None = None  # in the stream; the first after a reset sets where the count begins
     sample_rate: float | None = None  # Hz
     center_frequency: float | None = None  # Hz
@@ -18,6 +49,7 @@ class SampleBlock(NamedTuple):
     gap: int = 0  # samples that are known to be missing before it
     discontinuous: bool = False  # whether an unknown number is missing
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
+    float_limits: FloatLimits | None = None  # at which floats count as clipped
 
     @property
     def has_metadata(self) -> bool:

@@ -29,6 +29,7 @@ class Traces(NamedTuple):
     spectra: int  # valid ones
     invalid_spectra: int
     skipped_samples: int
+    clipped_samples: int
     epoch: int  # changes whenever the traces are cleared
 
 

@@ -1,15 +1,13 @@
 """How a file stores one sample."""
 
 import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from ..core.samples import SAMPLE_TYPES, ZERO_OF_CU8, FloatLimits
+
 _NAME = re.compile(r"([cr])(f32|f64|i32|i16|u32|u16|i8|u8)(?:_([lb]e))?")
-# Three real receivers' bytes average 127.35 to 127.43, so 128 would add a false line near -44 dBFS at the centre.
-# GNU Radio's live sources take the same value, so a radio and its recording read alike.
-_ZERO_OF_CU8 = 127.4
 _CACHED_SAMPLES = 2**16  # converted at a time, so that each step finds them in the core's cache
 
 # What other tools call SigMF's datatypes. URH counts the bits of I and Q together.
@@ -24,9 +22,6 @@ _OTHER_NAMES = {
 }
 ALIASES = {alias: name for name, aliases in _OTHER_NAMES.items() for alias in aliases.split()}
 
-# Takes integers, their zero and scale, and floats to fill. Returns how many it has done, which may be none.
-Widen = Callable[[np.ndarray, float, float, np.ndarray], int]
-
 
 class SampleFormat(NamedTuple):
     is_complex: bool
@@ -35,7 +30,7 @@ class SampleFormat(NamedTuple):
     order: str = "<"
     bits: int = 0  # that an integer's full scale has, if not all
     scale: float = 1.0  # what full scale stands for, or a float of 1
-    zero: float = _ZERO_OF_CU8  # of complex unsigned bytes
+    zero: float = ZERO_OF_CU8  # of complex unsigned bytes
     is_polar: bool = False  # magnitude and radians, in place of I and Q
 
     @classmethod
@@ -57,18 +52,28 @@ class SampleFormat(NamedTuple):
         """Bytes of one sample of one channel."""
         return self.width * (1 + self.is_complex)
 
-    def decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None = None) -> np.ndarray:
-        """From contiguous bytes of whole samples, to complex64 with a full scale of 1: `data` itself, or `into`."""
-        if self.is_stored_as(_NATIVE) and self.scale == 1 and not self.is_polar:
-            return data.view(np.complex64)
+    @property
+    def float_limits(self) -> FloatLimits | None:
+        """What `decode` makes of an integer's limits."""
+        if self.kind == "f" or self.is_polar:
+            return None
+        half = 2 ** ((self.bits or 8 * self.width) - 1)
+        zero = float(self._zero_of_bytes) if (self.kind, self.width) == ("u", 1) else half
+        ends = np.array([-zero, 2 * half - 1 - zero], np.float32) * np.float32(self.scale / half)
+        return float(ends.min()), float(ends.max())
+
+    @property
+    def _zero_of_bytes(self) -> np.float32:
+        return np.float32(self.zero if self.is_complex else 128)
+
+    def decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
+        """From contiguous bytes of whole samples: `data` itself if a device takes it, or else `into` as complex64."""
+        if (dtype := _DEVICE_TYPES.get(self)) is not None:
+            dtype = dtype.newbyteorder("<")
+            return data.view(dtype).reshape(-1, 2) if dtype.kind != "c" else data.view(dtype)
         samples = into[: len(data) // self.size]
-        done = 0
-        if widen and self.is_complex and self.width < 3 and not self.bits:
-            values = data.view(f"{self.order}{self.kind}{self.width}")
-            zero = self.zero if self.kind == "u" else 0
-            done = widen(values, zero, self.scale * 2.0 ** (1 - 8 * self.width), samples.view(np.float32)) // 2
         with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
-            for start in range(done, len(samples), _CACHED_SAMPLES):
+            for start in range(0, len(samples), _CACHED_SAMPLES):
                 end = start + _CACHED_SAMPLES
                 self._convert(data[start * self.size : end * self.size], samples[start:end])
         return samples
@@ -91,9 +96,9 @@ class SampleFormat(NamedTuple):
         parts = samples.view(np.float32) if self.is_complex else samples.real
         parts[:] = values
         if values.dtype.kind == "u":
-            parts -= np.float32(self.zero if self.is_complex else 128)
+            parts -= self._zero_of_bytes
         if (factor := self.scale * (1 if self.kind == "f" else 2.0 ** (1 - bits))) != 1:
             parts *= np.float32(factor)
 
 
-_NATIVE = SampleFormat(True, "f", 4, np.dtype(np.float32).str[0])
+_DEVICE_TYPES = dict(zip(map(SampleFormat.named, ("cf32_le", "ci16_le", "ci8", "cu8")), SAMPLE_TYPES, strict=True))

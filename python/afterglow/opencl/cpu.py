@@ -28,14 +28,11 @@ _RADICES = {
 }
 _CHUNK_BINS = 2**16  # a chunk's lines should stay in the core's own cache
 _BATCH_BINS = 2**22
-_LOAD_SAMPLES = 2**26  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
-_WIDENED_TYPES = [np.dtype(name) for name in ("uint8", "int8", "int16")]
-_WIDENED_SHARE = 2**15  # values per work-item
-_MIN_SHARES = 64  # a short file is not worth compiling a kernel for
+_LOAD_BYTES = 2**29  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
 
 
 class CpuShape:
-    """Turns samples into `Outputs`. `GpuShape` has the same methods, but for `widen`."""
+    """Turns samples into `Outputs`. `GpuShape` has the same methods."""
 
     def __init__(self, device: Device, fft_size: int) -> None:
         # The last pass takes tiles of lanes x lanes points.
@@ -46,29 +43,17 @@ class CpuShape:
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
         self.constants = self.layout.constants(CHUNK=self._chunk, MAX_POINTS=max(lanes, *self._radices), **radices)
-        self.load_samples = _LOAD_SAMPLES  # the most in one run
+        self.load_bytes = _LOAD_BYTES  # the most in one run
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
         layout = self.layout
         self._program = program
         self._ticket = 0
         self._window = program.empty(layout.bins)
-        self._widen = program.kernel("widen")
         ticket, factors = program.zeros(1), program.constant(np.concatenate(list(self._twiddles())))
         work, lines = (program.empty(layout.tables * size) for size in (4 * layout.bins, self._chunk * layout.line))
         weights = program.empty(4 * layout.max_spectra)
         self._analyse = program.kernel("analyse", ticket, self._window, factors, work, lines, weights, *outputs)
-
-    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
-        shares = len(integers) // _WIDENED_SHARE
-        if integers.dtype not in _WIDENED_TYPES or not integers.flags.aligned or shares < _MIN_SHARES:
-            return 0
-        context, flags, floats = self._program.context, cl.mem_flags, floats[: shares * _WIDENED_SHARE]
-        source = cl.Buffer(context, flags.READ_ONLY | flags.USE_HOST_PTR, hostbuf=integers)
-        target = cl.Buffer(context, flags.WRITE_ONLY | flags.USE_HOST_PTR, hostbuf=floats)
-        numbers = map(struct.pack, "IIff", (_WIDENED_TYPES.index(integers.dtype), _WIDENED_SHARE, zero, scale))
-        self._widen.launch((shares,), (1,), *numbers, source, target)
-        return len(self._program.read(target, floats))  # which copies nothing, where the driver used the host's memory
 
     def _twiddles(self) -> Iterator[np.ndarray]:
         """For each pass, float32 in the order [vector of the stride][radix][real, imaginary][lane]."""

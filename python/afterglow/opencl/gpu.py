@@ -28,7 +28,8 @@ _ACCUMULATE_GROUPS_PER_UNIT = 2
 _AHEAD = 16
 _MIN_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
 _WEIGH_GROUP = _LIMIT_TEST_GROUP = 64
-_LOAD_SAMPLES = 2**21
+_CLIPPING_SHARE = 256  # samples per work-item
+_LOAD_BYTES = 2**24
 
 
 def _round_up(count: int, multiple: int) -> int:
@@ -56,13 +57,13 @@ class GpuShape:
         self.layout = Layout(fft_size, 1, strip, 1, min(bins // fft_size, 2**19), chunks)
         transform = dict(MAX_POINTS=max(points, planes), POINTS=points, RADIX_2=second, RADIX_3=third)
         self.constants = self.layout.constants(**transform, TEAMS=self._teams, AHEAD=_AHEAD, DEPTH=self._depth)
-        self.load_samples = _LOAD_SAMPLES
+        self.load_bytes = _LOAD_BYTES
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
         layout = self.layout
         points, second, third = self._radices
         self._program = program
-        self._uploader = Uploader(program, self.load_samples)
+        self._uploader = Uploader(program, self.load_bytes)
         self._window = program.empty(layout.bins)
         weights = program.empty(4 * (layout.max_spectra + _AHEAD))
         codes = program.empty((layout.max_spectra + max(self._teams, _AHEAD)) * layout.bins // 2)
@@ -70,7 +71,8 @@ class GpuShape:
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
-        self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[3:])
+        self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[4:])
+        self._count_clipping = program.kernel("count_clipping", outputs.clipped)
         if layout.planes > 1:
             self._planes = program.empty(2 * layout.max_spectra * layout.bins)
             factors = program.constant(twiddles(layout.planes, layout.columns))
@@ -91,6 +93,9 @@ class GpuShape:
         layout, packed = self.layout, batch.packed()
         source, uploaded = loaded
         self._weigh.launch((_round_up(batch.spectra, _WEIGH_GROUP),), (_WEIGH_GROUP,), packed, after=uploaded)
+        if batch.sample_type:
+            counters = _round_up(-(-batch.spectra * batch.hop // _CLIPPING_SHARE), _WEIGH_GROUP)
+            self._count_clipping.launch((counters,), (_WEIGH_GROUP,), packed, source)
         if layout.planes > 1:
             self._split.launch((layout.columns, batch.spectra), (_TRANSFORM_GROUP, 1), packed, source)
             source = self._planes

@@ -63,6 +63,7 @@ class Outputs(NamedTuple):
     partials: Any
     segments: Any
     counts: Any
+    clipped: Any
     limits: Any
     results: Any
 
@@ -76,6 +77,7 @@ class Batch(NamedTuple):
     """The kernels' Batch, which describes the fields."""
 
     spectra: int
+    sample_type: int
     start: int
     hop: int
     chunk: int
@@ -103,7 +105,7 @@ class Batch(NamedTuple):
         return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
 
     def packed(self) -> bytes:
-        return struct.pack("11I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        return struct.pack("12I9f", *self[:-2], *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

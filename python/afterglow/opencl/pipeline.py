@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..core.batcher import Run
+from ..core.samples import SAMPLE_TYPES
 from ..core.settings import Settings, density_levels, spectra_per_row
 from ..core.update import TRACES
 from ..core.windows import window_taps
+from .clipping import ClipCounter
 from .cpu import CpuShape
 from .density import Density
 from .devices import Device, DeviceError
@@ -41,7 +43,9 @@ class Pipeline:
         partials = program.empty(layout.max_chunks * len(TRACES) * layout.line)
         segments = program.empty((layout.max_chunks + layout.max_rows) * layout.line)
         self.limit_test = test = LimitTest(program, layout)
-        self.shape.allocate(program, Outputs(partials, segments, self.density.counts, test.limits, test.results))
+        self.clipping = ClipCounter(program)
+        outputs = Outputs(partials, segments, self.density.counts, self.clipping.buffer, test.limits, test.results)
+        self.shape.allocate(program, outputs)
         self._merge = program.kernel("merge", partials, segments, self._totals, self.ring.buffer)
 
         self._window = ""
@@ -81,28 +85,24 @@ class Pipeline:
         """Forgets traces, density and counts."""
         self._spectra = 0
         self.density.clear()
+        self.clipping.clear()
 
     @named_errors()
     def analyse(self, run: Run) -> None:
         """Queues the run's spectra. Its arrays are free again on return."""
         size, hop = self.layout.bins, self._hop
-        per_load = (self.shape.load_samples - size) // hop + 1
+        per_load = (self.shape.load_bytes // run.body.itemsize // run.body.ndim - size) // hop + 1
         starts = range(0, run.spectra, per_load)
         parts = [run.part(done, min(per_load, run.spectra - done), hop, size) for done in starts]
         try:
             for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
-                self.analyse_loaded(loaded, part.first, part.spectra)
+                self.analyse_loaded(loaded, part.first, part.spectra, SAMPLE_TYPES.index(run.body.dtype))
         except BaseException:
             self.program.abandon()  # a kernel may still be reading the caller's array
             raise
         self.limit_test.deliver()
 
-    @named_errors()
-    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
-        """Sets the first `floats` to `(integers - zero) * scale` and returns how many: none, unless a CPU can help."""
-        return self.shape.widen(integers, zero, scale, floats) if isinstance(self.shape, CpuShape) else 0
-
-    def analyse_loaded(self, loaded: Any, first: int, spectra: int) -> None:
+    def analyse_loaded(self, loaded: Any, first: int, spectra: int, sample_type: int = 0) -> None:
         """Queues the kernels for samples that are on the device already."""
         if not self._spectra:
             totals = np.zeros((2, len(TRACES), self.layout.line), np.float32)
@@ -112,13 +112,13 @@ class Pipeline:
         per_batch = min(self.layout.max_spectra, self.ring.max_spectra)
         vectors = self.layout.columns // self.layout.lanes
         for done in range(0, spectra, per_batch):
-            batch = self._next_batch(first + done, min(per_batch, spectra - done), done * self._hop)
+            batch = self._next_batch(first + done, min(per_batch, spectra - done), sample_type, done * self._hop)
             self.density.note_tables(self.shape.launch(loaded, batch))
             jobs = len(TRACES) * self.layout.planes + 1 + batch.rows
             self._merge.launch((vectors, jobs), (min(vectors, 64), 1), batch.packed(), *self._open_rows)
             self._open_rows.reverse()
 
-    def _next_batch(self, first: int, spectra: int, start: int) -> Batch:
+    def _next_batch(self, first: int, spectra: int, sample_type: int, start: int) -> Batch:
         assert self._scale
         last = first + spectra - 1
         elapsed, self._last = last - self._last, last
@@ -127,7 +127,10 @@ class Pipeline:
         limits = self.limit_test.place(first, spectra)
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
         fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)
-        return Batch(spectra, start, self._hop, self.shape.chunk_for(spectra), *rows, *limits, *weights, *fades)
+        if sample_type:
+            self.clipping.make_room(spectra * self._hop)
+        chunk = self.shape.chunk_for(spectra)
+        return Batch(spectra, sample_type, start, self._hop, chunk, *rows, *limits, *weights, *fades)
 
     @named_errors()
     def read_traces(self) -> tuple[np.ndarray, int, int]:

@@ -17,7 +17,8 @@ from .devices import Device, DeviceError, driver_lock
 # Installers put the kernels inside the package; a checkout has them at its top.
 _KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parents[1] / "kernels"
 # Never fast maths: finding invalid spectra relies on NaN and infinity, and exact totals on the order of sums.
-_OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero")
+# No warnings: PoCL prints their count to stderr, and fails the process at its exit if that is closed or full.
+_OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero", "-w")
 
 _log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common.cl", "fft.cl", "traces.cl", "merge.cl", "limit_test.cl", f"{shape}.cl")
+    names = ("common.cl", "samples.cl", "fft.cl", "traces.cl", "merge.cl", "limit_test.cl", f"{shape}.cl")
     return "".join(f'#line 1 "{name}"\n{(_KERNELS / name).read_text("utf-8")}' for name in names)
 
 

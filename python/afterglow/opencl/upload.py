@@ -18,7 +18,7 @@ _AHEAD = 2  # loads being copied while an earlier one is sent
 _SLOTS = _AHEAD + 3  # the others: one being filled, one on its way, one being read
 _COPY_THREADS = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
 _SHARES = min(8, _COPY_THREADS)  # of one copy; more would spend longer waking than copying
-_MIN_SHARE = 2**16  # samples that are worth waking a thread for
+_MIN_SHARE = 2**19  # bytes that are worth waking a thread for
 
 
 @functools.cache
@@ -65,16 +65,16 @@ class _Slot:
 
 
 class Uploader:
-    def __init__(self, program: Program, max_samples: int) -> None:
+    def __init__(self, program: Program, max_bytes: int) -> None:
         self._program = program
         self._queue = program.new_queue()
-        self._slots = deque(self._new_slot(max_samples) for _ in range(_SLOTS))
+        self._slots = deque(self._new_slot(max_bytes) for _ in range(_SLOTS))
 
-    def _new_slot(self, samples: int) -> _Slot:
+    def _new_slot(self, size: int) -> _Slot:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.ALLOC_HOST_PTR
-        host = cl.Buffer(self._program.context, flags, 8 * samples)
-        pinned, _ = cl.enqueue_map_buffer(self._queue, host, cl.map_flags.WRITE, 0, (samples,), np.complex64)
-        return _Slot(pinned, self._program.empty(2 * samples))
+        host = cl.Buffer(self._program.context, flags, size)
+        pinned, _ = cl.enqueue_map_buffer(self._queue, host, cl.map_flags.WRITE, 0, (size,), np.uint8)
+        return _Slot(pinned, self._program.empty(size // 4))
 
     def upload_each(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
         """Sends each pair of arrays, joined. Gives their buffer and the event of their arrival, to be released.
@@ -83,7 +83,7 @@ class Uploader:
         """
         filling: deque[tuple[_Slot, np.ndarray, ParallelCopy]] = deque()
         for head, body in pairs:
-            filling.append(self._fill(head, body))
+            filling.append(self._fill(head.ravel().view(np.uint8), body.ravel().view(np.uint8)))
             if len(filling) > _AHEAD:
                 yield self._send(*filling.popleft())
         while filling:

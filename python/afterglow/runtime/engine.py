@@ -8,7 +8,7 @@ import numpy as np
 from .. import opencl
 from ..core.batcher import Batcher, Grid
 from ..core.commands import Request
-from ..core.samples import SampleBlock
+from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
 from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
 from ..core.update import Density, Parts, Traces, Update
 from ..core.waterfall import Rows, Waterfall
@@ -38,6 +38,7 @@ class Engine:
     _waterfall: Waterfall
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
+    _clipped: int  # likewise, less those that the batcher and the device have counted
     _unanalysed: int  # samples since the last reset, less those that earlier batchers have analysed
     _received: int  # the position after the last block, also if its analysis failed
 
@@ -45,6 +46,7 @@ class Engine:
         self.settings, self.pipeline = request.settings, pipeline
         self._request, self._stages, self._real_time = request, stages, real_time
         self._utc_origin: float | None = None
+        self._float_limits: FloatLimits | None = None
         self._batcher, self._unanalysed = Batcher(1, 1, pipeline.analyse), 0
         self._begin_at(0)
 
@@ -62,14 +64,16 @@ class Engine:
             self.flush()
             for stage in self._stages.values():
                 stage.settle_until(self._time + block.settling)
+        self._float_limits = block.float_limits or self._float_limits
         samples = block.samples
-        if samples.dtype == np.complex64 and samples.flags.c_contiguous and samples.flags.aligned:
+        dtype = samples.dtype.newbyteorder("=") if samples.ndim == 2 else SAMPLE_TYPES[0]
+        if samples.dtype == dtype and samples.flags.c_contiguous and samples.flags.aligned:
             self._analyse(samples)
             return
         # Values beyond float32 become infinite, and so count as invalid.
         with np.errstate(over="ignore", invalid="ignore"):
             for start in range(0, len(samples), _CONVERTED_SAMPLES):
-                self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(np.complex64))
+                self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C"))
 
     def flush(self) -> None:
         """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
@@ -140,6 +144,8 @@ class Engine:
         settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
         block = SampleBlock(samples, self._position, settings.sample_rate, settings.center_frequency, utc)
         self._is_empty, self._unanalysed = False, self._unanalysed + len(samples)
+        if self._float_limits and samples.ndim == 1:
+            self._clipped += count_clipped(samples, self._float_limits)
         try:
             for stage in self._stages.values():
                 stage.before_block(block)
@@ -184,7 +190,7 @@ class Engine:
 
     def _clear(self) -> None:
         self.pipeline.clear()
-        self._skipped, self._epoch = 0, next(_epochs)
+        self._skipped, self._clipped, self._epoch = 0, -self._batcher.clipped_samples, next(_epochs)
 
     def _sustainable_hop(self) -> int:
         """Widens an automatic hop as far as needed. It also sets `samples_per_second`, the device's speed."""
@@ -199,7 +205,8 @@ class Engine:
     def _read_traces(self) -> Traces:
         power, valid, invalid = self.pipeline.read_traces()
         levels = _to_dbfs(power) + np.float32(self.settings.level_offset)
-        return Traces(_read_only(levels), valid, invalid, self._skipped, self._epoch)
+        clipped = self._clipped + self._batcher.clipped_samples + self.pipeline.clipping.read()
+        return Traces(_read_only(levels), valid, invalid, self._skipped, clipped, self._epoch)
 
     def _read_rows(self) -> None:
         self.flush()

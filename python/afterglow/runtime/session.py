@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from .. import opencl
 from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
@@ -84,7 +82,3 @@ class Session:
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
         """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""
         self._stages[stage].output.listener = listener
-
-    def widen(self, integers: np.ndarray, zero: float, scale: float, floats: np.ndarray) -> int:
-        """As `Pipeline.widen`: the device's help in decoding a recording."""
-        return self._runner.run(lambda engine: engine.pipeline.widen(integers, zero, scale, floats)) or 0

@@ -33,7 +33,7 @@ class Stage(Protocol):
         """After every change of settings. A restart brings a new grid, and perhaps a new pipeline."""
 
     def before_block(self, block: SampleBlock) -> None:
-        """Its samples are complex64, and valid until `after_block`."""
+        """Its samples are one of SAMPLE_TYPES, and valid until `after_block`."""
 
     def after_block(self) -> None: ...
 

@@ -163,7 +163,8 @@ class Worker:
     def _queue_metadata(self, block: SampleBlock) -> None:
         """Gaps in a row become one, so that a stalled analysis does not pile them up."""
         last = self._backlog[-1] if self._backlog and self._backlog[-1].request is self.request else None
-        if last and (last.block.gap or last.block.discontinuous) and last.block.utc is None and not last.block.settling:
+        is_gap = last and (last.block.gap or last.block.discontinuous)
+        if last and is_gap and last.block.utc is None and not (last.block.settling or last.block.float_limits):
             last.block = block._replace(gap=last.block.gap + block.gap, discontinuous=True)
         else:
             self._queue(block)

@@ -22,6 +22,7 @@ _MIN_READ, _MAX_READ = 2**10, 2**14  # samples
 _MIN_SETTLING_SECONDS = 0.3
 _SILENT_SECONDS = 5.0
 _START_SECONDS = 10.0
+_FLOAT_LIMITS = -0.99, 0.99  # drivers scale a converter's limits to nearly 1, each in its own way
 
 _log = logging.getLogger(__name__)
 
@@ -68,6 +69,7 @@ class RadioStream:
     def connect(self, session: Session) -> None:
         """The session must follow tags, and begin with the radio's band."""
         self._reader = _Reader(session)
+        session.feed(SampleBlock(float_limits=_FLOAT_LIMITS))
         self._last_progress = 0, time.monotonic()
         self._flowgraph, self._sink = gr.top_block(), Sink(self._reader)
         self._flowgraph.connect(self._source, self._sink)

@@ -24,7 +24,6 @@ from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
-from ..formats.sample_format import Widen
 from .timeline import Timeline
 
 _BLOCK_SAMPLES = 2**20
@@ -97,10 +96,8 @@ class Recording:
     def _next_tuning(self, sample: int) -> int:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
 
-    def blocks(
-        self, start: int, stop: int | None, max_samples: int = _BLOCK_SAMPLES, widen: Widen | None = None
-    ) -> Iterator[SampleBlock]:
-        """Their samples are complex64, and last until the next is asked for. None spans a retune.
+    def blocks(self, start: int, stop: int | None, max_samples: int = _BLOCK_SAMPLES) -> Iterator[SampleBlock]:
+        """Their samples are one of SAMPLE_TYPES, and last until the next is asked for. None spans a retune.
 
         A pipe can be read once, and gives empty blocks while it is silent.
         """
@@ -122,12 +119,12 @@ class Recording:
                 if sample < start:
                     yield SampleBlock()
                 elif tuning is (tuning := self.tunings[index - 1]):
-                    yield SampleBlock(self._decode(block, decoded, widen), self.timeline.position_of(sample))
+                    yield SampleBlock(self._decode(block, decoded), self.timeline.position_of(sample))
                 else:
                     if sample > start and sample in self.timeline.gaps:  # before a retune, where spectra start anew
                         yield SampleBlock(gap=self.timeline.gaps[sample], discontinuous=True)
                     about = self.timeline.position_of(sample), self.sample_rate, tuning.center, self.utc_at(sample)
-                    yield SampleBlock(self._decode(block, decoded, widen), *about)
+                    yield SampleBlock(self._decode(block, decoded), *about, float_limits=self.format.float_limits)
                 sample += len(block) // self._frame_size
 
     def _reads(self, start: int, end: int, max_samples: int) -> Generator[np.ndarray, None, None]:
@@ -156,12 +153,13 @@ class Recording:
         if 0 < len(pipe.peek(self._frame_size)) < self._frame_size:
             self.notes.append(_CUT_SHORT)
 
-    def _decode(self, data: np.ndarray, into: np.ndarray, widen: Widen | None) -> np.ndarray:
+    def _decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
         if (channels := self._container.channels) > 1:
             data = data.view(f"V{self.format.size}")[self._flags.channel or 0 :: channels].copy().view(np.uint8)
-        samples = self.format.decode(data, into, widen)
+        samples = self.format.decode(data, into)
         if self._flags.swap_iq:
-            samples.real, samples.imag = samples.imag, samples.real.copy()
+            i, q = samples.T if samples.ndim == 2 else (samples.real, samples.imag)
+            i[:], q[:] = q, i.copy()
         return samples
 
     def spool(self, file: Any, stop: int | None) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..core.samples import widened
 from ..formats.capture import Segment
 
 
@@ -20,7 +21,7 @@ class _Extent:
 
 
 class CaptureBuffer:
-    """Samples are known by their number in the stream. Of each block, only those needed are copied."""
+    """Samples are known by their number in the stream. Only those needed are copied, and they keep their type."""
 
     def __init__(self, capacity: int, sample_rate: float) -> None:
         self._ring = np.empty(capacity, np.complex64)
@@ -31,6 +32,10 @@ class CaptureBuffer:
 
     def append(self, samples: np.ndarray, start: int, center: float, utc: float) -> None:
         """The array is read in place until `retain`."""
+        if samples.dtype != self._ring.dtype and not self._extents:
+            self._ring = np.empty((len(self._ring), *samples.shape[1:]), samples.dtype)
+        elif samples.dtype != self._ring.dtype:  # floats can hold both types
+            self._ring = widened(self._ring)
         self._current, self._current_start = samples, start
         last = self._extents[-1] if self._extents and not self.after_gap else None
         self.after_gap = False
@@ -45,6 +50,7 @@ class CaptureBuffer:
         current, start, capacity = self._current, self._current_start, len(self._ring)
         first = max(first, start + len(current) - capacity)
         kept, place = current[max(0, first - start) :], max(first, start) % capacity
+        kept = kept if kept.dtype == self._ring.dtype else widened(kept)
         self._ring[place : place + len(kept)] = kept[: capacity - place]
         self._ring[: max(0, place + len(kept) - capacity)] = kept[capacity - place :]
         self._current, self._current_start = self._ring[:0], start + len(current)
@@ -57,7 +63,7 @@ class CaptureBuffer:
         return sum(max(0, min(end, each.end) - max(start, each.start)) for each in self._extents)
 
     def cut(self, start: int, end: int) -> list[Segment]:
-        """Copies of as much as there is."""
+        """Copies of as much as there is, as complex64."""
         segments = []
         for extent in self._extents:
             first, stop = max(start, extent.start), min(end, extent.end)
@@ -72,4 +78,4 @@ class CaptureBuffer:
         place, in_ring = start % len(self._ring), max(0, min(end, self._current_start) - start)
         before_wrap = self._ring[place : place + in_ring]
         current = self._current[max(0, start - self._current_start) : max(0, end - self._current_start)]
-        return np.concatenate([before_wrap, self._ring[: in_ring - len(before_wrap)], current])
+        return np.concatenate([*map(widened, (before_wrap, self._ring[: in_ring - len(before_wrap)], current))])

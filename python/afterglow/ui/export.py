@@ -18,7 +18,7 @@ _VERSION = 1
 
 def _about(frame: Frame) -> dict[str, Any]:
     """Fit for strict JSON, which has no infinity."""
-    counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "noise_bandwidth")
+    counts = ("hop", "spectra", "invalid_spectra", "skipped_samples", "clipped_samples", "noise_bandwidth")
     about = {"version": _VERSION, "level_unit": level_unit(frame.settings.level_offset)}
     about |= {field.name: getattr(frame.settings, field.name) for field in fields(Settings)}  # no stage changes a level
     about |= {name: getattr(frame, name) for name in counts}

@@ -53,6 +53,7 @@ def warnings(state: DisplayState) -> list[str]:
     excess = frame.peak.max() - state.settings.reference_level if frame.spectra else 0
     conditions = {
         f"{frame.skipped_samples:,} samples skipped": frame.skipped_samples,
+        f"{frame.clipped_samples:,} samples clipped": frame.clipped_samples,
         f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
         "Trigger limit exceeded": trigger_report(state.update).violated,
         f"{frame.lost_captures:,} not captured": frame.lost_captures,
