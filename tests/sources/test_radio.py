@@ -120,7 +120,8 @@ STREAM = """
 @pytest.mark.parametrize(("gain", "clips"), [(38, False), (40, True)])
 def test_a_radios_floats_clip_near_full_scale(stand_in_radio, gain, clips):
     source = f"""{STREAM}
-        sink = started(radio := Radio("driver=standin", 1e6, 100e6, gain={gain}))
+        (radio := Radio("driver=standin", 1e6, 100e6)).set_gain({gain})
+        sink = started(radio)
         wait_until(lambda: hears_the_carrier(sink))
         radio.stream.stop()
         assert (sink.frame().clipped_samples > 0) == {clips}
