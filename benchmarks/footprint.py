@@ -9,16 +9,18 @@ import time
 from harness import ROOT, in_turn, report
 
 FIRST_FRAME = """
-import os
+import os, sys
 from gnuradio.afterglow.cli.main import main
-from gnuradio.afterglow.ui.panes.spectrum import SpectrumPane
-paint = SpectrumPane.paint_plot
-def paint_once(self, *arguments):
-    paint(self, *arguments)
-    if self.frame and self.frame.spectra:
-        os._exit(0)
-SpectrumPane.paint_plot = paint_once
-main(["demo"])
+def watch(event, arguments):
+    # The pane is looked for as the command loads it, which keeps the order of imports. 0f5c085 has the second name.
+    for name in ("ui.panes.spectrum", "ui.spectrum") if event == "import" else ():
+        pane = getattr(sys.modules.get(f"gnuradio.afterglow.{name}"), "SpectrumPane", None)
+        if pane and not hasattr(pane, "paint"):
+            pane.paint = pane.paint_plot
+            pane.paint_plot = lambda self, *rest: (self.paint(*rest), self.frame and self.frame.spectra and os._exit(0))
+sys.addaudithook(watch)
+sys.argv[1:] = ["demo"]
+main()
 """
 
 MEMORY = """

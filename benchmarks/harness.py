@@ -1,5 +1,6 @@
 """What the benchmarks share: inputs, taking turns, and medians with their spread."""
 
+import os
 import statistics
 import sys
 import time
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[1]
-sys.path.insert(0, str(ROOT / "python"))
+sys.path.insert(0, os.environ.get("CHECKOUT", str(ROOT)) + "/python")  # the one that is measured
 
 
 def noise(count):

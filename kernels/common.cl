@@ -17,17 +17,23 @@
 #if LANES == 1
 typedef float real;
 typedef uint whole;
+typedef uchar bytes;
 #define as_real as_float
 #define as_whole as_uint
 #define convert_real convert_float
+#define convert_bytes convert_uchar
+#define any_set(a) ((a) != 0)
 #define larger(a, b) fmax(a, b)
 #define smaller(a, b) fmin(a, b)
 #else
 typedef JOIN(float, LANES) real;
 typedef JOIN(uint, LANES) whole;
+typedef JOIN(uchar, LANES) bytes;
 #define as_real JOIN(as_float, LANES)
 #define as_whole JOIN(as_uint, LANES)
 #define convert_real JOIN(convert_float, LANES)
+#define convert_bytes JOIN(convert_uchar, LANES)
+#define any_set(a) any((a) != 0)
 // One instruction each, where fmax and fmin spend three on NaN.
 #define larger(a, b) ((a) > (b) ? (a) : (b))
 #define smaller(a, b) ((a) < (b) ? (a) : (b))

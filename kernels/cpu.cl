@@ -19,11 +19,37 @@ typedef real __attribute__((aligned(4))) unaligned_real;
 typedef whole __attribute__((aligned(1))) short_pairs;
 typedef JOIN(ushort, LANES) __attribute__((aligned(1))) byte_pairs;
 
-// Asks for memory early, and is harmless past a buffer's end. OpenCL's own `prefetch` does nothing on PoCL.
+#define PASSES (2 + (RADIX_2 > 1) + (RADIX_3 > 1) + (RADIX_4 > 1))
+
+// How far the next spectrum's samples have been asked for.
+typedef struct {
+    size_t address;
+    uint sample_bytes;
+} Ahead;
+
+// For a pass that has done this many vectors. All passes take a share, since a burst of requests would stall the core.
+// It is harmless past a buffer's end. OpenCL's own `prefetch` does nothing on PoCL.
+INLINE void fetch(Ahead *next, int vectors)
+{
+    const int samples = (vectors * LANES + PASSES - 1) / PASSES;
 #if defined(__x86_64__) || defined(__aarch64__)
-#define FETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#pragma unroll
+    for (int i = 0; i < MAX_POINTS * LANES; i += 8)  // a cache line holds eight floats' pairs
+        if (i < samples)
+            __builtin_prefetch((const void *)(next->address + 8 * i));
+#endif
+    next->address += samples * next->sample_bytes;
+}
+
+// Eight lanes shuffle best in fours, so they hold their samples in another order until the last pass.
+#if LANES == 8
+#define SAMPLE_OF(lane) ((lane) & 1 | (lane) << 1 & 4 | (lane) >> 1 & 2)
+#define IN_LANE_ORDER(values) (values).s01452367
+#define DEAL(a, b, part) (real)((a).lo.part, (b).lo.part, (a).hi.part, (b).hi.part)
 #else
-#define FETCH(address)
+#define SAMPLE_OF(lane) (lane)
+#define IN_LANE_ORDER(values) (values)
+#define DEAL(a, b, part) (real)((a).part, (b).part)
 #endif
 
 // The signed integer that begins `shift` bits from the top of each lane.
@@ -38,66 +64,63 @@ INLINE Complex load(uint type, __global const uchar *samples, int i)
     if (type == CF32) {
         const real a = ((__global const unaligned_real *)samples)[2 * i];
         const real b = ((__global const unaligned_real *)samples)[2 * i + 1];
-        return (Complex){(real)(a.even, b.even), (real)(a.odd, b.odd)};
+        return (Complex){DEAL(a, b, even), DEAL(a, b, odd)};
     }
     if (type == CI16) {
-        const whole pairs = ((__global const short_pairs *)samples)[i];
+        const whole pairs = IN_LANE_ORDER(((__global const short_pairs *)samples)[i]);
         return (Complex){signed_field(pairs, 16, 16), signed_field(pairs, 0, 16)};
     }
-    const whole pairs = JOIN(convert_uint, LANES)(((__global const byte_pairs *)samples)[i]);
+    const whole pairs = JOIN(convert_uint, LANES)(IN_LANE_ORDER(((__global const byte_pairs *)samples)[i]));
     if (type == CI8)
         return (Complex){signed_field(pairs, 24, 8), signed_field(pairs, 16, 8)};
     return (Complex){signed_field(pairs & 0xffu, 0, 32) - ZERO_OF_CU8, signed_field(pairs >> 8, 0, 32) - ZERO_OF_CU8};
 }
 
-INLINE void load_windowed(uint type, __global const uchar *samples, int first, __global const real *window,
-                          Complex *points)
-{
-#pragma unroll
-    for (int q = 0; q < RADIX_1; q++) {
-        const Complex value = load(type, samples, first + q * BLOCK_2);
-        const real factor = window[q] * sample_scale(type);
-        points[q] = (Complex){value.re * factor, value.im * factor};
-    }
-}
-
 // One step of decimation in frequency: `radix` points become one point each of `radix` shorter transforms.
 INLINE void split_points(Complex *points, int radix, __global const Complex *restrict twiddles,
-                         __global Complex *restrict work, int first, int stride)
+                         __global Complex *restrict work, int stride)
 {
     small_fft(points, radix, 1);
 #pragma unroll
     for (int q = 0; q < MAX_POINTS; q++)
         if (q < radix)
-            work[SPREAD(first) + SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
+            work[SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
 }
 
-INLINE void first_pass(uint type, __global const uchar *restrict samples, __global const real *restrict window,
+INLINE void first_pass(uint type, Ahead *next, __global const uchar *restrict samples, __global const real *restrict window,
                        __global const Complex *restrict twiddles, __global Complex *restrict work)
 {
 #pragma unroll 1
-    for (int i = 0; i < BLOCK_2; i++) {
+    for (size_t i = 0; i < BLOCK_2; i++, samples += LANES * sample_bytes(type)) {
         Complex points[RADIX_1];
-        WITH_CONSTANT_TYPE(load_windowed, type, samples, i, window + i * RADIX_1, points);
-        split_points(points, RADIX_1, twiddles + i * RADIX_1, work, i, BLOCK_2);
+        fetch(next, RADIX_1);
+#pragma unroll
+        for (int q = 0; q < RADIX_1; q++) {
+            const Complex value = load(type, samples, q * BLOCK_2);
+            const real factor = window[i * RADIX_1 + q] * sample_scale(type);
+            points[q] = (Complex){value.re * factor, value.im * factor};
+        }
+        split_points(points, RADIX_1, twiddles + i * RADIX_1, work + SPREAD(i), BLOCK_2);
     }
 }
 
 // Splits every block of `block` vectors, in place.
-INLINE void later_pass(int block, int radix, __global const Complex *restrict twiddles, __global Complex *restrict work)
+INLINE void later_pass(Ahead *next, int block, int radix, __global const Complex *restrict twiddles, __global Complex *restrict work)
 {
     if (radix == 1)
         return;
     const uint stride = block / radix;
 #pragma unroll 1
     for (uint group = 0; group < VECTORS / radix; group++) {
-        const uint i = group % stride, first = group / stride * block + i;
+        const uint i = group % stride;
+        __global Complex *first = work + SPREAD(group / stride * block + i);
         Complex points[MAX_POINTS];
+        fetch(next, radix);
 #pragma unroll
         for (int q = 0; q < MAX_POINTS; q++)
             if (q < radix)
-                points[q] = work[SPREAD(first) + SPREAD(q * stride)];
-        split_points(points, radix, twiddles + i * radix, work, first, stride);
+                points[q] = first[SPREAD(q * stride)];
+        split_points(points, radix, twiddles + i * radix, first, stride);
     }
 }
 
@@ -150,9 +173,7 @@ INLINE uint place_of(uint bin)
 }
 
 // Transforms across the lanes and writes a line of power. Returns whether the spectrum is valid.
-// Meanwhile the next spectrum's samples come in from memory.
-INLINE bool last_pass(__global const Complex *restrict work, __global real *restrict line, __global const uchar *next,
-                      uint vector_bytes)
+INLINE bool last_pass(Ahead *next, __global const Complex *restrict work, __global real *restrict line)
 {
     whole highest = 0;
 #pragma unroll 1
@@ -165,20 +186,18 @@ INLINE bool last_pass(__global const Complex *restrict work, __global real *rest
         for (int i = 0; i < LANES; i++) {
             re[i] = source[place_of(i * PLANES)].re;
             im[i] = source[place_of(i * PLANES)].im;
-            FETCH(next + vector_bytes * (tile * LANES + i));
         }
+        fetch(next, LANES);
         transpose(re);
         transpose(im);
 #pragma unroll
         for (int i = 0; i < LANES; i++)
-            points[i] = (Complex){re[i], im[i]};
+            points[SAMPLE_OF(i)] = (Complex){re[i], im[i]};
         small_fft(points, LANES, 1);
 #pragma unroll
         for (int i = 0; i < LANES; i++) {
             const real power = power_of(points[i]);
             highest = larger(highest, as_whole(power));
-            if (LANES == 16)  // a vector of floats is then two cache lines
-                FETCH(next + vector_bytes * (tile * LANES + i) + 64);
             line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)MIN_POWER);
         }
     }
@@ -193,56 +212,85 @@ INLINE real rough_log2(real power)
     return exponent + ((((-0.08161582f * m + 0.64514242f) * m - 2.12067524f) * m + 4.07009087f) * m - 2.51285464f);
 }
 
-// Reduces one place of the chunk's lines, with the running traces in registers.
-INLINE void trace_place(const Batch *batch, uint chunk, uint first_row, uint place, __global const real *restrict lines,
-                        __global const Weight *restrict weights, __global real *restrict partials,
-                        __global real *restrict segments)
-{
-    const uint end = chunk_end(batch, chunk);
-    Traces traces = empty_traces();
-    for (uint k = chunk * batch->chunk, row = first_row; k < end; row++) {
-        for (const uint stop = min(end, row_end(batch, row)); k < stop; k++, lines += LINE)
-            if (as_uint(weights[k].valid))
-                add_spectrum(&traces, lines[place], weights[k]);
-        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
-    }
-    end_chunk(&traces, chunk, place, partials);
-}
-
 INLINE whole lane_numbers(void)
 {
     const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
     return *(const whole *)&lanes;
 }
 
-// Each lane's cell of the strip, for one line.
-INLINE whole find_cells(const Batch *batch, __global const real *restrict line)
+// Where each lane counts in its strip, less the lane's own number.
+typedef union {
+    whole all;
+    uint each[LANES];
+} Cells;
+
+// Right to 0.002 dB. A float's bits are its exponent plus its mantissa, and a cubic turns the latter into a logarithm.
+INLINE whole find_cells(real power, float scale, float bias)
 {
-    real power = line[0];
-    for (uint plane = 1; plane < PLANES; plane++)
-        power = larger(power, line[plane * PLANE]);
-    return nearest_level(rough_log2(power) * batch->level_scale + batch->level_bias) * LANES + lane_numbers();
+    const real m = as_real((as_whole(power) & 0x007fffffu) | as_uint(1.0f));
+    const real rest = ((0.15825f * scale * m + -1.05188f * scale) * m + 2.04788f * scale) * m + ((-1.15362f - 127.0f) * scale + bias);
+    return nearest_level(signed_field(as_whole(power), 0, 32) * (0x1p-23f * scale) + rest) * LANES;
 }
 
-// Counts one strip of the chunk's lines, which fits the first cache. Cells are found some
-// spectra ahead, so that the vector units do that while the others count.
-INLINE void count_strip(const Batch *batch, uint spectra, __global const real *restrict lines,
-                        __global const Weight *restrict weights, __global uint *restrict strip)
+INLINE void count_cells(const Cells *cells, uint weight, __global uint *restrict strip)
 {
-    const uint ahead = 4;
-    union {
-        whole vectors[CHUNK + 4];
-        uint cells[CHUNK + 4][LANES];
-    } found;
-    for (uint k = 0; k < ahead; k++)
-        found.vectors[k] = find_cells(batch, lines + min(k, spectra - 1) * LINE);
-    for (uint k = 0; k < spectra; k++) {
-        found.vectors[k + ahead] = find_cells(batch, lines + min(k + ahead, spectra - 1) * LINE);
-        const uint weight = weights[k].density;
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            strip[found.cells[k][lane]] += weight;
+    for (int lane = 0; lane < LANES; lane++)
+        (strip + lane)[cells->each[lane]] += weight;
+}
+
+// Reduces one place of the chunk's lines, with the running traces in registers. Given a column's last plane, it
+// counts `cells` into the strip of the column before, and puts its own in their place. So the vector units
+// find cells while the others count.
+INLINE void reduce_place(const Batch *batch, uint chunk, uint first_row, uint place, bool is_last_plane,
+                         __global const real *restrict line, __global const Weight *restrict weight,
+                         __global real *restrict partials, __global real *restrict segments, Cells *cells,
+                         __global uint *restrict strip)
+{
+    const uint end = chunk_end(batch, chunk);
+    const float scale = batch->level_scale, bias = batch->level_bias;
+    Traces traces = empty_traces();
+    line += place;
+    for (uint k = chunk * batch->chunk, row = first_row; k < end; row++) {
+        const uint stop = min(end, row_end(batch, row));
+        for (const Cells *last = cells + (stop - k); cells < last; cells++, weight++, line += LINE) {
+            if (!as_uint(weight->valid))
+                continue;
+            real power = *line;
+            add_spectrum(&traces, power, (Weight){1.0f, weight->live, weight->peak, 0});
+            if (is_last_plane) {
+                for (int plane = 1; plane < PLANES; plane++)
+                    power = larger(power, line[-plane * PLANE]);
+                count_cells(cells, weight->density, strip);
+                cells->all = find_cells(power, scale, bias);
+            }
+        }
+        k = stop;
+        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
     }
+    end_chunk(&traces, chunk, place, partials);
+}
+
+// `scratch` takes what the first column counts, since it has none before it.
+INLINE void reduce_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
+                         __global const Weight *restrict weights, __global real *restrict partials,
+                         __global real *restrict segments, __global uint *counts, __global uint *scratch)
+{
+    const uint first = chunk * batch->chunk, spectra = chunk_end(batch, chunk) - first, row = row_of(batch, first);
+    __global uint *strip = scratch;
+    Cells cells[CHUNK];
+    for (uint k = 0; k < spectra; k++)
+        cells[k].all = 0;
+    weights += first;
+    for (uint column = 0; column < PLANE; column++) {
+        uint place = column;
+        for (; place + PLANE < COUNT_BIN; place += PLANE)
+            reduce_place(batch, chunk, row, place, false, lines, weights, partials, segments, cells, strip);
+        reduce_place(batch, chunk, row, place, true, lines, weights, partials, segments, cells, strip);
+        strip = counts + column * STRIP_CELLS;
+    }
+    for (uint k = 0; k < spectra; k++)
+        count_cells(cells + k, weights[k].density, strip);
 }
 
 INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
@@ -300,7 +348,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
     __global Complex *work = all_work + core * 2 * VECTORS;
     __global real *lines = all_lines + core * CHUNK * LINE;
     __global uint *counts = all_counts + core * TABLE_CELLS;
-    const uint bytes = sample_bytes(batch.sample_type);
+    const uint size = sample_bytes(batch.sample_type);
     uint clipped = 0;
 
     // Chunks go to whichever core is free, since the source and the display want cores too.
@@ -309,21 +357,17 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         for (uint k = 0; k < spectra; k++) {
             const uint start = batch.start + (first + k) * batch.hop;
             __global const uchar *samples =
-                start < head_length ? head + bytes * start : body + bytes * (start - head_length);
+                start < head_length ? head + size * start : body + size * (start - head_length);
             clipped += count_clipped(batch.sample_type, samples, 0, batch.hop, 1);
-            first_pass(batch.sample_type, samples, window, twiddles, work);
-            later_pass(BLOCK_2, RADIX_2, twiddles + VECTORS, work);
-            later_pass(BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
-            later_pass(BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
-            const bool valid = last_pass(work, lines + k * LINE, samples + bytes * batch.hop, bytes * LANES);
+            Ahead next = {(size_t)samples + size * batch.hop, size};
+            WITH_CONSTANT_TYPE(first_pass, batch.sample_type, &next, samples, window, twiddles, work);
+            later_pass(&next, BLOCK_2, RADIX_2, twiddles + VECTORS, work);
+            later_pass(&next, BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
+            later_pass(&next, BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
+            const bool valid = last_pass(&next, work, lines + k * LINE);
             weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
         }
-        const uint first_row = row_of(&batch, first);
-        for (uint column = 0; column < PLANE; column++) {
-            for (uint place = column; place < COUNT_BIN; place += PLANE)
-                trace_place(&batch, chunk, first_row, place, lines, weights, partials, segments);
-            count_strip(&batch, spectra, lines + column, weights + first, counts + column * STRIP_CELLS);
-        }
+        reduce_chunk(&batch, chunk, lines, weights, partials, segments, counts, (__global uint *)work);
         count_spectra(&batch, chunk, weights, partials, segments);
         if (batch.first_result)
             test_chunk(&batch, chunk, lines, weights, partials, limits, results);

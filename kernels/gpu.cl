@@ -32,14 +32,15 @@ INLINE float2 load(uint type, __global const uchar *samples, int i)
     return value * sample_scale(type);
 }
 
-// A work-item's points of a spectrum, which lie evenly spread over it.
-INLINE void load_windowed(uint type, __global const uchar *samples, __global const float *window, int points,
-                          Complex *values)
+// A work-item's points of a spectrum, which lie evenly spread over it from point `first` on.
+INLINE void load_windowed(uint type, __global const uchar *samples, __global const float *window, uint first,
+                          int points, Complex *values)
 {
+    samples += first * sample_bytes(type);
 #pragma unroll
     for (int i = 0; i < MAX_POINTS; i++)
         if (i < points)
-            values[i] = as_complex(load(type, samples, i * (BINS / points)) * window[i * (BINS / points)]);
+            values[i] = as_complex(load(type, samples, i * (BINS / points)) * (window + first)[i * (BINS / points)]);
 }
 
 // The work-items share out the samples, in turn.
@@ -67,9 +68,9 @@ __kernel void split(const Batch batch, __global const uchar *restrict samples,
                     __global float2 *restrict planes)          // [spectrum][PLANES][COLUMNS]
 {
     const uint point = get_global_id(0), spectrum = get_global_id(1);
-    samples += (batch.start + spectrum * batch.hop + point) * sample_bytes(batch.sample_type);
+    samples += (batch.start + spectrum * batch.hop) * sample_bytes(batch.sample_type);
     Complex values[PLANES];
-    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, samples, window + point, PLANES, values);
+    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, samples, window, point, PLANES, values);
     small_fft(values, PLANES, 1);
 #pragma unroll
     for (int q = 0; q < PLANES; q++) {
@@ -146,8 +147,8 @@ void transform(const Batch batch,
     for (int i = 0; i < POINTS; i++)
         values[i] = as_complex(load(CF32, source, taken * COLUMNS + member + i * TEAM));
 #else
-    source += (batch.start + taken * batch.hop + member) * sample_bytes(batch.sample_type);
-    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, source, window + member, POINTS, values);
+    source += (batch.start + taken * batch.hop) * sample_bytes(batch.sample_type);
+    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, source, window, member, POINTS, values);
 #endif
 
     small_fft(values, POINTS, 1);

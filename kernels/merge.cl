@@ -119,24 +119,37 @@ void merge(const Batch batch,
     }
 }
 
+// A float's top bits are nearly its logarithm. A cell's code is those from bit `shift` up, less `lowest`.
+typedef struct {
+    uint shift, lowest;
+} Coding;
+
 // Moves the counts into the density and zeroes them. A work-item owns one cell per lane.
-__kernel void fold_density(const Fade fade, const float spectra_per_count, const uint tables,
+__kernel void fold_density(const Fade fade, const float spectra_per_count, const uint tables, const Coding coding,
                            __global whole *restrict counts,   // [tables][TABLE_CELLS]
-                           __global real *restrict density,   // [LEVELS + 1][COLUMNS]
+                           __global real *restrict density,   // [LEVELS + 1][COLUMNS], then the codes
                            __global real *restrict residues)
 {
+    __global bytes *codes = (__global bytes *)(density + TABLE_CELLS / LANES);  // [LEVELS][COLUMNS], top row first
     const uint column = get_global_id(0) * LANES, level = get_global_id(1);
     __global whole *cell = counts + (column / STRIP * STRIP_CELLS + level * STRIP + column % STRIP) / LANES;
     whole count = 0;
-    for (uint table = 0; table < tables; table++, cell += TABLE_CELLS / LANES) {
-        count += *cell;
-        *cell = 0;
-    }
+    // Memory is the cost here, so the many cells that stay empty are not written.
+    for (uint table = 0; table < tables; table++, cell += TABLE_CELLS / LANES)
+        if (any_set(*cell)) {
+            count += *cell;
+            *cell = 0;
+        }
     const uint place = (level * COLUMNS + column) / LANES;
     const real spectra = convert_real(count) * spectra_per_count;
-    // Memory is the cost here, and a brisk fade forgets its own rounding without a residue.
-    if (fade.loss > 0x1p-10f)
-        density[place] = density[place] * fade.keep + spectra;
-    else
-        fade_and_add(density + place, residues + place, fade, spectra);
+    if (any_set(count | as_whole(density[place]))) {
+        if (fade.loss > 0x1p-10f)  // a brisk fade forgets its own rounding without a residue
+            density[place] = density[place] * fade.keep + spectra;
+        else
+            fade_and_add(density + place, residues + place, fade, spectra);
+        const whole top_bits = as_whole(density[place]) >> coding.shift;
+        const whole code = top_bits > (whole)coding.lowest ? top_bits - coding.lowest : (whole)0;
+        if (level < LEVELS)
+            codes[((LEVELS - 1 - level) * COLUMNS + column) / LANES] = convert_bytes(code);
+    }
 }

@@ -120,6 +120,7 @@ def wait_until(condition, seconds=60, step=lambda: None):
 
 def next_update(sink):
     """From a Qt sink's frame queue, in place of its widget."""
+    sink._link.watch(is_shown=True, single_shot=False)
     return sink._link.frames.get()[0]
 
 

@@ -47,12 +47,15 @@ def fail_a_frame(session, fail_once):
 
 def test_time_and_rows_go_on_after_a_restart(session, fail_once):
     session.feed(SampleBlock(tone(2048, 0.25)))
+    session.update()  # rows that are still on a failed device are lost
     fail_a_frame(session, fail_once)
     session.feed(SampleBlock(tone(1024, 0.25)))
     assert list(frame_of(session.update()).waterfall_times) == [0, 1, 2]
 
 
-@pytest.mark.parametrize(("owner", "name"), [(Pipeline, "analyse_loaded"), (Ring, "read")], ids=["samples", "gap"])
+@pytest.mark.parametrize(
+    ("owner", "name"), [(Pipeline, "analyse_loaded"), (Ring, "start_read")], ids=["samples", "gap"]
+)
 def test_what_is_lost_in_a_failure_still_counts_as_time(session, fail_once, owner, name):
     fail_once(owner, name)
     samples = tone(2**17, 0.25)
@@ -70,14 +73,14 @@ def test_a_failure_while_the_size_changes_does_not_lose_the_change(session, fail
     session.subscribe(updates.append)
     session.apply(Configure({"fft_size": 64}))
     wait_until(lambda: updates)
-    fail_once(Ring, "read")
+    fail_once(Ring, "start_read")
     compiled.set()
     wait_until(lambda: updates[-1].settings.fft_size == 64, 10)
 
 
 def test_a_failure_during_a_retune_loses_neither_the_retune_nor_the_next_block(session, fail_once):
     session.update()
-    fail_once(Ring, "read")
+    fail_once(Ring, "start_read")
     with session._runner._changed:  # so that one job brings both
         session.apply(Configure({"center_frequency": 5e6}))
         session.feed(SampleBlock(tone(2048, 0.25)))

@@ -108,6 +108,32 @@ def test_nothing_is_made_for_nobody(running, parts):
     assert [part for part, value in made.items() if value] == [parts] and not unwanted
 
 
+def test_a_paused_subscriber_gets_only_the_latest_and_the_last(running):
+    running.subscribe((others := []).append, Parts.TRACES)
+    running.subscribe(subscriber := (updates := []).append, paused=True)
+    running.feed(SampleBlock(tone(4096, 0.25)))
+    wait_until(lambda: others and others[-1].position == 4096)
+    assert not updates and not others[-1].density
+    running.subscribe(subscriber)
+    wait_until(lambda: updates)
+    assert updates[0].density and updates[0].position == 4096 and updates[0].waterfall.groups
+    running.subscribe(subscriber, paused=True)
+    running.feed(SampleBlock(tone(4096, 0.25)))
+    running.stop()
+    wait_until(lambda: updates[-1].position == 8192)
+
+
+@pytest.mark.parametrize("repeats", [1, 400])
+def test_the_densitys_codes_follow_its_cells(device, repeats):
+    session = Session(SessionSettings(sample_rate=1e6, fft_size=64, overlap=63 / 64, persistence=math.inf)).open()
+    session.feed(SampleBlock(np.concatenate([busy(1000), np.tile(tone(1000, 0.25), repeats)])))
+    density = session.update().density
+    (low, high), cells = density.code_range, density.cells[-2::-1]
+    octaves = low + density.codes * ((high - low) / 256)
+    assert (density.codes[cells == 0] == 0).all() and cells.max() > 900 * repeats
+    assert octaves[cells > 0] == approx(np.log2(cells[cells > 0]) - 0.1, abs=0.11)
+
+
 def test_an_update_is_plain_and_immutable():
     session = Session(SessionSettings(sample_rate=1e6, trigger=flat(-30, post=0))).open()
     session.feed(SampleBlock(busy(50_000)))

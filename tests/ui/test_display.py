@@ -199,6 +199,25 @@ def test_a_hidden_display_paints_nothing_and_keeps_the_burst(bench):
     wait_until(lambda: np.any(waterfall_levels(shown.widget.waterfall) > -0.5), step=QApplication.processEvents)
 
 
+@pytest.mark.parametrize("leave", ["hide", "showMinimized"])
+def test_no_frames_are_made_for_a_display_out_of_sight(bench, leave):
+    shown = bench()
+    shown.source.set_data(tone(4096, 0.25).tolist())
+    shown.source.set_repeat(True)
+    getattr(shown.widget, leave)()
+    QApplication.processEvents()
+    shown.flowgraph.start()
+    try:
+        wait_until(lambda: shown.sink.nitems_read(0) > 3e7)
+        assert shown.sink._link.frames.get()[0] is None
+        shown.widget.showNormal()
+        wait_until(lambda: shown.widget.state.update.position > 3e7, step=QApplication.processEvents)
+        assert len(shown.widget.state.frame.waterfall) > 900
+    finally:
+        shown.flowgraph.stop()
+        shown.flowgraph.wait()
+
+
 def test_clear_forgets_the_holds_and_keeps_the_waterfall(bench):
     shown = bench()
     shown.play(tone(5000, 0.25))

@@ -373,6 +373,11 @@ def test_a_high_dpi_screen_gets_every_pixel(ratio):
         assert all(1 <= count <= 2 for count in (levels > -0.5).sum(axis=1))
         shown.hover(pane, screen.at(pane, np.nanargmax(levels[5]) / levels.shape[1]))
         assert abs(float(pane.cursor_text.split()[0]) - 250) < 3
+        shown.widget.state.set_config(traces=("max_hold",))
+        shown.press(screen.Qt.Key.Key_C)
+        shown.play(np.eye(1, 1024, 512, dtype=complex)[0])  # a flat spectrum
+        trace = np.abs(screen.plot_of(shown.widget.spectrum)[:, 100] - [0xFF, 0xB0, 0x2E]).max(axis=1) < 90
+        assert trace.sum() >= 2
         """,
         QT_SCALE_FACTOR=ratio,
     )

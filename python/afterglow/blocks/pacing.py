@@ -15,8 +15,8 @@ _HALF_BUFFER_SECONDS = 0.125
 _MIN_HALF_BUFFER, _MAX_HALF_BUFFER = 2**12, 2**21  # samples
 _LONG_CALL = 2**18  # samples
 _MAX_SOURCE_CALL = 2**13  # samples; as long as GNU Radio's default buffer
-_PAUSE_SECONDS = 0.008
-_FIRST_PAUSE_SECONDS = 0.04
+_MAX_PAUSE_SECONDS = 0.02
+_FIRST_PAUSE_SECONDS = 4 * _MAX_PAUSE_SECONDS
 
 
 def half_buffer(settings: Settings) -> int:
@@ -40,7 +40,7 @@ def shorten_source_calls(points: Sequence[Any], block: Any) -> None:
 
 
 class Pacer:
-    """After a short call, lets the buffer fill for a moment, but never so long that the source would have to wait.
+    """After a short call, lets the buffer fill until the next frame, but never so long that the source has to wait.
 
     The buffer's size cannot be asked for, and is small if the block was connected to a running source.
     So the longest call stands in for it, and one longer pause at the start draws that call out.
@@ -48,7 +48,7 @@ class Pacer:
 
     def __init__(self) -> None:
         self._longest = 0
-        self._last_call = -math.inf
+        self._last_call = self._due = -math.inf
 
     def pause_after(self, samples: int, settings: Settings) -> None:
         now = time.monotonic()
@@ -60,4 +60,6 @@ class Pacer:
         if first:
             time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / settings.sample_rate))
         elif samples < self._longest / 2:
-            time.sleep(min(_PAUSE_SECONDS, self._longest / 4 / settings.sample_rate))
+            period = min(_MAX_PAUSE_SECONDS, 1 / settings.frame_rate, self._longest / 4 / settings.sample_rate)
+            self._due = max(now, self._due + period)
+            time.sleep(self._due - now)

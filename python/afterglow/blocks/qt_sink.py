@@ -31,7 +31,6 @@ class QtSink(Sink):
         session = reader.session
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
-        session.subscribe(link.frames.put)
         try:
             link.frames.put(session.open().update())
         except DeviceError as error:  # a display is no reason for a whole flowgraph to fail

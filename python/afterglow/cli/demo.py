@@ -1,6 +1,8 @@
 """Open the analyser on a built-in scene: a hopper, a weak carrier under it, rare bursts and a chirp."""
 
 import argparse
+import itertools
+from concurrent.futures import ThreadPoolExecutor
 
 from ..core.files import check_writable, write_whole
 from ..core.samples import SampleBlock
@@ -22,6 +24,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    arrays = scene.arrays()
+    first = ThreadPoolExecutor(1).submit(next, arrays)  # which works out the scene's tables while Qt loads
+
     from ..ui import export
     from ..ui.application import has_display
     from .window import Window
@@ -34,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
     settings = SessionSettings(sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **given)
     advice = None if picture else "pass --picture FILE.png to save one instead"
     window = Window(settings, DisplayConfig(), "Afterglow demo", duration, advice)
-    player = Player(window.session, lambda *_: map(SampleBlock, scene.arrays()))
+    player = Player(window.session, lambda *_: map(SampleBlock, itertools.chain([first.result()], arrays)))
     window.run(player.open, player.close)
     if picture:
         write_whole(picture, export.encoded(window.widget.grab().toImage(), picture.suffix[1:] or "png"))

@@ -1,6 +1,7 @@
 """Parses the command line, and turns bad input into one line."""
 
 import argparse
+import importlib
 import logging
 import re
 import sys
@@ -9,6 +10,8 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from . import signals, streams, terminal
+
+_COMMANDS = ("demo", "view", "live", "render", "measure", "watch", "devices", "bench", "companion", "fosphor")
 
 
 class _Formatter(argparse.HelpFormatter):
@@ -28,6 +31,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """With no `arguments` it is the whole program, and handles signals until the process has ended."""
+    if arguments is None:  # pyqtgraph would load PyOpenGL wherever it is installed, which takes a sixth of the start
+        sys.modules["OpenGL"] = None  # type: ignore[assignment]
     with streams.guarded(), signals.handled(until_exit=arguments is None):
         try:
             try:
@@ -44,13 +49,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     # Only now that signals are handled, since these take a while.
     from ..opencl import DeviceError
-    from . import bench, companion, demo, devices, fosphor, live, measure, render, view, watch
 
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for module in (demo, view, live, render, measure, watch, devices, bench, companion, fosphor):
-        name, about = module.__name__.rpartition(".")[2], module.__doc__
+    first = (sys.argv[1:] if arguments is None else arguments)[:1]
+    for name in [name for name in first if name in _COMMANDS] or _COMMANDS:
+        module = importlib.import_module(f".{name}", __package__)
+        about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
         module.add_arguments(command)
         command.set_defaults(run=module.run)

@@ -31,7 +31,6 @@ class Window:
         self.session = Session(settings, real_time=True, collected=False).open()
         link = DisplayLink(self.session, config, title)
         link.frames.put(self.session.update())
-        self.session.subscribe(link.frames.put)
         self.widget = AnalyzerWidget(link)
 
     def run(self, start: Callable[[], object], stop: Callable[[], object]) -> None:

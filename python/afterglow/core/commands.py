@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from .settings import Settings, restarts
+from .update import Subscriber
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Control(Protocol):
     def settings(self) -> Settings: ...
 
     def apply(self, command: Command) -> None: ...
+
+    def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None: ...
 
 
 class Request(NamedTuple):

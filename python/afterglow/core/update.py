@@ -1,7 +1,7 @@
 """What comes out of a session: plain, immutable data, which any number of subscribers share."""
 
 import enum
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -36,6 +36,8 @@ class Traces(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Density:
     cells: np.ndarray  # faded spectra, shape (levels + 1, columns); the last row is for off the scale
+    codes: np.ndarray  # for pictures: uint8 of shape (levels, columns), top row first, nearly linear in log2(cell)
+    code_range: tuple[int, int]  # log2 of the cells at code 0, which stands for any fewer too, and at code 256
     settings: Settings  # which give its scale and its band
 
     @cached_property
@@ -63,3 +65,6 @@ class Update:
     problem: str = ""  # the last failure
     building: int = 0  # the FFT size whose kernels are being compiled
     remark: str = ""
+
+
+Subscriber = Callable[[Update], None]

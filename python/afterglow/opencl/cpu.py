@@ -19,14 +19,14 @@ _RADICES = {
     32: (4, 8),
     64: (8, 8),
     128: (8, 16),
-    256: (4, 8, 8),
+    256: (8, 8, 4),
     512: (8, 8, 8),
     1024: (8, 8, 16),
     2048: (4, 8, 8, 8),
     4096: (8, 8, 8, 8),
     8192: (8, 8, 8, 16),
 }
-_CHUNK_BINS = 2**16  # a chunk's lines should stay in the core's own cache
+_CHUNK_BINS = 2**17  # a chunk's lines should stay in the core's own cache, and each chunk passes over all counts
 _BATCH_BINS = 2**22
 _LOAD_BYTES = 2**29  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
 
@@ -37,7 +37,9 @@ class CpuShape:
     def __init__(self, device: Device, fft_size: int) -> None:
         # The last pass takes tiles of lanes x lanes points.
         lanes = 16 if device.vector_width >= 16 and fft_size >= 256 else 8
-        self._radices = _RADICES[fft_size // lanes]
+        self._lane_order = [0, 1, 4, 5, 2, 3, 6, 7] if lanes == 8 else range(lanes)  # the kernel's SAMPLE_OF
+        # Sixteen points overflow the registers of a processor with eight lanes.
+        self._radices = (4, 4, 8) if (fft_size, lanes) == (1024, 8) else _RADICES[fft_size // lanes]
         self._chunk = min(256, max(16, _CHUNK_BINS // fft_size))
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
         self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
@@ -61,10 +63,11 @@ class CpuShape:
         for radix in self._radices:
             points //= radix
             factors = twiddles(radix, points).reshape(radix, -1, self.layout.lanes).swapaxes(0, 1)
-            yield np.stack([factors.real, factors.imag], axis=2).ravel()
+            yield np.stack([factors.real, factors.imag], axis=2)[..., self._lane_order].ravel()
 
     def set_window(self, taps: np.ndarray) -> None:
-        self._program.write(self._window, taps.reshape(self._radices[0], -1, self.layout.lanes).swapaxes(0, 1))
+        taps = taps.reshape(self._radices[0], -1, self.layout.lanes).swapaxes(0, 1)
+        self._program.write(self._window, taps[..., self._lane_order])
 
     def chunk_for(self, spectra: int) -> int:
         return self._chunk
@@ -84,7 +87,7 @@ class CpuShape:
     def launch(self, loaded: Any, batch: Batch) -> int:
         """Queues the batch, and returns how many tables of counts it uses."""
         # A core that has little to do would cost more in its table of counts than it saves.
-        cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // (2 * _CHUNK_BINS), batch.chunks))
+        cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // _CHUNK_BINS, batch.chunks))
         self._done = self._analyse.launch((cores,), (1,), batch.packed(), struct.pack("I", self._ticket), *loaded)
         self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
         return cores

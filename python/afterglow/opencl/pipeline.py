@@ -185,7 +185,9 @@ class Pipeline:
         size = self.layout.bins
         tone_bin = size // 2 + 11
         self._trial((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
+        cells, *_ = self.density.start_read()
         power = self.read_traces()[0][TRACES.index("average")]
-        counted = self.density.read()[:-1, tone_bin // self.layout.planes].max()
+        self.program.wait()
+        counted = cells[:-1, tone_bin // self.layout.planes].max()
         if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and abs(counted - 1) < 0.01):
             raise DeviceError("the kernels were built, but gave a wrong result for a test tone")

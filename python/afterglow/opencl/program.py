@@ -74,6 +74,7 @@ class Program:
             self._program = _build(device.handle, device.shape, options)
         self._properties = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
         self.queue = self.new_queue()
+        self._reads: list[Any] = []  # under way
         self.events: list[tuple[str, Any]] | None = [] if profiling else None  # (stage, OpenCL event)
 
     def new_queue(self) -> Any:
@@ -113,11 +114,21 @@ class Program:
     def write(self, buffer: Any, values: np.ndarray) -> None:
         cl.enqueue_copy(self.queue, buffer, np.ascontiguousarray(values))
 
-    def read(self, buffer: Any, into: np.ndarray, offset: int = 0) -> np.ndarray:
-        """Waits for the queue and fills `into`, from `offset` bytes on."""
-        # pyopencl renamed enqueue_copy's offset between the versions we support; a sub-buffer needs none.
-        source = buffer.get_sub_region(offset, into.nbytes) if offset else buffer
-        self.record("readback", cl.enqueue_copy(self.queue, into, source))
+    def start_read(self, buffer: Any, into: np.ndarray, offset: int = 0) -> np.ndarray:
+        """Fills `into` from `offset` bytes on, by the next `wait`. Each wait wakes threads, so reads share one."""
+        event = cl.enqueue_copy(self.queue, into, buffer, src_offset=offset, is_blocking=False)
+        self._reads.append(self.record("readback", event))
+        return into
+
+    @named_errors()
+    def wait(self) -> None:
+        reads, self._reads = self._reads, []
+        for event in reversed(reads):
+            event.wait()
+
+    def read(self, buffer: Any, into: np.ndarray) -> np.ndarray:
+        self.start_read(buffer, into)
+        self.wait()
         return into
 
 

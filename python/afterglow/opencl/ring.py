@@ -39,15 +39,18 @@ class Ring:
         return length, length - min(length, self._row_spectra - into_row), continues, row % RING_ROWS
 
     @named_errors()
-    def read(self) -> tuple[int, np.ndarray] | None:
-        """The rows that changed since the last call and are still held: their first spectrum, and their power."""
+    def start_read(self) -> tuple[int, np.ndarray] | None:
+        """The rows that changed since the last call and are still held: their first spectrum, and their power.
+
+        The power holds once the program has waited.
+        """
         if self._first_unread is None:
             return None
         first = max(self._first_unread, self._last_row + 1 - RING_ROWS)
         self._first_unread = None
         power = np.empty((self._last_row + 1 - first, self._layout.columns), np.float32)
         slot = first % RING_ROWS
-        self._program.read(self.buffer, power[: RING_ROWS - slot], slot * power[0].nbytes)
+        self._program.start_read(self.buffer, power[: RING_ROWS - slot], slot * power[0].nbytes)
         if len(wrapped := power[RING_ROWS - slot :]):
-            self._program.read(self.buffer, wrapped)
+            self._program.start_read(self.buffer, wrapped)
         return self._origin + first * self._row_spectra, power

@@ -121,12 +121,15 @@ class Engine:
 
     def update(self, parts: Parts) -> Update:
         self.flush()
-        if Parts.WATERFALL in parts:
-            self._read_rows()
+        cells = self.pipeline.density.start_read() if Parts.DENSITY in parts else None
+        rows = self.pipeline.ring.start_read() if Parts.WATERFALL in parts else None
+        traces = self._read_traces() if Parts.TRACES in parts else None
+        self.pipeline.program.wait()
+        density = Density(_read_only(cells[0]), _read_only(cells[1]), cells[2], self.settings) if cells else None
+        if rows:
+            self._add_rows(*rows)
         counts = self._position - self._contiguous_from, self._unanalysed - self._batcher.analysed_samples
         stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin
-        traces = self._read_traces() if Parts.TRACES in parts else None
-        density = Density(_read_only(self.pipeline.density.read()), self.settings) if Parts.DENSITY in parts else None
         results = traces, density, self._waterfall, {keyword: stage.report() for keyword, stage in self._stages.items()}
         return Update(self.settings, self.pipeline.device.name, *stream, *results, remark=self._request.remark)
 
@@ -210,12 +213,16 @@ class Engine:
 
     def _read_rows(self) -> None:
         self.flush()
-        if new := self.pipeline.ring.read():
-            (first, power), grid, settings = new, self._grid, self.settings
-            spectra, rate = float(spectra_per_row(settings, grid.hop)), settings.sample_rate
-            starts = first + spectra * np.arange(len(power), dtype=float)
-            times = _read_only(grid.time + starts * grid.hop / rate)
-            duration, end = spectra * grid.hop / rate, grid.time_of(grid.sample_of(self._batcher.next_spectrum))
-            band = settings.center_frequency, rate, settings.fft_size, noise_bins(settings.window, settings.fft_size)
-            rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band)
-            self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)
+        if rows := self.pipeline.ring.start_read():
+            self.pipeline.program.wait()
+            self._add_rows(*rows)
+
+    def _add_rows(self, first: int, power: np.ndarray) -> None:
+        grid, settings = self._grid, self.settings
+        spectra, rate = float(spectra_per_row(settings, grid.hop)), settings.sample_rate
+        starts = first + spectra * np.arange(len(power), dtype=float)
+        times = _read_only(grid.time + starts * grid.hop / rate)
+        duration, end = spectra * grid.hop / rate, grid.time_of(grid.sample_of(self._batcher.next_spectrum))
+        band = settings.center_frequency, rate, settings.fft_size, noise_bins(settings.window, settings.fft_size)
+        rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band)
+        self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)

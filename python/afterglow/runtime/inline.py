@@ -31,6 +31,9 @@ class InlineRunner:
     def start(self) -> None:
         pass
 
+    def publish_again(self) -> None:
+        pass
+
     def finish(self) -> None:
         self.run(Engine.finish)
 

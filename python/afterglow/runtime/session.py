@@ -7,11 +7,11 @@ from .. import opencl
 from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
-from ..core.update import Parts, Update
+from ..core.update import Parts, Subscriber, Update
 from .engine import Engine
 from .inline import InlineRunner
 from .stages import SessionSettings, new_stages
-from .worker import Subscribers, Worker
+from .worker import Subscribers, Subscription, Worker
 
 
 class Session:
@@ -75,9 +75,16 @@ class Session:
         self._runner.run(Engine.flush)
         return self._stages[stage].output.collect()
 
-    def subscribe(self, subscriber: Callable[[Update], None], parts: Parts = Parts.ALL, blocking: bool = False) -> None:
-        """It is called on the worker's thread, unless it asks for no parts. The stream waits for a `blocking` one."""
-        self._subscribers[subscriber] = parts, blocking
+    def subscribe(
+        self, subscriber: Subscriber, parts: Parts = Parts.ALL, *, blocking: bool = False, paused: bool = False
+    ) -> None:
+        """It is called on the worker's thread, unless it asks for no parts. Subscribing again changes the terms.
+
+        The stream waits for a `blocking` one. A `paused` one gets updates only while no samples are meant to flow.
+        """
+        before, self._subscribers[subscriber] = self._subscribers.get(subscriber), Subscription(parts, blocking, paused)
+        if before and before.paused and not paused:
+            self._runner.publish_again()
 
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
         """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""

@@ -7,7 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from .. import opencl
 from ..core.commands import Command, Request
 from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
-from ..core.update import Parts, Update
+from ..core.update import Parts, Subscriber, Update
 from . import build
 from .engine import Engine
 from .frame_clock import FrameClock
@@ -23,7 +23,6 @@ from .stages import Stage, Stages
 from .supervisor import Supervisor
 
 T = TypeVar("T")
-Subscribers = dict[Callable[[Update], None], tuple[Parts, bool]]  # what each needs, and whether it is blocking
 
 _JOB_SECONDS = 0.02  # of the device's time, so that updates and commands get their turn
 _BACKLOG_SECONDS = 0.25  # of the device's time
@@ -32,6 +31,15 @@ _MIN_ZERO_COPY_SAMPLES = 2**16  # fewer are cheaper to copy than to wait for
 _DRAIN_SECONDS = 1.0
 
 _active: set["Worker"] = set()  # those whose thread runs
+
+
+class Subscription(NamedTuple):
+    parts: Parts
+    blocking: bool
+    paused: bool
+
+
+Subscribers = dict[Subscriber, Subscription]
 
 
 @dataclass
@@ -94,6 +102,12 @@ class Worker:
         with self._changed:
             self._changed.wait_for(lambda: self._streaming or self not in _active, _DRAIN_SECONDS)
 
+    def publish_again(self) -> None:
+        """For a subscriber that was paused. Once the stream has stopped, it has had the last update anyway."""
+        with self._changed:
+            if self._streaming:
+                self._announce_change()
+
     def apply(self, command: Command) -> None:
         with self._changed:
             if (request := self.request.after(command)) is not self.request:
@@ -111,7 +125,7 @@ class Worker:
             self._changed.wait_for(lambda: not self._is_full)
             samples = samples[:per_job]
             listened = [stage.output for stage in self._stages_on(self.request) if stage.output.listener]
-            blocking = any(parts and blocks for parts, blocks in self._subscribers.copy().values())
+            blocking = any(each.parts and each.blocking for each in self._subscribers.copy().values())
             is_awaited = listened or (blocking and self._until_update <= 0)
             can_wait = self.request.target == self._supervisor.target  # or it would be for a build
             if can_wait and (is_awaited or len(samples) >= _MIN_ZERO_COPY_SAMPLES):
@@ -222,7 +236,8 @@ class Worker:
 
     def _publish(self) -> None:
         """Subscribers share one update, with the parts that any of them needs."""
-        if wanted := {subscriber: parts for subscriber, (parts, _) in self._subscribers.copy().items() if parts}:
+        awake = {key: each for key, each in self._subscribers.copy().items() if not (each.paused and self._streaming)}
+        if wanted := {subscriber: each.parts for subscriber, each in awake.items() if each.parts}:
             update = self._supervisor.update(functools.reduce(Parts.__or__, wanted.values()))
             for subscriber in wanted:
                 subscriber(update)

@@ -13,6 +13,11 @@ class DisplayLink:
     def __init__(self, control: Control, config: DisplayConfig, title: str = "", single_shot: bool = False) -> None:
         self.control, self.config, self.title, self.single_shot = control, config, title, single_shot
         self.frames = FrameQueue()
-        self.frames.hold_next_event(single_shot)
+        self.watch(is_shown=False, single_shot=single_shot)
         # From any thread: an action's name, or a point of the widget whose frequency is to be picked.
         self.actions: queue.SimpleQueue[str | tuple[int, int]] = queue.SimpleQueue()
+
+    def watch(self, is_shown: bool, single_shot: bool) -> None:
+        """No frames are made for a display that nobody sees, unless it is to stop at the next event."""
+        self.frames.hold_next_event(single_shot)
+        self.control.subscribe(self.frames.put, paused=not (is_shown or single_shot))

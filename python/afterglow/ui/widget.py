@@ -30,7 +30,7 @@ class AnalyzerWidget(qt.QWidget):
         if not isinstance(qt.QApplication.instance(), qt.QApplication):  # Qt would abort the process
             raise RuntimeError("the display needs a QApplication; create one before calling widget()")
         super().__init__(parent)
-        self._frames, self._actions = link.frames, link.actions
+        self._link, self._is_shown = link, False
         self._settings = link.control.settings
         self._measured_at, self._measuring_due = 0.0, False
         self._laid_out: tuple[float, bool, bool] | None = None
@@ -93,32 +93,41 @@ class AnalyzerWidget(qt.QWidget):
         return qt.QSize(600, max(320, super().minimumSizeHint().height()))
 
     def showEvent(self, event: qt.QShowEvent) -> None:
+        self._watch(is_shown=True)
         self.refresh()
         self._timer.start()
 
     def hideEvent(self, event: qt.QHideEvent) -> None:
-        self._timer.stop()  # frames merge in the queue meanwhile
+        """Also when its window is minimised."""
+        self._watch(is_shown=False)
+        self._timer.stop()
+
+    def _watch(self, is_shown: bool) -> None:
+        self._is_shown = is_shown
+        self._link.watch(is_shown, self.state.triggering.single_shot and not self.state.frozen)
 
     def refresh(self) -> None:
         """Takes up actions, new settings and a new frame, if there are any."""
-        state = self.state
-        while not self._actions.empty():
-            action = self._actions.get()
+        state, link = self.state, self._link
+        while not link.actions.empty():
+            action = link.actions.get()
             self.perform(action) if isinstance(action, str) else self._pick(qt.QPoint(*action))
-        update, was_held = (None, False) if state.frozen else self._frames.get()
+        update, was_held = (None, False) if state.frozen else link.frames.get()
         if update:
             state.set_update(update)
             if was_held:
                 state.toggle_freeze()
-            self._measuring_due = bool(state.config.markers or state.config.band or self.event_list.isVisible())
+            self._measuring_due = True
         if state.settings is not self._settings:
             self._present_all()
             return
         if self._measuring_due and time.monotonic() - self._measured_at > _MEASURING_SECONDS:
             self._present_measurements()
-        elif not update:
-            return
-        self._present_frame()
+            if state.config.markers:  # which may have moved
+                self._present_frame()
+                return
+        if update:
+            self._present_frame()
 
     def perform(self, name: str) -> None:
         if run := ACTIONS[name].run:
@@ -143,12 +152,12 @@ class AnalyzerWidget(qt.QWidget):
     def _present_frame(self) -> None:
         for pane in self._panes[: 4 if self.state.config.pane_shown else 2]:
             pane.present()
-        self.status.present()
 
     def _present_measurements(self) -> None:
         self._measured_at, self._measuring_due = time.monotonic(), False
         self.state.follow_peaks()
         self.readouts.present()
+        self.status.present()
         for part in (self.zero_span, self.event_list):
             if not part.isHidden():
                 part.present()
@@ -157,9 +166,8 @@ class AnalyzerWidget(qt.QWidget):
         config, self._settings = self.state.config, self.state.settings
         self.zoom_spectrum.setVisible(config.pane_shown)
         self.zoom_waterfall.setVisible(config.pane_shown)
-        triggering = self.state.triggering
-        self._frames.hold_next_event(triggering.single_shot and not self.state.frozen)
-        lists_events = triggering.lists_events and trigger_of(self._settings) is not None
+        self._watch(self._is_shown)
+        lists_events = self.state.triggering.lists_events and trigger_of(self._settings) is not None
         if (wanted := (config.split, bool(config.band and config.zero_span), lists_events)) != self._laid_out:
             self._laid_out = wanted
             self.zero_span.setVisible(wanted[1])

@@ -27,25 +27,19 @@ def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
     return np.asarray(np.interp(octaves, (-depth - _FADE_OCTAVES, -depth, 0), (0, theme.SINGLE_SPECTRUM, 1)))
 
 
-@functools.cache
-def _colour_table(name: str, depth: int, per_octave: int) -> list[int]:
-    octaves = np.arange(256) / per_octave - depth - _FADE_OCTAVES
-    return theme.density_colours(name)[np.rint(255 * _shade(octaves, depth)).astype(int)].tolist()
+@functools.lru_cache(maxsize=256)
+def _colour_table(name: str, depth: int, low: float, high: float) -> list[int]:
+    """For codes that run from the share 2 ** `low` to 2 ** `high`."""
+    shades = _shade(np.linspace(low, high, 256, endpoint=False), depth)
+    shades[0] = 0
+    return theme.density_colours(name)[np.rint(255 * shades).astype(int)].tolist()
 
 
-def _codes(density: Density, colours: str) -> tuple[np.ndarray, list[int]]:
-    """A byte per cell, top row first, and the colour of each byte.
-
-    A float's top bits are nearly its logarithm. Eight of them are taken, counted up from black.
-    """
-    depth = depth_of(density)
-    shift = 20 if depth + _FADE_OCTAVES < 31 else 21
-    black = np.float32((density.weight or 1) * 2.0 ** -(depth + _FADE_OCTAVES)).view(np.uint32)
-    bits = np.maximum(density.cells[:-1].view(np.uint32), black)
-    bits >>= shift
-    codes = bits[::-1].astype(np.uint8)
-    codes -= np.uint8((int(black) >> shift) % 256)
-    return codes, _colour_table(colours, depth, 2 ** (23 - shift))
+def _colours(density: Density, name: str) -> list[int]:
+    (low, high), (fraction, exponent) = density.code_range, math.frexp(density.weight or 1)
+    step = (high - low) / 256
+    whole = exponent - 1 + (2 * fraction - 1) // step * step  # the octave of the code that a share of 1 has
+    return _colour_table(name, depth_of(density), low - whole, high - whole)
 
 
 def scale_labels(depth: int, max_count: int) -> list[tuple[float, str]]:
@@ -73,10 +67,8 @@ def paint_density(painter: QPainter, density: Density, viewport: Viewport, width
     if not (rows and columns):
         return
 
-    codes, colours = _codes(density, viewport.colours)
-    codes = np.ascontiguousarray(columns.apply(rows.apply(codes, 0), 1))
-
+    codes = np.ascontiguousarray(columns.apply(rows.apply(density.codes, 0), 1))
     image = pg.functions.ndarray_to_qimage(codes, QImage.Format.Format_Indexed8)
-    image.setColorTable(colours)
+    image.setColorTable(_colours(density, viewport.colours))
     target = QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
     painter.drawImage(target, image.convertToFormat(QImage.Format.Format_RGB32))

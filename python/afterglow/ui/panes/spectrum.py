@@ -1,6 +1,7 @@
 """The upper pane: density, grid and traces, with the frequency axis under them."""
 
 import functools
+import itertools
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ...triggers.settings import trigger_of
 from .. import theme
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
 from ..state import DisplayState, nearest_bin
-from ..ticks import Tick, frequency_ticks, signed
+from ..ticks import frequency_ticks, signed
 from . import density
 from .frequency_pane import FrequencyPane
 from .marks import paint_marks
@@ -28,12 +29,18 @@ def _polyline(bins: PixelMap) -> tuple[QPolygonF, np.ndarray]:
     return line, points
 
 
+@functools.lru_cache(maxsize=8)
+def _grid(ticks: tuple[float, ...], width: int, height: int) -> list[QRect]:
+    lines = [QRect(int(across * width), 0, 1, height) for across in ticks]
+    return lines + [QRect(0, division * height // DIVISIONS, width, 1) for division in range(1, DIVISIONS)]
+
+
 class SpectrumPane(FrequencyPane):
     def __init__(self, state: DisplayState, zoom_field: str) -> None:
         super().__init__(state, zoom_field)
         self.traces = state.config.traces
         self._depth = 0
-        self._ticks: list[Tick] = []
+        self._ticks: tuple[float, ...] = ()  # shares of the width
         self._editor = TriggerEditor(state.triggering)
 
     @property
@@ -83,8 +90,9 @@ class SpectrumPane(FrequencyPane):
         self.paint_colour_scale(painter, theme.density_colours(viewport.colours), shares)
 
         room = metrics.horizontalAdvance
-        self._ticks = frequency_ticks(viewport.low, viewport.high, plot.width(), lambda label: room(label + "0000"))
-        self.paint_bottom_axis(painter, ((viewport.across(tick.value), tick.label) for tick in self._ticks))
+        ticks = frequency_ticks(viewport.low, viewport.high, plot.width(), lambda label: room(label + "0000"))
+        self._ticks = tuple(viewport.across(tick.value) for tick in ticks)
+        self.paint_bottom_axis(painter, zip(self._ticks, (tick.label for tick in ticks), strict=True))
         if self.has_scale:
             self._paint_heading(painter, 0.6 * metrics.height())
         else:
@@ -111,10 +119,9 @@ class SpectrumPane(FrequencyPane):
             density.paint_density(painter, self.state.density, self.viewport, width, height)
         else:
             painter.fillRect(0, 0, width, height, theme.PLOT)
-        for tick in self._ticks:
-            painter.fillRect(int(self.viewport.across(tick.value) * width), 0, 1, height, theme.GRID)
-        for division in range(1, DIVISIONS):
-            painter.fillRect(0, division * height // DIVISIONS, width, 1, theme.GRID)
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(theme.GRID)
+        painter.drawRects(*_grid(self._ticks, width, height))
 
         if self.frame and self.frame.spectra:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -159,8 +166,13 @@ class SpectrumPane(FrequencyPane):
         levels = bins.apply(getattr(frame, name), 0, np.minimum if name == "min_hold" else np.maximum)
         line, points = _polyline(bins)
         points[:, 1] = self.viewport.down(levels) * height
-        painter.setPen(QPen(theme.TRACE_STYLES[name][1], 0))  # one pixel: a wider pen costs a hundred times as much
-        painter.drawPolyline(line)
+        painter.setPen(QPen(theme.TRACE_STYLES[name][1], 0))
+        # A pen wider than one pixel costs a hundred times as much, so on a fine screen lines are laid side by side.
+        if (thickness := round(self.devicePixelRatioF())) < 2:
+            painter.drawPolyline(line)
+            return
+        for across, down in itertools.product((np.arange(thickness) - (thickness - 1) / 2).tolist(), repeat=2):
+            painter.drawPolyline(line.translated(across, down))
 
     def _paint_notice(self, painter: QPainter, room: QRect) -> None:
         flags = int(Qt.AlignmentFlag.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
