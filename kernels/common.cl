@@ -6,6 +6,7 @@
 //   LEVELS     rows of the density
 //   LANES      floats that a work-item computes at once: 1 on a GPU, 8 or 16 on a CPU
 //   STRIP      neighbouring columns whose density counts lie together, a multiple of LANES
+//   GROUP      work-items per work-group, for kernels that share nothing
 //   LINE_PAD   floats after the bins of a line
 //   RING_ROWS  waterfall rows that the device holds
 //   FULL_COUNT what a spectrum that has not faded adds to a density count

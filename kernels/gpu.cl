@@ -2,13 +2,16 @@
 // of complex values, and `accumulate` reduces those by strips. No warp width is assumed.
 //
 // Build-time constants:
+//   LENGTH              points of a transform: BINS, or a part of them if the device has no room for so many
+//   SPLIT               whether `split` makes the parts; otherwise each transform loads all samples and sums its own
 //   POINTS              points that a work-item of `transform` holds in registers
-//   RADIX_2, RADIX_3    with POINTS, the passes of a transform of COLUMNS points; RADIX_3 may be 1
+//   RADIX_2, RADIX_3    with POINTS, the passes of a transform; RADIX_3 may be 1
 //   TEAMS               transforms per work-group
 //   DEPTH               work-items of `accumulate` that share a column of a strip
 //   AHEAD               loads that it has under way at once; one at a time would leave memory idle
 
-#define TEAM (COLUMNS / POINTS)
+#define PARTS (BINS / LENGTH)
+#define TEAM (LENGTH / POINTS)
 // A gap after each work-item's points spreads an exchange over all banks of local memory.
 #define SPREAD(i) ((i) + (i) / POINTS)
 
@@ -32,17 +35,6 @@ INLINE float2 load(uint type, __global const uchar *samples, int i)
     return value * sample_scale(type);
 }
 
-// A work-item's points of a spectrum, which lie evenly spread over it from point `first` on.
-INLINE void load_windowed(uint type, __global const uchar *samples, __global const float *window, uint first,
-                          int points, Complex *values)
-{
-    samples += first * sample_bytes(type);
-#pragma unroll
-    for (int i = 0; i < MAX_POINTS; i++)
-        if (i < points)
-            values[i] = as_complex(load(type, samples, i * (BINS / points)) * (window + first)[i * (BINS / points)]);
-}
-
 // The work-items share out the samples, in turn.
 __kernel void count_clipping(const Batch batch, __global const uchar *restrict samples, __global uint *all_clipped)
 {
@@ -59,26 +51,61 @@ __kernel void weigh(const Batch batch, __global Weight *weights)
         weights[get_global_id(0)] = weight_of(&batch, get_global_id(0));
 }
 
-#if PLANES > 1
-// A spectrum too long for local memory is first split into a transform per plane, by one step
-// of decimation in frequency. A work-item owns the same point of every plane.
-__kernel void split(const Batch batch, __global const uchar *restrict samples,
-                    __global const float *restrict window,
-                    __global const float2 *restrict twiddles,  // [PLANES][COLUMNS]
-                    __global float2 *restrict planes)          // [spectrum][PLANES][COLUMNS]
+// A spectrum is cut into parts by one step of decimation in frequency: part p has the bins p, p + PARTS, and so on.
+// Its factors have the shape [PARTS][LENGTH + PARTS]: a twiddle per point, and then one per stretch of samples.
+#define PART_FACTORS (LENGTH + PARTS)
+
+#if SPLIT
+INLINE void load_stretches(uint type, __global const uchar *samples, __global const float *window, uint first,
+                           uint point, Complex *values)
+{
+    samples += (first + point) * sample_bytes(type);
+#pragma unroll
+    for (int i = 0; i < PARTS; i++)
+        values[i] = as_complex(load(type, samples, i * LENGTH) * (window + point)[i * LENGTH]);
+}
+
+// A work-item owns the same point of every part.
+__kernel void split(const Batch batch, __global const uchar *restrict samples, __global const float *restrict window,
+                    __global const float2 *restrict factors, __global float2 *restrict parts)  // [spectrum][BINS]
 {
     const uint point = get_global_id(0), spectrum = get_global_id(1);
-    samples += (batch.start + spectrum * batch.hop) * sample_bytes(batch.sample_type);
-    Complex values[PLANES];
-    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, samples, window, point, PLANES, values);
-    small_fft(values, PLANES, 1);
+    const uint first = batch.start + spectrum * batch.hop;
+    Complex values[PARTS];
+    WITH_CONSTANT_TYPE(load_stretches, batch.sample_type, samples, window, first, point, values);
+    small_fft(values, PARTS, 1);
 #pragma unroll
-    for (int q = 0; q < PLANES; q++) {
-        const Complex value = q ? multiply(values[q], as_complex(twiddles[point + q * COLUMNS])) : values[0];
-        planes[spectrum * BINS + point + q * COLUMNS] = (float2)(value.re, value.im);
+    for (int p = 0; p < PARTS; p++) {
+        const Complex value = p ? multiply(values[p], as_complex(factors[point + p * PART_FACTORS])) : values[0];
+        parts[spectrum * BINS + point + p * LENGTH] = (float2)(value.re, value.im);
     }
 }
 #endif
+
+// A work-item's points of one part. The other parts' loads of the same samples come from the cache.
+INLINE void load_part(uint type, __global const uchar *samples, __global const float *window,
+                      __global const float2 *factors, uint member, Complex *values)
+{
+    samples += member * sample_bytes(type);
+    window += member;
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        values[i] = as_complex(load(type, samples, i * TEAM) * window[i * TEAM]);
+    for (int stretch = 1; stretch < PARTS; stretch++) {
+        samples += LENGTH * sample_bytes(type);
+        window += LENGTH;
+        const Complex turn = as_complex(factors[LENGTH + stretch]);
+#pragma unroll
+        for (int i = 0; i < POINTS; i++) {
+            const Complex value = as_complex(load(type, samples, i * TEAM) * window[i * TEAM]);
+            const Complex turned = PARTS == 2 ? (Complex){value.re * turn.re, value.im * turn.re} : multiply(value, turn);
+            values[i] = (Complex){values[i].re + turned.re, values[i].im + turned.im};
+        }
+    }
+#pragma unroll
+    for (int i = 0; i < POINTS && PARTS > 1; i++)
+        values[i] = multiply(values[i], multiply(as_complex(factors[member]), as_complex(factors[i * TEAM])));
+}
 
 // A Stockham pass: joins transforms of `length` points, `radix` at a time.
 // Before it, values[i] is point member + i * TEAM.
@@ -126,29 +153,29 @@ INLINE void exchange(Complex *values, int length, uint member, __local float *sh
         values[i].im = in[SPREAD(i * TEAM)];
 }
 
-// A team of work-items owns one plane of one spectrum.
+// A team of work-items owns one part of one spectrum.
 __kernel __attribute__((reqd_work_group_size(TEAM * TEAMS, 1, 1)))
 void transform(const Batch batch,
                __global const uchar *restrict source,     // samples, or what `split` made of them
-               __global const float *restrict window,
+               __global const float *restrict window, __global const float2 *restrict factors,
                __global const float2 *restrict twiddles,  // [pass][radix][length]
                __global ushort *restrict codes,           // [spectrum][BINS], with room for idle teams
                __global Weight *restrict weights)
 {
-    __local float shared[TEAMS][SPREAD(COLUMNS)];
+    __local float shared[TEAMS][SPREAD(LENGTH)];
     const uint member = get_local_id(0) % TEAM, team = get_local_id(0) / TEAM;
-    const uint plane = get_group_id(0) * TEAMS + team;
-    // Teams past the end must reach the barriers too, so they repeat the last transform.
-    const uint taken = min(plane, batch.spectra * PLANES - 1);
+    const uint job = get_group_id(0) * TEAMS + team, part = job % PARTS;
+    // Teams past the end must reach the barriers too, so they repeat the last spectrum.
+    const uint spectrum = min(job / PARTS, batch.spectra - 1);
 
     Complex values[POINTS];
-#if PLANES > 1
+#if SPLIT
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        values[i] = as_complex(load(CF32, source, taken * COLUMNS + member + i * TEAM));
+        values[i] = as_complex(load(CF32, source + 8 * (spectrum * BINS + part * LENGTH + member), i * TEAM));
 #else
-    source += (batch.start + taken * batch.hop) * sample_bytes(batch.sample_type);
-    WITH_CONSTANT_TYPE(load_windowed, batch.sample_type, source, window, member, POINTS, values);
+    source += (batch.start + spectrum * batch.hop) * sample_bytes(batch.sample_type);
+    WITH_CONSTANT_TYPE(load_part, batch.sample_type, source, window, factors + part * PART_FACTORS, member, values);
 #endif
 
     small_fft(values, POINTS, 1);
@@ -161,15 +188,16 @@ void transform(const Batch batch,
 #endif
 
     uint highest = 0;
-    codes += plane * COLUMNS + member;
+    const uint bin = member * PARTS + part;
+    codes += job / PARTS * BINS + bin % PLANES * COLUMNS + bin / PLANES;
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
         const float power = power_of(values[i]);
         highest = max(highest, as_uint(power));
-        codes[i * TEAM] = encode(power);
+        codes[i * (COLUMNS / POINTS)] = encode(power);
     }
     if (highest > MAX_POWER_BITS)
-        weights[taken / PLANES] = no_weight();
+        weights[spectrum] = no_weight();
 }
 
 // A work-item's share of a strip: the codes of two neighbouring columns, which one load brings.

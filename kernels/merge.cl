@@ -99,7 +99,7 @@ INLINE void merge_row(const Batch *batch, uint row, uint column, __global const 
 
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane
 // of each trace, then the traces' tallies, then each waterfall row of the batch.
-__kernel __attribute__((reqd_work_group_size(PLANE < 64 ? PLANE : 64, 1, 1)))
+__kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
 void merge(const Batch batch,
            __global const real *restrict open_row,  // [LINE], as the last batch left it
            __global real *restrict next_open_row,

@@ -10,7 +10,7 @@ import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.core.settings import FFT_SIZES
 from gnuradio.afterglow.core.windows import WINDOWS
-from gnuradio.afterglow.opencl import cpu, gpu
+from gnuradio.afterglow.opencl import cpu, gpu, program
 from pytest import approx
 from support import TRACES, analyse, assert_matches_model, busy, noise, run, tone
 
@@ -35,6 +35,29 @@ def test_other_peoples_hardware(device, use_device, size):
     width = 8 if device.vector_width >= 16 else 16
     use_device(dataclasses.replace(device, vector_width=width, local_memory=32 * 1024, compute_units=3))
     check(busy(200_001), sample_rate=1e6, fft_size=size, overlap=0.5)
+
+
+@pytest.mark.parametrize(("size", "items", "kibibytes"), [(4096, 16, 16), (65536, 16, 16), (65536, 64, 32)])
+def test_a_small_gpu(device, use_device, size, items, kibibytes):
+    if device.shape != "gpu":
+        pytest.skip("is about the GPU's shape")
+    use_device(dataclasses.replace(device, max_group=items, local_memory=1024 * kibibytes, compute_units=1))
+    check(busy(200_001), sample_rate=1e6, fft_size=size, overlap=0.5)
+
+
+def test_work_groups_keep_to_each_kernels_own_limit(device, monkeypatch):
+    launch, limits = program.Kernel.launch, {"transform": 48, "accumulate": 96, "merge": 40}
+
+    def checked(self, items, group, *arguments, **keywords):
+        assert math.prod(group) <= limits.get(self._name, 256), self._name
+        return launch(self, items, group, *arguments, **keywords)
+
+    monkeypatch.setattr(program.Program, "max_group", lambda _, name: limits.get(name, 256))
+    monkeypatch.setattr(program.Kernel, "launch", checked)
+    check(busy(50_000), sample_rate=1e6, fft_size=2048, overlap=0)
+    limits["merge"] = 12
+    with pytest.raises(RuntimeError, match="hold 12 items, and 16 are needed"):
+        afterglow.Analyzer(1e6, fft_size=2048)
 
 
 @pytest.mark.parametrize("seed", range(24))

@@ -375,7 +375,7 @@ def test_a_high_dpi_screen_gets_every_pixel(ratio):
         assert abs(float(pane.cursor_text.split()[0]) - 250) < 3
         shown.widget.state.set_config(traces=("max_hold",))
         shown.press(screen.Qt.Key.Key_C)
-        shown.play(np.eye(1, 1024, 512, dtype=complex)[0])  # a flat spectrum
+        shown.play(np.eye(1, 4096, 2048, dtype=complex)[0])  # a flat spectrum
         trace = np.abs(screen.plot_of(shown.widget.spectrum)[:, 100] - [0xFF, 0xB0, 0x2E]).max(axis=1) < 90
         assert trace.sum() >= 2
         """,

@@ -42,9 +42,12 @@ class CpuShape:
         self._radices = (4, 4, 8) if (fft_size, lanes) == (1024, 8) else _RADICES[fft_size // lanes]
         self._chunk = min(256, max(16, _CHUNK_BINS // fft_size))
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
-        self.layout = Layout(fft_size, lanes, lanes, device.compute_units, chunks * self._chunk, chunks)
+        self.layout = Layout(
+            fft_size, lanes, lanes, min(64, device.max_group), device.compute_units, chunks * self._chunk, chunks
+        )
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
         self.constants = self.layout.constants(CHUNK=self._chunk, MAX_POINTS=max(lanes, *self._radices), **radices)
+        self.groups = dict.fromkeys(("merge", "fold_density"), self.layout.group)  # the most work-items, by kernel
         self.load_bytes = _LOAD_BYTES  # the most in one run
 
     def allocate(self, program: Program, outputs: Outputs) -> None:

@@ -84,7 +84,7 @@ class Density:
         low, high = self._code_range = _code_range(self._max_weight)
         per_octave = 256 // (high - low)
         coding = struct.pack("2I", 24 - per_octave.bit_length(), (127 + low) * per_octave)
-        items, group = (vectors, DENSITY_LEVELS + 1), (min(vectors, 64), 1)
+        items, group = (vectors, DENSITY_LEVELS + 1), self._layout.column_group
         self._fold.launch(items, group, faded, scale, struct.pack("I", self._tables), coding)
         self._folded_to = self._counted_to
         self._tables = 0

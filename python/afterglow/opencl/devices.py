@@ -12,8 +12,8 @@ _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
     "(Debian: apt install pocl-opencl-icd; conda: conda install -c conda-forge pocl)."
 )
-_MIN_LOCAL_MEMORY = 32 * 1024
-_MIN_WORK_GROUP = 256
+_MIN_LOCAL_MEMORY = 16 * 1024
+MIN_GROUP = 16  # work-items
 
 # Some drivers fail when they are set up from several threads at once.
 driver_lock = threading.RLock()
@@ -32,6 +32,7 @@ class Device:
     shape: str  # which kernels it runs: "gpu" or "cpu"
     compute_units: int
     local_memory: int  # bytes per work-group
+    max_group: int  # work-items; a power of two
     vector_width: int  # floats
     shares_host_memory: bool
     problem: str | None  # why it is not usable
@@ -45,6 +46,10 @@ class Platform:
     version: str
     devices: tuple[Device, ...]
     problem: str | None  # why it offers no devices
+
+
+def power_of_two_within(limit: int) -> int:
+    return 1 << max(1, limit).bit_length() - 1
 
 
 def list_platforms() -> list[Platform]:
@@ -91,6 +96,7 @@ def _describe(index: str, handle: Any) -> Device:
         shape=shape,
         compute_units=handle.max_compute_units,
         local_memory=handle.local_mem_size,
+        max_group=power_of_two_within(min(handle.max_work_group_size, *handle.max_work_item_sizes[:2])),
         vector_width=handle.native_vector_width_float,
         shares_host_memory=bool(handle.host_unified_memory),
         problem=_problem(handle, shape),
@@ -108,8 +114,8 @@ def _problem(handle: Any, shape: str) -> str | None:
         return f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed{advice}"
     if shape == "gpu" and handle.local_mem_size < _MIN_LOCAL_MEMORY:
         return f"it has {handle.local_mem_size} bytes of local memory, and {_MIN_LOCAL_MEMORY} are needed"
-    if shape == "gpu" and handle.max_work_group_size < _MIN_WORK_GROUP:
-        return f"its work-groups hold {handle.max_work_group_size} items, and {_MIN_WORK_GROUP} are needed"
+    if shape == "gpu" and handle.max_work_group_size < MIN_GROUP:
+        return f"its work-groups hold {handle.max_work_group_size} items, and {MIN_GROUP} are needed"
     return None
 
 

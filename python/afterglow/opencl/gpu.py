@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.batcher import Run
 from ..core.settings import column_count
-from .devices import Device
+from .devices import Device, power_of_two_within
 from .layout import Batch, Layout, Outputs, twiddles
 from .program import Program
 from .upload import Uploader
@@ -21,62 +21,82 @@ _RADICES = {
     1024: (32, 32, 1),
     2048: (16, 16, 8),
     4096: (16, 16, 16),
+    8192: (32, 32, 8),
 }
-_TRANSFORM_GROUP = 64  # work-items, unless one transform needs more
+_GROUP = 64  # work-items, unless a kernel has a reason for more
+_TRANSFORM_GROUP = 64
 _ACCUMULATE_GROUP = 256
 _ACCUMULATE_GROUPS_PER_UNIT = 2
 _AHEAD = 16
 _MIN_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
-_WEIGH_GROUP = _LIMIT_TEST_GROUP = 64
+_SPLIT_PARTS = range(4, 33)  # fewer cost less without a pass through memory, and more overflow the registers
 _CLIPPING_SHARE = 256  # samples per work-item
 _LOAD_BYTES = 2**24
+_BATCH_BINS, _SPLIT_BINS = 2**26, 2**24
+_MAX_SPECTRA = 2**19
 
 
 def _round_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
+def _transform_length(device: Device, fft_size: int) -> int:
+    """The longest whose team fits a work-group, and whose exchange fits local memory."""
+    return max(
+        length
+        for length, (points, *_) in _RADICES.items()
+        if length <= min(fft_size, points * device.max_group) and 5 * length <= device.local_memory
+    )
+
+
 class GpuShape:
     def __init__(self, device: Device, fft_size: int) -> None:
-        columns = column_count(fft_size)
-        planes = fft_size // columns
-        self._radices = points, second, third = _RADICES[columns]
-        self._team = columns // points
-        self._teams = max(1, _TRANSFORM_GROUP // self._team)
+        columns, group = column_count(fft_size), min(_GROUP, device.max_group)
+        self._length = length = _transform_length(device, fft_size)
+        self._parts = fft_size // length
+        self._splits = self._parts in _SPLIT_PARTS
+        points, second, third = _RADICES[length]
+        self._team = length // points
+        self._teams = max(1, min(_TRANSFORM_GROUP, device.max_group) // self._team)
 
-        # A strip of 32 columns takes a little over 32 KiB.
-        strip = 32 if device.local_memory >= 48 * 1024 else 16
-        self._depth = _ACCUMULATE_GROUP // (strip // 2)
+        # A strip takes a little over 1 KiB per column.
+        strip = min(32, power_of_two_within(device.local_memory // 1100))
+        self._depth = min(_ACCUMULATE_GROUP, device.max_group) // (strip // 2)
         # As many chunks as keep all work-groups on the device at once: a few more would double the time.
         groups_per_strip = max(1, device.compute_units * _ACCUMULATE_GROUPS_PER_UNIT // (columns // strip + 1))
-        chunks = max(1, groups_per_strip * self._depth // planes)
+        chunks = max(1, groups_per_strip * self._depth // (fft_size // columns))
 
         # Large enough that launches cost little, yet a few milliseconds even on a small device.
         # A split spectrum takes five times the memory.
-        bins = min(2**26 if planes == 1 else 2**24, max(2**22, device.compute_units * 2**19))
-        self.layout = Layout(fft_size, 1, strip, 1, min(bins // fft_size, 2**19), chunks)
-        transform = dict(MAX_POINTS=max(points, planes), POINTS=points, RADIX_2=second, RADIX_3=third)
-        self.constants = self.layout.constants(**transform, TEAMS=self._teams, AHEAD=_AHEAD, DEPTH=self._depth)
+        bins = min(_SPLIT_BINS if self._splits else _BATCH_BINS, max(2**22, device.compute_units * _BATCH_BINS // 128))
+        self.layout = Layout(fft_size, 1, strip, group, 1, min(bins // fft_size, _MAX_SPECTRA), chunks)
+        transform = dict(LENGTH=length, SPLIT=int(self._splits), POINTS=points, RADIX_2=second, RADIX_3=third)
+        transform |= dict(MAX_POINTS=max(points, self._parts * self._splits), TEAMS=self._teams)
+        self.constants = self.layout.constants(**transform, AHEAD=_AHEAD, DEPTH=self._depth)
+        plain = ["weigh", "count_clipping", "test_limits", "merge", "fold_density"] + ["split"] * self._splits
+        self.groups = dict.fromkeys(plain, group)
+        self.groups |= {"transform": self._team * self._teams, "accumulate": self._depth * strip // 2}
         self.load_bytes = _LOAD_BYTES
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
-        layout = self.layout
-        points, second, third = self._radices
+        layout, parts = self.layout, self._parts
+        points, second, third = _RADICES[self._length]
         self._program = program
         self._uploader = Uploader(program, self.load_bytes)
         self._window = program.empty(layout.bins)
         weights = program.empty(4 * (layout.max_spectra + _AHEAD))
         codes = program.empty((layout.max_spectra + max(self._teams, _AHEAD)) * layout.bins // 2)
         passes = np.concatenate([twiddles(second, points).ravel(), twiddles(third, points * second).ravel()])
+        turns = np.fft.fft(np.eye(parts)).astype(np.complex64)
+        factors = program.constant(np.hstack([twiddles(parts, self._length), turns]))
         self._weigh = program.kernel("weigh", weights)
-        self._transform = program.kernel("transform", self._window, program.constant(passes), codes, weights)
+        self._transform = program.kernel("transform", self._window, factors, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
         self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[4:])
         self._count_clipping = program.kernel("count_clipping", outputs.clipped)
-        if layout.planes > 1:
-            self._planes = program.empty(2 * layout.max_spectra * layout.bins)
-            factors = program.constant(twiddles(layout.planes, layout.columns))
-            self._split = program.kernel("split", self._window, factors, self._planes)
+        if self._splits:
+            self._split_samples = program.empty(2 * layout.max_spectra * layout.bins)
+            self._split = program.kernel("split", self._window, factors, self._split_samples)
 
     def set_window(self, taps: np.ndarray) -> None:
         self._program.write(self._window, taps)
@@ -90,20 +110,20 @@ class GpuShape:
             self._uploader.release(after=self._read)
 
     def launch(self, loaded: Any, batch: Batch) -> int:
-        layout, packed = self.layout, batch.packed()
+        layout, group, packed = self.layout, self.layout.group, batch.packed()
         source, uploaded = loaded
-        self._weigh.launch((_round_up(batch.spectra, _WEIGH_GROUP),), (_WEIGH_GROUP,), packed, after=uploaded)
+        self._weigh.launch((_round_up(batch.spectra, group),), (group,), packed, after=uploaded)
         if batch.sample_type:
-            counters = _round_up(-(-batch.spectra * batch.hop // _CLIPPING_SHARE), _WEIGH_GROUP)
-            self._count_clipping.launch((counters,), (_WEIGH_GROUP,), packed, source)
-        if layout.planes > 1:
-            self._split.launch((layout.columns, batch.spectra), (_TRANSFORM_GROUP, 1), packed, source)
-            source = self._planes
-        teams = _round_up(batch.spectra * layout.planes, self._teams)
+            counters = _round_up(-(-batch.spectra * batch.hop // _CLIPPING_SHARE), group)
+            self._count_clipping.launch((counters,), (group,), packed, source)
+        if self._splits:
+            self._split.launch((self._length, batch.spectra), (group, 1), packed, source)
+            source = self._split_samples
+        teams = _round_up(batch.spectra * self._parts, self._teams)
         self._read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
         self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
         if batch.first_result:
             across = layout.bins // 8
-            self._limit_test.launch((across, batch.chunks), (min(across, _LIMIT_TEST_GROUP), 1), packed)
+            self._limit_test.launch((across, batch.chunks), (min(across, group), 1), packed)
         return 1

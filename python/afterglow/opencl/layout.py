@@ -22,6 +22,7 @@ class Layout:
     bins: int
     lanes: int
     strip: int
+    group: int  # work-items, for kernels that share nothing within a work-group
     tables: int  # of density counts
     max_spectra: int  # per batch
     max_chunks: int  # per batch
@@ -33,6 +34,11 @@ class Layout:
     @property
     def planes(self) -> int:
         return self.bins // self.columns
+
+    @property
+    def column_group(self) -> tuple[int, int]:
+        """The work-group of kernels whose work-items each own a vector of columns."""
+        return min(self.columns // self.lanes, self.group), 1
 
     @property
     def line(self) -> int:
@@ -49,7 +55,7 @@ class Layout:
 
     def constants(self, **others: int) -> dict[str, int]:
         sizes = dict(BINS=self.bins, COLUMNS=self.columns, LEVELS=DENSITY_LEVELS, LANES=self.lanes, STRIP=self.strip)
-        return dict(**sizes, LINE_PAD=LINE_PAD, RING_ROWS=RING_ROWS, FULL_COUNT=FULL_COUNT, **others)
+        return dict(**sizes, GROUP=self.group, LINE_PAD=LINE_PAD, RING_ROWS=RING_ROWS, FULL_COUNT=FULL_COUNT, **others)
 
     def in_bin_order(self, lines: np.ndarray) -> np.ndarray:
         """Shape (lines, line) to (lines, bins)."""

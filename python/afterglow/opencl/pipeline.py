@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..core.windows import window_taps
 from .clipping import ClipCounter
 from .cpu import CpuShape
 from .density import Density
-from .devices import Device, DeviceError
+from .devices import MIN_GROUP, Device, DeviceError, power_of_two_within
 from .gpu import GpuShape
 from .layout import Batch, Outputs, fade
 from .limit_test import LimitTest
@@ -25,6 +26,17 @@ _DB_PER_OCTAVE = 10 * math.log10(2)
 _FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
 
 
+def _built(device: Device, fft_size: int, profiling: bool) -> tuple[CpuShape | GpuShape, Program]:
+    """A kernel that needs many registers may allow smaller work-groups than its device does. Only a build tells."""
+    shape = CpuShape(device, fft_size) if device.shape == "cpu" else GpuShape(device, fft_size)
+    program = Program(device, shape.constants, profiling)
+    if not (limits := [limit for name, items in shape.groups.items() if (limit := program.max_group(name)) < items]):
+        return shape, program
+    if min(limits) < MIN_GROUP:
+        raise DeviceError(f"a kernel's work-groups hold {min(limits)} items, and {MIN_GROUP} are needed")
+    return _built(replace(device, max_group=power_of_two_within(min(limits))), fft_size, profiling)
+
+
 class Pipeline:
     """Owns the queues and buffers. For one thread at a time. Call `configure` and `start_rows` before `analyse`."""
 
@@ -32,9 +44,9 @@ class Pipeline:
     def __init__(self, device: Device, fft_size: int, profiling: bool = False) -> None:
         started = time.perf_counter()
         self.device = device
-        self.shape = CpuShape(device, fft_size) if device.shape == "cpu" else GpuShape(device, fft_size)
-        self.layout = layout = self.shape.layout
-        self.program = program = Program(device, self.shape.constants, profiling)
+        self.shape, self.program = _built(device, fft_size, profiling)
+        layout, program = self.shape.layout, self.program
+        self.layout = layout
 
         self.density = Density(program, layout)
         self.ring = Ring(program, layout)
@@ -115,7 +127,7 @@ class Pipeline:
             batch = self._next_batch(first + done, min(per_batch, spectra - done), sample_type, done * self._hop)
             self.density.note_tables(self.shape.launch(loaded, batch))
             jobs = len(TRACES) * self.layout.planes + 1 + batch.rows
-            self._merge.launch((vectors, jobs), (min(vectors, 64), 1), batch.packed(), *self._open_rows)
+            self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
             self._open_rows.reverse()
 
     def _next_batch(self, first: int, spectra: int, sample_type: int, start: int) -> Batch:

@@ -94,6 +94,11 @@ class Program:
         """A kernel whose last arguments are always `buffers`."""
         return Kernel(self, name, cl.Kernel(self._program, name), buffers)
 
+    def max_group(self, name: str) -> int:
+        """The most work-items in a work-group of that kernel."""
+        wanted = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        return int(cl.Kernel(self._program, name).get_work_group_info(wanted, self.context.devices[0]))
+
     def empty(self, words: int) -> Any:
         """A buffer of 4-byte values."""
         return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 * words)
