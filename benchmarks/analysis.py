@@ -1,4 +1,4 @@
-"""The whole analysis against a peer's FFT alone: scipy.fft on a CPU, cuFFT on a GPU. Needs no GNU Radio.
+"""The whole analysis against a peer's FFT alone: FFTW and MKL on a CPU, cuFFT on a GPU. Needs no GNU Radio.
 
 Usage: analysis.py [SIZES.json]    also saves the speed at each size, for plot.py
 """
@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import peers
 from harness import in_turn, inputs, noise, paired, ratio, report, timed
 
 # isort: split
@@ -23,19 +24,15 @@ DEVICE = candidates()[0]
 ON_CARD, PASSES = 2**27, 8
 
 
-def feed(samples, size=1024, trigger=None):
-    analyzer = Analyzer(RATE, fft_size=size, overlap=0, trigger=trigger)
+def feed(samples, size=1024, trigger=None, device=None):
+    analyzer = Analyzer(RATE, fft_size=size, overlap=0, trigger=trigger, device=device)
     return timed(lambda: (analyzer.feed(samples), analyzer.frame()), len(samples))
 
 
-def scipy_fft(samples, size, per_call):
-    import scipy.fft
-
-    def work():
-        for block in samples.reshape(-1, per_call // size, size):
-            scipy.fft.fft(block, workers=os.cpu_count())
-
-    return timed(work, len(samples))
+def integer_feeds(samples):
+    pairs = 1000 * samples.view(np.float32).reshape(-1, 2)
+    kinds = {"int16": pairs.astype(np.int16), "uint8": (pairs + 127.4).astype(np.uint8)}
+    return {f"Analyzer.feed, noise as {name}": feed(values) for name, values in kinds.items()}
 
 
 def kernels(samples, size=1024, hop=None, mask=None):
@@ -85,17 +82,16 @@ def pinned_upload():
 
     pipeline = open_pipeline(None, 1024)
     slot = pipeline.shape._uploader._slots[0]
-    return timed(lambda: cl.enqueue_copy(pipeline.program.queue, slot.on_card, slot.pinned), len(slot.pinned))
+    return timed(lambda: cl.enqueue_copy(pipeline.program.queue, slot.on_card, slot.pinned), len(slot.pinned) // 8)
 
 
-def against_size(title, ours, peer):
-    """Each size takes turns with its peer and with 1024 points."""
-    base, medians, shares = ours(1024), {}, []
+def against_size(title, ours, rivals):
+    """Each size takes turns with its peers."""
+    medians = {}
     for size in FFT_SIZES:
-        figures = in_turn({"afterglow": ours(size), "afterglow at 1024": base} | peer(size), 7)
+        figures = in_turn({"afterglow": ours(size)} | (theirs := rivals(size)), 9)
         medians[size] = report(f"{title} at {size} points, MS/s", figures)
-        shares.append(medians[size]["afterglow"] / medians[size].pop("afterglow at 1024"))
-    ratio("slowest size over 1024 points", min(shares))
+        ratio("over the faster peer, median of rounds", min(paired(figures["afterglow"], figures[n]) for n in theirs))
     return medians
 
 
@@ -125,13 +121,13 @@ def on_cpu():
     signals = inputs(2**24)
     samples = signals["noise"]
     ours = {f"Analyzer.feed, {name}": feed(signal) for name, signal in signals.items()}
-    peers = {f"scipy.fft alone, 2^{n} samples a call": scipy_fft(samples, 1024, 2**n) for n in (17, 19, 21, 24)}
-    limit = {"one read of the input, one core": timed(samples.view(np.int64).max, len(samples))}
-    medians = report("1024 points, MS/s", in_turn(ours | peers | limit, 15))
-    ratio("slowest input over scipy's best", min(map(medians.get, ours)) / max(map(medians.get, peers)))
-    return against_size(
-        "Analyzer.feed", lambda size: feed(samples, size), lambda size: {"scipy.fft": scipy_fft(samples, size, 2**19)}
-    )
+    others = peers.at_their_best(samples, 1024)
+    drivers = {f"Analyzer.feed on {d.platform}": feed(samples, device=d.index) for d in candidates("cpu")[1:]}
+    figures = in_turn(ours | others | integer_feeds(samples) | drivers, 31)
+    report("1024 points, MS/s", figures)
+    for peer in others:
+        ratio(f"slowest input over {peer}, median of rounds", min(paired(figures[n], figures[peer]) for n in ours))
+    return against_size("Analyzer.feed", lambda size: feed(samples, size), lambda n: peers.at_their_best(samples, n))
 
 
 def on_gpu():
@@ -147,9 +143,8 @@ def on_gpu():
     ratio("slowest input over cuFFT", min(map(medians.get, ours)) / medians["cuFFT alone"])
 
     feeds = {f"Analyzer.feed, {name}": feed(signal) for name, signal in inputs(2**26).items()}
-    report("1024 points, from host memory, MS/s", in_turn(feeds | {"pinned upload": pinned_upload()}, 9))
-    long = noise(2**26)
-    against_size("Analyzer.feed", lambda size: feed(long, size), lambda size: {})
+    feeds |= integer_feeds(noise(2**26)) | {"pinned upload of complex64": pinned_upload()}
+    report("1024 points, from host memory, MS/s", in_turn(feeds, 9))
     return against_size("Kernels", lambda size: kernels(samples, size), lambda size: {"cuFFT": cufft(samples, size)})
 
 

@@ -1,4 +1,7 @@
-"""The blocks in real flowgraphs, beside gr-fosphor and GNU Radio's own Qt sinks. On a CPU it needs an X display."""
+"""The blocks in real flowgraphs, beside gr-fosphor and GNU Radio's own Qt sinks. On a CPU it needs an X display.
+
+Usage: flowgraphs.py [OTHER_CHECKOUT]    whose Qt sink takes turns too
+"""
 
 import json
 import os
@@ -11,27 +14,38 @@ from harness import ROOT, in_turn, paired, ratio, report
 # isort: split
 from gnuradio.afterglow.opencl import candidates
 
+DEVICE = candidates()[0]
+OTHER = sys.argv[1:]
 
-def trial(arguments):
+
+def trial(arguments, checkout=ROOT):
     def contender():
-        command = [sys.executable, ROOT / "benchmarks" / "trial.py", *arguments.split()]
+        command = [sys.executable, ROOT / "benchmarks" / "trial.py", "--seconds", "2", *arguments.split()]
         # Python's copy of the environment: an OpenCL loader may have cut OCL_ICD_FILENAMES short in the real one.
-        done = subprocess.run(command, env=os.environ, capture_output=True, text=True, timeout=300, check=True)
-        result = json.loads(done.stdout.splitlines()[-1])
-        assert result["device"] in (None, candidates()[0].name), result
-        return result
+        variables = os.environ | {"AFTERGLOW_DEVICE": DEVICE.index, "CHECKOUT": str(checkout)}
+        done = subprocess.run(command, env=variables, capture_output=True, text=True, timeout=300, check=True)
+        return json.loads(done.stdout.splitlines()[-1])
 
     return contender
 
 
 def compare(title, trials, rounds):
-    """Returns medians[figure][trial]. Cores are the process's CPU time over wall time, without the X server's."""
-    results = in_turn({name: trial(arguments) for name, arguments in trials.items()}, rounds, warm_up=False)
-    medians = {}
+    """Returns figures[figure][trial]. Cores are the process's CPU time over wall time, without the X server's."""
+    results, figures = in_turn(trials, rounds, warm_up=False), {}
     for figure in ("MS/s", "cores", "frames/s"):
-        values = {name: [run[figure] for run in runs] for name, runs in results.items() if runs[0][figure]}
-        medians[figure] = report(f"{title}: {figure}", values)
-    return medians
+        figures[figure] = {name: np.array([run[figure] for run in runs]) for name, runs in results.items()}
+        report(f"{title}: {figure}", {name: values for name, values in figures[figure].items() if values.any()})
+    return figures
+
+
+def throttled(title, arguments):
+    sinks = "qt_sink_c", "qt_sink_c --measuring", "qt_sink_c --hidden", "sink_c", "qtgui", "null"
+    trials = {f"{other}'s qt_sink_c": trial(f"qt_sink_c --throttle {arguments}", other) for other in OTHER}
+    trials |= {sink: trial(f"{sink} --throttle {arguments}") for sink in sinks}
+    cores = compare(title, trials, 7)["cores"]
+    for name in (name for name in trials if name.endswith("qt_sink_c")):
+        ratio(f"{name} over qtgui, less the null sink", paired(*(cores[n] - cores["null"] for n in (name, "qtgui"))))
+    ratio("hidden over sink_c", paired(cores["qt_sink_c --hidden"], cores["sink_c"]))
 
 
 def on_cpu():
@@ -39,7 +53,7 @@ def on_cpu():
 
     analyzer = feed(noise(2**26))
     flat_out = {name: trial(name) for name in ("null", "sink_c")}
-    results = in_turn({"Analyzer": lambda: {"MS/s": analyzer()}} | flat_out, 15, warm_up=False)
+    results = in_turn({"Analyzer": lambda: {"MS/s": analyzer()}} | flat_out, 9, warm_up=False)
     rates = {name: np.array([run["MS/s"] for run in runs]) for name, runs in results.items()}
     report("No display: MS/s", rates)
     # The source is one thread, which is busy all the time when it feeds a null sink.
@@ -47,26 +61,20 @@ def on_cpu():
     ratio("share of the cores that the source leaves", left)
     ratio("sink_c over Analyzer on that share, median of rounds", paired(rates["sink_c"], left * rates["Analyzer"]))
 
-    rates = compare("1280 x 800, flat out", {name: name for name in ("qt_sink_c", "fosphor")}, 5)["MS/s"]
-    ratio("qt_sink_c over gr-fosphor", rates["qt_sink_c"] / rates["fosphor"])
-
-    for title, arguments in (
-        ("20 MS/s, 75% overlap, 1920 x 1080", "--throttle --rate 20e6 --overlap 0.75 --size 1920 1080"),
-        ("2.4 MS/s, defaults, 1280 x 800", "--throttle --rate 2.4e6 --overlap auto"),
-    ):
-        sinks = "qt_sink_c", "qt_sink_c --measuring", "fosphor", "qtgui", "null"
-        compare(title, {sink: f"{sink} {arguments}" for sink in sinks}, 3)
+    rates = compare("1280 x 800, flat out", {name: trial(name) for name in ("qt_sink_c", "fosphor")}, 5)["MS/s"]
+    ratio("qt_sink_c over gr-fosphor", paired(rates["qt_sink_c"], rates["fosphor"]))
+    throttled("20 MS/s, 75% overlap, 1920 x 1080", "--rate 20e6 --overlap 0.75 --size 1920 1080")
+    throttled("2.4 MS/s, defaults, 1280 x 800", "--rate 2.4e6 --overlap auto")
 
 
 def on_gpu():
     hop_1 = f"--overlap {1023 / 1024}"
-    trials = {"null": "null", "sink_c": "sink_c", "sink_c, hop 1": f"sink_c {hop_1}"}
-    trials |= {"qt_sink_c": "qt_sink_c", "qt_sink_c, hop 1": f"qt_sink_c {hop_1}"}
-    rates = compare("Flat out", {name: f"{arguments} --seconds 2" for name, arguments in trials.items()}, 3)["MS/s"]
-    ratio("sink_c over the null sink", rates["sink_c"] / rates["null"])
+    lines = {"null": "null", "sink_c": "sink_c", "sink_c, hop 1": f"sink_c {hop_1}"}
+    lines |= {"qt_sink_c": "qt_sink_c", "qt_sink_c, hop 1": f"qt_sink_c {hop_1}"}
+    rates = compare("Flat out", {name: trial(line) for name, line in lines.items()}, 3)["MS/s"]
+    ratio("sink_c over the null sink", paired(rates["sink_c"], rates["null"]))
 
 
 if __name__ == "__main__":
-    device = candidates()[0]
-    print(device.name)
-    on_cpu() if device.kind == "cpu" else on_gpu()
+    print(DEVICE.name)
+    on_cpu() if DEVICE.kind == "cpu" else on_gpu()

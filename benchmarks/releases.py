@@ -14,9 +14,11 @@ import time
 from pathlib import Path
 
 import numpy as np
-from harness import ROOT, noise, paired, timed
+import peers
+from harness import ROOT, in_turn, noise, paired, timed
 
 RATE = 200e6
+ON_CPU = os.environ.get("AFTERGLOW_DEVICE") != "gpu"
 SECONDS = 0.6  # of each run of a flowgraph
 
 
@@ -42,6 +44,12 @@ def trials(checkout, folder):
             analyzer.frame()
 
         return timed(work, count)
+
+    def over_the_faster_peer(ours):
+        both = peers.at_their_best(samples, 1024)
+        figures = in_turn(both, 9)
+        peer = both[max(both, key=lambda name: np.median(figures[name]))]
+        return lambda: ours() / peer()
 
     def measure():
         with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
@@ -82,7 +90,8 @@ def trials(checkout, folder):
     mask = afterglow.MaskTrigger([(-RATE, -30), (RATE, -30)], directory=folder)
     return {
         **{f"Analyzer.feed at {size} points, MS/s": feed(fft_size=size) for size in (64, 1024, 65536)},
-        "The same with an armed mask": feed(trigger=mask),
+        **({"At 1024, over the faster of FFTW and MKL": over_the_faster_peer(feed())} if ON_CPU else {}),
+        "Analyzer.feed with an armed mask, MS/s": feed(trigger=mask),
         "The same, 4096 samples a call": feed(4096, 2**23),
         "The same, a frame every 32768 samples": feed(2**15, 2**21, reads=True),
         "measure on cu8, MS/s": timed(measure, len(samples)),

@@ -9,7 +9,6 @@ from harness import noise
 
 # isort: split
 from gnuradio import afterglow, blocks, gr
-from gnuradio.afterglow.ui.config import Marker
 from PyQt5 import sip
 from PyQt5.QtCore import QEvent, QObject, QTimer
 from PyQt5.QtWidgets import QApplication, QVBoxLayout, QWidget
@@ -24,6 +23,8 @@ def make_sinks(options):
     if options.sink == "qt_sink_c":
         sink = afterglow.qt_sink_c(options.rate, overlap=options.overlap)
         if options.measuring:
+            from gnuradio.afterglow.ui.config import Marker  # elsewhere in other releases
+
             markers = (
                 Marker(0, follows=True),
                 Marker(0.1 * options.rate, delta=True),
@@ -59,6 +60,7 @@ def main():
     parser.add_argument("--overlap", type=lambda text: text if text == "auto" else float(text), default=0)
     parser.add_argument("--throttle", action="store_true")
     parser.add_argument("--measuring", action="store_true", help="with three markers and a band")
+    parser.add_argument("--hidden", action="store_true", help="hide the window once it has been shown")
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 800))
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()
@@ -82,6 +84,8 @@ def main():
             column.addWidget(widget)
         window.setFixedSize(*options.size)
         window.show()
+        if options.hidden:
+            QTimer.singleShot(500, window.hide)
     if options.sink == "qt_sink_c":
         widgets[0].spectrum.installEventFilter(paints)
 
@@ -97,9 +101,8 @@ def main():
 
     def end(before):
         seconds, samples, busy, frames = (b - a for a, b in zip(before, counters(), strict=True))
-        device = sinks[0]._session.update().device if options.sink.endswith("sink_c") else None
         figures = {"MS/s": samples / seconds / 1e6, "cores": busy / seconds, "frames/s": frames / seconds}
-        print(json.dumps(figures | {"device": device}), flush=True)
+        print(json.dumps(figures), flush=True)
         os._exit(0)  # gr-fosphor may not stop once the event loop has
 
     flowgraph.start()

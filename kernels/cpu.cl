@@ -332,6 +332,7 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
 // enough of `body` that every spectrum lies whole in one of the two.
 __kernel __attribute__((reqd_work_group_size(1, 1, 1)))
 void analyse(const Batch batch, const uint first_ticket, const uint head_length,
+             const uint body_offset,                    // bytes before the first sample
              __global const uchar *restrict head, __global const uchar *restrict body,
              __global uint *next_ticket,                // counts on from batch to batch
              __global const real *restrict window,      // in the order that first_pass reads it
@@ -357,7 +358,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         for (uint k = 0; k < spectra; k++) {
             const uint start = batch.start + (first + k) * batch.hop;
             __global const uchar *samples =
-                start < head_length ? head + size * start : body + size * (start - head_length);
+                start < head_length ? head + size * start : body + body_offset + size * (start - head_length);
             clipped += count_clipped(batch.sample_type, samples, 0, batch.hop, 1);
             Ahead next = {(size_t)samples + size * batch.hop, size};
             WITH_CONSTANT_TYPE(first_pass, batch.sample_type, &next, samples, window, twiddles, work);

@@ -226,6 +226,31 @@ INLINE void take(const Batch *batch, Traces *traces, uint pair, Weight weight, _
     }
 }
 
+// Where bins share a column, its work-items share out the spectra from `first` on, and count the strongest bin.
+// The others load the same codes at about the same time, so they come from the cache.
+INLINE void count_strongest(const Batch *batch, uint first, uint end, __global const uint *restrict pairs,
+                            __global const Weight *restrict weights, __local uint *strip)
+{
+    uint highest[AHEAD / PLANES][2], weight[AHEAD / PLANES];
+#pragma unroll
+    for (int n = 0; n < AHEAD / PLANES; n++) {
+        highest[n][0] = highest[n][1] = 0;
+        weight[n] = (weights + first)[n * PLANES].density;
+#pragma unroll
+        for (int plane = 0; plane < PLANES; plane++) {
+            const uint pair = (pairs + first * (BINS / 2))[n * PLANES * (BINS / 2) + plane * (COLUMNS / 2)];
+            highest[n][0] = max(highest[n][0], code_of(pair, 0));
+            highest[n][1] = max(highest[n][1], code_of(pair, 1));
+        }
+    }
+#pragma unroll
+    for (int n = 0; n < AHEAD / PLANES; n++)
+        if (first + n * PLANES < end) {
+            count(batch, 0, decode(highest[n][0]), weight[n], strip);
+            count(batch, 1, decode(highest[n][1]), weight[n], strip);
+        }
+}
+
 INLINE void end_segments(const Batch *batch, Traces *traces, __global float *line)
 {
 #pragma unroll
@@ -250,6 +275,8 @@ INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global co
             codes[i] = (pairs + k * (BINS / 2) + plane * (COLUMNS / 2))[i * (BINS / 2)];
             factors[i] = (weights + k)[i];
         }
+        if (PLANES > 1)
+            count_strongest(batch, k + plane, end, pairs, weights, strip);
         bool plain = k + AHEAD < stop;
 #pragma unroll
         for (int i = 0; i < AHEAD; i++)
@@ -274,20 +301,6 @@ INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global co
 #pragma unroll
     for (int i = 0; i < 2; i++)
         end_chunk(traces + i, chunk, plane * COLUMNS + column_of(i), partials);
-
-    // Where bins share a column, its work-items share out the spectra and count the strongest bin.
-#pragma unroll 2
-    for (uint k = first + plane; PLANES > 1 && k < end; k += PLANES) {
-        uint highest[2] = {0, 0};
-#pragma unroll
-        for (int other = 0; other < PLANES; other++) {
-            const uint pair = (pairs + k * (BINS / 2))[other * (COLUMNS / 2)];
-            highest[0] = max(highest[0], code_of(pair, 0));
-            highest[1] = max(highest[1], code_of(pair, 1));
-        }
-        count(batch, 0, decode(highest[0]), weights[k].density, strip);
-        count(batch, 1, decode(highest[1]), weights[k].density, strip);
-    }
 }
 
 // A work-item owns two bins of one chunk, and a work-group counts a strip in local memory. Neighbouring

@@ -34,6 +34,13 @@ def test_ranking_and_choice(machine, wanted, indices):
     assert [device.index for device in devices.candidates(wanted)] == indices
 
 
+def test_pocl_comes_before_intels_driver_for_the_same_processor(machine, monkeypatch):
+    cpu, names = devices.candidates("cpu")[0], ("Intel(R) OpenCL", "Portable Computing Language")
+    both = [devices.Platform(0, name, "3.0", (dataclasses.replace(cpu, platform=name),), None) for name in names]
+    monkeypatch.setattr(devices, "list_platforms", lambda: both)
+    assert [device.platform for device in devices.candidates()] == list(names[::-1])
+
+
 def test_the_keyword_beats_the_environment(machine, monkeypatch):
     monkeypatch.setenv("AFTERGLOW_DEVICE", "cpu")
     assert [devices.candidates(wanted)[0].name for wanted in (None, "card")] == ["Big CPU", "Card"]

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyopencl as cl
+from numpy.lib.stride_tricks import as_strided
 
 from ..core.batcher import Run
 from .devices import Device
@@ -29,6 +30,17 @@ _RADICES = {
 _CHUNK_BINS = 2**17  # a chunk's lines should stay in the core's own cache, and each chunk passes over all counts
 _BATCH_BINS = 2**22
 _LOAD_BYTES = 2**29  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
+_ALIGNMENT = 128  # bytes; Intel's driver copies host memory that starts anywhere else
+
+
+def _from_aligned_address(samples: np.ndarray) -> tuple[int, np.ndarray]:
+    """How many bytes lie between the last aligned address and the samples, and the memory from there to their end.
+
+    Those bytes share a page with the first sample, so they can be addressed. No kernel reads them.
+    """
+    offset = samples.ctypes.data % _ALIGNMENT if len(samples) else 0
+    backwards = as_strided(samples.ravel().view(np.uint8), (offset + 1,), (-1,))
+    return offset, as_strided(backwards[offset:], (offset + samples.nbytes,), (1,))
 
 
 class CpuShape:
@@ -78,13 +90,12 @@ class CpuShape:
     def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
         """Gives each run's samples as `launch` takes them, and ends once the runs' arrays are no longer needed."""
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR  # the device's memory is the host's
+        context = self._program.context
         for run in runs:
-            head, body = (
-                cl.Buffer(self._program.context, flags, hostbuf=samples) if len(samples) else None
-                for samples in (run.head, run.body)
-            )
+            offset, memory = _from_aligned_address(run.body)
+            head, body = (cl.Buffer(context, flags, hostbuf=data) if len(data) else None for data in (run.head, memory))
             # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
-            yield struct.pack("I", run.head_length), head or body, body or head
+            yield struct.pack("I", run.head_length), struct.pack("I", offset), head or body, body or head
             self._done.wait()
 
     def launch(self, loaded: Any, batch: Batch) -> int:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 ENVIRONMENT_VARIABLE = "AFTERGLOW_DEVICE"
+POCL = "Portable Computing Language"  # its platform's name
 
 _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
@@ -119,9 +120,11 @@ def _problem(handle: Any, shape: str) -> str | None:
     return None
 
 
-def _rank(device: Device) -> tuple[int, bool, int]:
-    """GPUs before CPUs, cards before integrated ones, then the larger."""
-    return ("gpu", "accelerator", "cpu").index(device.kind), device.shares_host_memory, -device.compute_units
+def _rank(device: Device) -> tuple[int, bool, bool, int]:
+    """GPUs before CPUs, cards before integrated ones, and then the larger. On a CPU, PoCL is the fastest driver."""
+    slower_driver = device.kind == "cpu" and device.platform != POCL
+    kind = ("gpu", "accelerator", "cpu").index(device.kind)
+    return kind, device.shares_host_memory, slower_driver, -device.compute_units
 
 
 def wanted_device(device: str | None) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from ..core.batcher import Run
 from ..core.settings import column_count
 from .devices import Device, power_of_two_within
-from .layout import Batch, Layout, Outputs, twiddles
+from .layout import MAX_COUNTED, Batch, Layout, Outputs, twiddles
 from .program import Program
 from .upload import Uploader
 
@@ -24,7 +24,6 @@ _RADICES = {
     8192: (32, 32, 8),
 }
 _GROUP = 64  # work-items, unless a kernel has a reason for more
-_TRANSFORM_GROUP = 64
 _ACCUMULATE_GROUP = 256
 _ACCUMULATE_GROUPS_PER_UNIT = 2
 _AHEAD = 16
@@ -32,8 +31,7 @@ _MIN_CHUNK = 32  # spectra; a shorter one would write about as much as it reads
 _SPLIT_PARTS = range(4, 33)  # fewer cost less without a pass through memory, and more overflow the registers
 _CLIPPING_SHARE = 256  # samples per work-item
 _LOAD_BYTES = 2**24
-_BATCH_BINS, _SPLIT_BINS = 2**26, 2**24
-_MAX_SPECTRA = 2**19
+_BATCH_BINS_PER_UNIT = 2**20  # enough that launches cost little, yet a few milliseconds even on a small device
 
 
 def _round_up(count: int, multiple: int) -> int:
@@ -42,10 +40,11 @@ def _round_up(count: int, multiple: int) -> int:
 
 def _transform_length(device: Device, fft_size: int) -> int:
     """The longest whose team fits a work-group, and whose exchange fits local memory."""
+    longest = fft_size if fft_size <= 16384 else 4096  # after `split`, shorter parts are faster
     return max(
         length
         for length, (points, *_) in _RADICES.items()
-        if length <= min(fft_size, points * device.max_group) and 5 * length <= device.local_memory
+        if length <= min(longest, points * device.max_group) and 5 * length <= device.local_memory
     )
 
 
@@ -57,7 +56,7 @@ class GpuShape:
         self._splits = self._parts in _SPLIT_PARTS
         points, second, third = _RADICES[length]
         self._team = length // points
-        self._teams = max(1, min(_TRANSFORM_GROUP, device.max_group) // self._team)
+        self._teams = max(1, group // self._team)
 
         # A strip takes a little over 1 KiB per column.
         strip = min(32, power_of_two_within(device.local_memory // 1100))
@@ -66,10 +65,9 @@ class GpuShape:
         groups_per_strip = max(1, device.compute_units * _ACCUMULATE_GROUPS_PER_UNIT // (columns // strip + 1))
         chunks = max(1, groups_per_strip * self._depth // (fft_size // columns))
 
-        # Large enough that launches cost little, yet a few milliseconds even on a small device.
-        # A split spectrum takes five times the memory.
-        bins = min(_SPLIT_BINS if self._splits else _BATCH_BINS, max(2**22, device.compute_units * _BATCH_BINS // 128))
-        self.layout = Layout(fft_size, 1, strip, group, 1, min(bins // fft_size, _MAX_SPECTRA), chunks)
+        units = min(128, device.compute_units) // (4 if self._splits else 1)  # a split spectrum takes far more memory
+        bins = max(4, units) * _BATCH_BINS_PER_UNIT
+        self.layout = Layout(fft_size, 1, strip, group, 1, min(bins // fft_size, MAX_COUNTED), chunks)
         transform = dict(LENGTH=length, SPLIT=int(self._splits), POINTS=points, RADIX_2=second, RADIX_3=third)
         transform |= dict(MAX_POINTS=max(points, self._parts * self._splits), TEAMS=self._teams)
         self.constants = self.layout.constants(**transform, AHEAD=_AHEAD, DEPTH=self._depth)

@@ -12,7 +12,7 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.installation import PACKAGE
-from .devices import Device, DeviceError, driver_lock
+from .devices import POCL, Device, DeviceError, driver_lock
 
 # Installers put the kernels inside the package; a checkout has them at its top.
 _KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.parents[1] / "kernels"
@@ -49,7 +49,7 @@ def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
     """Kept for the life of the process. Between processes, the driver or else pyopencl caches it on disk."""
     started = time.perf_counter()
     # PoCL has a cache of its own, and would compile every kernel a second time for pyopencl's.
-    cache_dir = False if handle.platform.name == "Portable Computing Language" else None
+    cache_dir = False if handle.platform.name == POCL else None
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)
         program = cl.Program(_context(handle), _source(shape)).build(list(options), cache_dir=cache_dir)
