@@ -330,7 +330,8 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
 
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
 // enough of `body` that every spectrum lies whole in one of the two.
-__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+// Without the hint, Intel's compiler spends minutes on vectorising over work-items.
+__kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(real)))
 void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              const uint body_offset,                    // bytes before the first sample
              __global const uchar *restrict head, __global const uchar *restrict body,

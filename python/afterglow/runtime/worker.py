@@ -91,11 +91,12 @@ class Worker:
             requests = self._supervisor.request, *(job.request for job in self._backlog), self.request
             if any(map(self._stages_on, requests)):
                 self.finish()
+        for stage in self._stages.values():
+            stage.output.drain()  # so that the last update counts every capture
+        with self._changed:
             self._streaming = False
             self._announce_change()
             self.wait_until_idle()
-        for stage in self._stages.values():
-            stage.output.drain()
 
     def wait_until_idle(self) -> None:
         """While it streams there is nothing to wait for."""
