@@ -108,6 +108,30 @@ parameters:
   dtype: bool
   default: 'False'
   hide: part
+- id: rewind
+  label: Rewind (s)
+  category: History
+  dtype: real
+  default: '0'
+  hide: part
+- id: history_file
+  label: History File
+  category: History
+  dtype: file_save
+  default: ''
+  hide: part
+- id: history_interval
+  label: Interval (s)
+  category: History
+  dtype: real
+  default: '1'
+  hide: ${ 'part' if history_file else 'all' }
+- id: history_max_bytes
+  label: Max Bytes
+  category: History
+  dtype: raw
+  default: 'None'
+  hide: ${ 'part' if history_file else 'all' }
 - id: trigger
   label: Trigger
   category: Trigger
@@ -218,6 +242,8 @@ asserts:
 - ${ waterfall_detector in ('peak', 'average') }
 - ${ 0.001 <= frame_rate <= 10000 }
 - ${ on_overload in ('wait', 'skip') }
+- ${ 0 <= rewind <= 3600 }
+- ${ 0.001 <= history_interval <= 86400 }
 - ${ trigger != 'mask' or (len(mask) >= 2 and all(len(point) == 2 for point in mask)) }
 - ${ trigger != 'mask_file' or mask_file != '' }
 - ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
@@ -244,6 +270,8 @@ templates:
         frame_rate=${frame_rate},
         on_overload=${on_overload},
         follow_tags=${follow_tags},
+        rewind=${rewind},
+        history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
     % if trigger == 'density':
         trigger=afterglow.DensityTrigger(
             ${box_frequencies}, ${box_levels}, share=${share}, duration=${duration},
@@ -274,6 +302,8 @@ templates:
   - set_frame_rate(${frame_rate})
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
+  - set_rewind(${rewind})
+  - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
   - |-
     % if trigger == 'density':
     set_trigger(afterglow.DensityTrigger(${box_frequencies}, ${box_levels}, share=${share}, duration=${duration}, \
@@ -306,6 +336,9 @@ documentation: |-
   Frame Rate: frames per second, at most.
   On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
   Follow Tags: apply rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
+
+  Rewind: the seconds of samples that are kept in memory, for zooming to single spectra and for cutting signals out. The run's levels are always kept.
+  History File: where a row of peak and mean goes every Interval, with the trigger's events. Empty for none. Past Max Bytes the oldest rows merge.
 
   Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.
   Holdoff: the time after an event before the next can fire.

@@ -76,8 +76,7 @@ typedef struct {
     uint row_phase;      // spectrum k belongs to the batch's row (k + row_phase) / row_spectra
     uint row_continues;  // whether the first row began in an earlier batch
     uint row_slot;       // the first row's place in the ring
-    uint row_is_mean;    // else peak
-    uint first_result;  // where the first spectrum's goes; 0 with no limit test
+    uint first_result;   // where the first spectrum's goes; 0 with no limit test
     uint ceiling;        // the highest code that can violate a limit
     float live_rate;     // halvings of weight per spectrum
     float fade_rate;     // the same for peak and density

@@ -266,7 +266,7 @@ INLINE void reduce_place(const Batch *batch, uint chunk, uint first_row, uint pl
             }
         }
         k = stop;
-        end_segment(&traces, batch, segments + (row + chunk) * LINE + place);
+        end_segment(&traces, segments + (row + chunk) * SEGMENT + place);
     }
     end_chunk(&traces, chunk, place, partials);
 }

@@ -251,11 +251,11 @@ INLINE void count_strongest(const Batch *batch, uint first, uint end, __global c
         }
 }
 
-INLINE void end_segments(const Batch *batch, Traces *traces, __global float *line)
+INLINE void end_segments(Traces *traces, __global float *line)
 {
 #pragma unroll
     for (int i = 0; i < 2; i++)
-        end_segment(traces + i, batch, line + column_of(i));
+        end_segment(traces + i, line + column_of(i));
 }
 
 INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global const uint *restrict pairs,
@@ -292,7 +292,7 @@ INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global co
             if (k + i < end && factors[i].valid != 0.0f)
                 take(batch, traces, codes[i], factors[i], strip);
             if (k + i + 1 == stop) {
-                end_segments(batch, traces, segments + (row + chunk) * LINE + plane * COLUMNS);
+                end_segments(traces, segments + (row + chunk) * SEGMENT + plane * COLUMNS);
                 row++;
                 stop = min(end, row_end(batch, row));
             }

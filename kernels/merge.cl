@@ -64,53 +64,57 @@ INLINE void merge_trace(const Batch *batch, uint trace, __global const real *par
 }
 
 // One place of a row so far: its segments, and what earlier batches left of it.
-INLINE real join_segments(const Batch *batch, uint row, uint place, __global const real *segments,
+INLINE real join_segments(Operation operation, const Batch *batch, uint row, uint place, __global const real *segments,
                           __global const real *open_row)
 {
     const uint first = row ? row_end(batch, row - 1) / batch->chunk : 0;
     const uint count = (row_end(batch, row) - 1) / batch->chunk - first + 1;
-    __global const real *segment = segments + (row + first) * LINE + place;
     const real earlier = row == 0 && batch->row_continues ? open_row[place] : (real)0.0f;
-    if (batch->row_is_mean)
-        return earlier + reduce(ADD, segment, count, LINE);
-    const real highest = reduce(MAXIMUM, segment, count, LINE);
-    return larger(earlier, highest);
+    return combine(operation, earlier, reduce(operation, segments + (row + first) * SEGMENT + place, count, SEGMENT));
 }
 
-INLINE void merge_row(const Batch *batch, uint row, uint column, __global const real *segments,
+// A row of the ring holds each column's peak, each column's sum, and the number of valid spectra.
+#define RING_ROW (2 * PLANE + LINE_PAD / LANES)
+
+// A row's peak or its sum. A column takes the strongest of its bins.
+INLINE void merge_row(bool is_sum, const Batch *batch, uint row, uint column, __global const real *segments,
                       __global const real *open_row, __global real *next_open_row, __global real *ring)
 {
     const bool last = row_end(batch, row) == batch->spectra;
+    ring += (batch->row_slot + row) % RING_ROWS * RING_ROW;
     real highest = 0.0f;
-    for (uint place = column; place < COUNT_BIN; place += PLANE) {
-        const real power = join_segments(batch, row, place, segments, open_row);
+    for (uint place = is_sum * LINE + column; place < is_sum * LINE + COUNT_BIN; place += PLANE) {
+        const real power = join_segments(is_sum ? ADD : MAXIMUM, batch, row, place, segments, open_row);
         highest = larger(highest, power);
         if (last)
             next_open_row[place] = power;
     }
-    if (batch->row_is_mean) {
-        const real spectra = join_segments(batch, row, COUNT_BIN, segments, open_row);
-        highest /= larger(spectra, (real)1.0f);
-        if (last && column == 0)
-            next_open_row[COUNT_BIN] = spectra;
+    ring[is_sum * PLANE + column] = highest;
+    if (!is_sum && column == 0) {
+        ring[2 * PLANE] = join_segments(ADD, batch, row, LINE + COUNT_BIN, segments, open_row);
+        if (last)
+            next_open_row[LINE + COUNT_BIN] = ring[2 * PLANE];
     }
-    ring[(batch->row_slot + row) % RING_ROWS * PLANE + column] = highest;
 }
 
-// A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane
-// of each trace, then the traces' tallies, then each waterfall row of the batch.
+// A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane of each
+// trace, then the traces' tallies, then the peak and the sum of each waterfall row of the batch.
 __kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
 void merge(const Batch batch,
-           __global const real *restrict open_row,  // [LINE], as the last batch left it
+           __global const real *restrict open_row,  // [SEGMENT], as the last batch left it
            __global real *restrict next_open_row,
            __global const real *restrict partials,
            __global const real *restrict segments,
            __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
-           __global real *restrict ring)            // [RING_ROWS][COLUMNS]
+           __global real *restrict ring)            // [RING_ROWS][RING_ROW]
 {
     const uint column = get_global_id(0), job = get_global_id(1);
     if (job > TRACES * PLANES) {
-        merge_row(&batch, job - TRACES * PLANES - 1, column, segments, open_row, next_open_row, ring);
+        const uint row_job = job - TRACES * PLANES - 1;
+        if (row_job % 2)
+            merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
+        else
+            merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
     } else if (job < TRACES * PLANES || column < TRACES) {
         const bool is_count_bin = job == TRACES * PLANES;
         const uint trace = is_count_bin ? column : job / PLANES;

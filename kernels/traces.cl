@@ -1,9 +1,11 @@
 // Reduces the spectra of a chunk to its traces and waterfall segments, all in linear power.
 //
 //   partials  [chunk][TRACES][LINE]
-//   segments  [row + chunk][LINE]    the part of a row that lies in a chunk
+//   segments  [row + chunk][SEGMENT]    the part of a row that lies in a chunk: a line of its peak, and one of its sum
 
 enum { SUM, LIVE, PEAK, MAX_HOLD, MIN_HOLD, TRACES };
+
+#define SEGMENT (2 * LINE)
 
 // SUM and MAX_HOLD follow from the segments, which keeps them out of the inner loop.
 typedef struct {
@@ -27,9 +29,10 @@ INLINE void add_spectrum(Traces *traces, real power, Weight weight)
     traces->min_hold = smaller(traces->min_hold, power);
 }
 
-INLINE void end_segment(Traces *traces, const Batch *batch, __global real *segment)
+INLINE void end_segment(Traces *traces, __global real *segment)
 {
-    *segment = batch->row_is_mean ? traces->segment_sum : traces->segment_max;
+    segment[0] = traces->segment_max;
+    segment[LINE] = traces->segment_sum;
     traces->sum += traces->segment_sum;
     traces->max_hold = larger(traces->max_hold, traces->segment_max);
     traces->segment_sum = traces->segment_max = 0.0f;
@@ -57,7 +60,7 @@ INLINE void count_spectra(const Batch *batch, uint chunk, __global const Weight 
 #pragma unroll 8
         for (; k < stop; k++)
             add_spectrum(&traces, (real)weights[k].valid, weights[k]);
-        end_segment(&traces, batch, segments + (row + chunk) * LINE + COUNT_BIN);
+        end_segment(&traces, segments + (row + chunk) * SEGMENT + COUNT_BIN);
     }
     traces.sum = (float)(end - first) - traces.sum;
     end_chunk(&traces, chunk, COUNT_BIN, partials);

@@ -16,18 +16,19 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "triggers", "frame", "runtime"}
+ANALYSIS = {"opencl", "formats", "triggers", "history", "frame", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
     "opencl": set(),
     "formats": {"__init__"},
     "triggers": {"formats", "opencl"},
+    "history": {"formats"},
     "frame": {"triggers"},
     "measure": {"frame"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "triggers", "frame", "measure"},
+    "ui": {"formats", "triggers", "history", "frame", "measure"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
@@ -95,11 +96,11 @@ def test_what_is_public():
         return {name for name in set(dir(thing)) - set(dir(base)) if not name.startswith("_")}
 
     classes = "Analyzer DensityTrigger Event Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
-    classes += " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8"
+    classes += " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 Cut HistoryFile Spectrogram open_history"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}
-    shared |= {"events", "frame", "reset", "settings"}
+    shared |= {"events", "frame", "reset", "settings", "spectrogram", "cut"}
     assert public(analyzer) == shared | {"close", "feed"}
     assert public(sink, gr.sync_block("plain", None, None)) == shared | {"widget"}
     assert public(afterglow.MaskTrigger([(0, 0), (1, 0)])) == {

@@ -53,7 +53,7 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
     block = yaml.safe_load(path.read_text())
     defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
     for field in dataclasses.fields(SessionSettings):
-        if field.name == "trigger":  # it is made of several
+        if field.name in ("trigger", "history_file"):  # each is made of several
             continue
         assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
         assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
@@ -114,6 +114,16 @@ def test_catch_interference(tmp_path):
         assert sink.settings.trigger.mask[0] == (99e6, -20) and sink.settings.trigger.max_captures == 100
     """
     play(ROOT / "examples" / "catch_interference.grc", tmp_path, checks)
+
+
+def test_rewind_and_a_history_file(tmp_path):
+    checks = "until(lambda frame: frame.spectra > 999); assert len(sink.cut(0, 0.01).samples)"
+    checks += "; flowgraph.set_persistence(7); file = sink.settings.history_file"
+    checks += (
+        "; assert (sink.settings.rewind, file.interval, file.max_bytes, file.path.exists()) == (35, 7, None, True)"
+    )
+    parameters = dict(rewind="5 * persistence", history_interval="persistence")
+    play(edited(tmp_path, history_file=str(tmp_path / "Bob's night.afterglow"), **parameters), tmp_path, checks)
 
 
 def test_the_other_triggers(tmp_path):

@@ -1,14 +1,17 @@
 """view and live, in their real windows."""
 
+import json
+
 import numpy as np
 import pytest
 from files import NAME, retuned
 from gnuradio.afterglow.cli.transport import Transport
 from gnuradio.afterglow.cli.window import Window
+from gnuradio.afterglow.ui import theme
 from gnuradio.afterglow.ui.qt import QPoint, Qt
 from pytest import approx
-from screen import QTest, waterfall_levels
-from support import flat, noise, script, tone, wait_until
+from screen import QTest, plot_of, stretches, wait_for_answers, waterfall_levels
+from support import ROOT, flat, noise, script, tone, wait_until
 
 
 @pytest.fixture
@@ -52,7 +55,65 @@ def test_a_short_file_fills_the_waterfall_and_stays(view, tmp_path):
         QTest.mouseClick(transport.loop, Qt.MouseButton.LeftButton)
         until(lambda frame: widget.state.update.waterfall.epoch != first and frame.spectra == 75)
 
-    view(act, NAME)
+    view(act, NAME, "--speed", 1)
+
+
+def test_it_opens_on_the_whole_recording_zooms_anywhere_and_plays_from_there(view, tmp_path, monkeypatch):
+    monkeypatch.setattr("gnuradio.afterglow.runtime.archive._QUICK_BINS", 2**20)  # as for a long one
+    samples = noise(2**22, -80)
+    for start in (2**18, 2**22 - 2**12):
+        samples[start : start + 64] += tone(64, 0.25, -45)
+    samples.tofile(tmp_path / "long_100M_64k.cf32")
+
+    def act(widget, transport, until):
+        state, lookback = widget.state, widget.state.lookback
+        until(lambda frame: lookback.stretch and lookback.stretch.is_complete)
+        wait_for_answers(widget)
+        assert lookback.view == (0, 65.536) and transport.play.text() == "Play"
+        assert (state.frame.spectra, state.density.weight) == approx((2**16, 2**16)) and state.frame.density.sum() > 60
+        assert -45 < state.settings.reference_level == state.density.settings.reference_level <= -35
+        assert (state.frame.waterfall[:, 48] > -45.2).sum() == 2
+        lookback.show(4.09, 4.11)
+        wait_for_answers(widget)
+        assert state.frame.waterfall_times[state.frame.waterfall[:, 48] > -60] == approx([4.096])
+        assert state.frame.spectra == 20 and state.frame.max_hold[48] == approx(-45, abs=0.1)
+        QTest.keyClick(widget, Qt.Key.Key_Space)
+        until(lambda _: not lookback.view and state.update.waterfall.end > 4.09)
+        assert 4.09 <= transport._player.position / 64e3 < 30
+        QTest.mouseClick(transport.whole, Qt.MouseButton.LeftButton)
+        assert transport._player.paused and lookback.view == (0, 65.536)
+
+    view(act, "long_100M_64k.cf32", "--fft-size", 64, "--overlap", 0)
+
+
+def test_annotations_are_boxes_with_plain_text_and_faulty_ones_are_left_out(view, tmp_path):
+    path = tmp_path / retuned(tmp_path)
+    meta = json.loads(path.read_text())
+    band = {"core:freq_lower_edge": 100.1e6, "core:freq_upper_edge": 100.3e6, "core:label": "<b>a & b</b>"}
+    meta["annotations"] = [{"core:sample_start": 2000, "core:sample_count": 4000} | band, 5, {"core:sample_start": "x"}]
+    meta["annotations"] += [{"core:sample_start": 10_000, "core:comment": "to the retune"}]
+    path.write_text(json.dumps(meta))
+    retune = meta["captures"][1]["core:sample_start"] / 2e6
+
+    def act(widget, transport, until):
+        until(lambda frame: widget.state.lookback.stretch and frame.spectra)
+        wanted = [(0.001, 0.003, 101.1e6, 101.3e6, "<b>a & b</b>"), (0.005, retune, 100e6, 102e6, "to the retune")]
+        assert widget.waterfall.shown_annotations() == wanted
+        widget.state.lookback.show(0.001, 0.004)
+        wait_for_answers(widget)
+        assert widget.waterfall.shown_annotations() == wanted[:1]
+        assert len(stretches((plot_of(widget.waterfall)[-20] == theme.ANNOTATION.getRgb()[:3]).all(axis=1))) == 2
+
+    view(act, path, "--center-frequency", "101M")
+
+
+def test_a_history_file_shows_with_its_events(view):
+    def act(widget, transport, until):
+        until(lambda frame: frame.spectra and widget.event_list.events.rowCount())
+        assert transport is None and widget.event_list.isVisible() and widget.state.lookback.view == (0, 20)
+        assert widget.state.frame.waterfall_times[widget.state.frame.waterfall[:, 40] > -20.1].tolist() == [2]
+
+    view(act, ROOT / "tests" / "stored" / "history-1.afterglow")
 
 
 def test_pause_seek_and_speed_in_the_files_own_time(view, tmp_path):
@@ -85,7 +146,7 @@ def test_pause_seek_and_speed_in_the_files_own_time(view, tmp_path):
         QTest.keyClick(widget, Qt.Key.Key_Home)
         until(lambda frame: len(frame.waterfall) and widget.state.update.waterfall.end < 99)
 
-    view(act, "long_100M_10k.cf32", "--start", 20)
+    view(act, "long_100M_10k.cf32", "--start", 20, "--speed", 1)
 
 
 def test_a_seek_fires_nothing_in_what_fills_the_waterfall(view, tmp_path):
@@ -108,9 +169,9 @@ def test_view_follows_a_recordings_retunes_and_time(view, tmp_path):
         until(lambda frame: frame.settings.center_frequency == 2e8 and frame.spectra == 75)
         frame = widget.state.frame
         assert frame.max_hold.max() == approx(-20, abs=0.01) and set(frame.waterfall_centers) == {1e8, 2e8}
-        assert "2027-01-15 08:00:00 UTC" in widget.status.facts
+        until(lambda _: "2027-01-15 08:00:00 UTC" in widget.status.facts)
 
-    view(act, retuned(tmp_path))
+    view(act, retuned(tmp_path), "--speed", 1)
 
 
 def test_live(stand_in_radio):

@@ -18,6 +18,7 @@ from gnuradio.afterglow.ui.qt import (
     Qt,
     pg,
 )
+from support import wait_until
 
 QTest = importlib.import_module(f"{pg.Qt.QT_LIB}.QtTest").QTest
 
@@ -44,6 +45,15 @@ def stretches(mask):
     return np.flatnonzero(np.diff(mask.astype(int), prepend=0) == 1)
 
 
+def wait_for_answers(widget):
+    """To all that the display has asked about the past."""
+    lookback = widget.state.lookback
+    for _ in range(4):  # an answer may lead to another question
+        lookback._refreshed_at = 0
+        wait_until(lambda: not lookback.is_busy)
+        widget.refresh()
+
+
 class Bench:
     """A Qt sink whose samples are played by the test."""
 
@@ -65,6 +75,7 @@ class Bench:
         self.sink.frame()  # which a sink that stands still answers only after its last update
         self.widget._measured_at = 0  # the figures are due
         self.widget.refresh()
+        wait_for_answers(self.widget)
         QApplication.processEvents()
 
     def press(self, *keys):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from gnuradio.afterglow.core.pixels import map_to_pixels
 from gnuradio.afterglow.ui.config import Zoom
-from gnuradio.afterglow.ui.panes.pixels import map_to_pixels
 from gnuradio.afterglow.ui.ticks import age_ticks, clock_text, frequency_ticks, level_ticks
 
 

@@ -76,7 +76,7 @@ class qt_sink_c(QtSink):
         config = DisplayConfig(traces=(traces,) if isinstance(traces, str) else tuple(traces))
         config, scale = load_view(view) if view else (config, {})
         session = new_session(sample_rate, **settings | scale)
-        link = DisplayLink(session, config, str(title), bool(single_shot))
+        link = DisplayLink(session, config, str(title), bool(single_shot), session.archive)
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

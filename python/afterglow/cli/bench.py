@@ -102,7 +102,7 @@ def _stages(pipeline: "opencl.Pipeline", settings: SessionSettings, samples: np.
     stages = {stage: statistics.median(seconds[stage] for seconds in rounds) for stage in rounds[-1]}
 
     if "upload" in stages:
-        from ..opencl.upload import ParallelCopy
+        from ..core.parallel_copy import ParallelCopy
 
         target = np.empty_like(samples)
         stages = {"copy": _median_seconds(lambda: ParallelCopy(target, samples).wait())} | stages

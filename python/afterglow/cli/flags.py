@@ -61,6 +61,11 @@ def given(options: argparse.Namespace, keywords: Iterable[str] = _SETTINGS) -> d
     return {keyword: value for keyword in keywords if (value := getattr(options, keyword, None)) is not None}
 
 
+def refuse(options: argparse.Namespace, keywords: Iterable[str], reason: str) -> None:
+    if strays := given(options, keywords):
+        raise ValueError(f"--{min(strays).replace('_', '-')} {reason}")
+
+
 def add_view(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--view", type=path, metavar="FILE.json", help="a saved view: scale, colours, zoom and markers")
 

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from . import signals, streams, terminal
 
-_COMMANDS = ("demo", "view", "live", "render", "measure", "watch", "devices", "bench", "companion", "fosphor")
+_COMMANDS = ("demo", "view", "live", "render", "measure", "watch", "cut", "devices", "bench", "companion", "fosphor")
 
 
 class _Formatter(argparse.HelpFormatter):

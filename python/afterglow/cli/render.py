@@ -1,4 +1,4 @@
-"""Draw a whole recording as one picture: density and waterfall, with no burst lost. Needs no display."""
+"""Draw a whole recording or history file as one picture, with no burst lost. Needs no display."""
 
 import argparse
 import math
@@ -13,11 +13,12 @@ from ..core.quantities import hertz_text, utc_datetime
 from ..core.samples import SampleBlock
 from ..core.update import Update
 from ..frame import frame_of
+from ..history.stretch import Stretch
 from ..runtime.session import Session
 from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from ..ui.viewport import automatic_contrast, automatic_scale
-from . import flags, sources, terminal
+from . import flags, history_files, sources, terminal
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
@@ -34,7 +35,7 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=sources.FILE_HELP)
+    parser.add_argument("file", metavar="FILE", help=f"a history file, or {sources.FILE_HELP}")
     parser.add_argument("-o", "--output", type=flags.path, required=True, metavar="OUT.png", help="the picture")
     parser.add_argument("--size", type=_size, default=(1400, 1000), metavar="WxH", help="pixels (default 1400x1000)")
     parser.add_argument("--title", help="default: the file's name")
@@ -46,6 +47,26 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     check_writable(options.output, "-o", ".png")
     config, given = flags.display(options, _CONFIG)
+    draw = _history if history_files.is_history(options.file) else _recording
+    write_whole(options.output, draw(options, config, given))
+    terminal.say(f"saved {options.output}")
+
+
+def _history(options: argparse.Namespace, config: DisplayConfig, given: dict[str, Any]) -> bytes:
+    archive, start, stop = history_files.opened(options, given)
+    (stretch,) = archive.stretches(start, stop, archive.settings)
+    if not frame_of(stretch.update).spectra:
+        raise ValueError(f"nothing was analysed from {start:.6g} to {stop:.6g} s")
+    top, step = automatic_scale(frame_of(stretch.update))
+    archive.apply(Configure({"reference_level": min(top, 1000.0), "db_per_div": step} | given))
+    (stretch,) = archive.stretches(start, stop, archive.settings)
+    config = config if options.view else replace(config, contrast=automatic_contrast(frame_of(stretch.update)))
+    link = DisplayLink(archive, config, flags.path(options.file).name if options.title is None else options.title)
+    link.frames.put(archive.update())
+    return _picture(link, options.size, stretch)
+
+
+def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[str, Any]) -> bytes:
     excerpt = sources.Excerpt(options.file, options)
     with tempfile.TemporaryFile() as spool:
         with excerpt.ending_on_signal():
@@ -64,8 +85,7 @@ def run(options: argparse.Namespace) -> None:
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
     link.frames.put(replace(update, device=_facts(excerpt), utc_origin=None))  # for the status line
-    write_whole(options.output, _picture(link, options.size))
-    terminal.say(f"saved {options.output}")
+    return _picture(link, options.size)
 
 
 def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:
@@ -96,7 +116,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
     return update
 
 
-def _picture(link: DisplayLink, size: tuple[int, int]) -> bytes:
+def _picture(link: DisplayLink, size: tuple[int, int], stretch: Stretch | None = None) -> bytes:
     """The display without its controls, as PNG."""
     from ..ui import export
     from ..ui.application import offscreen_application
@@ -104,6 +124,7 @@ def _picture(link: DisplayLink, size: tuple[int, int]) -> bytes:
 
     application, widget = offscreen_application(), AnalyzerWidget(link)
     widget.state.counts_from_start = True
+    widget.state.lookback.set(stretch=stretch, shows_clock=bool(stretch))
     widget.toolbar.hide()
     widget.setFixedSize(*size)
     widget.show()

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from ..sources.player import Player
 from ..ui.controls.bar import Bar
 from ..ui.qt import QKeySequence, QMouseEvent, QShortcut, QSlider, Qt, position_of
-from ..ui.state import DisplayState
 from ..ui.ticks import clock_text
+from ..ui.widget import AnalyzerWidget
 
 _SPEEDS = (0.001, 0.01, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0, 10.0, 100.0)
 _STEPS = 10_000  # of the slider
@@ -28,8 +28,9 @@ class _Slider(QSlider):
 
 
 class Transport(Bar):
-    def __init__(self, player: Player, state: DisplayState) -> None:
+    def __init__(self, player: Player, widget: AnalyzerWidget) -> None:
         super().__init__()
+        state = widget.state
         self._player, self._state, self._rate = player, state, state.settings.sample_rate
         self.play = self.add_button("Pause", "Play or pause (Space)", self._toggle)
         self.play.setMinimumWidth(self.play.sizeHint().width())
@@ -43,15 +44,19 @@ class Transport(Bar):
         self._speeds = sorted({*_SPEEDS, player.speed})
         self.speed = self.add_choice([f"{speed:g}×" for speed in self._speeds], "Speed (-, +)", self._set_speed)
         self.loop = self.add_button("Loop", "Start again at the end", self._toggle_loop, checkable=True)
+        self.whole = self.add_button("Whole", "See the whole recording", lambda: state.lookback.show_all())
         for part in (self.slider, self.loop):
             part.setEnabled(player.can_seek)
 
+        def move(action: str, sample: float) -> None:
+            widget.perform(action) if state.lookback.view or not player.can_seek else self._seek(sample)
+
         keys: dict[str, Callable[[], None]] = {
             "Space": self._toggle,
-            "Home": lambda: self._seek(-math.inf),
-            "End": lambda: self._seek(math.inf),
-            "PgUp": lambda: self._seek(player.position - self._page),
-            "PgDown": lambda: self._seek(player.position + self._page),
+            "Home": lambda: move("whole_run", -math.inf),
+            "End": lambda: move("now", math.inf),
+            "PgUp": lambda: move("earlier", player.position - self._page),
+            "PgDown": lambda: move("later", player.position + self._page),
             "-": lambda: self._set_speed(self._speeds.index(player.speed) - 1),
             "+": lambda: self._set_speed(self._speeds.index(player.speed) + 1),
         }
@@ -85,19 +90,22 @@ class Transport(Bar):
         return 0.8 * shown if shown < self._length / 2 else self._length / 10
 
     def _follow_freeze(self) -> None:
-        """A frozen picture holds the playing too, so that nothing goes by unseen."""
-        if self._state.frozen != self._was_frozen:
-            self._was_frozen = self._player.paused = self._state.frozen
+        """A frozen picture holds the playing too, so that nothing goes by unseen. So does looking back in a file."""
+        lookback = self._state.lookback
+        if (is_held := self._state.frozen or bool(lookback.view and not lookback.has_now)) != self._was_frozen:
+            self._was_frozen = self._player.paused = is_held
 
     def _unfreeze(self) -> None:
-        if self._state.frozen:
-            self._was_frozen = False
-            self._state.toggle_freeze()
+        if self._state.frozen or self._state.lookback.view:
+            self._was_frozen = self._state.frozen = False
+            self._state.lookback.follow()
 
     def _toggle(self) -> None:
-        player = self._player
+        player, view = self._player, self._state.lookback.view
         self._unfreeze()
         player.paused = not (player.paused or player.has_ended)
+        if view:
+            player.seek(player.timeline.sample_at(max(0, round(view[0] * self._rate))))
         if player.has_ended:
             player.seek(player.start)
         self.present()

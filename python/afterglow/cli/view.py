@@ -1,43 +1,87 @@
-"""Play a recording in the analyser, with pause, seek, speed and loop."""
+"""Open a recording or a history file: see the whole of it, zoom to any part, and play from there."""
 
 import argparse
 from dataclasses import replace
+from typing import Any
 
 from ..sources.player import Player
-from . import flags, sources
+from ..sources.recording_archive import RecordingArchive
+from . import flags, history_files, sources
 
-EXAMPLE = "afterglow view g001_433.92M_250k.cu8 --speed 0.25 --loop"
+EXAMPLE = "afterglow view g001_433.92M_250k.cu8"
+
+_ADVICE = "afterglow render draws a picture without one"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=sources.FILE_HELP)
-    parser.add_argument("--speed", type=flags.share, default=1.0, metavar="TIMES", help="of real time (default 1)")
-    parser.add_argument("--loop", action="store_true", help="start again at the end")
+    parser.add_argument("file", metavar="FILE", help=f"a history file, or {sources.FILE_HELP}")
+    parser.add_argument("--speed", type=flags.share, metavar="TIMES", help="play at once, at this times real time")
+    parser.add_argument("--loop", action="store_const", const=True, help="play at once, and again at the end")
     flags.add_view(parser)
     sources.add_arguments(parser)
+    history_files.add_arguments(parser, file=False)
     flags.add_settings(parser, flags.DISPLAY)
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.speed is not None and not 1e-6 <= options.speed <= 1e6:
+        raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
+    (_view_history if history_files.is_history(options.file) else _view_recording)(options)
+
+
+def _has_scale(given: dict[str, Any]) -> bool:
+    return "reference_level" in given or "db_per_div" in given
+
+
+def _view_history(options: argparse.Namespace) -> None:
+    from .window import Window
+
+    flags.refuse(options, ("speed", "loop", "rewind"), "is not for a history file, which holds no samples")
+    config, given = flags.display(options)
+    archive, start, stop = history_files.opened(options, given)
+    window = Window(archive, config, flags.path(options.file).name, None, _ADVICE)
+    state = window.widget.state
+    state.lookback.open_file(archive)
+    state.lookback.shows_clock = True
+    state.lookback.show(start, stop)
+    if not _has_scale(given):
+        state.keep_fitted()
+    window.run(lambda: None, lambda: None)
+
+
+def _view_recording(options: argparse.Namespace) -> None:
     from .transport import Transport
     from .window import Window
 
-    if not 1e-6 <= options.speed <= 1e6:
-        raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
     config, given = flags.display(options)
     excerpt = sources.Excerpt(options.file, options)
-    if options.loop and excerpt.recording.samples is None:
+    recording = excerpt.recording
+    if (is_pipe := recording.samples is None) and options.loop:
         raise ValueError("a pipe cannot --loop; save it to a file first")
-    settings = excerpt.settings(**given)
+    if not is_pipe:
+        flags.refuse(options, ["rewind"], "is for a pipe; a file keeps all its samples anyway")
+    settings = excerpt.settings(**given, **history_files.keywords(options, recording.sample_rate * is_pipe))
     if excerpt.stop is not None and options.waterfall_span is None:
         settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))
-    window = Window(settings, config, excerpt.recording.name, None, "afterglow render draws a picture without one")
-    player = Player(window.session, excerpt.recording.blocks, excerpt.start, excerpt.stop)
-    player.speed, player.loops, player.can_seek = options.speed, options.loop, excerpt.recording.samples is not None
-    player.timeline = excerpt.recording.timeline
+    window = Window(settings, config, recording.name, None, _ADVICE)
+    state, player = window.widget.state, Player(window.session, recording.blocks, excerpt.start, excerpt.stop)
+    player.speed, player.loops, player.can_seek = options.speed or 1.0, bool(options.loop), not is_pipe
+    player.timeline = recording.timeline
     excerpt.describe()
-    window.widget.state.counts_from_start = True
-    window.widget.add_bar(Transport(player, window.widget.state))
-    window.run(player.open, player.close)
-    if player.failure:
-        raise ValueError(player.failure)
+    state.counts_from_start = True
+    window.widget.add_bar(Transport(player, window.widget))
+    archive = None if is_pipe else RecordingArchive(recording, excerpt.start, excerpt.stop or 0, settings)
+    if archive:
+        state.lookback.open_file(archive)
+        if not (options.speed or options.loop):
+            state.lookback.show_all()
+            if not _has_scale(given):
+                state.keep_fitted()
+        archive.open()
+    try:
+        window.run(player.open, player.close)
+    finally:
+        if archive:
+            archive.close()
+    if failure := player.failure or (archive and archive.failure):
+        raise ValueError(failure)

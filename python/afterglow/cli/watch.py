@@ -16,10 +16,11 @@ from ..core.settings import bin_frequencies
 from ..core.update import Parts
 from ..formats.mask_csv import load_mask, mask_text
 from ..frame import Frame, frame_of
+from ..history.stage import history_report
 from ..triggers.event import trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
-from . import flags, radios, signals, sources, terminal
+from . import flags, history_files, radios, signals, sources, terminal
 from .watch_sources import WatchedRadio, WatchedRecording
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
@@ -59,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-bytes", type=flags.count, metavar="BYTES", help="such as 2G")
     sources.add_arguments(parser)
     radios.add_arguments(parser)
+    history_files.add_arguments(parser, rewind=False)
     flags.add_settings(parser, flags.ANALYSIS)
 
 
@@ -67,7 +69,7 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"--learn must be above 0 seconds, not {options.learn:g}")
     for kind, own_flags in _FLAGS_OF.items():
         if getattr(options, kind) is None:
-            _refuse(options, own_flags, f"goes with --{kind} only")
+            flags.refuse(options, own_flags, f"goes with --{kind} only")
     if options.save_mask:
         check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = _trigger(options)
@@ -87,19 +89,14 @@ def run(options: argparse.Namespace) -> None:
     _sum_up(watched)
 
 
-def _refuse(options: argparse.Namespace, keywords: tuple[str, ...], reason: str) -> None:
-    if strays := flags.given(options, keywords):
-        raise ValueError(f"--{min(strays).replace('_', '-')} {reason}")
-
-
 def _opened(options: argparse.Namespace) -> Watched:
     source = options.source
     if "=" in source and not os.path.exists(source) and "." not in source.split("=")[0]:
-        _refuse(options, sources.FILE_FLAGS, "is not for a radio")
+        flags.refuse(options, sources.FILE_FLAGS, "is not for a radio")
         return WatchedRadio(options)
     if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
         raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
-    _refuse(options, radios.FLAGS, "is not for a recording")
+    flags.refuse(options, radios.FLAGS, "is not for a recording")
     return WatchedRecording(options)
 
 
@@ -179,5 +176,5 @@ def _sum_up(watched: Watched) -> None:
     if report.violated:
         terminal.say("the limit was still exceeded at the end, and nothing else can fire while it is")
     terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
-    if report.lost_captures > report.capped_captures or report.lost_events:
+    if report.lost_captures > report.capped_captures or report.lost_events or history_report(update).problem:
         raise SystemExit(1)  # the cause has been logged

@@ -5,16 +5,24 @@ import itertools
 import math
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from ..core.samples import SampleBlock
 from ..core.settings import nominal_hop
 from ..core.update import Parts
 from ..runtime.session import Session
 from ..sources.timeline import Timeline
-from . import flags, radios, sources, terminal
+from . import flags, history_files, radios, sources, terminal
 
 _POLL_SECONDS = 0.05
 _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
+
+
+def _keywords(options: argparse.Namespace) -> dict[str, Any]:
+    """Rows are needed only for a history file, and then there are at least fifty to each of its own."""
+    history = history_files.keywords(options)
+    rows = {"waterfall_span": 20 * min(1, history["history_file"].interval)} if history else sources.NO_WATERFALL
+    return flags.given(options) | history | rows
 
 
 class WatchedRecording:
@@ -23,8 +31,8 @@ class WatchedRecording:
 
     def __init__(self, options: argparse.Namespace) -> None:
         self._excerpt = excerpt = sources.Excerpt(options.source, options)
-        self.session = Session(excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)).open()
-        self.centers, self.timeline, self.stop = excerpt.centers(), excerpt.recording.timeline, self.session.finish
+        self.session = Session(excerpt.settings(**_keywords(options))).open()
+        self.centers, self.timeline, self.stop = excerpt.centers(), excerpt.recording.timeline, self.session.stop
 
     def steps(self, learn: float | None) -> Iterator[bool]:
         """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
@@ -51,7 +59,7 @@ class WatchedRadio:
         sources.check_duration(options.duration)
         self._duration = options.duration or math.inf
         self._radio = radio = radios.open_radio(options.source, options)
-        settings = radios.radio_settings(radio, **flags.given(options), **sources.NO_WATERFALL)
+        settings = radios.radio_settings(radio, **_keywords(options))
         self.session, self.centers = Session(settings, real_time=True).open(), [radio.center]
         self.stop = radio.stream.stop
         radio.stream.connect(self.session)

@@ -1,8 +1,9 @@
-"""Shows a session as the program's window."""
+"""Shows a session or a history file as the program's window."""
 
 import threading
 from collections.abc import Callable
 
+from ..runtime.file_archive import FileArchive
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..ui.application import NO_DISPLAY, has_display, new_application, offscreen_application
@@ -18,7 +19,12 @@ _MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
 
 class Window:
     def __init__(
-        self, settings: SessionSettings, config: DisplayConfig, title: str, duration: float | None, advice: str | None
+        self,
+        source: SessionSettings | FileArchive,
+        config: DisplayConfig,
+        title: str,
+        duration: float | None,
+        advice: str | None,
     ) -> None:
         """With no display, `advice` says what to do instead. Without any, the window is offscreen."""
         if duration is not None and not 0 < duration <= _MAX_SECONDS:
@@ -28,9 +34,12 @@ class Window:
         self._duration = duration
         scale_with_the_screen()
         self._application = QApplication.instance() or (new_application() if has_display() else offscreen_application())
-        self.session = Session(settings, real_time=True, collected=False).open()
-        link = DisplayLink(self.session, config, title)
-        link.frames.put(self.session.update())
+        if isinstance(source, FileArchive):
+            link, update = DisplayLink(source, config, title, past=source), source.update()
+        else:
+            self.session = Session(source, real_time=True, collected=False).open()
+            link, update = DisplayLink(self.session, config, title, past=self.session.archive), self.session.update()
+        link.frames.put(update)
         self.widget = AnalyzerWidget(link)
 
     def run(self, start: Callable[[], object], stop: Callable[[], object]) -> None:

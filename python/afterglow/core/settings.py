@@ -1,7 +1,8 @@
 """The settings of an analysis: an immutable snapshot that is valid by construction."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -86,6 +87,11 @@ class Settings:
         object.__setattr__(self, "follow_tags", bool(self.follow_tags))
 
 
+def plain(settings: Settings, **changes: Any) -> Settings:
+    """Without the keywords of any stage."""
+    return Settings(**{field.name: getattr(settings, field.name) for field in fields(Settings)} | changes)
+
+
 def restarts(old: Settings, new: Settings) -> bool:
     """Whether going from `old` to `new` resets traces, density and counts."""
     return any(getattr(old, name) != getattr(new, name) for name in _RESTARTING)
@@ -100,6 +106,12 @@ def nominal_hop(settings: Settings) -> int:
 
 def spectra_per_row(settings: Settings, hop: int) -> int:
     return max(1, round(settings.waterfall_span * settings.sample_rate / (_ROWS_PER_SPAN * hop)))
+
+
+def span_for_rows(settings: Settings, row_seconds: float) -> float:
+    """The `waterfall_span` whose rows last at most that long, or else for one spectrum."""
+    step, (shortest, longest, _) = nominal_hop(settings) / settings.sample_rate, LIMITS["waterfall_span"]
+    return min(max(shortest, max(1, row_seconds // step) * step * _ROWS_PER_SPAN), longest)
 
 
 def density_levels(settings: Settings) -> np.ndarray:

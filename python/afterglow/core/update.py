@@ -67,4 +67,14 @@ class Update:
     remark: str = ""
 
 
+class Annotation(NamedTuple):
+    """A labelled box, from a recording's metadata."""
+
+    start: float  # seconds
+    stop: float
+    low: float  # Hz
+    high: float
+    text: str
+
+
 Subscriber = Callable[[Update], None]

@@ -1,5 +1,6 @@
 """The waterfall's rows. Rows never change once made, so every update shares all of them for free."""
 
+import itertools
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,8 @@ from .settings import column_count
 
 # Each retune starts a row, so a fast scan would otherwise hold rows without limit.
 MAX_ROWS = 4096
+
+new_epoch = itertools.count(1).__next__
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +52,12 @@ class Waterfall:
     rows: int = 0  # in all groups
     start: float = 0.0  # seconds, at the last reset
     epoch: int = 0  # changes with every reset
+    stop: float | None = None  # seconds; given for a stretch of the past, which may end in a gap
 
     @property
     def end(self) -> float:
         """Seconds at the newest edge."""
-        return self.groups[-1].end if self.groups else 0.0
+        return self.stop if self.stop is not None else self.groups[-1].end if self.groups else 0.0
 
     def extended(self, rows: Rows, span: float) -> "Waterfall":
         """With `rows` appended. If their first is the unfinished row again, it takes that one's place."""

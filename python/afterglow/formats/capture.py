@@ -3,6 +3,8 @@
 import itertools
 import json
 import os
+import uuid
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +14,7 @@ import numpy as np
 from .. import __version__
 from ..core import unfinished
 from ..core.quantities import utc_datetime
+from .sigmf import DATA, META
 
 _SIGMF_VERSION = "1.2.0"
 _RECORDER = f"gr-afterglow {__version__}"
@@ -81,7 +84,7 @@ class Segment(NamedTuple):
     samples: np.ndarray  # complex64
     first: int  # in the stream
     center: float  # Hz
-    utc: float  # Unix time
+    utc: float | None  # Unix time
 
 
 class Capture(NamedTuple):
@@ -100,24 +103,60 @@ class Capture(NamedTuple):
 
     def write(self) -> Path:
         first = self.segments[0]
-        moment = utc_datetime(first.utc + (self.marked[0] - first.first) / self.sample_rate)
+        moment = utc_datetime((first.utc or 0) + (self.marked[0] - first.first) / self.sample_rate)
         # No dots, which some tools take for the start of the extension.
         stem = f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{self.marked[0]}"
-        metadata = json.dumps(self._metadata(), indent=2).encode() + b"\n"
-        return self.folder.write(stem, [segment.samples for segment in self.segments], metadata)
+        return self.folder.write(stem, [segment.samples for segment in self.segments], self._metadata())
 
     def _place(self, sample: int) -> int:
         """Where a sample of the stream is in the file, or would be."""
         return sum(min(max(0, sample - segment.first), len(segment.samples)) for segment in self.segments)
 
-    def _entry(self, segment: Segment) -> dict[str, Any]:
-        entry = _core(sample_start=self._place(segment.first), global_index=segment.first, frequency=segment.center)
-        moment = utc_datetime(segment.utc)
-        return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
-
-    def _metadata(self) -> dict[str, Any]:
+    def _metadata(self) -> bytes:
         (start, end), (low, high) = map(self._place, self.marked), self.band
-        about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=self.sample_rate, recorder=_RECORDER)
         note = _core(sample_start=start, sample_count=end - start, freq_lower_edge=low, freq_upper_edge=high)
         note |= _core(label=self.label, comment=self.comment)
-        return {"global": about, "captures": list(map(self._entry, self.segments)), "annotations": [note]}
+        return _metadata(self.sample_rate, [_entry(each, self._place(each.first)) for each in self.segments], [note])
+
+
+def _entry(segment: Segment, place: int) -> dict[str, Any]:
+    entry = _core(sample_start=place, global_index=segment.first, frequency=segment.center)
+    moment = None if segment.utc is None else utc_datetime(segment.utc)
+    return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
+
+
+def _metadata(sample_rate: float, captures: list[dict[str, Any]], annotations: list[dict[str, Any]]) -> bytes:
+    about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=sample_rate, recorder=_RECORDER)
+    return json.dumps({"global": about, "captures": captures, "annotations": annotations}, indent=2).encode() + b"\n"
+
+
+def pair_of(path: Path) -> tuple[Path, Path]:
+    """The metadata's path and the data's, from either or from their common stem."""
+    stem = path.stem if path.suffix.lower() in (META, DATA, ".sigmf") else path.name
+    return path.with_name(stem + META), path.with_name(stem + DATA)
+
+
+def save_segments(path: Path, segments: Iterable[Segment], sample_rate: float) -> Path:
+    """Writes or replaces a pair, whole or not at all, and returns the metadata's path.
+
+    A segment that goes on where the last one ended belongs to the same SigMF capture. An empty one parts two.
+    """
+    meta, data = pair_of(path)
+    parts = [path.with_name(f".{uuid.uuid4().hex}.part") for _ in range(2)]
+    captures, count, expected = [], 0, None
+    try:
+        with unfinished.temporary_file(parts[0]) as data_file, unfinished.temporary_file(parts[1]) as meta_file:
+            with data_file, meta_file:
+                for segment in segments:
+                    if (segment.first, segment.center) != expected and len(segment.samples):
+                        captures.append(_entry(segment, count))
+                    data_file.write(np.ascontiguousarray(segment.samples, "<c8").data)
+                    count += len(segment.samples)
+                    expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
+                meta_file.write(_metadata(sample_rate, captures, []))
+            with unfinished.lock:
+                parts[0].replace(data)
+                parts[1].replace(meta)
+    except OSError as error:
+        raise OSError(f"Could not write {meta}: {error.strerror}") from error
+    return meta

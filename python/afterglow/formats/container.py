@@ -1,6 +1,7 @@
 """What a file says of itself, and where in it the samples lie."""
 
 import bisect
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -68,6 +69,16 @@ class Tuning(NamedTuple):
     utc: float | None = None  # Unix time
 
 
+class Label(NamedTuple):
+    """In SigMF it is called an annotation. None stands for the end of its capture, or the edge of the band."""
+
+    sample: int
+    samples: int | None
+    low: float | None  # Hz
+    high: float | None
+    text: str
+
+
 @dataclass
 class Container:
     """None stands for what it does not say."""
@@ -81,6 +92,7 @@ class Container:
     tunings: list[Tuning] = field(default_factory=list)
     is_baseband: bool = False  # made to be sent at any frequency, so one in its name is no centre
     notes: list[str] = field(default_factory=list)
+    labels: Callable[[], Iterable[Label]] = tuple  # read only for those who show them
 
     @cached_property
     def extents(self) -> Extents:

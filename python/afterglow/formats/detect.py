@@ -14,6 +14,8 @@ from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
 from .pipe import Pipe, pieces_of
 from .sample_format import SampleFormat
 
+SQLITE_MAGIC = b"SQLite format 3\0"
+
 _AS_RAW = "if it holds nothing but samples, pass --format and --sample-rate"
 _CONVERT = "convert it to SigMF or raw samples"
 _UNPACK = "unpack it first"
@@ -87,6 +89,7 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("National Instruments' TDMS", rb"TDSm.\0\0\0", advice=_CONVERT),
         _Kind("SatDump's ZIQ", rb"ZIQ[_2]", advice="convert it to cs16 or cf32 there"),
         _Kind("a sweep log of rtl_power or hackrf_sweep", _SWEEP_ROW, advice="it holds levels, not samples"),
+        _Kind("a database or a history file", SQLITE_MAGIC, advice="view and render open a history file"),
         _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a"),
         _Kind("a PDF", rb"%PDF-"),
         _Kind("a Git LFS pointer", rb"version https://git-lfs", advice="fetch it with git lfs pull"),

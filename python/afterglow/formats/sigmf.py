@@ -4,15 +4,17 @@ The sigmf library is in neither Debian nor conda-forge, and misreads `core:heade
 names. What is left to do without it is JSON.
 """
 
+import functools
 import json
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime, timezone
 from pathlib import PureWindowsPath
 from typing import Any
 
 from ..core.checks import is_number, refuse, require
-from .container import Container, Extents, Tuning
+from .container import Container, Extents, Label, Tuning
 from .file import File, open_file, unpacked_path
 from .sample_format import SampleFormat
 
@@ -128,6 +130,17 @@ def _starts(captures: list[dict[str, Any]]) -> list[int]:
     return [_whole(capture, "core:sample_start") for capture in captures]
 
 
+def _labels(annotations: Any, first: int) -> Iterator[Label]:
+    """A faulty one is left out, since the samples are good without it."""
+    for each in annotations if isinstance(annotations, list) else ():
+        with suppress(ValueError, AttributeError):
+            count = None if each.get("core:sample_count") is None else _whole(each, "core:sample_count")
+            edges = _number(each, "core:freq_lower_edge"), _number(each, "core:freq_upper_edge")
+            texts = (each.get(f"core:{key}") for key in ("label", "description", "comment"))
+            sample = max(0, _whole(each, "core:sample_start") - first)
+            yield Label(sample, count, *edges, str(next(filter(None, texts), "")))
+
+
 def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File) -> Container:
     about, captures = metadata["global"], metadata.get("captures") or []
     if not (isinstance(captures, list) and all(isinstance(capture, dict) for capture in captures)):
@@ -140,6 +153,7 @@ def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File)
     starts = _starts(captures)
     # Indices count from `core:offset`, which some writers forget.
     first = min(_whole(about, "core:offset"), *starts) if captures else 0
+    container.labels = functools.partial(_labels, metadata.get("annotations"), first)
     frame_size = container.channels * (container.format.size if container.format else 1)
     offset, end = 0, data.size - _whole(about, "core:trailing_bytes")
     container.extents = extents = Extents()

@@ -41,7 +41,7 @@ class base_sink_c(QtSink):
 
     def __init__(self, parent: Any = None, title: str = "") -> None:
         session = new_session(_ASSUMED_RATE, device=None if wanted_device(None) else os.environ.get("FOSPHOR_CL_DEV"))
-        link = DisplayLink(session, DisplayConfig(), title)
+        link = DisplayLink(session, DisplayConfig(), title, past=session.archive)
         self._actions, self._estimator = link.actions, RateEstimator(session)
         super().__init__(OverlapReader(session, self._estimator.count), np.complex64, link, parent)
 

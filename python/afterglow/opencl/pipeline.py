@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -51,9 +52,9 @@ class Pipeline:
         self.density = Density(program, layout)
         self.ring = Ring(program, layout)
         self._totals = program.empty(2 * len(TRACES) * layout.line)
-        self._open_rows = [program.empty(layout.line), program.empty(layout.line)]
+        self._open_rows = [program.empty(2 * layout.line), program.empty(2 * layout.line)]
         partials = program.empty(layout.max_chunks * len(TRACES) * layout.line)
-        segments = program.empty((layout.max_chunks + layout.max_rows) * layout.line)
+        segments = program.empty((layout.max_chunks + layout.max_rows) * 2 * layout.line)
         self.limit_test = test = LimitTest(program, layout)
         self.clipping = ClipCounter(program)
         outputs = Outputs(partials, segments, self.density.counts, self.clipping.buffer, test.limits, test.results)
@@ -88,9 +89,12 @@ class Pipeline:
             self._scale = scale
             self.density.clear()
 
-    def start_rows(self, first: int) -> None:
-        """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost."""
-        self.ring.start(first, spectra_per_row(self._settings, self._hop))
+    def start_rows(self, first: int, on_full: Callable[[], None] | None = None) -> None:
+        """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost.
+
+        `on_full` is to read the ring before a batch could overwrite rows.
+        """
+        self.ring.start(first, spectra_per_row(self._settings, self._hop), on_full)
 
     @named_errors()
     def clear(self) -> None:
@@ -126,7 +130,7 @@ class Pipeline:
         for done in range(0, spectra, per_batch):
             batch = self._next_batch(first + done, min(per_batch, spectra - done), sample_type, done * self._hop)
             self.density.note_tables(self.shape.launch(loaded, batch))
-            jobs = len(TRACES) * self.layout.planes + 1 + batch.rows
+            jobs = len(TRACES) * self.layout.planes + 1 + 2 * batch.rows
             self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
             self._open_rows.reverse()
 
@@ -135,7 +139,7 @@ class Pipeline:
         last = first + spectra - 1
         elapsed, self._last = last - self._last, last
         self._spectra += spectra
-        rows = *self.ring.place(first, spectra), self._settings.waterfall_detector == "average"
+        rows = self.ring.place(first, spectra)
         limits = self.limit_test.place(first, spectra)
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
         fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)

@@ -1,9 +1,5 @@
 """Gets samples onto a card: through pinned memory, on a queue of their own, while kernels run."""
 
-import functools
-import os
-import queue
-import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -12,48 +8,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from ..core.parallel_copy import ParallelCopy
 from .program import Program
 
 _AHEAD = 2  # loads being copied while an earlier one is sent
 _SLOTS = _AHEAD + 3  # the others: one being filled, one on its way, one being read
-_COPY_THREADS = min(12, max(1, (os.cpu_count() or 1) * 3 // 4))
-_SHARES = min(8, _COPY_THREADS)  # of one copy; more would spend longer waking than copying
-_MIN_SHARE = 2**19  # bytes that are worth waking a thread for
-
-
-@functools.cache
-def _copy_jobs() -> "queue.SimpleQueue[Any]":
-    """The queue of the copying threads. They are daemons, so they serve a flowgraph that outlives `main`."""
-    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
-
-    def serve(target: np.ndarray, source: np.ndarray, done: "queue.SimpleQueue[None]") -> None:
-        target[:] = source
-        done.put(None)
-
-    def serve_forever() -> None:
-        while True:
-            serve(*jobs.get())
-
-    for _ in range(_COPY_THREADS):
-        threading.Thread(target=serve_forever, name="afterglow copy", daemon=True).start()
-    return jobs
-
-
-class ParallelCopy:
-    """A copy under way. One thread copies far more slowly than the link to the card carries."""
-
-    def __init__(self, target: np.ndarray, source: np.ndarray) -> None:
-        self._done: queue.SimpleQueue[None] = queue.SimpleQueue()
-        share = max(_MIN_SHARE, -(-len(source) // _SHARES))
-        self._starts = range(0, len(source) if len(source) > _MIN_SHARE else 0, share)
-        for start in self._starts:
-            _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))
-        if not self._starts:
-            target[:] = source
-
-    def wait(self) -> None:
-        for _ in self._starts:
-            self._done.get()
 
 
 @dataclass

@@ -6,6 +6,8 @@ from typing import Any
 from ..core.commands import Configure, Reset
 from ..core.settings import Settings
 from ..frame import Frame, frame_of
+from ..history.cut import Cut
+from ..history.spectrogram import Spectrogram
 from ..triggers.event import Event
 from .session import Session
 from .stages import SessionSettings
@@ -28,6 +30,23 @@ class Adapter:
     def events(self) -> list[Event]:
         """The trigger's events since the last call, oldest first, with their captures on disk."""
         return self._session.collect("trigger")
+
+    def spectrogram(
+        self,
+        start: float,
+        stop: float,
+        rows: int = 1000,
+        *,
+        low: float | None = None,
+        high: float | None = None,
+        detector: str = "peak",
+    ) -> Spectrogram:
+        """Any part of the whole run, from `start` to `stop` seconds, as `rows` equal slices."""
+        return self._session.archive.spectrogram(self.settings, start, stop, rows, low, high, detector)
+
+    def cut(self, start: float, stop: float) -> Cut:
+        """The samples from `start` up to `stop` seconds, which must lie within `rewind`."""
+        return self._session.archive.cut(start, stop)
 
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""

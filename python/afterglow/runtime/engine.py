@@ -1,7 +1,8 @@
 """The analysis of one stream: its clock, its changes of settings, its stages and the pipeline that does the sums."""
 
-import itertools
+import weakref
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,20 +12,24 @@ from ..core.commands import Request
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
 from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
 from ..core.update import Density, Parts, Traces, Update
-from ..core.waterfall import Rows, Waterfall
+from ..core.waterfall import Rows, Waterfall, new_epoch
 from ..core.windows import noise_bins
+from ..history.rows import Band, Block, codes_of
 from .stages import Stages
+
+if TYPE_CHECKING:
+    from ..opencl.ring import RingRows
 
 # The share of a device that automatic overlap may use. The source and the display need the rest.
 _AUTO_LOAD = 0.5
 _CONVERTED_SAMPLES = 2**20
 _DB_PER_E = np.float32(10 / np.log(10))
-_epochs = itertools.count(1)
 
 
 def _to_dbfs(power: np.ndarray) -> np.ndarray:
     """Linear power as float32 dB, never under the floor. Of numpy's logarithms, only `log` is vectorised on AVX2."""
-    return np.maximum(_DB_PER_E * np.log(np.maximum(power, 1e-30, dtype=np.float32)), np.float32(FLOOR))
+    levels = np.maximum(power, 1e-30, dtype=np.float32)
+    return np.maximum(np.multiply(np.log(levels, out=levels), _DB_PER_E, out=levels), np.float32(FLOOR), out=levels)
 
 
 def _read_only(array: np.ndarray) -> np.ndarray:
@@ -69,19 +74,25 @@ class Engine:
         dtype = samples.dtype.newbyteorder("=") if samples.ndim == 2 else SAMPLE_TYPES[0]
         if samples.dtype == dtype and samples.flags.c_contiguous and samples.flags.aligned:
             self._analyse(samples)
-            return
-        # Values beyond float32 become infinite, and so count as invalid.
-        with np.errstate(over="ignore", invalid="ignore"):
-            for start in range(0, len(samples), _CONVERTED_SAMPLES):
-                self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C"))
+        else:
+            with np.errstate(over="ignore", invalid="ignore"):  # values beyond float32 become infinite, so invalid
+                for start in range(0, len(samples), _CONVERTED_SAMPLES):
+                    self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C"))
+        if any(stage.needs_rows for stage in self._stages.values()):
+            self.read_rows()
 
     def flush(self) -> None:
         """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
         self._batcher.flush()
 
+    def read_rows(self) -> None:
+        """Hands the stages the rows of every spectrum that is complete."""
+        self.flush()
+        self._empty_ring()
+
     def finish(self) -> None:
         """Hands out the events that were waiting for more. The stream may still go on afterwards."""
-        self.flush()
+        self.read_rows()
         self.finish_stages()
 
     def finish_stages(self) -> None:
@@ -96,7 +107,7 @@ class Engine:
         """
         if request is self._request and not pipeline:
             return
-        self._read_rows()
+        self.read_rows()
         before, old, new = self._request, self.settings, request.settings
         if not pipeline and request.target != (old.device, old.fft_size):
             new = replace(new, device=old.device, fft_size=old.fft_size)
@@ -108,7 +119,7 @@ class Engine:
         else:
             self._configure(replace(self._grid, settings=new), restarted=False)
             if (new.waterfall_span, new.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
-                self.pipeline.start_rows(self._batcher.next_spectrum)
+                self._start_rows(self._batcher.next_spectrum)
         if request.resets != before.resets:
             self._begin_at(0)
         elif request.clears != before.clears:
@@ -127,7 +138,7 @@ class Engine:
         self.pipeline.program.wait()
         density = Density(_read_only(cells[0]), _read_only(cells[1]), cells[2], self.settings) if cells else None
         if rows:
-            self._add_rows(*rows)
+            self._add_rows(rows)
         counts = self._position - self._contiguous_from, self._unanalysed - self._batcher.analysed_samples
         stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin
         results = traces, density, self._waterfall, {keyword: stage.report() for keyword, stage in self._stages.items()}
@@ -158,7 +169,7 @@ class Engine:
                 stage.after_block()
 
     def _skip(self, count: int) -> None:
-        self._read_rows()
+        self.read_rows()
         self._batcher.skip(count)
         self._skipped, self._contiguous_from = self._skipped + count, self._position
         for stage in self._stages.values():
@@ -171,7 +182,7 @@ class Engine:
             self._utc_origin += self._time - time
         for stage in self._stages.values():
             stage.reset()
-        self._waterfall, self._is_empty = Waterfall(start=time, epoch=next(_epochs)), True
+        self._waterfall, self._is_empty = Waterfall(start=time, epoch=new_epoch()), True
         self._received = position
         self._restart(time, position)
         self._unanalysed = 0
@@ -182,7 +193,7 @@ class Engine:
         self._unanalysed -= self._batcher.analysed_samples
         self._batcher, self._contiguous_from = Batcher(self.settings.fft_size, hop, self.pipeline.analyse), position
         self._configure(Grid(position, time, hop, self.settings), restarted=True)
-        self.pipeline.start_rows(0)
+        self._start_rows(0)
         self._clear()
 
     def _configure(self, grid: Grid, restarted: bool) -> None:
@@ -193,7 +204,7 @@ class Engine:
 
     def _clear(self) -> None:
         self.pipeline.clear()
-        self._skipped, self._clipped, self._epoch = 0, -self._batcher.clipped_samples, next(_epochs)
+        self._skipped, self._clipped, self._epoch = 0, -self._batcher.clipped_samples, new_epoch()
 
     def _sustainable_hop(self) -> int:
         """Widens an automatic hop as far as needed. It also sets `samples_per_second`, the device's speed."""
@@ -211,18 +222,32 @@ class Engine:
         clipped = self._clipped + self._batcher.clipped_samples + self.pipeline.clipping.read()
         return Traces(_read_only(levels), valid, invalid, self._skipped, clipped, self._epoch)
 
-    def _read_rows(self) -> None:
-        self.flush()
+    def _start_rows(self, first: int) -> None:
+        engine = weakref.proxy(self)  # a cycle would keep the device's memory after the engine has gone
+        self.pipeline.start_rows(first, lambda: engine._empty_ring())
+
+    def _empty_ring(self) -> None:
         if rows := self.pipeline.ring.start_read():
             self.pipeline.program.wait()
-            self._add_rows(*rows)
+            self._add_rows(rows)
 
-    def _add_rows(self, first: int, power: np.ndarray) -> None:
+    def _add_rows(self, rows: "RingRows") -> None:
         grid, settings = self._grid, self.settings
         spectra, rate = float(spectra_per_row(settings, grid.hop)), settings.sample_rate
-        starts = first + spectra * np.arange(len(power), dtype=float)
-        times = _read_only(grid.time + starts * grid.hop / rate)
-        duration, end = spectra * grid.hop / rate, grid.time_of(grid.sample_of(self._batcher.next_spectrum))
+        edges = rows.first + spectra * np.arange(len(rows.power) + 1, dtype=float)
+        edges[-1] = rows.end
+        times = _read_only(grid.time + edges * grid.hop / rate)
+        rows.power[:, 1] /= np.maximum(rows.spectra, 1)[:, None]
+        levels = _to_dbfs(rows.power)  # the peak and the mean
+
+        shown = _read_only(levels[:, int(settings.waterfall_detector == "average")].copy())
         band = settings.center_frequency, rate, settings.fft_size, noise_bins(settings.window, settings.fft_size)
-        rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band)
-        self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)
+        group = Rows(shown, times[:-1], spectra * grid.hop / rate, float(times[-1]), *band)
+        self._waterfall = self._waterfall.extended(group, settings.waterfall_span)
+
+        starts, codes = np.maximum(times[:-1], grid.time + rows.first_analysed * grid.hop / rate), codes_of(levels)
+        weights = rows.spectra * np.array([grid.hop / rate])
+        block = Block(Band.of(settings, grid.hop), starts, times[1:], weights, codes[:, 0], codes[:, 1])
+        if (is_valid := (weights > 0) & (block.stops > starts)).any():
+            for stage in self._stages.values():
+                stage.add_rows(block if is_valid.all() else block.part(is_valid))

@@ -8,6 +8,7 @@ from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
 from ..core.update import Parts, Subscriber, Update
+from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
 from .stages import SessionSettings, new_stages
@@ -25,9 +26,12 @@ class Session:
     def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
         """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
         self._subscribers: Subscribers = {}
-        self._stages = stages = new_stages(collected)
+        stages, history = new_stages(collected)
+        self._stages = stages
         request = Request(settings)
-        self._runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
+        runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
+        self._runner = runner
+        self.archive = StreamArchive(history, lambda: runner.run(Engine.read_rows))
 
     @property
     def settings(self) -> Settings:
@@ -37,10 +41,14 @@ class Session:
     def open(self, pipeline: "opencl.Pipeline | None" = None) -> "Session":
         """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
         self._runner.open(pipeline)
+        for stage in self._stages.values():
+            stage.open(self.settings)
         return self
 
     def start(self) -> None:
         """Samples begin to flow. If they have flowed before, there is a gap of unknown length."""
+        for stage in self._stages.values():
+            stage.resume(self.settings)
         self._runner.start()
 
     def finish(self) -> None:
@@ -50,6 +58,8 @@ class Session:
     def stop(self) -> None:
         """Ends the stream, with its captures on disk. Results stay. Only a real-time session can start again."""
         self._runner.stop()
+        for stage in self._stages.values():
+            stage.close()
 
     def apply(self, command: Command) -> None:
         """It holds from the next sample on. A bad setting raises ValueError and changes nothing."""
@@ -57,6 +67,11 @@ class Session:
             device = self._runner.request.after(command).settings.device
             if device != self.settings.device:
                 opencl.candidates(device)  # refuses one that is not there
+        if isinstance(command, Configure) and command.changes.keys() & self._stages.keys():
+            old, new = self.settings, self._runner.request.after(command).settings
+            for keyword, stage in self._stages.items():
+                if getattr(old, keyword) != getattr(new, keyword):
+                    stage.open(new)
         self._runner.apply(command)
 
     def feed(self, block: SampleBlock) -> int:

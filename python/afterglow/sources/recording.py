@@ -17,6 +17,7 @@ import numpy as np
 
 from ..core.quantities import utc_datetime
 from ..core.samples import SampleBlock
+from ..core.update import Annotation
 from ..formats import wav
 from ..formats.container import Tuning
 from ..formats.detect import detect, detect_pipe, open_pipe
@@ -92,6 +93,23 @@ class Recording:
         first, _, utc = self.tuning_of(sample)
         utc = None if utc is None else utc + (sample - first) / self.sample_rate
         return utc if utc is not None and utc_datetime(utc) else None
+
+    @property
+    def data_path(self) -> Path:
+        return self._container.file.path
+
+    def annotations(self) -> Iterator[Annotation]:
+        """They move along with a centre that a flag has changed."""
+        rate, stated = self.sample_rate, {tuning.sample: tuning.center for tuning in self._container.tunings}
+        ends = [*(tuning.sample for tuning in self.tunings[1:]), self.samples or 0]
+        for sample, count, low, high, text in self._container.labels():
+            tuning = self.tuning_of(sample)
+            center, end = tuning.center or 0.0, ends[self._next_tuning(sample) - 1] if count is None else sample + count
+            shift = center - (stated.get(tuning.sample) or 0.0)
+            low = center - rate / 2 if low is None else low + shift
+            high = center + rate / 2 if high is None else high + shift
+            start, stop = self.timeline.position_of(sample) / rate, self.timeline.end_of(end) / rate
+            yield Annotation(start, max(start, stop), min(low, high), max(low, high), text)
 
     def _next_tuning(self, sample: int) -> int:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)

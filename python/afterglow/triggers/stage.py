@@ -1,25 +1,24 @@
 """Follows one stream for its trigger: finds the events, and holds each until its samples are there."""
 
 import logging
-import time
 from collections import Counter, deque
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.limits import INVALID, LimitResults
-from ..core.quantities import MIN_DATE, hertz_text
+from ..core.quantities import hertz_text
+from ..core.sample_ring import Extent, SampleRing
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit
-from ..formats.capture import Capture, CaptureDirectory
-from .capture_buffer import CaptureBuffer
+from ..formats.capture import Capture, CaptureDirectory, Segment
 from .event import Event, TriggerReport
 from .event_writer import EventWriter
 from .settings import MaskTrigger, trigger_of
 from .violations import ViolationFinder
 
 _RECENT_EVENTS = 1000  # for the display
-_UNTESTED_SAMPLES = 2**18  # more than a batcher holds back, plus a hop
 _LONG_VIOLATION = 10.0  # seconds
 _OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
 _STILL_VIOLATED = "the trigger's limit has been exceeded for {:g} s on end, and nothing else can fire meanwhile"
@@ -39,22 +38,34 @@ class _CaptureSpec(NamedTuple):
 class TriggerStage:
     """The methods are described at `runtime.stages.Stage`."""
 
+    needs_rows = False
     _grid: Grid
 
-    def __init__(self, collected: bool) -> None:
-        self.output = EventWriter(collected)
+    def __init__(self, collected: bool, ring: SampleRing, on_events: Callable[[list[Event]], None]) -> None:
+        """A later stage fills `ring`. `on_events` gets them as they are found, without their captures."""
+        self.output, self._ring, self._on_events = EventWriter(collected), ring, on_events
         self._finder: ViolationFinder | None = None
         self._pending: deque[tuple[Event, Settings]] = deque()  # waiting for the end of their captures
         self._counts: Counter[str] = Counter()  # of spectra, by their field of the report
         self.reset()
 
+    def open(self, settings: Settings) -> None:
+        pass
+
+    resume = open
+
+    def close(self) -> None:
+        pass
+
+    def add_rows(self, block: Any) -> None:
+        pass
+
     def reset(self) -> None:
         self.finish()
         self._finder, self._spec = None, _CaptureSpec()
-        self._buffer: CaptureBuffer | None = None
+        self._ring.reserve(capture=0)
         self._recent: deque[Event] = deque(maxlen=_RECENT_EVENTS)
         self._seen = self._tested = 0  # samples: so far, and before the next spectrum to be tested
-        self._clock_origin: float | None = None  # Unix time at signal time 0, by this computer's clock
         self._settled_at = 0.0  # seconds
         self._warned: set[str] = set()  # about this trigger
 
@@ -80,26 +91,16 @@ class TriggerStage:
         pipeline.limit_test.arm(self._finder.limits if self._finder else None, self._on_results)
 
     def before_block(self, block: SampleBlock) -> None:
-        samples, first, utc = block.samples, block.position or 0, block.utc
-        self._seen, self._finished = first + len(samples), False
-        if self._clock_origin is None:
-            self._clock_origin = time.time() - self._grid.time_of(first)
-        if self._buffer:
-            utc = self._clock_origin + self._grid.time_of(first) if utc is None or utc < MIN_DATE else utc
-            self._buffer.append(samples, first, self._grid.settings.center_frequency, utc)
+        self._seen, self._finished = (block.position or 0) + len(block.samples), False
 
     def after_block(self) -> None:
-        if self._buffer and self._finder:
+        if self._spec.folder and self._finder:
             self._release()
             oldest = self._pending[0][0].sample if self._pending else self._finder.open_sample
-            self._buffer.retain((self._tested if oldest is None else oldest) - self._spec.pre)
+            self._ring.needed_from = (self._tested if oldest is None else oldest) - self._spec.pre
 
     def skip_to(self, position: int) -> None:
         """What violates the limits after a gap may be another signal, so it fires again. Not so at a mere restart."""
-        if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
-            self._clock_origin = None
-        if self._buffer:
-            self._buffer.after_gap = True
         self._seen = self._tested = position
         if self._finder and not self._finished:
             self._add(self._finder.end_violation())
@@ -151,9 +152,11 @@ class TriggerStage:
         if spec != self._spec:
             self._release(everything=True)
             self._spec = spec
-            self._buffer = CaptureBuffer(spec.pre + spec.post + _UNTESTED_SAMPLES, rate) if spec.folder else None
+            self._ring.reserve(capture=spec.pre + spec.post)
 
     def _add(self, events: list[Event]) -> None:
+        if events:
+            self._on_events(events)
         self._recent.extend(events)
         self.output.found += len(events)
         self._pending.extend((event, self._grid.settings) for event in events)
@@ -164,13 +167,19 @@ class TriggerStage:
             self._send(*self._pending.popleft())
 
     def _send(self, event: Event, settings: Settings) -> None:
-        (pre, post, rate, folder), buffer = self._spec, self._buffer
-        ends, wait = (event.sample - pre, event.sample + post), settings.on_overload == "wait"
-        capture = None
-        if buffer and folder and (count := buffer.count(*ends)) and self.output.has_room(folder, 8 * count, wait):
+        (pre, post, rate, folder), wait = self._spec, settings.on_overload == "wait"
+        around = self._ring.extents(event.sample - pre, event.sample + post) if folder else []
+        extents, capture = [each for each in around if each.grid.settings.sample_rate == rate], None
+        size = 8 * sum(extent.end - extent.start for extent in extents)
+        if folder and size and self.output.has_room(folder, size, wait):
+            segments = list(map(self._segment, extents))
             kind = "mask" if isinstance(trigger_of(settings), MaskTrigger) else "density"
             comment = f"{event.level:.2f} {level_unit(settings.level_offset)} at {event.frequency:.12g} Hz"
             band = event.frequency - bin_width(settings) / 2, event.frequency + bin_width(settings) / 2
             marked = event.sample, event.sample + settings.fft_size
-            capture = Capture(folder, buffer.cut(*ends), rate, marked, band, f"{kind} trigger", comment)
+            capture = Capture(folder, segments, rate, marked, band, f"{kind} trigger", comment)
         self.output.put(event, capture, wait)
+
+    def _segment(self, extent: Extent) -> Segment:
+        start, center = extent.start, extent.grid.settings.center_frequency
+        return Segment(self._ring.samples(start, extent.end), start, center, extent.utc_at(start))

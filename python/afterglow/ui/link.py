@@ -3,14 +3,23 @@
 import queue
 
 from ..core.commands import Control
+from ..history.stretch import Past
 from .config import DisplayConfig
 from .frame_queue import FrameQueue
 
 
 class DisplayLink:
-    """Updates arrive in `frames`, and commands go to `control`. The rest is how the display starts out."""
+    """Updates arrive in `frames`, commands go to `control`, and `past` is for looking back."""
 
-    def __init__(self, control: Control, config: DisplayConfig, title: str = "", single_shot: bool = False) -> None:
+    def __init__(
+        self,
+        control: Control,
+        config: DisplayConfig,
+        title: str = "",
+        single_shot: bool = False,
+        past: Past | None = None,
+    ) -> None:
+        self.past = past
         self.control, self.config, self.title, self.single_shot = control, config, title, single_shot
         self.frames = FrameQueue()
         self.watch(is_shown=False, single_shot=single_shot)

@@ -10,12 +10,13 @@ from ..core.settings import LIMITS, Settings, bin_width
 from ..core.update import Density, Update
 from ..frame import Frame, frame_of
 from .bursts import band_series
-from .config import MAX_MARKERS, Marker, Zoom
+from .config import MAX_MARKERS, Marker, Zoom, scale_of
 from .link import DisplayLink
+from .lookback import LookBack
 from .qt import QObject, Signal
-from .ticks import Tick, age_ticks, time_ticks
+from .ticks import Tick, age_ticks, time_ticks, utc_ticks
 from .trigger_state import TriggerState
-from .viewport import Viewport, automatic_scale
+from .viewport import Viewport, automatic_contrast, automatic_scale
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 _MIN_CONTRAST = 0.1  # of the scale
@@ -40,6 +41,10 @@ class DisplayState(QObject):
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
+        self.lookback = LookBack(link.control, link.past)
+        self.lookback.changed.connect(self._on_lookback)
+        self.lookback.notified.connect(self.notified)
+        self._fitted: object = None  # the scale and the view, while the scale follows a file that is being analysed
 
     @property
     def settings(self) -> Settings:
@@ -51,6 +56,21 @@ class DisplayState(QObject):
         return self.update.settings if self.frame else self.settings
 
     def set_update(self, update: Update) -> None:
+        """The stream's newest. It shows unless the display is looking back."""
+        self.lookback.live = update
+        if not self.lookback.stretch:
+            self._show(update)
+
+    def _on_lookback(self) -> None:
+        lookback = self.lookback
+        if (update := lookback.stretch.update if lookback.stretch else lookback.live) is not self.update:
+            self._show(update)
+            self._keep_fitted()
+        if not (lookback.view or self.frozen):
+            lookback.hold_samples(None)
+        self.changed.emit()
+
+    def _show(self, update: Update) -> None:
         """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
         if not _same_spectra(self.update, update):
             self.density = update.density
@@ -58,7 +78,29 @@ class DisplayState(QObject):
 
     def time_ticks(self, span: float, count: int) -> list[Tick]:
         """At most `count`. Their values are ages."""
-        return time_ticks(self.update.waterfall.end, span, count) if self.counts_from_start else age_ticks(span, count)
+        end = self.update.waterfall.end
+        if self.lookback.shows_clock and (origin := self.utc_origin) is not None:
+            return utc_ticks(origin, end, span, count)
+        return time_ticks(end, span, count) if self.shows_times else age_ticks(span, count)
+
+    @property
+    def shows_times(self) -> bool:
+        """Whether time axes move with the picture, or else show ages."""
+        return bool(self.counts_from_start or self.lookback.stretch or self.lookback.shows_clock)
+
+    @property
+    def utc_origin(self) -> float | None:
+        """The Unix time at signal time 0: by the source's clock, or else by this computer's."""
+        past, origin = self.lookback.past, self.update.utc_origin
+        return past.utc_origin(self.update.waterfall.end) if past and origin is None else origin
+
+    @property
+    def traces(self) -> tuple[str, ...]:
+        """Those to draw. Nothing fades in a stretch of the past, and its rows give no min hold."""
+        if not (stretch := self.lookback.stretch):
+            return self.config.traces
+        names = ({"live": "average", "peak": "max_hold"}.get(name, name) for name in self.config.traces)
+        return tuple(name for name in names if stretch.is_exact or name != "min_hold")
 
     def viewport(self, zoom: Zoom | None = None) -> Viewport:
         return Viewport.of(self._shown_settings, self.settings, self.config, zoom or self.config.zoom)
@@ -76,7 +118,30 @@ class DisplayState(QObject):
 
     def toggle_freeze(self) -> None:
         self.frozen = not self.frozen
+        if self.frozen:
+            self.lookback.hold_samples(self.lookback.times[0])
+        elif not self.lookback.view:
+            self.lookback.follow()
         self.changed.emit()
+
+    def go_to_now(self) -> None:
+        """In a file, to its end."""
+        if self.lookback.has_now:
+            self.frozen = False
+            self.lookback.follow()
+        elif past := self.lookback.past:
+            (start, stop), end = self.lookback.times, past.extent()[1]
+            self.lookback.show(end - (stop - start), end)
+
+    def toggle_clock(self) -> None:
+        if self.utc_origin is None and not self.lookback.shows_clock:
+            self.notified.emit("The time of day is not known")
+        else:
+            self.lookback.set(shows_clock=not self.lookback.shows_clock)
+
+    def remove_marks(self) -> None:
+        self.lookback.mark_box(None)
+        self.set_config(markers=(), band=None)
 
     def toggle_trace(self, name: str) -> None:
         self.set_config(traces=tuple(sorted(set(self.config.traces) ^ {name})))
@@ -102,6 +167,20 @@ class DisplayState(QObject):
             rows = [band_series(group, *band)[2] for group in self.update.waterfall.groups] if band else []
             highest = max((each.max() for each in rows if len(each)), default=-math.inf)
             self._set_scale(*automatic_scale(self.frame, highest + self.frame.settings.level_offset))
+
+    def keep_fitted(self) -> None:
+        """Fits scale and colours to a file's overview as it fills, until the user changes the scale or the view."""
+        self._fitted = scale_of(self.settings), self.lookback.view
+
+    def _keep_fitted(self) -> None:
+        stretch, scale = self.lookback.stretch, scale_of(self.settings)
+        if not (stretch and self._fitted == (scale, self.lookback.view)):
+            self._fitted = None
+        elif self.frame and self.frame.spectra:
+            self.fit_scale()
+            fitted = replace(self.frame, settings=replace(self.frame.settings, **scale_of(self.settings)))
+            self.config = replace(self.config, contrast=automatic_contrast(fitted))
+            self._fitted = None if stretch.is_complete else (scale_of(self.settings), self.lookback.view)
 
     def step_contrast(self, darkest: float, brightest: float) -> None:
         """Moves the two ends of the waterfall's colours by these shares of the scale."""
@@ -236,4 +315,5 @@ def reading(frame: Frame, trace: str, frequency: float) -> float | None:
         return None
     reach = bin_width(frame.settings) / 2
     on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
-    return on_peak[0].level if on_peak else float(getattr(frame, trace)[index])
+    level = on_peak[0].level if on_peak else float(getattr(frame, trace)[index])
+    return None if math.isnan(level) else level

@@ -21,6 +21,7 @@ ADJACENT_BAND = QColor("#2b6f80")
 ZOOM_BAND = QColor("#b9a6ff")
 TRIGGER = QColor("#c4ff45")
 FAINT_TRIGGER = QColor(196, 255, 69, 110)
+ANNOTATION = QColor("#9df0c0")
 WARNING = QColor("#ffc247")
 
 # Frame attribute: name and colour, in the order of the keys 1 to 5.

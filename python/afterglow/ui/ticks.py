@@ -5,6 +5,9 @@ import math
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from ..core.quantities import utc_datetime
+
+_DAY = 86400  # seconds
 _FREQUENCY_UNITS = ((1e9, "GHz"), (1e6, "MHz"), (1e3, "kHz"), (1.0, "Hz"))
 _TIME_UNITS = ((1.0, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns"))
 _CLOCK_STEPS = (10, 30, 60, 120, 300, 600, 1800, 3600, 7200, 21600, 43200, 86400)  # seconds
@@ -71,6 +74,22 @@ def time_ticks(now: float, span: float, max_count: int) -> list[Tick]:
         return [Tick(tick.value - now, clock_text(tick.value, int(step < 1))) for tick in times]
     times = _ticks(max(0, now - span), now, step, *_unit(max(now, span), _TIME_UNITS))
     return [Tick(tick.value - now, tick.label) for tick in times]
+
+
+def utc_ticks(origin: float, now: float, span: float, max_count: int) -> list[Tick]:
+    """Like `time_ticks`, but by the clock, which read the Unix time `origin` at time 0."""
+    step = next(round_steps(least := span / max(1, max_count)))
+    if step > 5:
+        step = next((each for each in _CLOCK_STEPS if each >= least), math.ceil(step / _DAY) * _DAY)
+    midnight, digits = origin // _DAY * _DAY, max(0, math.ceil(-math.log10(step) - 1e-9))
+    now += origin - midnight  # a Unix time would round to the microsecond
+    ticks = []
+    for tick in _ticks(now - span, now, step, 1, ""):
+        whole, part = divmod(round(tick.value * 10**digits), 10**digits)
+        if moment := utc_datetime(midnight + whole):
+            pattern = "%H:%M:%S" if step < 60 else "%H:%M" if whole % _DAY else "%Y-%m-%d"
+            ticks.append(Tick(tick.value - now, f"{moment:{pattern}}" + f".{part:0{digits}d}" * bool(digits)))
+    return ticks
 
 
 def clock_text(seconds: float, digits: int) -> str:

@@ -2,11 +2,13 @@
 
 import time
 
+from ..triggers.event import trigger_report
 from ..triggers.settings import trigger_of
 from . import qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
 from .controls.event_list import EventList
+from .controls.overview import Overview
 from .controls.readouts import Readouts
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
@@ -40,6 +42,7 @@ class AnalyzerWidget(qt.QWidget):
         self.spectrum, self.zoom_spectrum = SpectrumPane(state, "zoom"), SpectrumPane(state, "pane_zoom")
         self.waterfall, self.zoom_waterfall = WaterfallPane(state, "zoom"), WaterfallPane(state, "pane_zoom")
         self.zero_span, self.event_list = ZeroSpanPane(state), EventList(state)
+        self.overview = Overview(state, self.waterfall)
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
         self.setWindowTitle(link.title or "Afterglow")
@@ -74,7 +77,7 @@ class AnalyzerWidget(qt.QWidget):
         column = self._column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for part in (self.toolbar, self.splitter, self.readouts, self.status):
+        for part in (self.toolbar, self.splitter, self.overview, self.readouts, self.status):
             column.addWidget(part, part is self.splitter)
         self.setAttribute(qt.Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(theme.STYLE_SHEET)
@@ -118,6 +121,7 @@ class AnalyzerWidget(qt.QWidget):
             if was_held:
                 state.toggle_freeze()
             self._measuring_due = True
+        state.lookback.refresh()
         if state.settings is not self._settings:
             self._present_all()
             return
@@ -126,7 +130,7 @@ class AnalyzerWidget(qt.QWidget):
             if state.config.markers:  # which may have moved
                 self._present_frame()
                 return
-        if update:
+        if update and not state.lookback.stretch:
             self._present_frame()
 
     def perform(self, name: str) -> None:
@@ -167,7 +171,9 @@ class AnalyzerWidget(qt.QWidget):
         self.zoom_spectrum.setVisible(config.pane_shown)
         self.zoom_waterfall.setVisible(config.pane_shown)
         self._watch(self._is_shown)
-        lists_events = self.state.triggering.lists_events and trigger_of(self._settings) is not None
+        lookback = self.state.lookback
+        has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
+        lists_events = self.state.triggering.lists_events and bool(has_events)
         if (wanted := (config.split, bool(config.band and config.zero_span), lists_events)) != self._laid_out:
             self._laid_out = wanted
             self.zero_span.setVisible(wanted[1])
@@ -177,6 +183,7 @@ class AnalyzerWidget(qt.QWidget):
         self.toolbar.present()
         self._present_measurements()
         self._present_frame()
+        self.overview.present()
         minimum, maximum = _POLL_MILLISECONDS
         interval = min(max(minimum, int(1000 / _POLLS_PER_FRAME / self._settings.frame_rate)), maximum)
         if interval != self._timer.interval():

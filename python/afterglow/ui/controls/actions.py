@@ -11,6 +11,7 @@ from ..config import COLOURS, Zoom
 from ..state import DisplayState
 
 _ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
+_PAGE, _TIME_ZOOM = 0.8, 2.0
 _PANE_ZOOM = 2.0  # as in gr-fosphor
 
 
@@ -77,7 +78,6 @@ _TRACE_NAMES = {name: text for name, (text, _) in theme.TRACE_STYLES.items()}
 _DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
 _SPACINGS = {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
 _SHARES = {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
-_NO_MARKS = {"markers": (), "band": None}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
 ACTIONS: dict[str, Action] = {
@@ -94,7 +94,7 @@ ACTIONS: dict[str, Action] = {
     "remove_marker": Action("Measure", "Remove the marker", "Del", DisplayState.remove_marker),
     "mark_band": Action("Measure", "Mark a band", "B", DisplayState.toggle_marking, lambda s: s.marking_band),
     "zero_span": _CONFIG.switch("Measure", "Band power against time", "T", "zero_span"),
-    "remove_all": Action("Measure", "Remove markers and band", "Backspace", lambda s: s.set_config(**_NO_MARKS)),
+    "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", DisplayState.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", _TRACE_NAMES),
     "learn": Action("Trigger", "Learn a mask from max hold", "L", lambda s: s.triggering.learn(s.frame)),
@@ -113,6 +113,15 @@ ACTIONS: dict[str, Action] = {
     "no_directory": Action("Trigger", "Keep no captures", "", lambda s: s.triggering.set_options(directory=None)),
     **_OPTION.choices("Trigger/Capture before", "pre", _seconds(0, 0.001, 0.01, 0.1, 1)),
     **_OPTION.choices("Trigger/Capture after", "post", _seconds(0.001, 0.005, 0.02, 0.1, 1)),
+    "earlier": Action("History", "Earlier", "PgUp", lambda s: s.lookback.scroll(-_PAGE)),
+    "later": Action("History", "Later", "PgDown", lambda s: s.lookback.scroll(_PAGE)),
+    "shorter": Action("History", "Zoom in, in time", "8", lambda s: s.lookback.zoom(1 / _TIME_ZOOM)),
+    "longer": Action("History", "Zoom out, in time", "9", lambda s: s.lookback.zoom(_TIME_ZOOM)),
+    "whole_run": Action("History", "The whole run", "Home", lambda s: s.lookback.show_all()),
+    "now": Action("History", "Back to now", "End", DisplayState.go_to_now),
+    "clock": Action("History", "Show UTC", "7", DisplayState.toggle_clock, lambda s: s.lookback.shows_clock),
+    "mark_box": Action("History", "Measure a box", "I", lambda s: s.lookback.toggle_marking()),
+    "save_box": Action("History", "Save the box's samples…", "J", None),
     **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
     "raise": Action("View/Scale", "Move the picture up", "Up", lambda s: s.step_reference(-1)),
     "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: s.step_reference(1)),
@@ -157,7 +166,10 @@ TIPS = {
 }
 MOUSE = {
     "Wheel": "Zoom",
+    "Ctrl + wheel": "Zoom the waterfall in time",
+    "Shift + wheel": "Scroll it in time",
     "Drag": "Pan, or move a marker or the mask",
+    "Right drag": "Measure a box on the waterfall",
     "Shift + drag": "Mark a band",
     "Ctrl + click": "Add a marker",
     "Double click": "Send the frequency",

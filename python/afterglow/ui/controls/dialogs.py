@@ -16,7 +16,7 @@ from ..state import DisplayState
 from .actions import ACTIONS, key_list
 
 _SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
-_SUFFIXES |= {"save_mask": "csv", "load_mask": "csv"}
+_SUFFIXES |= {"save_mask": "csv", "load_mask": "csv", "save_box": "sigmf-meta"}
 
 
 def run(name: str, state: DisplayState, widget: QWidget) -> None:
@@ -26,6 +26,8 @@ def run(name: str, state: DisplayState, widget: QWidget) -> None:
         _ask(name, widget, lambda path: _load(path, state))
     elif name == "load_mask":
         _ask(name, widget, lambda path: state.triggering.arm(state.triggering.with_mask(load_mask(path))))
+    elif name == "save_box":
+        _save_box(state, widget)
     elif name == "choose_directory":
         _ask(name, widget, lambda path: state.triggering.set_options(directory=path))
     elif (data := _contents(name, state, widget)) is None:
@@ -52,15 +54,30 @@ def _contents(name: str, state: DisplayState, widget: QWidget) -> bytes | None:
     return export.as_npz(frame, state.title)
 
 
+def _save_box(state: DisplayState, widget: QWidget) -> None:
+    lookback = state.lookback
+    try:
+        lookback.box_saver()
+    except ValueError as error:
+        advice = lookback.past.advice if lookback.past and lookback.box else ""
+        _warn(f"{str(error)[:1].upper()}{str(error)[1:]}." + f"\n\n{advice}." * bool(advice), widget)
+    else:
+        _ask("save_box", widget, lookback.save_box)
+
+
+def _warn(text: str, widget: QWidget) -> None:
+    box = QMessageBox(QMessageBox.Icon.Warning, "Afterglow", text, parent=widget)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
 def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
     def chosen(path: str) -> None:
         try:
             use(Path(path))
         except (OSError, ValueError) as error:
-            box = QMessageBox(QMessageBox.Icon.Warning, "Afterglow", str(error), parent=widget)
-            box.setTextFormat(Qt.TextFormat.PlainText)
-            box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-            box.open()
+            _warn(str(error), widget)
 
     suffix = _SUFFIXES.get(name)
     dialog = QFileDialog(widget, ACTIONS[name].text.rstrip("…"), filter=f"*.{suffix};;All files (*)")

@@ -76,6 +76,10 @@ class EventList(QTableView):
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.verticalHeader().hide()
+        self.clicked.connect(self._go_to)
+
+    def _go_to(self, index: QModelIndex) -> None:
+        self._state.lookback.go_to(self.events.report.recent[-1 - index.row()].time)
 
     def showEvent(self, event: object) -> None:
         metrics = self.fontMetrics()
@@ -90,8 +94,8 @@ class EventList(QTableView):
     def present(self) -> None:
         bar, newest = self.verticalScrollBar(), self.events.report.events
         place = bar.value()
-        self.events.set_update(self._state.update)
-        self.setColumnHidden(len(_COLUMNS) - 1, self._state.update.utc_origin is None)
+        self.events.set_update(live := self._state.lookback.live)
+        self.setColumnHidden(len(_COLUMNS) - 1, live.utc_origin is None)
         if place:
             self.updateGeometries()
             bar.setValue(place + self.events.report.events - newest)

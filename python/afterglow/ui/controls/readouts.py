@@ -1,17 +1,21 @@
 """The table of markers and band measurements."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from ... import measure
-from ...core.settings import bin_width
-from ...frame import Frame
+from ...core.settings import MAX_COLUMNS, bin_width
+from ...frame import Frame, frame_of
+from ...history.stretch import Stretch
 from .. import theme
 from ..config import DisplayConfig, Marker
-from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, position_of
+from ..lookback import Box
+from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, pg, position_of
 from ..state import DisplayState, nearest_bin, reading
 from ..ticks import hertz, signed
 
 _MARGIN = 8
+_MAX_EXCESS = 1.2  # by which the rows under a box may outlast it unmentioned
 _NOTHING = "\N{EM DASH}"
 
 
@@ -24,14 +28,21 @@ def _marker_level(frame: Frame, trace: str, marker: Marker) -> float | None:
         return None
 
 
+def _has_bins(stretch: Stretch | None, trace: str) -> bool:
+    """Rows have no min hold, and above 4096 points only the strongest bin of each column, which is no use for sums."""
+    if not stretch or stretch.is_exact:
+        return True
+    return trace != "min_hold" and stretch.update.settings.fft_size <= MAX_COLUMNS
+
+
 def _is_measured(frame: Frame, marker: Marker) -> bool:
     return bool(frame.spectra) and nearest_bin(frame.settings, marker.frequency) is not None
 
 
-def marker_rows(frame: Frame, config: DisplayConfig, unit: str) -> list[tuple[str, str, str]]:
+def marker_rows(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = True) -> list[tuple[str, str, str]]:
     """Each marker's name, frequency and level."""
     step = bin_width(frame.settings) / 10
-    levels = [_marker_level(frame, config.measured, marker) for marker in config.markers]
+    levels = [_marker_level(frame, config.measured, m) if has_bins or not m.noise else None for m in config.markers]
     rows = []
     for number, (marker, level) in enumerate(zip(config.markers, levels, strict=True), 1):
         name, frequency, suffix = f"M{number}", marker.frequency, unit + "/Hz" * marker.noise
@@ -42,13 +53,13 @@ def marker_rows(frame: Frame, config: DisplayConfig, unit: str) -> list[tuple[st
             suffix = {1: "dBc/Hz", 0: "dB", -1: "dB·Hz"}[marker.noise - first.noise]
         text = signed(f"{level:.2f} {suffix}") if level is not None else _NOTHING
         sources = (0, number - 1) if marker.delta else (number - 1,)
-        if any(levels[index] is None and _is_measured(frame, config.markers[index]) for index in sources):
+        if has_bins and any(levels[index] is None and _is_measured(frame, config.markers[index]) for index in sources):
             text = "signal too near"
         rows.append((name, hertz(frequency, step), text))
     return rows
 
 
-def band_cells(frame: Frame, config: DisplayConfig, unit: str) -> list[str]:
+def band_cells(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = True) -> list[str]:
     if not config.band:
         return []
     (low, high), trace = config.band, config.measured
@@ -56,7 +67,7 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str) -> list[str]:
 
     def measured(text: Callable[[], str]) -> str:
         try:
-            return signed(text())
+            return signed(text()) if has_bins else _NOTHING
         except ValueError:  # outside the span, or no spectra yet
             return _NOTHING
 
@@ -74,21 +85,45 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str) -> list[str]:
     ]
 
 
+def box_cells(box: Box, stretch: Stretch | None, unit: str) -> list[str]:
+    """Its duration, its band, and its mean and strongest level once those are known."""
+    width, duration = box.high - box.low, box.stop - box.start
+    cells = [f"Box {_seconds(duration)} \N{MULTIPLICATION SIGN} {hertz(width, width / 100)}"]
+    cells += [f"Centre {hertz((box.low + box.high) / 2, width / 100)}"]
+    if not (stretch and (frame := frame_of(stretch.update)).spectra):
+        return cells
+    reach = bin_width(frame.settings) / 2
+    inside = (frame.frequencies + reach > box.low) & (frame.frequencies - reach < box.high)
+    with suppress(ValueError):  # outside the span
+        if _has_bins(stretch, "average"):
+            power = measure.band_power(frame, box.low, box.high, trace="average")
+            over = f" over {_seconds(stretch.covered)}" * (stretch.covered > _MAX_EXCESS * duration)
+            cells += [signed(f"Power {power:.2f} {unit}") + over]
+    return [*cells, signed(f"Peak {frame.max_hold[inside].max():.2f} {unit}")] if inside.any() else cells
+
+
+def _seconds(value: float) -> str:
+    return str(pg.siFormat(value, precision=3, suffix="s"))
+
+
 class Readouts(QWidget):
-    """As many cells side by side as fit: the markers, then the band's figures. A click selects a marker."""
+    """As many cells side by side as fit: the markers, then the figures of band and box. A click selects a marker."""
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
         self._state = state
         self.markers: list[tuple[str, str, str]] = []
         self.band: list[str] = []
+        self.box: list[str] = []
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def present(self) -> None:
         state, unit = self._state, self._state.viewport().unit
-        markers = marker_rows(state.frame, state.config, unit) if state.frame else []
-        self.markers, self.band = markers, band_cells(state.frame, state.config, unit) if state.frame else []
-        self.setVisible(bool(self.markers or self.band))
+        has_bins = _has_bins(state.lookback.stretch, state.config.measured)
+        self.markers = marker_rows(state.frame, state.config, unit, has_bins) if state.frame else []
+        self.band = band_cells(state.frame, state.config, unit, has_bins) if state.frame else []
+        self.box = box_cells(box, state.lookback.box_stretch, unit) if (box := state.lookback.box) else []
+        self.setVisible(bool(self.markers or self.band or self.box))
         if self.sizeHint().height() != self.height():
             self.updateGeometry()
         self.update()
@@ -99,14 +134,14 @@ class Readouts(QWidget):
         return QSize(metrics.horizontalAdvance("M8  2400.000000 MHz  -100.00 dBFS/Hz   "), metrics.height() + 2)
 
     def _place(self, index: int) -> QPoint:
-        """The corner of a cell. The band's begin on a row of their own."""
+        """The corner of a cell. The band's and the box's each begin on a row of their own."""
         columns = max(1, (self.width() - _MARGIN) // self._cell.width())
-        if index >= len(self.markers):
-            index += -len(self.markers) % columns
+        counts = len(self.markers), len(self.band)
+        index += sum(-count % columns for n, count in enumerate(counts) if index >= sum(counts[: n + 1]))
         return QPoint(_MARGIN + index % columns * self._cell.width(), 4 + index // columns * self._cell.height())
 
     def sizeHint(self) -> QSize:
-        return QSize(0, self._place(len(self.markers) + len(self.band) - 1).y() + self._cell.height())
+        return QSize(0, self._place(len([*self.markers, *self.band, *self.box]) - 1).y() + self._cell.height())
 
     def resizeEvent(self, event: object) -> None:
         self.updateGeometry()
@@ -120,8 +155,9 @@ class Readouts(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         cell, left = self._cell, int(Qt.AlignmentFlag.AlignLeft)
         with QPainter(self) as painter:
-            for index, texts in enumerate([*self.markers, *((text,) for text in self.band)]):
-                is_band = index >= len(self.markers)
-                painter.setPen(theme.BAND if is_band else theme.MARKER if index == self._state.active else theme.TEXT)
+            for index, texts in enumerate([*self.markers, *((text,) for text in self.band + self.box)]):
+                is_band = 0 <= index - len(self.markers) < len(self.band)
+                is_bright = index == self._state.active or index >= len(self.markers)
+                painter.setPen(theme.BAND if is_band else theme.MARKER if is_bright else theme.TEXT)
                 corner = self._place(index)
                 painter.drawText(corner.x(), corner.y(), cell.width(), cell.height(), left, "   ".join(texts))

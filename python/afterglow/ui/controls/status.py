@@ -36,15 +36,25 @@ def facts(state: DisplayState) -> list[str]:
     if (origin := update.utc_origin) is not None and update.waterfall.groups:
         moment = utc_datetime(origin + update.waterfall.end)
         found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
-    return [*found, update.device]
+    return [*found, *filter(None, [state.lookback.live.device])]
 
 
 def trigger_state(state: DisplayState) -> list[str]:
     if not ((trigger := trigger_of(state.settings)) and state.frame):
         return []
-    report = trigger_report(state.update)
+    report = trigger_report(state.lookback.live)
     text = f"{'Single shot' if state.triggering.single_shot else 'Armed'}: {report.events:,} fired"
     return [text + f", {report.captures:,} captured" * bool(trigger.directory)]
+
+
+def lookback_state(state: DisplayState) -> str:
+    lookback = state.lookback
+    if not (lookback.view and lookback.past):
+        return ""
+    if lookback.has_now:
+        return "Looking back; End returns to now"
+    (start, stop), done = lookback.past.extent(), lookback.past.analysed_to()
+    return f"Analysing: {max(0, done - start) / (stop - start):.0%}" if done < stop else ""
 
 
 def warnings(state: DisplayState) -> list[str]:
@@ -55,7 +65,7 @@ def warnings(state: DisplayState) -> list[str]:
         f"{frame.skipped_samples:,} samples skipped": frame.skipped_samples,
         f"{frame.clipped_samples:,} samples clipped": frame.clipped_samples,
         f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
-        "Trigger limit exceeded": trigger_report(state.update).violated,
+        "Trigger limit exceeded": trigger_report(state.lookback.live).violated,
         f"{frame.lost_captures:,} not captured": frame.lost_captures,
         f"{excess:.1f} dB above the scale": excess > 0.1,
     }
@@ -83,8 +93,8 @@ class StatusLine(QWidget):
 
     def present(self) -> None:
         state = self._state
-        remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, state.update.remark]
-        remarks += warnings(state)
+        remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, lookback_state(state)]
+        remarks += [state.lookback.live.remark, *warnings(state)]
         texts = _SEPARATOR.join(trigger_state(state) + facts(state)), _SEPARATOR.join(filter(None, remarks))
         if texts != (self.facts, self.warnings):
             self.facts, self.warnings = texts

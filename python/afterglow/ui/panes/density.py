@@ -5,13 +5,13 @@ import math
 
 import numpy as np
 
+from ...core.pixels import map_to_pixels
 from ...core.settings import DENSITY_LEVELS, DIVISIONS
 from ...core.update import Density
 from .. import theme
 from ..qt import QImage, QPainter, QRectF, pg
 from ..ticks import signed
 from ..viewport import Viewport
-from .pixels import map_to_pixels
 
 _FADE_OCTAVES = 4  # under a single spectrum's share, until it is black
 _MIN_DEPTH = 10

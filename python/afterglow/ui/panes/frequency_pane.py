@@ -23,6 +23,10 @@ class FrequencyPane(Pane):
         return False
 
     @property
+    def is_panning(self) -> bool:
+        return self._drag == "pan"
+
+    @property
     def axis_pixels(self) -> int:
         return self.plot.height() if self.sideways else self.plot.width()
 

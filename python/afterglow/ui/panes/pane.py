@@ -9,9 +9,11 @@ from ...core.settings import DIVISIONS
 from .. import qt, theme
 from ..state import DisplayState
 from ..ticks import level_ticks
+from ..viewport import Viewport
 
 _GAP = 6  # pixels
 _BAR = 9
+_MAX_TIME_TICKS = 30
 
 Labels = Iterable[tuple[float, str]]  # each at a share of the plot, from its top or its left
 
@@ -24,6 +26,7 @@ class Pane(qt.QWidget):
         self.state, self.zoom_field = state, zoom_field
         self.viewport = state.viewport(getattr(state.config, zoom_field))
         self.frame = state.frame
+        self._time_label = self._widest_time_label(self.viewport)
         self._axes: qt.QPixmap | None = None
         self.pointer: qt.QPointF | None = None  # in shares of the plot
         self.setAttribute(qt.Qt.WidgetAttribute.WA_OpaquePaintEvent)
@@ -48,8 +51,9 @@ class Pane(qt.QWidget):
 
     def present(self) -> None:
         viewport = self.state.viewport(getattr(self.state.config, self.zoom_field))
-        if viewport != self.viewport:
-            self.viewport = viewport
+        time_label = self._widest_time_label(viewport)
+        if (viewport, time_label) != (self.viewport, self._time_label):
+            self.viewport, self._time_label = viewport, time_label
             self.relabel()
         self.frame = self.state.frame
         self.update(self.plot)
@@ -70,7 +74,15 @@ class Pane(qt.QWidget):
 
     @property
     def widest_label(self) -> str:
-        return "0000.000 s" if self.state.counts_from_start else "\N{MINUS SIGN}500 ms"
+        return self._time_label
+
+    def _widest_time_label(self, viewport: Viewport) -> str:
+        """The same for every pane, so that their plots line up."""
+        state = self.state
+        if not (state.lookback.stretch or state.lookback.shows_clock):
+            return "0000.000 s" if state.shows_times else "\N{MINUS SIGN}500 ms"
+        length = max((len(tick.label) for tick in state.time_ticks(viewport.seconds, _MAX_TIME_TICKS)), default=0)
+        return "0" * (length - 10) + "0000.000 s"
 
     @functools.cached_property
     def plot(self) -> qt.QRect:

@@ -5,8 +5,10 @@ import itertools
 
 import numpy as np
 
+from ...core.pixels import PixelMap, map_to_pixels
 from ...core.settings import DIVISIONS, density_levels
 from ...frame import Frame
+from ...history.stage import history_report
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import theme
@@ -16,7 +18,6 @@ from ..ticks import frequency_ticks, signed
 from . import density
 from .frequency_pane import FrequencyPane
 from .marks import paint_marks
-from .pixels import PixelMap, map_to_pixels
 from .trigger_editor import TriggerEditor
 
 
@@ -51,20 +52,26 @@ class SpectrumPane(FrequencyPane):
     @property
     def notice(self) -> str:
         """A build under way, a failure, or why there is nothing to see."""
-        if (update := self.state.update).building:
+        lookback = self.state.lookback
+        if lookback.view and not (lookback.live.problem or lookback.live.building):
+            is_empty = lookback.stretch and lookback.stretch.is_complete and not self.state.update.waterfall.groups
+            return "Nothing was analysed in this stretch" if is_empty else ""
+        if (update := lookback.live).building:
             return f"Building the kernels for {update.building} points…"
         if update.problem or not update.traces:
             return update.problem
-        if not update.waterfall.groups:
+        if not self.state.update.waterfall.groups:
             count, size = update.contiguous_samples, update.settings.fft_size
             return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
         problem = trigger_report(update).problem if trigger_of(update.settings) else ""
+        problem = problem or history_report(update).problem
         return problem[:1].upper() + problem[1:]
 
     def present(self) -> None:
-        depth = density.depth_of(self.state.density) if self.state.density else 0
-        if (depth, self.state.config.traces) != (self._depth, self.traces):
-            self._depth, self.traces = depth, self.state.config.traces
+        has_density = not (stretch := self.state.lookback.stretch) or stretch.is_exact
+        depth = density.depth_of(self.state.density) if self.state.density and has_density else 0
+        if (depth, self.state.traces) != (self._depth, self.traces):
+            self._depth, self.traces = depth, self.state.traces
             self.relabel()
         super().present()
 
@@ -86,8 +93,9 @@ class SpectrumPane(FrequencyPane):
     def paint_axes(self, painter: QPainter) -> None:
         plot, viewport, metrics = self.plot, self.viewport, self.fontMetrics()
         self.paint_side_axis(painter, self.level_labels(self.max_labels))
-        shares = density.scale_labels(self._depth, self.max_labels) if self._depth else []
-        self.paint_colour_scale(painter, theme.density_colours(viewport.colours), shares)
+        if self._depth:
+            shares = density.scale_labels(self._depth, self.max_labels)
+            self.paint_colour_scale(painter, theme.density_colours(viewport.colours), shares)
 
         room = metrics.horizontalAdvance
         ticks = frequency_ticks(viewport.low, viewport.high, plot.width(), lambda label: room(label + "0000"))
@@ -103,7 +111,7 @@ class SpectrumPane(FrequencyPane):
         plot, metrics = self.plot, self.fontMetrics()
         painter.setPen(theme.FAINT_TEXT)
         self.label(painter, self.viewport.unit, plot.left() - 6, y, 1)
-        self.label(painter, "Density", plot.right() + 6, y, 0)
+        self.label(painter, "Density" * bool(self._depth), plot.right() + 6, y, 0)
         x = plot.right() - 12
         for name, (text, colour) in reversed(theme.TRACE_STYLES.items()):
             if name in self.traces:

@@ -1,120 +1,40 @@
 """The lower pane: the waterfall."""
 
-import itertools
+import bisect
 import math
-from collections.abc import Iterator
 
 import numpy as np
 
-from ...core.waterfall import Rows, Waterfall
+from ...core.update import Annotation
 from ...triggers.event import trigger_report
 from .. import theme
-from ..qt import QImage, QPainter, QPen, QPointF, QRectF, QTransform, pg
+from ..lookback import Box
+from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
 from ..ticks import Tick, frequency_ticks, signed
-from ..viewport import Viewport
 from .frequency_pane import FrequencyPane
-from .pixels import PixelMap, map_to_pixels
+from .waterfall_image import WaterfallImage
 
-_RING = 7  # pixels
-_NO_DATA = np.uint32(theme.BACKGROUND.rgb())
-
-
-def _row_times(group: Rows) -> Iterator[tuple[float, float]]:
-    return itertools.pairwise([*group.times.tolist(), group.end])
-
-
-class WaterfallImage:
-    """A ring of coloured lines of pixels, of which a frame changes only the newest.
-
-    Line n shows the rows that start in the nth slice of signal time, merged by peak, and
-    a row that lasts longer fills the lines up to the next row's.
-    """
-
-    def __init__(self, viewport: Viewport, width: int, height: int, start: float, epoch: int) -> None:
-        self.made_for = viewport, width, height, start, epoch
-        self._viewport, self._origin = viewport, start
-        self._pixels = np.full((height, width), _NO_DATA, np.uint32)
-        # Shade 0 is kept for where there is no row.
-        self._colours = np.append(_NO_DATA, theme.waterfall_colours(viewport.colours, viewport.contrast)[1:])
-        self._line_seconds = viewport.seconds / height
-        self._newest = 0  # line
-        self._settled = -math.inf  # lines before this one will not change
-
-    def catch_up(self, waterfall: Waterfall) -> None:
-        if not waterfall.groups:
-            return
-        latest, height = waterfall.groups[-1], len(self._pixels)
-        last_start, self._newest = self._lines(latest.times[-1], latest.end)
-        first = int(max(self._settled, self._newest + 1 - height))
-        self._settled = last_start  # the last row may be unfinished
-
-        groups = list(itertools.takewhile(lambda group: group.end >= self._time_of(first), reversed(waterfall.groups)))
-        shades = np.zeros((self._newest + 1 - first, self._pixels.shape[1]), np.uint8)
-        for _, band in itertools.groupby(reversed(groups), lambda group: (group.center, group.span, group.fft_size)):
-            self._draw(list(band), shades, first)
-        for line, row in enumerate(shades, first):
-            self._colours.take(row, out=self._pixels[-line % height], mode="clip")
-
-    def paint(self, painter: QPainter) -> None:
-        """With the newest line at the top."""
-        image = pg.functions.ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
-        top = -self._newest % len(self._pixels)
-        painter.drawImage(0, -top, image)
-        painter.drawImage(0, len(self._pixels) - top, image)
-
-    def level_at(self, waterfall: Waterfall, line: int, column: int) -> tuple[float, float] | None:
-        """The dBFS behind a pixel, `line` lines from the newest, and the start of the row that it is from."""
-        line, width, found = self._newest - line, self._pixels.shape[1], []
-        for group in waterfall.groups:
-            if group.times[0] > self._time_of(line + 2) or group.end < self._time_of(line):
-                continue
-            columns = self._columns(group, width)
-            if columns and columns.start <= column < columns.stop:
-                levels = group.levels[:, columns.cells[:, column - int(columns.start)]].max(axis=1).tolist()
-                for level, (start, end) in zip(levels, _row_times(group), strict=True):
-                    first, last = self._lines(start, end)
-                    found += [(level, start)] * (first <= line <= last)
-        return max(found, default=None)
-
-    def _columns(self, group: Rows, width: int) -> PixelMap | None:
-        band = self._viewport.band(group.center, group.span, group.fft_size, width)
-        return map_to_pixels(group.levels.shape[1], *band, width, True)
-
-    def _lines(self, start: float, end: float) -> tuple[int, int]:
-        """The first and the last line of a row that lasts from `start` to `end` seconds."""
-        first = math.floor((start - self._origin) / self._line_seconds)
-        return first, max(first, math.floor((end - self._origin) / self._line_seconds) - 1)
-
-    def _time_of(self, line: int) -> float:
-        return self._origin + line * self._line_seconds
-
-    def _draw(self, groups: list[Rows], shades: np.ndarray, first: int) -> None:
-        """Raises `shades`, which begin at line `first`, to the rows of one band."""
-        viewport, columns = self._viewport, self._columns(groups[0], shades.shape[1])
-        if not columns:
-            return
-        levels = np.concatenate([group.levels for group in groups])
-        levels += viewport.level_offset - viewport.bottom
-        levels *= 255 / (viewport.top - viewport.bottom)
-        np.minimum(np.maximum(levels, 1, out=levels), 255, out=levels)
-        rows = columns.apply(levels.astype(np.uint8), 1)
-        times = (pair for group in groups for pair in _row_times(group))
-        band = shades[:, int(columns.start) : int(columns.stop)]
-        for row, (start, end) in zip(rows, times, strict=True):
-            top, last = self._lines(start, end)
-            if last >= first:
-                lines = band[max(0, top - first) : last + 1 - first]
-                np.maximum(lines, row, out=lines)
+_RING, _DRAG_PIXELS = 7, 10  # pixels
+_ZOOM_PER_NOTCH, _SCROLL_PER_NOTCH = 0.5, 0.2
+_MAX_ANNOTATIONS = 500  # in one picture
 
 
 class WaterfallPane(FrequencyPane):
     def __init__(self, state: DisplayState, zoom_field: str) -> None:
         super().__init__(state, zoom_field)
         self._image: WaterfallImage | None = None
+        self._axis_kind = False, False
+        self._annotations: tuple[Annotation, ...] = ()
+        self._annotation_times: np.ndarray = np.empty((0, 2))
+        self._corner: tuple[float, float] | None = None  # seconds and Hz, of the box that is being dragged
+        self._aim: tuple[QPointF, float, object] | None = None  # the wheel's last place, its time, and the view
+        self._grabbed: tuple[float, float, float] | None = None  # a drag's first age, and the view's two ends then
 
     def present(self) -> None:
-        if self.state.counts_from_start and self.frame is not self.state.frame:
+        kind = self.state.shows_times, self.state.lookback.shows_clock
+        if kind != self._axis_kind or (self.state.shows_times and self.frame is not self.state.frame):
+            self._axis_kind = kind
             self.relabel()
         super().present()
 
@@ -162,7 +82,11 @@ class WaterfallPane(FrequencyPane):
         self._image.paint(painter)
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
-        """A ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
+        """Boxes. Then a ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
+        self._paint_annotations(painter, width, height)
+        if box := self.state.lookback.box:
+            painter.setPen(QPen(theme.MARKER, 0))
+            painter.drawRect(self._rectangle(box, width, height))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(theme.TRIGGER, 0))
         for x, y in self.event_places(width, height):
@@ -173,9 +97,11 @@ class WaterfallPane(FrequencyPane):
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
         viewport, waterfall, places = self.viewport, self.state.update.waterfall, {}
-        for event in reversed(trigger_report(self.state.update).recent) if waterfall.groups else ():
-            if (age := (waterfall.end - event.time) / viewport.seconds) > 1:
-                break
+        events = trigger_report(self.state.lookback.live).recent if waterfall.groups else ()
+        ends = waterfall.end - viewport.seconds, waterfall.end
+        first, end = (bisect.bisect_left(events, time, key=lambda event: event.time) for time in ends)
+        for event in reversed(events[first:end]):
+            age = (waterfall.end - event.time) / viewport.seconds
             along = min(max(-1.0, viewport.across(event.frequency)), 2.0)
             across, down = self._turned(along, age)
             lines = event.time / viewport.seconds * (width if self.sideways else height)
@@ -192,8 +118,99 @@ class WaterfallPane(FrequencyPane):
                 (level, time), digits = found, max(0, math.ceil(-math.log10(viewport.seconds / lines)))
                 ago = waterfall.end - time
                 texts += [signed(f"{level + viewport.level_offset:.1f} {viewport.unit}"), f"at {time:.{digits}f} s"]
-                return [*texts, f"{ago:.{digits}f} s ago"]
+                return texts + [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
         return [*texts, "no data"]
+
+    def shown_annotations(self) -> list[Annotation]:
+        past, end = self.state.lookback.past, self.state.update.waterfall.end
+        if not (past and past.annotations):
+            return []
+        if past.annotations is not self._annotations:
+            self._annotations = past.annotations
+            self._annotation_times = np.array([each[:2] for each in past.annotations])
+        starts, stops = self._annotation_times.T
+        places = np.flatnonzero((starts <= end) & (stops >= end - self.viewport.seconds))
+        return [self._annotations[place] for place in places[:: 1 + len(places) // _MAX_ANNOTATIONS]]
+
+    def _paint_annotations(self, painter: QPainter, width: float, height: float) -> None:
+        """A label is left out where it would cover another."""
+        metrics, room = self.fontMetrics(), QRectF(0, 0, width, height)
+        labels: list[QRectF] = []
+        for annotation in self.shown_annotations():
+            painter.setPen(QPen(theme.ANNOTATION, 0))
+            painter.drawRect(box := self._rectangle(Box(*annotation[:4]), width, height))
+            text = metrics.elidedText(" ".join(annotation.text[:200].split()), Qt.TextElideMode.ElideRight, 240)
+            label = QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 4)
+            label.moveTo(min(max(0, box.left()), width - label.width()), max(0, box.top() - label.height()))
+            if text and box.intersects(room) and not any(map(label.intersects, labels)):
+                labels.append(label)
+                self.paint_note(painter, text, room, label.topLeft())
+
+    def _rectangle(self, box: Box, width: float, height: float) -> QRectF:
+        """In pixels, and just outside the box, so that it hides nothing."""
+        viewport, end, corners = self.viewport, self.state.update.waterfall.end, []
+        for time, frequency in ((box.start, box.low), (box.stop, box.high)):
+            shares = np.clip([viewport.across(frequency), (end - time) / viewport.seconds], -1, 2)
+            across, down = self._turned(*shares.tolist())
+            corners.append(QPointF(across * width, down * height))
+        return QRectF(*corners).normalized().adjusted(-1, -1, 1, 1)
+
+    def _age(self, position: QPointF) -> float:
+        """A share of the plot, from its newest edge."""
+        shares = self.shares(position)
+        return self._turned(shares.x(), shares.y())[1]
+
+    def _point(self, position: QPointF) -> tuple[float, float]:
+        """Seconds and Hz."""
+        age, along = np.clip([self._age(position), self.along(position)], 0, 1).tolist()
+        return self.state.update.waterfall.end - age * self.viewport.seconds, self.frequency_at(along)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        keys, lookback = Qt.KeyboardModifier, self.state.lookback
+        notches = (event.angleDelta().y() or event.angleDelta().x()) / 120  # some systems turn it with Shift
+        is_on_time_axis = self.along(event.position()) < 0
+        if event.modifiers() & keys.ShiftModifier:
+            lookback.scroll(_SCROLL_PER_NOTCH * notches * (1 if self.viewport.direction == "down" else -1))
+        elif event.modifiers() & keys.ControlModifier or is_on_time_axis:
+            # The pane shifts as the overview appears, which must not change what a mouse at rest aims at.
+            if not (self._aim and self._aim[0] == event.globalPosition() and self._aim[2] == lookback.view):
+                self._aim = event.globalPosition(), self._point(event.position())[0], None
+            lookback.zoom(_ZOOM_PER_NOTCH**notches, self._aim[1], min(max(0.0, 1 - self._age(event.position())), 1.0))
+            self._aim = *self._aim[:2], lookback.view
+        else:
+            super().wheelEvent(event)
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        state, position = self.state, position_of(event)
+        if state.lookback.past and (event.button() == Qt.MouseButton.RightButton or state.lookback.marking_box):
+            self._corner = self._point(position)
+            state.lookback.mark_box(None)
+            return
+        super().mousePressEvent(event)
+        self._grabbed = (self._age(position), *state.lookback.times) if self.is_panning else None
+
+    def mouseMoveEvent(self, event: QMouseEvent) -> None:
+        state, position = self.state, position_of(event)
+        if self._corner:
+            if not (state.frozen or state.lookback.view):  # or the box would scroll away
+                state.toggle_freeze()
+            (start, stop), (low, high) = map(sorted, zip(self._corner, self._point(position), strict=True))
+            state.lookback.mark_box(Box(start, stop, low, high) if start < stop and low < high else None)
+        elif self._grabbed:
+            age, start, stop = self._grabbed
+            moved, pixels = self._age(position) - age, self.plot.width() if self.sideways else self.plot.height()
+            if state.lookback.view or moved * pixels < -_DRAG_PIXELS:
+                state.lookback.show(start + moved * (stop - start), stop + moved * (stop - start))
+        super().mouseMoveEvent(event)
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        lookback = self.state.lookback
+        if self._corner:
+            lookback.measure_box()
+            if lookback.marking_box:
+                lookback.toggle_marking()
+        self._corner = self._grabbed = None
+        super().mouseReleaseEvent(event)
 
     def _turned(self, x: float, y: float) -> tuple[float, float]:
         """From shares of frequency and age to shares across and down the plot, or back."""

@@ -42,7 +42,7 @@ class ZeroSpanPane(Pane):
         self.bursts = time_bursts(self.series, window, update.hop / settings.sample_rate, settings.waterfall_detector)
         self.summary = _describe(self.bursts) if self.bursts else ""
         self._now = update.waterfall.end
-        if self.state.counts_from_start:
+        if self.state.shows_times:
             self.relabel()
         super().present()
 
@@ -78,4 +78,4 @@ class ZeroSpanPane(Pane):
         reach = viewport.seconds / self.plot.width() / 2
         under = series.levels[(series.ends > self._now + age - reach) & (series.starts <= self._now + age + reach)]
         level = [signed(f"{under.max() + viewport.level_offset:.1f} {viewport.unit}")] if len(under) else []
-        return [signed(pg.siFormat(age + self._now * self.state.counts_from_start, precision=5, suffix="s")), *level]
+        return [signed(pg.siFormat(age + self._now * self.state.shows_times, precision=5, suffix="s")), *level]

@@ -1,4 +1,4 @@
-"""Fits cells of data to pixels. Qt's own scaling would drop cells, and with them bursts."""
+"""Fits cells of data to pixels or columns. Ordinary scaling would drop cells, and with them bursts."""
 
 import functools
 import math
@@ -43,6 +43,9 @@ def map_to_pixels(count: int, start: float, stop: float, pixels: int, per_pixel:
         return None
     width = (stop - start) / count
     edges = (np.arange(left, right + 1) - start) / width  # of the pixels, in cells
+    if width == 1 and start % 1 == 0:
+        first, end = int(edges[0]), int(edges[-1])
+        return PixelMap(np.arange(first, end)[None], left, right, slice(first, end))
     if width <= 1:
         # A cell goes to the pixel that holds its centre.
         bounds = np.clip(np.ceil(edges - 0.5), 0, count).astype(np.intp)

@@ -1,0 +1,157 @@
+"""What the history costs: `rewind`, a day's memory and file, questions about that day, and `view` of a large file.
+
+Usage: history.py [rewind] [day] [view]    all three by default. `view` needs 4 GB in the temporary folder
+"""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+
+import numpy as np
+from harness import ROOT, in_turn, noise, paired, ratio, report, timed
+
+# isort: split
+from gnuradio import afterglow
+
+DAY = 86400
+
+# Prints the seconds to the first picture and to the whole overview, and the peak memory in MiB.
+VIEW = """
+import os, sys, time
+started = time.perf_counter()
+from gnuradio.afterglow.cli.main import main
+from gnuradio.afterglow.ui.panes.waterfall import WaterfallPane
+paint, times = WaterfallPane.paint_plot, []
+def watch(self, *arguments):
+    paint(self, *arguments)
+    if (stretch := self.state.lookback.stretch) and self.state.frame.spectra:
+        times.append(time.perf_counter() - started)
+        if stretch.is_complete:
+            memory = open("/proc/self/status").read().split("VmHWM:")[1].split()[0]
+            print(times[0], times[-1], int(memory) / 1024, flush=True)
+            os._exit(0)
+WaterfallPane.paint_plot = watch
+main(["view", *sys.argv[1:]])
+"""
+
+
+def seconds_of(work):
+    rate = timed(work, 1e6)
+    return lambda: 1 / rate()
+
+
+def rewind():
+    samples = noise(2**24)
+    for name, given, overlap in (
+        ("complex64, defaults", samples, "auto"),
+        ("complex64, no overlap", samples, 0),
+        ("int16, no overlap", (2**15 * samples.view(np.float32)).astype(np.int16).reshape(-1, 2), 0),
+    ):
+        feeds = {}
+        for seconds in (0, 10):
+            analyzer = afterglow.Analyzer(20e6, overlap=overlap, rewind=seconds)
+            feeds[seconds] = timed(lambda a=analyzer, given=given: (a.feed(given), a.frame()), len(given))
+        in_turn(feeds, 13)  # which fills the ring
+        figures = in_turn(feeds, 15)
+        report(f"Analyzer.feed at 20 MS/s, {name}: MS/s", {f"rewind={n}": values for n, values in figures.items()})
+        ratio("rewind=10 over none, median of rounds", paired(figures[10], figures[0]))
+
+
+def run_for(analyzer, days, rows_per_second):
+    """A row is one spectrum here, so that a day has its true number of rows and takes minutes."""
+    analyzer.set_sample_rate(1024 * rows_per_second)
+    piece = noise(2**22)
+    for _ in range(round(days * DAY * rows_per_second * 1024 / len(piece))):
+        analyzer.feed(piece)
+
+
+def five_frames():
+    """Painting them at 1280 x 800, with the rows that come in a sixtieth of a second."""
+    from gnuradio.afterglow.core.samples import SampleBlock
+    from gnuradio.afterglow.runtime.session import Session
+    from gnuradio.afterglow.runtime.stages import SessionSettings
+    from gnuradio.afterglow.ui.application import offscreen_application
+    from gnuradio.afterglow.ui.config import DisplayConfig
+    from gnuradio.afterglow.ui.link import DisplayLink
+    from gnuradio.afterglow.ui.widget import AnalyzerWidget
+
+    application, session = offscreen_application(), Session(SessionSettings(sample_rate=2.4e6)).open()
+    widget, block = AnalyzerWidget(link := DisplayLink(session, DisplayConfig())), SampleBlock(noise(40_000))
+    widget.resize(1280, 800)
+    widget.show()
+
+    def one():
+        session.feed(block)
+        link.frames.put(session.update())
+        return seconds_of(lambda: (widget.refresh(), application.processEvents()))()
+
+    return lambda: sum(one() for _ in range(5))
+
+
+def day():
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "day.afterglow")
+        afterglow.Analyzer(1e6).close()  # so that imports are not counted
+        for days in (10, 1):
+            tracemalloc.start()
+            with afterglow.Analyzer(204_800, overlap=0, history_file=path if days == 1 else None) as analyzer:
+                run_for(analyzer, days - 1, 1)  # rows of that age merge to far over a second anyway
+                run_for(analyzer, 1, 200)
+            print(f"\nAfter {days} days the analyser holds {tracemalloc.get_traced_memory()[0] / 2**20:.0f} MiB")
+            tracemalloc.stop()
+        print(f"The day's history file has {path.stat().st_size / 1e6:.0f} MB")
+
+        with afterglow.open_history(path) as history:
+            paint, stop = five_frames(), history.stop
+            spans = {"the day": DAY, "17 hours": 63_000, "66 minutes": 3990, "80 seconds": 80, "5 seconds": 5}
+            for detector in ("peak", "average"):
+                questions = {"painting five frames": paint}
+                for where, source in (("memory", analyzer), ("file", history)):
+                    for name, span in spans.items():
+                        question = stop - span, stop, 1000
+                        ask = lambda s=source, q=question, d=detector: s.spectrogram(*q, detector=d)  # noqa: E731
+                        questions[f"{name}, {where}"] = seconds_of(ask)
+                figures = in_turn(questions, 9)
+                report(f"1000 rows of {detector}, ms", {name: 1000 * np.array(each) for name, each in figures.items()})
+                frames = figures.pop("painting five frames")
+                for where in ("memory", "file"):
+                    slowest = max(paired(each, frames) for name, each in figures.items() if name.endswith(where))
+                    ratio(f"slowest from {where} over five frames", slowest)
+
+
+def view():
+    from gnuradio.afterglow.cli.main import main
+
+    def opened(path):
+        variables = {"PYTHONPATH": str(ROOT / "python"), "QT_QPA_PLATFORM": "offscreen"}
+        done = subprocess.run([sys.executable, "-c", VIEW, path], env=os.environ | variables, capture_output=True)
+        return list(map(float, done.stdout.split()))
+
+    def measure(path):
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            assert main(["measure", str(path)]) == 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        piece, paths = noise(500_000), {}
+        for name, pieces in (("4 MB", 1), ("400 MB", 100), ("4 GB", 1000)):
+            paths[name] = Path(folder, f"x{pieces}_100M_2400k.cf32")
+            with paths[name].open("wb") as file:
+                for _ in range(pieces):
+                    file.write(piece)
+        contenders = {name: lambda path=path: opened(path) for name, path in paths.items()}
+        figures = in_turn(contenders | {"measure": seconds_of(lambda: measure(paths["4 GB"]))}, 5)
+    measured = figures.pop("measure")
+    for index, title in enumerate(("Seconds to the first picture", "Seconds to the whole overview", "Peak MiB")):
+        report(title, {name: [run[index] for run in runs] for name, runs in figures.items()})
+    first, whole, _ = np.transpose(figures["4 GB"])
+    ratio("the overview's speed after its first picture, over measure's", paired(measured, whole - first))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("rewind", "day", "view"):
+        globals()[part]()

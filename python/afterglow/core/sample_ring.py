@@ -1,0 +1,194 @@
+"""The newest samples, in their own type, for `rewind` and for the trigger's captures."""
+
+import threading
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .batcher import Grid
+from .parallel_copy import ParallelCopy
+from .samples import NO_SAMPLES, widened
+
+# Beyond what is asked for. It is more than a batcher holds back plus a hop, and gives readers a head start.
+_SPARE_SAMPLES = 2**18
+_CLOCK_ERROR = 1e-5  # seconds; a float64 of Unix time is good to a microsecond
+
+
+class Extent(NamedTuple):
+    """Samples with no gap, retune or step of the clock among them. They are known by their position in the stream."""
+
+    start: int
+    end: int
+    grid: Grid  # which gives their time and their tuning
+    utc_origin: float | None  # Unix time at signal time 0
+    follows: bool = False  # whether only the clock parts it from the extent before
+
+    @property
+    def times(self) -> tuple[float, float]:
+        return self.grid.time_of(self.start), self.grid.time_of(self.end)
+
+    def position_at(self, time: float) -> int:
+        rate = self.grid.settings.sample_rate
+        return round(self.grid.sample - self.grid.time * rate) + round(time * rate)
+
+    def utc_at(self, position: int) -> float | None:
+        return None if self.utc_origin is None else self.utc_origin + self.grid.time_of(position)
+
+
+class SamplesGone(ValueError):
+    pass
+
+
+class KeptSamples(Protocol):
+    """Past samples, for any thread."""
+
+    @property
+    def extents(self) -> list[Extent]: ...
+
+    def read(self, start: int, end: int) -> Iterator[np.ndarray]:
+        """Pieces of one of SAMPLE_TYPES, each valid until the next is asked for. May raise SamplesGone."""
+
+
+@dataclass
+class _Store:
+    samples: np.ndarray  # a sample lies at its position modulo their length
+    intact_from: int = 0  # raised before anything is overwritten, so a reader can check afterwards and needs no lock
+
+    def parts(self, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
+        before_wrap = self.samples[start % max(1, len(self.samples)) :][: max(0, end - start)]
+        return before_wrap, self.samples[: max(0, end - start) - len(before_wrap)]
+
+    def write(self, start: int, samples: np.ndarray) -> None:
+        self.intact_from = max(self.intact_from, start + len(samples) - len(self.samples))
+        samples = samples if samples.dtype == self.samples.dtype else widened(samples)
+        first, second = self.parts(start, start + len(samples))
+        for target, source in ((first, samples[: len(first)]), (second, samples[len(first) :])):
+            if len(source):
+                ParallelCopy(target.ravel().view(np.uint8), source.ravel().view(np.uint8)).wait()
+
+
+class RingSamples(NamedTuple):
+    """What a ring held at one moment. The stream goes on to overwrite it, oldest first."""
+
+    extents: list[Extent]
+    store: _Store
+
+    def read(self, start: int, end: int) -> Iterator[np.ndarray]:
+        for first in range(start, end, _SPARE_SAMPLES):
+            piece = np.concatenate(self.store.parts(first, min(end, first + _SPARE_SAMPLES)))
+            if first < self.store.intact_from:
+                raise SamplesGone("newer samples took their place while they were read; a longer rewind keeps more")
+            yield piece
+
+    def copy(self) -> "RingSamples":
+        """One that lasts, less what the stream overwrites meanwhile."""
+        store = _Store(np.empty_like(self.store.samples))
+        for extent in self.extents:
+            for into, part in zip(store.parts(*extent[:2]), self.store.parts(*extent[:2]), strict=True):
+                into[:] = part
+        return RingSamples(_clipped(self.extents, self.store.intact_from, 2**63), store)
+
+
+def _clipped(extents: "list[Extent] | deque[Extent]", start: int, end: int) -> list[Extent]:
+    near = (each for each in extents if max(start, each.start) < min(end, each.end))
+    return [each._replace(start=max(start, each.start), end=min(end, each.end)) for each in near]
+
+
+class SampleRing:
+    """For the engine's thread, except `kept`. Of each block it copies only what will still be needed."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()  # never held while samples are copied
+        self._rewind = self._capture = 0
+        self.reset()
+
+    def reset(self) -> None:
+        with self._lock:
+            self._store, self._current = _Store(NO_SAMPLES), NO_SAMPLES
+            self._extents: deque[Extent] = deque()
+            self._end = 0  # of the stored samples, and the start of the current ones
+        self.needed_from: int | None = None  # the oldest position that a capture may ask for
+        self.after_gap = False  # whether the next samples begin an extent, whatever their position
+
+    def reserve(self, rewind: int | None = None, capture: int | None = None) -> None:
+        """In samples. The two uses share their memory."""
+        self._rewind = self._rewind if rewind is None else rewind
+        self._capture = self._capture if capture is None else capture
+        if not self._capacity:
+            self.reset()
+
+    def append(self, samples: np.ndarray, start: int, grid: Grid, utc_origin: float) -> None:
+        """The array is read in place until `retain`."""
+        if not self._capacity:
+            return
+        stored = self._store.samples
+        like = samples if samples.dtype == stored.dtype or not self._extents else NO_SAMPLES  # floats hold any type
+        if (len(stored), stored.dtype) != (self._capacity, like.dtype):
+            self._move_to(_Store(np.empty((self._capacity, *like.shape[1:]), like.dtype)))
+        last = self._extents[-1] if self._extents else None
+        extent = Extent(start, start + len(samples), grid, utc_origin)
+        with self._lock:
+            if last and last.end == start and _tuning(last.grid) == _tuning(grid) and not self.after_gap:
+                if abs(utc_origin - (last.utc_origin or 0)) < _CLOCK_ERROR:
+                    extent = self._extents.pop()._replace(end=extent.end, grid=grid)
+                else:
+                    extent = extent._replace(follows=True)
+            self._extents.append(extent)
+            self._current, self._end, self.after_gap = samples, start, False
+
+    def retain(self) -> None:
+        """Lets go of the last array."""
+        if not len(current := self._current):
+            return
+        end = self._end + len(current)
+        needed = end if self.needed_from is None or not self._capture else self.needed_from
+        first = max(min(needed, end - self._rewind), end - len(self._store.samples))
+        self._store.write(max(first, self._end), current[max(0, first - self._end) :])
+        with self._lock:
+            self._current, self._end = NO_SAMPLES, end
+            while self._extents and self._extents[0].end <= first:
+                self._extents.popleft()
+            if self._extents and self._extents[0].start < first:
+                self._extents[0] = self._extents[0]._replace(start=first)
+
+    def extents(self, start: int, end: int) -> list[Extent]:
+        """As much as there is between those positions."""
+        return _clipped(self._extents, start, end)
+
+    def samples(self, start: int, end: int) -> np.ndarray:
+        """A complex64 copy of part of an extent."""
+        current = self._current[max(0, start - self._end) : max(0, end - self._end)]
+        return np.concatenate([*map(widened, (*self._store.parts(start, min(end, self._end)), current))])
+
+    def kept(self) -> RingSamples:
+        """Those of the last `rewind` seconds."""
+        with self._lock:
+            return RingSamples(self.extents(self._end - self._rewind, self._end), self._store)
+
+    @property
+    def _capacity(self) -> int:
+        return max(self._rewind, self._capture) + _SPARE_SAMPLES if self._rewind or self._capture else 0
+
+    def _move_to(self, store: _Store) -> None:
+        extents = self.extents(self._end - len(store.samples), self._end)
+        for extent in extents:
+            first, second = self._store.parts(extent.start, extent.end)
+            store.write(extent.start, first)
+            store.write(extent.start + len(first), second)
+        with self._lock:
+            self._store, self._extents = store, deque(extents)
+
+
+def _tuning(grid: Grid) -> tuple[float, float]:
+    return grid.settings.center_frequency, grid.settings.sample_rate
+
+
+def unbroken(extents: list[Extent]) -> list[Extent]:
+    """Joins those that only the clock parts."""
+    runs: list[Extent] = []
+    for extent in extents:
+        runs.append(runs.pop()._replace(end=extent.end, grid=extent.grid) if runs and extent.follows else extent)
+    return runs

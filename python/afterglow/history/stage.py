@@ -1,0 +1,106 @@
+"""Follows one stream for its history: keeps its rows, its newest samples and its clock."""
+
+import time
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ..core.batcher import Grid
+from ..core.quantities import MIN_DATE
+from ..core.sample_ring import SampleRing
+from ..core.samples import SampleBlock
+from ..core.settings import Settings
+from ..core.update import Update
+from .memory import RECENT_ROWS, History
+from .rows import Block
+from .settings import HistoryFile, HistorySettings, rewind_of
+from .writer import HistoryWriter
+
+_MAX_LAG = 1.0  # seconds; a flowgraph's buffers delay samples by less
+
+
+class HistoryReport(NamedTuple):
+    """The stage's part of an update."""
+
+    problem: str = ""  # why the history file is no longer written
+
+
+def history_report(update: Update) -> HistoryReport:
+    return update.reports.get("history_file") or HistoryReport()
+
+
+def _file_of(settings: Settings) -> HistoryFile | None:
+    return settings.history_file if isinstance(settings, HistorySettings) else None
+
+
+class HistoryStage:
+    """The methods are described at `runtime.stages.Stage`. It fills the ring, after others have said what they need."""
+
+    _grid: Grid
+
+    def __init__(self, ring: SampleRing, recent_rows: float = RECENT_ROWS) -> None:
+        self.output, self.ring, self._recent_rows = HistoryWriter(), ring, recent_rows
+        self.needs_rows = False
+        self.reset()
+
+    def open(self, settings: Settings) -> None:
+        self.output.open(_file_of(settings))
+
+    def resume(self, settings: Settings) -> None:
+        try:
+            self.open(settings)
+        except ValueError as error:
+            self.output.fail(str(error))
+
+    def close(self) -> None:
+        self.output.open(None)
+
+    def reset(self) -> None:
+        self.history = History(self._recent_rows)
+        self.ring.reset()
+        self.output.begin_run()
+        self._seen = 0
+        self._clock_origin: float | None = None  # Unix time at signal time 0, by this computer's clock
+        self._utc_origin = 0.0  # the same by the source's, if it has one
+
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
+        self._grid, self.needs_rows = grid, _file_of(grid.settings) is not None
+        self.ring.reserve(rewind=round(rewind_of(grid.settings) * grid.settings.sample_rate))
+
+    def before_block(self, block: SampleBlock) -> None:
+        first, utc = block.position or 0, block.utc
+        self._seen, now = first + len(block.samples), self._grid.time_of(first)
+        if self._clock_origin is None:
+            self._clock_origin = self._utc_origin = time.time() - now
+        if utc is not None and utc >= MIN_DATE:
+            origin = self._utc_origin = utc - now
+        else:  # samples keep their spacing, but the history's clock follows a stream that falls behind
+            origin, current = self._clock_origin, max(self._clock_origin, time.time() - now)
+            self._utc_origin = current if abs(current - self._utc_origin) > _MAX_LAG else self._utc_origin
+        self.history.set_clock(now, self._utc_origin)
+        self.ring.append(block.samples, first, self._grid, origin)
+
+    def after_block(self) -> None:
+        self.ring.retain()
+
+    def add_rows(self, block: Block) -> None:
+        self.history.add(block)
+        if self.needs_rows:
+            self.output.add_rows(block, self._grid.settings.level_offset, self._utc_origin)
+
+    def add_events(self, events: Iterable[Any]) -> None:
+        if self.needs_rows:
+            self.output.add_events([(event.time, event.frequency, event.level) for event in events])
+
+    def skip_to(self, position: int) -> None:
+        if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
+            self._clock_origin = None
+        self._seen, self.ring.after_gap = position, True
+
+    def settle_until(self, time: float) -> None:
+        pass
+
+    def finish(self) -> None:
+        pass
+
+    def report(self) -> HistoryReport:
+        return HistoryReport(self.output.problem)

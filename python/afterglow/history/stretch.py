@@ -1,0 +1,102 @@
+"""A stretch of the past as an update, which the display shows and measures like any other."""
+
+import functools
+import itertools
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from ..core.settings import DENSITY_LEVELS, LIMITS, Settings, column_count, plain
+from ..core.update import TRACES, Annotation, Density, Traces, Update
+from ..core.waterfall import Rows, Waterfall, new_epoch
+from ..core.windows import noise_bins
+from .rows import Band, Block, coarsened, extent_of, joined, levels_of, sliced, within
+from .spectrogram import SLICES, Spectrogram
+
+
+class Stretch(NamedTuple):
+    update: Update  # its live trace is the mean, and its peak trace the max hold
+    is_exact: bool  # whether it comes from samples; rows give no density, no min hold, and columns in place of bins
+    covered: float  # seconds, from the start of its first row to the end of its last
+    is_complete: bool = True  # if not, rows are still to come
+
+
+class Past(Protocol):
+    """The side of `runtime.archive.Archive` that a display uses."""
+
+    advice: str
+
+    @property
+    def annotations(self) -> tuple[Annotation, ...]: ...
+
+    def extent(self) -> tuple[float, float]: ...
+
+    def analysed_to(self) -> float: ...
+
+    def utc_origin(self, time: float) -> float | None: ...
+
+    def hold_samples(self, wanted: bool) -> None: ...
+
+    def saver(self, start: float, stop: float) -> Callable[[Path], Path]: ...
+
+    def spectrogram(self, settings: Settings, start: float, stop: float, rows: int, *, afresh: bool) -> Spectrogram: ...
+
+    def stretches(
+        self, start: float, stop: float, settings: Settings, is_cancelled: Callable[[], bool]
+    ) -> Iterator[Stretch]: ...
+
+
+def stretch_of(
+    blocks: list[Block], start: float, stop: float, settings: Settings, utc_origin: float | None, exact: Update | None
+) -> Stretch:
+    """Its band is the one that was analysed for longest. Traces and density come from `exact` if that is given."""
+    blocks, span = within(blocks, start, stop), min(max(LIMITS["waterfall_span"][0], stop - start), 1e12)
+    weights: Counter[Band] = Counter()
+    for block in blocks:
+        weights[block.band] += block.weights.sum()
+    band = max(weights, key=lambda band: weights[band], default=Band.of(settings, settings.fft_size))
+    tuning = dict(center_frequency=band.center, sample_rate=band.span, fft_size=band.fft_size, window=band.window)
+    settings = plain(settings, waterfall_span=span, **tuning)
+
+    merged = coarsened(blocks, span / SLICES)
+    groups = sorted((rows for block in merged for rows in _groups(block, settings, span)), key=lambda rows: rows.end)
+    waterfall = Waterfall(tuple(groups), sum(len(rows.times) for rows in groups), start, new_epoch(), stop)
+    if exact and exact.traces and exact.density:
+        traces, density = exact.traces._replace(epoch=new_epoch()), exact.density
+    else:
+        own = [block for block in merged if block.band == band] or [block for block in blocks if block.band == band]
+        traces, density = _traces(joined(own), start, stop, settings), Density(*_no_counts(band.fft_size), settings)
+    update = Update(settings, hop=band.hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
+    first, last = extent_of(blocks) if blocks else (start, start)
+    return Stretch(replace(update, waterfall=waterfall), exact is not None, last - first)
+
+
+def _groups(block: Block, settings: Settings, span: float) -> Iterator[Rows]:
+    """Parted wherever a gap is long enough to see."""
+    band, codes = block.band, block.mean if settings.waterfall_detector == "average" else block.peak
+    gaps = np.flatnonzero(block.starts[1:] - block.stops[:-1] > span / SLICES / 2) + 1
+    about, levels = (band.center, band.span, band.fft_size, noise_bins(band.window, band.fft_size)), levels_of(codes)
+    for first, end in itertools.pairwise([0, *gaps.tolist(), len(codes)]):
+        starts, stops = block.starts[first:end], block.stops[first:end]
+        yield Rows(levels[first:end], starts, float((stops - starts).max()), float(stops[-1]), *about)
+
+
+def _traces(blocks: list[Block], start: float, stop: float, settings: Settings) -> Traces:
+    levels, spectra = np.full((len(TRACES), settings.fft_size), np.nan, np.float32), 0
+    for block in blocks:  # of which there is one at most
+        _, whole = sliced(block, np.array([start]), np.array([stop]))
+        spectra = max(1, round(whole.weights[0] * block.band.span / block.band.hop))
+        for names, codes in ((("average", "live"), whole.mean), (("peak", "max_hold"), whole.peak)):
+            bins = np.repeat(levels_of(codes[0], settings.level_offset), settings.fft_size // codes.shape[1])
+            levels[[TRACES.index(name) for name in names]] = bins
+    return Traces(levels, spectra, 0, 0, 0, new_epoch())
+
+
+@functools.cache
+def _no_counts(fft_size: int) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
+    columns = column_count(fft_size)
+    return np.zeros((DENSITY_LEVELS + 1, columns), np.float32), np.zeros((DENSITY_LEVELS, columns), np.uint8), (-14, 18)

@@ -1,0 +1,71 @@
+"""Analyses kept samples afresh, on the caller's thread and with a pipeline of its own."""
+
+import itertools
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from .. import opencl
+from ..core.commands import Request
+from ..core.sample_ring import Extent, KeptSamples, SampleRing, unbroken
+from ..core.samples import SampleBlock
+from ..core.settings import Settings, nominal_hop, plain, span_for_rows
+from ..core.update import Parts, Update
+from ..history.rows import Block
+from ..history.stage import HistoryStage
+from .engine import Engine
+
+
+class Cancelled(Exception):
+    pass
+
+
+class Reanalysis(NamedTuple):
+    blocks: list[Block]
+    update: Update | None  # with the traces and the density of all of it, if it lies in one tuning
+
+
+def tuned(settings: Settings, extent: Extent) -> Settings:
+    tuning = extent.grid.settings
+    return plain(settings, sample_rate=tuning.sample_rate, center_frequency=tuning.center_frequency)
+
+
+def extents_for(kept: KeptSamples, start: float, stop: float, settings: Settings) -> list[Extent]:
+    """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
+    found = []
+    for run in unbroken(kept.extents):
+        if run.times[0] < stop and run.times[1] > start:
+            hop, origin = nominal_hop(tuned(settings, run)), run.grid.sample
+            first = max(-((origin - run.start) // hop), (run.position_at(start) - origin) // hop) * hop + origin
+            end = min(run.end, run.position_at(stop) + settings.fft_size - 1)
+            found += [run._replace(start=first, end=end)] * (end - first >= settings.fft_size)
+    return found
+
+
+def reanalyse(
+    kept: KeptSamples,
+    extents: list[Extent],
+    settings: Settings,
+    row_seconds: float,
+    is_cancelled: Callable[[], bool] = lambda: False,
+) -> Reanalysis:
+    """With nothing fading, in rows of at most `row_seconds` or of one spectrum. May raise Cancelled or SamplesGone."""
+    pipeline, blocks = opencl.open_pipeline(settings.device, settings.fft_size), []
+    settings = plain(settings, persistence=math.inf, average_time=math.inf)
+    for rate, group in itertools.groupby(extents, lambda extent: extent.grid.settings.sample_rate):
+        runs, stage = list(group), HistoryStage(SampleRing(), recent_rows=math.inf)
+        settings = replace(settings, waterfall_span=span_for_rows(tuned(settings, runs[0]), row_seconds))
+        engine, position = Engine(Request(tuned(settings, runs[0])), pipeline, {"history_file": stage}), runs[0].start
+        engine.process(SampleBlock(position=position))
+        for run in runs:
+            engine.process(SampleBlock(gap=run.start - position, discontinuous=True))
+            engine.apply(Request(tuned(settings, run)))
+            for piece in kept.read(run.start, position := run.end):
+                if is_cancelled():
+                    raise Cancelled
+                engine.process(SampleBlock(piece))
+        update, shift = engine.update(Parts.ALL), runs[0].times[0] - runs[0].start / rate
+        found = stage.history.blocks(-math.inf, math.inf)
+        blocks += [block._replace(starts=block.starts + shift, stops=block.stops + shift) for block in found]
+    return Reanalysis(blocks, update if len({tuned(settings, extent) for extent in extents}) == 1 else None)

@@ -1,0 +1,133 @@
+"""A recording as a past to look at: an overview that is analysed in the background, and any of its samples."""
+
+import itertools
+import math
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+
+from ..core.batcher import Grid
+from ..core.sample_ring import Extent, KeptSamples
+from ..core.samples import SampleBlock
+from ..core.settings import Settings, nominal_hop, plain, span_for_rows
+from ..core.update import Annotation, Update
+from ..history.rows import Block
+from ..history.stretch import Stretch
+from ..runtime.archive import Archive, KeptRows
+from ..runtime.session import Session
+from ..runtime.stages import SessionSettings
+from .recording import Recording
+
+_OVERVIEW_ROWS = 4000
+_UPDATE_SECONDS = 0.2
+
+
+class RecordingSamples:
+    """The samples from `start` up to `stop` of the file, by their position in the stream."""
+
+    def __init__(self, recording: Recording, start: int, stop: int, settings: Settings) -> None:
+        self._recording, self._bounds, self._settings = recording, (start, stop), settings
+
+    @cached_property
+    def extents(self) -> list[Extent]:
+        recording, (start, stop), rate = self._recording, self._bounds, self._recording.sample_rate
+        cuts = sorted({start, stop, *(tuning.sample for tuning in recording.tunings if start < tuning.sample < stop)})
+        tuned = cache(lambda center: plain(self._settings, center_frequency=center))
+        extents: list[Extent] = []
+        for first, end in itertools.pairwise(cuts):
+            position, settings = recording.timeline.position_of(first), tuned(recording.tuning_of(first).center or 0.0)
+            follows = bool(extents) and extents[-1].grid.settings is settings and first not in recording.timeline.gaps
+            grid = extents[-1].grid if follows else Grid(position, position / rate, nominal_hop(settings), settings)
+            origin = None if (utc := recording.utc_at(first)) is None else utc - position / rate
+            extents.append(Extent(position, position + end - first, grid, origin, follows))
+        return extents
+
+    def read(self, start: int, end: int) -> Iterator[np.ndarray]:
+        first = self._recording.timeline.sample_at(start)
+        return (block.samples for block in self._recording.blocks(first, first + end - start) if len(block.samples))
+
+
+class RecordingArchive(Archive):
+    def __init__(self, recording: Recording, start: int, stop: int, settings: Settings) -> None:
+        """Of the samples from `start` up to `stop`. Call `open` to begin the overview."""
+        self._recording, self._bounds = recording, (start, stop)
+        self._samples, rate = RecordingSamples(recording, start, stop, settings), recording.sample_rate
+        first, last = recording.timeline.position_of(start) / rate, recording.timeline.end_of(stop) / rate
+        self._extent = first, last
+        self._settings = _unfading(settings)
+        span = span_for_rows(settings, (last - first) / _OVERVIEW_ROWS)
+        found: dict[str, Any] = {"waterfall_span": span, "center_frequency": recording.tuning_of(start).center or 0.0}
+        self._session = Session(SessionSettings(**vars(self._settings) | found))
+        self._update: Update | None = None  # of the overview so far, if it lies in one tuning
+        self._is_done, self._closed = False, threading.Event()
+        self._thread = threading.Thread(target=self._analyse, name="afterglow overview", daemon=True)
+        self.failure = ""
+
+    def open(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closed.set()
+        self._thread.join()
+
+    @cached_property
+    def annotations(self) -> tuple[Annotation, ...]:  # type: ignore[override]
+        return tuple(self._recording.annotations())
+
+    def rows(self) -> KeptRows:
+        return self._session.archive.rows()
+
+    def samples(self) -> KeptSamples:
+        return self._samples
+
+    def extent(self) -> tuple[float, float]:
+        return self._extent
+
+    def analysed_to(self) -> float:
+        return self._extent[1] if self._is_done else self.rows().stop
+
+    def utc_origin(self, time: float) -> float | None:
+        recording = self._recording
+        sample = recording.timeline.sample_at(max(0, round(time * recording.sample_rate) - 1))
+        utc = recording.utc_at(sample)
+        return None if utc is None else utc - recording.timeline.position_of(sample) / recording.sample_rate
+
+    def is_worth_reanalysis(self, blocks: list[Block], start: float, stop: float, settings: Settings) -> bool:
+        """Any part gains its density by it. The whole has the overview's, unless settings have changed."""
+        return (start, stop) != self._extent or (self._is_done and _unfading(settings) != self._settings)
+
+    def stretch(
+        self, blocks: list[Block], start: float, stop: float, settings: Settings, exact: Update | None = None
+    ) -> Stretch:
+        overview = self._update if (start, stop) == self._extent else None
+        is_alike = overview and overview.settings.level_offset == settings.level_offset
+        return super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
+
+    def _analyse(self) -> None:
+        session, due = self._session, 0.0
+        is_one_tuning = len({extent.grid.settings for extent in self._samples.extents}) == 1
+        try:
+            session.open()
+            for block in itertools.chain(self._recording.blocks(*self._bounds), [None]):
+                if self._closed.is_set():
+                    return
+                session.feed(block or SampleBlock())
+                if block is None or time.monotonic() > due:
+                    update, due = session.update(), time.monotonic() + _UPDATE_SECONDS
+                    self._update = update if is_one_tuning else None
+        except (ValueError, RuntimeError) as error:  # the file has changed or gone, or the device has failed
+            self.failure = str(error)
+        finally:
+            session.stop()
+            self._is_done = True
+
+
+def _unfading(settings: Settings) -> Settings:
+    """With those fixed that make no difference to a stretch."""
+    fixed = plain(settings, persistence=math.inf, average_time=math.inf, center_frequency=0)
+    return replace(fixed, waterfall_span=1, waterfall_detector="peak", frame_rate=1)

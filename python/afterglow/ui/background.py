@@ -1,0 +1,61 @@
+"""Work that the window must not wait for."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import Generic, TypeVar
+
+T = TypeVar("T")
+Job = Callable[[Callable[[], bool]], Iterable[T]]  # it is given a test for whether it is still wanted
+
+
+class Background(Generic[T]):
+    """Runs the newest job on a thread, and keeps its newest result for the GUI's thread to collect."""
+
+    def __init__(self) -> None:
+        self.is_busy = False
+        self._lock = threading.Lock()
+        self._job: Job[T] | None = None
+        self._result: T | Exception | None = None
+        self._generation = 0
+
+    def submit(self, job: Job[T]) -> None:
+        """The job under way may still give a result, so that a picture follows a wheel that keeps turning."""
+        with self._lock:
+            self._job, was_busy, self.is_busy = job, self.is_busy, True
+        if not was_busy:  # not a daemon, since a program must not end while a thread is inside the driver
+            threading.Thread(target=self._serve, name="afterglow past", daemon=False).start()
+
+    def cancel(self) -> None:
+        with self._lock:
+            self._job, self._result, self._generation = None, None, self._generation + 1
+
+    def collect(self) -> T | None:
+        """Raises what the job raised."""
+        with self._lock:
+            result, self._result = self._result, None
+        if isinstance(result, Exception):
+            raise result
+        return result
+
+    def _serve(self) -> None:
+        while True:
+            with self._lock:
+                job, self._job, generation = self._job, None, self._generation
+                if not job:
+                    self.is_busy = False
+                    return
+            self._run(job, generation)
+
+    def _run(self, job: Job[T], generation: int) -> None:
+        def is_cancelled() -> bool:
+            return bool(self._job) or generation != self._generation or not threading.main_thread().is_alive()
+
+        def keep(result: T | Exception) -> None:
+            with self._lock:
+                self._result = result if generation == self._generation else self._result
+
+        try:
+            for result in job(is_cancelled):
+                keep(result)
+        except Exception as error:
+            keep(error)

@@ -1,0 +1,94 @@
+"""The whole run in one slim strip, with its events and the stretch that is in view."""
+
+import numpy as np
+
+from ...core.pixels import map_to_pixels
+from ...triggers.event import trigger_report
+from .. import qt, theme
+from ..panes.pane import Pane
+from ..state import DisplayState
+from ..ticks import clock_text
+
+_HEIGHT, _MARGIN, _GRAB = 30, 4, 4  # pixels
+_TIP = "The whole run. Click or drag to move, and turn the wheel to zoom"
+
+
+class Overview(qt.QWidget):
+    """Time runs across and frequency up. It lines up with the waterfall's plot."""
+
+    def __init__(self, state: DisplayState, above: Pane) -> None:
+        super().__init__()
+        self._state, self._above = state, above
+        self._extent = 0.0, 1.0  # seconds
+        self.setFixedHeight(_HEIGHT)
+        self.setToolTip(_TIP)
+
+    def present(self) -> None:
+        lookback = self._state.lookback
+        self.setVisible(bool(lookback.view))
+        if lookback.view and (picture := lookback.overview):
+            start, step = float(picture.times[0]), float(picture.times[1] - picture.times[0])
+            self._extent = start, start + step * len(picture.times)
+        self.update()
+
+    @property
+    def strip(self) -> qt.QRect:
+        plot = self._above.plot
+        right = self._above.width() - plot.right() - 1
+        return qt.QRect(plot.left(), _MARGIN + 2, max(1, self.width() - plot.left() - right), _HEIGHT - 2 * _MARGIN)
+
+    def x_of(self, time: np.ndarray | float) -> np.ndarray:
+        (start, stop), strip = self._extent, self.strip
+        return strip.left() + np.clip((np.asarray(time) - start) / (stop - start), 0, 1) * (strip.width() - 1)
+
+    def paintEvent(self, event: qt.QPaintEvent) -> None:
+        lookback, strip = self._state.lookback, self.strip
+        if not (lookback.view and lookback.overview):
+            return
+        with qt.QPainter(self) as painter:
+            painter.fillRect(strip.adjusted(-1, -1, 1, 1), theme.BORDER)
+            pixels = self._pixels(lookback.overview.levels, lookback.overview.seen, strip.size())
+            painter.drawImage(strip, qt.pg.functions.ndarray_to_qimage(pixels, qt.QImage.Format.Format_RGB32))
+            for x in np.unique(self.x_of(self._event_times()).astype(int)).tolist():
+                painter.fillRect(x, 0, 1, _MARGIN + 3, theme.TRIGGER)
+            left, right = (round(float(self.x_of(time))) for time in lookback.view)
+            painter.setPen(qt.QPen(theme.TITLE, 0))
+            painter.drawRect(qt.QRect(left - 1, strip.top() - 1, right - left + 2, strip.height() + 1))
+
+            painter.setPen(theme.FAINT_TEXT)
+            flags, room = qt.Qt.AlignmentFlag, strip.left() - 6
+            start, stop = self._extent
+            digits = int(np.clip(1 - np.floor(np.log10(stop - start)), 0, 3))
+            for time, x, side in ((start, 0, flags.AlignRight), (stop, strip.right() + 6, flags.AlignLeft)):
+                place = qt.QRect(x, strip.top(), room, strip.height())
+                text = clock_text(time, digits) if stop >= 1 else qt.pg.siFormat(time, suffix="s")
+                painter.drawText(place, int(side) | int(flags.AlignVCenter), text)
+
+    def _pixels(self, levels: np.ndarray, seen: np.ndarray, size: qt.QSize) -> np.ndarray:
+        viewport = self._state.viewport()
+        shades = np.clip((levels - viewport.bottom) * (255 / (viewport.top - viewport.bottom)), 1, 255).astype(np.uint8)
+        shades *= seen
+        for axis, count in ((1, size.height()), (0, size.width())):
+            if cells := map_to_pixels(shades.shape[axis], 0, count, count, True):
+                shades = cells.apply(shades, axis)
+        colours = np.append(theme.BACKGROUND.rgb(), theme.waterfall_colours(viewport.colours, viewport.contrast)[1:])
+        return np.ascontiguousarray(colours.astype(np.uint32)[shades.T[::-1]])
+
+    def _event_times(self) -> np.ndarray:
+        return np.array([event.time for event in trigger_report(self._state.lookback.live).recent], float)
+
+    def mousePressEvent(self, event: qt.QMouseEvent) -> None:
+        times, position = self._event_times(), qt.position_of(event)
+        distances = np.abs(self.x_of(times) - position.x())
+        if len(times) and distances.min() <= _GRAB and position.y() < self.strip.center().y():
+            self._state.lookback.go_to(float(times[distances.argmin()]))
+        else:
+            self.mouseMoveEvent(event)
+
+    def mouseMoveEvent(self, event: qt.QMouseEvent) -> None:
+        (first, last), (start, stop), strip = self._extent, self._state.lookback.times, self.strip
+        middle = first + (qt.position_of(event).x() - strip.left()) / strip.width() * (last - first)
+        self._state.lookback.show(middle - (stop - start) / 2, middle + (stop - start) / 2)
+
+    def wheelEvent(self, event: qt.QWheelEvent) -> None:
+        self._state.lookback.zoom(0.5 ** (event.angleDelta().y() / 120))
