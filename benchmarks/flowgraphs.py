@@ -42,7 +42,7 @@ def throttled(title, arguments):
     sinks = "qt_sink_c", "qt_sink_c --measuring", "qt_sink_c --hidden", "sink_c", "qtgui", "null"
     trials = {f"{other}'s qt_sink_c": trial(f"qt_sink_c --throttle {arguments}", other) for other in OTHER}
     trials |= {sink: trial(f"{sink} --throttle {arguments}") for sink in sinks}
-    cores = compare(title, trials, 7)["cores"]
+    cores = compare(title, trials, 5)["cores"]
     for name in (name for name in trials if name.endswith("qt_sink_c")):
         ratio(f"{name} over qtgui, less the null sink", paired(*(cores[n] - cores["null"] for n in (name, "qtgui"))))
     ratio("hidden over sink_c", paired(cores["qt_sink_c --hidden"], cores["sink_c"]))

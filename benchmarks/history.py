@@ -9,7 +9,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -61,13 +60,27 @@ def rewind():
         report(f"Analyzer.feed at 20 MS/s, {name}: MS/s", {f"rewind={n}": values for n, values in figures.items()})
         ratio("rewind=10 over none, median of rounds", paired(figures[10], figures[0]))
 
+    from flowgraphs import compare, trial
+
+    lines = {"none": "", "rewind=10": "--rewind"}
+    trials = {name: trial(f"sink_c --rate 20e6 --overlap auto {line}") for name, line in lines.items()}
+    rates = compare("sink_c flat out, set to 20 MS/s", trials, 5)["MS/s"]
+    ratio("rewind=10 over none, median of rounds", paired(rates["rewind=10"], rates["none"]))
+
 
 def run_for(analyzer, days, rows_per_second):
     """A row is one spectrum here, so that a day has its true number of rows and takes minutes."""
     analyzer.set_sample_rate(1024 * rows_per_second)
     piece = noise(2**22)
-    for _ in range(round(days * DAY * rows_per_second * 1024 / len(piece))):
+    for _ in range(-int(-days * DAY * rows_per_second * 1024 // len(piece))):
         analyzer.feed(piece)
+
+
+def mebibytes(analyzer):
+    """Of the arrays behind all rows."""
+    arrays = [array for block in analyzer._session.archive.rows().blocks(0, 1e9) for array in block[1:]]
+    owners = (array if array.base is None else array.base for array in arrays)
+    return sum({id(owner): owner.nbytes for owner in owners}.values()) / 2**20
 
 
 def five_frames():
@@ -96,14 +109,13 @@ def five_frames():
 def day():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "day.afterglow")
-        afterglow.Analyzer(1e6).close()  # so that imports are not counted
-        for days in (10, 1):
-            tracemalloc.start()
-            with afterglow.Analyzer(204_800, overlap=0, history_file=path if days == 1 else None) as analyzer:
-                run_for(analyzer, days - 1, 1)  # rows of that age merge to far over a second anyway
-                run_for(analyzer, 1, 200)
-            print(f"\nAfter {days} days the analyser holds {tracemalloc.get_traced_memory()[0] / 2**20:.0f} MiB")
-            tracemalloc.stop()
+        with afterglow.Analyzer(204_800, overlap=0, history_file=path) as analyzer:
+            run_for(analyzer, 1, 200)
+        print(f"\nAfter a day the history holds {mebibytes(analyzer):.0f} MiB")
+        with afterglow.Analyzer(204_800, overlap=0) as longer:
+            for days, rows_per_second in ((9.9, 1), (0.098, 20), (0.002, 200)):  # each merges to far longer ones
+                run_for(longer, days, rows_per_second)
+        print(f"After ten days it holds {mebibytes(longer):.0f} MiB")
         print(f"The day's history file has {path.stat().st_size / 1e6:.0f} MB")
 
         with afterglow.open_history(path) as history:

@@ -35,7 +35,7 @@ def trials(checkout, folder):
     looped = samples[: 2**18].tolist()
 
     def feed(per_call=2**25, count=2**25, reads=False, **settings):
-        analyzer = afterglow.Analyzer(RATE, overlap=0, **settings)
+        analyzer = afterglow.Analyzer(**{"sample_rate": RATE, "overlap": 0} | settings)
 
         def work():
             for piece in samples[:count].reshape(-1, per_call):
@@ -94,6 +94,8 @@ def trials(checkout, folder):
         "Analyzer.feed with an armed mask, MS/s": feed(trigger=mask),
         "The same, 4096 samples a call": feed(4096, 2**23),
         "The same, a frame every 32768 samples": feed(2**15, 2**21, reads=True),
+        "Analyzer.feed at 2.4 MS/s, defaults, MS/s": feed(2**24, 2**24, sample_rate=2.4e6, overlap="auto"),
+        "The same with a row for every spectrum": feed(2**23, 2**23, sample_rate=2e5),
         "measure on cu8, MS/s": timed(measure, len(samples)),
         "sink_c, MS/s": flowgraph(afterglow.sink_c, RATE, overlap=0),
         "qt_sink_c, MS/s": flowgraph(afterglow.qt_sink_c, RATE, overlap=0),

@@ -19,7 +19,7 @@ def make_sinks(options):
     if options.sink == "null":
         return [blocks.null_sink(gr.sizeof_gr_complex)], []
     if options.sink == "sink_c":
-        return [afterglow.sink_c(options.rate, overlap=options.overlap)], []
+        return [afterglow.sink_c(options.rate, overlap=options.overlap, **{"rewind": 10} if options.rewind else {})], []
     if options.sink == "qt_sink_c":
         sink = afterglow.qt_sink_c(options.rate, overlap=options.overlap)
         if options.measuring:
@@ -61,6 +61,7 @@ def main():
     parser.add_argument("--throttle", action="store_true")
     parser.add_argument("--measuring", action="store_true", help="with three markers and a band")
     parser.add_argument("--hidden", action="store_true", help="hide the window once it has been shown")
+    parser.add_argument("--rewind", action="store_true", help="a sink_c keeps 10 s of samples")
     parser.add_argument("--size", type=int, nargs=2, default=(1280, 800))
     parser.add_argument("--seconds", type=float, default=3)
     options = parser.parse_args()

@@ -18,10 +18,12 @@
 #if LANES == 1
 typedef float real;
 typedef uint whole;
+typedef ushort shorts;
 typedef uchar bytes;
 #define as_real as_float
 #define as_whole as_uint
 #define convert_real convert_float
+#define convert_shorts convert_ushort
 #define convert_bytes convert_uchar
 #define any_set(a) ((a) != 0)
 #define larger(a, b) fmax(a, b)
@@ -29,10 +31,12 @@ typedef uchar bytes;
 #else
 typedef JOIN(float, LANES) real;
 typedef JOIN(uint, LANES) whole;
+typedef JOIN(ushort, LANES) shorts;
 typedef JOIN(uchar, LANES) bytes;
 #define as_real JOIN(as_float, LANES)
 #define as_whole JOIN(as_uint, LANES)
 #define convert_real JOIN(convert_float, LANES)
+#define convert_shorts JOIN(convert_ushort, LANES)
 #define convert_bytes JOIN(convert_uchar, LANES)
 #define any_set(a) any((a) != 0)
 // One instruction each, where fmax and fmin spend three on NaN.
@@ -76,6 +80,7 @@ typedef struct {
     uint row_phase;      // spectrum k belongs to the batch's row (k + row_phase) / row_spectra
     uint row_continues;  // whether the first row began in an earlier batch
     uint row_slot;       // the first row's place in the ring
+    uint row_is_mean;    // whether the waterfall shows the mean, or else the peak
     uint first_result;   // where the first spectrum's goes; 0 with no limit test
     uint ceiling;        // the highest code that can violate a limit
     float live_rate;     // halvings of weight per spectrum
@@ -117,6 +122,14 @@ INLINE uint row_of(const Batch *batch, uint spectrum) { return (spectrum + batch
 INLINE uint row_end(const Batch *batch, uint row)
 {
     return min(batch->spectra, (row + 1) * batch->row_spectra - batch->row_phase);
+}
+
+// Within 1e-4, which is 0.0003 dB: the exponent, plus a minimax polynomial of the mantissa.
+INLINE real rough_log2(real power)
+{
+    const real exponent = as_real(as_whole(power) >> 23 | as_uint(ROUNDER)) - (ROUNDER + 127.0f);
+    const real m = as_real((as_whole(power) & 0x007fffffu) | as_uint(1.0f));
+    return exponent + ((((-0.08161582f * m + 0.64514242f) * m - 2.12067524f) * m + 4.07009087f) * m - 2.51285464f);
 }
 
 // Rounds to a row of the density. Negative ones wrap, so both sides of the scale end up at LEVELS.

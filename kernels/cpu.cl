@@ -204,14 +204,6 @@ INLINE bool last_pass(Ahead *next, __global const Complex *restrict work, __glob
     return !any(highest > (whole)MAX_POWER_BITS);
 }
 
-// Within 1e-4, which is 0.0003 dB: the exponent, plus a minimax polynomial of the mantissa.
-INLINE real rough_log2(real power)
-{
-    const real exponent = as_real(as_whole(power) >> 23 | as_uint(ROUNDER)) - (ROUNDER + 127.0f);
-    const real m = as_real((as_whole(power) & 0x007fffffu) | as_uint(1.0f));
-    return exponent + ((((-0.08161582f * m + 0.64514242f) * m - 2.12067524f) * m + 4.07009087f) * m - 2.51285464f);
-}
-
 INLINE whole lane_numbers(void)
 {
     const uint16 lanes = (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);

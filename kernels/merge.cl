@@ -73,32 +73,46 @@ INLINE real join_segments(Operation operation, const Batch *batch, uint row, uin
     return combine(operation, earlier, reduce(operation, segments + (row + first) * SEGMENT + place, count, SEGMENT));
 }
 
-// A row of the ring holds each column's peak, each column's sum, and the number of valid spectra.
-#define RING_ROW (2 * PLANE + LINE_PAD / LANES)
+// A row for the history holds each column's peak and each column's mean as codes, and then the number of valid spectra.
+#define HISTORY_ROW (PLANE + LINE_PAD / LANES)
 
-// A row's peak or its sum. A column takes the strongest of its bins.
-INLINE void merge_row(bool is_sum, const Batch *batch, uint row, uint column, __global const real *segments,
-                      __global const real *open_row, __global real *next_open_row, __global real *ring)
+// In steps of 1/160 dB, from 16 at the floor of -200 dB, as in history/rows.py.
+INLINE shorts history_code(real power)
+{
+    const real code = rough_log2(larger(power, (real)MIN_POWER)) * (160 * 3.01029996f) + (200 * 160 + 16);
+    return convert_shorts(as_whole(larger(code, (real)16.0f) + ROUNDER) - as_uint(ROUNDER));
+}
+
+// A row's peak or its mean. A column takes the strongest of its bins.
+INLINE void merge_row(bool is_mean, const Batch *batch, uint row, uint column, __global const real *segments,
+                      __global const real *open_row, __global real *next_open_row, __global real *ring,
+                      __global real *history)
 {
     const bool last = row_end(batch, row) == batch->spectra;
-    ring += (batch->row_slot + row) % RING_ROWS * RING_ROW;
+    const uint slot = (batch->row_slot + row) % RING_ROWS;
+    history += slot * HISTORY_ROW;
     real highest = 0.0f;
-    for (uint place = is_sum * LINE + column; place < is_sum * LINE + COUNT_BIN; place += PLANE) {
-        const real power = join_segments(is_sum ? ADD : MAXIMUM, batch, row, place, segments, open_row);
+    for (uint place = is_mean * LINE + column; place < is_mean * LINE + COUNT_BIN; place += PLANE) {
+        const real power = join_segments(is_mean ? ADD : MAXIMUM, batch, row, place, segments, open_row);
         highest = larger(highest, power);
         if (last)
             next_open_row[place] = power;
     }
-    ring[is_sum * PLANE + column] = highest;
-    if (!is_sum && column == 0) {
-        ring[2 * PLANE] = join_segments(ADD, batch, row, LINE + COUNT_BIN, segments, open_row);
-        if (last)
-            next_open_row[LINE + COUNT_BIN] = ring[2 * PLANE];
+    if (is_mean) {
+        const real spectra = join_segments(ADD, batch, row, LINE + COUNT_BIN, segments, open_row);
+        highest /= larger(spectra, (real)1.0f);
+        if (column == 0)
+            history[PLANE] = spectra;
+        if (last && column == 0)
+            next_open_row[LINE + COUNT_BIN] = spectra;
     }
+    ((__global shorts *)history)[is_mean * PLANE + column] = history_code(highest);
+    if (is_mean == batch->row_is_mean)
+        ring[slot * PLANE + column] = highest;
 }
 
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane of each
-// trace, then the traces' tallies, then the peak and the sum of each waterfall row of the batch.
+// trace, then the traces' tallies, then the peak and the mean of each waterfall row of the batch.
 __kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
 void merge(const Batch batch,
            __global const real *restrict open_row,  // [SEGMENT], as the last batch left it
@@ -106,15 +120,16 @@ void merge(const Batch batch,
            __global const real *restrict partials,
            __global const real *restrict segments,
            __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
-           __global real *restrict ring)            // [RING_ROWS][RING_ROW]
+           __global real *restrict ring,            // [RING_ROWS][COLUMNS]
+           __global real *restrict history)         // [RING_ROWS][HISTORY_ROW]
 {
     const uint column = get_global_id(0), job = get_global_id(1);
     if (job > TRACES * PLANES) {
         const uint row_job = job - TRACES * PLANES - 1;
         if (row_job % 2)
-            merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
+            merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring, history);
         else
-            merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
+            merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring, history);
     } else if (job < TRACES * PLANES || column < TRACES) {
         const bool is_count_bin = job == TRACES * PLANES;
         const uint trace = is_count_bin ? column : job / PLANES;

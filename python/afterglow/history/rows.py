@@ -1,5 +1,6 @@
 """Rows of peak and mean, and how they merge. Levels are 16-bit codes, so that a day fits in memory."""
 
+import functools
 import itertools
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..core.settings import FLOOR, Settings, band_edges, column_count
 
-CODES_PER_DB = 160
+CODES_PER_DB = 160  # kernels/merge.cl makes the codes
 FLOOR_CODE, MAX_CODE = 16, 65519  # a code of 0 is for a column that was not analysed
 MAX_OVERHANG = 0.2  # of a cell's width, by which a merged row may outlast it
 ROUNDING = 1e-4  # of a row or a cell; times that are closer count as the same
@@ -56,12 +57,6 @@ class Block(NamedTuple):
         return stops.searchsorted(lows, "right"), starts.searchsorted(highs)
 
 
-def codes_of(levels: np.ndarray) -> np.ndarray:
-    """From dBFS, which must not be under the floor."""
-    scaled = levels * np.float32(CODES_PER_DB)
-    return np.add(scaled, np.float32(_ZERO_DB + 0.5), out=scaled).astype(np.uint16)
-
-
 def levels_of(codes: np.ndarray, level_offset: float = 0.0) -> np.ndarray:
     """float32 dB, with the floor where nothing was analysed."""
     levels = np.subtract(np.maximum(codes, FLOOR_CODE), np.float32(_ZERO_DB), dtype=np.float32)
@@ -69,9 +64,13 @@ def levels_of(codes: np.ndarray, level_offset: float = 0.0) -> np.ndarray:
     return np.add(levels, np.float32(level_offset), out=levels) if level_offset else levels
 
 
+@functools.cache
+def _powers() -> np.ndarray:
+    return np.append(0, np.exp((np.arange(1, 2**16) - _ZERO_DB) / _CODES_PER_E)).astype(np.float32)
+
+
 def power_of(codes: np.ndarray) -> np.ndarray:
-    power = np.subtract(codes, np.float32(_ZERO_DB), dtype=np.float32)
-    return np.exp(np.multiply(power, np.float32(1 / _CODES_PER_E), out=power), out=power)
+    return _powers().take(codes, mode="wrap")  # the mode skips a check of each index
 
 
 def codes_of_mean(energy: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -91,6 +91,7 @@ class Batch(NamedTuple):
     row_phase: int
     row_continues: bool
     row_slot: int
+    row_is_mean: bool
     first_result: int
     ceiling: int
     live_rate: float
@@ -110,7 +111,7 @@ class Batch(NamedTuple):
         return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
 
     def packed(self) -> bytes:
-        return struct.pack("11I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        return struct.pack("12I9f", *self[:-2], *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

@@ -59,7 +59,7 @@ class Pipeline:
         self.clipping = ClipCounter(program)
         outputs = Outputs(partials, segments, self.density.counts, self.clipping.buffer, test.limits, test.results)
         self.shape.allocate(program, outputs)
-        self._merge = program.kernel("merge", partials, segments, self._totals, self.ring.buffer)
+        self._merge = program.kernel("merge", partials, segments, self._totals, *self.ring.buffers)
 
         self._window = ""
         self._scale: tuple[float, float] | None = None
@@ -92,7 +92,7 @@ class Pipeline:
     def start_rows(self, first: int, on_full: Callable[[], None] | None = None) -> None:
         """Cuts time into waterfall rows anew, from spectrum `first` on. Unread rows are lost.
 
-        `on_full` is to read the ring before a batch could overwrite rows.
+        `on_full` is to read the history's rows before a batch could overwrite them.
         """
         self.ring.start(first, spectra_per_row(self._settings, self._hop), on_full)
 
@@ -139,7 +139,7 @@ class Pipeline:
         last = first + spectra - 1
         elapsed, self._last = last - self._last, last
         self._spectra += spectra
-        rows = self.ring.place(first, spectra)
+        rows = *self.ring.place(first, spectra), self._settings.waterfall_detector == "average"
         limits = self.limit_test.place(first, spectra)
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
         fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)

@@ -1,6 +1,7 @@
 """The analysis of one stream: its clock, its changes of settings, its stages and the pipeline that does the sums."""
 
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -14,11 +15,11 @@ from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
 from ..core.update import Density, Parts, Traces, Update
 from ..core.waterfall import Rows, Waterfall, new_epoch
 from ..core.windows import noise_bins
-from ..history.rows import Band, Block, codes_of
+from ..history.rows import Band, Block
 from .stages import Stages
 
 if TYPE_CHECKING:
-    from ..opencl.ring import RingRows
+    from ..opencl.ring import HistoryRows
 
 # The share of a device that automatic overlap may use. The source and the display need the rest.
 _AUTO_LOAD = 0.5
@@ -86,9 +87,9 @@ class Engine:
         self._batcher.flush()
 
     def read_rows(self) -> None:
-        """Hands the stages the rows of every spectrum that is complete."""
+        """Adds those of every spectrum that is complete to the waterfall, and hands them to the stages."""
         self.flush()
-        self._empty_ring()
+        self._start_reading_rows()()
 
     def finish(self) -> None:
         """Hands out the events that were waiting for more. The stream may still go on afterwards."""
@@ -133,12 +134,12 @@ class Engine:
     def update(self, parts: Parts) -> Update:
         self.flush()
         cells = self.pipeline.density.start_read() if Parts.DENSITY in parts else None
-        rows = self.pipeline.ring.start_read() if Parts.WATERFALL in parts else None
+        add_rows = self._start_reading_rows() if Parts.WATERFALL in parts else None
         traces = self._read_traces() if Parts.TRACES in parts else None
         self.pipeline.program.wait()
         density = Density(_read_only(cells[0]), _read_only(cells[1]), cells[2], self.settings) if cells else None
-        if rows:
-            self._add_rows(rows)
+        if add_rows:
+            add_rows()
         counts = self._position - self._contiguous_from, self._unanalysed - self._batcher.analysed_samples
         stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin
         results = traces, density, self._waterfall, {keyword: stage.report() for keyword, stage in self._stages.items()}
@@ -224,30 +225,39 @@ class Engine:
 
     def _start_rows(self, first: int) -> None:
         engine = weakref.proxy(self)  # a cycle would keep the device's memory after the engine has gone
-        self.pipeline.start_rows(first, lambda: engine._empty_ring())
+        self.pipeline.start_rows(first, lambda: engine._start_reading_rows(waterfall=False)())
 
-    def _empty_ring(self) -> None:
-        if rows := self.pipeline.ring.start_read():
+    def _start_reading_rows(self, waterfall: bool = True) -> Callable[[], None]:
+        """Returns what waits for them and adds them, so that other reads can share the wait."""
+        ring = self.pipeline.ring
+        shown, kept = ring.start_read() if waterfall else None, ring.start_history_read()
+
+        def add() -> None:
             self.pipeline.program.wait()
-            self._add_rows(rows)
+            if shown:
+                self._add_to_waterfall(*shown)
+            if kept:
+                self._add_to_stages(kept)
 
-    def _add_rows(self, rows: "RingRows") -> None:
-        grid, settings = self._grid, self.settings
-        spectra, rate = float(spectra_per_row(settings, grid.hop)), settings.sample_rate
-        edges = rows.first + spectra * np.arange(len(rows.power) + 1, dtype=float)
-        edges[-1] = rows.end
-        times = _read_only(grid.time + edges * grid.hop / rate)
-        rows.power[:, 1] /= np.maximum(rows.spectra, 1)[:, None]
-        levels = _to_dbfs(rows.power)  # the peak and the mean
+        return add
 
-        shown = _read_only(levels[:, int(settings.waterfall_detector == "average")].copy())
-        band = settings.center_frequency, rate, settings.fft_size, noise_bins(settings.window, settings.fft_size)
-        group = Rows(shown, times[:-1], spectra * grid.hop / rate, float(times[-1]), *band)
-        self._waterfall = self._waterfall.extended(group, settings.waterfall_span)
+    def _row_starts(self, first: int, count: int) -> np.ndarray:
+        grid, spectra = self._grid, float(spectra_per_row(self.settings, self._grid.hop))
+        return grid.time + (first + spectra * np.arange(count, dtype=float)) * grid.hop / self.settings.sample_rate
 
-        starts, codes = np.maximum(times[:-1], grid.time + rows.first_analysed * grid.hop / rate), codes_of(levels)
-        weights = rows.spectra * np.array([grid.hop / rate])
-        block = Block(Band.of(settings, grid.hop), starts, times[1:], weights, codes[:, 0], codes[:, 1])
-        if (is_valid := (weights > 0) & (block.stops > starts)).any():
+    def _add_to_waterfall(self, first: int, power: np.ndarray) -> None:
+        grid, settings, times = self._grid, self.settings, _read_only(self._row_starts(first, len(power)))
+        duration = spectra_per_row(settings, grid.hop) * grid.hop / settings.sample_rate
+        end = grid.time_of(grid.sample_of(self._batcher.next_spectrum))
+        band = settings.center_frequency, settings.sample_rate, settings.fft_size
+        rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band, noise_bins(settings.window, band[2]))
+        self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)
+
+    def _add_to_stages(self, rows: "HistoryRows") -> None:
+        grid, edges = self._grid, self._row_starts(rows.first, len(rows.codes) + 1)
+        edges[0], edges[-1] = (grid.time_of(grid.sample_of(spectrum)) for spectrum in (rows.first_analysed, rows.end))
+        weights = np.multiply(rows.spectra, grid.hop / self.settings.sample_rate, dtype=float)
+        block = Block(Band.of(self.settings, grid.hop), edges[:-1], edges[1:], weights, *rows.codes.swapaxes(0, 1))
+        if (is_valid := (weights > 0) & (block.stops > block.starts)).any():
             for stage in self._stages.values():
                 stage.add_rows(block if is_valid.all() else block.part(is_valid))

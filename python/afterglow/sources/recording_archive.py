@@ -24,7 +24,7 @@ from ..runtime.stages import SessionSettings
 from .recording import Recording
 
 _OVERVIEW_ROWS = 4000
-_UPDATE_SECONDS = 0.2
+_UPDATE_SECONDS = 0.5
 
 
 class RecordingSamples:

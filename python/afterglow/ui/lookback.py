@@ -16,7 +16,7 @@ from .qt import QObject, Signal
 
 _MIN_SPECTRA = 8  # in view
 _OVERVIEW_SLICES = 600
-_REFRESH_SECONDS = 0.4  # of pictures whose rows are still coming
+_REFRESH_SECONDS = 1.0  # of pictures whose rows are still coming
 
 
 class Box(NamedTuple):
@@ -114,6 +114,7 @@ class LookBack(QObject):
         """Back to the stream."""
         self._stretches.cancel()
         self.view = self.stretch = self._asked = None
+        self._refreshed_at = -math.inf
         self.mark_box(None)
 
     def hold_samples(self, start: float | None) -> None:
@@ -165,17 +166,22 @@ class LookBack(QObject):
         if self.view and self._asked and plain(self._control.settings) != self._asked:
             self._ask()
             self.measure_box()
-        if self.past and self.view and time.monotonic() - self._refreshed_at > _REFRESH_SECONDS:
-            self._refreshed_at = time.monotonic()
-            self._refresh_rows(self.past)
+        if self.past and self.view:
+            self._refresh_rows(self.past, self.view[1])
         self._collect()
 
-    def _refresh_rows(self, past: Past) -> None:
-        analysed_to, extent, settings = past.analysed_to(), past.extent(), self._shown_settings
-        if self.stretch and not (self.stretch.is_complete or self._stretches.is_busy or analysed_to == self._asked_at):
-            self._ask()
-        if analysed_to != self._overview_to and not self._overviews.is_busy and extent[0] < extent[1]:
-            self._overview_to = analysed_to
+    def _refresh_rows(self, past: Past, stop: float) -> None:
+        """Each picture takes from the analysis, so only the first and the last of a filling view are made at once."""
+        stretch, is_due = self.stretch, time.monotonic() - self._refreshed_at > _REFRESH_SECONDS
+        if stretch and not (stretch.is_complete or self._stretches.is_busy):
+            done = past.analysed_to()
+            if done != self._asked_at and (is_due := is_due or done >= stop or not stretch.covered):
+                self._ask()
+        if not is_due:
+            return
+        self._refreshed_at, extent, settings = time.monotonic(), past.extent(), self._shown_settings
+        if (done := past.analysed_to()) != self._overview_to and not self._overviews.is_busy and extent[0] < extent[1]:
+            self._overview_to = done
             self._overviews.submit(lambda _: [past.spectrogram(settings, *extent, _OVERVIEW_SLICES, afresh=False)])
 
     @property
