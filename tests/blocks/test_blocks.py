@@ -132,7 +132,7 @@ class TestSettings(Case):
         sink = afterglow.sink_c(1e6)
         changes = dict(sample_rate=2e6, center_frequency=5, fft_size=64, overlap=0.5, window="hann", reference_level=3)
         changes |= dict(db_per_div=2, level_offset=7, persistence=9, average_time=4, waterfall_span=8, frame_rate=20)
-        changes |= dict(waterfall_detector="average", on_overload="skip", follow_tags=True)
+        changes |= dict(waterfall_detector="average", on_overload="skip", follow_tags=True, rewind=1, history_file=None)
         changes["trigger"] = afterglow.MaskTrigger([(0, 0), (1e6, 0)])
         changes["device"] = opencl.candidates()[0].index
         for keyword, value in changes.items():
