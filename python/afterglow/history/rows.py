@@ -77,7 +77,7 @@ def codes_of_mean(energy: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """`energy` is power times weight."""
     with np.errstate(divide="ignore", invalid="ignore"):
         codes = np.log(energy / weights) * np.float32(_CODES_PER_E) + np.float32(_ZERO_DB + 0.5)
-    return np.where(weights > 0, np.clip(codes, FLOOR_CODE, MAX_CODE), 0).astype(np.uint16)
+    return np.fmax(codes, FLOOR_CODE, out=codes).astype(np.uint16) * (weights > 0)
 
 
 def count_rows(blocks: Iterable[Block]) -> int:
@@ -131,8 +131,9 @@ def sliced(block: Block, lows: np.ndarray, highs: np.ndarray, detector: str = ""
     if detector != "peak":
         results.append(mean := block.mean[firsts])
         shares = (weights / np.repeat(totals, counts)).astype(np.float32)
-        energy, covered = np.ones((2, len(merged), mean.shape[1]), np.float32)
         is_whole = not merged or block.mean[firsts[0] : ends[-1]].min() > 0
+        energy = np.empty((len(merged), mean.shape[1]), np.float32)
+        covered = np.ones((len(merged), 1 if is_whole else mean.shape[1]), np.float32)
         for index, (place, first, end) in enumerate(merged):
             codes, share = block.mean[first:end], shares[offsets[place] :][: end - first]
             energy[index] = np.einsum("r,rc->c", share, power_of(codes))

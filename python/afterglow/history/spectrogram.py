@@ -67,28 +67,33 @@ class Raster(NamedTuple):
         return float(self.edges[-1] - self.edges[0]) / (len(self.edges) - 1)
 
     def codes(self, blocks: Iterable[Block]) -> np.ndarray:
-        shape = len(self.edges) - 1, self.columns
-        if self.detector == "peak":
-            peak = np.zeros(shape, np.uint16)
-            for cells, codes, _ in self._parts(blocks):
-                peak[cells] = np.maximum(peak[cells], codes)
-            return peak
-        energy, total = np.zeros((2, *shape), np.float32)
-        for cells, codes, weights in self._parts(blocks):
-            weights = (weights / self.slice_seconds).astype(np.float32)[:, None] * (codes > 0)
-            energy[cells] += weights * power_of(codes)
-            total[cells] += weights
-        return codes_of_mean(energy, total)
+        """Most slices lie in one block. Only the others need merging."""
+        parts, count = list(self._parts(blocks)), len(self.edges) - 1
+        is_shared = np.bincount(np.concatenate([np.empty(0, int), *(part[0] for part in parts)]), minlength=count) > 1
+        places, codes = np.cumsum(is_shared) - 1, np.zeros((count, self.columns), np.uint16)
+        peak = np.zeros((is_shared.sum(), self.columns), np.uint16)
+        energy, total = np.zeros((2, len(peak) * (self.detector == "average"), self.columns), np.float32)
+        for rows, columns, values, weights in parts:
+            codes[rows, columns], shared = values, is_shared[rows]
+            cells, values = (places[rows[shared]], columns), values[shared]
+            if self.detector == "peak":
+                peak[cells] = np.maximum(peak[cells], values)
+            else:
+                weights = (weights[shared] / self.slice_seconds).astype(np.float32)[:, None] * (values > 0)
+                energy[cells] += weights * power_of(values)
+                total[cells] += weights
+        codes[is_shared] = peak if self.detector == "peak" else codes_of_mean(energy, total)
+        return codes
 
     def spectrogram(self, codes: np.ndarray, level_offset: float) -> Spectrogram:
         frequencies = self.low + (np.arange(self.columns) + 0.5) * self.step
         return Spectrogram(levels_of(codes, level_offset), self.edges[:-1], frequencies, codes > 0)
 
-    def _parts(self, blocks: Iterable[Block]) -> Iterable[tuple[tuple[np.ndarray, slice], np.ndarray, np.ndarray]]:
-        """For each block the cells that it touches, its codes there, and the weight of each row."""
+    def _parts(self, blocks: Iterable[Block]) -> Iterable[tuple[np.ndarray, slice, np.ndarray, np.ndarray]]:
+        """For each block the rows and columns that it touches, its codes there, and the weight of each row."""
         for block in blocks:
             band = block.band
             left, right = (round((edge - self.low) / self.step, 3) for edge in (band.low, band.low + band.span))
             if columns := map_to_pixels(block.peak.shape[1], left, max(right, left + 1e-3), self.columns, True):
                 rows, part = sliced(block, self.edges[:-1], self.edges[1:], self.detector)
-                yield (rows, slice(int(columns.start), int(columns.stop))), columns.apply(part.peak, 1), part.weights
+                yield rows, slice(int(columns.start), int(columns.stop)), columns.apply(part.peak, 1), part.weights
