@@ -5,7 +5,7 @@ from ..qt import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QSize, QSizePolicy
 from ..state import DisplayState
 from .actions import ACTIONS, TIPS
 
-_WIDE_CHARACTERS = 104
+_WIDE_CHARACTERS = 94
 
 
 class Toolbar(QWidget):

@@ -206,6 +206,8 @@ class WaterfallPane(FrequencyPane):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         lookback = self.state.lookback
         if self._corner:
+            if lookback.box:  # Qt may have merged the last move with one after the release
+                self.mouseMoveEvent(event)
             lookback.measure_box()
             if lookback.marking_box:
                 lookback.toggle_marking()
