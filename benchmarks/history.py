@@ -1,6 +1,8 @@
 """What the history costs: `rewind`, a day's memory and file, questions about that day, and `view` of a large file.
 
-Usage: history.py [rewind] [day] [view]    all three by default. `view` needs 4 GB in the temporary folder
+Usage: history.py [rewind] [day] [view]    all three by default
+
+It needs an X display, 4 GB in the temporary folder, and ten minutes.
 """
 
 import contextlib

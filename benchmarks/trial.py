@@ -94,7 +94,7 @@ def main():
         return time.perf_counter(), sinks[0].nitems_read(0), time.process_time(), paints.count
 
     def begin():
-        if not sinks[0].nitems_read(0):  # still building its kernels
+        if sinks[0].nitems_read(0) <= 10 * options.rate * options.rewind:  # still building, or touching new memory
             QTimer.singleShot(200, begin)
             return
         before = counters()
