@@ -83,6 +83,8 @@ typedef struct {
     uint row_is_mean;    // whether the waterfall shows the mean, or else the peak
     uint first_result;   // where the first spectrum's goes; 0 with no limit test
     uint ceiling;        // the highest code that can violate a limit
+    uint first_kept;     // spectra that the detector's interval has been offered before the batch
+    uint kept_stride;    // it keeps one in so many; 0 with no detector
     float live_rate;     // halvings of weight per spectrum
     float fade_rate;     // the same for peak and density
     float density_lead;  // halvings that the batch's last spectrum is short of FULL_COUNT

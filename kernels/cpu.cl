@@ -320,6 +320,27 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
     atomic_max(results, 1u);
 }
 
+INLINE void keep_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
+                       __global const Weight *restrict weights, __global float *restrict interval)
+{
+    for (uint k = chunk * batch->chunk; k < chunk_end(batch, chunk); k++, lines += LINE) {
+        __global float *line = kept_line(batch, k, interval);
+        if (!line)
+            continue;
+        const bool valid = as_uint(weights[k].valid);
+        if (PLANES == 1) {
+            for (uint place = 0; place < COUNT_BIN; place++)
+                ((__global real *)line)[place] = valid ? lines[place] : (real)0.0f;
+        } else {
+            for (uint column = 0; column < COLUMNS; column++)
+#pragma unroll
+                for (int plane = 0; plane < PLANES; plane++)
+                    line[column * PLANES + plane] = valid ? ((__global const float *)lines)[plane * COLUMNS + column] : 0.0f;
+        }
+        *(__global float16 *)(line + BINS) = weights[k].valid;
+    }
+}
+
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
 // enough of `body` that every spectrum lies whole in one of the two.
 // Without the hint, Intel's compiler spends minutes on vectorising over work-items.
@@ -327,6 +348,7 @@ __kernel __attribute__((reqd_work_group_size(1, 1, 1), vec_type_hint(real)))
 void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              const uint body_offset,                    // bytes before the first sample
              __global const uchar *restrict head, __global const uchar *restrict body,
+             __global float *restrict interval,
              __global uint *next_ticket,                // counts on from batch to batch
              __global const real *restrict window,      // in the order that first_pass reads it
              __global const Complex *restrict twiddles, // [pass][vector of the stride][radix]
@@ -365,6 +387,8 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         count_spectra(&batch, chunk, weights, partials, segments);
         if (batch.first_result)
             test_chunk(&batch, chunk, lines, weights, partials, limits, results);
+        if (batch.kept_stride)
+            keep_chunk(&batch, chunk, lines, weights, interval);
     }
     if (clipped)
         atomic_add(all_clipped, clipped);

@@ -368,3 +368,15 @@ __kernel void test_limits(const Batch batch, __global const ushort8 *restrict co
     if (found)
         atomic_max(results, 1u);
 }
+
+// A work-item owns one bin of one spectrum, or one of the floats after the bins.
+__kernel void keep(const Batch batch, __global float *restrict interval, __global const ushort *restrict codes,
+                   __global const Weight *restrict weights)
+{
+    const uint bin = get_global_id(0), spectrum = get_global_id(1);
+    __global float *line = kept_line(&batch, spectrum, interval);
+    if (line && bin < KEPT_LINE) {
+        const uint place = spectrum * BINS + bin % PLANES * COLUMNS + bin / PLANES;
+        line[bin] = weights[spectrum].valid == 0.0f ? 0.0f : bin < BINS ? native_exp2(decode(codes[place])) : 1.0f;
+    }
+}

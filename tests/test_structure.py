@@ -16,7 +16,7 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "triggers", "history", "frame", "runtime"}
+ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "frame", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
@@ -24,11 +24,12 @@ LAYERS = {
     "formats": {"__init__"},
     "triggers": {"formats", "opencl"},
     "history": {"formats"},
-    "frame": {"triggers"},
-    "measure": {"frame"},
+    "emissions": {"opencl"},
+    "frame": {"triggers", "emissions"},
+    "measure": {"frame", "emissions"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "triggers", "history", "frame", "measure"},
+    "ui": {"formats", "triggers", "history", "emissions", "frame", "measure"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
@@ -97,10 +98,11 @@ def test_what_is_public():
 
     classes = "Analyzer DensityTrigger Event Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
     classes += " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 Cut HistoryFile Spectrogram open_history"
+    classes += " Emission EmissionDetector Emitter"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}
-    shared |= {"events", "frame", "reset", "settings", "spectrogram", "cut"}
+    shared |= {"events", "emissions", "frame", "reset", "settings", "spectrogram", "cut"}
     assert public(analyzer) == shared | {"close", "feed"}
     assert public(sink, gr.sync_block("plain", None, None)) == shared | {"widget"}
     assert public(afterglow.MaskTrigger([(0, 0), (1, 0)])) == {
@@ -111,4 +113,5 @@ def test_what_is_public():
         *("live", "peak", "average", "max_hold", "min_hold"),
         *("waterfall", "waterfall_times", "waterfall_centers", "waterfall_spans"),
         *("spectra", "invalid_spectra", "skipped_samples", "clipped_samples", "lost_captures", "lost_events"),
+        *("lost_emissions", "active_emissions", "noise_floor"),
     }

@@ -9,6 +9,7 @@ from .core.settings import Settings, bin_frequencies, bin_width, column_count, d
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins
+from .emissions.emission import Emission, emission_report
 from .triggers.event import trigger_report
 
 
@@ -24,6 +25,9 @@ class Frame:
     clipped_samples: int  # with I or Q at a limit of their integer type
     lost_captures: int  # events whose samples were not kept: the disk was too slow or failed, or a cap was reached
     lost_events: int  # that made way for newer ones, because nobody collected them
+    lost_emissions: int  # likewise
+    active_emissions: list[Emission] = field(repr=False)  # still on, and measured so far
+    noise_floor: np.ndarray | None = field(repr=False)  # dB per bin, once the detector has learnt it
     live: np.ndarray = field(repr=False)  # dB per bin, as are the next four
     peak: np.ndarray = field(repr=False)
     average: np.ndarray = field(repr=False)
@@ -89,4 +93,6 @@ def frame_of(update: Update) -> Frame:
     stream = update.settings, update.hop, traces.spectra, traces.invalid_spectra
     counts = traces.skipped_samples, traces.clipped_samples, report.lost_captures, report.lost_events
     levels = dict(zip(TRACES, traces.levels.copy(), strict=True))
-    return Frame(*stream, *counts, **levels, _density=update.density, _waterfall=update.waterfall)
+    air = emission_report(update)
+    detected = air.lost, list(air.active), None if air.noise_floor is None else air.noise_floor.copy()
+    return Frame(*stream, *counts, *detected, **levels, _density=update.density, _waterfall=update.waterfall)

@@ -11,9 +11,10 @@ from .core.quantities import hertz_text
 from .core.settings import bin_width
 from .core.update import TRACES
 from .core.windows import noise_bins, window_taps
+from .emissions.emitters import emitters
 from .frame import Frame
 
-__all__ = ["Peak", "adjacent_channel_power", "band_power", "noise_density", "occupied_bandwidth", "peaks"]
+__all__ = ["Peak", "adjacent_channel_power", "band_power", "emitters", "noise_density", "occupied_bandwidth", "peaks"]
 
 _OFFSETS = np.linspace(-0.75, 0.75, 301)  # bins; past a half, since a flat top's ripple can pick the other bin
 

@@ -28,6 +28,10 @@ SCHEMA = (
     "CREATE TABLE clock (start REAL PRIMARY KEY, utc_origin REAL NOT NULL) WITHOUT ROWID",
     "CREATE TABLE events (time REAL NOT NULL, frequency REAL NOT NULL, level REAL NOT NULL)",
 )
+# A file need not have this one.
+EMISSIONS = """CREATE TABLE IF NOT EXISTS emissions (
+    start REAL NOT NULL, stop REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL, frequency REAL NOT NULL,
+    power REAL NOT NULL, snr REAL NOT NULL)"""
 BAND_COLUMNS = 'center_frequency, sample_rate, fft_size, "window", hop'
 
 _BUSY_SECONDS = 10.0
@@ -132,12 +136,13 @@ class Database:
             query = "SELECT utc_origin FROM clock ORDER BY start >= ?1, abs(start - ?1) LIMIT 1"
             return None if (origin := self._value(query, time)) is None else float(origin)
 
-    def events(self, count: int) -> tuple[int, list[tuple[float, float, float]]]:
-        """How many there are, and the time, frequency and level of the newest `count`, oldest first."""
+    def records(self, table: str, count: int) -> tuple[int, list[tuple[float, ...]]]:
+        """How many "events" or "emissions" there are, and the newest `count`, oldest first."""
         with self._reading():
-            found = self._connection.execute("SELECT * FROM events ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
-            events = [(float(time), float(frequency), float(level)) for time, frequency, level in reversed(found)]
-            return self._value("SELECT count(*) FROM events"), events
+            if not self._value("SELECT 1 FROM sqlite_master WHERE name = ?", table):
+                return 0, []
+            found = self._connection.execute(f"SELECT * FROM {table} ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
+            return self._value(f"SELECT count(*) FROM {table}"), [tuple(map(float, row)) for row in reversed(found)]
 
     def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Block]:
         """From the coarsest level whose cells are within `width`, and from those above where that one is gone.

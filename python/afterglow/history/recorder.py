@@ -9,13 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
-from .database import BAND_COLUMNS, SCHEMA, Database, connect, is_blank, named_errors, packed
+from .database import BAND_COLUMNS, EMISSIONS, SCHEMA, Database, connect, is_blank, named_errors, packed
 from .rows import CODES_PER_DB, FLOOR_CODE, MAX_CODE, ROUNDING, Block, cell_of, coarsened, extent_of, joined, sliced
 from .settings import HistoryFile
 
 # Five rows of 1024 columns fill a large page. A small file needs small ones, since each table takes at least one.
 _PAGE_BYTES, _SMALL_PAGE_BYTES, _SMALL_FILE_BYTES = 2**14, 2**10, 2**24
 _LOG_BYTES = 2**20  # of SQLite's write-ahead log, before it is moved into the file
+_TIMES = {"events": 1, "emissions": 2}  # the columns of each table, from its first, that hold seconds
+
+Record = tuple[str, tuple[float, ...]]  # a table, and a row of it
 
 
 @contextmanager
@@ -61,9 +64,9 @@ class Recorder:
         self._open_row: Block | None = None  # in signal time, as it came
         self._written_from = math.inf  # in the file's time; rows from here on are written again as they grow
         self._utc_origin = math.inf
-        self._unplaced: list[tuple[float, float, float]] = []  # events before the first row
+        self._unplaced: list[Record] = []  # that came before the first row
 
-    def write(self, rows: list[tuple[Block, float, float]], events: list[tuple[float, float, float]]) -> None:
+    def write(self, rows: list[tuple[Block, float, float]], records: list[Record]) -> None:
         """Each block comes with its `level_offset` and its Unix time at signal time 0. Call it in a `transaction`."""
         for block, level_offset, utc_origin in rows:
             if self._shift is None:
@@ -72,10 +75,12 @@ class Recorder:
                 self._utc_origin, fact = utc_origin, (block.starts[0] + self._shift, utc_origin - self._shift)
                 self._connection.execute("INSERT OR REPLACE INTO clock VALUES (?, ?)", fact)
             self._add(_raised(block, level_offset - self._level_offset))
-        self._unplaced += events
+        self._unplaced += records
         if (shift := self._shift) is not None:
-            placed, self._unplaced = [(time + shift, *rest) for time, *rest in self._unplaced], []
-            self._connection.executemany("INSERT INTO events VALUES (?, ?, ?)", placed)
+            for table, record in self._unplaced:
+                placed = [value + shift * (index < _TIMES[table]) for index, value in enumerate(record)]
+                self._connection.execute(f"INSERT INTO {table} VALUES (?{', ?' * (len(record) - 1)})", placed)
+            self._unplaced = []
         if rows:
             self._write_rows()
 
@@ -102,6 +107,7 @@ class Recorder:
                 for statement in SCHEMA:
                     execute(statement)
                 execute("INSERT INTO about VALUES (?, 0, 0)", (self.file.interval,))
+        execute(EMISSIONS)
         self._page_bytes = execute("PRAGMA page_size").fetchone()[0]
         execute("PRAGMA journal_mode = WAL")  # readers and the writer never wait for each other
         execute("PRAGMA synchronous = NORMAL")

@@ -9,6 +9,7 @@ from ..core.quantities import MIN_DATE
 from ..core.sample_ring import SampleRing
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
+from ..core.stage import Stage
 from ..core.update import Update
 from .memory import RECENT_ROWS, History
 from .rows import Block
@@ -32,14 +33,14 @@ def _file_of(settings: Settings) -> HistoryFile | None:
     return settings.history_file if isinstance(settings, HistorySettings) else None
 
 
-class HistoryStage:
-    """The methods are described at `runtime.stages.Stage`. It fills the ring, after others have said what they need."""
+class HistoryStage(Stage):
+    """It fills the ring, after others have said what they need."""
 
+    output: HistoryWriter
     _grid: Grid
 
     def __init__(self, ring: SampleRing, recent_rows: float = RECENT_ROWS) -> None:
         self.output, self.ring, self._recent_rows = HistoryWriter(), ring, recent_rows
-        self.needs_rows = False
         self.reset()
 
     def open(self, settings: Settings) -> None:
@@ -89,18 +90,16 @@ class HistoryStage:
 
     def add_events(self, events: Iterable[Any]) -> None:
         if self.needs_rows:
-            self.output.add_events([(event.time, event.frequency, event.level) for event in events])
+            self.output.add_records("events", [(event.time, event.frequency, event.level) for event in events])
+
+    def add_emissions(self, emissions: Iterable[tuple[float, ...]]) -> None:
+        if self.needs_rows:
+            self.output.add_records("emissions", list(emissions))
 
     def skip_to(self, position: int) -> None:
         if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
             self._clock_origin = None
         self._seen, self.ring.after_gap = position, True
-
-    def settle_until(self, time: float) -> None:
-        pass
-
-    def finish(self) -> None:
-        pass
 
     def report(self) -> HistoryReport:
         return HistoryReport(self.output.problem)

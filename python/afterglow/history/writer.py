@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from .recorder import Recorder
+from .recorder import Record, Recorder
 from .rows import Block
 from .settings import HistoryFile
 
@@ -23,7 +23,7 @@ class _Run:
     def __init__(self, is_new: bool) -> None:
         self.is_new = is_new
         self.rows: list[tuple[Block, float, float]] = []
-        self.events: list[tuple[float, float, float]] = []
+        self.records: list[Record] = []
 
 
 class HistoryWriter:
@@ -66,10 +66,10 @@ class HistoryWriter:
                 self._queued_bytes += 2 * block.peak.nbytes
                 self._last_run().rows.append((block, level_offset, utc_origin))
 
-    def add_events(self, events: list[tuple[float, float, float]]) -> None:
+    def add_records(self, table: str, records: list[tuple[float, ...]]) -> None:
         with self._changed:
             if self._recorder:
-                self._last_run().events += events
+                self._last_run().records += [(table, record) for record in records]
 
     def drain(self) -> None:
         with self._changed:
@@ -126,7 +126,7 @@ class HistoryWriter:
                 for run in runs:
                     if run.is_new:
                         recorder.begin_run()
-                    recorder.write(run.rows, run.events)
+                    recorder.write(run.rows, run.records)
         except Exception as error:  # any would leave the stream waiting for this thread
             self._give_up(recorder, error)
         with self._changed:

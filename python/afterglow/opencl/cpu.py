@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..core.batcher import Run
 from .devices import Device
-from .layout import Batch, Layout, Outputs, twiddles
+from .layout import SHARED_KERNELS, Batch, Layout, Outputs, twiddles
 from .program import Program
 
 # Vectors per spectrum: the radix of each pass.
@@ -59,7 +59,7 @@ class CpuShape:
         )
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
         self.constants = self.layout.constants(CHUNK=self._chunk, MAX_POINTS=max(lanes, *self._radices), **radices)
-        self.groups = dict.fromkeys(("merge", "fold_density"), self.layout.group)  # the most work-items, by kernel
+        self.groups = dict.fromkeys(SHARED_KERNELS, self.layout.group)  # the most work-items, by kernel
         self.load_bytes = _LOAD_BYTES  # the most in one run
 
     def allocate(self, program: Program, outputs: Outputs) -> None:
@@ -98,10 +98,11 @@ class CpuShape:
             yield struct.pack("I", run.head_length), struct.pack("I", offset), head or body, body or head
             self._done.wait()
 
-    def launch(self, loaded: Any, batch: Batch) -> int:
-        """Queues the batch, and returns how many tables of counts it uses."""
+    def launch(self, loaded: Any, batch: Batch, interval: Any) -> int:
+        """Queues the batch, and returns how many tables of counts it uses. `interval` is the detector's, or None."""
         # A core that has little to do would cost more in its table of counts than it saves.
         cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // _CHUNK_BINS, batch.chunks))
-        self._done = self._analyse.launch((cores,), (1,), batch.packed(), struct.pack("I", self._ticket), *loaded)
+        arguments = batch.packed(), struct.pack("I", self._ticket), *loaded, interval or self._window  # a stand-in
+        self._done = self._analyse.launch((cores,), (1,), *arguments)
         self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
         return cores

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..core.batcher import Run
+from ..core.interval import TILE
 from ..core.settings import column_count
 from .devices import Device, power_of_two_within
-from .layout import MAX_COUNTED, Batch, Layout, Outputs, twiddles
+from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Outputs, twiddles
 from .program import Program
 from .upload import Uploader
 
@@ -71,7 +72,7 @@ class GpuShape:
         transform = dict(LENGTH=length, SPLIT=int(self._splits), POINTS=points, RADIX_2=second, RADIX_3=third)
         transform |= dict(MAX_POINTS=max(points, self._parts * self._splits), TEAMS=self._teams)
         self.constants = self.layout.constants(**transform, AHEAD=_AHEAD, DEPTH=self._depth)
-        plain = ["weigh", "count_clipping", "test_limits", "merge", "fold_density"] + ["split"] * self._splits
+        plain = ["weigh", "count_clipping", "test_limits", "keep", *SHARED_KERNELS] + ["split"] * self._splits
         self.groups = dict.fromkeys(plain, group)
         self.groups |= {"transform": self._team * self._teams, "accumulate": self._depth * strip // 2}
         self.load_bytes = _LOAD_BYTES
@@ -91,6 +92,7 @@ class GpuShape:
         self._transform = program.kernel("transform", self._window, factors, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
         self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[4:])
+        self._keep = program.kernel("keep", codes, weights)
         self._count_clipping = program.kernel("count_clipping", outputs.clipped)
         if self._splits:
             self._split_samples = program.empty(2 * layout.max_spectra * layout.bins)
@@ -107,7 +109,7 @@ class GpuShape:
             yield loaded
             self._uploader.release(after=self._read)
 
-    def launch(self, loaded: Any, batch: Batch) -> int:
+    def launch(self, loaded: Any, batch: Batch, interval: Any) -> int:
         layout, group, packed = self.layout, self.layout.group, batch.packed()
         source, uploaded = loaded
         self._weigh.launch((_round_up(batch.spectra, group),), (group,), packed, after=uploaded)
@@ -124,4 +126,6 @@ class GpuShape:
         if batch.first_result:
             across = layout.bins // 8
             self._limit_test.launch((across, batch.chunks), (min(across, group), 1), packed)
+        if interval:
+            self._keep.launch((_round_up(layout.bins + TILE, group), batch.spectra), (group, 1), packed, interval)
         return 1

@@ -13,6 +13,7 @@ LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
+SHARED_KERNELS = "merge", "fold_density", "integrate", "detect"  # by both shapes
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ class Batch(NamedTuple):
     row_is_mean: bool
     first_result: int
     ceiling: int
+    first_kept: int
+    kept_stride: int
     live_rate: float
     fade_rate: float
     density_lead: float
@@ -111,7 +114,7 @@ class Batch(NamedTuple):
         return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
 
     def packed(self) -> bytes:
-        return struct.pack("12I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        return struct.pack("14I9f", *self[:-2], *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

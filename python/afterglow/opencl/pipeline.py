@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..core.batcher import Run
+from ..core.interval import Interval
 from ..core.samples import SAMPLE_TYPES
 from ..core.settings import Settings, density_levels, spectra_per_row
 from ..core.update import TRACES
@@ -18,6 +19,7 @@ from .cpu import CpuShape
 from .density import Density
 from .devices import MIN_GROUP, Device, DeviceError, power_of_two_within
 from .gpu import GpuShape
+from .intervals import Intervals
 from .layout import Batch, Outputs, fade
 from .limit_test import LimitTest
 from .program import Program, named_errors
@@ -61,6 +63,7 @@ class Pipeline:
         self.shape.allocate(program, outputs)
         self._merge = program.kernel("merge", partials, segments, self._totals, *self.ring.buffers)
 
+        self._intervals: Intervals | None = None
         self._window = ""
         self._scale: tuple[float, float] | None = None
         self._speeds: dict[int, float] = {}
@@ -96,6 +99,15 @@ class Pipeline:
         """
         self.ring.start(first, spectra_per_row(self._settings, self._hop), on_full)
 
+    def keep_spectra(self, length: int, stride: int, listener: Callable[[Interval], None] | None) -> Intervals | None:
+        """From now on they are kept in intervals of that length, or not at all if there is no listener."""
+        old, self._intervals = self._intervals, None
+        if listener and old and (old.length, old.stride, old.listener) == (length, stride, listener):
+            self._intervals = old
+        elif listener:
+            self._intervals = Intervals(self.program, self.layout, length, stride, listener)
+        return self._intervals
+
     @named_errors()
     def clear(self) -> None:
         """Forgets traces, density and counts."""
@@ -127,12 +139,16 @@ class Pipeline:
             self._last = first
         per_batch = min(self.layout.max_spectra, self.ring.max_spectra)
         vectors = self.layout.columns // self.layout.lanes
-        for done in range(0, spectra, per_batch):
-            batch = self._next_batch(first + done, min(per_batch, spectra - done), sample_type, done * self._hop)
-            self.density.note_tables(self.shape.launch(loaded, batch))
+        done, intervals = 0, self._intervals
+        while count := min(per_batch, spectra - done, intervals.room if intervals else spectra):
+            batch = self._next_batch(first + done, count, sample_type, done * self._hop)
+            self.density.note_tables(self.shape.launch(loaded, batch, intervals and intervals.buffer))
             jobs = len(TRACES) * self.layout.planes + 1 + 2 * batch.rows
             self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
             self._open_rows.reverse()
+            done += count
+            if intervals and not intervals.room:
+                intervals.deliver()
 
     def _next_batch(self, first: int, spectra: int, sample_type: int, start: int) -> Batch:
         assert self._scale
@@ -141,12 +157,13 @@ class Pipeline:
         self._spectra += spectra
         rows = *self.ring.place(first, spectra), self._settings.waterfall_detector == "average"
         limits = self.limit_test.place(first, spectra)
+        kept = self._intervals.place(first, spectra) if self._intervals else (0, 0)
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
         fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)
         if sample_type:
             self.clipping.make_room(spectra * self._hop)
         chunk = self.shape.chunk_for(spectra)
-        return Batch(spectra, sample_type, start, self._hop, chunk, *rows, *limits, *weights, *fades)
+        return Batch(spectra, sample_type, start, self._hop, chunk, *rows, *limits, *kept, *weights, *fades)
 
     @named_errors()
     def read_traces(self) -> tuple[np.ndarray, int, int]:
@@ -188,6 +205,7 @@ class Pipeline:
         size = self.layout.bins
         self.configure(Settings(sample_rate=1e9, fft_size=size), hop)
         self.limit_test.arm(None)
+        self._intervals = None
         self.start_rows(0)
         self.clear()
         self.program.queue.finish()

@@ -5,6 +5,7 @@ from typing import Any
 
 from ..core.commands import Configure, Reset
 from ..core.settings import Settings
+from ..emissions.emission import Emission
 from ..frame import Frame, frame_of
 from ..history.cut import Cut
 from ..history.spectrogram import Spectrogram
@@ -30,6 +31,10 @@ class Adapter:
     def events(self) -> list[Event]:
         """The trigger's events since the last call, oldest first, with their captures on disk."""
         return self._session.collect("trigger")
+
+    def emissions(self) -> list[Emission]:
+        """Those that have ended since the last call, by their start. The end of the stream ends them all."""
+        return self._session.collect("detector")
 
     def spectrogram(
         self,

@@ -5,12 +5,13 @@ from pathlib import Path
 from ..core.commands import Command, Request
 from ..core.settings import Settings, nominal_hop
 from ..core.update import Subscriber, Update
+from ..emissions.emission import EmissionReport, table_of
 from ..history.database import Database
 from ..triggers.event import Event, TriggerReport
 from .archive import Archive, KeptRows
 from .stages import SessionSettings
 
-_MAX_EVENTS = 100_000  # that are listed
+_MAX_RECORDS = 100_000  # that are listed
 _INTERVALS_IN_VIEW = 100  # around an event
 
 
@@ -39,12 +40,15 @@ class FileArchive(Archive):
         pass
 
     def update(self) -> Update:
-        """It holds the events, and no frame."""
+        """It holds the events and the emissions, and no frame."""
         database, settings = self._database, self.settings
-        count, found = database.events(_MAX_EVENTS)
-        events = tuple(Event(round(fields[0] * settings.sample_rate), *fields) for fields in found)
+        count, found = database.records("events", _MAX_RECORDS)
+        events = tuple(Event(round(time * settings.sample_rate), time, hertz, level) for time, hertz, level in found)
         hop, origin = nominal_hop(settings), self.utc_origin(database.stop)
-        return Update(settings, hop=hop, utc_origin=origin, reports={"trigger": TriggerReport(events, count)})
+        reports: dict[str, object] = {"trigger": TriggerReport(events, count)}
+        count, found = database.records("emissions", _MAX_RECORDS)
+        reports["detector"] = EmissionReport(table_of(found), found=count)
+        return Update(settings, hop=hop, utc_origin=origin, reports=reports)
 
     def rows(self) -> KeptRows:
         return self._database

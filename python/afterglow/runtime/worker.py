@@ -15,11 +15,12 @@ from .. import opencl
 from ..core.commands import Command, Request
 from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
+from ..core.stage import Stage
 from ..core.update import Parts, Subscriber, Update
 from . import build
 from .engine import Engine
 from .frame_clock import FrameClock
-from .stages import Stage, Stages
+from .stages import Stages
 from .supervisor import Supervisor
 
 T = TypeVar("T")

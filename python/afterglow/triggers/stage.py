@@ -3,7 +3,7 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import opencl
 from ..core.batcher import Grid
@@ -12,6 +12,7 @@ from ..core.quantities import hertz_text
 from ..core.sample_ring import Extent, SampleRing
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit
+from ..core.stage import Stage
 from ..formats.capture import Capture, CaptureDirectory, Segment
 from .event import Event, TriggerReport
 from .event_writer import EventWriter
@@ -35,10 +36,8 @@ class _CaptureSpec(NamedTuple):
     folder: CaptureDirectory | None = None
 
 
-class TriggerStage:
-    """The methods are described at `runtime.stages.Stage`."""
-
-    needs_rows = False
+class TriggerStage(Stage):
+    output: EventWriter
     _grid: Grid
 
     def __init__(self, collected: bool, ring: SampleRing, on_events: Callable[[list[Event]], None]) -> None:
@@ -48,17 +47,6 @@ class TriggerStage:
         self._pending: deque[tuple[Event, Settings]] = deque()  # waiting for the end of their captures
         self._counts: Counter[str] = Counter()  # of spectra, by their field of the report
         self.reset()
-
-    def open(self, settings: Settings) -> None:
-        pass
-
-    resume = open
-
-    def close(self) -> None:
-        pass
-
-    def add_rows(self, block: Any) -> None:
-        pass
 
     def reset(self) -> None:
         self.finish()

@@ -1,0 +1,35 @@
+"""What the emission detector asks of the spectra that a device keeps for it."""
+
+from typing import Protocol
+
+import numpy as np
+
+BLOCKS = 16  # per interval
+MIN_LINES = 64
+TILE = 16  # bins
+WIDTHS = 1, 4, 16, 64, 256  # bins, of the cells that are tested
+
+
+class Interval(Protocol):
+    """Consecutive spectra, in linear power. An invalid one is all zero, and so are those past `filled`."""
+
+    length: int
+    filled: int
+    numbers: np.ndarray  # of the spectra, in the stream
+    blocks: np.ndarray  # means over equal parts of the length, shape (BLOCKS, bins)
+    shares: np.ndarray  # of each block's spectra that are valid
+    is_quiet: bool  # whether it has no candidates by the arguments of the last search, if that had none itself
+
+    @property
+    def levels(self) -> list[int]:
+        """Lines: its spectra, then their means by 16 and by 256, as far as there are four."""
+
+    def candidates(self, floor: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> np.ndarray | None:
+        """The words of kernels/detect.cl, shape (rows, tiles), or None if all are zero.
+
+        A row is four lines, of each level in turn. Its noise is `floor` times its gain.
+        `thresholds` are multiples of that, shape (levels, 2, widths): for cells of one line, and of four.
+        """
+
+    def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
+        """Shape (end - first, high - low), and not empty."""

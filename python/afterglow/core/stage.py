@@ -1,0 +1,66 @@
+"""What a stage is."""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+from .batcher import Grid
+from .samples import SampleBlock
+from .settings import Settings
+
+
+class Output(Protocol):
+    """Where a stage's events leave the analysis. Any thread may use it."""
+
+    listener: Callable[[Any], None] | None  # gets each event, on any thread
+
+    def drain(self) -> None:
+        """Waits until the events so far are out."""
+
+    def collect(self) -> list[Any]:
+        """Those since the last call."""
+
+
+class Stage:
+    """Follows the stream beside the traces, on the engine's thread. It outlives pipelines and resets.
+
+    Each method does nothing unless a stage has its own.
+    """
+
+    output: Output
+    needs_rows = False  # after every block, and not only when an update is made or the device's ring is full
+
+    def open(self, settings: Settings) -> None:
+        """On the caller's thread, at first and before its keyword changes. A ValueError refuses the settings."""
+
+    def resume(self, settings: Settings) -> None:
+        """The same whenever the stream starts, where nothing may be raised."""
+
+    def close(self) -> None:
+        """Lets go of what `open` took, after the stream has stopped."""
+
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
+        """After every change of settings. A restart brings a new grid, and perhaps a new pipeline."""
+
+    def before_block(self, block: SampleBlock) -> None:
+        """Its samples are one of SAMPLE_TYPES, and valid until `after_block`."""
+
+    def after_block(self) -> None:
+        """The array is about to go."""
+
+    def add_rows(self, block: Any) -> None:
+        """A block of the history. The last one may be unfinished. If so, it comes again."""
+
+    def skip_to(self, position: int) -> None:
+        """After a gap. If its length is unknown, the position has not moved."""
+
+    def settle_until(self, time: float) -> None:
+        """No event may begin before this second of signal."""
+
+    def finish(self) -> None:
+        """Hands out what was waiting for more samples. The device may have failed, or the stream may go on."""
+
+    def reset(self) -> None:
+        """The next sample is the first."""
+
+    def report(self) -> Any:
+        """Plain data, for updates."""

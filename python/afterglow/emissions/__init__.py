@@ -1,0 +1,1 @@
+"""The emission detector: finds, measures and lists every signal, with no threshold to set."""

@@ -1,0 +1,55 @@
+"""How far a signal reaches, in time or in frequency: Page's cumulative sum test."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+CLEAR = 10.0  # standard deviations, which noise does not reach
+_DEPTH = 0.01  # of a strong signal's level, under which it is off
+_EVIDENCE = 24.0  # natural logarithm of the odds against ending a weak signal that is still on
+
+
+class Cusum(NamedTuple):
+    """Each value scores its excess over `threshold`. The signal ends where the sum is highest, once it has fallen."""
+
+    threshold: float
+    clear: float  # a value that is signal whatever came before
+    limit: float  # of the fall
+
+    @classmethod
+    def of(cls, level: float, deviation: float, correlation: float, gap: float) -> "Cusum":
+        """For noise of that `deviation`, with one independent value in `correlation`. It bridges `gap` values."""
+        threshold = max(_DEPTH * level, min(level / 3, math.sqrt(level * deviation)))
+        limit = threshold * gap + _EVIDENCE * deviation**2 * correlation / (level - threshold)
+        return cls(threshold, max(threshold, CLEAR * deviation), limit)
+
+    def scores(self, values: np.ndarray) -> np.ndarray:
+        return np.where(values > self.clear, 2 * self.limit, values - self.threshold)
+
+    def follow(self, scores: np.ndarray, fall: float = 0.0) -> tuple[int, float]:
+        """How many more values the signal covers, and the fall after the last score, which is infinite at its end."""
+        sums = np.concatenate(([fall], scores)).cumsum()
+        sums[0] = 2 * fall
+        falls = np.maximum.accumulate(sums) - sums
+        end = int((falls > self.limit).argmax())
+        return int(sums[: end or None].argmax()), math.inf if end else float(falls[-1])
+
+    def around(self, values: np.ndarray, scores: np.ndarray, first: int, end: int) -> tuple[int, int, bool, float]:
+        """The start and stop of the signal that is strongest between those, whether it may start earlier, the fall."""
+        own = scores[first:end]
+        anchor = first + int(np.where(own > 0, values[first:end], -np.inf).argmax())
+        if not values[anchor] > self.clear:
+            anchor = first + int(((sums := own.cumsum()) - np.minimum.accumulate(sums - own)).argmax())
+        (before, earlier), (after, fall) = self.follow(scores[:anchor][::-1]), self.follow(scores[anchor + 1 :])
+        return anchor - before, anchor + 1 + after, earlier < math.inf, fall
+
+
+def skirt(outwards: np.ndarray, deviation: float) -> int:
+    """How many bins beside a signal's band are its own: down to the noise, or to the valley before another signal."""
+    if len(outwards) < 5:
+        return len(outwards)
+    smooth = np.convolve(outwards, np.full(5, 0.2), "same")
+    is_over = (smooth < 1.5 * deviation) | (smooth > 4 * (np.minimum.accumulate(smooth) + deviation))
+    end = int(is_over.argmax())
+    return len(outwards) if not is_over[end] else end if smooth[end] < 1.5 * deviation else int(smooth[:end].argmin())

@@ -1,0 +1,81 @@
+"""The detector stage: gives a stream's spectra to a finder, from one restart to the next."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from .. import opencl
+from ..core.batcher import Grid
+from ..core.interval import Interval
+from ..core.samples import SampleBlock
+from ..core.stage import Stage
+from .emission import Emission, EmissionReport
+from .finder import EmissionFinder, interval_for
+from .output import EmissionOutput
+from .settings import detector_of
+
+if TYPE_CHECKING:
+    from ..opencl.intervals import Intervals
+
+_MAX_BRIDGED = 1.0  # seconds of a gap in the stream, across which a signal that is on at both sides is one
+
+
+class EmissionStage(Stage):
+    output: EmissionOutput
+
+    def __init__(self, collected: bool, on_emissions: Callable[[list[Emission]], None]) -> None:
+        self.output, self._on_emissions = EmissionOutput(collected), on_emissions
+        self._finder: EmissionFinder | None = None
+        self._intervals: Intervals | None = None
+        self._seen = self._overloads = 0
+        self._settled_at = 0.0  # seconds
+
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
+        detector, old = detector_of(grid.settings), self._finder
+        if old and detector and not restarted:
+            old.grid, old.detector = grid, detector
+        elif old or detector:
+            self.finish()
+            self._overloads += old.overloads if old else 0
+            self._finder = EmissionFinder(grid, detector) if detector else None
+            self._intervals = pipeline.keep_spectra(*interval_for(grid), self._on_interval if detector else None)
+
+    def before_block(self, block: SampleBlock) -> None:
+        self._seen = (block.position or 0) + len(block.samples)
+
+    def skip_to(self, position: int) -> None:
+        if (finder := self._finder) and position - self._seen > _MAX_BRIDGED * finder.grid.settings.sample_rate:
+            self.finish()
+        self._seen = position
+
+    def settle_until(self, time: float) -> None:
+        self._settled_at = time
+
+    def finish(self) -> None:
+        if (finder := self._finder) and self._intervals:
+            with suppress(opencl.DeviceError):
+                self._intervals.deliver(is_last=True)
+                self._put(finder.finish())
+            self._put(finder.finish(can_test=False))
+
+    def reset(self) -> None:
+        self.finish()
+        self.output.forget()
+        self._settled_at = 0.0
+
+    def report(self) -> EmissionReport:
+        output, finder = self.output, self._finder
+        if not finder:
+            return EmissionReport(output.recent, (), None, output.found, output.lost, self._overloads)
+        counts = output.found, output.lost, self._overloads + finder.overloads
+        return EmissionReport(output.recent, finder.active, finder.noise_floor, *counts)
+
+    def _on_interval(self, interval: Interval) -> None:
+        assert self._finder
+        self._put(self._finder.add(interval))
+
+    def _put(self, emissions: list[Emission]) -> None:
+        """What a radio makes while it settles is left out."""
+        if emissions := sorted(each for each in emissions if each.stop > self._settled_at):
+            self.output.put(emissions)
+            self._on_emissions(emissions)
