@@ -263,6 +263,30 @@ parameters:
   dtype: bool
   default: 'False'
   hide: part
+- id: detector
+  label: Find Emissions
+  category: Emissions
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if detector else 'part' }
+- id: false_alarms
+  label: False Alarms (1/h)
+  category: Emissions
+  dtype: real
+  default: '1'
+  hide: part
+- id: gap
+  label: Gap (s)
+  category: Emissions
+  dtype: real
+  default: '0.002'
+  hide: part
+- id: min_snr
+  label: Min SNR (dB)
+  category: Emissions
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - domain: stream
@@ -283,6 +307,9 @@ outputs:
   optional: true
 - domain: message
   id: cmd
+  optional: true
+- domain: message
+  id: emission
   optional: true
 
 asserts:
@@ -306,6 +333,9 @@ asserts:
 - ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
 - ${ trigger == 'none' or (holdoff >= 0 and 0 <= pre <= 600 and 0 <= post <= 600) }
 - ${ trigger == 'none' or not directory or 1 <= round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
+- ${ 1e-9 <= false_alarms <= 1e9 }
+- ${ 0 <= gap <= 60 }
+- ${ min_snr is None or -100 <= min_snr <= 400 }
 
 templates:
   imports: from gnuradio import afterglow
@@ -328,6 +358,7 @@ templates:
         on_overload=${on_overload},
         follow_tags=${follow_tags},
         rewind=${rewind},
+        detector=afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None,
         history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
     % if trigger == 'density':
         trigger=afterglow.DensityTrigger(
@@ -372,6 +403,7 @@ templates:
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
   - set_rewind(${rewind})
+  - set_detector(afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None)
   - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
   - |-
     % if trigger == 'density':
@@ -416,9 +448,15 @@ documentation: |-
   Max Captures, Max Bytes: caps on what is written, or None.
   Single Shot: freeze the picture on an event.
 
+  Find Emissions: find and measure every signal, with no threshold to set.
+  False Alarms: the most that noise alone may cause per hour, on average.
+  Gap: pauses up to this long do not end an emission.
+  Min SNR: leave out weaker emissions, or None.
+
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
   trigger out: a dict per event, with sample, time, frequency and level, and the capture's path if there is one.
+  emission out: a dict per emission, with start, stop, low, high, frequency, power and snr.
   freq out: the pair (freq . Hz), on a double click. It suits Qt sinks, a frequency translating filter, and this block's own freq in.
   cmd out: the same as a dict with freq, which tunes a Soapy or UHD source.
 

@@ -212,6 +212,30 @@ parameters:
   dtype: raw
   default: None
   hide: ${ 'part' if trigger != 'none' else 'all' }
+- id: detector
+  label: Find Emissions
+  category: Emissions
+  dtype: bool
+  default: 'False'
+  hide: ${ 'none' if detector else 'part' }
+- id: false_alarms
+  label: False Alarms (1/h)
+  category: Emissions
+  dtype: real
+  default: '1'
+  hide: part
+- id: gap
+  label: Gap (s)
+  category: Emissions
+  dtype: real
+  default: '0.002'
+  hide: part
+- id: min_snr
+  label: Min SNR (dB)
+  category: Emissions
+  dtype: raw
+  default: None
+  hide: part
 
 inputs:
 - domain: stream
@@ -226,6 +250,9 @@ outputs:
   optional: true
 - domain: message
   id: trigger
+  optional: true
+- domain: message
+  id: emission
   optional: true
 
 asserts:
@@ -249,6 +276,9 @@ asserts:
 - ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
 - ${ trigger == 'none' or (holdoff >= 0 and 0 <= pre <= 600 and 0 <= post <= 600) }
 - ${ trigger == 'none' or not directory or 1 <= round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
+- ${ 1e-9 <= false_alarms <= 1e9 }
+- ${ 0 <= gap <= 60 }
+- ${ min_snr is None or -100 <= min_snr <= 400 }
 
 templates:
   imports: from gnuradio import afterglow
@@ -271,6 +301,7 @@ templates:
         on_overload=${on_overload},
         follow_tags=${follow_tags},
         rewind=${rewind},
+        detector=afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None,
         history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
     % if trigger == 'density':
         trigger=afterglow.DensityTrigger(
@@ -303,6 +334,7 @@ templates:
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
   - set_rewind(${rewind})
+  - set_detector(afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None)
   - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
   - |-
     % if trigger == 'density':
@@ -346,8 +378,14 @@ documentation: |-
   Capture Folder: where each event's samples go, as SigMF. Empty for events only.
   Max Captures, Max Bytes: caps on what is written, or None.
 
+  Find Emissions: find and measure every signal, with no threshold to set.
+  False Alarms: the most that noise alone may cause per hour, on average.
+  Gap: pauses up to this long do not end an emission.
+  Min SNR: leave out weaker emissions, or None.
+
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
   trigger out: a dict per event, with sample, time, frequency and level, and the capture's path if there is one.
+  emission out: a dict per emission, with start, stop, low, high, frequency, power and snr.
 
 file_format: 1

@@ -23,7 +23,7 @@ LAYERS = {
     "opencl": set(),
     "formats": {"__init__"},
     "triggers": {"formats", "opencl"},
-    "history": {"formats"},
+    "history": {"formats", "emissions"},
     "emissions": {"opencl"},
     "frame": {"triggers", "emissions"},
     "measure": {"frame", "emissions"},

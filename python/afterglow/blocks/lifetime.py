@@ -1,6 +1,7 @@
 """Keeps Python blocks from crashing the process, which they do if they are collected or left running at exit."""
 
 import inspect
+import itertools
 import threading
 import time
 import weakref
@@ -11,7 +12,6 @@ from gnuradio import gr
 from ..core.exiting import at_exit
 from ..runtime.worker import wind_down
 from ..triggers.event_writer import finish_writing
-from .pacing import shorten_source_calls
 
 _EXIT_SECONDS = 1.5
 
@@ -20,21 +20,21 @@ _ownerless: set[Any] = set()
 _flowgraphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def keep_with_flowgraph(block: Any) -> None:
+def keep_with_flowgraph(block: Any) -> list[Any]:
     """Call while `block` is being connected, and it lives as long as the flowgraph that connects it.
 
     A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
+    Returns the block that this call connects to its input, in a list that may be empty.
     """
     frame = inspect.currentframe()
     while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
         frame = frame.f_back
     if frame is None:
         _ownerless.add(block)
-        return
+        return []
     owner = frame.f_locals["self"]
     if owner is block:
-        return
-    shorten_source_calls(frame.f_locals.get("points", ()), block)
+        return []
     vars(owner).setdefault("_afterglow_blocks", set()).add(block)
     if not isinstance(owner, gr.top_block):
         # Scripts drop hierarchical blocks too, so the owner needs an owner.
@@ -46,6 +46,8 @@ def keep_with_flowgraph(block: Any) -> None:
     elif owner not in _flowgraphs:
         _flowgraphs.add(owner)
         weakref.finalize(owner, _end_dropped, owner._impl).atexit = False
+    chain = (point if hasattr(point, "to_basic_block") else point[0] for point in frame.f_locals.get("points", ()))
+    return [before for before, following in itertools.pairwise(chain) if following is block]
 
 
 def _end_dropped(flowgraph: Any) -> None:

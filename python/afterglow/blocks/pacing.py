@@ -1,12 +1,8 @@
 """Makes the calls of `work` long, because each costs as much as analysing tens of thousands of samples."""
 
-import itertools
 import math
 import time
-from collections.abc import Sequence
 from typing import Any
-
-from gnuradio import gr
 
 from ..core.settings import Settings
 
@@ -25,18 +21,15 @@ def half_buffer(settings: Settings) -> int:
     return 2 ** round(math.log2(min(max(wanted, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER)))
 
 
-def shorten_source_calls(points: Sequence[Any], block: Any) -> None:
-    """For a source that the arguments of `connect` put right before `block`, unless it has sizes of its own.
+def shorten_source_calls(source: Any) -> None:
+    """For the block before a sink, if it is a source and has no sizes of its own.
 
     Many return only once they have all that was asked for. From a slow pipe, half of our buffer would take minutes.
     """
-    chain = (point if hasattr(point, "to_basic_block") else point[0] for point in points)
-    for source, following in itertools.pairwise(chain):
-        if following is block and hasattr(source, "max_noutput_items") and not isinstance(source, gr.hier_block2):
-            has_sizes = source.is_set_max_noutput_items() or source.min_output_buffer(0) > 0
-            has_sizes |= max(source.output_multiple(), source.min_noutput_items()) > _MAX_SOURCE_CALL
-            if not (has_sizes or source.input_signature().max_streams()):
-                source.set_max_noutput_items(_MAX_SOURCE_CALL)
+    has_sizes = source.is_set_max_noutput_items() or source.min_output_buffer(0) > 0
+    has_sizes |= max(source.output_multiple(), source.min_noutput_items()) > _MAX_SOURCE_CALL
+    if not (has_sizes or source.input_signature().max_streams()):
+        source.set_max_noutput_items(_MAX_SOURCE_CALL)
 
 
 class Pacer:

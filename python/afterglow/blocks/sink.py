@@ -11,18 +11,22 @@ from gnuradio import gr
 from numpy.typing import DTypeLike
 
 from ..core.update import TRACES, Parts, Update
+from ..emissions.emission import Emission
+from ..emissions.settings import detector_of
 from ..runtime.adapter import Adapter
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..triggers.event import Event
 from . import lifetime
-from .pacing import Pacer, half_buffer
+from .pacing import Pacer, half_buffer, shorten_source_calls
 from .tags import TagReader, number
 
 FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
 _TRIGGER = pmt.intern("trigger")
+_EMISSION = pmt.intern("emission")
+_POLL_SECONDS = 0.005
 
 _log = logging.getLogger(__name__)
 
@@ -32,7 +36,7 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 
 
 class Sink(gr.sync_block, Adapter):
-    """Message ports: `freq` in, `spectrum` and `trigger` out. The methods here are for GNU Radio's scheduler."""
+    """Message ports: `freq` in; `spectrum`, `trigger` and `emission` out. The methods here are for the scheduler."""
 
     def __init__(self, reader: TagReader, dtype: DTypeLike = np.complex64) -> None:
         gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype], None)
@@ -40,12 +44,17 @@ class Sink(gr.sync_block, Adapter):
         self._session, self._reader = reader.session, reader
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
-        self.message_port_register_out(_SPECTRUM)
-        self.message_port_register_out(_TRIGGER)
+        for port in (_SPECTRUM, _TRIGGER, _EMISSION):
+            self.message_port_register_out(port)
+        self._before: Any = None  # the block that feeds it, if that is known and not hierarchical
         self._ask_for_buffer()
 
     def to_basic_block(self) -> Any:
-        lifetime.keep_with_flowgraph(self)
+        for before in lifetime.keep_with_flowgraph(self):
+            is_plain = hasattr(before, "max_noutput_items") and not isinstance(before, gr.hier_block2)
+            self._before = before if is_plain else None
+            if is_plain:
+                shorten_source_calls(before)
         return self.gateway.to_basic_block()
 
     def start(self) -> bool:
@@ -57,6 +66,8 @@ class Sink(gr.sync_block, Adapter):
         parts = Parts.TRACES if self._is_connected(_SPECTRUM) else Parts.NONE
         self._session.subscribe(self._send_spectrum, parts, blocking=True)
         self._session.listen("trigger", self._send_event if self._is_connected(_TRIGGER) else None)
+        self._session.listen("detector", self._send_emission if self._is_connected(_EMISSION) else None)
+        self._awaits_end, self._has_ended = self._is_connected(_EMISSION) and self._before is not None, False
         self._session.start()
         return True
 
@@ -67,7 +78,21 @@ class Sink(gr.sync_block, Adapter):
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        samples, settings = input_items[0], self.settings
+        if not (self._awaits_end and detector_of(self.settings)):
+            return self._take(input_items[0])
+        # The last emissions come out at the stream's end, and by `stop` their receiver has gone. So one sample is
+        # left in the buffer, which keeps the calls coming until the block before has ended.
+        if len(input_items[0]) > 1:
+            return self._take(input_items[0][:-1])
+        taken = self._take(input_items[0]) if self._has_ended else 0
+        if taken:
+            self._session.finish()
+        self._has_ended = self._before.detail().done()  # the next call has all that it wrote
+        time.sleep(_POLL_SECONDS)
+        return taken
+
+    def _take(self, samples: np.ndarray) -> int:
+        settings = self.settings
         available, waited = len(samples), time.monotonic() - self._idle_since if self._idle_since else 0
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
@@ -104,6 +129,9 @@ class Sink(gr.sync_block, Adapter):
         if event.path:
             message = pmt.dict_add(message, pmt.intern("path"), pmt.intern(os.fsencode(event.path)))
         self.message_port_pub(_TRIGGER, message)
+
+    def _send_emission(self, emission: Emission) -> None:
+        self.message_port_pub(_EMISSION, pmt.to_pmt(emission._asdict()))
 
     def _send_spectrum(self, update: Update) -> None:
         if update.traces and update.traces.spectra:

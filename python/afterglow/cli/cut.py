@@ -4,7 +4,6 @@ import argparse
 from collections.abc import Iterator
 
 from ..core.files import check_writable
-from ..core.samples import widened
 from ..formats.capture import Segment, pair_of, save_segments
 from . import flags, sources, terminal
 
@@ -31,12 +30,9 @@ def run(options: argparse.Namespace) -> None:
 
     def segments() -> Iterator[Segment]:
         nonlocal count
-        for block in excerpt.blocks("Cutting"):
-            sample, samples = excerpt.start + count, widened(block.samples)
-            if len(samples) or block.discontinuous:
-                center = recording.tuning_of(sample).center or 0.0
-                yield Segment(samples, block.position or 0, center, recording.utc_at(sample))
-            count += len(samples)
+        for segment in recording.segments(excerpt.blocks("Cutting"), excerpt.start):
+            yield segment
+            count += len(segment.samples)
         if not count:
             raise ValueError(f"{recording.name} ended before --start")
 

@@ -10,7 +10,7 @@ from ..runtime.stages import SessionSettings
 from ..sources import scene
 from ..sources.player import Player
 from ..ui.config import DisplayConfig
-from . import flags, history_files
+from . import detector_flags, flags, history_files
 
 EXAMPLE = "afterglow demo --duration 1 --picture demo.png"
 
@@ -21,6 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--duration", type=flags.seconds, metavar="SECONDS", help="end by itself after this long")
     parser.add_argument("--picture", type=flags.path, metavar="FILE.png", help="save the window at the end")
     history_files.add_arguments(parser)
+    detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)
 
 
@@ -36,7 +37,7 @@ def run(options: argparse.Namespace) -> None:
     if picture:
         check_writable(picture, "--picture")
         duration = _PICTURE_SECONDS if duration is None and not has_display() else duration
-    given = flags.given(options) | history_files.keywords(options, scene.SAMPLE_RATE)
+    given = flags.given(options) | detector_flags.keywords(options) | history_files.keywords(options, scene.SAMPLE_RATE)
     settings = SessionSettings(sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **given)
     advice = None if picture else "pass --picture FILE.png to save one instead"
     window = Window(settings, DisplayConfig(), "Afterglow demo", duration, advice)

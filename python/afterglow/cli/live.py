@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import flags, history_files, radios, sources
+from . import detector_flags, flags, history_files, radios, sources
 
 EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 
@@ -13,6 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sources.add_arguments(parser, files=False)
     radios.add_arguments(parser)
     history_files.add_arguments(parser)
+    detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)
 
 
@@ -22,6 +23,7 @@ def run(options: argparse.Namespace) -> None:
 
     radio = radios.open_radio(options.radio, options)
     config, given = flags.display(options)
+    given |= detector_flags.keywords(options)
     settings = radios.radio_settings(radio, **given, **history_files.keywords(options, radio.sample_rate))
     window = Window(settings, config, radio.name, options.duration, "afterglow watch needs none")
     radios.describe_radio(radio)

@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 from .. import __version__
 from . import signals, streams, terminal
 
-_COMMANDS = ("demo", "view", "live", "render", "measure", "watch", "cut", "devices", "bench", "companion", "fosphor")
+_COMMANDS: tuple[str, ...] = ("demo", "view", "live", "render", "measure", "survey", "watch", "cut")
+_COMMANDS += ("devices", "bench", "companion", "fosphor")
 
 
 class _Formatter(argparse.HelpFormatter):

@@ -18,7 +18,7 @@ from ..runtime.session import Session
 from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from ..ui.viewport import automatic_contrast, automatic_scale
-from . import flags, history_files, sources, terminal
+from . import detector_flags, flags, history_files, sources, terminal
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
@@ -41,12 +41,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--title", help="default: the file's name")
     flags.add_view(parser)
     sources.add_arguments(parser)
+    detector_flags.add_arguments(parser, "draw a box around each")
     flags.add_settings(parser, flags.PICTURE)
 
 
 def run(options: argparse.Namespace) -> None:
     check_writable(options.output, "-o", ".png")
     config, given = flags.display(options, _CONFIG)
+    given |= detector_flags.keywords(options)
     draw = _history if history_files.is_history(options.file) else _recording
     write_whole(options.output, draw(options, config, given))
     terminal.say(f"saved {options.output}")
@@ -101,6 +103,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
             if center != drawn:
                 block = SampleBlock(position=block.position, gap=block.gap + len(block.samples))
             session.feed(block)
+        session.finish()
         return session.update()
 
     def fitted(label: str, update: Update) -> Update:
@@ -109,7 +112,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
 
     if {"reference_level", "db_per_div"} <= given.keys():
         return analysed("Drawing")
-    update = fitted("Drawing", analysed("Finding the scale", overlap=0))
+    update = fitted("Drawing", analysed("Finding the scale", overlap=0, detector=None))
     # A burst between two spectra of the first pass may have been under-read.
     if "reference_level" not in given and frame_of(update).max_hold.max() > update.settings.reference_level:
         return fitted("Drawing again", update)
@@ -125,9 +128,11 @@ def _picture(link: DisplayLink, size: tuple[int, int], stretch: Stretch | None =
     application, widget = offscreen_application(), AnalyzerWidget(link)
     widget.state.counts_from_start = True
     widget.state.lookback.set(stretch=stretch, shows_clock=bool(stretch))
+    widget.state.emissions.set(lists_emitters=False)
     widget.toolbar.hide()
     widget.setFixedSize(*size)
     widget.show()
+    widget.state.changed.emit()  # or its figures might not be due yet
     application.processEvents()
     for index in range(1, widget.splitter.count()):
         widget.splitter.handle(index).hide()

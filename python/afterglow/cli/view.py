@@ -4,9 +4,12 @@ import argparse
 from dataclasses import replace
 from typing import Any
 
+from ..core.commands import Configure
+from ..emissions.emission import emission_report
+from ..emissions.settings import EmissionDetector
 from ..sources.player import Player
 from ..sources.recording_archive import RecordingArchive
-from . import flags, history_files, sources
+from . import detector_flags, flags, history_files, sources
 
 EXAMPLE = "afterglow view g001_433.92M_250k.cu8"
 
@@ -20,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_view(parser)
     sources.add_arguments(parser)
     history_files.add_arguments(parser, file=False)
+    detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)
 
 
@@ -39,6 +43,8 @@ def _view_history(options: argparse.Namespace) -> None:
     flags.refuse(options, ("speed", "loop", "rewind"), "is not for a history file, which holds no samples")
     config, given = flags.display(options)
     archive, start, stop = history_files.opened(options, given)
+    if options.emissions or emission_report(archive.update()).found:
+        archive.apply(Configure({"detector": EmissionDetector()}))  # which shows them
     window = Window(archive, config, flags.path(options.file).name, None, _ADVICE)
     state = window.widget.state
     state.lookback.open_file(archive)
@@ -60,6 +66,7 @@ def _view_recording(options: argparse.Namespace) -> None:
         raise ValueError("a pipe cannot --loop; save it to a file first")
     if not is_pipe:
         flags.refuse(options, ["rewind"], "is for a pipe; a file keeps all its samples anyway")
+    given |= detector_flags.keywords(options)
     settings = excerpt.settings(**given, **history_files.keywords(options, recording.sample_rate * is_pipe))
     if excerpt.stop is not None and options.waterfall_span is None:
         settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))

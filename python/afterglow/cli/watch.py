@@ -3,8 +3,6 @@
 import argparse
 import dataclasses
 import json
-import os
-import tempfile
 import threading
 from typing import Any
 
@@ -14,6 +12,7 @@ from ..core.files import check_writable, write_whole
 from ..core.mask import MAX_HERTZ, Mask
 from ..core.settings import bin_frequencies
 from ..core.update import Parts
+from ..formats.capture import check_directory
 from ..formats.mask_csv import load_mask, mask_text
 from ..frame import Frame, frame_of
 from ..history.stage import history_report
@@ -21,11 +20,9 @@ from ..triggers.event import trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags, history_files, radios, signals, sources, terminal
-from .watch_sources import WatchedRadio, WatchedRecording
+from .watch_sources import SOURCE_HELP, Watched, WatchedRadio, opened
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
-
-Watched = WatchedRecording | WatchedRadio
 
 _MARGIN = 10.0  # dB
 _FLAGS_OF = {"learn": ("margin", "save_mask"), "box": ("share", "counted_over")}
@@ -40,7 +37,7 @@ def _mask(text: str) -> Mask:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="a recording, - for a pipe, or a radio as in driver=rtlsdr")
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
     group = parser.add_argument_group("trigger")
     kind, add = group.add_mutually_exclusive_group(required=True).add_argument, group.add_argument
     kind("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help="a flat level, or a file of (Hz, dB) points")
@@ -73,7 +70,7 @@ def run(options: argparse.Namespace) -> None:
     if options.save_mask:
         check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = _trigger(options)
-    watched = _opened(options)
+    watched = opened(options)
     _check(trigger, watched)
 
     stopping = threading.Event()
@@ -87,17 +84,6 @@ def run(options: argparse.Namespace) -> None:
         cause = "it was stopped" if stopping.is_set() else "the source ended"
         raise ValueError(f"nothing was watched: {cause} before the mask was learnt; pass a shorter --learn")
     _sum_up(watched)
-
-
-def _opened(options: argparse.Namespace) -> Watched:
-    source = options.source
-    if "=" in source and not os.path.exists(source) and "." not in source.split("=")[0]:
-        flags.refuse(options, sources.FILE_FLAGS, "is not for a radio")
-        return WatchedRadio(options)
-    if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
-        raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
-    flags.refuse(options, radios.FLAGS, "is not for a recording")
-    return WatchedRecording(options)
 
 
 def _trigger(options: argparse.Namespace) -> Trigger:
@@ -120,12 +106,7 @@ def _check(trigger: Any, watched: Watched) -> None:
         low, high = map(quantities.hertz_text, bands[0][[0, -1]])
         raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")
     if trigger.directory:
-        try:
-            trigger.directory.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=trigger.directory).close()
-        except OSError as error:
-            advice = "pass another --directory, or --no-captures"
-            raise ValueError(f"cannot write captures to {trigger.directory}: {error.strerror}; {advice}") from error
+        check_directory(trigger.directory, "pass another --directory, or --no-captures")
 
 
 def _watch(watched: Watched, trigger: Any, options: argparse.Namespace, stopping: threading.Event) -> bool:

@@ -1,8 +1,9 @@
-"""What `watch` watches: a recording or a radio, behind one interface."""
+"""What `watch` and `survey` watch: a recording or a radio, behind one interface."""
 
 import argparse
 import itertools
 import math
+import os
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -13,6 +14,8 @@ from ..core.update import Parts
 from ..runtime.session import Session
 from ..sources.timeline import Timeline
 from . import flags, history_files, radios, sources, terminal
+
+SOURCE_HELP = "a recording, - for a pipe, or a radio as in driver=rtlsdr"
 
 _POLL_SECONDS = 0.05
 _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
@@ -30,22 +33,25 @@ class WatchedRecording:
     earlier_clipped_samples = 0  # at other centres, which the session has forgotten
 
     def __init__(self, options: argparse.Namespace) -> None:
-        self._excerpt = excerpt = sources.Excerpt(options.source, options)
+        self.excerpt = excerpt = sources.Excerpt(options.source, options)
         self.session = Session(excerpt.settings(**_keywords(options))).open()
         self.centers, self.timeline, self.stop = excerpt.centers(), excerpt.recording.timeline, self.session.stop
 
-    def steps(self, learn: float | None) -> Iterator[bool]:
-        """Analyses a little at a time, and says after each whether `learn` seconds have passed."""
+    def steps(self, learn: float | None = None, max_step: int = 2**62) -> Iterator[bool]:
+        """Analyses up to `max_step` samples at a time, and says after each whether `learn` seconds have passed."""
         session, settings = self.session, self.session.settings
-        self._excerpt.describe()
+        self.excerpt.describe()
         unlearnt = max(settings.fft_size, round((learn or 0) * settings.sample_rate))  # samples
-        for block in self._excerpt.blocks("Watching"):
+        for block in self.excerpt.blocks("Watching"):
             is_retune = block.center_frequency not in (None, session.settings.center_frequency)
             if is_retune and (traces := session.update(Parts.TRACES).traces):
                 self.earlier_clipped_samples += traces.clipped_samples
             session.feed(block.metadata)
             count = len(block.samples)
-            cuts = {*range(0, count, _MAX_STEP_SPECTRA * nominal_hop(settings)), min(max(0, unlearnt), count)}
+            cuts = {
+                *range(0, count, min(max_step, _MAX_STEP_SPECTRA * nominal_hop(settings))),
+                min(max(0, unlearnt), count),
+            }
             for first, end in itertools.pairwise([*sorted(cuts), count]):
                 unlearnt -= session.feed(SampleBlock(block.samples[first:end]))
                 yield unlearnt <= 0
@@ -68,7 +74,7 @@ class WatchedRadio:
     def overflows(self) -> int:
         return self._radio.stream.overflows
 
-    def steps(self, learn: float | None) -> Iterator[bool]:
+    def steps(self, learn: float | None = None, max_step: int = 0) -> Iterator[bool]:
         radios.describe_radio(self._radio)
         self._radio.stream.start()
         warned = clips = False
@@ -82,3 +88,17 @@ class WatchedRadio:
                 terminal.say("the radio clips, which makes false signals; try a lower --gain")
             yield update.time >= (learn or 0)
             time.sleep(_POLL_SECONDS)
+
+
+Watched = WatchedRecording | WatchedRadio
+
+
+def opened(options: argparse.Namespace) -> Watched:
+    source = options.source
+    if "=" in source and not os.path.exists(source) and "." not in source.split("=")[0]:
+        flags.refuse(options, sources.FILE_FLAGS, "is not for a radio")
+        return WatchedRadio(options)
+    if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
+        raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
+    flags.refuse(options, radios.FLAGS, "is not for a recording")
+    return WatchedRecording(options)

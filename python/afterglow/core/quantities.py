@@ -49,6 +49,10 @@ def share(text: str) -> float:
     return value / 100 if "%" in text else value
 
 
+def number(text: str) -> float:
+    return _read(text, {"": 0}, "", "10 or 0.01")
+
+
 def count(text: str) -> int:
     """Of things or of bytes. A k is 1000, and a Ki 1024."""
     binary = re.fullmatch(r"(.*?)([kmgt])ib?", text.strip().lower())

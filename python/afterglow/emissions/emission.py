@@ -43,6 +43,7 @@ class EmissionReport:
     found: int = 0
     lost: int = 0  # that made way for newer ones, because nobody collected them
     overloads: int = 0  # intervals with more signals than can be followed
+    progress: float = 1.0  # the share of a recording that has been searched
 
 
 def emission_report(update: Update) -> EmissionReport:

@@ -28,10 +28,12 @@ def emitters(emissions: Iterable[Emission]) -> list[Emitter]:
     return [emitter for emitter, _ in grouped(table_of(emissions))]
 
 
-def matches(frequencies: np.ndarray, widths: np.ndarray, frequency: float, width: float) -> np.ndarray:
+def is_like(
+    frequencies: np.ndarray, widths: np.ndarray, frequency: float, width: float, slack: float = 1
+) -> np.ndarray:
     """Which of these bands are like that one."""
     wider, narrower = np.maximum(widths, width), np.minimum(widths, width)
-    return (abs(frequencies - frequency) <= _MAX_OFFSET * wider) & (wider <= _MAX_RATIO * narrower)
+    return (abs(frequencies - frequency) <= slack * _MAX_OFFSET * wider) & (wider <= slack * _MAX_RATIO * narrower)
 
 
 def grouped(table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
@@ -40,18 +42,20 @@ def grouped(table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
         return []
     order = np.argsort(table[:, 4], kind="stable")
     frequencies, widths = table[order, 4], table[order, 3] - table[order, 2]
-    firsts, ends = (frequencies.searchsorted(frequencies + side * _MAX_OFFSET * widths) for side in (-1, 1))
     is_left, groups = np.ones(len(table), bool), []
+
+    def members_like(frequency: float, width: float) -> np.ndarray:
+        reach = _MAX_OFFSET * _MAX_RATIO * width
+        near = slice(frequencies.searchsorted(frequency - reach), frequencies.searchsorted(frequency + reach, "right"))
+        return near.start + np.flatnonzero(is_like(frequencies[near], widths[near], frequency, width) & is_left[near])
+
     # Those with many neighbours are typical of their emitter. Wide ones have many for their width alone.
+    firsts, ends = (frequencies.searchsorted(frequencies + side * _MAX_OFFSET * widths) for side in (-1, 1))
     for seed in np.argsort(-(ends - firsts) / np.maximum(widths, 1e-9), kind="stable").tolist():
         if is_left[seed]:
-            reach = _MAX_OFFSET * _MAX_RATIO * widths[seed]
-            first, end = (
-                frequencies.searchsorted(frequencies[seed] - reach),
-                frequencies.searchsorted(frequencies[seed] + reach, "right"),
-            )
-            is_like = matches(frequencies[first:end], widths[first:end], frequencies[seed], widths[seed])
-            members = np.union1d(first + np.flatnonzero(is_like & is_left[first:end]), [seed])
+            members = np.union1d(members_like(frequencies[seed], widths[seed]), [seed])
+            if len(members) > 1:
+                members = np.union1d(members, members_like(np.median(frequencies[members]), np.median(widths[members])))
             is_left[members] = False
             groups.append(order[members][np.argsort(table[order[members], 0], kind="stable")])
     span = table[:, 1].max() - table[:, 0].min()

@@ -37,6 +37,12 @@ def interval_for(grid: Grid) -> tuple[int, int]:
     return int(max(MIN_LINES, min(lines, _MAX_CELLS // size))), stride
 
 
+def latency(grid: Grid, detector: EmissionDetector) -> float:
+    """Seconds from an emission's end until it is reported, as a rule at most."""
+    length, stride = interval_for(grid)
+    return 3 * length * stride * grid.hop / grid.settings.sample_rate + detector.gap
+
+
 class EmissionFinder:
     """Each interval is tested once the next is there, which shows how its floor and its signals go on."""
 
@@ -76,8 +82,8 @@ class EmissionFinder:
     @property
     def active(self) -> tuple[Emission, ...]:
         if self._active is None:
-            groups = Grouping(self._model, self._gap).preview(self._signals)
-            self._active = tuple(sorted(self._emissions([each for each in groups if each.track.is_on])))
+            groups = Grouping(self._model, self._gap).preview([each for each in self._signals if each.track.is_on])
+            self._active = tuple(sorted(self._emissions(groups)))
         return self._active
 
     def add(self, interval: Interval) -> list[Emission]:
@@ -193,8 +199,8 @@ class EmissionFinder:
         power = total / signal.seen_lines
         low_hertz, high_hertz, frequency = (origin + place * bin_width(settings) for place in (low, high, middle))
         return Emission(
-            self._time(signal.begins, 1),
-            self._time(signal.ends, -1),
+            float(self._time(signal.begins, 1)),
+            float(self._time(signal.ends, -1)),
             low_hertz,
             high_hertz,
             frequency,

@@ -8,7 +8,7 @@ from ..core.interval import BLOCKS, TILE
 from .candidates import Candidates, Cell
 from .extent import CLEAR
 from .spectra import Spectra
-from .track import BAND_GAP, NO_SPECTRUM, Spectrum, Track, band_around
+from .track import BAND_GAP, NO_SPECTRUM, Spectrum, Track, band_around, with_edges
 
 _FITS = 4  # of a band to its lines and of the lines to the band, at most
 _VALLEY = 10.0  # by which the spectrum must dip between a candidate and a stronger signal, or it is splatter
@@ -128,10 +128,12 @@ class Search:
             start, stop, (origin, last) = first + begin, first + end, track.region(spectra.size, 48 + 2 * track.width)
             if is_steady and stop - start < 0.7 * (cell.stop - cell.start):
                 return None
-            is_used = None if scores[begin:end].all() else scores[begin:end] != 0
+            window, is_hidden = spectra.model.window_lines, scores == 0
+            is_used = ~with_edges(is_hidden, begin, end, window)[begin:end] if is_hidden[begin:end].any() else None
             excess = spectra.means(start, stop, origin, last, is_used, slice(low - origin, high - origin))[1]
-            if (level := float(excess[low - origin : high - origin].mean())) <= 0:
+            if (own := excess[low - origin : high - origin]).sum() <= 0:
                 return None
+            level = _level(own, 2)
         assert track and fit
         if len(under.values) and level < _median(under.over(track.low, track.high)) / 2:  # which itself has varied
             return None
@@ -178,7 +180,7 @@ def _median(values: np.ndarray) -> float:
 
 
 def _level(series: np.ndarray, window: int) -> float:
-    """The mean of the run of lines that stands out most. That of all would take a burst for a long, weak signal."""
+    """The mean of the run of values that stands out most. That of all would take a burst for a long, weak signal."""
     sums, best = np.concatenate(([0], series.cumsum())), float(series.mean())
     height = best * math.sqrt(len(series) + window)
     for lines in (len(series) >> shift for shift in range(1, len(series).bit_length() - 2)):

@@ -13,6 +13,7 @@ BAND_GAP = 4  # bins, that may be empty within one band
 HEADROOM = 8.0  # over a signal's usual peaks; a line with more power holds another signal on top of it
 _REACH = 256  # bins to each side of a band, besides four times its width, in which its skirts are looked for
 _FLANK = 24  # bins
+_FADING_BINS, _FADE = 16, 4  # a weak signal that narrow may fade into the noise for so many windows
 _LEVEL_LINES = 1024  # that a level is averaged over
 _MAX_GAIN_STEP = 1e4
 _MAX_HIDDEN_INTERVALS = 32
@@ -113,6 +114,8 @@ class Track:
         """A hidden line scores 0. A step of gain may or may not have changed the signal, so both pass."""
         steps = (spectra.gains(start, start + len(series)) / self.gain).clip(1 / _MAX_GAIN_STEP, _MAX_GAIN_STEP)
         deviation = self.deviation(spectra, start) * self.gain / spectra.gain(start)
+        if self.width <= _FADING_BINS and self.level < 3 * CLEAR * deviation:
+            gap = max(gap, _FADE * spectra.model.window_lines)
         cusum = Cusum.of(self.level, deviation, spectra.model.time_correlation, gap)
         ceiling = (HEADROOM * self.peak + CLEAR * deviation) * max(1.0, steps.max())
         return cusum, np.where(series <= ceiling, cusum.scores(series / np.minimum(steps, 1)), 0)
@@ -140,8 +143,7 @@ class Track:
         self.covered = [each for each in self.covered if each[0] + len(each[1]) > spectra.first]
         if has_hidden := is_hidden.any():
             self.covered.append((first, is_hidden))
-            is_hidden = np.convolve(is_hidden, np.ones(2 * window - 1))[window - 1 :][: len(series)] > 0
-            is_hidden = scores == 0 if is_hidden[start:stop].all() else is_hidden
+            is_hidden = with_edges(is_hidden, start, stop, window)
         if start < stop:
             is_used = ~is_hidden[start:stop] if has_hidden else None
             self.hidden += self._hidden_after + (is_hidden[start:stop].sum() if has_hidden else 0)
@@ -157,6 +159,8 @@ class Track:
         self._hidden_after += int(is_hidden[stop:].sum()) if has_hidden else 0
 
     def _set_level(self, series: np.ndarray, cusum: Cusum, gain: float) -> None:
+        if self.measured:  # or what others spill on it would raise it beyond its own reach
+            series = np.minimum(series, 2 * self.peak)
         if len(on := series[series > cusum.threshold]):
             share = len(series) / (len(series) + min(self.measured, _LEVEL_LINES))
             peak = float(np.partition(on, index := len(on) * 9 // 10)[index])
@@ -196,6 +200,12 @@ class Track:
             own -= max(0.0, min(inner[first:low][:3].mean(), inner[high:last][-3:].mean(), mean[band].mean() / 2))
         self.recent, self.noise = Spectrum(origin + first, own), spectra.noise(start, self.low, self.high)
         self.energy, self.measured = self.energy.plus(Spectrum(origin + first, own * lines)), self.measured + lines
+
+
+def with_edges(is_hidden: np.ndarray, start: int, stop: int, window: int) -> np.ndarray:
+    """The hidden lines and those that share samples with them, unless that leaves none from `start` to `stop`."""
+    widened = np.convolve(is_hidden, np.ones(2 * window - 1))[window - 1 :][: len(is_hidden)] > 0
+    return is_hidden if widened[start:stop].all() else widened
 
 
 def _drift(outwards: np.ndarray, top: float) -> int:

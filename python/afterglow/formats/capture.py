@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+import tempfile
 import uuid
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -26,6 +27,15 @@ def _core(**fields: Any) -> dict[str, Any]:
 
 class CapReached(Exception):
     pass
+
+
+def check_directory(path: Path, advice: str) -> None:
+    """Makes it, if need be."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise ValueError(f"cannot write captures to {path}: {error.strerror}; {advice}") from error
 
 
 class CaptureDirectory:
@@ -128,6 +138,13 @@ def _entry(segment: Segment, place: int) -> dict[str, Any]:
 def _metadata(sample_rate: float, captures: list[dict[str, Any]], annotations: list[dict[str, Any]]) -> bytes:
     about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=sample_rate, recorder=_RECORDER)
     return json.dumps({"global": about, "captures": captures, "annotations": annotations}, indent=2).encode() + b"\n"
+
+
+def new_metadata(datatype: str, sample_rate: float, starts: list[tuple[int, Segment]]) -> dict[str, Any]:
+    """For samples that are stored already. Each segment comes with its place among them, and needs no samples."""
+    metadata: dict[str, Any] = json.loads(_metadata(sample_rate, [_entry(each, place) for place, each in starts], []))
+    metadata["global"] |= _core(datatype=datatype)
+    return metadata
 
 
 def pair_of(path: Path) -> tuple[Path, Path]:

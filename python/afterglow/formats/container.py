@@ -4,6 +4,7 @@ import bisect
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .file import File
@@ -93,6 +94,7 @@ class Container:
     is_baseband: bool = False  # made to be sent at any frequency, so one in its name is no centre
     notes: list[str] = field(default_factory=list)
     labels: Callable[[], Iterable[Label]] = tuple  # read only for those who show them
+    metadata_path: Path | None = None  # of SigMF's, if that is a file of its own
 
     @cached_property
     def extents(self) -> Extents:

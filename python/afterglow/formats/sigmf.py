@@ -27,7 +27,7 @@ _NOT_SAMPLES = (META, ".png", ".jpg", ".txt", ".md", ".json", ".csv", ".pdf", ".
 
 def read_meta(given: SampleFormat | None, meta: File) -> Container:
     """A format that is given beats the metadata's."""
-    metadata, stem = _load(meta), meta.path.stem
+    metadata, stem = load(meta), meta.path.stem
     if not (data := _dataset(meta, metadata)):
         paths = {path: unpacked_path(path) for path in meta.path.parent.iterdir()}
         others = [path for path, name in paths.items() if name.stem == stem and name.suffix.lower() not in _NOT_SAMPLES]
@@ -35,17 +35,17 @@ def read_meta(given: SampleFormat | None, meta: File) -> Container:
             wanted = _dataset_name(metadata) or stem + DATA
             raise ValueError(f"its samples are missing: put {wanted!r} beside it, or name their file")
         data = open_file(others[0])
-    return _described(metadata, given, data)
+    return _described(metadata, given, data, meta)
 
 
 def read_beside(given: SampleFormat | None, data: File) -> Container | None:
     """None if there is no metadata, or it is about another file."""
     if not (meta := data.beside(data.path.stem + META)):
         return None
-    own = _dataset(meta, metadata := _load(meta))
+    own = _dataset(meta, metadata := load(meta))
     if own and own.path.name.lower() != data.path.name.lower() and own.path.resolve() != data.path.resolve():
         return None
-    return _described(metadata, given, data)
+    return _described(metadata, given, data, meta)
 
 
 def read_members(given: SampleFormat | None, members: list[File]) -> Container | None:
@@ -59,7 +59,7 @@ def read_members(given: SampleFormat | None, members: list[File]) -> Container |
     if not pairs:
         return None
     meta, data = pairs[0]
-    container = _described(_load(meta), given, data)
+    container = _described(load(meta), given, data)
     if (count := len(pairs)) > 1:
         container.notes.append(f"it holds {count} recordings, and {data.path} is taken; unpack it to get at the others")
     return container
@@ -74,7 +74,7 @@ def _dataset(meta: File, metadata: dict[str, Any]) -> File | None:
     return meta.beside(*filter(None, (_dataset_name(metadata), meta.path.stem + DATA)))
 
 
-def _load(meta: File) -> dict[str, Any]:
+def load(meta: File) -> dict[str, Any]:
     data = meta.read_metadata("SigMF metadata")
     if data.count(b"{") > MAX_ENTRIES + _OTHER_OBJECTS:  # ahead of parsing, which is what takes time and memory
         raise ValueError(f"its SigMF metadata has more captures and annotations than the limit of {MAX_ENTRIES:,}")
@@ -141,18 +141,23 @@ def _labels(annotations: Any, first: int) -> Iterator[Label]:
             yield Label(sample, count, *edges, str(next(filter(None, texts), "")))
 
 
-def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File) -> Container:
+def first_index(metadata: dict[str, Any]) -> int:
+    """Indices count from `core:offset`, which some writers forget."""
+    starts = _starts(metadata.get("captures") or [])
+    return min(_whole(metadata["global"], "core:offset"), *starts) if starts else 0
+
+
+def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File, meta: File | None = None) -> Container:
     about, captures = metadata["global"], metadata.get("captures") or []
     if not (isinstance(captures, list) and all(isinstance(capture, dict) for capture in captures)):
         refuse("captures", "a list of objects", captures)
     container = Container("the SigMF metadata", data, _sample_format(about, given))
+    container.metadata_path = meta.path if meta and meta.path.suffix.lower() == META else None
     container.channels = _whole(about, "core:num_channels") or 1
     container.sample_rate = _number(about, "core:sample_rate") or None
     container.set_rates([_number(capture, "sdrangel:sample_rate") or 0 for capture in captures])
 
-    starts = _starts(captures)
-    # Indices count from `core:offset`, which some writers forget.
-    first = min(_whole(about, "core:offset"), *starts) if captures else 0
+    starts, first = _starts(captures), first_index(metadata)
     container.labels = functools.partial(_labels, metadata.get("annotations"), first)
     frame_size = container.channels * (container.format.size if container.format else 1)
     offset, end = 0, data.size - _whole(about, "core:trailing_bytes")

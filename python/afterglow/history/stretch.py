@@ -14,6 +14,7 @@ from ..core.settings import DENSITY_LEVELS, LIMITS, Settings, column_count, plai
 from ..core.update import TRACES, Annotation, Density, Traces, Update
 from ..core.waterfall import Rows, Waterfall, new_epoch
 from ..core.windows import noise_bins
+from ..emissions.emission import EmissionReport
 from .rows import Band, Block, coarsened, extent_of, joined, levels_of, sliced, within
 from .spectrogram import SLICES, Spectrogram
 
@@ -32,6 +33,8 @@ class Past(Protocol):
 
     @property
     def annotations(self) -> tuple[Annotation, ...]: ...
+
+    def emissions(self, settings: Settings) -> EmissionReport | None: ...
 
     def extent(self) -> tuple[float, float]: ...
 

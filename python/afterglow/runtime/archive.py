@@ -8,6 +8,7 @@ from typing import Protocol
 from ..core.sample_ring import Extent, KeptSamples, RingSamples, SampleRing, SamplesGone
 from ..core.settings import Settings, nominal_hop
 from ..core.update import Annotation, Update
+from ..emissions.emission import EmissionReport
 from ..formats.capture import save_segments
 from ..history.cut import Cut, cut_of, find_cut, segments_of
 from ..history.rows import ROUNDING, Band, Block, within
@@ -47,6 +48,10 @@ class Archive:
 
     def display_samples(self, start: float, stop: float) -> KeptSamples:
         return self.samples()
+
+    def emissions(self, settings: Settings) -> EmissionReport | None:
+        """Those of all its time so far, unless the stream's updates have them. It does not wait."""
+        return None
 
     def catch_up(self) -> None:
         """Waits until the rows hold every sample so far."""

@@ -16,15 +16,17 @@ from typing import Any
 import numpy as np
 
 from ..core.quantities import utc_datetime
-from ..core.samples import SampleBlock
+from ..core.samples import SampleBlock, widened
 from ..core.update import Annotation
 from ..formats import wav
+from ..formats.capture import Segment
 from ..formats.container import Tuning
 from ..formats.detect import detect, detect_pipe, open_pipe
 from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
+from ..formats.sample_format import SampleFormat
 from .timeline import Timeline
 
 _BLOCK_SAMPLES = 2**20
@@ -97,6 +99,29 @@ class Recording:
     @property
     def data_path(self) -> Path:
         return self._container.file.path
+
+    @property
+    def is_raw(self) -> bool:
+        """Whether its file holds the samples as they are taken and nothing else, in a type that SigMF has."""
+        path, extents, found = self.data_path, self._container.extents, self.format
+        is_whole = path.is_file() and unpacked_path(path) == path and extents.size == path.stat().st_size
+        is_plain = found == SampleFormat(*found[:4]) and found.width != 3 and self._container.channels == 1
+        return is_whole and is_plain and not (self._flags.swap_iq or extents.size % found.size)
+
+    @property
+    def own_metadata(self) -> Path | None:
+        """Its SigMF file, unless that is packed, or a flag contradicts it."""
+        flags = self._flags
+        is_overruled = any(each is not None for each in (flags.sample_rate, flags.center_frequency, flags.format))
+        return None if is_overruled or flags.swap_iq else self._container.metadata_path
+
+    def segments(self, blocks: Iterator[SampleBlock], sample: int) -> Iterator[Segment]:
+        """Its `blocks` from that sample on, for `save_segments`."""
+        for block in blocks:
+            if len(block.samples) or block.discontinuous:
+                center = self.tuning_of(sample).center or 0.0
+                yield Segment(widened(block.samples), block.position or 0, center, self.utc_at(sample))
+            sample += len(block.samples)
 
     def annotations(self) -> Iterator[Annotation]:
         """They move along with a centre that a flag has changed."""

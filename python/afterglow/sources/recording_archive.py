@@ -16,12 +16,15 @@ from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, nominal_hop, plain, span_for_rows
 from ..core.update import Annotation, Update
+from ..emissions.emission import EmissionReport
+from ..emissions.settings import detector_of
 from ..history.rows import Block
 from ..history.stretch import Stretch
 from ..runtime.archive import Archive, KeptRows
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from .recording import Recording
+from .recording_survey import RecordingSurvey
 
 _OVERVIEW_ROWS = 4000
 _UPDATE_SECONDS = 0.5
@@ -66,6 +69,8 @@ class RecordingArchive(Archive):
         self._update: Update | None = None  # of the overview so far, if it lies in one tuning
         self._is_done, self._closed = False, threading.Event()
         self._thread = threading.Thread(target=self._analyse, name="afterglow overview", daemon=True)
+        self._survey: RecordingSurvey | None = None
+        self._surveyed: Settings | None = None  # the display's, when it last asked
         self.failure = ""
 
     def open(self) -> None:
@@ -74,6 +79,23 @@ class RecordingArchive(Archive):
     def close(self) -> None:
         self._closed.set()
         self._thread.join()
+        if self._survey:
+            self._survey.close()
+            self.failure = self.failure or self._survey.failure
+
+    def emissions(self, settings: Settings) -> EmissionReport | None:
+        """It begins again if a setting that matters has changed."""
+        if settings is not self._surveyed and (detector := detector_of(settings)):
+            self._surveyed, (start, stop) = settings, self._bounds
+            names = ("sample_rate", "fft_size", "overlap", "window", "level_offset", "device")
+            keywords = {name: getattr(settings, name) for name in names}
+            center = self._recording.tuning_of(start).center or 0.0
+            wanted = SessionSettings(**keywords, center_frequency=center, detector=detector, waterfall_span=1e9)
+            if not self._survey or self._survey.settings != wanted:
+                if self._survey:
+                    self._survey.close()
+                self._survey = RecordingSurvey(self._recording, start, stop, wanted)
+        return self._survey.report if self._survey else EmissionReport()
 
     @cached_property
     def annotations(self) -> tuple[Annotation, ...]:  # type: ignore[override]

@@ -11,6 +11,7 @@ from ..core.update import Density, Update
 from ..frame import Frame, frame_of
 from .bursts import band_series
 from .config import MAX_MARKERS, Marker, Zoom, scale_of
+from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
 from .qt import QObject, Signal
@@ -44,6 +45,8 @@ class DisplayState(QObject):
         self.lookback = LookBack(link.control, link.past)
         self.lookback.changed.connect(self._on_lookback)
         self.lookback.notified.connect(self.notified)
+        self.emissions = EmissionState(link.control, self.lookback)
+        self.emissions.changed.connect(self.changed)
         self._fitted: object = None  # the scale and the view, while the scale follows a file that is being analysed
 
     @property

@@ -22,6 +22,7 @@ ZOOM_BAND = QColor("#b9a6ff")
 TRIGGER = QColor("#c4ff45")
 FAINT_TRIGGER = QColor(196, 255, 69, 110)
 ANNOTATION = QColor("#9df0c0")
+EMISSION = QColor(120, 255, 225, 170)
 WARNING = QColor("#ffc247")
 
 # Frame attribute: name and colour, in the order of the keys 1 to 5.
@@ -88,10 +89,10 @@ Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
 _KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
 QHeaderView::section {{ background: {BACKGROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
-EventList QScrollBar {{ width: 8px; }}
-EventList QScrollBar::handle {{ background: {BORDER.name()}; border-radius: 3px; min-height: 12px; }}
-EventList QScrollBar::add-line, EventList QScrollBar::sub-line {{ height: 0; }}
-EventList QScrollBar::add-page, EventList QScrollBar::sub-page {{ background: none; }}
+Table QScrollBar {{ width: 8px; }}
+Table QScrollBar::handle {{ background: {BORDER.name()}; border-radius: 3px; min-height: 12px; }}
+Table QScrollBar::add-line, Table QScrollBar::sub-line {{ height: 0; }}
+Table QScrollBar::add-page, Table QScrollBar::sub-page {{ background: none; }}
 QMenu {{ border: 1px solid {BORDER.name()}; }}
 QMenu::item:selected {{ background: #2f54b8; color: white; }}
 """

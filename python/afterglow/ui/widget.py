@@ -7,6 +7,7 @@ from ..triggers.settings import trigger_of
 from . import qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
+from .controls.emitter_list import EmitterList
 from .controls.event_list import EventList
 from .controls.overview import Overview
 from .controls.readouts import Readouts
@@ -21,7 +22,7 @@ from .state import DisplayState
 _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
-_ZERO_SPAN_SHARE, _EVENTS_SHARE = 0.28, 0.18  # of the height of spectrum and waterfall
+_EXTRA_SHARES = 0.28, 0.18, 0.28  # zero span, events and emitters, of the height of spectrum and waterfall
 _KEYS = {action.key: name for name, action in ACTIONS.items() if action.key}
 
 
@@ -35,13 +36,14 @@ class AnalyzerWidget(qt.QWidget):
         self._link, self._is_shown = link, False
         self._settings = link.control.settings
         self._measured_at, self._measuring_due = 0.0, False
-        self._laid_out: tuple[float, bool, bool] | None = None
+        self._laid_out: tuple[float, bool, bool, bool] | None = None
 
         self.state = state = DisplayState(link)
         self.toolbar, self.readouts, self.status = Toolbar(state), Readouts(state), StatusLine(state)
         self.spectrum, self.zoom_spectrum = SpectrumPane(state, "zoom"), SpectrumPane(state, "pane_zoom")
         self.waterfall, self.zoom_waterfall = WaterfallPane(state, "zoom"), WaterfallPane(state, "pane_zoom")
         self.zero_span, self.event_list = ZeroSpanPane(state), EventList(state)
+        self.emitter_list, self._searched = EmitterList(state), 1.0
         self.overview = Overview(state, self.waterfall)
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
@@ -72,8 +74,9 @@ class AnalyzerWidget(qt.QWidget):
             row.setSpacing(0)
             row.addWidget(main, 5)
             row.addWidget(beside, 3)
-        self.splitter.addWidget(self.zero_span)
-        self.splitter.addWidget(self.event_list)
+        self._extras = self.zero_span, self.event_list, self.emitter_list
+        for extra in self._extras:
+            self.splitter.addWidget(extra)
         column = self._column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
@@ -122,6 +125,12 @@ class AnalyzerWidget(qt.QWidget):
                 state.toggle_freeze()
             self._measuring_due = True
         state.lookback.refresh()
+        if not self.emitter_list.isHidden():
+            self.emitter_list.present()
+        if (searched := state.emissions.report.progress) != self._searched:
+            self._searched = searched
+            self._present_frame()
+            self.status.present()
         if state.settings is not self._settings:
             self._present_all()
             return
@@ -174,11 +183,13 @@ class AnalyzerWidget(qt.QWidget):
         lookback = self.state.lookback
         has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
         lists_events = self.state.triggering.lists_events and bool(has_events)
-        if (wanted := (config.split, bool(config.band and config.zero_span), lists_events)) != self._laid_out:
+        lists_emitters = self.state.emissions.is_on and self.state.emissions.lists_emitters
+        wanted = config.split, bool(config.band and config.zero_span), lists_events, lists_emitters
+        if wanted != self._laid_out:
             self._laid_out = wanted
-            self.zero_span.setVisible(wanted[1])
-            self.event_list.setVisible(lists_events)
-            shares = config.split, 1 - config.split, _ZERO_SPAN_SHARE, _EVENTS_SHARE
+            for extra, is_shown in zip(self._extras, wanted[1:], strict=True):
+                extra.setVisible(is_shown)
+            shares = config.split, 1 - config.split, *_EXTRA_SHARES
             self.splitter.setSizes([max(1, round(10_000 * share)) for share in shares])
         self.toolbar.present()
         self._present_measurements()
@@ -191,7 +202,8 @@ class AnalyzerWidget(qt.QWidget):
 
     def _on_split(self) -> None:
         upper, lower, *_ = self.splitter.sizes()
-        self._laid_out = upper / (upper + lower), not self.zero_span.isHidden(), not self.event_list.isHidden()
+        assert self._laid_out
+        self._laid_out = upper / (upper + lower), *self._laid_out[1:]
         self.state.set_config(split=self._laid_out[0])
 
     def _take_keys_back(self) -> None:

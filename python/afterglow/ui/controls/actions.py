@@ -45,6 +45,8 @@ _SETTING = _Binding(lambda s: vars(s.settings), lambda s: s.configure)
 _CONFIG = _Binding(lambda s: vars(s.config), lambda s: s.set_config)
 _TRIGGERING = _Binding(lambda s: vars(s.triggering), lambda s: s.triggering.set)
 _OPTION = _Binding(lambda s: s.triggering.options, lambda s: s.triggering.set_options)
+_DETECTOR = _Binding(lambda s: vars(s.emissions.detector), lambda s: s.emissions.set_options)
+_EMISSIONS = _Binding(lambda s: vars(s.emissions), lambda s: s.emissions.set)
 
 
 def _marker_kind(text: str, key: str, field: str) -> Action:
@@ -97,6 +99,13 @@ ACTIONS: dict[str, Action] = {
     "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", DisplayState.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", _TRACE_NAMES),
+    "emissions": Action("Measure", "Find emissions", "6", lambda s: s.emissions.toggle(), lambda s: s.emissions.is_on),
+    "list_emitters": _EMISSIONS.switch("Measure/Emissions", "List the emitters", "", "lists_emitters"),
+    **_DETECTOR.choices("Measure/Emissions/Longest pause in one", "gap", _seconds(0, 1e-4, 0.002, 0.01, 0.03, 0.1, 1)),
+    **_DETECTOR.choices("Measure/Emissions/Least SNR", "min_snr", {None: "Any", **{n: f"{n} dB" for n in (0, 10, 20)}}),
+    **_DETECTOR.choices(
+        "Measure/Emissions/False alarms", "false_alarms", {n: f"{n:g} an hour" for n in (0.01, 1, 100)}
+    ),
     "learn": Action("Trigger", "Learn a mask from max hold", "L", lambda s: s.triggering.learn(s.frame)),
     **_TRIGGERING.choices("Trigger/Margin for learning", "margin", {n: f"{n} dB" for n in (3, 6, 10, 15, 20)}),
     "draw_mask": _tool("Draw the mask", "G", "mask"),
@@ -153,6 +162,8 @@ ACTIONS: dict[str, Action] = {
     "export_png": Action("File", "Export the picture (PNG)…", "", None),
     "export_csv": Action("File", "Export the traces (CSV)…", "", None),
     "export_npz": Action("File", "Export the frame (npz)…", "", None),
+    "export_emitters": Action("File", "Export the emitters (CSV)…", "", None),
+    "export_emissions": Action("File", "Export the emissions (CSV)…", "", None),
     "save_view": Action("File", "Save the view…", "", None),
     "load_view": Action("File", "Load a view…", "", None),
     "help": Action("", "?", "?", None),

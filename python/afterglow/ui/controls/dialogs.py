@@ -6,6 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from ...core.files import write_whole
+from ...emissions.emission import Emission, listed
+from ...emissions.emitters import Emitter, emitters
+from ...emissions.files import as_csv
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
 from ...triggers.settings import MaskTrigger
@@ -17,6 +20,7 @@ from .actions import ACTIONS, key_list
 
 _SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
 _SUFFIXES |= {"save_mask": "csv", "load_mask": "csv", "save_box": "sigmf-meta"}
+_SUFFIXES |= {"export_emitters": "csv", "export_emissions": "csv"}
 
 
 def run(name: str, state: DisplayState, widget: QWidget) -> None:
@@ -43,6 +47,10 @@ def _contents(name: str, state: DisplayState, widget: QWidget) -> bytes | None:
     if name == "save_mask":
         trigger = state.triggering.trigger
         return mask_text(trigger.mask).encode() if isinstance(trigger, MaskTrigger) else None
+    if name in ("export_emitters", "export_emissions"):
+        if not (emissions := sorted(listed(state.emissions.table()))):
+            return None
+        return as_csv(Emitter, emitters(emissions)) if name == "export_emitters" else as_csv(Emission, emissions)
     if not (state.frame and state.density):
         return None
     if name == "export_csv":

@@ -57,6 +57,14 @@ def lookback_state(state: DisplayState) -> str:
     return f"Analysing: {max(0, done - start) / (stop - start):.0%}" if done < stop else ""
 
 
+def emission_state(state: DisplayState) -> list[str]:
+    report = state.emissions.report
+    text = f"Emissions: {report.found + len(report.active):,}" + f" in the first {report.progress:.0%}" * (
+        report.progress < 1
+    )
+    return [text] * state.emissions.is_on
+
+
 def warnings(state: DisplayState) -> list[str]:
     if not (frame := state.frame):
         return []
@@ -67,6 +75,7 @@ def warnings(state: DisplayState) -> list[str]:
         f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
         "Trigger limit exceeded": trigger_report(state.lookback.live).violated,
         f"{frame.lost_captures:,} not captured": frame.lost_captures,
+        "Too many signals to follow all": state.emissions.report.overloads,
         f"{excess:.1f} dB above the scale": excess > 0.1,
     }
     return [text for text, holds in conditions.items() if holds]
@@ -95,7 +104,10 @@ class StatusLine(QWidget):
         state = self._state
         remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, lookback_state(state)]
         remarks += [state.lookback.live.remark, *warnings(state)]
-        texts = _SEPARATOR.join(trigger_state(state) + facts(state)), _SEPARATOR.join(filter(None, remarks))
+        texts = (
+            _SEPARATOR.join(trigger_state(state) + emission_state(state) + facts(state)),
+            _SEPARATOR.join(filter(None, remarks)),
+        )
         if texts != (self.facts, self.warnings):
             self.facts, self.warnings = texts
             self.update()

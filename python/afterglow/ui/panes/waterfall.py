@@ -2,12 +2,14 @@
 
 import bisect
 import math
+from typing import Any
 
 import numpy as np
 
 from ...core.update import Annotation
 from ...triggers.event import trigger_report
 from .. import theme
+from ..emitter_text import rounded
 from ..lookback import Box
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
@@ -17,7 +19,8 @@ from .waterfall_image import WaterfallImage
 
 _RING, _DRAG_PIXELS = 7, 10  # pixels
 _ZOOM_PER_NOTCH, _SCROLL_PER_NOTCH = 0.5, 0.2
-_MAX_ANNOTATIONS = 500  # in one picture
+_MAX_ANNOTATIONS, _MAX_EMISSIONS = 500, 600  # in one picture
+_REACH = 0.004  # of the picture, from the pointer to a box
 
 
 class WaterfallPane(FrequencyPane):
@@ -83,6 +86,9 @@ class WaterfallPane(FrequencyPane):
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         """Boxes. Then a ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
+        painter.setPen(QPen(theme.EMISSION, 0))
+        for rectangle in self.emission_rectangles(width, height):
+            painter.drawRect(rectangle)
         self._paint_annotations(painter, width, height)
         if box := self.state.lookback.box:
             painter.setPen(QPen(theme.MARKER, 0))
@@ -93,6 +99,40 @@ class WaterfallPane(FrequencyPane):
             painter.drawEllipse(QPointF(x, y), _RING, _RING)
             tick = QRectF(x - 1, height - _RING, 2, _RING) if self.sideways else QRectF(0, y - 1, _RING, 2)
             painter.fillRect(tick, theme.TRIGGER)
+
+    def _emission_boxes(self) -> np.ndarray:
+        """Those in view. A row is timed by the start of its spectra, which is half a window before their middle."""
+        update, viewport = self.state.update, self.viewport
+        lead, end = (update.settings.fft_size - update.hop) / 2 / update.settings.sample_rate, update.waterfall.end
+        table = self.state.emissions.between(end - viewport.seconds + lead, end + lead)
+        table[:, :2] -= lead
+        return table[(table[:, 2] < viewport.high) & (table[:, 3] > viewport.low)]
+
+    def emission_rectangles(self, width: float, height: float) -> list[QRectF]:
+        """In pixels, just outside each. Where there are too many to tell apart, the strongest are taken."""
+        if not len(table := self._emission_boxes()):
+            return []
+        table, viewport = table[np.argsort(-table[:, 5])[:_MAX_EMISSIONS]], self.viewport
+        ages = (self.state.update.waterfall.end - table[:, :2]) / viewport.seconds
+        across, down = self._turned(*np.clip([(table[:, 2:4] - viewport.low) / viewport.span, ages], -1, 2))
+        (left, right), (top, bottom) = np.sort(across * width).T, np.sort(down * height).T
+        edges = np.stack([left - 1, top - 1, right - left + 2, bottom - top + 2], axis=1)
+        return [QRectF(*each) for each in edges.tolist()]
+
+    def _emission_text(self, along: float, age: float) -> list[str]:
+        """Of the smallest one under the pointer."""
+        table, viewport = self._emission_boxes(), self.viewport
+        time, frequency = self.state.update.waterfall.end - age * viewport.seconds, self.frequency_at(along)
+        seconds, hertz = _REACH * viewport.seconds, _REACH * viewport.span
+        start, stop, low, high = table.T[:4]
+        under = table[
+            (start - seconds < time) & (time < stop + seconds) & (low - hertz < frequency) & (frequency < high + hertz)
+        ]
+        if not len(under):
+            return []
+        start, stop, low, high, _, power, snr = min(under.tolist(), key=lambda e: (e[1] - e[0]) * (e[3] - e[2]))
+        size = f"{rounded(stop - start, 's')} × {rounded(high - low, 'Hz')}"
+        return [signed(f"Emission of {size}, {power:.1f} {viewport.unit}, SNR {snr:.0f} dB")]
 
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
@@ -118,7 +158,8 @@ class WaterfallPane(FrequencyPane):
                 (level, time), digits = found, max(0, math.ceil(-math.log10(viewport.seconds / lines)))
                 ago = waterfall.end - time
                 texts += [signed(f"{level + viewport.level_offset:.1f} {viewport.unit}"), f"at {time:.{digits}f} s"]
-                return texts + [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
+                texts += [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
+                return texts + self._emission_text(along, age)
         return [*texts, "no data"]
 
     def shown_annotations(self) -> list[Annotation]:
@@ -214,6 +255,6 @@ class WaterfallPane(FrequencyPane):
         self._corner = self._grabbed = None
         super().mouseReleaseEvent(event)
 
-    def _turned(self, x: float, y: float) -> tuple[float, float]:
+    def _turned(self, x: Any, y: Any) -> tuple[Any, Any]:
         """From shares of frequency and age to shares across and down the plot, or back."""
         return {"down": (x, y), "up": (x, 1 - y), "left": (1 - y, 1 - x)}[self.viewport.direction]

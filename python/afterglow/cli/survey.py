@@ -1,0 +1,138 @@
+"""Say what is on the air: find, measure and list every emission of a recording, a pipe or a radio."""
+
+import argparse
+import threading
+
+import numpy as np
+
+from ..core.commands import Configure
+from ..core.files import check_writable, write_whole
+from ..core.settings import Settings, bin_width, level_unit
+from ..core.update import Parts
+from ..emissions import files
+from ..emissions.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
+from ..emissions.emitters import Emitter, grouped, is_like
+from ..history.stage import history_report
+from ..ui.emitter_text import COLUMNS, cells_of
+from . import detector_flags, flags, history_files, radios, signals, sources, survey_captures, terminal
+from .survey_annotations import Annotator
+from .survey_captures import EmissionCaptures
+from .watch_sources import SOURCE_HELP, Watched, WatchedRadio, WatchedRecording, opened
+
+EXAMPLE = "afterglow survey g001_433.92M_250k.cu8 --gap 12ms"
+
+_KNOWN_SLACK = 2  # from one day to the next, an emitter drifts further than within a survey
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("source", metavar="SOURCE", help=SOURCE_HELP)
+    detector_flags.add_arguments(parser, switch=None)
+    add = parser.add_argument_group("output").add_argument
+    add("--json", action="store_true", help="print the emitters and the emissions as JSON, in place of the table")
+    add("--csv", type=flags.path, metavar="OUT.csv", help="write the emissions")
+    add("--annotate", type=flags.path, metavar="OUT.sigmf-meta", help="write them as SigMF annotations")
+    known = "leave out the emitters of an earlier survey's --json; may be repeated"
+    add("--known", type=flags.path, action="append", default=[], metavar="FILE.json", help=known)
+    survey_captures.add_arguments(parser)
+    sources.add_arguments(parser)
+    radios.add_arguments(parser)
+    history_files.add_arguments(parser, rewind=False)
+    flags.add_settings(parser, flags.ANALYSIS)
+
+
+def run(options: argparse.Namespace) -> None:
+    detector = detector_flags.keywords(options)["detector"]
+    known = np.concatenate([np.empty((0, 2)), *map(files.load_bands, options.known)])
+    if options.csv:
+        check_writable(options.csv, "--csv", ".csv")
+    if not options.directory:
+        flags.refuse(options, survey_captures.FLAGS, "goes with --directory only")
+    watched = opened(options)
+    try:
+        watched.session.apply(Configure({"detector": detector}))
+        annotator = options.annotate and Annotator(options.annotate, watched)
+        captures = options.directory and EmissionCaptures(options, watched.session, detector)
+    except ValueError:
+        watched.stop()
+        raise
+
+    survey = _Survey(watched, known, captures)
+    try:
+        survey.run()
+    finally:  # hours of results must outlast a radio that is unplugged
+        if (table := survey.table()).size or survey.is_whole:
+            emissions, emitters = listed(table), [emitter for emitter, _ in grouped(table)]
+            if options.csv:
+                write_whole(options.csv, files.as_csv(Emission, emissions))
+            if annotator:
+                terminal.say(f"annotated {annotator.write(emissions)}")
+            terminal.wipe()
+            print(files.as_json(emissions, emitters) if options.json else _as_text(emitters, watched.session.settings))
+    survey.sum_up()
+
+
+class _Survey:
+    def __init__(self, watched: Watched, known: np.ndarray, captures: EmissionCaptures | None) -> None:
+        self._watched, self._known, self._captures = watched, known, captures
+        self._tables, self._left_out, self.is_whole = [NO_EMISSIONS], 0, False
+
+    def table(self) -> np.ndarray:
+        table = np.concatenate(self._tables)
+        return table[np.argsort(table[:, 0], kind="stable")]
+
+    def run(self) -> None:
+        watched, stopping = self._watched, threading.Event()
+        if isinstance(watched, WatchedRadio) or watched.excerpt.stop is None:
+            terminal.say("the list comes at the end, or when you press Ctrl-C; --duration sets a length")
+        with signals.on_first_signal(stopping.set):
+            try:
+                for _ in watched.steps(max_step=self._captures.max_step if self._captures else 2**62):
+                    self._collect()
+                    if stopping.is_set():
+                        break
+            finally:
+                watched.stop()
+                self._collect(is_last=True)
+        update = watched.session.update(Parts.TRACES)
+        assert update.traces
+        clipped = watched.earlier_clipped_samples + update.traces.clipped_samples
+        if isinstance(watched, WatchedRecording):
+            spectra = update.traces.spectra + len(self.table()) + (len(watched.centers) > 1)
+            watched.excerpt.check_analysed(spectra, update.traces.invalid_spectra, clipped, update)
+        self.is_whole = True
+
+    def _collect(self, is_last: bool = False) -> None:
+        found = self._watched.session.collect("detector")
+        frequencies, widths = self._known.T
+        new = [e for e in found if not is_like(frequencies, widths, e.frequency, e.high - e.low, _KNOWN_SLACK).any()]
+        self._left_out += len(found) - len(new)
+        self._tables += [table_of(new)] if new else []
+        if self._captures:
+            self._captures.add(new, is_last)
+
+    def sum_up(self) -> None:
+        watched, captures = self._watched, self._captures
+        update = watched.session.update(Parts.TRACES)
+        report, counts = emission_report(update), {"known ones left out": self._left_out}
+        if captures:
+            counts |= {"captured": captures.kept, "not captured": captures.capped + captures.failed}
+        counts |= {"dropped": report.lost, "overflows": watched.overflows}
+        if isinstance(watched, WatchedRadio) and update.traces:
+            counts["samples skipped"] = update.traces.skipped_samples
+        if report.overloads:
+            terminal.say("at times there were more signals than can be followed, so weak ones are missing")
+        others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
+        terminal.say(f"emissions: {sum(map(len, self._tables)):,}{others}")
+        if (captures and captures.failed) or report.lost or history_report(update).problem:
+            raise SystemExit(1)  # the cause has been told
+
+
+def _as_text(emitters: list[Emitter], settings: Settings) -> str:
+    if not emitters:
+        return "No emissions"
+    rows = [
+        list(COLUMNS),
+        *(cells_of(each, bin_width(settings), level_unit(settings.level_offset)) for each in emitters),
+    ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows).replace("µ", "u")

@@ -1,0 +1,70 @@
+"""The table of emitters. A click on a heading sorts it, and one on a row goes to that emitter's last emission."""
+
+import time
+
+from ...core.settings import Settings, bin_width, level_unit
+from ...emissions.emission import Emission
+from ...emissions.emitters import Emitter, grouped
+from ..emitter_text import COLUMNS, cells_of
+from ..qt import QModelIndex, Qt
+from ..state import DisplayState
+from ..ticks import signed
+from .table import Table, TableModel
+
+_WIDEST = ["99999.9999 MHz", "0999 kHz", "-100.0 dBFS", "9,999,999", "00999 ms", "0999.9 ms", "0.00999%"]
+_REFRESH_SECONDS = 0.5  # rows that move faster cannot be clicked
+_MAX_LOAD = 0.1  # of the time, for grouping
+
+
+class _EmitterModel(TableModel):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(list(COLUMNS))
+        self.entries: list[tuple[Emitter, Emission]] = []  # each with its last
+        self._settings, self._key, self._descends = settings, "frequency", False
+
+    def set_entries(self, entries: list[tuple[Emitter, Emission]], settings: Settings) -> None:
+        """The view stays where it has been scrolled to."""
+        entries = sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
+        if len(entries) < self.rows:
+            self.beginRemoveRows(QModelIndex(), len(entries), self.rows - 1)
+            self.rows = len(entries)
+            self.endRemoveRows()
+        self.entries, self._settings = entries, settings
+        if len(entries) > self.rows:
+            self.beginInsertRows(QModelIndex(), self.rows, len(entries) - 1)
+            self.rows = len(entries)
+            self.endInsertRows()
+        if self.rows:
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(COLUMNS) - 1))
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._key, self._descends = list(COLUMNS.values())[column], order == Qt.SortOrder.DescendingOrder
+        self.set_entries(self.entries, self._settings)
+
+    def cells(self, row: int) -> list[str]:
+        settings = self._settings
+        return list(map(signed, cells_of(self.entries[row][0], bin_width(settings), level_unit(settings.level_offset))))
+
+
+class EmitterList(Table):
+    def __init__(self, state: DisplayState) -> None:
+        emitters = _EmitterModel(state.settings)
+        super().__init__(emitters, _WIDEST)
+        self._state, self.emitters = state, emitters
+        self._shown: tuple[object, ...] = ()
+        self._due = 0.0
+        self.setSortingEnabled(True)
+        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.clicked.connect(self._go_to)
+
+    def _go_to(self, index: QModelIndex) -> None:
+        self._state.emissions.go_to(self.emitters.entries[index.row()][1])
+
+    def present(self) -> None:
+        report, began = self._state.emissions.report, time.monotonic()
+        shown = report.found, len(report.recent), report.active, self._state.settings
+        if shown != self._shown and began >= self._due:
+            self._shown, table = shown, self._state.emissions.table()
+            entries = [(emitter, Emission(*table[rows[-1]].tolist())) for emitter, rows in grouped(table)]
+            self.emitters.set_entries(entries, self._state.settings)
+            self._due = began + max(_REFRESH_SECONDS * bool(entries), (time.monotonic() - began) / _MAX_LOAD)

@@ -1,0 +1,79 @@
+"""The emission detector as the display sees it, and everything that a user can do to it."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..core.commands import Configure, Control
+from ..emissions.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
+from ..emissions.settings import EmissionDetector, detector_of
+from .lookback import Box, LookBack
+from .qt import QObject, Signal
+
+_LENGTHS_IN_VIEW = 10  # of the emission that is gone to
+
+
+class EmissionState(QObject):
+    changed = Signal()
+
+    def __init__(self, control: Control, lookback: LookBack) -> None:
+        super().__init__()
+        self._control, self._lookback, self._last = control, lookback, EmissionDetector()
+        self.lists_emitters = True
+
+    @property
+    def is_on(self) -> bool:
+        return detector_of(self._control.settings) is not None
+
+    @property
+    def detector(self) -> EmissionDetector:
+        """The one that is on, or else the last."""
+        self._last = detector_of(self._control.settings) or self._last
+        return self._last
+
+    @property
+    def report(self) -> EmissionReport:
+        """A recording's is of all of it, and not only of what has been played."""
+        past, settings = self._lookback.past, self._control.settings
+        whole = past.emissions(settings) if past else None
+        return (whole or emission_report(self._lookback.live)) if self.is_on else EmissionReport()
+
+    def table(self) -> np.ndarray:
+        """Those that have ended and those that are on, one per row."""
+        report = self.report
+        return np.concatenate([report.recent, table_of(report.active)]) if report.active else report.recent
+
+    def between(self, start: float, stop: float) -> np.ndarray:
+        """The same for some seconds. Those that are on reach to `stop`."""
+        if not self.is_on:
+            return NO_EMISSIONS
+        report = self.report
+        active = table_of(each._replace(stop=max(each.stop, self._lookback.live.time)) for each in report.active)
+        return np.concatenate([each[(each[:, 0] <= stop) & (each[:, 1] >= start)] for each in (report.recent, active)])
+
+    def toggle(self) -> None:
+        self._apply(None if self.is_on and self.detector else self.detector)
+
+    def set_options(self, **changes: Any) -> None:
+        self._apply(replace(self.detector, **changes))
+
+    def set(self, **changes: Any) -> None:
+        vars(self).update(changes)
+        self.changed.emit()
+
+    def go_to(self, emission: Emission) -> None:
+        """Shows it, or its end, and marks it as a box that begins with the first spectrum to hold it."""
+        lookback, settings = self._lookback, self._control.settings
+        if not lookback.past:
+            return
+        start = max(emission.start - settings.fft_size / settings.sample_rate, lookback.past.extent()[0])
+        span = min(_LENGTHS_IN_VIEW * (emission.stop - start), settings.waterfall_span)
+        middle = max((start + emission.stop) / 2, emission.stop - 0.4 * span)
+        lookback.show(middle - span / 2, middle + span / 2)
+        lookback.mark_box(Box(max(start, middle - span / 2), emission.stop, emission.low, emission.high))
+        lookback.measure_box()
+
+    def _apply(self, detector: EmissionDetector | None) -> None:
+        self._control.apply(Configure({"detector": detector}))
+        self.changed.emit()
