@@ -83,4 +83,4 @@ def test_the_examples_in_the_help_are_understood(command, monkeypatch):
         arguments = shlex.split(module.EXAMPLE)[1:]
         assert module.EXAMPLE in command(arguments[0], "--help")[1]
         assert command(*arguments)[0] == 0
-    assert len(ran) == len(modules) == 11
+    assert len(ran) == len(modules) == 12

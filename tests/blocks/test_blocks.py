@@ -134,6 +134,7 @@ class TestSettings(Case):
         changes |= dict(db_per_div=2, level_offset=7, persistence=9, average_time=4, waterfall_span=8, frame_rate=20)
         changes |= dict(waterfall_detector="average", on_overload="skip", follow_tags=True, rewind=1, history_file=None)
         changes["trigger"] = afterglow.MaskTrigger([(0, 0), (1e6, 0)])
+        changes["detector"] = afterglow.EmissionDetector(gap=1)
         changes["device"] = opencl.candidates()[0].index
         for keyword, value in changes.items():
             getattr(sink, f"set_{keyword}")(value)

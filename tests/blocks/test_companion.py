@@ -53,7 +53,7 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
     block = yaml.safe_load(path.read_text())
     defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
     for field in dataclasses.fields(SessionSettings):
-        if field.name in ("trigger", "history_file"):  # each is made of several
+        if field.name in ("trigger", "history_file", "detector"):  # each is made of several
             continue
         assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
         assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
@@ -114,6 +114,23 @@ def test_catch_interference(tmp_path):
         assert sink.settings.trigger.mask[0] == (99e6, -20) and sink.settings.trigger.max_captures == 100
     """
     play(ROOT / "examples" / "catch_interference.grc", tmp_path, checks)
+
+
+def test_list_emissions(tmp_path):
+    checks = """
+        until(lambda frame: frame.active_emissions and sink.widget().emitter_list.model().rowCount() == 2)
+        assert sink.emissions()[0][4:6] == (approx(99.6e6, abs=2e3), approx(-31, abs=1))
+        assert display.frame.active_emissions[0].frequency == approx(100.25e6, abs=2e3)
+    """
+    play(ROOT / "examples" / "list_emissions.grc", tmp_path, checks)
+    checks = (
+        "flowgraph.set_persistence(7); assert vars(sink.settings.detector) == dict(false_alarms=1, gap=7, min_snr=3)"
+    )
+    play(edited(tmp_path, detector="True", gap="persistence", min_snr="3"), tmp_path, checks)
+
+
+def test_qa_transmitter(tmp_path):
+    succeed(sys.executable, ROOT / "examples" / "qa_transmitter.py", cwd=tmp_path)
 
 
 def test_rewind_and_a_history_file(tmp_path):

@@ -2,16 +2,8 @@
 
 import numpy as np
 import pytest
-from air import BIN, FLOOR, NOISE, RATE, SIZE, WINDOW, Air, check, describe, found_in
+from air import BIN, FLOOR, FLOORS, NOISE, RATE, SIZE, WINDOW, Air, check, describe, found_in, random_scene
 from gnuradio import afterglow
-
-FLOORS = {
-    "flat": None,
-    "sloping": lambda place: 8 * place,
-    "rolled off": lambda place: 3 * place - 30 * np.clip((abs(place) - 0.8) / 0.15, 0, 1) ** 2,
-    "domed": lambda place: -6 * place**2 - 20 * place**16,
-    "rippled": lambda place: np.cos(9 * place) - 10 * place**8,
-}
 
 
 @pytest.mark.parametrize("floor", FLOORS)
@@ -143,27 +135,6 @@ def test_a_burst_that_fills_the_band():
 def test_other_sizes_windows_and_overlaps(settings):
     air = Air(0.3, 15).tone(0.03, 0.03, 200.4, 50).wide(0.1, 0.04, -200, 25, 100).tone(0.2, 0.02, 0, 40)
     check(air, found_in(air.samples, settings=settings), seconds=settings.get("fft_size", SIZE) / RATE)
-
-
-def random_scene(seed):
-    """Lanes 64 bins apart, each with a steady signal or with bursts of one kind."""
-    air = Air(0.4, seed, list(FLOORS.values())[seed % len(FLOORS)])
-    random = air.random
-    for lane in random.permutation(np.arange(-352, 353, 64))[:8]:
-        kind, place = random.choice(["tone", "wide", "fsk", "ook", "carrier", "link"]), lane + random.uniform(-3, 3)
-        start, snr = random.uniform(0, 0.1), random.uniform(27, 45)
-        if kind in ("carrier", "link"):
-            air.tone(0, 1, place, snr) if kind == "carrier" else air.wide(0, 1, place, snr - 5, 20)
-        while kind not in ("carrier", "link") and start < 0.33:
-            seconds = 10 ** random.uniform(-2.4, -1.3)
-            if kind == "tone":
-                air.tone(start, seconds, place, snr)
-            elif kind == "wide":
-                air.wide(start, seconds, place, snr, 24)
-            else:
-                air.keyed(kind, start, seconds, place, snr, 5000, 12)
-            start += seconds + random.uniform(0.01, 0.15)
-    return air
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -10,6 +10,13 @@ BIN, WINDOW = RATE / SIZE, SIZE / RATE
 NOISE_BINS = 2.0044  # of the default window
 NOISE = 1e-6  # over the whole band
 FLOOR = NOISE * NOISE_BINS / SIZE  # per bin
+FLOORS = {
+    "flat": None,
+    "sloping": lambda place: 8 * place,
+    "rolled off": lambda place: 3 * place - 30 * np.clip((abs(place) - 0.8) / 0.15, 0, 1) ** 2,
+    "domed": lambda place: -6 * place**2 - 20 * place**16,
+    "rippled": lambda place: np.cos(9 * place) - 10 * place**8,
+}
 
 
 class Truth(NamedTuple):
@@ -80,6 +87,27 @@ class Air:
 
     def emissions(self, **detector):
         return found_in(self.samples, **detector)
+
+
+def random_scene(seed):
+    """Lanes 64 bins apart, each with a steady signal or with bursts of one kind."""
+    air = Air(0.4, seed, list(FLOORS.values())[seed % len(FLOORS)])
+    random = air.random
+    for lane in random.permutation(np.arange(-352, 353, 64))[:8]:
+        kind, place = random.choice(["tone", "wide", "fsk", "ook", "carrier", "link"]), lane + random.uniform(-3, 3)
+        start, snr = random.uniform(0, 0.1), random.uniform(27, 45)
+        if kind in ("carrier", "link"):
+            air.tone(0, 1, place, snr) if kind == "carrier" else air.wide(0, 1, place, snr - 5, 20)
+        while kind not in ("carrier", "link") and start < 0.33:
+            seconds = 10 ** random.uniform(-2.4, -1.3)
+            if kind == "tone":
+                air.tone(start, seconds, place, snr)
+            elif kind == "wide":
+                air.wide(start, seconds, place, snr, 24)
+            else:
+                air.keyed(kind, start, seconds, place, snr, 5000, 12)
+            start += seconds + random.uniform(0.01, 0.15)
+    return air
 
 
 def found_in(samples, rate=RATE, settings=None, **detector):

@@ -109,6 +109,48 @@ def density(places, weights):
     return np.bincount(cells, np.repeat(weights / weights.sum(), columns), 258 * columns).reshape(258, columns)[1:-1]
 
 
+def cells(lines, floor, gains):
+    """The detector's cells: for each level, length and width, the mean power over the noise, shape (time, frequency).
+
+    `lines` are an interval's spectra, and `gains` are those of its rows of four lines, level after level.
+    """
+    found, size = {}, lines.shape[1]
+    for level in range(3):
+        if len(lines) < 4:
+            break
+        ratios, gains = lines / floor / np.repeat(gains[: len(lines) // 4], 4)[:, None], gains[len(lines) // 4 :]
+        for (is_long, length), (kind, width) in itertools.product(enumerate((1, 4)), enumerate((1, 4, 16, 64, 256))):
+            width = min(width, size)
+            found[level, is_long, kind] = ratios.reshape(-1, length, size // width, width).mean(axis=(1, 3))
+        lines = lines[: len(lines) // 16 * 16].reshape(-1, 16, size).mean(axis=1)
+    return found
+
+
+def candidates(lines, floor, gains, thresholds):
+    """For each row and tile of 16 bins: the kind and the power of the cell furthest over its threshold, or -1 and 0.
+
+    Cells of 64 bins count only where no narrower one within them does, and likewise those of 256.
+    """
+    all_cells, tiles, kinds, powers = cells(lines, floor, gains), lines.shape[1] // 16, [], []
+    for level in sorted({key[0] for key in all_cells}):
+        rows = len(all_cells[level, 1, 0])
+        kind, power = np.full((rows, tiles), -1), np.zeros((rows, tiles))
+        for widths, per_cell in (((0, 1, 2), 1), ((3,), 4), ((4,), min(16, tiles))):
+            is_free = np.repeat((kind < 0).reshape(rows, -1, per_cell).all(axis=2), per_cell, axis=1)
+            best = np.ones((rows, tiles))
+            for is_long, width in itertools.product((0, 1), widths):
+                values = all_cells[level, is_long, width]
+                values = values.reshape(rows, -1, tiles // per_cell, values.shape[1] * per_cell // tiles).max(
+                    axis=(1, 3)
+                )
+                values = np.repeat(values, per_cell, axis=1)
+                wins = is_free & ((score := (values - 1) / (thresholds[level, is_long, width] - 1)) > best)
+                best[wins], kind[wins], power[wins] = score[wins], 5 * is_long + width, values[wins]
+        kinds.append(kind)
+        powers.append(power)
+    return np.concatenate(kinds), np.concatenate(powers)
+
+
 def mask_limits(mask, frequencies):
     """Each bin's dB, or infinity."""
     limits = np.full(len(frequencies), np.inf)

@@ -188,7 +188,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger and an invalid spectrum.
+    """With a trigger, the detector and an invalid spectrum.
 
     The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
     which also brings batches up to their buffers' ends.
@@ -211,7 +211,8 @@ assert "Oclgrind" in device.name
 opencl.candidates = lambda _: [device]
 samples, settings = support.busy({size + 1800}), dict(sample_rate=1e4, fft_size={size}, overlap=0.9)
 samples[0] = np.nan
-with afterglow.Analyzer(trigger=support.flat(-30), **settings) as analyzer:
+detector = afterglow.EmissionDetector() if {size} < 8192 else None
+with afterglow.Analyzer(trigger=support.flat(-30), detector=detector, **settings) as analyzer:
     analyzer.feed(samples)
 for dtype in (np.int16, np.uint8) if {size} == 64 else ():
     with afterglow.Analyzer(sample_rate=1e4, fft_size=64) as integers:

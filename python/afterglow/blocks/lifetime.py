@@ -12,6 +12,7 @@ from gnuradio import gr
 from ..core.exiting import at_exit
 from ..runtime.worker import wind_down
 from ..triggers.event_writer import finish_writing
+from .pacing import shorten_source_calls
 
 _EXIT_SECONDS = 1.5
 
@@ -24,7 +25,7 @@ def keep_with_flowgraph(block: Any) -> list[Any]:
     """Call while `block` is being connected, and it lives as long as the flowgraph that connects it.
 
     A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
-    Returns the block that this call connects to its input, in a list that may be empty.
+    Returns the block that this call connects to its input, in a list that may be empty. None is a hierarchical one.
     """
     frame = inspect.currentframe()
     while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
@@ -47,7 +48,11 @@ def keep_with_flowgraph(block: Any) -> list[Any]:
         _flowgraphs.add(owner)
         weakref.finalize(owner, _end_dropped, owner._impl).atexit = False
     chain = (point if hasattr(point, "to_basic_block") else point[0] for point in frame.f_locals.get("points", ()))
-    return [before for before, following in itertools.pairwise(chain) if following is block]
+    befores = [before for before, following in itertools.pairwise(chain) if following is block]
+    plain = [each for each in befores if hasattr(each, "max_noutput_items") and not isinstance(each, gr.hier_block2)]
+    for each in plain:
+        shorten_source_calls(each)
+    return [each if each in plain else None for each in befores]
 
 
 def _end_dropped(flowgraph: Any) -> None:

@@ -19,7 +19,7 @@ from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..triggers.event import Event
 from . import lifetime
-from .pacing import Pacer, half_buffer, shorten_source_calls
+from .pacing import Pacer, half_buffer
 from .tags import TagReader, number
 
 FREQ = pmt.intern("freq")
@@ -50,11 +50,7 @@ class Sink(gr.sync_block, Adapter):
         self._ask_for_buffer()
 
     def to_basic_block(self) -> Any:
-        for before in lifetime.keep_with_flowgraph(self):
-            is_plain = hasattr(before, "max_noutput_items") and not isinstance(before, gr.hier_block2)
-            self._before = before if is_plain else None
-            if is_plain:
-                shorten_source_calls(before)
+        *_, self._before = self._before, *lifetime.keep_with_flowgraph(self)
         return self.gateway.to_basic_block()
 
     def start(self) -> bool:

@@ -30,7 +30,7 @@ NO_EMISSIONS = table_of([])
 
 
 def listed(table: np.ndarray) -> list[Emission]:
-    return list(map(Emission._make, table.tolist()))
+    return [Emission(*row) for row in table.tolist()]
 
 
 @dataclass(frozen=True, eq=False)

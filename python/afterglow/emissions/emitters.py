@@ -55,9 +55,13 @@ def grouped(table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
         if is_left[seed]:
             members = np.union1d(members_like(frequencies[seed], widths[seed]), [seed])
             if len(members) > 1:
-                members = np.union1d(members, members_like(np.median(frequencies[members]), np.median(widths[members])))
+                members = np.union1d([seed], members_like(np.median(frequencies[members]), np.median(widths[members])))
             is_left[members] = False
-            groups.append(order[members][np.argsort(table[order[members], 0], kind="stable")])
+            rows = order[members][np.argsort(table[order[members], 0], kind="stable")]
+            # One that is on throughout another, as a link is under a burst, has another source.
+            stops = table[rows, 1]
+            is_under = stops > np.minimum.accumulate(stops[::-1])[::-1]
+            groups += [each for each in (rows[is_under], rows[~is_under]) if len(each)]
     span = table[:, 1].max() - table[:, 0].min()
     return sorted(((_emitter(table[rows], span), rows) for rows in groups), key=lambda pair: pair[0][:2])
 

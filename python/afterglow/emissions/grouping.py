@@ -204,7 +204,8 @@ class Grouping:
         # What lies within a window of a track is taken for its edge, so a fast chirp has moved on by then.
         swept = part.track.width * pause / (part.ends - part.track.begins)
         has_swept = pause <= self._blind and 0 < part.distance(host) <= BAND_GAP + swept
-        return "earlier" if has_swept or (pause <= self._gap + 1 and part.touches(host)) else ""
+        is_as_wide = pause <= self._window or 1 / 3 < part.track.width / host.track.width < 3
+        return "earlier" if has_swept or (pause <= self._gap + 1 and is_as_wide and part.touches(host)) else ""
 
     def _role(self, part: Signal, host: Signal, others: list[Signal]) -> str:
         """What the part is to the host, for `Signal.join`, or "" if it is another signal."""
@@ -220,7 +221,7 @@ class Grouping:
         is_inside = early < slack and late < slack
         if part.touches(host):
             if is_inside and (ratio * HEADROOM > 1 or host.track.peak * HEADROOM > part.track.peak):
-                is_counted = any(low <= part.track.low and part.track.high <= high for low, high in host.bands)
+                is_counted = any(low - 2 <= part.track.low and part.track.high <= high + 2 for low, high in host.bands)
                 return "product" if is_counted else "tone" if ratio < _ALIKE else "skirt"
             if ratio > 1 and max(0, early) + max(0, late) < host_length / 2 + slack:
                 return "product"  # such as its oscillator, which is on a little longer

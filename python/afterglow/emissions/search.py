@@ -8,7 +8,7 @@ from ..core.interval import BLOCKS, TILE
 from .candidates import Candidates, Cell
 from .extent import CLEAR
 from .spectra import Spectra
-from .track import BAND_GAP, NO_SPECTRUM, Spectrum, Track, band_around, with_edges
+from .track import BAND_GAP, HEADROOM, NO_SPECTRUM, Spectrum, Track, band_around, with_edges
 
 _FITS = 4  # of a band to its lines and of the lines to the band, at most
 _VALLEY = 10.0  # by which the spectrum must dip between a candidate and a stronger signal, or it is splatter
@@ -47,7 +47,8 @@ class Search:
             if level > needed and len(self._tracks) < max_tracks:
                 cell = Cell(first, spectra.end, low, low + 1, level, needed)
                 left[max(0, low - BAND_GAP) : low + BAND_GAP] = 0
-                if not self._splatter_of(cell, steady) and (found := self._new_track(cell, steady.copy(), True)):
+                is_caused = self._splatter_of(cell, steady) or self._is_raised_floor(cell, steady)
+                if not is_caused and (found := self._new_track(cell, steady.copy(), True)):
                     _remove(left, found)
 
     def _follow_up(self, cell: Cell) -> None:
@@ -100,10 +101,12 @@ class Search:
         """Fits a box to the cell's signal: its band from the mean of its lines, and its lines from that band."""
         spectra, (start, stop, low, high, level, _) = self._spectra, cell
         known, under, blocked = self._concurrent(start, stop), NO_SPECTRUM, []
-        top = float(excess[low:high].max())
+        top = float(excess[peak := low + int(excess[low:high].argmax())])
         for other in known:
             own = np.maximum(0, other.recent.over(other.low, other.high))
-            if _ON_TOP * own.max() > top and not other.is_dc_spike(spectra.size):
+            # A chirp gathers all its power in a few bins at a time, and adds none.
+            is_own = other.low <= peak < other.high and excess[other.low : other.high].sum() < other.level + top / 2
+            if is_own or (_ON_TOP * own.max() > top and not other.is_dc_spike(spectra.size)):
                 blocked.append(slice(other.low, other.high))
             elif other.start <= start and other.followed >= stop and (other.is_on or other.stop >= stop):
                 under = under.plus(Spectrum(other.low, own))
@@ -120,6 +123,8 @@ class Search:
             band = band_around(excess, low - origin, high - origin, level, deviation, spectra.model.bin_correlation)
             if track and max(abs(band[0] + origin - low), abs(band[1] + origin - high)) <= 1 + (high - low) // 8:
                 break
+            if track and excess[slice(*band)].max() > HEADROOM * excess[low - origin : high - origin].max():
+                break  # that is another signal, which is on for a part of the time
             low, high = band[0] + origin, band[1] + origin
             track = Track(low, high, 0, 0, spectra.gain(start), under)
             if not (fit := self._fit_lines(track, cell, is_steady)):
@@ -129,7 +134,9 @@ class Search:
             if is_steady and stop - start < 0.7 * (cell.stop - cell.start):
                 return None
             window, is_hidden = spectra.model.window_lines, scores == 0
-            is_used = ~with_edges(is_hidden, begin, end, window)[begin:end] if is_hidden[begin:end].any() else None
+            is_used = (
+                ~with_edges(is_hidden, window, slice(begin, end))[begin:end] if is_hidden[begin:end].any() else None
+            )
             excess = spectra.means(start, stop, origin, last, is_used, slice(low - origin, high - origin))[1]
             if (own := excess[low - origin : high - origin]).sum() <= 0:
                 return None

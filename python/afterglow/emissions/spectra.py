@@ -10,6 +10,7 @@ from ..core.interval import BLOCKS, Interval
 from .floor import NoiseFloor
 from .statistics import NoiseModel
 
+_STRONGER = 4.0
 _PARTS = 7  # of which a median is taken; a neighbour's two edges spoil four at worst
 
 
@@ -87,6 +88,8 @@ class Spectra:
             sums = np.add.reduceat(power, cuts[:-1]) - np.add.reduceat(gains, cuts[:-1])[:, None] * self.shape[low:high]
             mean, parts = sums.sum(axis=0) / lines, sums / (cuts[1:] - cuts[:-1])[:, None]
         median = np.sort(parts, axis=0)[len(parts) // 2]
+        if mean.max() > _STRONGER * mean[band].max() and median[band].sum() > 0:  # its skirts have spoilt the mean
+            return median, median
         return mean, median if median[band].sum() > mean[band].sum() / 2 else mean
 
     def steady(self) -> np.ndarray:

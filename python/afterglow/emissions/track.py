@@ -143,7 +143,7 @@ class Track:
         self.covered = [each for each in self.covered if each[0] + len(each[1]) > spectra.first]
         if has_hidden := is_hidden.any():
             self.covered.append((first, is_hidden))
-            is_hidden = with_edges(is_hidden, start, stop, window)
+            is_hidden = with_edges(is_hidden, window, None if self.measured else slice(start, stop))
         if start < stop:
             is_used = ~is_hidden[start:stop] if has_hidden else None
             self.hidden += self._hidden_after + (is_hidden[start:stop].sum() if has_hidden else 0)
@@ -196,16 +196,19 @@ class Track:
         first, last = low - skirt(inner[:low][::-1], deviation), high + skirt(inner[high:], deviation)
         own = np.minimum(mean, 2 * np.maximum(inner, deviation))[first:last]
         own[low - first : high - first] = mean[low:high]
+        if self.measured and snr <= CLEAR:  # what a weak signal gains all at once is most likely another's splatter
+            usual = self.energy.over(origin + first, origin + last) / self.measured
+            own = np.minimum(own, 2 * (np.maximum(usual, 0) + deviation))
         if first < low and last > high:  # what both ends still have is another signal's splatter
             own -= max(0.0, min(inner[first:low][:3].mean(), inner[high:last][-3:].mean(), mean[band].mean() / 2))
         self.recent, self.noise = Spectrum(origin + first, own), spectra.noise(start, self.low, self.high)
         self.energy, self.measured = self.energy.plus(Spectrum(origin + first, own * lines)), self.measured + lines
 
 
-def with_edges(is_hidden: np.ndarray, start: int, stop: int, window: int) -> np.ndarray:
-    """The hidden lines and those that share samples with them, unless that leaves none from `start` to `stop`."""
+def with_edges(is_hidden: np.ndarray, window: int, needed: slice | None) -> np.ndarray:
+    """The hidden lines and those that share samples with them, unless that leaves none of the `needed` ones."""
     widened = np.convolve(is_hidden, np.ones(2 * window - 1))[window - 1 :][: len(is_hidden)] > 0
-    return is_hidden if widened[start:stop].all() else widened
+    return is_hidden if needed and widened[needed].all() else widened
 
 
 def _drift(outwards: np.ndarray, top: float) -> int:

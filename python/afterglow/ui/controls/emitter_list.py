@@ -39,6 +39,8 @@ class _EmitterModel(TableModel):
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._key, self._descends = list(COLUMNS.values())[column], order == Qt.SortOrder.DescendingOrder
+        self.headings = [("▴ ", "▾ ")[self._descends] * (key == self._key) + text for text, key in COLUMNS.items()]
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
         self.set_entries(self.entries, self._settings)
 
     def cells(self, row: int) -> list[str]:
@@ -55,6 +57,7 @@ class EmitterList(Table):
         self._due = 0.0
         self.setSortingEnabled(True)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.horizontalHeader().setSortIndicatorShown(False)  # Qt's would cover the heading
         self.clicked.connect(self._go_to)
 
     def _go_to(self, index: QModelIndex) -> None:

@@ -12,7 +12,7 @@ class TableModel(QAbstractTableModel):
 
     def __init__(self, headings: list[str]) -> None:
         super().__init__()
-        self._headings = headings
+        self.headings = headings
 
     def cells(self, row: int) -> list[str]:
         raise NotImplementedError
@@ -21,7 +21,7 @@ class TableModel(QAbstractTableModel):
         return self.rows
 
     def columnCount(self, parent: Any = None) -> int:
-        return len(self._headings)
+        return len(self.headings)
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         if role == Qt.ItemDataRole.TextAlignmentRole:
@@ -32,7 +32,7 @@ class TableModel(QAbstractTableModel):
         if role == Qt.ItemDataRole.TextAlignmentRole:
             return self.data(QModelIndex(), role)
         is_heading = role == Qt.ItemDataRole.DisplayRole and orientation == Qt.Orientation.Horizontal
-        return self._headings[section] if is_heading else None
+        return self.headings[section] if is_heading else None
 
 
 class Table(QTableView):

@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from ..ticks import Tick, frequency_ticks, signed
 from .frequency_pane import FrequencyPane
 from .waterfall_image import WaterfallImage
 
-_RING, _DRAG_PIXELS = 7, 10  # pixels
+_RING, _DRAG_PIXELS, _MIN_BOX = 7, 10, 5  # pixels
 _ZOOM_PER_NOTCH, _SCROLL_PER_NOTCH = 0.5, 0.2
 _MAX_ANNOTATIONS, _MAX_EMISSIONS = 500, 600  # in one picture
+_MAX_REPEATS = 8  # of one label
 _REACH = 0.004  # of the picture, from the pointer to a box
 
 
@@ -86,9 +88,7 @@ class WaterfallPane(FrequencyPane):
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         """Boxes. Then a ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
-        painter.setPen(QPen(theme.EMISSION, 0))
-        for rectangle in self.emission_rectangles(width, height):
-            painter.drawRect(rectangle)
+        self._paint_emissions(painter, width, height)
         self._paint_annotations(painter, width, height)
         if box := self.state.lookback.box:
             painter.setPen(QPen(theme.MARKER, 0))
@@ -118,6 +118,15 @@ class WaterfallPane(FrequencyPane):
         (left, right), (top, bottom) = np.sort(across * width).T, np.sort(down * height).T
         edges = np.stack([left - 1, top - 1, right - left + 2, bottom - top + 2], axis=1)
         return [QRectF(*each) for each in edges.tolist()]
+
+    def _paint_emissions(self, painter: QPainter, width: float, height: float) -> None:
+        painter.setPen(QPen(theme.EMISSION, 0))
+        for box in self.emission_rectangles(width, height):
+            if (box.width() if self.sideways else box.height()) > _MIN_BOX:
+                painter.drawRect(box)
+            else:  # its two ends only, or the outline would hide it
+                painter.drawLine(box.topLeft(), box.topRight() if self.sideways else box.bottomLeft())
+                painter.drawLine(box.bottomRight(), box.bottomLeft() if self.sideways else box.topRight())
 
     def _emission_text(self, along: float, age: float) -> list[str]:
         """Of the smallest one under the pointer."""
@@ -174,16 +183,20 @@ class WaterfallPane(FrequencyPane):
         return [self._annotations[place] for place in places[:: 1 + len(places) // _MAX_ANNOTATIONS]]
 
     def _paint_annotations(self, painter: QPainter, width: float, height: float) -> None:
-        """A label is left out where it would cover another."""
+        """A label is left out where it would cover another, and one that many share is written once."""
         metrics, room = self.fontMetrics(), QRectF(0, 0, width, height)
         labels: list[QRectF] = []
-        for annotation in self.shown_annotations():
+        shown = self.shown_annotations()
+        counts, written = Counter(annotation.text for annotation in shown), set()
+        for annotation in shown:
             painter.setPen(QPen(theme.ANNOTATION, 0))
             painter.drawRect(box := self._rectangle(Box(*annotation[:4]), width, height))
             text = metrics.elidedText(" ".join(annotation.text[:200].split()), Qt.TextElideMode.ElideRight, 240)
             label = QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 4)
             label.moveTo(min(max(0, box.left()), width - label.width()), max(0, box.top() - label.height()))
-            if text and box.intersects(room) and not any(map(label.intersects, labels)):
+            is_repeat = annotation.text in written and counts[annotation.text] > _MAX_REPEATS
+            if text and not is_repeat and box.intersects(room) and not any(map(label.intersects, labels)):
+                written.add(annotation.text)
                 labels.append(label)
                 self.paint_note(painter, text, room, label.topLeft())
 

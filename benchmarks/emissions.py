@@ -1,0 +1,163 @@
+"""The emission detector: what it costs, how often noise fools it, how weak a signal it finds, and random scenes.
+
+Usage: emissions.py [speed] [false_alarms] [detection] [scenes]    all four by default
+
+`false_alarms` analyses SAMPLES from the environment, by default 1e11, which takes a GPU some minutes.
+`detection` writes docs/detection.png, and needs matplotlib.
+"""
+
+import math
+import os
+import sys
+import time
+
+import numpy as np
+from harness import ROOT, in_turn, noise, paired, ratio, report, timed
+
+# isort: split
+from gnuradio import afterglow
+
+sys.path.insert(0, str(ROOT / "tests" / "helpers"))
+
+# Sample n comes from the nth output of SplitMix64, by Box and Muller's method.
+NOISE_KERNEL = """
+__kernel void noise(const ulong first, __global float2 *samples)
+{
+    ulong bits = (first + get_global_id(0) + 1) * 0x9E3779B97F4A7C15UL;
+    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9UL;
+    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBUL;
+    bits ^= bits >> 31;
+    const float radius = 0.01f * sqrt(-log(((uint)(bits >> 32) + 0.5f) * 0x1p-32f)), turns = (uint)bits * 0x1p-31f;
+    samples[get_global_id(0)] = radius * (float2)(cospi(turns), sinpi(turns));
+}
+"""
+
+
+def feeder(samples, rate, **settings):
+    analyzer = afterglow.Analyzer(rate, **settings)
+    return analyzer, timed(lambda: (analyzer.feed(samples), analyzer.frame()), len(samples))
+
+
+def speed():
+    samples, detector = noise(2**24), afterglow.EmissionDetector()
+    for rate, overlap in ((200e6, 0), (200e6, 0.75), (20e6, 0.75), (2e6, 0.75)):
+        feeds = {
+            name: feeder(samples, rate, overlap=overlap, detector=each)[1]
+            for name, each in (("without", None), ("with", detector))
+        }
+        in_turn(feeds, 8)  # in which it learns the floor
+        figures = in_turn(feeds, 21)
+        report(f"Analyzer.feed of noise, set to {rate / 1e6:g} MS/s with an overlap of {overlap}: MS/s", figures)
+        ratio("with the detector over without, median of rounds", paired(figures["with"], figures["without"]))
+
+    # A burst of 0.1 to 0.4 ms in every millisecond, on 40 channels, from 20 to 50 dB over the noise in a bin.
+    random, busy, starts = np.random.default_rng(1), samples.copy(), range(1000, len(samples) - 20_000, 20_000)
+    for index, start in enumerate(starts):
+        turns = (7 * index % 40 - 19.7) / 44 * np.arange(random.integers(2000, 8000))
+        busy[start:][: len(turns)] += 6.3e-4 * 10 ** random.uniform(1, 2.5) * np.exp(2j * np.pi * turns)
+    analyzer, feed = feeder(busy, 20e6, detector=detector)
+    figures = in_turn({"without": feeder(busy, 20e6)[1], "with": feed}, 9)
+    rate = report("1000 bursts a second at 20 MS/s, with the defaults: MS/s", figures)["with"]
+    analyzer.close()
+    ratio("over real time", rate / 20)
+    ratio("with the detector over without, median of rounds", paired(figures["with"], figures["without"]))
+    print(f"  {len(analyzer.emissions())} emissions for {10 * len(starts)} bursts")
+
+
+def false_alarms():
+    import pyopencl as cl
+    from gnuradio.afterglow import opencl
+
+    context, rate, piece = cl.Context([opencl.candidates()[0].handle]), 20e6, np.empty(2**25, np.complex64)
+    queue, kernel = cl.CommandQueue(context), cl.Kernel(cl.Program(context, NOISE_KERNEL).build(), "noise")
+    buffer = cl.Buffer(context, cl.mem_flags.WRITE_ONLY, piece.nbytes)
+    analyzers = {each: afterglow.Analyzer(rate, detector=afterglow.EmissionDetector(each)) for each in (1, 100, 10_000)}
+    firsts, began = range(0, int(float(os.environ.get("SAMPLES", 1e11))), len(piece)), time.monotonic()
+    for first in firsts:
+        kernel.set_args(np.uint64(first), buffer)
+        cl.enqueue_nd_range_kernel(queue, kernel, piece.shape, None)
+        cl.enqueue_copy(queue, piece, buffer)
+        for analyzer in analyzers.values():
+            analyzer.feed(piece)
+    hours = len(firsts) * len(piece) / rate / 3600
+    print(
+        f"\n{len(firsts) * len(piece):.4g} samples of noise, {hours:.3g} hours at 20 MS/s, in {time.monotonic() - began:.0f} s"
+    )
+    for allowed, analyzer in analyzers.items():
+        analyzer.close()
+        count = len(analyzer.emissions()) + analyzer.frame().lost_emissions
+        print(f"  false_alarms={allowed}: {count} emissions, or {count / hours:.3g} an hour", flush=True)
+
+
+def ideal_detection(samples, snr, is_tone, chance):
+    """The share that an energy detector finds, if it sums just the signal's independent samples and knows the noise."""
+    terms = np.arange(samples)
+    factorials = np.append(0, np.log(terms[1:]).cumsum())
+    low, high = samples, 3.0 * samples + 100
+    for _ in range(50):
+        middle = (low + high) / 2
+        tail = np.exp(terms * math.log(middle) - middle - factorials).sum()
+        low, high = (middle, high) if tail > chance else (low, middle)
+    random = np.random.default_rng(0)
+    sums = (
+        random.noncentral_chisquare(2, 2 * snr, 10**5) / 2 if is_tone else (1 + snr) * random.gamma(samples, 1, 10**5)
+    )
+    return (sums > high).mean()
+
+
+def detection():
+    import matplotlib.pyplot as plt
+    from air import BIN, NOISE, RATE, Air
+
+    cases = {"Tone of 50 µs": (50e-6, 0), "Tone of 4 ms": (0.004, 0), "Noise of 200 bins and 30 ms": (0.03, 200)}
+    figure, panes = plt.subplots(1, 3, figsize=(11, 3.3), sharey=True, layout="constrained")
+    for pane, (title, (seconds, bins)) in zip(panes, cases.items(), strict=True):
+        band = bins * BIN or 1 / seconds
+        levels, shares = np.arange(-16, -3.9, 0.5) if bins else np.arange(10, 24.1, 0.5), []
+        for seed, level in enumerate(levels):
+            air, power = Air(8.2, seed), NOISE * band / RATE * 10 ** (level / 10)
+            for start in np.arange(0.2, 8.15, 0.16) + air.random.uniform(0, 0.01, 50):
+                place = air.random.uniform(-300, 300)
+                air.wide(start, seconds, place, level, bins) if bins else air.add(start, seconds, place, power, np.ones)
+            found = air.emissions()
+            is_found = (
+                any(
+                    e.start < t.stop + 1e-3
+                    and e.stop > t.start - 1e-3
+                    and abs(e.frequency - t.frequency) < band + 4 * BIN
+                    for e in found
+                )
+                for t in air.truths
+            )
+            shares.append(np.mean(list(is_found)))
+        samples = round(band * seconds)
+        ideal = [ideal_detection(samples, 10 ** (level / 10), not bins, samples / RATE / 3600) for level in levels]
+        needed = [np.interp(0.9, np.maximum.accumulate(each), levels) for each in (shares, ideal)]
+        print(f"{title}: nine in ten are found at {needed[0]:.1f} dB, and ideally at {needed[1]:.1f} dB", flush=True)
+        pane.plot(levels, ideal, "--", color="gray", label="Ideal energy detector")
+        pane.plot(levels, shares, "o-", markersize=3, label="gr-afterglow")
+        pane.set(title=title, xlabel="SNR in its own band, dB")
+        pane.grid(alpha=0.3)
+    panes[0].set_ylabel("Share found")
+    panes[0].legend(loc="lower right")
+    figure.savefig(ROOT / "docs" / "detection.png", dpi=90)
+
+
+def scenes():
+    from air import check, random_scene
+
+    right = signals = 0
+    for seed in range(1000, 1300):  # none of which the tests use
+        air = random_scene(seed)
+        signals += len(air.truths)
+        try:
+            check(air, air.emissions(gap=0.004))
+            right += 1
+        except AssertionError:
+            pass
+    print(f"\nOf 300 random scenes with {signals} signals, {right} come out right in every way")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("speed", "false_alarms", "detection", "scenes"):
+        globals()[part]()
