@@ -9,7 +9,6 @@ Usage: emissions.py [speed] [false_alarms] [detection] [scenes]    all four by d
 import math
 import os
 import sys
-import time
 
 import numpy as np
 from harness import ROOT, in_turn, noise, paired, ratio, report, timed
@@ -72,7 +71,7 @@ def false_alarms():
     queue, kernel = cl.CommandQueue(context), cl.Kernel(cl.Program(context, NOISE_KERNEL).build(), "noise")
     buffer = cl.Buffer(context, cl.mem_flags.WRITE_ONLY, piece.nbytes)
     analyzers = {each: afterglow.Analyzer(rate, detector=afterglow.EmissionDetector(each)) for each in (1, 100, 10_000)}
-    firsts, began = range(0, int(float(os.environ.get("SAMPLES", 1e11))), len(piece)), time.monotonic()
+    firsts = range(0, int(float(os.environ.get("SAMPLES", 1e11))), len(piece))
     for first in firsts:
         kernel.set_args(np.uint64(first), buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, piece.shape, None)
@@ -80,9 +79,7 @@ def false_alarms():
         for analyzer in analyzers.values():
             analyzer.feed(piece)
     hours = len(firsts) * len(piece) / rate / 3600
-    print(
-        f"\n{len(firsts) * len(piece):.4g} samples of noise, {hours:.3g} hours at 20 MS/s, in {time.monotonic() - began:.0f} s"
-    )
+    print(f"\n{len(firsts) * len(piece):.4g} samples of noise, or {hours:.3g} hours at 20 MS/s")
     for allowed, analyzer in analyzers.items():
         analyzer.close()
         count = len(analyzer.emissions()) + analyzer.frame().lost_emissions

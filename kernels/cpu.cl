@@ -25,6 +25,7 @@ typedef JOIN(ushort, LANES) __attribute__((aligned(1))) byte_pairs;
 typedef struct {
     size_t address;
     uint sample_bytes;
+    size_t kept;  // where this spectrum's power goes: the detector's copy, if there is one
 } Ahead;
 
 // For a pass that has done this many vectors. All passes take a share, since a burst of requests would stall the core.
@@ -37,6 +38,11 @@ INLINE void fetch(Ahead *next, int vectors)
     for (int i = 0; i < MAX_POINTS * LANES; i += 8)  // a cache line holds eight floats' pairs
         if (i < samples)
             __builtin_prefetch((const void *)(next->address + 8 * i));
+#pragma unroll
+    for (int i = 0; i < MAX_POINTS * LANES; i += 16)
+        if (i < samples)
+            __builtin_prefetch((const void *)(next->kept + 4 * i), 1);
+    next->kept += 4 * samples;
 #endif
     next->address += samples * next->sample_bytes;
 }
@@ -320,25 +326,18 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
     atomic_max(results, 1u);
 }
 
-INLINE void keep_chunk(const Batch *batch, uint chunk, __global const real *restrict lines,
-                       __global const Weight *restrict weights, __global float *restrict interval)
+INLINE void keep(__global const real *restrict power, bool valid, __global float *restrict line)
 {
-    for (uint k = chunk * batch->chunk; k < chunk_end(batch, chunk); k++, lines += LINE) {
-        __global float *line = kept_line(batch, k, interval);
-        if (!line)
-            continue;
-        const bool valid = as_uint(weights[k].valid);
-        if (PLANES == 1) {
-            for (uint place = 0; place < COUNT_BIN; place++)
-                ((__global real *)line)[place] = valid ? lines[place] : (real)0.0f;
-        } else {
-            for (uint column = 0; column < COLUMNS; column++)
+    if (PLANES == 1) {
+        for (uint place = 0; place < COUNT_BIN; place++)
+            ((__global real *)line)[place] = valid ? power[place] : (real)0.0f;
+    } else {
+        for (uint column = 0; column < COLUMNS; column++)
 #pragma unroll
-                for (int plane = 0; plane < PLANES; plane++)
-                    line[column * PLANES + plane] = valid ? ((__global const float *)lines)[plane * COLUMNS + column] : 0.0f;
-        }
-        *(__global float16 *)(line + BINS) = weights[k].valid;
+            for (int plane = 0; plane < PLANES; plane++)
+                line[column * PLANES + plane] = valid ? ((__global const float *)power)[plane * COLUMNS + column] : 0.0f;
     }
+    *(__global float16 *)(line + BINS) = valid ? 1.0f : 0.0f;
 }
 
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
@@ -375,20 +374,21 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             __global const uchar *samples =
                 start < head_length ? head + size * start : body + body_offset + size * (start - head_length);
             clipped += count_clipped(batch.sample_type, samples, 0, batch.hop, 1);
-            Ahead next = {(size_t)samples + size * batch.hop, size};
+            __global float *kept = batch.kept_stride ? kept_line(&batch, first + k, interval) : 0;
+            Ahead next = {(size_t)samples + size * batch.hop, size, kept ? (size_t)kept : (size_t)(lines + k * LINE)};
             WITH_CONSTANT_TYPE(first_pass, batch.sample_type, &next, samples, window, twiddles, work);
             later_pass(&next, BLOCK_2, RADIX_2, twiddles + VECTORS, work);
             later_pass(&next, BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
             later_pass(&next, BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
             const bool valid = last_pass(&next, work, lines + k * LINE);
             weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
+            if (kept)
+                keep(lines + k * LINE, valid, kept);
         }
         reduce_chunk(&batch, chunk, lines, weights, partials, segments, counts, (__global uint *)work);
         count_spectra(&batch, chunk, weights, partials, segments);
         if (batch.first_result)
             test_chunk(&batch, chunk, lines, weights, partials, limits, results);
-        if (batch.kept_stride)
-            keep_chunk(&batch, chunk, lines, weights, interval);
     }
     if (clipped)
         atomic_add(all_clipped, clipped);

@@ -15,16 +15,19 @@ INLINE __global float *kept_line(const Batch *batch, uint spectrum, __global flo
     return number % batch->kept_stride ? 0 : interval + number / batch->kept_stride * KEPT_LINE;
 }
 
+INLINE void integrate_tile(uint source, uint target, uint count, __global float16 *tiles)
+{
+    float16 sum = 0.0f;
+    for (uint i = 0; i < count; i++)
+        sum += tiles[(source + i) * (TILES + 1)];
+    tiles[target * (TILES + 1)] = sum * (1.0f / count);
+}
+
 // A work-item owns 16 bins of one mean of `count` lines.
 __kernel void integrate(const uint source, const uint target, const uint count, __global float16 *lines)
 {
-    if (get_global_id(0) > TILES)
-        return;
-    lines += get_global_id(0);
-    float16 sum = 0.0f;
-    for (uint i = 0; i < count; i++)
-        sum += lines[(source + get_global_id(1) * count + i) * (TILES + 1)];
-    lines[(target + get_global_id(1)) * (TILES + 1)] = sum * (1.0f / count);
+    if (get_global_id(0) <= TILES)
+        integrate_tile(source + get_global_id(1) * count, target + get_global_id(1), count, lines + get_global_id(0));
 }
 
 INLINE float most_of_4(float4 values)
@@ -84,17 +87,14 @@ INLINE bool offer_wide(bool taken, float4 means, uint width, uint tiles, __globa
     return taken || best.word;
 }
 
-// A work-item owns WIDEST tiles of a row. A row is four lines, and its cells are one line long or all four.
-__kernel void detect(const uint rows, __global const float16 *restrict lines,
-                     __global const float *restrict parameters,  // 1 / floor per bin, 1 / gain per row, thresholds
-                     const uint2 level_starts,                   // the first rows of the means by 16 and by 256
-                     __global uint *restrict words)              // whether there is any candidate, then [row][tile]
+// WIDEST tiles of a row, from the `first`. A row is four lines, and its cells are one line long or all four.
+// `parameters` are 1 / floor per bin, 1 / gain per row, and the thresholds.
+// `words` say whether there is any candidate, and then which there are, as [row][tile].
+INLINE void detect_row(uint row, uint first, uint4 rows, __global const float16 *lines,
+                       __global const float *restrict parameters, __global uint *restrict words)
 {
-    const uint row = get_global_id(0) / (TILES / WIDEST), first = get_global_id(0) % (TILES / WIDEST) * WIDEST;
-    if (row >= rows)
-        return;
-    const uint level = (row >= level_starts.x) + (row >= level_starts.y);
-    __global const float *thresholds = parameters + BINS + rows + level * 2 * WIDTHS;
+    const uint level = (row >= rows.y) + (row >= rows.z);
+    __global const float *thresholds = parameters + BINS + rows.w + level * 2 * WIDTHS;
     __global uint *own = words + 1 + row * TILES + first;
     lines += 4 * row * (TILES + 1) + first;
 
@@ -134,4 +134,26 @@ __kernel void detect(const uint rows, __global const float16 *restrict lines,
     }
     if (offer_wide(found, all / WIDEST, 4, WIDEST, thresholds, own))
         atomic_max(words, 1u);
+}
+
+// `rows` are the first to test, the first of the means by 16, that of the means by 256, and the end of all.
+__kernel void detect(const uint4 rows, __global const float16 *lines, __global const float *restrict parameters,
+                     __global uint *restrict words)
+{
+    const uint row = rows.x + get_global_id(0) / (TILES / WIDEST);
+    if (row < rows.w)
+        detect_row(row, get_global_id(0) % (TILES / WIDEST) * WIDEST, rows, lines, parameters, words);
+}
+
+// Tests 16 spectra and takes their mean, so that a CPU fetches them from memory only once.
+__kernel __attribute__((reqd_work_group_size(1, 1, 1)))
+void detect_and_integrate(const uint4 rows, __global float16 *lines, __global const float *restrict parameters,
+                          __global uint *restrict words)
+{
+    const uint mean = get_global_id(0);
+    for (uint row = 4 * mean; row < 4 * mean + 4; row++)
+        for (uint first = 0; first < TILES; first += WIDEST)
+            detect_row(row, first, rows, lines, parameters, words);
+    for (uint tile = 0; tile <= TILES; tile++)
+        integrate_tile(16 * mean, 4 * rows.y + mean, 16, lines + tile);
 }

@@ -29,7 +29,7 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
     step, seen = hop * stride, []
     samples = noise(size + round(2.3 * length) * step, -40, seed=size)
     samples += tone(len(samples), 0.21, -40 - 10 * math.log10(size) + 3)
-    samples[3 * size : 5 * size] += tone(2 * size, -0.3, -20)
+    samples[(length + 40) * step :][: 2 * size] += tone(2 * size, -0.3, -10)
     samples[20 * step : 60 * step] *= 1.2
     samples[length * step + 9 * size] = np.nan
     lines = np.nan_to_num(model.power_spectra(samples, size, step, "blackman-harris"))
@@ -52,6 +52,12 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
         agrees = np.where(words, words.astype(int) & 15, -1) == kinds
         assert (~agrees).sum() <= 0.03 * (kinds >= 0).sum() + 1
         np.testing.assert_allclose(words.view(np.float32)[agrees], powers[agrees], rtol=0.003)
+        # A search that finds nothing is repeated on the next interval, where only a burst is over these thresholds.
+        high = np.full(thresholds.shape, 1e3)
+        assert interval.is_quiet == (len(seen) == 2) and (interval.candidates(floor, gains, high) is None) == (
+            len(seen) != 1
+        )
+        interval.candidates(floor, gains, high * 1e6 ** (len(seen) == 1))
         seen.append(kinds)
         return []
 

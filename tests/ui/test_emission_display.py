@@ -1,6 +1,7 @@
 """Emissions in the real widget: the key, the boxes, the table and its exports."""
 
 import csv
+import re
 
 import numpy as np
 import pytest
@@ -50,7 +51,7 @@ def test_one_key_boxes_and_lists_them_and_takes_them_away(shown):
     expected = [(0.185 / 0.6, 0.053, 0.75), (0.5, 1, 0.25), (0.335 / 0.6, 0.053, 0.75), (0.485 / 0.6, 0.053, 0.75)]
     np.testing.assert_allclose(found, expected, atol=0.005)
     shown.hover(pane, at(pane, 0.75, 0.335 / 0.6))
-    assert "Emission of 30 ms × 12" in pane.cursor_text
+    assert re.search(r"Emission of (29.9|30) ms × 12\d kHz, .42.0 dBFS, SNR 30 dB", pane.cursor_text)
 
     def edge():
         point = at(pane, 0.75, 0.17 / 0.6)

@@ -164,7 +164,7 @@ class Search:
             parts = valid[len(valid) % 16 :].reshape(16, -1).mean(axis=1) if is_steady and len(valid) > 16 else valid
             usual = _median(parts) + deviation / 4 * (parts is valid)  # the median of noise is under its mean
             if peak > CLEAR * deviation:  # the cell may hold no more than its edge
-                peak = float(np.nanmax(series[max(0, cell.start - first - window) : cell.stop - first + window]))
+                peak = float(np.fmax.reduce(series[max(0, cell.start - first - window) : cell.stop - first + window]))
             if is_steady or (deviation < usual < 2 * own.mean() and peak < CLEAR * (deviation + usual / 2)):
                 track.level, track.peak = usual, 3 * usual
             else:
@@ -188,7 +188,8 @@ def _median(values: np.ndarray) -> float:
 
 def _level(series: np.ndarray, window: int) -> float:
     """The mean of the run of values that stands out most. That of all would take a burst for a long, weak signal."""
-    sums, best = np.concatenate(([0], series.cumsum())), float(series.mean())
+    sums = np.concatenate(([0], series.cumsum()))
+    best = float(sums[-1]) / len(series)
     height = best * math.sqrt(len(series) + window)
     for lines in (len(series) >> shift for shift in range(1, len(series).bit_length() - 2)):
         mean = float((sums[lines:] - sums[:-lines]).max()) / lines

@@ -1,5 +1,6 @@
 """One component of a signal, such as a burst, a carrier or a tone of FSK, as it is followed and measured."""
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -112,12 +113,12 @@ class Track:
 
     def scores(self, spectra: Spectra, start: int, series: np.ndarray, gap: float) -> tuple[Cusum, np.ndarray]:
         """A hidden line scores 0. A step of gain may or may not have changed the signal, so both pass."""
-        steps = (spectra.gains(start, start + len(series)) / self.gain).clip(1 / _MAX_GAIN_STEP, _MAX_GAIN_STEP)
+        steps = np.maximum(spectra.gains(start, start + len(series)) / self.gain, 1 / _MAX_GAIN_STEP)
         deviation = self.deviation(spectra, start) * self.gain / spectra.gain(start)
         if self.width <= _FADING_BINS and self.level < 3 * CLEAR * deviation:
             gap = max(gap, _FADE * spectra.model.window_lines)
         cusum = Cusum.of(self.level, deviation, spectra.model.time_correlation, gap)
-        ceiling = (HEADROOM * self.peak + CLEAR * deviation) * max(1.0, steps.max())
+        ceiling = (HEADROOM * self.peak + CLEAR * deviation) * min(max(1.0, steps.max()), _MAX_GAIN_STEP)
         return cusum, np.where(series <= ceiling, cusum.scores(series / np.minimum(steps, 1)), 0)
 
     def follow(self, spectra: Spectra, gap: float) -> None:
@@ -163,7 +164,7 @@ class Track:
             series = np.minimum(series, 2 * self.peak)
         if len(on := series[series > cusum.threshold]):
             share = len(series) / (len(series) + min(self.measured, _LEVEL_LINES))
-            peak = float(np.partition(on, index := len(on) * 9 // 10)[index])
+            peak = float(np.sort(on)[len(on) * 9 // 10])
             self.level += share * (max(float(series.sum()) / len(series), cusum.threshold) - self.level)
             self.peak, self.gain = max(peak, self.peak * (1 - share)), gain
 
@@ -190,7 +191,7 @@ class Track:
         )
         if snr > CLEAR:
             top, sides = float(mean[band].max()), (inner[:low][::-1], inner[high:])
-            flank = min((float(side[2:_FLANK].mean()) for side in sides if len(side) > 2), default=0.0)
+            flank = min((_mean(side[2:_FLANK]) for side in sides if len(side) > 2), default=0.0)
             self.stands_alone = flank < max(top / 300, 2 * deviation)
             low, high = low - _drift(mean[:low][::-1][: self.width], top), high + _drift(mean[high:][: self.width], top)
         first, last = low - skirt(inner[:low][::-1], deviation), high + skirt(inner[high:], deviation)
@@ -200,7 +201,7 @@ class Track:
             usual = self.energy.over(origin + first, origin + last) / self.measured
             own = np.minimum(own, 2 * (np.maximum(usual, 0) + deviation))
         if first < low and last > high:  # what both ends still have is another signal's splatter
-            own -= max(0.0, min(inner[first:low][:3].mean(), inner[high:last][-3:].mean(), mean[band].mean() / 2))
+            own -= max(0.0, min(_mean(inner[first:low][:3]), _mean(inner[high:last][-3:]), _mean(mean[band]) / 2))
         self.recent, self.noise = Spectrum(origin + first, own), spectra.noise(start, self.low, self.high)
         self.energy, self.measured = self.energy.plus(Spectrum(origin + first, own * lines)), self.measured + lines
 
@@ -211,10 +212,15 @@ def with_edges(is_hidden: np.ndarray, window: int, needed: slice | None) -> np.n
     return is_hidden if needed and widened[needed].all() else widened
 
 
+def _mean(values: np.ndarray) -> float:
+    """Several times quicker than numpy's, for so few."""
+    return float(sum(values.tolist()) / len(values))
+
+
 def _drift(outwards: np.ndarray, top: float) -> int:
     """How many bins beside its band a signal has been in for a part of the time, unless a stronger one lies there."""
-    count = int(np.append(outwards < top / 30, True).argmax())
-    return count if outwards[:count].max(initial=0) < 4 * top else 0
+    taken = list(itertools.takewhile(lambda power: power >= top / 30, outwards.tolist()))
+    return len(taken) if max(taken, default=0) < 4 * top else 0
 
 
 def _rise(series: np.ndarray, level: float, window: int) -> float:

@@ -31,6 +31,7 @@ class DeviceInterval:
         self.length, self.filled, self.numbers = length, 0, np.empty(0, np.int64)
         self.buffer = program.empty((sum(self.levels) + BLOCKS) * self._pitch)
         self._integrate, self._detect = program.kernel("integrate", self.buffer), program.kernel("detect")
+        self._detect_and_integrate = program.kernel("detect_and_integrate")
         rows, self._tiles = sum(self.levels) // 4, layout.bins // TILE
         self._words = program.empty(1 + rows * self._tiles)
         self._shares_memory, self._mapped = layout.lanes > 1, None
@@ -42,38 +43,45 @@ class DeviceInterval:
     @named_errors()
     def complete(self, length: int, filled: int) -> None:
         self.length, self.filled, program, size = length, filled, self._program, 4 * self._pitch
-        if filled < self.length:
-            cl.enqueue_fill_buffer(
-                program.queue, self.buffer, np.uint32(0), filled * size, (self.length - filled) * size
-            )
-        starts = [0, *itertools.accumulate(self.levels)]
-        coarsest = sum(count >= BLOCKS for count in self.levels) - 1
+        if filled < length:
+            cl.enqueue_fill_buffer(program.queue, self.buffer, np.uint32(0), filled * size, (length - filled) * size)
+        levels, repeats = self.levels, self._search.quiet_length == length
+        starts, coarsest = [0, *itertools.accumulate(levels)], sum(count >= BLOCKS for count in levels) - 1
+        steps = [*zip((0, 1), (1, 2), levels[1:], strict=False), (coarsest, -1, BLOCKS)]
+        if repeats:
+            program.zero(self._words, 1)
+        if is_fused := repeats and self._shares_memory:
+            self._detect_and_integrate.launch((length // 16,), (1,), *self._search_arguments(0))
         group = min(self._group, self._tiles, 16)
-        for source, target, count in (*zip((0, 1), (1, 2), self.levels[1:], strict=False), (coarsest, -1, BLOCKS)):
-            numbers = (struct.pack("I", n) for n in (starts[source], starts[target], self.levels[source] // count))
+        for source, target, count in steps[is_fused:]:
+            numbers = (struct.pack("I", n) for n in (starts[source], starts[target], levels[source] // count))
             self._integrate.launch((self._tiles + group, count), (group, 1), *numbers)
         means = program.start_read(self.buffer, np.empty((BLOCKS, self._pitch), np.float32), starts[-1] * size)
         self.blocks, self.shares = means[:, : self._bins], means[:, self._bins]
-        found = self._start_search() if self._search.quiet_length == length else None
+        found = self._start_search(length // 4 * is_fused) if repeats else None
         program.wait()
         self.is_quiet = found is not None and not found[0]
 
-    def _start_search(self) -> np.ndarray:
+    def _search_arguments(self, first_row: int) -> tuple[Any, ...]:
+        levels = self.levels
+        rows = struct.pack("4I", first_row, levels[0] // 4, sum(levels[:2]) // 4, sum(levels) // 4)
+        return rows, self.buffer, self._search.parameters, self._words
+
+    def _start_search(self, first_row: int) -> np.ndarray:
         """After the next wait, the array says whether there are candidates."""
-        program, levels = self._program, self.levels
-        program.zero(self._words, 1)
-        rows, starts = sum(levels) // 4, struct.pack("2I", levels[0] // 4, sum(levels[:2]) // 4)
-        items = -(-rows * max(1, self._tiles // 16) // self._group) * self._group
-        arguments = struct.pack("I", rows), self.buffer, self._search.parameters, starts, self._words
-        self._detect.launch((items,), (self._group,), *arguments)
-        return program.start_read(self._words, np.empty(1, np.uint32))
+        items = (sum(self.levels) // 4 - first_row) * max(1, self._tiles // 16)
+        self._detect.launch(
+            (-(-items // self._group) * self._group,), (self._group,), *self._search_arguments(first_row)
+        )
+        return self._program.start_read(self._words, np.empty(1, np.uint32))
 
     @named_errors()
     def candidates(self, floor: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> np.ndarray | None:
         program, rows = self._program, sum(self.levels) // 4
         parameters = np.concatenate([1 / floor, 1 / gains, thresholds.ravel()], dtype=np.float32)
         program.write(self._search.parameters, parameters)
-        found = self._start_search()
+        program.zero(self._words, 1)
+        found = self._start_search(0)
         program.wait()
         self._search.quiet_length = 0 if found[0] else self.length
         if not found[0]:
