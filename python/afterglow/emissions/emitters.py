@@ -8,7 +8,7 @@ import numpy as np
 from .emission import Emission, table_of
 
 _MAX_OFFSET = 0.25  # of the wider band, between the centres of one emitter's emissions
-_MAX_RATIO = 2.5  # of their widths
+_MAX_RATIO = 3.0  # of their widths
 
 
 class Emitter(NamedTuple):
