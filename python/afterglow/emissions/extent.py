@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 CLEAR = 10.0  # standard deviations, which noise does not reach
+BAND_GAP = 4  # bins, that may be empty within one band
+_SMOOTHING = np.full(5, 0.2)
 _DEPTH = 0.01  # of a strong signal's level, under which it is off
 _EVIDENCE = 24.0  # natural logarithm of the odds against ending a weak signal that is still on
 
@@ -45,11 +47,25 @@ class Cusum(NamedTuple):
         return anchor - before, anchor + 1 + after, earlier < math.inf, fall
 
 
+def band_around(
+    excess: np.ndarray, low: int, high: int, level: float, deviation: float, spread: float
+) -> tuple[int, int]:
+    """The bins of the signal that is strongest between those. `level` stands in for its peak if that is in noise."""
+    top = float(excess[low:high].max())
+    cusum = Cusum.of(top if top > CLEAR * deviation else level, deviation, spread, BAND_GAP + 0.5)
+    return cusum.around(excess, cusum.scores(excess), low, high)[:2]
+
+
 def skirt(outwards: np.ndarray, deviation: float) -> int:
     """How many bins beside a signal's band are its own: down to the noise, or to the valley before another signal."""
     if len(outwards) < 5:
         return len(outwards)
-    smooth = np.convolve(outwards, np.full(5, 0.2), "same")
-    is_over = (smooth < 1.5 * deviation) | (smooth > 4 * (np.minimum.accumulate(smooth) + deviation))
-    end = int(is_over.argmax())
-    return len(outwards) if not is_over[end] else end if smooth[end] < 1.5 * deviation else int(smooth[:end].argmin())
+    lowest, valley = math.inf, 0
+    for index, power in enumerate(np.correlate(outwards, _SMOOTHING, "same").tolist()):
+        if power < 1.5 * deviation:
+            return index
+        if power < lowest:
+            lowest, valley = power, index
+        elif power > 4 * (lowest + deviation):
+            return valley
+    return len(outwards)

@@ -179,9 +179,10 @@ class NoiseFloor:
         is_like = abs(np.log(self._memory_gains / gain)) < math.log(_STEP)
         is_like &= self._memory_lines >= self._memory_lines[is_like].max() / 2
         like, lines = self._memory[is_like], int(self._memory_lines[is_like].min())
+        was_like = is_like[-2:].all()
         # A rise may be the splatter of a strong signal, which soon ends.
         is_rise = len(like) < _RELEARN * 2 and gain > _STEP * self._memory_gains.min() and self._count > 2
-        if is_rise or (len(like) == _MEMORY and self._count % _RELEARN):
+        if is_rise or (len(like) > _RELEARN * 2 and self._count % _RELEARN and was_like):
             return False
         fine, coarse = (math.sqrt(model.variance(lines, n)) + 0.01 for n in (_GROUP, _GROUP**2))
         deviation = fine / math.sqrt(len(like))

@@ -7,9 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .extent import BAND_GAP
 from .spectra import Spectra
 from .statistics import NoiseModel
-from .track import BAND_GAP, HEADROOM, NO_SPECTRUM, Spectrum, Track
+from .track import HEADROOM, NO_SPECTRUM, Spectrum, Track
 
 _NEAR = 24  # bins between the middles of tracks that are one if they come and go together
 _ALIKE = 10.0  # of two powers

@@ -79,28 +79,40 @@ class Spectra:
         if is_used is None and end - first >= _PARTS:
             mean = self.total(start, stop, low, high) / lines
             parts = np.concatenate([each.blocks[:, low:high] for each in self._intervals])[first:end]
-            parts = parts - self._block_gains[first:end, None] * self.shape[low:high]
+            parts, each = parts - self._block_gains[first:end, None] * self.shape[low:high], len(parts) // _PARTS
+            parts = np.einsum("ptb->pb", parts[len(parts) % each :].reshape(-1, each, high - low)) / each
         else:
             power = np.concatenate([each.spectra(a, b, low, high) for each, a, b in self._parts(start, stop)])
             gains = self.gains(start, stop)
             power, gains = (power, gains) if is_used is None else (power[is_used], gains[is_used])
-            cuts = np.arange(_PARTS + 1) * lines // _PARTS
-            sums = np.add.reduceat(power, cuts[:-1]) - np.add.reduceat(gains, cuts[:-1])[:, None] * self.shape[low:high]
-            mean, parts = sums.sum(axis=0) / lines, sums / (cuts[1:] - cuts[:-1])[:, None]
+            rest, each = lines % _PARTS, lines // _PARTS
+            sums = np.einsum("ptb->pb", power[rest:].reshape(_PARTS, each, -1))
+            mean = (sums.sum(axis=0) + power[:rest].sum(axis=0) - gains.sum() * self.shape[low:high]) / lines
+            parts = (sums - gains[rest:].reshape(_PARTS, -1).sum(axis=1)[:, None] * self.shape[low:high]) / each
         median = np.sort(parts, axis=0)[len(parts) // 2]
         if mean.max() > _STRONGER * mean[band].max() and median[band].sum() > 0:  # its skirts have spoilt the mean
             return median, median
         return mean, median if median[band].sum() > mean[band].sum() / 2 else mean
 
-    def steady(self) -> np.ndarray:
-        """Each bin's power over the noise that three quarters of the blocks reach."""
+    @functools.cached_property
+    def _full_blocks(self) -> tuple[np.ndarray, np.ndarray]:
+        """Those with hardly an invalid line, all at the gain of the first, and the noise at that."""
         is_full = np.concatenate([each.shares for each in self._intervals]) > 0.9
-        if is_full.sum() < 4:
-            return np.zeros(self.size)
         blocks = np.concatenate([each.blocks for each in self._intervals])[is_full]
         gains = self._block_gains[: len(is_full)][is_full]
-        blocks /= (gains / gains[0]).astype(np.float32)[:, None]
-        return np.sort(blocks, axis=0)[len(blocks) // 4] - gains[0] * self.shape
+        gain = gains[0] if len(gains) else 1.0
+        return blocks * (gain / gains).astype(np.float32)[:, None], gain * self.shape
+
+    def is_steady(self, lines: int) -> np.ndarray:
+        """Whether each bin is well over the noise in three quarters of the blocks, which are that many lines long."""
+        blocks, noise = self._full_blocks
+        under = np.count_nonzero(blocks <= noise * (1 + 2 * math.sqrt(self.model.variance(lines, 1))), axis=0)
+        return (under <= len(blocks) // 4) & (len(blocks) >= 4)
+
+    def steady(self) -> np.ndarray:
+        """Each bin's power over the noise that three quarters of the blocks reach."""
+        blocks, noise = self._full_blocks
+        return np.sort(blocks, axis=0)[len(blocks) // 4] - noise
 
     def _parts(self, start: int, stop: int) -> Iterator[tuple[Interval, int, int]]:
         for index, interval in enumerate(self._intervals):

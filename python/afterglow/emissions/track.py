@@ -7,10 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .extent import CLEAR, Cusum, skirt
+from .extent import BAND_GAP, CLEAR, Cusum, skirt
 from .spectra import Spectra
 
-BAND_GAP = 4  # bins, that may be empty within one band
 HEADROOM = 8.0  # over a signal's usual peaks; a line with more power holds another signal on top of it
 _REACH = 256  # bins to each side of a band, besides four times its width, in which its skirts are looked for
 _FLANK = 24  # bins
@@ -44,13 +43,6 @@ class Spectrum(NamedTuple):
 
 
 NO_SPECTRUM = Spectrum(0, np.empty(0))
-
-
-def band_around(excess: np.ndarray, low: int, high: int, level: float, deviation: float, spread: float) -> tuple:
-    """The bins of the signal that is strongest between those. `level` stands in for its peak if that is in noise."""
-    top = float(excess[low:high].max())
-    cusum = Cusum.of(top if top > CLEAR * deviation else level, deviation, spread, BAND_GAP + 0.5)
-    return cusum.around(excess, cusum.scores(excess), low, high)[:2]
 
 
 @dataclass(eq=False)
@@ -184,11 +176,7 @@ class Track:
         mean, inner = spectra.means(start, self.stop, origin, end, is_used, band)
         if len(self.under.values):
             mean, inner = (each - self.under.over(origin, end) for each in (mean, inner))
-        low, high, deviation = (
-            self.low - origin,
-            self.high - origin,
-            spectra.deviation(start, lines, self.low, self.high),
-        )
+        low, high, deviation = band.start, band.stop, spectra.deviation(start, lines, self.low, self.high)
         if snr > CLEAR:
             top, sides = float(mean[band].max()), (inner[:low][::-1], inner[high:])
             flank = min((_mean(side[2:_FLANK]) for side in sides if len(side) > 2), default=0.0)
