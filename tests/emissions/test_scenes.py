@@ -1,5 +1,7 @@
 """The detector on signals whose truth is known."""
 
+import itertools
+
 import numpy as np
 import pytest
 from air import BIN, FLOOR, FLOORS, NOISE, RATE, SIZE, WINDOW, Air, check, describe, found_in, random_scene
@@ -46,6 +48,24 @@ def test_a_keyed_signal_is_one_emission(kind, baud, shift, snr):
 def test_two_signals_30_bins_apart_are_two(start, seconds, weaker):
     air = Air(0.2, 4).tone(0.05, 0.02, 100.2, 65).tone(start, seconds, 130.2, 65 - weaker)
     check(air, air.emissions(), bins=0.5)
+
+
+@pytest.mark.parametrize("later", [0.008, 0.018, 0.029])
+def test_two_keyed_signals_whose_skirts_meet_are_two(later):
+    air = Air(0.2, 4).keyed("psk", 0.05, 0.04, 100, 50, 4000).keyed("psk", 0.05 + later, 0.04, 130, 48, 4000)
+    check(air, air.emissions())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bursts_between_many_carriers(seed):
+    air = Air(0.25, seed, list(FLOORS.values())[seed])
+    for place in range(-390, 390, 80):
+        air.tone(0, 1, place + air.random.uniform(-2, 2), air.random.uniform(15, 60))
+    for place, start in itertools.product(range(-350, 390, 80), (0.01, 0.09, 0.17)):
+        air.tone(
+            start + air.random.uniform(0, 0.04), air.random.uniform(0.003, 0.03), place, air.random.uniform(25, 55)
+        )
+    check(air, air.emissions())
 
 
 def test_signals_that_merely_come_and_go_together_stay_apart():

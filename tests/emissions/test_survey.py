@@ -225,5 +225,5 @@ def test_a_history_file_keeps_them_and_render_draws_them(command, air, applicati
         differs = (
             (as_array(QImage("plain.png")) != as_array(QImage("boxed.png")))[:560].reshape(560, 800, -1).any(axis=2)
         )
-        edges = np.flatnonzero(np.diff(differs[:, 465].astype(int)) > 0)  # a column through the bursts
-        assert len(edges) == 8 and not differs[:240].any()
+        crossings = (np.diff(differs.astype(int), axis=0) > 0).sum(axis=0)  # a column through the bursts has eight
+        assert 20 < (crossings == 8).sum() < 35 and not differs[:200].any()

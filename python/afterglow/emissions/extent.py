@@ -24,7 +24,8 @@ class Cusum(NamedTuple):
         """For noise of that `deviation`, with one independent value in `correlation`. It bridges `gap` values."""
         threshold = max(_DEPTH * level, min(level / 3, math.sqrt(level * deviation)))
         limit = threshold * gap + _EVIDENCE * deviation**2 * correlation / (level - threshold)
-        return cls(threshold, max(threshold, CLEAR * deviation), limit)
+        clear = (CLEAR + math.log1p(gap)) * deviation  # noise has each value of the gap to try
+        return cls(threshold, max(threshold, clear), limit)
 
     def scores(self, values: np.ndarray) -> np.ndarray:
         return np.where(values > self.clear, 2 * self.limit, values - self.threshold)

@@ -152,7 +152,9 @@ class EmissionFinder:
                 self._add_signal(track, spectra)
 
     def _add_signal(self, track: Track, spectra: Spectra) -> None:
-        signal = Signal(track, track.start > self._model.window_lines + track.vagueness)
+        signal = Signal(
+            track, track.start > self._model.window_lines + track.vagueness, 0 < track.start == spectra.first
+        )
         others = [each for each in self._signals if each.track.start < track.stop and each.track.stop > track.start]
         signal.compare(others, spectra)
         self._signals.append(signal)

@@ -55,6 +55,10 @@ def fit_track(
         start, stop, own = lines.first + lines.start, lines.first + lines.stop, slice(lines.start, lines.stop)
         if is_steady and stop - start < 0.7 * (cell.stop - cell.start):
             return None
+        if is_steady and not origin and track.level > HEADROOM * excess[first:end].sum():  # the skirts of bursts
+            return None
+        if is_steady and top > 3 * CLEAR * deviation:  # its spectrum is free of all that comes and goes, so it is best
+            break
         is_used = None if lines.scores[own].all() else ~with_edges(lines.scores == 0, window, own)[own]
         origin, end = track.region(spectra.size, 48 + 2 * track.width)
         excess = spectra.means(start, stop, origin, end, is_used, band := slice(low - origin, high - origin))[1]

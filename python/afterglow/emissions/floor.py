@@ -46,6 +46,12 @@ def _quiet_mean(power: np.ndarray, deviation: float, coarse_deviation: float = 0
     return (power * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)
 
 
+def _roll_off(inwards: np.ndarray, reach: int, flat: float) -> int:
+    """How far the levels climb from the band's edge, until they level out, or a signal makes them steeper again."""
+    rises = inwards[reach:] - inwards[:-reach]
+    return int(np.append((rises <= flat) | (rises > np.minimum.accumulate(rises) + _MIN_HUMP), True).argmax())
+
+
 def _envelope(levels: np.ndarray, tolerance: float) -> np.ndarray:
     """The highest curve under the passband that bends no more than a floor does. Levels are logarithms."""
     count, places = len(levels), np.arange(len(levels))
@@ -55,11 +61,8 @@ def _envelope(levels: np.ndarray, tolerance: float) -> np.ndarray:
     trend = places * np.sort(slopes[abs(slopes) <= 4 * bend] if (abs(slopes) <= 4 * bend).any() else [0.0])[:, None]
     trend = trend[len(trend) // 2]
     low = low - trend
-    # A roll-off climbs from the band's edge until it first levels out.
     first, last = (
-        edge
-        + int(np.argmax(np.append((side[reach:] - side[:-reach])[edge : count // 2] <= bend * reach + tolerance, 1)))
-        for side in (low, low[::-1])
+        edge + _roll_off(side[edge : count // 2 + reach], reach, bend * reach + tolerance) for side in (low, low[::-1])
     )
     low[: min(first, count // 2)] = low[max(count - last, count // 2 + 1) :] = np.inf
     rising = np.minimum.accumulate(low - bend * places) + bend * places

@@ -26,8 +26,9 @@ _numbers = itertools.count()
 class Signal:
     """A track, with those that have been joined to it. Times are lines, and frequencies are bins."""
 
-    def __init__(self, track: Track, seen_to_begin: bool) -> None:
-        self.track, self.seen_to_begin = track, seen_to_begin
+    def __init__(self, track: Track, seen_to_begin: bool, may_be_older: bool) -> None:
+        """It may be older if it was there from its interval's first line. Until then it passed for another's skirt."""
+        self.track, self.seen_to_begin, self.may_be_older = track, seen_to_begin, may_be_older
         self.families: tuple[int, ...] = (next(_numbers),)  # shared by tones that take turns
         self.bridges: tuple[int, ...] = ()  # the families that there is power towards
         self._begins, self._ends, self._hidden = math.inf, -math.inf, 0.0
@@ -230,7 +231,9 @@ class Grouping:
             return ""
         # A weak or near part may have missed a first or last pulse.
         is_vague = not part.track.stands_alone or part.distance(host) < _NEAR
-        is_throughout = min(early, late) > -slack - is_vague * min(self._gap, host_length / 10)
+        is_throughout = min(early * (not part.may_be_older), late) > -slack - is_vague * min(
+            self._gap, host_length / 10
+        )
         if is_throughout and (role := self._role_throughout(part, host, others)):
             return role
         if part.track.level < _ALIKE * host.track.spill * part.track.width and ratio >= _SPUR:
@@ -256,11 +259,12 @@ class Grouping:
                 return "product"
         if abs(part.middle - host.middle) < _NEAR:
             return "tone"
-        if host.seen_to_begin or part.seen_to_begin:
-            are_lines = max(each.width for each in tracks) < part.distance(host)
-            is_bridged = {*host.bridges} & {*part.families} or {*part.bridges} & {*host.families}
-            if is_bridged or part.distance(host) <= _NEAR / 2 or (are_lines and host.spans(part)):
-                return "tone"
+        if not (host.seen_to_begin or part.seen_to_begin):  # being always on, they have shown nothing in common
+            return ""
+        are_lines = max(each.width for each in tracks) < part.distance(host)
+        is_bridged = {*host.bridges} & {*part.families} or {*part.bridges} & {*host.families}
+        if is_bridged or part.distance(host) <= _NEAR / 2 or (are_lines and host.spans(part)):
+            return "tone"
         is_carrier = ratio > 3 and host.track.width <= 2 * BAND_GAP
         return "tone" if is_carrier and any(self._mirrors(part, other, host) for other in [*others, host]) else ""
 

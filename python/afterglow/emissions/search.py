@@ -42,7 +42,8 @@ class Search:
         left = (steady := spectra.steady()).copy()
         for track in known:
             _remove(left, track)
-        for tile in tiles[np.argsort(-steady.reshape(-1, TILE).max(axis=1)[tiles // TILE], kind="stable")].tolist():
+        tiles = tiles[np.argsort(-steady.reshape(-1, TILE).max(axis=1)[tiles // TILE], kind="stable")]
+        for tile in 2 * tiles.tolist():  # a carrier may share one with its sideband
             low = tile + int(left[tile : tile + TILE].argmax())
             level, needed = float(left[low]), 2 * spectra.deviation(first, lines, low, low + 1)
             if level > needed and len(self._tracks) < max_tracks:
@@ -92,9 +93,10 @@ class Search:
         cause = max(self._concurrent(cell.start, cell.stop), key=lambda track: track.level, default=None)
         if not (cause and cause.level > _OVERLOAD * cell.excess):
             return False
-        raised = float(np.sort(excess.reshape(16, -1).mean(axis=1))[4])
-        cause.spill = max(cause.spill, raised)
-        noise = self._spectra.noise(cell.start, cell.low, cell.high)
+        spectra, raised = self._spectra, _lower_third(excess)
+        if raised > (noise := spectra.noise(cell.start, cell.low, cell.high)) / 4 and not cause.spill:
+            start, stop = max(cause.start, spectra.first), min(cause.stop, spectra.end)
+            cause.spill = max(0.0, _lower_third(spectra.total(start, stop, 0, spectra.size)) / (stop - start))
         return cell.excess < 3 * raised + cell.needed * (1 + raised / noise)
 
     def _new_track(self, cell: Cell, excess: np.ndarray, is_steady: bool = False) -> Track | None:
@@ -103,6 +105,10 @@ class Search:
             self._tracks.append(track)
             self._candidates.drop_own(track, self._spectra)
         return track
+
+
+def _lower_third(spectrum: np.ndarray) -> float:
+    return float(np.partition(spectrum, len(spectrum) // 3)[len(spectrum) // 3])
 
 
 def _remove(excess: np.ndarray, track: Track) -> None:

@@ -65,7 +65,7 @@ class Track:
     hidden: float = 0.0  # lines from `start` to `stop` that are invalid, or covered by stronger signals
     measured: int = 0  # lines
     noise: float = 0.0  # per bin
-    spill: float = 0.0  # per bin, by which the whole band has been raised while it was the strongest
+    spill: float = 0.0  # per bin, by which it raises the whole band
     stands_alone: bool = False  # whether it is well over the noise, and on nobody's skirts
     energy: Spectrum = NO_SPECTRUM  # summed over its lines
     recent: Spectrum = NO_SPECTRUM  # its mean of late, with its skirts
@@ -152,6 +152,11 @@ class Track:
         self._hidden_after += int(is_hidden[stop:].sum()) if has_hidden else 0
 
     def _set_level(self, series: np.ndarray, cusum: Cusum, gain: float) -> None:
+        if self.measured and len(series) and not 0.5 < gain / self.gain < 2:  # which may or may not have changed it
+            last = series[-max(4, len(series) // 8) :]
+            self.level = max(float(last.mean()), self.level * min(1.0, gain / self.gain))
+            self.peak, self.gain = max(float(last.max()), self.level), gain
+            return
         if self.measured:  # or what others spill on it would raise it beyond its own reach
             series = np.minimum(series, 2 * self.peak)
         if len(on := series[series > cusum.threshold]):
