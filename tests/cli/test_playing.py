@@ -69,7 +69,8 @@ def test_it_opens_on_the_whole_recording_zooms_anywhere_and_plays_from_there(vie
         state, lookback = widget.state, widget.state.lookback
         until(lambda frame: lookback.stretch and lookback.stretch.is_complete)
         wait_for_answers(widget)
-        assert lookback.view == (0, 65.536) and transport.play.text() == "Play"
+        assert lookback.view == (0, 65.536)
+        until(lambda _: transport.play.text() == "Play")
         assert (state.frame.spectra, state.density.weight) == approx((2**16, 2**16)) and state.frame.density.sum() > 60
         assert -45 < state.settings.reference_level == state.density.settings.reference_level <= -35
         assert (state.frame.waterfall[:, 48] > -45.2).sum() == 2

@@ -24,12 +24,12 @@ def test_the_model_on_a_cell_worked_by_hand():
     ("size", "hop", "length"), [(64, 16, 1024), (128, 128, 64), (1024, 256, 1024), (1024, 32, 256), (8192, 2048, 64)]
 )
 def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
-    """Two whole intervals and part of a third, fed in pieces, with an invalid sample."""
+    """Four whole intervals and part of a fifth, fed in pieces, with an invalid sample."""
     random, stride = np.random.default_rng(size + hop), max(1, size // 8 // hop)
     step, seen = hop * stride, []
-    samples = noise(size + round(2.3 * length) * step, -40, seed=size)
+    samples = noise(size + round(4.3 * length) * step, -40, seed=size)
     samples += tone(len(samples), 0.21, -40 - 10 * math.log10(size) + 3)
-    samples[(length + 40) * step :][: 2 * size] += tone(2 * size, -0.3, -10)
+    samples[(3 * length + 40) * step :][: 2 * size] += tone(2 * size, -0.3, -10)
     samples[20 * step : 60 * step] *= 1.2
     samples[length * step + 9 * size] = np.nan
     lines = np.nan_to_num(model.power_spectra(samples, size, step, "blackman-harris"))
@@ -52,12 +52,9 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
         agrees = np.where(words, words.astype(int) & 15, -1) == kinds
         assert (~agrees).sum() <= 0.03 * (kinds >= 0).sum() + 1
         np.testing.assert_allclose(words.view(np.float32)[agrees], powers[agrees], rtol=0.003)
-        # A search that finds nothing is repeated on the next interval, where only a burst is over these thresholds.
-        high = np.full(thresholds.shape, 1e3)
-        assert interval.is_quiet == (len(seen) == 2) and (interval.candidates(floor, gains, high) is None) == (
-            len(seen) != 1
-        )
-        interval.candidates(floor, gains, high * 1e6 ** (len(seen) == 1))
+        # A search that finds nothing is repeated three intervals on. Only the burst is over these thresholds.
+        assert interval.is_quiet == (len(seen) == 4)
+        assert (interval.candidates(floor, gains, np.full(thresholds.shape, 1e3)) is None) == (len(seen) != 3)
         seen.append(kinds)
         return []
 
@@ -66,7 +63,7 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
     with afterglow.Analyzer(length * step / 0.03, **settings) as analyzer:
         for piece in np.split(samples, np.sort(random.integers(len(samples), size=5))):
             analyzer.feed(piece)
-    assert len(seen) == 3 and len(np.unique(np.concatenate(seen))) >= 5
+    assert len(seen) == 5 and len(np.unique(np.concatenate(seen))) >= 5
 
 
 @pytest.mark.parametrize(

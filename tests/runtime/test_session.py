@@ -144,7 +144,7 @@ def test_an_update_is_plain_and_immutable():
     session.feed(SampleBlock(tone(50_000, 0.4)))
     session.stop()
     after = frame_of(copy := pickle.loads(data))
-    assert copy.reports == update.reports and copy.reports["trigger"].events == 1
+    assert repr(copy.reports) == repr(update.reports) and copy.reports["trigger"].events == 1
     for name in ("max_hold", "density", "waterfall", "waterfall_times"):
         np.testing.assert_array_equal(getattr(before, name), getattr(after, name))
 

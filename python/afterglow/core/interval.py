@@ -18,7 +18,7 @@ class Interval(Protocol):
     numbers: np.ndarray  # of the spectra, in the stream
     blocks: np.ndarray  # means over equal parts of the length, shape (BLOCKS, bins)
     shares: np.ndarray  # of each block's spectra that are valid
-    is_quiet: bool  # whether it has no candidates by the arguments of the last search, if that had none itself
+    is_quiet: bool  # whether it has no candidates by the arguments of a recent search, which had none itself
 
     @property
     def levels(self) -> list[int]:

@@ -54,6 +54,11 @@ class EmissionFinder:
         self._floor = NoiseFloor(self._model)
         self._begin()
 
+    def configure(self, grid: Grid, detector: EmissionDetector) -> None:
+        """For the same spectra."""
+        self._calm *= detector == self.detector
+        self.grid, self.detector = grid, detector
+
     def _begin(self) -> None:
         self._waiting: Interval | None = None
         self._first = 0  # the line at which that begins

@@ -33,7 +33,7 @@ class EmissionStage(Stage):
     def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
         detector, old = detector_of(grid.settings), self._finder
         if old and detector and not restarted:
-            old.grid, old.detector = grid, detector
+            old.configure(grid, detector)
         elif old or detector:
             self.finish()
             self._overloads += old.overloads if old else 0
@@ -54,7 +54,7 @@ class EmissionStage(Stage):
     def finish(self) -> None:
         if (finder := self._finder) and self._intervals:
             with suppress(opencl.DeviceError):
-                self._intervals.deliver(is_last=True)
+                self._intervals.finish()
                 self._put(finder.finish())
             self._put(finder.finish(can_test=False))
 

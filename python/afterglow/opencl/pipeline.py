@@ -108,6 +108,11 @@ class Pipeline:
             self._intervals = Intervals(self.program, self.layout, length, stride, listener)
         return self._intervals
 
+    def flush(self) -> None:
+        """Hands over an interval that is full."""
+        if self._intervals:
+            self._intervals.deliver()
+
     @named_errors()
     def clear(self) -> None:
         """Forgets traces, density and counts."""
@@ -147,8 +152,8 @@ class Pipeline:
             self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
             self._open_rows.reverse()
             done += count
-            if intervals and not intervals.room:
-                intervals.deliver()
+            if intervals:
+                intervals.advance()
 
     def _next_batch(self, first: int, spectra: int, sample_type: int, start: int) -> Batch:
         assert self._scale

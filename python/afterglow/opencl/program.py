@@ -1,5 +1,6 @@
 """Builds the kernels for a device, and gives the few OpenCL operations that the pipeline needs."""
 
+import copy
 import functools
 import logging
 import time
@@ -79,6 +80,11 @@ class Program:
 
     def new_queue(self) -> Any:
         return cl.CommandQueue(self.context, properties=self._properties)
+
+    def with_new_queue(self) -> "Program":
+        other = copy.copy(self)
+        other.queue, other._reads = self.new_queue(), []
+        return other
 
     def abandon(self) -> None:
         """Waits for what was queued before a failure, as far as the device still can."""

@@ -85,6 +85,7 @@ class Engine:
     def flush(self) -> None:
         """Analyses every spectrum that is complete, so that its events need not wait for more samples."""
         self._batcher.flush()
+        self.pipeline.flush()
 
     def read_rows(self) -> None:
         """Adds those of every spectrum that is complete to the waterfall, and hands them to the stages."""
