@@ -18,6 +18,7 @@ from gnuradio.afterglow import Analyzer, MaskTrigger
 from gnuradio.afterglow.core.limits import Limits
 from gnuradio.afterglow.core.settings import FFT_SIZES, Settings
 from gnuradio.afterglow.opencl import candidates, open_pipeline
+from gnuradio.afterglow.opencl.layout import Loaded
 
 RATE = 200e6
 DEVICE = candidates()[0]
@@ -38,7 +39,7 @@ def integer_feeds(samples):
 def kernels(samples, size=1024, hop=None, mask=None):
     """With the samples on the card already. Counts bins, which are samples unless spectra overlap."""
     pipeline, spectra = open_pipeline(None, size), ON_CARD // size
-    loaded = pipeline.program.constant(np.resize(samples, ON_CARD)), None
+    loaded = Loaded(None, pipeline.program.constant(np.resize(samples, ON_CARD)))
     pipeline.configure(Settings(sample_rate=RATE, fft_size=size), hop or size)
     if mask is not None:
         pipeline.limit_test.arm(Limits.of(np.full(size, mask), np.inf), lambda results: None)

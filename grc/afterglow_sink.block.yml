@@ -13,6 +13,11 @@ parameters:
   option_attributes:
     suffix: [c, f, sc16, sc8]
   hide: part
+- id: inputs
+  label: Inputs
+  dtype: int
+  default: '1'
+  hide: part
 - id: sample_rate
   label: Sample Rate (Hz)
   dtype: real
@@ -26,6 +31,17 @@ parameters:
   dtype: int
   default: '1024'
   options: ['64', '128', '256', '512', '1024', '2048', '4096', '8192', '16384', '32768', '65536']
+  hide: ${ 'all' if resolution_bandwidth else 'none' }
+- id: resolution_bandwidth
+  label: Resolution Bandwidth (Hz)
+  dtype: raw
+  default: None
+  hide: ${ 'none' if resolution_bandwidth else 'part' }
+- id: band
+  label: Band (low, high in Hz)
+  dtype: raw
+  default: None
+  hide: ${ 'none' if band else 'part' }
 - id: overlap
   label: Overlap
   dtype: raw
@@ -55,6 +71,18 @@ parameters:
   category: Analysis
   dtype: real
   default: '0'
+  hide: part
+- id: correction
+  label: Correction (Hz, dB)
+  category: Analysis
+  dtype: raw
+  default: None
+  hide: ${ 'all' if correction_file else 'part' }
+- id: correction_file
+  label: Correction File
+  category: Analysis
+  dtype: file_open
+  default: ''
   hide: part
 - id: persistence
   label: Persistence (s)
@@ -240,6 +268,7 @@ parameters:
 inputs:
 - domain: stream
   dtype: ${ type }
+  multiplicity: ${ inputs }
 - domain: message
   id: freq
   optional: true
@@ -258,6 +287,9 @@ outputs:
 asserts:
 - ${ sample_rate > 0 }
 - ${ 64 <= fft_size <= 65536 and fft_size & (fft_size - 1) == 0 }
+- ${ 1 <= inputs <= 8 }
+- ${ resolution_bandwidth is None or resolution_bandwidth > 0 }
+- ${ band is None or (len(band) == 2 and band[0] < band[1]) }
 - ${ overlap == 'auto' or 0 <= overlap < 1 }
 - ${ window in ('blackman-harris', 'hann', 'hamming', 'blackman', 'kaiser', 'flat-top', 'rectangular') or int(window) in (0, 1, 2, 3, 4, 5, 7) }
 - ${ -1000 <= reference_level <= 1000 }
@@ -287,6 +319,10 @@ templates:
         sample_rate=${sample_rate},
         center_frequency=${center_frequency},
         fft_size=${fft_size},
+        resolution_bandwidth=${resolution_bandwidth},
+        band=${band},
+        inputs=${inputs},
+        correction=${correction_file} or ${correction},
         overlap=${overlap},
         window=${window},
         reference_level=${reference_level},
@@ -320,6 +356,9 @@ templates:
   - set_sample_rate(${sample_rate})
   - set_center_frequency(${center_frequency})
   - set_fft_size(${fft_size})
+  - set_resolution_bandwidth(${resolution_bandwidth})
+  - set_band(${band})
+  - set_correction(${correction_file} or ${correction})
   - set_overlap(${overlap})
   - set_window(${window})
   - set_reference_level(${reference_level})
@@ -353,13 +392,17 @@ documentation: |-
   A real-time spectrum analyser with no display. It transforms every sample. Read its results with frame(), or from the spectrum port.
   A full-scale complex tone reads 0 dBFS with every window and size. Every setting can change while running.
 
+  Inputs: up to eight streams on one clock, with the same settings. It cannot change while running.
   Sample Rate, Center Frequency: place the frequency axis and the time axis.
   FFT Size: a power of two from 64 to 65536.
+  Resolution Bandwidth: None, or the most Hz that will do. It chooses the FFT size, and narrows the band if it must.
+  Band: None, or (low, high) in absolute Hz. Only that band is analysed, with all the bins.
   Overlap: from 0 up to 1. More overlap shows shorter bursts at their full level. Automatic is 75%, more at low rates, and less where the device could not keep up.
   Window: a name, or one of GNU Radio's window.WIN_*.
   Reference Level, dB per Division: the top of the scale, which has ten divisions.
 
   Level Offset: added to every level, which then reads as dBm.
+  Correction, Correction File: (Hz, dB) points, or a CSV of them, that are added to every level, as for an antenna or a cable.
   Persistence: the time constant with which the density and the peak trace fade, or float('inf').
   Live Averaging: the time constant of the live trace.
   Waterfall Span, Detector: the seconds that it holds, and how the spectra of one row are merged.

@@ -75,6 +75,7 @@ typedef struct {
     uint sample_type;
     uint start;          // the first spectrum's first sample, in the loaded input
     uint hop;            // samples
+    uint is_corrected;   // whether each bin's power is multiplied by its gain
     uint chunk;          // spectra per chunk
     uint row_spectra;    // spectra per waterfall row
     uint row_phase;      // spectrum k belongs to the batch's row (k + row_phase) / row_spectra

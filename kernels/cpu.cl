@@ -340,6 +340,15 @@ INLINE void keep(__global const real *restrict power, bool valid, __global float
     *(__global float16 *)(line + BINS) = valid ? 1.0f : 0.0f;
 }
 
+// Silence stays at the floor. The detector has taken its copy by now.
+INLINE void correct(__global real *restrict line, __global const real *restrict gains)
+{
+    for (uint place = 0; place < COUNT_BIN; place++) {
+        const real power = smaller(larger(line[place] * gains[place], (real)MIN_POWER), (real)1e20f);
+        line[place] = line[place] > MIN_POWER ? power : (real)MIN_POWER;
+    }
+}
+
 // The stream is `head` followed by `body`. After its `head_length` samples, `head` repeats
 // enough of `body` that every spectrum lies whole in one of the two.
 // Without the hint, Intel's compiler spends minutes on vectorising over work-items.
@@ -357,7 +366,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
              __global real *restrict partials, __global real *restrict segments,
              __global uint *restrict all_counts,        // [core][TABLE_CELLS]
              __global uint *all_clipped,
-             __global const whole *restrict limits, __global uint *results)
+             __global const whole *restrict limits, __global uint *results, __global const real *restrict gains)
 {
     const uint core = get_global_id(0);
     __global Complex *work = all_work + core * 2 * VECTORS;
@@ -384,6 +393,8 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
             if (kept)
                 keep(lines + k * LINE, valid, kept);
+            if (batch.is_corrected)
+                correct(lines + k * LINE, gains);
         }
         reduce_chunk(&batch, chunk, lines, weights, partials, segments, counts, (__global uint *)work);
         count_spectra(&batch, chunk, weights, partials, segments);

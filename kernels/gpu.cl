@@ -200,6 +200,15 @@ void transform(const Batch batch,
         weights[spectrum] = no_weight();
 }
 
+// A work-item owns one bin of one spectrum. The detector has taken its copy by now.
+__kernel void correct(__global ushort *restrict codes, __global const float *restrict gains)
+{
+    __global ushort *code = codes + get_global_id(1) * BINS + get_global_id(0);
+    const int shifted = *code + convert_int_rte(native_log2(gains[get_global_id(0)]) * CODES_PER_OCTAVE);
+    const int lowest = encode(MIN_POWER);
+    *code = *code > lowest ? clamp(shifted, lowest, (int)encode(1e20f)) : lowest;
+}
+
 // A work-item's share of a strip: the codes of two neighbouring columns, which one load brings.
 // Every other row of the work-group takes them in swapped order, so that two rows together
 // count in all banks of local memory at once.

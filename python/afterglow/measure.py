@@ -8,7 +8,7 @@ import numpy as np
 
 from .core.noise_floor import noise_floor
 from .core.quantities import hertz_text
-from .core.settings import bin_width
+from .core.settings import bin_width, bins_of, spectrum_samples
 from .core.update import TRACES
 from .core.windows import noise_bins, window_taps
 from .emissions.emitters import emitters
@@ -42,7 +42,7 @@ def peaks(
     levels = _levels(frame, trace)
     bins, offsets, heights = _maxima(levels, frame.settings.window)
     frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
-    frequencies[bins + offsets < -0.5] += frame.settings.sample_rate
+    frequencies[bins + offsets < -0.5] += bins_of(frame.settings)[1]
     wanted = (frequencies >= low) & (frequencies <= high)
     if excursion:
         wanted &= np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion
@@ -103,13 +103,14 @@ def _levels(frame: Frame, trace: str) -> np.ndarray:
     if trace not in TRACES:
         raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
     if not frame.spectra:
-        raise ValueError(f"the frame has no spectra to measure; one takes {frame.settings.fft_size} valid samples")
+        needed = spectrum_samples(frame.settings)
+        raise ValueError(f"the frame has no spectra to measure; one takes {needed} valid samples")
     return getattr(frame, trace).astype(float)
 
 
 def _span(frame: Frame) -> tuple[float, float]:
     """Hz from the first bin's lower edge to the band's upper end."""
-    center, rate = frame.settings.center_frequency, frame.settings.sample_rate
+    center, rate = bins_of(frame.settings)
     return center - rate / 2 - bin_width(frame.settings) / 2, center + rate / 2
 
 

@@ -53,7 +53,7 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
     block = yaml.safe_load(path.read_text())
     defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
     for field in dataclasses.fields(SessionSettings):
-        if field.name in ("trigger", "history_file", "detector"):  # each is made of several
+        if field.name in ("trigger", "history_file", "detector", "correction", "inputs"):  # made of several, or fixed
             continue
         assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
         assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]

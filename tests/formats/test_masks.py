@@ -58,7 +58,7 @@ def test_a_stored_mask_opens_and_a_saved_one_is_exact():
     [
         ("", "no line with a frequency"),
         ("PK\3\4\0\0xl/workbook.xml", "save it as CSV"),
-        ("Hz,dB\n1M,-60\n", "line 2: a mask needs points at two or more"),
+        ("Hz,dB\n1M,-60\n", "line 2: it needs points at two or more"),
         ("1M,-60\n\n2M,loud\n", "line 3: 'loud' is not a number"),
         ("1X,-60\n2M,-60\n3M,-60", "line 1: '1X' is not a number"),
         ("O.5M,-60\n2M,-60\n3M,-60", "line 1: 'O.5M' is not a number"),

@@ -229,7 +229,7 @@ def test_clear_forgets_the_holds_and_keeps_the_waterfall(bench):
 def test_traces_and_the_split_have_keys(bench):
     shown = bench(traces=["max_hold"])
     shown.play(noise(5000))
-    colour = theme.TRACE_STYLES["min_hold"][1].getRgb()[:3]
+    colour = theme.DARK.traces["min_hold"].getRgb()[:3]
 
     def has_min_hold():
         return (np.abs(plot_of(shown.widget.spectrum) - colour).sum(axis=2) < 40).sum() > 50

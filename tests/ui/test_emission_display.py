@@ -78,7 +78,7 @@ def test_sorting_going_to_the_last_one_and_saving_it(shown, tmp_path):
     assert lookback.box[:2] == approx((0.4, 0.43), abs=2 * WINDOW) and lookback.view[0] < 0.4 < 0.43 < lookback.view[1]
     assert lookback.box.high - lookback.box.low == approx(64 * BIN, rel=0.05)
     assert len(shown.widget.waterfall.emission_rectangles(100, 100)) in (2, 3)
-    shown.use_file("save_box", tmp_path / "last.sigmf-meta")
+    shown.use_file("save_box_whole", tmp_path / "last.sigmf-meta")
     saved = np.fromfile(tmp_path / "last.sigmf-data", np.complex64).tobytes()
     assert scene().samples[round(0.4 * RATE) : round(0.43 * RATE)].tobytes() in saved
 

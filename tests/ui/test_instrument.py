@@ -1,5 +1,6 @@
 """Cursor, markers, band, zoom pane, colours and files, driven as a user drives them."""
 
+import html
 import json
 import math
 import re
@@ -110,7 +111,7 @@ def test_a_marker_is_drawn_dragged_and_follows(bench):
     shown.press(Qt.Key.Key_F)
     shown.play(tone(50_000, -0.25, -30))
     assert marker(shown, 0) == approx([-250, -30], abs=0.05)
-    rows, columns = np.nonzero((plot_of(pane) == theme.MARKER.getRgb()[:3]).all(axis=2))
+    rows, columns = np.nonzero((plot_of(pane) == theme.DARK.marker.getRgb()[:3]).all(axis=2))
     assert (columns.mean() / pane.plot.width(), rows.max() / pane.plot.height()) == approx((0.25, 0.3), abs=0.015)
 
     shown.drag(pane, at(pane, 0.25), at(pane, 0.6))
@@ -150,7 +151,7 @@ def test_power_against_time(bench):
     assert numbers(pane.summary) == approx([40, 113], abs=1.1)
     shown.hover(pane, at(pane, 0.1 + 0.183))
     assert numbers(pane.cursor_text) == [approx(-717, abs=3), approx(-15, abs=0.1)]
-    lit = (plot_of(pane) == theme.BAND.getRgb()[:3]).all(axis=2)
+    lit = (plot_of(pane) == theme.DARK.band.getRgb()[:3]).all(axis=2)
     assert lit[round(0.15 * (len(lit) - 1)) - 1 :][:2].any(axis=0).mean() == approx(0.32, abs=0.04)
 
 
@@ -198,7 +199,7 @@ def test_the_zoom_pane(bench):
     assert across == approx(0.5 + 13e3 / pane.viewport.span, abs=0.01)
     QTest.mouseDClick(pane, Qt.MouseButton.LeftButton, pos=at(pane, across))
     assert picked == approx([62.5e3], abs=600)
-    marked = (plot_of(shown.widget.spectrum)[-2] == theme.ZOOM_BAND.getRgb()[:3]).all(axis=1)
+    marked = (plot_of(shown.widget.spectrum)[-2] == theme.DARK.zoom_band.getRgb()[:3]).all(axis=1)
     assert marked.mean() == approx(0.1, abs=0.01)
 
 
@@ -311,7 +312,7 @@ def test_a_stored_view_of_version_1_opens_as_any_editor_saves_it(tmp_path, encod
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"version": 2}, "its version is 2"),
+        ({"version": 3}, "its version is 3"),
         ({"colours": "pink"}, "colours must be one of"),
         ({"colors": "viridis"}, "no field 'colors'"),
         ({"db_per_div": 0}, "db_per_div must"),
@@ -319,7 +320,14 @@ def test_a_stored_view_of_version_1_opens_as_any_editor_saves_it(tmp_path, encod
         ({"markers": [{"frequency": 1}] * 9}, "at most 8"),
         ({"zoom": 3}, "zoom must be an object"),
         ({"band": [2, 1]}, "band must"),
-        ({"traces": ["x" * 70_000]}, "longer than"),
+        ({"analysis": {"band": [2, 1]}}, "band must"),
+        ({"analysis": {"device": "gpu"}}, "analysis must"),
+        ({"analysis": {"correction": "/etc/passwd"}}, "correction point 1 must"),
+        ({"reference": {"name": "a", "start": 0, "step": 1}}, "a reference's levels"),
+        ({"difference_scale": [0, 0]}, "difference_scale must"),
+        ({"picture_size": [10, 10]}, "picture_size must"),
+        ({"input": 8}, "input must"),
+        ({"traces": ["x" * 2**24]}, "longer than"),
     ],
 )
 def test_a_bad_view_is_refused_with_its_cause(tmp_path, change, words):
@@ -344,7 +352,7 @@ def test_the_list_of_keys(bench):
     shown = bench()
     shown.press(Qt.Key.Key_Question)
     sheet = QApplication.activePopupWidget()
-    assert all(f" {command.key} " in sheet.text() for command in ACTIONS.values() if command.key)
+    assert all(f" {html.escape(command.key)} " in sheet.text() for command in ACTIONS.values() if command.key)
     QTest.keyClick(sheet, Qt.Key.Key_Escape)
     assert not QApplication.activePopupWidget()
 

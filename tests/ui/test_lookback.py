@@ -117,7 +117,7 @@ def test_a_click_on_an_event_or_the_overview_goes_there(bench):
     QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=cell)
     shown.settle()
     assert lookback.view == approx((10, 14)) and len(shown.widget.waterfall.event_places(100, 100)) == 1
-    marks = stretches((as_array(overview.grab().toImage())[1] == theme.TRIGGER.getRgb()[:3]).all(axis=1))
+    marks = stretches((as_array(overview.grab().toImage())[1] == theme.DARK.trigger.getRgb()[:3]).all(axis=1))
     assert (marks - overview.strip.left()) / overview.strip.width() == approx([0.15, 0.6, 0.95], abs=0.005)
     QTest.mouseClick(overview, Qt.MouseButton.LeftButton, pos=QPoint(marks[0] + 3, 2))
     assert lookback.view == approx((1, 5))
@@ -137,7 +137,7 @@ def test_a_box_is_measured_and_saved_also_after_the_stream_has_moved_on(bench, t
     assert float(re.search(r"Power (\S+)", text)[1]) == approx(-47, abs=0.2) and "Peak -20.0" in text
 
     shown.play(scene(10, []))
-    shown.use_file("save_box", tmp_path / "burst")
+    shown.use_file("save_box_whole", tmp_path / "burst")
     saved = np.fromfile(tmp_path / "burst.sigmf-data", np.complex64)
     assert (saved == samples[round(64e3 * box.start) : round(64e3 * box.stop + 64)]).all()
     assert "Saved burst.sigmf-meta" in shown.widget.status.warnings

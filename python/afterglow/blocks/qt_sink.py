@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,10 +10,12 @@ import numpy as np
 import pmt
 from numpy.typing import DTypeLike
 
+from ..core.checks import require
 from ..core.update import Update
 from ..opencl import DeviceError
 from ..ui.config import DisplayConfig, load_view
-from ..ui.link import DisplayLink
+from ..ui.frame_queue import FrameQueue
+from ..ui.link import DisplayLink, Input
 from .sink import FREQ, Sink, new_session
 from .tags import TagReader
 
@@ -32,10 +35,12 @@ class QtSink(Sink):
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
         try:
-            link.frames.put(session.open().update())
+            for each, shown in zip(session.open().inputs, link.inputs, strict=True):
+                shown.frames.put(each.update())
         except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
             _log.error("%s", error)
-            link.frames.put(Update(session.settings, problem=str(error)))
+            for shown in link.inputs:
+                shown.frames.put(Update(session.settings, problem=str(error)))
         super().__init__(reader, dtype)
         self.message_port_register_out(FREQ)
         self.message_port_register_out(_CMD)
@@ -70,13 +75,22 @@ class qt_sink_c(QtSink):
         traces: Iterable[str] = ("live", "peak"),
         view: str | Path | None = None,
         single_shot: bool = False,
+        labels: Iterable[str] = (),
+        bare: bool = False,
         parent: "QWidget | None" = None,
         **settings: Any,
     ) -> None:
         config = DisplayConfig(traces=(traces,) if isinstance(traces, str) else tuple(traces))
         config, scale = load_view(view) if view else (config, {})
+        config = replace(config, bare=bool(bare) or config.bare)
         session = new_session(sample_rate, **settings | scale)
-        link = DisplayLink(session, config, str(title), bool(single_shot), session.archive)
+        require(isinstance(labels, Iterable), "labels", "a text for each input", labels)
+        names = dict(enumerate([labels] if isinstance(labels, str) else labels))
+        inputs = [
+            Input(str(names.get(n) or f"Input {n}"), each, each.archive, FrameQueue())
+            for n, each in enumerate(session.inputs)
+        ]
+        link = DisplayLink(session, config, str(title), bool(single_shot), session.archive, inputs)
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

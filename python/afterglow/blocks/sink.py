@@ -1,5 +1,6 @@
 """The block that feeds a stream to a session, and the sinks with no display."""
 
+import functools
 import logging
 import os
 import time
@@ -10,10 +11,12 @@ import pmt
 from gnuradio import gr
 from numpy.typing import DTypeLike
 
+from ..core.settings import bins_of
 from ..core.update import TRACES, Parts, Update
 from ..emissions.emission import Emission
 from ..emissions.settings import detector_of
 from ..runtime.adapter import Adapter
+from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
@@ -32,25 +35,29 @@ _log = logging.getLogger(__name__)
 
 
 def new_session(sample_rate: float, **settings: Any) -> Session:
-    return Session(SessionSettings(sample_rate=sample_rate, **settings), real_time=True)
+    checked = SessionSettings(sample_rate=sample_rate, **settings)
+    return Inputs(checked) if checked.inputs > 1 else Session(checked, real_time=True)
 
 
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in; `spectrum`, `trigger` and `emission` out. The methods here are for the scheduler."""
 
     def __init__(self, reader: TagReader, dtype: DTypeLike = np.complex64) -> None:
-        gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype], None)
+        gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype] * len(reader.session.inputs), None)
         Adapter.__init__(self, reader.session)
         self._session, self._reader = reader.session, reader
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
         for port in (_SPECTRUM, _TRIGGER, _EMISSION):
             self.message_port_register_out(port)
-        self._before: Any = None  # the block that feeds it, if that is known and not hierarchical
+        senders, count = (self._send_spectrum, self._send_event, self._send_emission), len(reader.session.inputs)
+        labels = [{"input": number} for number in range(count)] if count > 1 else [{}]
+        self._senders = [[functools.partial(send, label) for send in senders] for label in labels]
+        self._before: list[Any] = []  # the blocks that feed it, as far as they are known; None is a hierarchical one
         self._ask_for_buffer()
 
     def to_basic_block(self) -> Any:
-        *_, self._before = self._before, *lifetime.keep_with_flowgraph(self)
+        self._before = [*self._before, *lifetime.keep_with_flowgraph(self)][-len(self._senders) :]
         return self.gateway.to_basic_block()
 
     def start(self) -> bool:
@@ -60,10 +67,12 @@ class Sink(gr.sync_block, Adapter):
         self._idle_since: float | None = time.monotonic()  # None while samples are left over
         # A port's subscriber ends with the stream, so it has to get its messages before the stream goes on.
         parts = Parts.TRACES if self._is_connected(_SPECTRUM) else Parts.NONE
-        self._session.subscribe(self._send_spectrum, parts, blocking=True)
-        self._session.listen("trigger", self._send_event if self._is_connected(_TRIGGER) else None)
-        self._session.listen("detector", self._send_emission if self._is_connected(_EMISSION) else None)
-        self._awaits_end, self._has_ended = self._is_connected(_EMISSION) and self._before is not None, False
+        for session, (spectrum, event, emission) in zip(self._session.inputs, self._senders, strict=True):
+            session.subscribe(spectrum, parts, blocking=True)
+            session.listen("trigger", event if self._is_connected(_TRIGGER) else None)
+            session.listen("detector", emission if self._is_connected(_EMISSION) else None)
+        knows_sources = len(self._before) == len(self._senders) and None not in self._before
+        self._awaits_end, self._has_ended = self._is_connected(_EMISSION) and knows_sources, False
         self._session.start()
         return True
 
@@ -75,25 +84,25 @@ class Sink(gr.sync_block, Adapter):
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
         if not (self._awaits_end and detector_of(self.settings)):
-            return self._take(input_items[0])
+            return self._take(*input_items)
         # The last emissions come out at the stream's end, and by `stop` their receiver has gone. So one sample is
         # left in the buffer, which keeps the calls coming until the block before has ended.
         if len(input_items[0]) > 1:
-            return self._take(input_items[0][:-1])
-        taken = self._take(input_items[0]) if self._has_ended else 0
+            return self._take(input_items[0][:-1], *input_items[1:])
+        taken = self._take(*input_items) if self._has_ended else 0
         if taken:
             self._session.finish()
-        self._has_ended = self._before.detail().done()  # the next call has all that it wrote
+        self._has_ended = any(each.detail().done() for each in self._before)  # the next call has all that it wrote
         time.sleep(_POLL_SECONDS)
         return taken
 
-    def _take(self, samples: np.ndarray) -> int:
+    def _take(self, samples: np.ndarray, *others: np.ndarray) -> int:
         settings = self.settings
         available, waited = len(samples), time.monotonic() - self._idle_since if self._idle_since else 0
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
         tags = self.get_tags_in_window(0, 0, len(samples)) if self._reader.needs_tags else ()
-        taken = self._reader.read(samples, tags, self.nitems_read(0) if tags else 0)
+        taken = self._reader.read(samples, tags, self.nitems_read(0) if tags else 0, *others)
         self._rate_check.count(taken, waited)
         self._idle_since = time.monotonic() if taken == available else None
         if taken == available:
@@ -119,20 +128,20 @@ class Sink(gr.sync_block, Adapter):
         except Exception as error:  # any would end the block's thread, and pmt raises several kinds
             _log.warning("ignored a message to the freq port: %s", error)
 
-    def _send_event(self, event: Event) -> None:
-        message = pmt.to_pmt({"time": event.time, "frequency": event.frequency, "level": event.level})
+    def _send_event(self, label: dict[str, int], event: Event) -> None:
+        message = pmt.to_pmt({"time": event.time, "frequency": event.frequency, "level": event.level} | label)
         message = pmt.dict_add(message, pmt.intern("sample"), pmt.from_uint64(event.sample))
         if event.path:
             message = pmt.dict_add(message, pmt.intern("path"), pmt.intern(os.fsencode(event.path)))
         self.message_port_pub(_TRIGGER, message)
 
-    def _send_emission(self, emission: Emission) -> None:
-        self.message_port_pub(_EMISSION, pmt.to_pmt(emission._asdict()))
+    def _send_emission(self, label: dict[str, int], emission: Emission) -> None:
+        self.message_port_pub(_EMISSION, pmt.to_pmt(emission._asdict() | label))
 
-    def _send_spectrum(self, update: Update) -> None:
+    def _send_spectrum(self, label: dict[str, int], update: Update) -> None:
         if update.traces and update.traces.spectra:
             settings, live = update.settings, update.traces.levels[TRACES.index("live")]
-            about = {"center_frequency": settings.center_frequency, "sample_rate": settings.sample_rate}
+            about = dict(zip(("center_frequency", "sample_rate"), bins_of(settings), strict=True)) | label
             trace = pmt.init_f32vector(len(live), live.tolist())
             self.message_port_pub(_SPECTRUM, pmt.cons(pmt.to_pmt(about | {"time": update.time}), trace))
 

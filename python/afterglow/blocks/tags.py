@@ -47,10 +47,10 @@ class TagReader:
         """Samples to a second of the source's clock."""
         return self.session.settings.sample_rate
 
-    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
         """Returns how many it took: none past a tag, so that each takes effect at its very sample.
 
-        `first` is the offset that a tag on the first sample has.
+        `first` is the offset that a tag on the first sample has. `others` are the samples of further inputs.
         """
         if tags and self.session.settings.follow_tags:
             tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
@@ -60,7 +60,7 @@ class TagReader:
                 if tag := here.get("rx_time"):
                     self._follow_time(tag, retuned)
             samples = samples[: min((tag.offset - first for tag in tags if tag.offset > first), default=None)]
-        taken = self.session.feed(SampleBlock(samples))
+        taken = self.session.feed(SampleBlock(samples, others=others))
         self.samples += taken
         self.clock.count(taken, self.clock_rate)
         return taken

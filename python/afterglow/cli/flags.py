@@ -1,7 +1,7 @@
 """Flags that several commands share, and the numbers that people type into them."""
 
 import argparse
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -31,12 +31,15 @@ def path(text: str) -> Path:
     return Path(text).expanduser() if text.startswith("~/") else Path(text)
 
 
-_SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
+_SETTINGS: dict[str, tuple[Callable[[str], Any], str | tuple[str, str], str]] = {
     "fft_size": (count, "POINTS", "a power of two from 64 to 65536 (default 1024)"),
+    "resolution_bandwidth": (hertz, "HZ", "at most this; it chooses the size, and narrows the band if it must"),
+    "band": (hertz, ("LOW", "HIGH"), "analyse only this band, in absolute Hz, with all the bins"),
     "overlap": (lambda text: text if text == "auto" else share(text), "SHARE", "from 0 up to 1, or auto (the default)"),
     "window": (str.lower, "NAME", f"one of {', '.join(WINDOWS)} (default: the first)"),
     "device": (str, "DEVICE", "cpu, gpu, platform:device indices or part of a name (default: the best that works)"),
     "level_offset": (decibels, "DB", "dBm at 0 dBFS; it is added to every level"),
+    "correction": (path, "FILE.csv", "(Hz, dB) points that are added to every level, as for an antenna or a cable"),
     "reference_level": (decibels, "DB", "the top of the scale"),
     "db_per_div": (decibels, "DB", "the height of each of its ten divisions"),
     "waterfall_detector": (str.lower, "NAME", "peak (the default) or average"),
@@ -45,16 +48,21 @@ _SETTINGS: dict[str, tuple[Callable[[str], Any], str, str]] = {
     "average_time": (seconds, "SECONDS", "the fading of the live trace (default 0.1)"),
     "frame_rate": (hertz, "PER_SECOND", "frames, at most (default 60)"),
 }
-ANALYSIS = ("fft_size", "overlap", "window", "device", "level_offset")
+ANALYSIS = ("fft_size", "resolution_bandwidth", "band", "overlap", "window", "device", "level_offset", "correction")
 PICTURE = (*ANALYSIS, "reference_level", "db_per_div", "waterfall_detector")
 DISPLAY = tuple(_SETTINGS)
+_SIZES = "fft_size", "resolution_bandwidth"
 
 
-def add_settings(parser: argparse.ArgumentParser, keywords: Iterable[str]) -> None:
+def add_settings(parser: argparse.ArgumentParser, keywords: Collection[str]) -> None:
     group = parser.add_argument_group("analysis")
+    sizes = group.add_mutually_exclusive_group() if "fft_size" in keywords else group
     for keyword in keywords:
         kind, metavar, text = _SETTINGS[keyword]
-        group.add_argument("--" + keyword.replace("_", "-"), type=kind, metavar=metavar, help=text)
+        names = ["--" + keyword.replace("_", "-")] + ["--rbw"] * (keyword == "resolution_bandwidth")
+        values = len(metavar) if isinstance(metavar, tuple) else None
+        add = (sizes if keyword in _SIZES else group).add_argument
+        add(*names, type=kind, nargs=values, metavar=metavar, help=text)
 
 
 def given(options: argparse.Namespace, keywords: Iterable[str] = _SETTINGS) -> dict[str, Any]:

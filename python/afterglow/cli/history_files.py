@@ -12,6 +12,7 @@ from . import flags, sources
 _REWIND_SECONDS, _MAX_REWIND_SAMPLES = 3.0, 2**25
 _ANALYSIS_FLAGS: tuple[str, ...] = ("sample_rate", "center_frequency", "format", "channel", "swap_iq", "capture")
 _ANALYSIS_FLAGS += ("fft_size", "overlap", "window", "level_offset", "gap", "false_alarms", "min_snr")
+_ANALYSIS_FLAGS += ("band", "resolution_bandwidth", "correction")
 
 
 def add_arguments(parser: argparse.ArgumentParser, rewind: bool = True, file: bool = True) -> None:
@@ -51,7 +52,8 @@ def opened(options: argparse.Namespace, settings: dict[str, Any]) -> tuple[FileA
     """The file, and the seconds of it that `--start` and `--duration` ask for."""
     flags.refuse(options, _ANALYSIS_FLAGS, "is not for a history file, which has been analysed already")
     sources.check_duration(options.duration)
-    archive = FileArchive(flags.path(options.file), **settings)
+    drawn = {keyword: value for keyword, value in settings.items() if keyword not in _ANALYSIS_FLAGS}  # of a saved view
+    archive = FileArchive(flags.path(options.file), **drawn)
     first, last = archive.extent()
     if not 0 <= (start := first if options.start is None else options.start) < last:
         raise ValueError(f"--start must be from 0 to under {last:.6g} seconds, not {start:g}")

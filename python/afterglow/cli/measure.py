@@ -8,10 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import measure
-from ..core.commands import Reset
 from ..core.quantities import hertz_text
-from ..core.samples import SampleBlock
-from ..core.settings import bin_width, level_unit
+from ..core.settings import band_of, bin_width, level_unit
 from ..core.update import Parts
 from ..frame import Frame, frame_of
 from ..runtime.session import Session
@@ -45,16 +43,14 @@ def run(options: argparse.Namespace) -> None:
     excerpt = sources.Excerpt(options.file, options)
     settings = excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)
     session = Session(settings).open()
-    session.feed(SampleBlock(np.zeros(settings.fft_size, np.complex64)))
-    silence = frame_of(session.update())
+    silence = replace(frame_of(session.update()), spectra=1)
     # A bad band is refused before the long work.
-    _bands([_tuned(silence, center) for center in excerpt.centers(settings.fft_size)], options)
+    _bands([_tuned(silence, center) for center in excerpt.centers_for(settings)], options)
 
     if len(centers := excerpt.centers()) > 1:
         ends = f"from {hertz_text(min(centers))} to {hertz_text(max(centers))}"
         excerpt.recording.notes.append(f"it is tuned to {len(centers):,} centres {ends}; --capture N measures one part")
     excerpt.describe()
-    session.apply(Reset())
     totals = TotalsByCenter(session)
     with excerpt.ending_on_signal():
         for block in excerpt.blocks("Measuring"):
@@ -67,6 +63,7 @@ def run(options: argparse.Namespace) -> None:
     report |= {"samples": totals.samples, "spectra": spectra, "invalid_spectra": totals.invalid_spectra}
     report |= {"clipped_samples": totals.clipped_samples}
     report |= {"noise_bandwidth": silence.noise_bandwidth, "level_unit": level_unit(settings.level_offset)}
+    report |= {"band": band_of(settings), "corrected": bool(settings.correction)}
     report |= {"peaks": _peaks(frames, "average"), "max_hold_peaks": _peaks(frames, "max_hold")}
     report |= _bands(frames, options)
     print(json.dumps(report, indent=2) if options.json else _as_text(report, centers))
@@ -114,7 +111,9 @@ def _as_text(report: dict[str, Any], centers: list[float]) -> str:
 
     lines = [
         f"{report['samples']:,} samples, {report['samples'] / rate:.6g} s at {hertz_text(rate, 'S/s')}, {tuning}",
-        f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}",
+        f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}"
+        + (f", from {hertz_text(report['band'][0])} to {hertz_text(report['band'][1])}" if report["band"] else "")
+        + ", with the correction" * report["corrected"],
     ]
     for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):
         peaks = ((round(peak["frequency"] / size, digits) + 0.0, peak["level"]) for peak in report[key])  # never -0.00

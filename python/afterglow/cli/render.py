@@ -2,7 +2,6 @@
 
 import argparse
 import math
-import re
 import tempfile
 from dataclasses import replace
 from typing import Any
@@ -15,29 +14,22 @@ from ..core.update import Update
 from ..frame import frame_of
 from ..history.stretch import Stretch
 from ..runtime.session import Session
-from ..ui.config import DisplayConfig
+from ..ui.autoscale import automatic_contrast, automatic_scale
+from ..ui.config import PICTURE_THEMES, DisplayConfig, picture_size
 from ..ui.link import DisplayLink
-from ..ui.viewport import automatic_contrast, automatic_scale
 from . import detector_flags, flags, history_files, sources, terminal
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
-_MIN_SIZE, _MAX_SIZE = (600, 400), (8192, 8192)
+_SIZE = 1400, 1000
 _CONFIG = DisplayConfig(traces=("average", "max_hold"), measured="average", direction="up", split=0.45)
-
-
-def _size(text: str) -> tuple[int, int]:
-    if match := re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", text):
-        size = int(match[1]), int(match[2])
-        if all(minimum <= side <= maximum for minimum, side, maximum in zip(_MIN_SIZE, size, _MAX_SIZE, strict=True)):
-            return size
-    raise argparse.ArgumentTypeError(f"{text!r} is not a size from 600x400 to 8192x8192")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=f"a history file, or {sources.FILE_HELP}")
     parser.add_argument("-o", "--output", type=flags.path, required=True, metavar="OUT.png", help="the picture")
-    parser.add_argument("--size", type=_size, default=(1400, 1000), metavar="WxH", help="pixels (default 1400x1000)")
+    parser.add_argument("--size", type=flags.typed(picture_size), metavar="WxH", help="pixels (default 1400x1000)")
+    parser.add_argument("--theme", choices=PICTURE_THEMES, help="light is for paper (default: dark)")
     parser.add_argument("--title", help="default: the file's name")
     flags.add_view(parser)
     sources.add_arguments(parser)
@@ -64,8 +56,7 @@ def _history(options: argparse.Namespace, config: DisplayConfig, given: dict[str
     (stretch,) = archive.stretches(start, stop, archive.settings)
     config = config if options.view else replace(config, contrast=automatic_contrast(frame_of(stretch.update)))
     link = DisplayLink(archive, config, flags.path(options.file).name if options.title is None else options.title)
-    link.frames.put(archive.update())
-    return _picture(link, options.size, stretch)
+    return _picture(link, archive.update(), options, stretch)
 
 
 def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[str, Any]) -> bytes:
@@ -86,8 +77,7 @@ def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[s
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
-    link.frames.put(replace(update, device=_facts(excerpt), utc_origin=None))  # for the status line
-    return _picture(link, options.size)
+    return _picture(link, replace(update, device=_facts(excerpt), utc_origin=None), options)  # for the caption
 
 
 def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:
@@ -119,24 +109,18 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
     return update
 
 
-def _picture(link: DisplayLink, size: tuple[int, int], stretch: Stretch | None = None) -> bytes:
-    """The display without its controls, as PNG."""
-    from ..ui import export
+def _picture(link: DisplayLink, update: Update, options: argparse.Namespace, stretch: Stretch | None = None) -> bytes:
+    from ..ui import export, report
     from ..ui.application import offscreen_application
-    from ..ui.widget import AnalyzerWidget
+    from ..ui.state import DisplayState
 
-    application, widget = offscreen_application(), AnalyzerWidget(link)
-    widget.state.counts_from_start = True
-    widget.state.lookback.set(stretch=stretch, shows_clock=bool(stretch))
-    widget.state.emissions.set(lists_emitters=False)
-    widget.toolbar.hide()
-    widget.setFixedSize(*size)
-    widget.show()
-    widget.state.changed.emit()  # or its figures might not be due yet
-    application.processEvents()
-    for index in range(1, widget.splitter.count()):
-        widget.splitter.handle(index).hide()
-    return export.as_png(widget.grab().toImage(), frame_of(widget.state.update), link.title)
+    _application, state = offscreen_application(), DisplayState(link)
+    state.counts_from_start = True
+    state.set_update(update)
+    state.lookback.set(stretch=stretch, shows_clock=bool(stretch))
+    state.follow_peaks()
+    size, theme = options.size or link.config.picture_size or _SIZE, options.theme or link.config.picture_theme
+    return export.as_png(report.picture(state, size, theme), frame_of(state.update), link.title)
 
 
 def _facts(excerpt: sources.Excerpt) -> str:

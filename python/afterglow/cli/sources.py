@@ -9,7 +9,16 @@ from typing import IO, Any
 
 from ..core import quantities
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, nominal_hop, spectra_per_row
+from ..core.settings import (
+    Settings,
+    band_problem,
+    decimation,
+    nominal_hop,
+    outside_span,
+    spectra_per_row,
+    spectrum_samples,
+    window_samples,
+)
 from ..core.update import Update
 from ..formats.metadata import Flags
 from ..formats.sample_format import SampleFormat
@@ -101,31 +110,46 @@ class Excerpt:
         """Each one that is tuned to on the way, for at least that many samples on end."""
         return list(dict.fromkeys(center for center, length in self.stretches() if length >= min_samples))
 
+    def centers_for(self, settings: Settings, min_samples: int | None = None) -> list[float]:
+        """Those that hold the band, by default for as long as a spectrum takes."""
+        centers = self.centers(spectrum_samples(settings) if min_samples is None else min_samples)
+        return [center for center in centers if not outside_span(settings.band, center, settings.sample_rate)]
+
     def settings(self, **keywords: Any) -> SessionSettings:
         settings = SessionSettings(sample_rate=self.recording.sample_rate, **keywords)
-        lengths = [length for _, length in self.stretches()]
+        if not (centers := self.centers_for(settings)) and settings.band and not self.centers_for(settings, 0):
+            problem = band_problem(replace(settings, center_frequency=self.centers()[0]))
+            raise ValueError(f"{self.recording.name}: {problem}; --band is in absolute Hz")
+        rate = settings.sample_rate
+        lengths = [length for center, length in self.stretches() if not outside_span(settings.band, center, rate)]
         self.check_length(max(lengths), settings, len(lengths) > 1)
         # The overlap is spelt out, so that it never gives way to a slow device.
-        overlap = 1 - nominal_hop(settings) / settings.fft_size
-        return replace(settings, center_frequency=self.centers(settings.fft_size)[0], overlap=overlap)
+        overlap = 1 - nominal_hop(settings) / window_samples(settings)
+        return replace(settings, center_frequency=centers[0], overlap=overlap)
 
     def check_length(self, samples: float, settings: Settings, is_interrupted: bool = False) -> None:
-        if samples < (size := settings.fft_size):
+        if samples < (needed := spectrum_samples(settings)):
             found = f"{samples} samples" + " between one retune or gap and the next" * is_interrupted
             advice = "; pass a smaller --fft-size" * (samples >= 64)
-            raise ValueError(f"{self.recording.name}: {found} are too few for {size} points{advice}")
+            if decimation(settings) > 1:
+                advice = (
+                    f" in so narrow a band, which take {needed / settings.sample_rate:.3g} s; ask for less resolution"
+                )
+            raise ValueError(f"{self.recording.name}: {found} are too few for {settings.fft_size} points{advice}")
 
     def check_analysed(self, spectra: int, invalid_spectra: int, clipped_samples: int, update: Update) -> None:
         """Says what was left out, and raises ValueError if that is everything."""
         if not spectra and invalid_spectra:
             raise ValueError(f"{self.recording.name}: all its spectra hold NaN or huge values; is --format right?")
         if not spectra:
-            self.check_length(min(update.contiguous_samples, update.settings.fft_size - 1), update.settings)
+            self.check_length(min(update.contiguous_samples, spectrum_samples(update.settings) - 1), update.settings)
         if invalid_spectra:
             say(f"{invalid_spectra:,} spectra hold NaN or huge values, and are left out; is --format right?")
         warn_of_clipping(clipped_samples)
         if (samples := update.unanalysed_samples) >= update.hop:  # fewer are left at the end of any file
-            say(f"{samples:,} samples are left out, since a retune or a gap comes before they fill a spectrum")
+            cause = "a retune or a gap comes before they fill a spectrum"
+            cause = "they do not hold the band, or " * bool(update.settings.band) + cause
+            say(f"{samples:,} samples are left out, since {cause}")
 
     @property
     def length(self) -> int:
@@ -136,7 +160,7 @@ class Excerpt:
     def whole_span(self, settings: Settings) -> float:
         """The `waterfall_span` that holds every row, and no more."""
         hop = nominal_hop(settings)
-        spectra = held = (self.length - settings.fft_size) // hop + 1
+        spectra = held = (self.length - spectrum_samples(settings)) // hop + 1
         while True:  # whole rows, whose length depends on the span
             span = held * hop / settings.sample_rate
             per_row = spectra_per_row(replace(settings, waterfall_span=span), hop)
@@ -149,10 +173,11 @@ class Excerpt:
             say(f"{self.recording.name}: {note}")
         self.recording.notes.clear()
 
-    def blocks(self, label: str) -> Iterator[SampleBlock]:
-        """As a recording's, with a progress bar."""
-        bar, done = Progress(label, None if self.stop is None else self.stop - self.start), 0
-        for block in self.recording.blocks(self.start, self.stop):
+    def blocks(self, label: str, bounds: tuple[int, int | None] | None = None) -> Iterator[SampleBlock]:
+        """As a recording's, with a progress bar. They are its own, or else those between other `bounds`."""
+        start, stop = bounds or (self.start, self.stop)
+        bar, done = Progress(label, None if stop is None else stop - start), 0
+        for block in self.recording.blocks(start, stop):
             yield block
             bar.show(done := done + len(block.samples))
         wipe()

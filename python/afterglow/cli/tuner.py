@@ -6,7 +6,7 @@ from typing import Any
 from ..core import quantities
 from ..sources.radio import Radio
 from ..ui import theme
-from ..ui.controls.bar import Bar
+from ..ui.controls.bar import Bar, Field
 from ..ui.qt import QLineEdit, Qt, QTimer
 from ..ui.state import DisplayState
 
@@ -30,7 +30,7 @@ class Tuner(Bar):
         self.antenna.setHidden(len(radio.antennas) < 2)
         self.row.addStretch()
         self.warning = self.add_label()
-        self.warning.setStyleSheet(f"color: {theme.WARNING.name()}")
+        self.warning.setStyleSheet(f"color: {theme.DARK.warning.name()}")
         self._read_back()
 
     def tune(self, center: float) -> None:
@@ -60,7 +60,7 @@ class Tuner(Bar):
                 display.setFocus()
 
         self.add_label(name)
-        self.row.addWidget(field := QLineEdit())
+        self.row.addWidget(field := Field())
         field.setMaximumWidth(field.fontMetrics().horizontalAdvance(widest + "00"))
         field.setAlignment(Qt.AlignmentFlag.AlignCenter)
         field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -77,7 +77,7 @@ class Tuner(Bar):
         try:
             act(value)
         except ValueError as error:
-            self._state.notified.emit(str(error)[0].upper() + str(error)[1:])
+            self._state.complain(error)
         self._read_back()
 
     def _read_back(self) -> None:

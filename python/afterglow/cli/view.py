@@ -47,6 +47,7 @@ def _view_history(options: argparse.Namespace) -> None:
         archive.apply(Configure({"detector": EmissionDetector()}))  # which shows them
     window = Window(archive, config, flags.path(options.file).name, None, _ADVICE)
     state = window.widget.state
+    state.has_samples = False
     state.lookback.open_file(archive)
     state.lookback.shows_clock = True
     state.lookback.show(start, stop)

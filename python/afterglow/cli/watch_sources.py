@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..core.samples import SampleBlock
-from ..core.settings import nominal_hop
+from ..core.settings import nominal_hop, spectrum_samples
 from ..core.update import Parts
 from ..runtime.session import Session
 from ..sources.timeline import Timeline
@@ -41,7 +41,7 @@ class WatchedRecording:
         """Analyses up to `max_step` samples at a time, and says after each whether `learn` seconds have passed."""
         session, settings = self.session, self.session.settings
         self.excerpt.describe()
-        unlearnt = max(settings.fft_size, round((learn or 0) * settings.sample_rate))  # samples
+        unlearnt = max(spectrum_samples(settings), round((learn or 0) * settings.sample_rate))  # samples
         for block in self.excerpt.blocks("Watching"):
             is_retune = block.center_frequency not in (None, session.settings.center_frequency)
             if is_retune and (traces := session.update(Parts.TRACES).traces):

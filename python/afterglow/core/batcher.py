@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _GATHERED_SAMPLES = 2**16
 class Grid:
     """Where spectra lie in the stream, from one restart to the next."""
 
-    sample: int  # spectrum 0's first
+    sample: int  # spectrum 0's first; a band's filters reach a little further back
     time: float  # seconds, of that sample
     hop: int
     settings: Settings
@@ -136,3 +136,54 @@ class Batcher:
         self._head[: len(rest)] = rest
         self.samples += len(body)
         self.next_spectrum += spectra
+
+
+class Converter(Protocol):
+    """Turns runs of its first filters' windows into later windows, such as those of spectra. Sizes count inputs."""
+
+    first_window: int
+    first_hop: int
+    window: int
+    hop: int
+
+    @property
+    def next_window(self) -> int: ...
+
+    def convert(self, run: Run) -> None: ...
+
+    def restart(self, window: int) -> None:
+        """Forgets what it holds. The next run begins where that window does."""
+
+
+class BandBatcher:
+    """The same as a `Batcher`, for spectra that are made of a converter's outputs."""
+
+    def __init__(self, converter: Converter) -> None:
+        self._converter = converter
+        self._batcher = Batcher(converter.first_window, converter.first_hop, converter.convert)
+        self.feed, self.flush = self._batcher.feed, self._batcher.flush
+        self._resumed = self._analysed = 0  # the first spectrum after the last gap, and the samples analysed before
+
+    @property
+    def samples(self) -> int:
+        return self._batcher.samples
+
+    @property
+    def clipped_samples(self) -> int:
+        return self._batcher.clipped_samples
+
+    @property
+    def next_spectrum(self) -> int:
+        return self._converter.next_window
+
+    @property
+    def analysed_samples(self) -> int:
+        converter, spectra = self._converter, self.next_spectrum - self._resumed
+        return self._analysed + (spectra and (spectra - 1) * converter.hop + converter.window)
+
+    def skip(self, count: int) -> None:
+        converter = self._converter
+        self._batcher.skip(count)
+        self._analysed, self._resumed = self.analysed_samples, -(-self.samples // converter.hop)
+        self._batcher.next_spectrum = self._resumed * converter.hop // converter.first_hop
+        converter.restart(self._resumed)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
-from .settings import Settings, restarts
+from .settings import Settings, checked_band, restarts
 from .update import Subscriber
 
 
@@ -27,7 +27,15 @@ class Remark:
     text: str  # which updates then carry, for the status line
 
 
-Command = Configure | Clear | Reset | Remark
+@dataclass(frozen=True)
+class ZoomBand:
+    """Asks for a second analysis, of that band of one input. Its updates come as the report "zoom"."""
+
+    band: tuple[float, float] | None
+    input: int = 0
+
+
+Command = Configure | Clear | Reset | Remark | ZoomBand
 Target = tuple[str | None, int]  # the device and the FFT size that a pipeline is built for
 
 
@@ -42,6 +50,13 @@ class Control(Protocol):
     def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None: ...
 
 
+def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
+    """A size that is asked for ends the rule of a resolution bandwidth."""
+    if "fft_size" in changes:
+        changes = {"resolution_bandwidth": None} | changes
+    return replace(settings, **changes)
+
+
 class Request(NamedTuple):
     """The sum of all commands so far. They are counted and not queued, so any number is carried out in one step."""
 
@@ -50,6 +65,7 @@ class Request(NamedTuple):
     clears: int = 0
     resets: int = 0
     remark: str = ""
+    zoom_band: tuple[float, float] | None = None
 
     @property
     def target(self) -> Target:
@@ -58,7 +74,7 @@ class Request(NamedTuple):
     def after(self, command: Command) -> "Request":
         """Raises ValueError for a bad setting. If the command changes nothing, it is this very request."""
         match command:
-            case Configure(changes) if (new := replace(self.settings, **changes)) != self.settings:
+            case Configure(changes) if (new := _changed(self.settings, changes)) != self.settings:
                 return self._replace(settings=new, restarts=self.restarts + restarts(self.settings, new))
             case Clear():
                 return self._replace(clears=self.clears + 1)
@@ -66,4 +82,6 @@ class Request(NamedTuple):
                 return self._replace(resets=self.resets + 1)
             case Remark(text) if text != self.remark:
                 return self._replace(remark=text)
+            case ZoomBand(band) if band != self.zoom_band:
+                return self._replace(zoom_band=band and checked_band(band, self.settings.sample_rate))
         return self

@@ -15,24 +15,29 @@ MAX_POINTS = 2**17
 MAX_HERTZ, MAX_LEVEL = 1e15, 1000.0
 
 
-def is_point(point: Any) -> bool:
+def is_point(point: Any, max_level: float = MAX_LEVEL) -> bool:
     if not (isinstance(point, Sequence | np.ndarray) and len(point) == 2):
         return False
-    return is_number(point[0], -MAX_HERTZ, MAX_HERTZ) and is_number(point[1], -MAX_LEVEL, MAX_LEVEL)
+    return is_number(point[0], -MAX_HERTZ, MAX_HERTZ) and is_number(point[1], -max_level, max_level)
 
 
 def checked_mask(points: Any) -> Mask:
+    mask = checked_points(points, "mask", MAX_LEVEL)
+    if len({frequency for frequency, _ in mask}) < 2:
+        refuse("mask", "points at two or more frequencies", list(mask))
+    return mask
+
+
+def checked_points(points: Any, name: str, max_level: float) -> Mask:
     if not isinstance(points, Iterable):
-        refuse("mask", "(Hz, dB) points or the path of a CSV file", points)
+        refuse(name, "(Hz, dB) points or the path of a CSV file", points)
     points = list(itertools.islice(points, MAX_POINTS + 1))
     if len(points) > MAX_POINTS:
-        raise ValueError(f"mask must have at most {MAX_POINTS:,} points")
+        raise ValueError(f"{name} must have at most {MAX_POINTS:,} points")
     for number, point in enumerate(points, 1):
-        if not is_point(point):
-            refuse(f"mask point {number}", f"a pair of Hz and dB, the level within {MAX_LEVEL:g} dB of 0", point)
+        if not is_point(point, max_level):
+            refuse(f"{name} point {number}", f"a pair of Hz and dB, the level within {max_level:g} dB of 0", point)
     mask = [(float(frequency), float(level)) for frequency, level in points]
-    if len({frequency for frequency, _ in mask}) < 2:
-        refuse("mask", "points at two or more frequencies", mask)
     # The two points of a step keep their order along the line, whichever way that was drawn.
     if all(one[0] >= other[0] for one, other in itertools.pairwise(mask)):
         mask.reverse()

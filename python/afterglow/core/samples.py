@@ -50,6 +50,7 @@ class SampleBlock(NamedTuple):
     discontinuous: bool = False  # whether an unknown number is missing
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
     float_limits: FloatLimits | None = None  # at which floats count as clipped
+    others: tuple[np.ndarray, ...] = ()  # for a session of several inputs, as many samples of each further one
 
     @property
     def has_metadata(self) -> bool:

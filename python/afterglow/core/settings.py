@@ -1,13 +1,17 @@
 """The settings of an analysis: an immutable snapshot that is valid by construction."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
 from .checks import is_number, refuse
-from .windows import WINDOWS, window_name
+from .conversion import FLAT, MAX_DECIMATION, Conversion, decimation_for
+from .correction import Correction, checked_correction
+from .quantities import hertz_text
+from .windows import WINDOWS, noise_bins, window_name
 
 FFT_SIZES = tuple(2**exponent for exponent in range(6, 17))
 DIVISIONS = 10
@@ -15,6 +19,9 @@ DENSITY_LEVELS = 256
 MAX_COLUMNS = 4096
 FLOOR = -200.0  # dBFS
 
+MAX_INPUTS = 8
+
+_RESOLUTION_SLACK = 1.005  # so that typing a resolution bandwidth as it is shown keeps it
 _AUTO_SPECTRA_PER_SECOND = 120
 _ROWS_PER_SPAN = 1000
 
@@ -33,7 +40,7 @@ LIMITS = {
 _CHOICES = {"window": WINDOWS, "waterfall_detector": ("peak", "average"), "on_overload": ("wait", "skip")}
 
 # A change of one of these makes the spectra so far meaningless beside the new ones.
-_RESTARTING = ("sample_rate", "center_frequency", "fft_size", "overlap", "window", "device")
+_RESTARTING = ("sample_rate", "center_frequency", "fft_size", "overlap", "window", "device", "correction")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +63,10 @@ class Settings:
     frame_rate: float = 60.0
     on_overload: str = "wait"
     follow_tags: bool = False
+    band: tuple[float, float] | None = None
+    resolution_bandwidth: float | None = None
+    correction: Correction | None = None
+    inputs: int = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "window", window_name(self.window))
@@ -86,6 +97,83 @@ class Settings:
             refuse("follow_tags", "True or False", self.follow_tags)
         object.__setattr__(self, "follow_tags", bool(self.follow_tags))
 
+        if not (is_number(self.inputs, 1, MAX_INPUTS) and self.inputs % 1 == 0):
+            refuse("inputs", f"a whole number from 1 to {MAX_INPUTS}", self.inputs)
+        object.__setattr__(self, "inputs", int(self.inputs))
+        object.__setattr__(self, "correction", checked_correction(self.correction))
+        if self.band is not None:
+            object.__setattr__(self, "band", checked_band(self.band, self.sample_rate))
+        if (wanted := self.resolution_bandwidth) is not None:
+            finest = _noise_bins(self) * self.sample_rate / MAX_DECIMATION / FFT_SIZES[-1]
+            if not is_number(wanted, finest):
+                refuse("resolution_bandwidth", f"None or a number of Hz from {finest:.3g} up", wanted)
+            object.__setattr__(self, "resolution_bandwidth", float(wanted))
+            points = _noise_bins(self) * bins_of(self)[1] / wanted / _RESOLUTION_SLACK
+            object.__setattr__(self, "fft_size", next((size for size in FFT_SIZES if size >= points), FFT_SIZES[-1]))
+
+
+def checked_band(band: Any, sample_rate: float, name: str = "band") -> tuple[float, float]:
+    edges, narrowest = tuple(band) if isinstance(band, Iterable) else (), FLAT * sample_rate / MAX_DECIMATION
+    if not (len(edges) == 2 and all(map(is_number, edges)) and edges[0] < edges[1]):
+        refuse(name, "None or two rising frequencies in Hz, (low, high)", band)
+    if edges[1] - edges[0] < narrowest:
+        refuse(name, f"at least {narrowest:.3g} Hz wide at a sample_rate of {sample_rate:g}", band)
+    return float(edges[0]), float(edges[1])
+
+
+def _noise_bins(settings: Settings) -> float:
+    return noise_bins(settings.window, 1024)  # which hardly depends on the size
+
+
+def band_of(settings: Settings) -> tuple[float, float] | None:
+    """`band`, narrowed about its middle or the stream's if the largest FFT is too coarse for `resolution_bandwidth`."""
+    band, rate = settings.band, settings.sample_rate
+    if settings.resolution_bandwidth:
+        widest = settings.resolution_bandwidth * _RESOLUTION_SLACK * FFT_SIZES[-1] / _noise_bins(settings)
+        needed = 2 ** math.ceil(math.log2(rate / widest))
+        if needed > (decimation_for(band[1] - band[0], rate) if band else 1):
+            middle, reach = sum(band) / 2 if band else settings.center_frequency, FLAT * rate / needed / 2
+            return middle - reach, middle + reach
+    return band
+
+
+def decimation(settings: Settings) -> int:
+    band = band_of(settings)
+    return decimation_for(band[1] - band[0], settings.sample_rate) if band else 1
+
+
+def bins_of(settings: Settings) -> tuple[float, float]:
+    """Hz: the centre and the span of the bins. A band too wide to be decimated has those of the stream."""
+    band, factor = band_of(settings), decimation(settings)
+    return sum(band) / 2 if band and factor > 1 else settings.center_frequency, settings.sample_rate / factor
+
+
+def conversion_of(settings: Settings) -> Conversion:
+    offset = bins_of(settings)[0] - settings.center_frequency
+    return Conversion.of(offset, settings.sample_rate, decimation(settings))
+
+
+def window_samples(settings: Settings) -> int:
+    """The stream's samples in one spectrum."""
+    return settings.fft_size * decimation(settings)
+
+
+def spectrum_samples(settings: Settings) -> int:
+    """The same, with those that a band's filters take in around it."""
+    return conversion_of(settings).inputs_for(settings.fft_size)
+
+
+def outside_span(band: tuple[float, float] | None, center: float, span: float) -> str:
+    """Why a stream does not hold that band, if it does not."""
+    if not band or max(center - band[0], band[1] - center) <= span / 2 + 1e-9 * span + math.ulp(center):
+        return ""
+    wanted, held = (" to ".join(map(hertz_text, each)) for each in (band, (center - span / 2, center + span / 2)))
+    return f"the band {wanted} reaches outside the stream, which holds {held}"
+
+
+def band_problem(settings: Settings) -> str:
+    return outside_span(settings.band, settings.center_frequency, settings.sample_rate)
+
 
 def plain(settings: Settings, **changes: Any) -> Settings:
     """Without the keywords of any stage."""
@@ -94,14 +182,15 @@ def plain(settings: Settings, **changes: Any) -> Settings:
 
 def restarts(old: Settings, new: Settings) -> bool:
     """Whether going from `old` to `new` resets traces, density and counts."""
-    return any(getattr(old, name) != getattr(new, name) for name in _RESTARTING)
+    return any(getattr(old, name) != getattr(new, name) for name in _RESTARTING) or band_of(old) != band_of(new)
 
 
 def nominal_hop(settings: Settings) -> int:
     """Samples from one spectrum to the next, on a device that keeps up."""
+    factor = decimation(settings)
     if isinstance(settings.overlap, str):
-        return max(1, min(settings.fft_size // 4, int(settings.sample_rate / _AUTO_SPECTRA_PER_SECOND)))
-    return max(1, round(settings.fft_size * (1 - settings.overlap)))
+        return factor * max(1, min(settings.fft_size // 4, int(bins_of(settings)[1] / _AUTO_SPECTRA_PER_SECOND)))
+    return factor * max(1, round(settings.fft_size * (1 - settings.overlap)))
 
 
 def spectra_per_row(settings: Settings, hop: int) -> int:
@@ -122,12 +211,17 @@ def density_levels(settings: Settings) -> np.ndarray:
 
 def bin_width(settings: Settings) -> float:
     """Hz from one bin to the next."""
-    return settings.sample_rate / settings.fft_size
+    return settings.sample_rate / window_samples(settings)
 
 
 def bin_frequencies(settings: Settings) -> np.ndarray:
     """Hz, one per bin, ascending."""
-    return settings.center_frequency + (np.arange(settings.fft_size) - settings.fft_size // 2) * bin_width(settings)
+    return bins_of(settings)[0] + (np.arange(settings.fft_size) - settings.fft_size // 2) * bin_width(settings)
+
+
+def bin_corrections(settings: Settings) -> np.ndarray | None:
+    """dB, one per bin."""
+    return settings.correction.levels(bin_frequencies(settings)) if settings.correction else None
 
 
 def level_unit(level_offset: float) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from .batcher import Grid
+from .commands import Request
+from .sample_ring import KeptSamples
 from .samples import SampleBlock
 from .settings import Settings
 
@@ -20,13 +22,23 @@ class Output(Protocol):
         """Those since the last call."""
 
 
+class _NoOutput:
+    listener: Callable[[Any], None] | None = None
+
+    def drain(self) -> None:
+        pass
+
+    def collect(self) -> list[Any]:
+        return []
+
+
 class Stage:
     """Follows the stream beside the traces, on the engine's thread. It outlives pipelines and resets.
 
     Each method does nothing unless a stage has its own.
     """
 
-    output: Output
+    output: Output = _NoOutput()
     needs_rows = False  # after every block, and not only when an update is made or the device's ring is full
 
     def open(self, settings: Settings) -> None:
@@ -37,6 +49,9 @@ class Stage:
 
     def close(self) -> None:
         """Lets go of what `open` took, after the stream has stopped."""
+
+    def apply(self, request: Request) -> None:
+        """At first, and after every command."""
 
     def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         """After every change of settings. A restart brings a new grid, and perhaps a new pipeline."""
@@ -62,5 +77,12 @@ class Stage:
     def reset(self) -> None:
         """The next sample is the first."""
 
+    def kept(self) -> KeptSamples | None:
+        """Past samples, from which a new band can be filled."""
+        return None
+
     def report(self) -> Any:
         """Plain data, for updates."""
+
+
+Stages = dict[str, Stage]  # by the keyword that switches each on, if it has one

@@ -51,7 +51,7 @@ class Waterfall:
     groups: tuple[Rows, ...] = ()
     rows: int = 0  # in all groups
     start: float = 0.0  # seconds, at the last reset
-    epoch: int = 0  # changes with every reset
+    epoch: int = 0  # changes whenever rows are replaced, as by a reset
     stop: float | None = None  # seconds; given for a stretch of the past, which may end in a gap
 
     @property
@@ -66,6 +66,11 @@ class Waterfall:
             finished = replace(last, levels=last.levels[:-1], times=last.times[:-1], end=float(last.times[-1]))
             groups, count = groups[:-1] + (finished,) * (len(last.times) > 1), count - 1
         return Waterfall((*groups, rows), count, self.start, self.epoch).trimmed(span)
+
+    def before(self, time: float) -> "Waterfall":
+        """Without the groups that end later, and as a new picture."""
+        groups = tuple(group for group in self.groups if group.end <= time)
+        return Waterfall(groups, sum(len(group.times) for group in groups), self.start, new_epoch())
 
     def trimmed(self, span: float) -> "Waterfall":
         """Without the rows that start `span` seconds or more before the newest."""

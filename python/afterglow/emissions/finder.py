@@ -6,8 +6,9 @@ import math
 import numpy as np
 
 from ..core.batcher import Grid
+from ..core.conversion import FLAT
 from ..core.interval import MIN_LINES, WIDTHS, Interval
-from ..core.settings import bin_width
+from ..core.settings import band_of, bin_corrections, bin_width, bins_of, decimation, window_samples
 from ..core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
@@ -32,7 +33,7 @@ _OCCUPIED = 0.99
 def interval_for(grid: Grid) -> tuple[int, int]:
     """Its length in lines, and the spectra from one line to the next."""
     size = grid.settings.fft_size
-    stride = max(1, size // _LINES_PER_WINDOW // grid.hop)
+    stride = max(1, window_samples(grid.settings) // _LINES_PER_WINDOW // grid.hop)
     lines = 2 ** round(math.log2(_INTERVAL_SECONDS * grid.settings.sample_rate / (stride * grid.hop)))
     return int(max(MIN_LINES, min(lines, _MAX_CELLS // size))), stride
 
@@ -40,7 +41,8 @@ def interval_for(grid: Grid) -> tuple[int, int]:
 def latency(grid: Grid, detector: EmissionDetector) -> float:
     """Seconds from an emission's end until it is reported, as a rule at most."""
     length, stride = interval_for(grid)
-    return 3 * length * stride * grid.hop / grid.settings.sample_rate + detector.gap
+    held_back = 2 * window_samples(grid.settings)
+    return (3 * length * stride * grid.hop + held_back) / grid.settings.sample_rate + detector.gap
 
 
 class EmissionFinder:
@@ -50,8 +52,12 @@ class EmissionFinder:
         self.grid, self.detector, self.overloads = grid, detector, 0
         self._length, self._stride = interval_for(grid)
         self._step = grid.hop * self._stride  # samples per line
-        self._model = noise_model(grid.settings.window, grid.settings.fft_size, self._step)
-        self._floor = NoiseFloor(self._model)
+        settings, factor = grid.settings, decimation(grid.settings)
+        self._model = noise_model(settings.window, settings.fft_size, self._step // factor)
+        self._floor = NoiseFloor(self._model, FLAT if factor > 1 else 1)
+        # Spectra come without the correction, whose steps would pass for signals.
+        corrections = bin_corrections(settings)
+        self._gains = np.ones(settings.fft_size) if corrections is None else 10 ** (corrections / 10)
         self._begin()
 
     def configure(self, grid: Grid, detector: EmissionDetector) -> None:
@@ -78,11 +84,9 @@ class EmissionFinder:
     def noise_floor(self) -> np.ndarray | None:
         """dB per bin."""
         floor = self._floor
-        return (
-            None
-            if floor.shape is None
-            else 10 * np.log10(floor.shape * floor.gains[-1]) + self.grid.settings.level_offset
-        )
+        if floor.shape is None:
+            return None
+        return np.asarray(10 * np.log10(floor.shape * floor.gains[-1] * self._gains) + self.grid.settings.level_offset)
 
     @property
     def active(self) -> tuple[Emission, ...]:
@@ -183,7 +187,7 @@ class EmissionFinder:
     def _time(self, line: float, side: int) -> float:
         """Where that line's share of the stream starts, on the `side` of a gap there. The stream's ends count whole."""
         origin, sample = self._break_before(line + side / 4)
-        margin = (self.grid.settings.fft_size - self._step) / 2
+        margin = (window_samples(self.grid.settings) - self._step) / 2
         margin += -margin * (line <= 0) + margin * (line >= self._end)
         return (
             self.grid.time
@@ -202,15 +206,18 @@ class EmissionFinder:
         sums, places = np.concatenate(([0], positive.cumsum())), np.arange(len(energy) + 1.0)
         low, high = np.interp(sums[-1] * np.array([1 - _OCCUPIED, 1 + _OCCUPIED]) / 2, sums, places).tolist()
         middle = float(positive @ places[1:] / sums[-1]) - 0.5
-        origin = settings.center_frequency + (first - 0.5 - settings.fft_size // 2) * bin_width(settings)
+        origin = bins_of(settings)[0] + (first - 0.5 - settings.fft_size // 2) * bin_width(settings)
         power = total / signal.seen_lines
         low_hertz, high_hertz, frequency = (origin + place * bin_width(settings) for place in (low, high, middle))
+        if (band := band_of(settings)) and not (low_hertz < band[1] and high_hertz > band[0]):
+            return None
+        gain = positive @ self._gains.take(first + places[:-1].astype(int), mode="clip") / sums[-1]
         return Emission(
             float(self._time(signal.begins, 1)),
             float(self._time(signal.ends, -1)),
             low_hertz,
             high_hertz,
             frequency,
-            10 * math.log10(power / noise_bins(settings.window, settings.fft_size)) + settings.level_offset,
+            10 * math.log10(gain * power / noise_bins(settings.window, settings.fft_size)) + settings.level_offset,
             10 * math.log10(power / (signal.track.noise * (high - low))),
         )

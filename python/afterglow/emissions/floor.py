@@ -119,7 +119,11 @@ def _pauses(interval: Interval) -> np.ndarray | None:
 class NoiseFloor:
     """The noise power in a bin is `shape` times the gain of its block. Each interval is added before it is tested."""
 
-    def __init__(self, model: NoiseModel) -> None:
+    def __init__(self, model: NoiseModel, flat: float = 1) -> None:
+        """Outside the share `flat` of the bins a filter cuts the noise off, and the floor there mirrors that inside."""
+        groups = model.size // _GROUP
+        edge = math.ceil(groups * (1 - flat) / 2)
+        self._inside = np.pad(np.arange(edge, groups - edge), edge, "reflect") if edge else slice(None)
         self.shape: np.ndarray | None = None  # one per bin, around 1
         self.raised_shape: np.ndarray = np.empty(0)  # the same, for the search
         self.gains = np.zeros(2 * BLOCKS)  # of the interval under test and of the next, where they may yet rise
@@ -143,7 +147,7 @@ class NoiseFloor:
         for index, pauses in enumerate(map(_pauses, pair if is_busy else ())):
             if pauses is not None:
                 blocks[index * BLOCKS :][:BLOCKS], lines = pauses, 1
-        groups, own = blocks[valid], valid < BLOCKS
+        groups, own = blocks[valid][:, self._inside], valid < BLOCKS
         if self.shape is None:
             is_sound = groups.max(axis=1) > _SILENCE
             self._learn(groups[is_sound] if is_sound.any() else groups, 1.0, lines)

@@ -29,7 +29,8 @@ def mask_text(mask: Mask) -> str:
     return "frequency_Hz,level_dB\n" + "".join(f"{frequency!r},{level!r}\n" for frequency, level in mask)
 
 
-def load_mask(path: str | os.PathLike[str]) -> Mask:
+def load_mask(path: str | os.PathLike[str], name: str = "mask") -> Mask:
+    """`name` is what the points are for."""
     try:
         with Path(os.path.expanduser(path)).open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -38,7 +39,7 @@ def load_mask(path: str | os.PathLike[str]) -> Mask:
         return parse_mask(data.decode(json.detect_encoding(data), "replace"))
     except (OSError, ValueError, csv.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
-        raise ValueError(f"mask {os.fspath(path)} cannot be used: {cause}") from error
+        raise ValueError(f"{name} {os.fspath(path)} cannot be used: {cause}") from error
 
 
 def parse_mask(text: str) -> Mask:
@@ -61,7 +62,7 @@ def parse_mask(text: str) -> Mask:
                 advice = f"write {bare}{large[2]} or {bare}Hz"
                 raise ValueError(f"line {line}: {bare!r} has no unit, unlike {large[0]!r}; {advice}")
     if len({frequency for frequency, _ in points}) < 2:
-        raise ValueError(f"line {max(rows)}: a mask needs points at two or more frequencies")
+        raise ValueError(f"line {max(rows)}: it needs points at two or more frequencies")
     return checked_mask(points)
 
 

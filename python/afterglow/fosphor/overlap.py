@@ -81,7 +81,7 @@ class OverlapReader(TagReader):
         self._length = self._new = 1
         self._into_window = 0
 
-    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
         count, fresh = self._next_part(samples, tags, first)
         self._on_samples(len(fresh))
         done = 0

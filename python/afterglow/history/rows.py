@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.settings import FLOOR, Settings, band_edges, column_count
+from ..core.settings import FLOOR, Settings, band_edges, bins_of, column_count, decimation
 
 CODES_PER_DB = 160  # kernels/merge.cl makes the codes
 FLOOR_CODE, MAX_CODE = 16, 65519  # a code of 0 is for a column that was not analysed
@@ -25,11 +25,11 @@ class Band(NamedTuple):
     span: float  # Hz
     fft_size: int
     window: str
-    hop: int
+    hop: int  # samples at the rate of the span
 
     @classmethod
     def of(cls, settings: Settings, hop: int) -> "Band":
-        return cls(settings.center_frequency, settings.sample_rate, settings.fft_size, settings.window, hop)
+        return cls(*bins_of(settings), settings.fft_size, settings.window, hop // decimation(settings))
 
     @property
     def low(self) -> float:

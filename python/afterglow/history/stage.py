@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ..core.batcher import Grid
 from ..core.quantities import MIN_DATE
-from ..core.sample_ring import SampleRing
+from ..core.sample_ring import KeptSamples, SampleRing
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
 from ..core.stage import Stage
@@ -100,6 +100,9 @@ class HistoryStage(Stage):
         if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
             self._clock_origin = None
         self._seen, self.ring.after_gap = position, True
+
+    def kept(self) -> KeptSamples | None:
+        return None if self.ring.after_gap else self.ring.kept()
 
     def report(self) -> HistoryReport:
         return HistoryReport(self.output.problem)

@@ -10,7 +10,17 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..core.settings import DENSITY_LEVELS, LIMITS, Settings, column_count, plain
+from ..core.settings import (
+    DENSITY_LEVELS,
+    LIMITS,
+    Settings,
+    band_of,
+    bins_of,
+    column_count,
+    decimation,
+    plain,
+    window_samples,
+)
 from ..core.update import TRACES, Annotation, Density, Traces, Update
 from ..core.waterfall import Rows, Waterfall, new_epoch
 from ..core.windows import noise_bins
@@ -44,7 +54,7 @@ class Past(Protocol):
 
     def hold_samples(self, wanted: bool) -> None: ...
 
-    def saver(self, start: float, stop: float) -> Callable[[Path], Path]: ...
+    def saver(self, start: float, stop: float, band: tuple[float, float] | None) -> Callable[[Path], Path]: ...
 
     def spectrogram(self, settings: Settings, start: float, stop: float, rows: int, *, afresh: bool) -> Spectrogram: ...
 
@@ -61,9 +71,10 @@ def stretch_of(
     weights: Counter[Band] = Counter()
     for block in blocks:
         weights[block.band] += block.weights.sum()
-    band = max(weights, key=lambda band: weights[band], default=Band.of(settings, settings.fft_size))
-    tuning = dict(center_frequency=band.center, sample_rate=band.span, fft_size=band.fft_size, window=band.window)
-    settings = plain(settings, waterfall_span=span, **tuning)
+    band = max(weights, key=lambda band: weights[band], default=Band.of(settings, window_samples(settings)))
+    tuning = dict(center_frequency=band.center, sample_rate=band.span, band=None)
+    found = dict(waterfall_span=span, fft_size=band.fft_size, window=band.window, resolution_bandwidth=None)
+    settings = plain(settings, **found, **{"band": band_of(settings)} if band[:2] == bins_of(settings) else tuning)
 
     merged = coarsened(blocks, span / SLICES)
     groups = sorted((rows for block in merged for rows in _groups(block, settings, span)), key=lambda rows: rows.end)
@@ -73,7 +84,8 @@ def stretch_of(
     else:
         own = [block for block in merged if block.band == band] or [block for block in blocks if block.band == band]
         traces, density = _traces(joined(own), start, stop, settings), Density(*_no_counts(band.fft_size), settings)
-    update = Update(settings, hop=band.hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
+    hop = band.hop * decimation(settings)
+    update = Update(settings, hop=hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
     first, last = extent_of(blocks) if blocks else (start, start)
     return Stretch(replace(update, waterfall=waterfall), exact is not None, last - first)
 

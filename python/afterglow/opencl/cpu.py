@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..core.batcher import Run
 from .devices import Device
-from .layout import SHARED_KERNELS, Batch, Layout, Outputs, twiddles
+from .layout import SHARED_KERNELS, Batch, Layout, Loaded, Outputs, twiddles
 from .program import Program
 
 # Vectors per spectrum: the radix of each pass.
@@ -29,6 +29,7 @@ _RADICES = {
 }
 _CHUNK_BINS = 2**17  # a chunk's lines should stay in the core's own cache, and each chunk passes over all counts
 _BATCH_BINS = 2**22
+_CONVERT_TILE = 8192
 _LOAD_BYTES = 2**29  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
 _ALIGNMENT = 128  # bytes; Intel's driver copies host memory that starts anywhere else
 
@@ -54,9 +55,8 @@ class CpuShape:
         self._radices = (4, 4, 8) if (fft_size, lanes) == (1024, 8) else _RADICES[fft_size // lanes]
         self._chunk = min(256, max(16, _CHUNK_BINS // fft_size))
         chunks = max(_BATCH_BINS // (self._chunk * fft_size), 4 * device.compute_units)
-        self.layout = Layout(
-            fft_size, lanes, lanes, min(64, device.max_group), device.compute_units, chunks * self._chunk, chunks
-        )
+        sizes = chunks * self._chunk, chunks, _CONVERT_TILE
+        self.layout = Layout(fft_size, lanes, lanes, min(64, device.max_group), device.compute_units, *sizes)
         radices = {f"RADIX_{n}": radix for n, radix in enumerate((*self._radices, 1, 1, 1)[:4], 1)}
         self.constants = self.layout.constants(CHUNK=self._chunk, MAX_POINTS=max(lanes, *self._radices), **radices)
         self.groups = dict.fromkeys(SHARED_KERNELS, self.layout.group)  # the most work-items, by kernel
@@ -87,7 +87,7 @@ class CpuShape:
     def chunk_for(self, spectra: int) -> int:
         return self._chunk
 
-    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
+    def load_each(self, runs: Iterable[Run]) -> Iterator[Loaded]:
         """Gives each run's samples as `launch` takes them, and ends once the runs' arrays are no longer needed."""
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR  # the device's memory is the host's
         context = self._program.context
@@ -95,14 +95,15 @@ class CpuShape:
             offset, memory = _from_aligned_address(run.body)
             head, body = (cl.Buffer(context, flags, hostbuf=data) if len(data) else None for data in (run.head, memory))
             # An empty buffer is not allowed, nor is None by every pyopencl. The stand-in is never read.
-            yield struct.pack("I", run.head_length), struct.pack("I", offset), head or body, body or head
-            self._done.wait()
+            yield (loaded := Loaded(head or body, body or head, run.head_length, offset))
+            loaded.last_read.wait()
 
-    def launch(self, loaded: Any, batch: Batch, interval: Any) -> int:
+    def launch(self, loaded: Loaded, batch: Batch, interval: Any) -> int:
         """Queues the batch, and returns how many tables of counts it uses. `interval` is the detector's, or None."""
         # A core that has little to do would cost more in its table of counts than it saves.
         cores = max(1, min(self.layout.tables, batch.spectra * self.layout.bins // _CHUNK_BINS, batch.chunks))
-        arguments = batch.packed(), struct.pack("I", self._ticket), *loaded, interval or self._window  # a stand-in
-        self._done = self._analyse.launch((cores,), (1,), *arguments)
+        numbers = (struct.pack("I", each) for each in (self._ticket, loaded.head_length, loaded.body_offset))
+        buffers = loaded.head, loaded.body, interval or self._window  # a stand-in
+        loaded.last_read = self._analyse.launch((cores,), (1,), batch.packed(), *numbers, *buffers)
         self._ticket = (self._ticket + batch.chunks + cores) % 2**32  # each core draws one too many
         return cores

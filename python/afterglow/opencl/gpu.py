@@ -9,7 +9,7 @@ from ..core.batcher import Run
 from ..core.interval import TILE
 from ..core.settings import column_count
 from .devices import Device, power_of_two_within
-from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Outputs, twiddles
+from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Loaded, Outputs, twiddles
 from .program import Program
 from .upload import Uploader
 
@@ -68,11 +68,14 @@ class GpuShape:
 
         units = min(128, device.compute_units) // (4 if self._splits else 1)  # a split spectrum takes far more memory
         bins = max(4, units) * _BATCH_BINS_PER_UNIT
-        self.layout = Layout(fft_size, 1, strip, group, 1, min(bins // fft_size, MAX_COUNTED), chunks)
+        tile = 2048 if device.local_memory >= 40_000 else 512  # which take 33 KiB, or 15
+        self.layout = Layout(fft_size, 1, strip, group, 1, min(bins // fft_size, MAX_COUNTED), chunks, tile)
         transform = dict(LENGTH=length, SPLIT=int(self._splits), POINTS=points, RADIX_2=second, RADIX_3=third)
         transform |= dict(MAX_POINTS=max(points, self._parts * self._splits), TEAMS=self._teams)
         self.constants = self.layout.constants(**transform, AHEAD=_AHEAD, DEPTH=self._depth)
-        plain = ["weigh", "count_clipping", "test_limits", "keep", *SHARED_KERNELS] + ["split"] * self._splits
+        plain = ["weigh", "count_clipping", "test_limits", "keep", "correct", "convert", *SHARED_KERNELS] + [
+            "split"
+        ] * self._splits
         self.groups = dict.fromkeys(plain, group)
         self.groups |= {"transform": self._team * self._teams, "accumulate": self._depth * strip // 2}
         self.load_bytes = _LOAD_BYTES
@@ -91,8 +94,9 @@ class GpuShape:
         self._weigh = program.kernel("weigh", weights)
         self._transform = program.kernel("transform", self._window, factors, program.constant(passes), codes, weights)
         self._accumulate = program.kernel("accumulate", codes, weights, *outputs[:3])
-        self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[4:])
+        self._limit_test = program.kernel("test_limits", codes, weights, outputs.partials, *outputs[4:6])
         self._keep = program.kernel("keep", codes, weights)
+        self._correct = program.kernel("correct", codes, outputs.gains)
         self._count_clipping = program.kernel("count_clipping", outputs.clipped)
         if self._splits:
             self._split_samples = program.empty(2 * layout.max_spectra * layout.bins)
@@ -104,15 +108,15 @@ class GpuShape:
     def chunk_for(self, spectra: int) -> int:
         return max(_MIN_CHUNK, _round_up(-(-spectra // self.layout.max_chunks), _AHEAD))
 
-    def load_each(self, runs: Iterable[Run]) -> Iterator[Any]:
-        for loaded in self._uploader.upload_each((run.head[: run.head_length], run.body) for run in runs):
-            yield loaded
-            self._uploader.release(after=self._read)
+    def load_each(self, runs: Iterable[Run]) -> Iterator[Loaded]:
+        for buffer, arrival in self._uploader.upload_each((run.head[: run.head_length], run.body) for run in runs):
+            yield (loaded := Loaded(buffer, buffer, arrival=arrival))
+            self._uploader.release(after=loaded.last_read)
 
-    def launch(self, loaded: Any, batch: Batch, interval: Any) -> int:
+    def launch(self, loaded: Loaded, batch: Batch, interval: Any) -> int:
         layout, group, packed = self.layout, self.layout.group, batch.packed()
-        source, uploaded = loaded
-        self._weigh.launch((_round_up(batch.spectra, group),), (group,), packed, after=uploaded)
+        source = loaded.body
+        self._weigh.launch((_round_up(batch.spectra, group),), (group,), packed, after=loaded.arrival)
         if batch.sample_type:
             counters = _round_up(-(-batch.spectra * batch.hop // _CLIPPING_SHARE), group)
             self._count_clipping.launch((counters,), (group,), packed, source)
@@ -120,12 +124,14 @@ class GpuShape:
             self._split.launch((self._length, batch.spectra), (group, 1), packed, source)
             source = self._split_samples
         teams = _round_up(batch.spectra * self._parts, self._teams)
-        self._read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
+        loaded.last_read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
+        if interval:
+            self._keep.launch((_round_up(layout.bins + TILE, group), batch.spectra), (group, 1), packed, interval)
+        if batch.is_corrected:
+            self._correct.launch((layout.bins, batch.spectra), (group, 1))
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)
         self._accumulate.launch(items, (layout.strip // 2, self._depth), packed)
         if batch.first_result:
             across = layout.bins // 8
             self._limit_test.launch((across, batch.chunks), (min(across, group), 1), packed)
-        if interval:
-            self._keep.launch((_round_up(layout.bins + TILE, group), batch.spectra), (group, 1), packed, interval)
         return 1

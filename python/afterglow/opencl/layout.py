@@ -15,6 +15,8 @@ FULL_COUNT = 2**12
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
 SHARED_KERNELS = "merge", "fold_density", "integrate", "detect"  # by both shapes
 
+_CONVERT_REACH = 768  # samples, by which a pass's filters and its last blocks reach past a tile
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -27,6 +29,11 @@ class Layout:
     tables: int  # of density counts
     max_spectra: int  # per batch
     max_chunks: int  # per batch
+    convert_tile: int  # the down-converter's inputs per work-group
+
+    @property
+    def convert_span(self) -> int:
+        return self.convert_tile + _CONVERT_REACH
 
     @property
     def columns(self) -> int:
@@ -56,6 +63,7 @@ class Layout:
 
     def constants(self, **others: int) -> dict[str, int]:
         sizes = dict(BINS=self.bins, COLUMNS=self.columns, LEVELS=DENSITY_LEVELS, LANES=self.lanes, STRIP=self.strip)
+        sizes |= dict(CONVERT_TILE=self.convert_tile, CONVERT_SPAN=self.convert_span)
         return dict(**sizes, GROUP=self.group, LINE_PAD=LINE_PAD, RING_ROWS=RING_ROWS, FULL_COUNT=FULL_COUNT, **others)
 
     def in_bin_order(self, lines: np.ndarray) -> np.ndarray:
@@ -64,8 +72,20 @@ class Layout:
         return planes.transpose(0, 2, 1).reshape(len(lines), self.bins)
 
 
+@dataclass
+class Loaded:
+    """A run's samples as a device can read them."""
+
+    head: Any
+    body: Any
+    head_length: int = 0  # samples; on a GPU the body holds them all
+    body_offset: int = 0  # bytes
+    arrival: Any = None  # the event after which they may be read
+    last_read: Any = None  # and the one after which they may go
+
+
 class Outputs(NamedTuple):
-    """The buffers that a shape fills with each batch, and the limits that its spectra are tested against."""
+    """The buffers that a shape fills with each batch, and those of each bin's limit and correction."""
 
     partials: Any
     segments: Any
@@ -73,6 +93,7 @@ class Outputs(NamedTuple):
     clipped: Any
     limits: Any
     results: Any
+    gains: Any
 
 
 def fade(halvings: float) -> tuple[float, float]:
@@ -87,6 +108,7 @@ class Batch(NamedTuple):
     sample_type: int
     start: int
     hop: int
+    is_corrected: bool
     chunk: int
     row_spectra: int
     row_phase: int
@@ -114,7 +136,7 @@ class Batch(NamedTuple):
         return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
 
     def packed(self) -> bytes:
-        return struct.pack("14I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        return struct.pack("15I9f", *self[:-2], *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

@@ -1,32 +1,52 @@
 """The analysis on one device at one FFT size: the same interface over both kernel shapes."""
 
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..core.batcher import Run
+from ..core.batcher import BandBatcher, Batcher, Run
+from ..core.conversion import Conversion
 from ..core.interval import Interval
 from ..core.samples import SAMPLE_TYPES
-from ..core.settings import Settings, density_levels, spectra_per_row
+from ..core.settings import (
+    Settings,
+    bin_corrections,
+    bins_of,
+    conversion_of,
+    decimation,
+    density_levels,
+    spectra_per_row,
+)
 from ..core.update import TRACES
 from ..core.windows import window_taps
 from .clipping import ClipCounter
+from .converter import Consumer, DownConverter
 from .cpu import CpuShape
 from .density import Density
 from .devices import MIN_GROUP, Device, DeviceError, power_of_two_within
 from .gpu import GpuShape
 from .intervals import Intervals
-from .layout import Batch, Outputs, fade
+from .layout import Batch, Loaded, Outputs, fade
 from .limit_test import LimitTest
 from .program import Program, named_errors
 from .ring import Ring
 
 _DB_PER_OCTAVE = 10 * math.log10(2)
 _FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
+
+
+class _Speeds(dict[int, float]):
+    """Spectra per second, by hop. Like pipelines share them, so that the inputs of a sink choose the same overlap."""
+
+    lock = threading.Lock()
+
+
+_shared_speeds: WeakValueDictionary[tuple[Device, int], _Speeds] = WeakValueDictionary()
 
 
 def _built(device: Device, fft_size: int, profiling: bool) -> tuple[CpuShape | GpuShape, Program]:
@@ -59,14 +79,16 @@ class Pipeline:
         segments = program.empty((layout.max_chunks + layout.max_rows) * 2 * layout.line)
         self.limit_test = test = LimitTest(program, layout)
         self.clipping = ClipCounter(program)
-        outputs = Outputs(partials, segments, self.density.counts, self.clipping.buffer, test.limits, test.results)
-        self.shape.allocate(program, outputs)
+        self._gains = program.empty(layout.bins)
+        outputs = partials, segments, self.density.counts, self.clipping.buffer
+        self.shape.allocate(program, Outputs(*outputs, test.limits, test.results, self._gains))
         self._merge = program.kernel("merge", partials, segments, self._totals, *self.ring.buffers)
 
         self._intervals: Intervals | None = None
         self._window = ""
+        self._corrected: object = None  # the correction and the bins that `_gains` are for
         self._scale: tuple[float, float] | None = None
-        self._speeds: dict[int, float] = {}
+        self._speeds = _shared_speeds.setdefault((device, fft_size), _Speeds())
         self._spectra = self._last = 0
         self._self_test()
         # Some drivers compile at the first launch, so the test is part of the build.
@@ -74,7 +96,11 @@ class Pipeline:
 
     @named_errors()
     def configure(self, settings: Settings, hop: int) -> None:
-        self._settings, self._hop = settings, hop
+        self._settings, self._hop, self._stride = settings, hop, hop // decimation(settings)
+        if settings.correction and (corrected := (settings.correction, bins_of(settings))) != self._corrected:
+            self._corrected, levels = corrected, bin_corrections(settings)
+            assert levels is not None
+            self.program.write(self._gains, 10 ** (levels.astype(np.float32) / 10).reshape(-1, self.layout.planes).T)
         if settings.window != self._window:
             self._window = settings.window
             taps = window_taps(settings.window, self.layout.bins).astype(np.float32)
@@ -120,22 +146,53 @@ class Pipeline:
         self.density.clear()
         self.clipping.clear()
 
-    @named_errors()
+    def batcher(self, settings: Settings, hop: int, position: int) -> Batcher | BandBatcher:
+        """What feeds it a stream from that position on."""
+        if (conversion := conversion_of(settings)).decimation == 1:
+            return Batcher(settings.fft_size, hop, self.analyse)
+
+        def analyse(loaded: Loaded, start: int, first: int, spectra: int) -> None:
+            self.analyse_loaded(loaded, first, spectra, start=start)
+
+        return self._band_batcher(conversion, position, settings.fft_size, hop // conversion.decimation, analyse)
+
+    def reader(self, conversion: Conversion, position: int, listener: Callable[[np.ndarray], None]) -> BandBatcher:
+        """What converts a stream from that position on, and hands the samples to `listener` instead."""
+
+        def read(loaded: Loaded, start: int, first: int, count: int) -> None:
+            samples = self.program.start_read(loaded.body, np.empty(count, np.complex64), 8 * start)
+            self.program.wait()
+            listener(samples)
+
+        return self._band_batcher(conversion, position, 1, 1, read)
+
+    def _band_batcher(self, conversion: Conversion, position: int, size: int, hop: int, use: Consumer) -> BandBatcher:
+        device = self.program, self.layout, self.clipping, self._load
+        return BandBatcher(DownConverter(*device, conversion, position, size, hop, use))
+
     def analyse(self, run: Run) -> None:
         """Queues the run's spectra. Its arrays are free again on return."""
-        size, hop = self.layout.bins, self._hop
-        per_load = (self.shape.load_bytes // run.body.itemsize // run.body.ndim - size) // hop + 1
+
+        def analyse(loaded: Loaded, part: Run) -> None:
+            self.analyse_loaded(loaded, part.first, part.spectra, SAMPLE_TYPES.index(run.body.dtype))
+
+        self._load(run, self.layout.bins, self._stride, analyse)
+
+    @named_errors()
+    def _load(self, run: Run, size: int, hop: int, use: Callable[[Loaded, Run], None], most: int = 2**31) -> None:
+        """Brings a run of windows of that size to the device, in parts of at most so many samples."""
+        per_load = (min(most, self.shape.load_bytes // run.body.itemsize // run.body.ndim) - size) // hop + 1
         starts = range(0, run.spectra, per_load)
         parts = [run.part(done, min(per_load, run.spectra - done), hop, size) for done in starts]
         try:
             for loaded, part in zip(self.shape.load_each(parts), parts, strict=True):
-                self.analyse_loaded(loaded, part.first, part.spectra, SAMPLE_TYPES.index(run.body.dtype))
+                use(loaded, part)
         except BaseException:
             self.program.abandon()  # a kernel may still be reading the caller's array
             raise
         self.limit_test.deliver()
 
-    def analyse_loaded(self, loaded: Any, first: int, spectra: int, sample_type: int = 0) -> None:
+    def analyse_loaded(self, loaded: Loaded, first: int, spectra: int, sample_type: int = 0, start: int = 0) -> None:
         """Queues the kernels for samples that are on the device already."""
         if not self._spectra:
             totals = np.zeros((2, len(TRACES), self.layout.line), np.float32)
@@ -146,7 +203,7 @@ class Pipeline:
         vectors = self.layout.columns // self.layout.lanes
         done, intervals = 0, self._intervals
         while count := min(per_batch, spectra - done, intervals.room if intervals else spectra):
-            batch = self._next_batch(first + done, count, sample_type, done * self._hop)
+            batch = self._next_batch(first + done, count, sample_type, start + done * self._stride)
             self.density.note_tables(self.shape.launch(loaded, batch, intervals and intervals.buffer))
             jobs = len(TRACES) * self.layout.planes + 1 + 2 * batch.rows
             self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
@@ -166,9 +223,10 @@ class Pipeline:
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale
         fades = fade(elapsed * self._live_rate), fade(elapsed * self._fade_rate)
         if sample_type:
-            self.clipping.make_room(spectra * self._hop)
+            self.clipping.make_room(spectra * self._stride)
         chunk = self.shape.chunk_for(spectra)
-        return Batch(spectra, sample_type, start, self._hop, chunk, *rows, *limits, *kept, *weights, *fades)
+        inputs = spectra, sample_type, start, self._stride, bool(self._settings.correction)
+        return Batch(*inputs, chunk, *rows, *limits, *kept, *weights, *fades)
 
     @named_errors()
     def read_traces(self) -> tuple[np.ndarray, int, int]:
@@ -192,18 +250,21 @@ class Pipeline:
     def spectra_per_second(self, hop: int) -> float:
         """A measurement of some milliseconds, from host memory. It may overwrite configuration and results."""
         hop = 1 << (hop - 1).bit_length()  # near enough, and few enough to remember
-        if hop not in self._speeds:
-            size = self.layout.bins
-            spectra, best = 2**20 // size, 0.0  # with fewer, a busy moment would pass for a slow device
-            while True:
-                samples = np.ones((spectra - 1) * hop + size, np.complex64)
-                seconds = min(self._trial(samples, hop) for _ in range(2))
-                best = max(best, spectra / seconds)
-                if seconds > 0.002 or len(samples) > 2**21:
-                    break
-                spectra *= 4
-            self._speeds[hop] = best
+        with self._speeds.lock:
+            if hop not in self._speeds:
+                self._speeds[hop] = self._measure(hop)
         return self._speeds[hop]
+
+    def _measure(self, hop: int) -> float:
+        size = self.layout.bins
+        spectra, best = 2**20 // size, 0.0  # with fewer, a busy moment would pass for a slow device
+        while True:
+            samples = np.ones((spectra - 1) * hop + size, np.complex64)
+            seconds = min(self._trial(samples, hop) for _ in range(2))
+            best = max(best, spectra / seconds)
+            if seconds > 0.002 or len(samples) > 2**21:
+                return best
+            spectra *= 4
 
     def _trial(self, samples: np.ndarray, hop: int) -> float:
         """Analyses `samples` from a clean start, and returns the seconds that it took."""

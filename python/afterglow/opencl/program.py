@@ -41,8 +41,8 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common.cl", "samples.cl", "fft.cl", "traces.cl", "merge.cl", "limit_test.cl", "detect.cl", f"{shape}.cl")
-    return "".join(f'#line 1 "{name}"\n{(_KERNELS / name).read_text("utf-8")}' for name in names)
+    names = ("common", "samples", "fft", "traces", "merge", "limit_test", "detect", shape, "convert")
+    return "".join(f'#line 1 "{name}.cl"\n{(_KERNELS / f"{name}.cl").read_text("utf-8")}' for name in names)
 
 
 @functools.cache

@@ -3,6 +3,7 @@
 from dataclasses import fields
 from typing import Any
 
+from ..core.checks import is_number, require
 from ..core.commands import Configure, Reset
 from ..core.settings import Settings
 from ..emissions.emission import Emission
@@ -24,17 +25,17 @@ class Adapter:
     def settings(self) -> Settings:
         return self._session.settings
 
-    def frame(self) -> Frame:
+    def frame(self, input: int = 0) -> Frame:
         """The results for every sample so far, also after the stream has ended."""
-        return frame_of(self._session.update())
+        return frame_of(self._input(input).update())
 
-    def events(self) -> list[Event]:
+    def events(self, input: int = 0) -> list[Event]:
         """The trigger's events since the last call, oldest first, with their captures on disk."""
-        return self._session.collect("trigger")
+        return self._input(input).collect("trigger")
 
-    def emissions(self) -> list[Emission]:
+    def emissions(self, input: int = 0) -> list[Emission]:
         """Those that have ended since the last call, by their start. The end of the stream ends them all."""
-        return self._session.collect("detector")
+        return self._input(input).collect("detector")
 
     def spectrogram(
         self,
@@ -45,17 +46,25 @@ class Adapter:
         low: float | None = None,
         high: float | None = None,
         detector: str = "peak",
+        input: int = 0,
     ) -> Spectrogram:
         """Any part of the whole run, from `start` to `stop` seconds, as `rows` equal slices."""
-        return self._session.archive.spectrogram(self.settings, start, stop, rows, low, high, detector)
+        return self._input(input).archive.spectrogram(self.settings, start, stop, rows, low, high, detector)
 
-    def cut(self, start: float, stop: float) -> Cut:
-        """The samples from `start` up to `stop` seconds, which must lie within `rewind`."""
-        return self._session.archive.cut(start, stop)
+    def cut(
+        self, start: float, stop: float, low: float | None = None, high: float | None = None, *, input: int = 0
+    ) -> Cut:
+        """The samples from `start` up to `stop` seconds, within `rewind`. Those from `low` to `high` Hz, if given."""
+        return self._input(input).archive.cut(start, stop, low, high)
 
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""
         self._session.apply(Reset())
+
+    def _input(self, number: int) -> Session:
+        sessions = self._session.inputs
+        require(is_number(number) and number in range(len(sessions)), "input", f"from 0 to {len(sessions) - 1}", number)
+        return sessions[int(number)]
 
 
 def _add_setter(keyword: str) -> None:

@@ -1,22 +1,35 @@
 """The analysis of one stream: its clock, its changes of settings, its stages and the pipeline that does the sums."""
 
+import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .. import opencl
-from ..core.batcher import Batcher, Grid
+from ..core.batcher import BandBatcher, Batcher, Grid
 from ..core.commands import Request
+from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
-from ..core.settings import FLOOR, nominal_hop, restarts, spectra_per_row
+from ..core.settings import (
+    FLOOR,
+    band_of,
+    band_problem,
+    bins_of,
+    conversion_of,
+    decimation,
+    nominal_hop,
+    restarts,
+    spectra_per_row,
+    window_samples,
+)
+from ..core.stage import Stages
 from ..core.update import Density, Parts, Traces, Update
 from ..core.waterfall import Rows, Waterfall, new_epoch
 from ..core.windows import noise_bins
 from ..history.rows import Band, Block
-from .stages import Stages
 
 if TYPE_CHECKING:
     from ..opencl.ring import HistoryRows
@@ -38,9 +51,15 @@ def _read_only(array: np.ndarray) -> np.ndarray:
     return array
 
 
+class _Past(NamedTuple):
+    length: int
+    pieces: Iterator[np.ndarray]
+
+
 class Engine:
     """For one thread at a time. In `real_time` it measures the device, and fits automatic overlap to it."""
 
+    _batcher: Batcher | BandBatcher
     _waterfall: Waterfall
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
@@ -55,6 +74,13 @@ class Engine:
         self._float_limits: FloatLimits | None = None
         self._batcher, self._unanalysed = Batcher(1, 1, pipeline.analyse), 0
         self._begin_at(0)
+        for stage in stages.values():
+            stage.apply(request)
+
+    def join(self, time: float, position: int) -> None:
+        """Takes up a stream that has come this far, with as much of its past as a stage has kept."""
+        self._is_empty, self._received = False, position
+        self._restart(time, position, self._kept_samples(position))
 
     def process(self, block: SampleBlock) -> None:
         """Is done with the array on return. The block's rate and centre have become a request by now."""
@@ -112,12 +138,13 @@ class Engine:
         self.read_rows()
         before, old, new = self._request, self.settings, request.settings
         if not pipeline and request.target != (old.device, old.fft_size):
-            new = replace(new, device=old.device, fft_size=old.fft_size)
+            new = replace(new, device=old.device, fft_size=old.fft_size, resolution_bandwidth=None)
         time, position = self._time, self._position
         self._request, self.settings, self.pipeline = request, new, pipeline or self.pipeline
         self._waterfall = self._waterfall.trimmed(new.waterfall_span)
         if pipeline or request.restarts != before.restarts or restarts(old, new):
-            self._restart(time, position)
+            is_zoom = (band_of(old) or band_of(new)) and request.resets == before.resets
+            self._restart(time, position, self._kept_samples(position) if is_zoom else None)
         else:
             self._configure(replace(self._grid, settings=new), restarted=False)
             if (new.waterfall_span, new.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
@@ -126,6 +153,8 @@ class Engine:
             self._begin_at(0)
         elif request.clears != before.clears:
             self._clear()
+        for stage in self._stages.values():
+            stage.apply(request)
 
     def recover(self, pipeline: "opencl.Pipeline") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
@@ -148,7 +177,7 @@ class Engine:
 
     @property
     def _position(self) -> int:
-        return self._grid.sample + self._batcher.samples
+        return self._origin + self._batcher.samples
 
     @property
     def _time(self) -> float:
@@ -165,7 +194,7 @@ class Engine:
         try:
             for stage in self._stages.values():
                 stage.before_block(block)
-            self._batcher.feed(samples)
+            self._batcher.feed(samples) if self._holds_band else self._batcher.skip(len(samples))
         finally:
             for stage in self._stages.values():
                 stage.after_block()
@@ -189,14 +218,37 @@ class Engine:
         self._restart(time, position)
         self._unanalysed = 0
 
-    def _restart(self, time: float, position: int) -> None:
-        """Lays a new grid of spectra, from this sample on."""
-        hop = self._sustainable_hop() if self._real_time else nominal_hop(self.settings)
-        self._unanalysed -= self._batcher.analysed_samples
-        self._batcher, self._contiguous_from = Batcher(self.settings.fft_size, hop, self.pipeline.analyse), position
-        self._configure(Grid(position, time, hop, self.settings), restarted=True)
+    def _kept_samples(self, position: int) -> "_Past | None":
+        """Those that lead up to now in the present tuning, as far as the waterfall can show them."""
+        settings = self.settings
+        kept = next(filter(None, (stage.kept() for stage in self._stages.values())), None)
+        if not (kept and kept.extents) or band_problem(settings):
+            return None
+        run = unbroken(kept.extents)[-1]
+        tunings = {(each.center_frequency, each.sample_rate) for each in (settings, run.grid.settings)}
+        needed = round(settings.waterfall_span * settings.sample_rate) + 2 * window_samples(settings)
+        start = max(run.start, position - needed)
+        return (
+            _Past(position - start, kept.read(start, position)) if run.end == position and len(tunings) == 1 else None
+        )
+
+    def _restart(self, time: float, position: int, past: "_Past | None" = None) -> None:
+        """Lays a new grid of spectra, from this sample on. With a `past` it begins there instead."""
+        settings, self._restarted_at = self.settings, time if past else -math.inf
+        hop = self._sustainable_hop() if self._real_time else nominal_hop(settings)
+        self._origin = self._contiguous_from = position - (past.length if past else 0)
+        self._unanalysed += position - self._origin - self._batcher.analysed_samples
+        self._batcher, self._holds_band = self.pipeline.batcher(settings, hop, self._origin), not band_problem(settings)
+        first = self._origin + conversion_of(settings).delay
+        self._configure(Grid(first, time + (first - position) / settings.sample_rate, hop, settings), restarted=True)
         self._start_rows(0)
         self._clear()
+        if past:
+            self._waterfall = self._waterfall.before(self._grid.time)
+            for stage in self._stages.values():
+                stage.settle_until(time)  # they have had that time already
+            for samples in past.pieces:
+                self._batcher.feed(samples)
 
     def _configure(self, grid: Grid, restarted: bool) -> None:
         self._grid = grid
@@ -210,13 +262,17 @@ class Engine:
 
     def _sustainable_hop(self) -> int:
         """Widens an automatic hop as far as needed. It also sets `samples_per_second`, the device's speed."""
-        settings, hop = self.settings, nominal_hop(self.settings)
+        settings, hop, factor = self.settings, nominal_hop(self.settings), decimation(self.settings)
+        size, window = settings.fft_size, window_samples(settings)
+        # Converting costs less than the whole band does without overlap.
+        ceiling = self.pipeline.spectra_per_second(size) * size if factor > 1 else math.inf
         while True:
-            self.samples_per_second = self.pipeline.spectra_per_second(hop) * hop
-            keeps_up = settings.sample_rate <= _AUTO_LOAD * self.samples_per_second
-            if keeps_up or settings.overlap != "auto" or hop == settings.fft_size:
+            speed = self.pipeline.spectra_per_second(hop // factor) * hop
+            self.samples_per_second = min(speed, ceiling)
+            keeps_up = settings.inputs * settings.sample_rate <= _AUTO_LOAD * speed
+            if keeps_up or settings.overlap != "auto" or hop == window:
                 return hop
-            hop = min(2 * hop, settings.fft_size)
+            hop = min(2 * hop, window)
 
     def _read_traces(self) -> Traces:
         power, valid, invalid = self.pipeline.read_traces()
@@ -250,7 +306,7 @@ class Engine:
         grid, settings, times = self._grid, self.settings, _read_only(self._row_starts(first, len(power)))
         duration = spectra_per_row(settings, grid.hop) * grid.hop / settings.sample_rate
         end = grid.time_of(grid.sample_of(self._batcher.next_spectrum))
-        band = settings.center_frequency, settings.sample_rate, settings.fft_size
+        band = *bins_of(settings), settings.fft_size
         rows = Rows(_read_only(_to_dbfs(power)), times, duration, end, *band, noise_bins(settings.window, band[2]))
         self._waterfall = self._waterfall.extended(rows, settings.waterfall_span)
 
@@ -259,6 +315,6 @@ class Engine:
         edges[0], edges[-1] = (grid.time_of(grid.sample_of(spectrum)) for spectrum in (rows.first_analysed, rows.end))
         weights = np.multiply(rows.spectra, grid.hop / self.settings.sample_rate, dtype=float)
         block = Block(Band.of(self.settings, grid.hop), edges[:-1], edges[1:], weights, *rows.codes.swapaxes(0, 1))
-        if (is_valid := (weights > 0) & (block.stops > block.starts)).any():
+        if (is_valid := (weights > 0) & (block.stops > block.starts) & (block.starts >= self._restarted_at)).any():
             for stage in self._stages.values():
                 stage.add_rows(block if is_valid.all() else block.part(is_valid))

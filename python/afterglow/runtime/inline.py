@@ -7,9 +7,9 @@ from typing import TypeVar
 from .. import opencl
 from ..core.commands import Command, Request, Reset
 from ..core.samples import SampleBlock
+from ..core.stage import Stages
 from ..core.update import Parts, Update
 from .engine import Engine
-from .stages import Stages
 
 T = TypeVar("T")
 

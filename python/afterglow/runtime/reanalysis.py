@@ -10,7 +10,7 @@ from .. import opencl
 from ..core.commands import Request
 from ..core.sample_ring import Extent, KeptSamples, SampleRing, unbroken
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, nominal_hop, plain, span_for_rows
+from ..core.settings import Settings, band_problem, conversion_of, nominal_hop, plain, span_for_rows
 from ..core.update import Parts, Update
 from ..history.rows import Block
 from ..history.stage import HistoryStage
@@ -35,11 +35,16 @@ def extents_for(kept: KeptSamples, start: float, stop: float, settings: Settings
     """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
     found = []
     for run in unbroken(kept.extents):
-        if run.times[0] < stop and run.times[1] > start:
-            hop, origin = nominal_hop(tuned(settings, run)), run.grid.sample
-            first = max(-((origin - run.start) // hop), (run.position_at(start) - origin) // hop) * hop + origin
-            end = min(run.end, run.position_at(stop) + settings.fft_size - 1)
-            found += [run._replace(start=first, end=end)] * (end - first >= settings.fft_size)
+        if run.times[0] < stop and run.times[1] > start and not band_problem(wanted := tuned(settings, run)):
+            hop, conversion = nominal_hop(wanted), conversion_of(wanted)
+            origin, needed = (
+                run.grid.sample - conversion_of(run.grid.settings).delay,
+                conversion.inputs_for(wanted.fft_size),
+            )
+            earliest, latest = (run.position_at(time) - conversion.delay for time in (start, stop))
+            first = max(-((origin - run.start) // hop), (earliest - origin) // hop) * hop + origin
+            end = min(run.end, latest + needed - 1)
+            found += [run._replace(start=first, end=end)] * (end - first >= needed)
     return found
 
 
@@ -51,12 +56,13 @@ def reanalyse(
     is_cancelled: Callable[[], bool] = lambda: False,
 ) -> Reanalysis:
     """With nothing fading, in rows of at most `row_seconds` or of one spectrum. May raise Cancelled or SamplesGone."""
-    pipeline, blocks = opencl.open_pipeline(settings.device, settings.fft_size), []
+    blocks = []
     settings = plain(settings, persistence=math.inf, average_time=math.inf)
     for rate, group in itertools.groupby(extents, lambda extent: extent.grid.settings.sample_rate):
         runs, stage = list(group), HistoryStage(SampleRing(), recent_rows=math.inf)
         settings = replace(settings, waterfall_span=span_for_rows(tuned(settings, runs[0]), row_seconds))
-        engine, position = Engine(Request(tuned(settings, runs[0])), pipeline, {"history_file": stage}), runs[0].start
+        request, position = Request(tuned(settings, runs[0])), runs[0].start
+        engine = Engine(request, opencl.open_pipeline(*request.target), {"history_file": stage})
         engine.process(SampleBlock(position=position))
         for run in runs:
             engine.process(SampleBlock(gap=run.start - position, discontinuous=True))

@@ -6,13 +6,19 @@ from typing import Any
 from .. import opencl
 from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
-from ..core.settings import Settings
+from ..core.settings import Settings, band_problem
 from ..core.update import Parts, Subscriber, Update
 from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
 from .stages import SessionSettings, new_stages
 from .worker import Subscribers, Subscription, Worker
+
+
+def _check_band(settings: Settings) -> None:
+    """Only as it is set. A retune may leave it outside for a while, and tags may be about to bring it in."""
+    if (problem := band_problem(settings)) and not settings.follow_tags:
+        raise ValueError(f"{problem}; its frequencies are absolute")
 
 
 class Session:
@@ -25,6 +31,7 @@ class Session:
 
     def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
         """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
+        _check_band(settings)
         self._subscribers: Subscribers = {}
         stages, history = new_stages(collected)
         self._stages = stages
@@ -37,6 +44,11 @@ class Session:
     def settings(self) -> Settings:
         """After the last command. The analysis may not have got there yet."""
         return self._runner.request.settings
+
+    @property
+    def inputs(self) -> list["Session"]:
+        """One for each input, with itself first."""
+        return [self]
 
     def open(self, pipeline: "opencl.Pipeline | None" = None) -> "Session":
         """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
@@ -63,15 +75,19 @@ class Session:
 
     def apply(self, command: Command) -> None:
         """It holds from the next sample on. A bad setting raises ValueError and changes nothing."""
+        if isinstance(command, Configure) and command.changes.get("inputs", inputs := self.settings.inputs) != inputs:
+            raise ValueError(f"inputs must stay {inputs}: a block's ports are fixed once it is made")
+        if isinstance(command, Configure) and "band" in command.changes:
+            _check_band(self._runner.request.after(command).settings)
         if isinstance(command, Configure) and "device" in command.changes:
             device = self._runner.request.after(command).settings.device
             if device != self.settings.device:
                 opencl.candidates(device)  # refuses one that is not there
         if isinstance(command, Configure) and command.changes.keys() & self._stages.keys():
             old, new = self.settings, self._runner.request.after(command).settings
-            for keyword, stage in self._stages.items():
+            for keyword in command.changes.keys() & self._stages.keys():
                 if getattr(old, keyword) != getattr(new, keyword):
-                    stage.open(new)
+                    self._stages[keyword].open(new)
         self._runner.apply(command)
 
     def feed(self, block: SampleBlock) -> int:

@@ -1,30 +1,34 @@
 """The list of stages."""
 
+import os
 from dataclasses import dataclass
 
 from ..core.sample_ring import SampleRing
-from ..core.stage import Stage
+from ..core.stage import Stages
 from ..emissions.settings import DetectorSettings
 from ..emissions.stage import EmissionStage
+from ..formats.mask_csv import load_mask
 from ..history.settings import HistorySettings
 from ..history.stage import HistoryStage
 from ..triggers.settings import TriggerSettings
 from ..triggers.stage import TriggerStage
-
-Stages = dict[str, Stage]  # by the keyword that switches each on
+from .zoom import ZoomStage
 
 
 @dataclass(frozen=True, kw_only=True)
 class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings):
     """Every keyword: those of the analysis, and each stage's by inheritance."""
 
+    def __post_init__(self) -> None:
+        path: object = self.correction
+        if isinstance(path, str | os.PathLike):
+            object.__setattr__(self, "correction", load_mask(path, "correction") if path else None)
+        super().__post_init__()
+
 
 def new_stages(collected: bool) -> tuple[Stages, HistoryStage]:
     """All in the order of their turns, and the history among them. Unless events are `collected`, none are kept."""
     history = HistoryStage(SampleRing())
     trigger = TriggerStage(collected, history.ring, history.add_events)
-    return {
-        "trigger": trigger,
-        "detector": EmissionStage(collected, history.add_emissions),
-        "history_file": history,
-    }, history
+    detector = EmissionStage(collected, history.add_emissions)
+    return {"trigger": trigger, "detector": detector, "zoom": ZoomStage(history), "history_file": history}, history

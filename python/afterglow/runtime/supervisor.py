@@ -9,10 +9,10 @@ from dataclasses import replace
 
 from .. import opencl
 from ..core.commands import Request, Target
+from ..core.stage import Stages
 from ..core.update import Parts, Update
 from .build import Build, exiting
 from .engine import Engine
-from .stages import Stages
 
 # A second failure within this time shows that recovery does not help.
 _RETRY_SECONDS = 60.0

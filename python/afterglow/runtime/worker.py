@@ -15,12 +15,11 @@ from .. import opencl
 from ..core.commands import Command, Request
 from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
-from ..core.stage import Stage
+from ..core.stage import Stage, Stages
 from ..core.update import Parts, Subscriber, Update
 from . import build
 from .engine import Engine
 from .frame_clock import FrameClock
-from .stages import Stages
 from .supervisor import Supervisor
 
 T = TypeVar("T")
@@ -167,7 +166,7 @@ class Worker:
         return self._published != self._version and (self._until_update <= 0 or not (self._streaming or self._backlog))
 
     def _stages_on(self, request: Request) -> list[Stage]:
-        return [stage for keyword, stage in self._stages.items() if getattr(request.settings, keyword)]
+        return [stage for keyword, stage in self._stages.items() if getattr(request.settings, keyword, None)]
 
     def _queue_or_skip(self, samples: np.ndarray, per_job: int) -> None:
         for start in range(0, len(samples), per_job):

@@ -44,7 +44,7 @@ class _Reader(TagReader):
     def clock_rate(self) -> float:
         return self._tagged_rate or super().clock_rate
 
-    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int) -> int:
+    def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
         if not (self.samples or tags):
             _log.warning("GNU Radio tells of a radio's overflows only from 3.10.5 on, so they are not counted")
         with self.lock:

@@ -14,7 +14,7 @@ import numpy as np
 from ..core.batcher import Grid
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, nominal_hop, plain, span_for_rows
+from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain, span_for_rows
 from ..core.update import Annotation, Update
 from ..emissions.emission import EmissionReport
 from ..emissions.settings import detector_of
@@ -64,7 +64,7 @@ class RecordingArchive(Archive):
         self._extent = first, last
         self._settings = _unfading(settings)
         span = span_for_rows(settings, (last - first) / _OVERVIEW_ROWS)
-        found: dict[str, Any] = {"waterfall_span": span, "center_frequency": recording.tuning_of(start).center or 0.0}
+        found: dict[str, Any] = {"waterfall_span": span, "center_frequency": settings.center_frequency}
         self._session = Session(SessionSettings(**vars(self._settings) | found))
         self._update: Update | None = None  # of the overview so far, if it lies in one tuning
         self._is_done, self._closed = False, threading.Event()
@@ -87,10 +87,12 @@ class RecordingArchive(Archive):
         """It begins again if a setting that matters has changed."""
         if settings is not self._surveyed and (detector := detector_of(settings)):
             self._surveyed, (start, stop) = settings, self._bounds
-            names = ("sample_rate", "fft_size", "overlap", "window", "level_offset", "device")
-            keywords = {name: getattr(settings, name) for name in names}
+            names = ("sample_rate", "fft_size", "overlap", "window", "level_offset", "device", "correction")
+            keywords: dict[str, Any] = {name: getattr(settings, name) for name in names}
+            keywords |= {"band": band_of(settings)}
             center = self._recording.tuning_of(start).center or 0.0
-            wanted = SessionSettings(**keywords, center_frequency=center, detector=detector, waterfall_span=1e9)
+            keywords |= {"center_frequency": center, "waterfall_span": 1e9, "follow_tags": True}  # so any band will do
+            wanted = SessionSettings(**keywords, detector=detector)
             if not self._survey or self._survey.settings != wanted:
                 if self._survey:
                     self._survey.close()
@@ -128,6 +130,7 @@ class RecordingArchive(Archive):
     ) -> Stretch:
         overview = self._update if (start, stop) == self._extent else None
         is_alike = overview and overview.settings.level_offset == settings.level_offset
+        is_alike = is_alike and overview and bins_of(overview.settings) == bins_of(settings)
         return super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
 
     def _analyse(self) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.checks import is_number, refuse, require
 from ..core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
-from ..core.settings import Settings, nominal_hop
+from ..core.settings import Settings, decimation, nominal_hop, window_samples
 from ..formats.mask_csv import load_mask
 
 MAX_SECONDS = 600.0  # of `pre`, and of `post`
@@ -96,6 +96,11 @@ class TriggerSettings(Settings):
                     f"a trigger's pre and post must together be from 1 to {MAX_CAPTURE_SAMPLES:,} samples, which is "
                     f"{MAX_CAPTURE_SAMPLES / rate:.4g} s at a sample_rate of {rate:g}, not {samples:,}"
                 )
+            if sum(capture_samples(trigger, self)) > MAX_CAPTURE_SAMPLES:
+                raise ValueError(
+                    f"a capture holds a spectrum's {window_samples(self):,} samples besides pre and post, which is "
+                    f"more than {MAX_CAPTURE_SAMPLES:,}; widen the band, lower fft_size or keep no captures"
+                )
         spectra = counted_spectra(trigger, rate, hop) if isinstance(trigger, DensityTrigger) else 0
         if spectra > MAX_COUNTED_SPECTRA:
             raise ValueError(
@@ -106,6 +111,12 @@ class TriggerSettings(Settings):
 
 def trigger_of(settings: Settings) -> MaskTrigger | DensityTrigger | None:
     return settings.trigger if isinstance(settings, TriggerSettings) else None
+
+
+def capture_samples(trigger: Trigger, settings: Settings) -> tuple[int, int]:
+    """Before and after an event's sample. A band's spectrum is long, and what fired may lie anywhere in it."""
+    pre, post = (round(seconds * settings.sample_rate) for seconds in (trigger.pre, trigger.post))
+    return pre, post + window_samples(settings) * (decimation(settings) > 1)
 
 
 def counted_spectra(trigger: DensityTrigger, sample_rate: float, hop: int) -> int:

@@ -11,12 +11,12 @@ from ..core.limits import INVALID, LimitResults
 from ..core.quantities import hertz_text
 from ..core.sample_ring import Extent, SampleRing
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, bin_width, level_unit
+from ..core.settings import Settings, bin_width, level_unit, spectrum_samples, window_samples
 from ..core.stage import Stage
 from ..formats.capture import Capture, CaptureDirectory, Segment
 from .event import Event, TriggerReport
 from .event_writer import EventWriter
-from .settings import MaskTrigger, trigger_of
+from .settings import MaskTrigger, capture_samples, trigger_of
 from .violations import ViolationFinder
 
 _RECENT_EVENTS = 1000  # for the display
@@ -136,11 +136,12 @@ class TriggerStage(Stage):
         trigger, rate, spec = trigger_of(settings), settings.sample_rate, _CaptureSpec()
         if trigger and trigger.directory:
             folder = self.output.folder(trigger.directory, trigger.max_captures, trigger.max_bytes)
-            spec = _CaptureSpec(round(trigger.pre * rate), round(trigger.post * rate), rate, folder)
+            spec = _CaptureSpec(*capture_samples(trigger, settings), rate, folder)
         if spec != self._spec:
             self._release(everything=True)
             self._spec = spec
-            self._ring.reserve(capture=spec.pre + spec.post)
+        lag = spectrum_samples(settings) - settings.fft_size  # what a band holds back
+        self._ring.reserve(capture=spec.pre + spec.post + lag if spec.folder else 0)
 
     def _add(self, events: list[Event]) -> None:
         if events:
@@ -164,7 +165,7 @@ class TriggerStage(Stage):
             kind = "mask" if isinstance(trigger_of(settings), MaskTrigger) else "density"
             comment = f"{event.level:.2f} {level_unit(settings.level_offset)} at {event.frequency:.12g} Hz"
             band = event.frequency - bin_width(settings) / 2, event.frequency + bin_width(settings) / 2
-            marked = event.sample, event.sample + settings.fft_size
+            marked = event.sample, event.sample + window_samples(settings)
             capture = Capture(folder, segments, rate, marked, band, f"{kind} trigger", comment)
         self.output.put(event, capture, wait)
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..core.commands import Configure, Control
+from ..core.settings import window_samples
 from ..emissions.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
 from ..emissions.settings import EmissionDetector, detector_of
 from .lookback import Box, LookBack
@@ -67,7 +68,7 @@ class EmissionState(QObject):
         lookback, settings = self._lookback, self._control.settings
         if not lookback.past:
             return
-        start = max(emission.start - settings.fft_size / settings.sample_rate, lookback.past.extent()[0])
+        start = max(emission.start - window_samples(settings) / settings.sample_rate, lookback.past.extent()[0])
         span = min(_LENGTHS_IN_VIEW * (emission.stop - start), settings.waterfall_span)
         middle = max((start + emission.stop) / 2, emission.stop - 0.4 * span)
         lookback.show(middle - span / 2, middle + span / 2)

@@ -1,11 +1,20 @@
 """All that joins a display to an analysis. It needs no Qt, so it can collect updates before there is a widget."""
 
 import queue
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from ..core.commands import Control
 from ..history.stretch import Past
 from .config import DisplayConfig
 from .frame_queue import FrameQueue
+
+
+class Input(NamedTuple):
+    label: str
+    control: Control
+    past: Past | None
+    frames: FrameQueue
 
 
 class DisplayLink:
@@ -18,15 +27,19 @@ class DisplayLink:
         title: str = "",
         single_shot: bool = False,
         past: Past | None = None,
+        inputs: Sequence[Input] = (),
     ) -> None:
+        """`inputs` are all of them, if there are several. `control` then passes commands on to each."""
         self.past = past
         self.control, self.config, self.title, self.single_shot = control, config, title, single_shot
-        self.frames = FrameQueue()
+        self.inputs = list(inputs) or [Input("", control, past, FrameQueue())]
+        self.frames = self.inputs[0].frames
         self.watch(is_shown=False, single_shot=single_shot)
         # From any thread: an action's name, or a point of the widget whose frequency is to be picked.
         self.actions: queue.SimpleQueue[str | tuple[int, int]] = queue.SimpleQueue()
 
     def watch(self, is_shown: bool, single_shot: bool) -> None:
         """No frames are made for a display that nobody sees, unless it is to stop at the next event."""
-        self.frames.hold_next_event(single_shot)
-        self.control.subscribe(self.frames.put, paused=not (is_shown or single_shot))
+        for each in self.inputs:
+            each.frames.hold_next_event(single_shot)
+            each.control.subscribe(each.frames.put, paused=not (is_shown or single_shot))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.commands import Control
-from ..core.settings import Settings, nominal_hop, plain
+from ..core.settings import Settings, nominal_hop, plain, window_samples
 from ..core.update import Update
 from ..history.spectrogram import Spectrogram
 from ..history.stretch import Past, Stretch
@@ -40,7 +40,10 @@ class LookBack(QObject):
         self.overview: Spectrogram | None = None  # of the whole run
         self.box: Box | None = None
         self.box_stretch: Stretch | None = None
+        self.zoom_stretch: Stretch | None = None  # the same time at the zoom pane's own resolution
+        self._zoom_band: tuple[float, float] | None = None
         self.marking_box = self.shows_clock = False
+        self._zooms: Background[Stretch] = Background()
         self._stretches: Background[Stretch] = Background()
         self._boxes: Background[Stretch] = Background()
         self._overviews: Background[Spectrogram] = Background()
@@ -54,9 +57,23 @@ class LookBack(QObject):
     def open_file(self, past: Past) -> None:
         self.past, self.has_now = past, False
 
+    def change_past(self, past: Past | None, live: Update) -> None:
+        """To another input's, at the same time."""
+        if (before := self.past) and before is not past:
+            self._holds.submit(lambda _: map(before.hold_samples, [False]))
+        self.past, self.live, self._held_at, self._overview_to = past, live, None, -math.inf
+        if self.view:
+            self._ask()
+        self.mark_box(None)
+
+    def set_zoom_band(self, band: tuple[float, float] | None) -> None:
+        self._zoom_band = band
+        self._ask_for_zoom()
+
     @property
     def is_busy(self) -> bool:
-        return any(each.is_busy for each in (self._stretches, self._boxes, self._overviews, self._holds, self._saves))
+        jobs = self._stretches, self._zooms, self._boxes, self._overviews, self._holds, self._saves
+        return any(each.is_busy for each in jobs)
 
     @property
     def times(self) -> tuple[float, float]:
@@ -113,7 +130,8 @@ class LookBack(QObject):
     def follow(self) -> None:
         """Back to the stream."""
         self._stretches.cancel()
-        self.view = self.stretch = self._asked = None
+        self._zooms.cancel()
+        self.view = self.stretch = self.zoom_stretch = self._asked = None
         self._refreshed_at = -math.inf
         self.mark_box(None)
 
@@ -144,19 +162,19 @@ class LookBack(QObject):
             self.hold_samples(box.start)
             self._boxes.submit(self._question(box.start, box.stop))
 
-    def box_saver(self) -> Callable[[Path], Path]:
+    def box_saver(self, whole_band: bool = False) -> Callable[[Path], Path]:
         """The box's samples reach to the end of its last spectrum. Raises ValueError, with advice."""
         if not ((box := self.box) and self.past):
             raise ValueError("Drag a box on the waterfall first, with the right mouse button")
         settings = (self.box_stretch.update if self.box_stretch else self.live).settings
-        stop = box.stop + settings.fft_size / settings.sample_rate
+        stop, band = box.stop + window_samples(settings) / settings.sample_rate, None if whole_band else box[2:]
         try:
-            return self.past.saver(box.start, stop)
+            return self.past.saver(box.start, stop, band)
         except ValueError:  # the last spectrum may be the last before a gap
-            return self.past.saver(box.start, box.stop)
+            return self.past.saver(box.start, box.stop, band)
 
-    def save_box(self, path: Path) -> None:
-        save = self.box_saver()
+    def save_box(self, path: Path, whole_band: bool = False) -> None:
+        save = self.box_saver(whole_band)
         self._saves.submit(lambda _: [f"Saved {save(path).name}"])
 
     # Answers.
@@ -192,14 +210,20 @@ class LookBack(QObject):
         assert self.past and self.view
         self._asked, self._asked_at = plain(self._control.settings), self.past.analysed_to()
         self._stretches.submit(self._question(*self.view))
+        self._ask_for_zoom()
 
-    def _question(self, start: float, stop: float) -> Callable[[Callable[[], bool]], Any]:
-        past, settings = self.past, plain(self._control.settings)
+    def _ask_for_zoom(self) -> None:
+        if self.view and self._zoom_band:
+            self._zooms.submit(self._question(*self.view, band=self._zoom_band, resolution_bandwidth=None))
+
+    def _question(self, start: float, stop: float, **changes: Any) -> Callable[[Callable[[], bool]], Any]:
+        past, settings = self.past, plain(self._control.settings, **changes)
         assert past
         return lambda is_cancelled: past.stretches(start, stop, settings, is_cancelled)
 
     def _collect(self) -> None:
         answers = {"stretch": self._stretches, "box_stretch": self._boxes, "overview": self._overviews}
+        answers["zoom_stretch"] = self._zooms
         try:
             for name, background in answers.items():
                 if (answer := background.collect()) is not None:  # type: ignore[attr-defined]

@@ -1,23 +1,30 @@
 """The state behind the display, and everything that a user can do to it."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from .. import measure
-from ..core.commands import Clear, Configure
-from ..core.settings import LIMITS, Settings, bin_width
+from ..core.commands import Clear, Configure, ZoomBand
+from ..core.settings import DIVISIONS, LIMITS, Settings, band_of, bin_width, bins_of
 from ..core.update import Density, Update
-from ..frame import Frame, frame_of
+from ..frame import Frame
+from .autoscale import automatic_contrast, automatic_scale, difference_scale
 from .bursts import band_series
 from .config import MAX_MARKERS, Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
 from .qt import QObject, Signal
+from .reference import Reference
+from .results import Results
+from .theme import DARK, TRACE_NAMES
 from .ticks import Tick, age_ticks, time_ticks, utc_ticks
 from .trigger_state import TriggerState
-from .viewport import Viewport, automatic_contrast, automatic_scale
+from .viewport import Viewport
 
 _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 _MIN_CONTRAST = 0.1  # of the scale
@@ -31,9 +38,12 @@ class DisplayState(QObject):
     def __init__(self, link: DisplayLink) -> None:
         super().__init__()
         self._control, self.config, self.title = link.control, link.config, link.title
-        self.update = Update(self.settings)
-        self.frame: Frame | None = None  # of that update
-        self.density: Density | None = None  # the one on show
+        self.inputs, self.theme = link.inputs, DARK
+        self._live = [Results(Update(self.settings)) for _ in link.inputs]
+        self._past, self._zoomed = Results(Update(self.settings)), Results(Update(self.settings))
+        self._zoom_band = ZoomBand(None)
+        self.has_samples = True  # a history file has none
+        self.steps: list[tuple[tuple[float, float] | None, int, Zoom]] = []  # band, size and zoom to go back to
         self.frozen = False
         self.counts_from_start = False  # whether time axes show a recording's own time, and not age
         self.marking_band = False  # whether the next drag does
@@ -42,7 +52,7 @@ class DisplayState(QObject):
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
-        self.lookback = LookBack(link.control, link.past)
+        self.lookback = LookBack(link.control, link.inputs[self.input].past)
         self.lookback.changed.connect(self._on_lookback)
         self.lookback.notified.connect(self.notified)
         self.emissions = EmissionState(link.control, self.lookback)
@@ -55,33 +65,91 @@ class DisplayState(QObject):
         return self._control.settings
 
     @property
-    def _shown_settings(self) -> Settings:
+    def shown_settings(self) -> Settings:
         return self.update.settings if self.frame else self.settings
 
-    def set_update(self, update: Update) -> None:
+    @property
+    def input(self) -> int:
+        """The one whose density and waterfall show."""
+        return self.config.input if self.config.input < len(self.inputs) else 0
+
+    def results(self, zoom_field: str = "zoom") -> Results:
+        """What that pane shows."""
+        if (
+            zoom_field != "zoom"
+            and self._zoomed.frame
+            and band_of(self._zoomed.update.settings) == self._zoom_band.band
+        ):
+            return self._zoomed
+        return self._past if self.lookback.stretch else self._live[self.input]
+
+    @property
+    def update(self) -> Update:
+        return self.results().update
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.results().frame
+
+    @property
+    def density(self) -> Density | None:
+        return self.results().density
+
+    def other_inputs(self) -> dict[int, Frame]:
+        """The frames of those that are drawn beside the chosen one, which is not while looking back."""
+        frames = {n: each.frame for n, each in enumerate(self._live) if n != self.input and not self.lookback.stretch}
+        return {n: self.as_measured(frame) for n, frame in frames.items() if frame and frame.spectra}
+
+    def set_update(self, update: Update, input: int = 0) -> None:
         """The stream's newest. It shows unless the display is looking back."""
-        self.lookback.live = update
-        if not self.lookback.stretch:
-            self._show(update)
+        self._live[input].show(update)
+        if input == self.input:
+            self.lookback.live = update
+            self._show_zoomed()
+
+    def choose_input(self, number: int) -> None:
+        self.config = replace(self.config, input=number % len(self.inputs))
+        self.lookback.change_past(self.inputs[self.input].past, self._live[self.input].update)
+
+    def follow_zoom_pane(self) -> None:
+        """Asks for the analysis of its band, if it has its own resolution."""
+        band, settings = None, self.shown_settings
+        if self.config.pane_shown and self.config.pane_resolved:
+            pane, center, reach = (
+                self.viewport(self.config.pane_zoom),
+                settings.center_frequency,
+                settings.sample_rate / 2,
+            )
+            band = max(pane.low, center - reach), min(pane.high, center + reach)
+        if (command := ZoomBand(band, self.input)) != self._zoom_band:
+            self._zoom_band = command
+            with suppress(ValueError):  # too narrow, so the pane magnifies
+                self._control.apply(command)
+                self.lookback.set_zoom_band(band)
+
+    def _show_zoomed(self) -> None:
+        lookback = self.lookback
+        past = lookback.zoom_stretch.update if lookback.zoom_stretch else None
+        update = (past if lookback.stretch else lookback.live.reports.get("zoom")) or Update(self.settings)
+        if update is not self._zoomed.update:
+            self._zoomed.show(update)
 
     def _on_lookback(self) -> None:
         lookback = self.lookback
-        if (update := lookback.stretch.update if lookback.stretch else lookback.live) is not self.update:
-            self._show(update)
+        if lookback.stretch and lookback.stretch.update is not self._past.update:
+            self._past.show(lookback.stretch.update)
             self._keep_fitted()
+        self._show_zoomed()
         if not (lookback.view or self.frozen):
             lookback.hold_samples(None)
         self.changed.emit()
 
-    def _show(self, update: Update) -> None:
-        """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
-        if not _same_spectra(self.update, update):
-            self.density = update.density
-        self.update, self.frame = update, frame_of(update) if update.traces else None
+    def complain(self, error: Exception) -> None:
+        self.notified.emit(str(error)[:1].upper() + str(error)[1:])
 
-    def time_ticks(self, span: float, count: int) -> list[Tick]:
+    def time_ticks(self, span: float, count: int, zoom_field: str = "zoom") -> list[Tick]:
         """At most `count`. Their values are ages."""
-        end = self.update.waterfall.end
+        end = self.results(zoom_field).update.waterfall.end
         if self.lookback.shows_clock and (origin := self.utc_origin) is not None:
             return utc_ticks(origin, end, span, count)
         return time_ticks(end, span, count) if self.shows_times else age_ticks(span, count)
@@ -100,13 +168,21 @@ class DisplayState(QObject):
     @property
     def traces(self) -> tuple[str, ...]:
         """Those to draw. Nothing fades in a stretch of the past, and its rows give no min hold."""
+        if self.shows_difference:
+            return (self.config.measured,)
         if not (stretch := self.lookback.stretch):
             return self.config.traces
         names = ({"live": "average", "peak": "max_hold"}.get(name, name) for name in self.config.traces)
         return tuple(name for name in names if stretch.is_exact or name != "min_hold")
 
     def viewport(self, zoom: Zoom | None = None) -> Viewport:
-        return Viewport.of(self._shown_settings, self.settings, self.config, zoom or self.config.zoom)
+        return Viewport.of(self.shown_settings, self.settings, self.config, zoom or self.config.zoom, self.theme)
+
+    def spectrum_viewport(self, zoom: Zoom | None = None) -> Viewport:
+        if not self.shows_difference:
+            return self.viewport(zoom)
+        top, step = self.config.difference_scale
+        return replace(self.viewport(zoom), top=top, bottom=top - DIVISIONS * step, is_difference=True)
 
     def set_config(self, **changes: Any) -> None:
         self.config = replace(self.config, **changes)
@@ -149,27 +225,82 @@ class DisplayState(QObject):
     def toggle_trace(self, name: str) -> None:
         self.set_config(traces=tuple(sorted(set(self.config.traces) ^ {name})))
 
+    # The reference.
+
+    @property
+    def shows_difference(self) -> bool:
+        return bool(self.config.reference) and self.config.reference_mode == "difference"
+
+    def as_measured(self, frame: Frame) -> Frame:
+        """While the difference shows, that takes the measured trace's place."""
+        if not (self.shows_difference and (reference := self.config.reference)):
+            return frame
+        levels = getattr(frame, self.config.measured) - reference.at(frame.frequencies)
+        return replace(frame, **{self.config.measured: levels})
+
+    def keep_reference(self, trace: str | None = None) -> None:
+        """By default the measured trace."""
+        trace = trace or self.config.measured
+        if not (self.frame and self.frame.spectra and math.isfinite(getattr(self.frame, trace)[0])):
+            raise ValueError("there is no such trace to keep yet")
+        self.set_reference(Reference.of(self.frame, trace, TRACE_NAMES[trace]))
+
+    def set_reference(self, reference: Reference) -> None:
+        mode = self.config.reference_mode
+        self.set_config(reference=reference, reference_mode="shown" if mode == "hidden" else mode)
+        if self.frame and not np.isfinite(reference.at(self.frame.frequencies)).any():
+            self.notified.emit("The reference lies outside the span")
+
+    def set_reference_mode(self, mode: str) -> None:
+        if not self.config.reference:
+            raise ValueError("keep a trace as the reference first, with =")
+        self.set_config(reference_mode=mode)
+
     # The scale and the colours.
+
+    @property
+    def scale(self) -> dict[str, float]:
+        """The spectrum's, by keyword. A difference has one of its own."""
+        scale = scale_of(self.settings)
+        return dict(zip(scale, self.config.difference_scale, strict=True)) if self.shows_difference else scale
+
+    def set_scale(self, **changes: float) -> None:
+        if self.shows_difference:
+            self.set_config(difference_scale=tuple((self.scale | changes).values()))
+        else:
+            self.configure(**changes)
 
     def _set_scale(self, reference_level: float, db_per_div: float) -> None:
         minimum, maximum, _ = LIMITS["reference_level"]
-        self.configure(reference_level=min(max(minimum, reference_level), maximum), db_per_div=db_per_div)
+        self.set_scale(reference_level=min(max(minimum, reference_level), maximum), db_per_div=db_per_div)
 
     def step_reference(self, divisions: int) -> None:
-        settings = self.settings
-        self._set_scale(settings.reference_level + divisions * settings.db_per_div, settings.db_per_div)
+        top, step = self.scale.values()
+        self._set_scale(top + divisions * step, step)
+
+    def marker_to_reference(self) -> None:
+        frequency = self.marker_or_peak().frequency
+        frame = self.frame_at(frequency)
+        if not frame or (level := reading(frame, self.config.measured, frequency, self.shows_difference)) is None:
+            raise ValueError("the marker has no level")
+        self._set_scale(math.ceil(100 * level) / 100, self.scale["db_per_div"])
 
     def step_division(self, direction: int) -> None:
-        step = self.settings.db_per_div
+        step = self.scale["db_per_div"]
         further = [other for other in _DIVISION_STEPS[::direction] if (other - step) * direction > 0]
-        self.configure(db_per_div=further[0] if further else step)
+        self.set_scale(db_per_div=further[0] if further else step)
 
     def fit_scale(self) -> None:
-        if self.frame and self.frame.spectra:
+        if self.frame and self.frame.spectra and self.shows_difference:
+            viewport, frame = self.viewport(), self.as_measured(self.frame)
+            is_inside = (frame.frequencies >= viewport.low) & (frame.frequencies <= viewport.high)
+            self._set_scale(*difference_scale(np.append(0, getattr(frame, self.config.measured)[is_inside])))
+        elif self.frame and self.frame.spectra:
             band = self.config.band if self.config.zero_span else None  # whose power is more than any one bin's
             rows = [band_series(group, *band)[2] for group in self.update.waterfall.groups] if band else []
             highest = max((each.max() for each in rows if len(each)), default=-math.inf)
-            self._set_scale(*automatic_scale(self.frame, highest + self.frame.settings.level_offset))
+            others = (frame.peak.max() for frame in self.other_inputs().values())
+            self._set_scale(*automatic_scale(self.frame, max([highest + self.frame.settings.level_offset, *others])))
 
     def keep_fitted(self) -> None:
         """Fits scale and colours to a file's overview as it fills, until the user changes the scale or the view."""
@@ -199,7 +330,9 @@ class DisplayState(QObject):
 
     def scale_zoom(self, factor: float, anchor: float = 0.5, field: str | None = None) -> None:
         field = self._zoom_field(field)
-        self.set_config(**{field: getattr(self.config, field).scaled(factor, anchor, self.settings.fft_size)})
+        is_resolved = field == "pane_zoom" and self.config.pane_resolved
+        bins = math.inf if is_resolved else self.viewport(Zoom()).span / bin_width(self.settings)
+        self.set_config(**{field: getattr(self.config, field).scaled(factor, anchor, round(bins, 3))})
 
     def pan(self, pictures: float, field: str | None = None) -> None:
         field = self._zoom_field(field)
@@ -219,6 +352,22 @@ class DisplayState(QObject):
     def marker(self) -> Marker | None:
         return self.config.markers[self.active] if self.config.markers else None
 
+    def marker_or_peak(self) -> Marker:
+        if not self.marker:
+            self.add_marker()
+        return self.config.markers[self.active]
+
+    def frame_at(self, frequency: float) -> Frame | None:
+        """The one that a marker there reads: the zoom pane's, if that has its own."""
+        band, finer = self._zoom_band.band, self.results("pane_zoom").frame
+        frame = finer if band and band[0] <= frequency <= band[1] and finer and finer.spectra else self.frame
+        return frame and self.as_measured(frame)
+
+    def _searched(self) -> tuple[Frame | None, Viewport]:
+        """Where peaks are looked for."""
+        viewport = self.viewport(self.config.pane_zoom if self._zoom_band.band else None)
+        return self.frame_at(viewport.low + viewport.span / 2), viewport
+
     def select(self, index: int) -> None:
         self._active = index % max(1, len(self.config.markers))
         self.changed.emit()
@@ -229,7 +378,8 @@ class DisplayState(QObject):
             self.notified.emit(f"There are {MAX_MARKERS} markers already")
             return
         if frequency is None:
-            viewport, near = self.viewport(), bin_width(self._shown_settings)
+            frame, viewport = self._searched()
+            near = bin_width(frame.settings if frame else self.settings)
             peaks = (peak.frequency for peak in self._peaks(MAX_MARKERS, _PEAK_EXCURSION))
             free = (f for f in peaks if all(abs(f - marker.frequency) > near for marker in self.config.markers))
             frequency = next(free, viewport.low + viewport.span / 2)
@@ -258,15 +408,15 @@ class DisplayState(QObject):
 
     def next_peak(self) -> None:
         """The strongest that is weaker than the marker's."""
-        if not (self.marker and self.frame and self.frame.spectra):
+        if not (self.marker and (frame := self._searched()[0]) and frame.spectra):
             self.search_peak()
             return
-        peaks, here = self._peaks(self.frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
-        near = bin_width(self.frame.settings)
+        peaks, here = self._peaks(frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
+        near = bin_width(frame.settings)
         if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= near]:
             weaker = peaks[under[0] + 1 :]
         else:
-            level = reading(self.frame, self.config.measured, here)
+            level = reading(frame, self.config.measured, here)
             weaker = [peak for peak in peaks if level is None or peak.level < level]
         self._go_to(weaker, "There is no weaker peak in view")
 
@@ -287,11 +437,11 @@ class DisplayState(QObject):
         self.set_config(band=(low, high) if low < high else None)
 
     def _peaks(self, count: int, excursion: float = 0) -> list[measure.Peak]:
-        if not (self.frame and self.frame.spectra):
+        frame, viewport = self._searched()
+        if not (frame and frame.spectra):
             return []
-        viewport = self.viewport()
         band = {"low": viewport.low, "high": viewport.high}
-        return measure.peaks(self.frame, count, trace=self.config.measured, excursion=excursion, **band)
+        return measure.peaks(frame, count, trace=self.config.measured, excursion=excursion, **band)
 
     def _go_to(self, peaks: list[measure.Peak], otherwise: str) -> None:
         if peaks:
@@ -300,23 +450,17 @@ class DisplayState(QObject):
             self.notified.emit(otherwise)
 
 
-def _same_spectra(old: Update, new: Update) -> bool:
-    if not (old.traces and new.traces and old.settings.level_offset == new.settings.level_offset):
-        return False
-    return (old.traces.epoch, old.traces.spectra) == (new.traces.epoch, new.traces.spectra)
-
-
 def nearest_bin(settings: Settings, frequency: float) -> int | None:
-    place = (frequency - settings.center_frequency) / settings.sample_rate * settings.fft_size
+    place = (frequency - bins_of(settings)[0]) / bin_width(settings)
     index = math.floor(place + 0.5) + settings.fft_size // 2
     return index if 0 <= index < settings.fft_size else None
 
 
-def reading(frame: Frame, trace: str, frequency: float) -> float | None:
+def reading(frame: Frame, trace: str, frequency: float, is_difference: bool = False) -> float | None:
     """A marker's dB: the true level of a peak that it sits on, or else its bin's. None outside the span."""
     if (index := nearest_bin(frame.settings, frequency)) is None:
         return None
     reach = bin_width(frame.settings) / 2
     on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
-    level = on_peak[0].level if on_peak else float(getattr(frame, trace)[index])
+    level = on_peak[0].level if on_peak and not is_difference else float(getattr(frame, trace)[index])
     return None if math.isnan(level) else level

@@ -1,38 +1,104 @@
-"""Colours."""
+"""Colours: dark for the screen, and light for paper."""
 
 import functools
+from dataclasses import dataclass
 
 import numpy as np
 
 from .qt import QColor, pg
 
-BACKGROUND = QColor("#12151c")
-PLOT = QColor("#04050a")
-GRID = QColor(170, 190, 230, 34)
-BORDER = QColor("#303747")
-TEXT = QColor("#aab3c5")
-TITLE = QColor("#e8ecf4")
-FAINT_TEXT = QColor("#8490a6")
-NOTE = QColor(18, 21, 28, 225)
-CURSOR = QColor(255, 255, 255, 90)
-MARKER = QColor("#ffe14d")
-BAND = QColor("#5fe3ff")
-ADJACENT_BAND = QColor("#2b6f80")
-ZOOM_BAND = QColor("#b9a6ff")
-TRIGGER = QColor("#c4ff45")
-FAINT_TRIGGER = QColor(196, 255, 69, 110)
-ANNOTATION = QColor("#9df0c0")
-EMISSION = QColor(120, 255, 225, 170)
-WARNING = QColor("#ffc247")
+# Frame attribute: name, in the order of the keys 1 to 5.
+TRACE_NAMES = {"live": "Live", "peak": "Peak", "average": "Average", "max_hold": "Max hold", "min_hold": "Min hold"}
+# A single spectrum gets this much of the density's colours. Those below are for its fading away.
+SINGLE_SPECTRUM = 0.2
 
-# Frame attribute: name and colour, in the order of the keys 1 to 5.
-TRACE_STYLES = {
-    "live": ("Live", QColor("#ffffff")),
-    "peak": ("Peak", QColor("#ff5c7a")),
-    "average": ("Average", QColor("#ff9df2")),
-    "max_hold": ("Max hold", QColor("#ffb02e")),
-    "min_hold": ("Min hold", QColor("#9df0c0")),
-}
+_SHADES = np.linspace(0, 1, 256)
+_DENSITY_STOPS = 0.0, 0.1, SINGLE_SPECTRUM, 0.38, 0.53, 0.66, 0.75, 0.82, 0.9, 1.0
+_WATERFALL_STOPS = 0.0, 0.16, 0.3, 0.44, 0.58, 0.72, 0.86, 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Theme:
+    background: QColor
+    plot: QColor
+    grid: QColor
+    border: QColor
+    text: QColor
+    title: QColor
+    faint_text: QColor
+    note: QColor
+    cursor: QColor
+    marker: QColor
+    band: QColor
+    adjacent_band: QColor
+    zoom_band: QColor
+    trigger: QColor
+    faint_trigger: QColor
+    annotation: QColor
+    emission: QColor
+    warning: QColor
+    reference: QColor
+    traces: dict[str, QColor]
+    inputs: list[QColor]
+    density: list[QColor]  # at each of their stops, as are the next
+    waterfall: list[QColor]  # lightness changes one way only, so that stronger always stands out more
+
+
+def _colours(names: str) -> list[QColor]:
+    return [QColor(f"#{name}") for name in names.split()]
+
+
+DARK = Theme(
+    background=QColor("#12151c"),
+    plot=QColor("#04050a"),
+    grid=QColor(170, 190, 230, 34),
+    border=QColor("#303747"),
+    text=QColor("#aab3c5"),
+    title=QColor("#e8ecf4"),
+    faint_text=QColor("#8490a6"),
+    note=QColor(18, 21, 28, 225),
+    cursor=QColor(255, 255, 255, 90),
+    marker=QColor("#ffe14d"),
+    band=QColor("#5fe3ff"),
+    adjacent_band=QColor("#2b6f80"),
+    zoom_band=QColor("#b9a6ff"),
+    trigger=QColor("#c4ff45"),
+    faint_trigger=QColor(196, 255, 69, 110),
+    annotation=QColor("#9df0c0"),
+    emission=QColor(120, 255, 225, 170),
+    warning=QColor("#ffc247"),
+    reference=QColor("#d9b38c"),
+    traces=dict(zip(TRACE_NAMES, _colours("ffffff ff5c7a ff9df2 ffb02e 9df0c0"), strict=True)),
+    inputs=_colours("ffffff ffe14d 5fe3ff ff7ae0 8cff66 ff8c42 b9a6ff 9aa7b8"),
+    density=_colours("04050a 1c1a6e 3a44d8 1a6fe0 0fa6c4 1fbf6b 9ad02c ffb020 ff4830 ffe0e0"),
+    waterfall=_colours("04050a 0a1238 24308f 7a32a8 d23f7c fb8438 fdd44c ffffee"),
+)
+LIGHT = Theme(
+    background=QColor("#ffffff"),
+    plot=QColor("#fefefe"),
+    grid=QColor(40, 55, 90, 45),
+    border=QColor("#8a93a5"),
+    text=QColor("#2c3340"),
+    title=QColor("#0c0f14"),
+    faint_text=QColor("#566074"),
+    note=QColor(255, 255, 255, 225),
+    cursor=QColor(0, 0, 0, 90),
+    marker=QColor("#8a4b00"),
+    band=QColor("#00708c"),
+    adjacent_band=QColor("#8fc4d1"),
+    zoom_band=QColor("#6446d0"),
+    trigger=QColor("#3c7a00"),
+    faint_trigger=QColor(60, 122, 0, 110),
+    annotation=QColor("#0b7a45"),
+    emission=QColor(0, 110, 100, 200),
+    warning=QColor("#b35c00"),
+    reference=QColor("#8c5a2b"),
+    traces=dict(zip(TRACE_NAMES, _colours("000000 d1143c 8a1a9c c46200 0b7a45"), strict=True)),
+    inputs=_colours("000000 c46200 0060c0 c0189c 2c8500 d1143c 6446d0 66707f"),
+    density=_colours("fefefe e4e9fb b9c6f5 8fc0f2 6fd3dc 7fdf9e c8e35c ffc24d ff6a45 b3001b"),
+    waterfall=_colours("fefefe fdf3cf fdd884 fb9a55 dc4f80 8a3aae 2b3596 060a24"),
+)
+THEMES = {"dark": DARK, "light": LIGHT}
 
 
 def _packed(colours: np.ndarray) -> np.ndarray:
@@ -41,58 +107,54 @@ def _packed(colours: np.ndarray) -> np.ndarray:
     return np.uint32(0xFF000000) | channels @ np.array([2**16, 2**8, 1], np.uint32)
 
 
-# A single spectrum gets this much of the density's colours. Those below are for its fading away.
-SINGLE_SPECTRUM = 0.2
-_DENSITY = pg.ColorMap(
-    (0.0, 0.1, SINGLE_SPECTRUM, 0.38, 0.53, 0.66, 0.75, 0.82, 0.9, 1.0),
-    (PLOT, "#1c1a6e", "#3a44d8", "#1a6fe0", "#0fa6c4", "#1fbf6b", "#9ad02c", "#ffb020", "#ff4830", "#ffe0e0"),
-)
-# Lightness rises all the way, so that stronger always looks brighter.
-_WATERFALL = pg.ColorMap(
-    (0.0, 0.16, 0.3, 0.44, 0.58, 0.72, 0.86, 1.0),
-    (PLOT, "#0a1238", "#24308f", "#7a32a8", "#d23f7c", "#fb8438", "#fdd44c", "#ffffee"),
-)
-_SHADES = np.linspace(0, 1, 256)
+def _named_map(name: str, shades: np.ndarray, theme: Theme) -> np.ndarray:
+    """Each runs from dark to light, so on paper it is turned round."""
+    return np.asarray(pg.colormap.get(name).map(shades if theme is DARK else 1 - shades, pg.ColorMap.FLOAT))
 
 
 @functools.cache
-def density_colours(name: str) -> np.ndarray:
-    """256 of them. In every map a single spectrum stands out, and fades into the plot's own black."""
+def density_colours(name: str, theme: Theme = DARK) -> np.ndarray:
+    """256 of them. In every map a single spectrum stands out, and fades into the plot's own colour."""
     if name == "afterglow":
-        return _packed(_DENSITY.map(_SHADES, pg.ColorMap.FLOAT))
-    colours = pg.colormap.get(name).map(np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), pg.ColorMap.FLOAT)
+        return _packed(pg.ColorMap(_DENSITY_STOPS, theme.density).map(_SHADES, pg.ColorMap.FLOAT))
+    colours = _named_map(name, np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), theme)
     strength = np.minimum(1, _SHADES / SINGLE_SPECTRUM)[:, None]
-    return _packed(strength * colours + (1 - strength) * np.array(PLOT.getRgbF()))
+    return _packed(strength * colours + (1 - strength) * np.array(theme.plot.getRgbF()))
 
 
 @functools.lru_cache(maxsize=16)
-def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1)) -> np.ndarray:
+def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1), theme: Theme = DARK) -> np.ndarray:
     """256 of them, from the bottom of the scale to its top. The map runs between the shares in `contrast`."""
-    colours = _WATERFALL if name == "afterglow" else pg.colormap.get(name)
-    return _packed(colours.map(np.interp(_SHADES, contrast, (0, 1)), pg.ColorMap.FLOAT))
+    shades = np.interp(_SHADES, contrast, (0, 1))
+    if name == "afterglow":
+        return _packed(pg.ColorMap(_WATERFALL_STOPS, theme.waterfall).map(shades, pg.ColorMap.FLOAT))
+    return _packed(_named_map(name, shades, theme))
 
 
 STYLE_SHEET = f"""
-QWidget {{ background: {BACKGROUND.name()}; color: {TEXT.name()}; font-size: 12px; }}
-QToolButton, QDoubleSpinBox, Bar QLineEdit, Bar QComboBox {{
-    background: #1d222e; border: 1px solid {BORDER.name()}; border-radius: 3px; padding: 2px 2px;
+QWidget {{ background: {DARK.background.name()}; color: {DARK.text.name()}; font-size: 12px; }}
+QToolButton, QDoubleSpinBox, Field, Bar QComboBox {{
+    background: #1d222e; border: 1px solid {DARK.border.name()}; border-radius: 3px; padding: 2px 2px;
 }}
 QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
 QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
 QToolButton::menu-indicator {{ image: none; }}
 QDoubleSpinBox {{ padding: 2px 0; }}
 QToolButton:disabled {{ color: #4a5368; }}
-Bar QSlider::groove {{ height: 4px; background: {BORDER.name()}; border-radius: 2px; }}
+Bar QSlider::groove {{ height: 4px; background: {DARK.border.name()}; border-radius: 2px; }}
 Bar QSlider::sub-page {{ background: #3f6be0; border-radius: 2px; }}
-Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {TITLE.name()}; border-radius: 6px; }}
+Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {DARK.title.name()}; border-radius: 6px; }}
 Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
 _KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
-QHeaderView::section {{ background: {BACKGROUND.name()}; color: {FAINT_TEXT.name()}; border: 0; padding: 1px 3px; }}
+QHeaderView::section {{
+    background: {DARK.background.name()}; color: {DARK.faint_text.name()}; border: 0; padding: 1px 3px;
+}}
+Field:focus {{ border-color: #3f6be0; }}
 Table QScrollBar {{ width: 8px; }}
-Table QScrollBar::handle {{ background: {BORDER.name()}; border-radius: 3px; min-height: 12px; }}
+Table QScrollBar::handle {{ background: {DARK.border.name()}; border-radius: 3px; min-height: 12px; }}
 Table QScrollBar::add-line, Table QScrollBar::sub-line {{ height: 0; }}
 Table QScrollBar::add-page, Table QScrollBar::sub-page {{ background: none; }}
-QMenu {{ border: 1px solid {BORDER.name()}; }}
+QMenu {{ border: 1px solid {DARK.border.name()}; }}
 QMenu::item:selected {{ background: #2f54b8; color: white; }}
 """

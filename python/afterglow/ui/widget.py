@@ -13,6 +13,7 @@ from .controls.overview import Overview
 from .controls.readouts import Readouts
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
+from .controls.values import ValuePanel
 from .link import DisplayLink
 from .panes.spectrum import SpectrumPane
 from .panes.waterfall import WaterfallPane
@@ -23,7 +24,8 @@ _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
 _EXTRA_SHARES = 0.28, 0.18, 0.28  # zero span, events and emitters, of the height of spectrum and waterfall
-_KEYS = {action.key: name for name, action in ACTIONS.items() if action.key}
+_KEYS = {action.key: name for name, action in ACTIONS.items() if action.key} | {"Enter": "resolve"}
+_COMPACT = 560, 320  # pixels; in a narrower display the toolbar folds away, and in a lower one the tables too
 
 
 class AnalyzerWidget(qt.QWidget):
@@ -45,6 +47,7 @@ class AnalyzerWidget(qt.QWidget):
         self.zero_span, self.event_list = ZeroSpanPane(state), EventList(state)
         self.emitter_list, self._searched = EmitterList(state), 1.0
         self.overview = Overview(state, self.waterfall)
+        self.values = ValuePanel(state)
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
         self.setWindowTitle(link.title or "Afterglow")
@@ -80,8 +83,12 @@ class AnalyzerWidget(qt.QWidget):
         column = self._column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for part in (self.toolbar, self.splitter, self.overview, self.readouts, self.status):
+        for part in (self.toolbar, self.splitter, self.overview, self.readouts, self.values, self.status):
             column.addWidget(part, part is self.splitter)
+        self.menu_button = self.toolbar.folded(self)
+        self.menu_button.setGeometry(2, 1, 20, 17)
+        column.setSizeConstraint(qt.QLayout.SizeConstraint.SetNoConstraint)
+        self.resize(self.sizeHint())
         self.setAttribute(qt.Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(theme.STYLE_SHEET)
         self.setSizePolicy(qt.QSizePolicy.Policy.Expanding, qt.QSizePolicy.Policy.Expanding)
@@ -95,8 +102,17 @@ class AnalyzerWidget(qt.QWidget):
         return qt.QSize(1000, 640)
 
     def minimumSizeHint(self) -> qt.QSize:
-        """Companion's windows open at about their least size, which should still show something."""
-        return qt.QSize(600, max(320, super().minimumSizeHint().height()))
+        return qt.QSize(280, 180)
+
+    @property
+    def _folds(self) -> tuple[bool, bool]:
+        """Whether the toolbar does, and whether the tables do."""
+        is_low = self.state.config.bare or self.height() < _COMPACT[1]
+        return is_low or self.width() < _COMPACT[0], is_low
+
+    def resizeEvent(self, event: qt.QResizeEvent) -> None:
+        if self._folds != (self.toolbar.isHidden(), self.readouts.is_folded):
+            self._present_all()
 
     def showEvent(self, event: qt.QShowEvent) -> None:
         self._watch(is_shown=True)
@@ -118,12 +134,7 @@ class AnalyzerWidget(qt.QWidget):
         while not link.actions.empty():
             action = link.actions.get()
             self.perform(action) if isinstance(action, str) else self._pick(qt.QPoint(*action))
-        update, was_held = (None, False) if state.frozen else link.frames.get()
-        if update:
-            state.set_update(update)
-            if was_held:
-                state.toggle_freeze()
-            self._measuring_due = True
+        has_update = not state.frozen and self._take_updates()
         state.lookback.refresh()
         if not self.emitter_list.isHidden():
             self.emitter_list.present()
@@ -139,12 +150,30 @@ class AnalyzerWidget(qt.QWidget):
             if state.config.markers:  # which may have moved
                 self._present_frame()
                 return
-        if update and not state.lookback.stretch:
+        if has_update and not state.lookback.stretch:
             self._present_frame()
+
+    def _take_updates(self) -> bool:
+        """Returns whether there was any. A single shot stops on the input that fired."""
+        state, taken = self.state, [each.frames.get() for each in self._link.inputs]
+        for number, (update, _) in enumerate(taken):
+            if update:
+                state.set_update(update, number)
+        if held := [number for number, (_, was_held) in enumerate(taken) if was_held]:
+            if state.input not in held:
+                state.choose_input(held[0])
+            state.toggle_freeze()
+        self._measuring_due |= (has_update := any(update for update, _ in taken))
+        return has_update
 
     def perform(self, name: str) -> None:
         if run := ACTIONS[name].run:
-            run(self.state)
+            try:
+                run(self.state)
+            except ValueError as error:
+                self.state.complain(error)
+        elif name == "type":
+            self.values.open()
         else:
             dialogs.run(name, self.state, self)
 
@@ -169,9 +198,12 @@ class AnalyzerWidget(qt.QWidget):
     def _present_measurements(self) -> None:
         self._measured_at, self._measuring_due = time.monotonic(), False
         self.state.follow_peaks()
+        self.state.follow_zoom_pane()
         self.readouts.present()
+        rows = self.readouts.markers[self.state.active :][:1] * self.readouts.is_folded
+        self.status.reading = ["  ".join(row) for row in rows]
         self.status.present()
-        for part in (self.zero_span, self.event_list):
+        for part in (self.zero_span, self.event_list, self.values):
             if not part.isHidden():
                 part.present()
 
@@ -180,10 +212,16 @@ class AnalyzerWidget(qt.QWidget):
         self.zoom_spectrum.setVisible(config.pane_shown)
         self.zoom_waterfall.setVisible(config.pane_shown)
         self._watch(self._is_shown)
+        folds_toolbar, self.readouts.is_folded = self._folds
+        self.toolbar.setHidden(folds_toolbar)
+        self.menu_button.setVisible(folds_toolbar and not config.bare)
+        self.status.setHidden(config.bare)
         lookback = self.state.lookback
         has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
-        lists_events = self.state.triggering.lists_events and bool(has_events)
-        lists_emitters = self.state.emissions.is_on and self.state.emissions.lists_emitters
+        lists_events = self.state.triggering.lists_events and bool(has_events) and not self.readouts.is_folded
+        lists_emitters = (
+            self.state.emissions.is_on and self.state.emissions.lists_emitters and not self.readouts.is_folded
+        )
         wanted = config.split, bool(config.band and config.zero_span), lists_events, lists_emitters
         if wanted != self._laid_out:
             self._laid_out = wanted

@@ -4,10 +4,10 @@ import math
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-from ...core.settings import FFT_SIZES
+from ...core.settings import FFT_SIZES, MAX_INPUTS
 from ...core.windows import WINDOWS
-from .. import theme
-from ..config import COLOURS, Zoom
+from .. import span, theme
+from ..config import COLOURS
 from ..state import DisplayState
 
 _ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
@@ -21,6 +21,7 @@ class Action(NamedTuple):
     key: str  # as Qt spells it
     run: Callable[[DisplayState], object] | None  # None for those that open a dialog, which the widget does
     checked: Callable[[DisplayState], object] | None = None
+    applies: Callable[[DisplayState], bool] = lambda _: True  # if not, it is in no menu
 
 
 class _Binding(NamedTuple):
@@ -54,12 +55,32 @@ def _marker_kind(text: str, key: str, field: str) -> Action:
 
 
 def _trace(name: str, key: int) -> Action:
-    text = _TRACE_NAMES[name]
+    text = theme.TRACE_NAMES[name]
     return Action("View/Traces", text, str(key), lambda s: s.toggle_trace(name), lambda s: name in s.config.traces)
 
 
 def _tool(text: str, key: str, tool: str) -> Action:
     return Action("Trigger", text, key, lambda s: s.triggering.toggle_tool(tool), lambda s: s.triggering.tool == tool)
+
+
+def _input(number: int) -> Action:
+    choose, is_chosen = (lambda s: s.choose_input(number)), (lambda s: s.input == number)
+    return Action("View/Input", "", "", choose, is_chosen, lambda s: len(s.inputs) > max(1, number))
+
+
+def _keep(trace: str) -> Action:
+    return Action(
+        "Measure/Reference/Keep another trace", theme.TRACE_NAMES[trace], "", lambda s: s.keep_reference(trace)
+    )
+
+
+def _reference_mode(text: str, key: str, mode: str, otherwise: str) -> Action:
+    def is_on(state: DisplayState) -> bool:
+        return bool(state.config.reference) and state.config.reference_mode == mode
+
+    return Action(
+        "Measure/Reference", text, key, lambda s: s.set_reference_mode(otherwise if is_on(s) else mode), is_on
+    )
 
 
 def _zoom(state: DisplayState, direction: int) -> None:
@@ -76,9 +97,9 @@ def _seconds(*times: float) -> dict[float, str]:
 
 
 _COLOURS = {name: name.title() for name in COLOURS} | {"cividis": "Cividis (colour-blind safe)"}
-_TRACE_NAMES = {name: text for name, (text, _) in theme.TRACE_STYLES.items()}
 _DIRECTIONS = {"down": "Falls", "up": "Rises", "left": "Runs sideways"}
 _SPACINGS = {n: f"{n:g} × width" for n in (1, 1.25, 1.5, 2, 3)}
+_PICTURE_SIZES = {None: "As the window"} | {(w, w * 5 // 8): f"{w} × {w * 5 // 8}" for w in (800, 1200, 1600, 2400)}
 _SHARES = {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
@@ -92,13 +113,23 @@ ACTIONS: dict[str, Action] = {
     "follows": _marker_kind("Follow the peak", "F", "follows"),
     "delta": _marker_kind("Delta to marker 1", "X", "delta"),
     "noise": _marker_kind("Noise marker", "O", "noise"),
+    "marker_to_center": Action("Measure", "Marker to centre", ";", span.marker_to_center),
+    "marker_to_reference": Action("Measure", "Marker to reference level", "'", DisplayState.marker_to_reference),
     "select": Action("Measure", "Select the next marker", "K", lambda s: s.select(s.active + 1)),
     "remove_marker": Action("Measure", "Remove the marker", "Del", DisplayState.remove_marker),
     "mark_band": Action("Measure", "Mark a band", "B", DisplayState.toggle_marking, lambda s: s.marking_band),
     "zero_span": _CONFIG.switch("Measure", "Band power against time", "T", "zero_span"),
     "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", DisplayState.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
-    **_CONFIG.choices("Measure/Measured trace", "measured", _TRACE_NAMES),
+    **_CONFIG.choices("Measure/Measured trace", "measured", theme.TRACE_NAMES),
+    "keep_reference": Action("Measure/Reference", "Keep the measured trace", "=", DisplayState.keep_reference),
+    **{f"keep_{trace}": _keep(trace) for trace in theme.TRACE_NAMES},
+    "load_reference": Action("Measure/Reference", "Load from exported traces…", "", None),
+    "show_reference": _reference_mode("Show the reference", "", "shown", "hidden"),
+    "difference": _reference_mode("Show the difference from it", "-", "difference", "shown"),
+    "remove_reference": Action(
+        "Measure/Reference", "Remove", "", lambda s: s.set_config(reference=None, reference_mode="shown")
+    ),
     "emissions": Action("Measure", "Find emissions", "6", lambda s: s.emissions.toggle(), lambda s: s.emissions.is_on),
     "list_emitters": _EMISSIONS.switch("Measure/Emissions", "List the emitters", "", "lists_emitters"),
     **_DETECTOR.choices("Measure/Emissions/Longest pause in one", "gap", _seconds(0, 1e-4, 0.002, 0.01, 0.03, 0.1, 1)),
@@ -130,8 +161,13 @@ ACTIONS: dict[str, Action] = {
     "now": Action("View/History", "Back to now", "End", DisplayState.go_to_now),
     "clock": Action("View/History", "Show UTC", "7", DisplayState.toggle_clock, lambda s: s.lookback.shows_clock),
     "mark_box": Action("View/History", "Measure a box", "I", lambda s: s.lookback.toggle_marking()),
-    "save_box": Action("View/History", "Save the box's samples…", "J", None),
-    **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_STYLES, 1)},
+    "save_box": Action("View/History", "Save the box's signal…", "J", None),
+    "save_box_whole": Action("View/History", "Save its time with the whole span…", "", None),
+    "next_input": Action(
+        "View/Input", "Next input", "/", lambda s: s.choose_input(s.input + 1), None, _input(0).applies
+    ),
+    **{f"input={number}": _input(number) for number in range(MAX_INPUTS)},
+    **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_NAMES, 1)},
     "raise": Action("View/Scale", "Move the picture up", "Up", lambda s: s.step_reference(-1)),
     "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: s.step_reference(1)),
     "finer": Action("View/Scale", "Fewer dB per division", "Left", lambda s: s.step_division(-1)),
@@ -151,7 +187,11 @@ ACTIONS: dict[str, Action] = {
     "more_spectrum": Action("View/Waterfall", "Smaller waterfall", "Q", lambda s: s.move_split(_SPLIT)),
     "more_waterfall": Action("View/Waterfall", "Larger waterfall", "E", lambda s: s.move_split(-_SPLIT)),
     "zoom_pane": _CONFIG.switch("View", "Zoom pane", "Z", "pane_shown"),
-    "full_span": Action("View", "Full span", "0", lambda s: s.set_config(zoom=Zoom())),
+    "resolve": Action("View", "More resolution in this zoom", "Return", span.resolve),
+    "go_back": Action("View", "Back to less resolution", "Esc", span.go_back),
+    "full_span": Action("View", "Full span", "0", span.full_span),
+    "bare": _CONFIG.switch("View", "Bare plot", "F3", "bare"),
+    "type": Action("Setup", "Type centre, span, RBW…", "F2", None),
     **_SETTING.choices("Setup/FFT size", "fft_size", {size: str(size) for size in FFT_SIZES}),
     **_SETTING.choices("Setup/Window", "window", {name: name.title() for name in WINDOWS}),
     **_SETTING.choices("Setup/Overlap", "overlap", _OVERLAPS),
@@ -159,7 +199,11 @@ ACTIONS: dict[str, Action] = {
     **_SETTING.choices("Setup/Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3)),
     **_SETTING.choices("Setup/Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600)),
     **_SETTING.choices("Setup/Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"}),
+    "load_correction": Action("Setup/Correction", "Load…", "", None, lambda s: s.settings.correction),
+    "no_correction": _SETTING.choice("Setup/Correction", "None", "correction", None),
     "export_png": Action("File", "Export the picture (PNG)…", "", None),
+    **_CONFIG.choices("File/Picture size", "picture_size", _PICTURE_SIZES),
+    **_CONFIG.choices("File/Picture colours", "picture_theme", {"dark": "Dark", "light": "Light"}),
     "export_csv": Action("File", "Export the traces (CSV)…", "", None),
     "export_npz": Action("File", "Export the frame (npz)…", "", None),
     "export_emitters": Action("File", "Export the emitters (CSV)…", "", None),
@@ -188,5 +232,5 @@ MOUSE = {
 
 
 def key_list() -> list[tuple[str, str]]:
-    texts = {name: action.text + " trace" * (name in theme.TRACE_STYLES) for name, action in ACTIONS.items()} | TIPS
+    texts = {name: action.text + " trace" * (name in theme.TRACE_NAMES) for name, action in ACTIONS.items()} | TIPS
     return [*MOUSE.items(), *((action.key, texts[name]) for name, action in ACTIONS.items() if action.key)]

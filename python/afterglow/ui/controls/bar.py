@@ -2,9 +2,21 @@
 
 from collections.abc import Callable
 
-from ..qt import QComboBox, QHBoxLayout, QLabel, QSizePolicy, Qt, QTimer, QToolButton, QWidget
+from ..qt import QComboBox, QHBoxLayout, QKeyEvent, QLabel, QLineEdit, QSizePolicy, Qt, QTimer, QToolButton, QWidget
 
 _REFRESH_MILLISECONDS = 100
+
+
+class Field(QLineEdit):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        keep_return(event)
+
+
+def keep_return(event: QKeyEvent) -> None:
+    """Qt passes it on to the parent, where it is a command."""
+    if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        event.accept()
 
 
 class Bar(QWidget):

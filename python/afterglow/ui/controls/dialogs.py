@@ -12,15 +12,17 @@ from ...emissions.files import as_csv
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
 from ...triggers.settings import MaskTrigger
-from .. import export
+from .. import export, report
 from ..config import load_view, scale_of, view_text
 from ..qt import QFileDialog, QLabel, QMessageBox, Qt, QWidget
+from ..reference import load_reference
 from ..state import DisplayState
 from .actions import ACTIONS, key_list
 
 _SUFFIXES = {"export_png": "png", "export_csv": "csv", "export_npz": "npz", "save_view": "json", "load_view": "json"}
 _SUFFIXES |= {"save_mask": "csv", "load_mask": "csv", "save_box": "sigmf-meta"}
-_SUFFIXES |= {"export_emitters": "csv", "export_emissions": "csv"}
+_SUFFIXES |= dict.fromkeys(("export_emitters", "export_emissions", "load_reference", "load_correction"), "csv")
+_SUFFIXES |= {"save_box_whole": "sigmf-meta"}
 
 
 def run(name: str, state: DisplayState, widget: QWidget) -> None:
@@ -30,8 +32,12 @@ def run(name: str, state: DisplayState, widget: QWidget) -> None:
         _ask(name, widget, lambda path: _load(path, state))
     elif name == "load_mask":
         _ask(name, widget, lambda path: state.triggering.arm(state.triggering.with_mask(load_mask(path))))
-    elif name == "save_box":
-        _save_box(state, widget)
+    elif name == "load_reference":
+        _ask(name, widget, lambda path: state.set_reference(load_reference(path, state.config.measured)))
+    elif name == "load_correction":
+        _ask(name, widget, lambda path: state.configure(correction=path))
+    elif name in ("save_box", "save_box_whole"):
+        _save_box(name, state, widget)
     elif name == "choose_directory":
         _ask(name, widget, lambda path: state.triggering.set_options(directory=path))
     elif (data := _contents(name, state, widget)) is None:
@@ -58,19 +64,20 @@ def _contents(name: str, state: DisplayState, widget: QWidget) -> bytes | None:
     scale = scale_of(state.settings if name == "export_png" else state.density.settings)
     frame = frame_of(replace(state.update, settings=replace(state.update.settings, **scale), density=state.density))
     if name == "export_png":
-        return export.as_png(widget.grab().toImage(), frame, state.title)
+        size = state.config.picture_size or (widget.width(), widget.height())
+        return export.as_png(report.picture(state, size, state.config.picture_theme), frame, state.title)
     return export.as_npz(frame, state.title)
 
 
-def _save_box(state: DisplayState, widget: QWidget) -> None:
-    lookback = state.lookback
+def _save_box(name: str, state: DisplayState, widget: QWidget) -> None:
+    lookback, whole_band = state.lookback, name == "save_box_whole"
     try:
-        lookback.box_saver()
+        lookback.box_saver(whole_band)
     except ValueError as error:
         advice = lookback.past.advice if lookback.past and lookback.box else ""
         _warn(f"{str(error)[:1].upper()}{str(error)[1:]}." + f"\n\n{advice}." * bool(advice), widget)
     else:
-        _ask("save_box", widget, lookback.save_box)
+        _ask(name, widget, lambda path: lookback.save_box(path, whole_band))
 
 
 def _warn(text: str, widget: QWidget) -> None:
@@ -109,8 +116,10 @@ def _write(path: Path, data: bytes, state: DisplayState) -> None:
 
 
 def _load(path: Path, state: DisplayState) -> None:
-    state.config, scale = load_view(path)
-    state.configure(**scale)
+    config, settings = load_view(path)
+    state.configure(**(settings if state.has_samples else scale_of(replace(state.settings, **settings))))
+    state.config, state.steps = config, []
+    state.choose_input(state.input)
     state.notified.emit(f"Loaded {path.name}")
 
 

@@ -46,16 +46,16 @@ class Overview(qt.QWidget):
         if not (lookback.view and lookback.overview):
             return
         with qt.QPainter(self) as painter:
-            painter.fillRect(strip.adjusted(-1, -1, 1, 1), theme.BORDER)
+            painter.fillRect(strip.adjusted(-1, -1, 1, 1), theme.DARK.border)
             pixels = self._pixels(lookback.overview.levels, lookback.overview.seen, strip.size())
             painter.drawImage(strip, qt.pg.functions.ndarray_to_qimage(pixels, qt.QImage.Format.Format_RGB32))
             for x in np.unique(self.x_of(self._event_times()).astype(int)).tolist():
-                painter.fillRect(x, 0, 1, _MARGIN + 3, theme.TRIGGER)
+                painter.fillRect(x, 0, 1, _MARGIN + 3, theme.DARK.trigger)
             left, right = (round(float(self.x_of(time))) for time in lookback.view)
-            painter.setPen(qt.QPen(theme.TITLE, 0))
+            painter.setPen(qt.QPen(theme.DARK.title, 0))
             painter.drawRect(qt.QRect(left - 1, strip.top() - 1, right - left + 2, strip.height() + 1))
 
-            painter.setPen(theme.FAINT_TEXT)
+            painter.setPen(theme.DARK.faint_text)
             flags, room = qt.Qt.AlignmentFlag, strip.left() - 6
             start, stop = self._extent
             digits = int(np.clip(1 - np.floor(np.log10(stop - start)), 0, 3))
@@ -71,7 +71,7 @@ class Overview(qt.QWidget):
         for axis, count in ((1, size.height()), (0, size.width())):
             if cells := map_to_pixels(shades.shape[axis], 0, count, count, True):
                 shades = cells.apply(shades, axis)
-        colours = np.append(theme.BACKGROUND.rgb(), theme.waterfall_colours(viewport.colours, viewport.contrast)[1:])
+        colours = np.append(theme.DARK.background.rgb(), viewport.waterfall_colours[1:])
         return np.ascontiguousarray(colours.astype(np.uint32)[shades.T[::-1]])
 
     def _event_times(self) -> np.ndarray:

@@ -3,13 +3,14 @@
 import functools
 
 from ...core.quantities import utc_datetime
+from ...core.settings import band_of, window_samples
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
-from .. import theme
+from .. import span, theme
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
 from ..state import DisplayState
 
-_SEPARATOR = "   ·   "
+SEPARATOR = "   ·   "
 _MARGIN = 8
 _MESSAGE_MILLISECONDS = 5000
 _HINTS = {
@@ -19,12 +20,12 @@ _HINTS = {
 
 
 @functools.lru_cache(maxsize=16)
-def _resolution(bandwidth: float, fft_size: int, hop: int, sample_rate: float) -> tuple[str, ...]:
-    overlap = 100 - float(f"{100 * hop / fft_size:.3g}")  # enough digits never to read 100%
+def _resolution(bandwidth: float, window: int, hop: int, sample_rate: float) -> tuple[str, ...]:
+    overlap = 100 - float(f"{100 * hop / window:.3g}")  # enough digits never to read 100%
     return (
         f"RBW {pg.siFormat(bandwidth, suffix='Hz')}",
         f"Overlap {overlap:g}%" if hop > 1 else "A spectrum at every sample",
-        f"Intercept {pg.siFormat((fft_size + hop - 1) / sample_rate, suffix='s')}",
+        f"Intercept {pg.siFormat((window + hop - 1) / sample_rate, suffix='s')}",
     )
 
 
@@ -32,7 +33,9 @@ def facts(state: DisplayState) -> list[str]:
     update = state.update
     if not (frame := state.frame):
         return []
-    found = list(_resolution(frame.noise_bandwidth, frame.settings.fft_size, frame.hop, frame.settings.sample_rate))
+    settings = frame.settings
+    found = list(_resolution(frame.noise_bandwidth, window_samples(settings), frame.hop, settings.sample_rate))
+    found[1:1] = ["Corrected"] * bool(settings.correction)
     if (origin := update.utc_origin) is not None and update.waterfall.groups:
         moment = utc_datetime(origin + update.waterfall.end)
         found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
@@ -55,6 +58,12 @@ def lookback_state(state: DisplayState) -> str:
         return "Looking back; End returns to now"
     (start, stop), done = lookback.past.extent(), lookback.past.analysed_to()
     return f"Analysing: {max(0, done - start) / (stop - start):.0%}" if done < stop else ""
+
+
+def band_state(state: DisplayState) -> str:
+    if span.is_coarse(state):
+        return "Return gives more resolution"
+    return "This band only; Esc goes back" if state.steps and band_of(state.settings) else ""
 
 
 def emission_state(state: DisplayState) -> list[str]:
@@ -88,6 +97,7 @@ class StatusLine(QWidget):
         super().__init__()
         self._state = state
         self.facts = self.warnings = self._message = ""
+        self.reading: list[str] = []  # the selected marker's, while the table of markers is folded away
         self._message_timer = QTimer(self)
         self._message_timer.setSingleShot(True)
         self._message_timer.timeout.connect(self._show_message)
@@ -103,10 +113,10 @@ class StatusLine(QWidget):
     def present(self) -> None:
         state = self._state
         remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, lookback_state(state)]
-        remarks += [state.lookback.live.remark, *warnings(state)]
+        remarks += [band_state(state), state.lookback.live.remark, *warnings(state)]
         texts = (
-            _SEPARATOR.join(trigger_state(state) + emission_state(state) + facts(state)),
-            _SEPARATOR.join(filter(None, remarks)),
+            SEPARATOR.join(self.reading + trigger_state(state) + emission_state(state) + facts(state)),
+            SEPARATOR.join(filter(None, remarks)),
         )
         if texts != (self.facts, self.warnings):
             self.facts, self.warnings = texts
@@ -120,7 +130,7 @@ class StatusLine(QWidget):
         middle = int(Qt.AlignmentFlag.AlignVCenter)
         room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN
         with QPainter(self) as painter:
-            painter.setPen(theme.WARNING)
+            painter.setPen(theme.DARK.warning)
             painter.drawText(line, middle | int(Qt.AlignmentFlag.AlignRight), self.warnings)
-            painter.setPen(theme.FAINT_TEXT)
+            painter.setPen(theme.DARK.faint_text)
             painter.drawText(line, middle, metrics.elidedText(self.facts, Qt.TextElideMode.ElideRight, room))

@@ -1,9 +1,22 @@
 """The visible controls."""
 
 from ...core.settings import LIMITS
-from ..qt import QAction, QDoubleSpinBox, QHBoxLayout, QMenu, QSize, QSizePolicy, Qt, QToolButton, QWidget, Signal
+from ..qt import (
+    QAction,
+    QDoubleSpinBox,
+    QHBoxLayout,
+    QKeyEvent,
+    QMenu,
+    QSize,
+    QSizePolicy,
+    Qt,
+    QToolButton,
+    QWidget,
+    Signal,
+)
 from ..state import DisplayState
 from .actions import ACTIONS, TIPS
+from .bar import keep_return
 
 _WIDE_CHARACTERS = 94
 
@@ -26,7 +39,7 @@ class Toolbar(QWidget):
         self.menus: dict[str, QMenu] = {}
         self.items: dict[str, QAction] = {}
         for name, action in ACTIONS.items():
-            if action.menu == "-":
+            if action.menu == "-" or not action.applies(state):
                 continue
             item = self.items[name] = QAction(action.text, self)
             item.setObjectName(name)
@@ -40,15 +53,29 @@ class Toolbar(QWidget):
                 self._button(name).setDefaultAction(item)
             if name == "freeze":
                 self._row.addStretch()
+        for number, each in enumerate(state.inputs if len(state.inputs) > 1 else ()):
+            self.items[f"input={number}"].setText(each.label.replace("&", "&&").replace("\t", " "))
+
+    def folded(self, parent: QWidget) -> QToolButton:
+        """One small button with all its commands."""
+        button, menu = QToolButton(parent), QMenu(parent)
+        for name in self.buttons:
+            menu.addMenu(self.menus[name]) if name in self.menus else menu.addAction(self.items[name])
+        button.setText("≡")
+        button.setToolTip("All commands")
+        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setMenu(menu)
+        return button
 
     def present(self) -> None:
-        settings = self._state.settings
+        scale = self._state.scale
         for keyword, spin in self.spins.items():
-            if spin.value() != getattr(settings, keyword):
+            if spin.value() != scale[keyword]:
                 spin.blockSignals(True)
-                spin.setValue(getattr(settings, keyword))
+                spin.setValue(scale[keyword])
                 spin.blockSignals(False)
-        self.spins["reference_level"].setSingleStep(settings.db_per_div)
+        self.spins["reference_level"].setSingleStep(scale["db_per_div"])
         self.items["freeze"].setChecked(self._state.frozen)
 
     def resizeEvent(self, event: object) -> None:
@@ -66,7 +93,7 @@ class Toolbar(QWidget):
         self.triggered.emit(self.sender().objectName())
 
     def _on_spin(self, value: float) -> None:
-        self._state.configure(**{self.sender().objectName(): value})
+        self._state.set_scale(**{self.sender().objectName(): value})
 
     def _button(self, name: str) -> QToolButton:
         button = self.buttons[name] = QToolButton()
@@ -105,6 +132,10 @@ class Toolbar(QWidget):
 
 
 class _PlainSpinBox(QDoubleSpinBox):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        super().keyPressEvent(event)
+        keep_return(event)
+
     def minimumSizeHint(self) -> QSize:
         return QSize(self.fontMetrics().horizontalAdvance("Ref -100.5"), self.sizeHint().height())
 

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ...core.pixels import map_to_pixels
-from ...core.settings import DENSITY_LEVELS, DIVISIONS
+from ...core.settings import DENSITY_LEVELS, DIVISIONS, bins_of
 from ...core.update import Density
 from .. import theme
 from ..qt import QImage, QPainter, QRectF, pg
@@ -28,18 +28,18 @@ def _shade(octaves: np.ndarray | float, depth: int) -> np.ndarray:
 
 
 @functools.lru_cache(maxsize=256)
-def _colour_table(name: str, depth: int, low: float, high: float) -> list[int]:
+def _colour_table(name: str, look: theme.Theme, depth: int, low: float, high: float) -> list[int]:
     """For codes that run from the share 2 ** `low` to 2 ** `high`."""
     shades = _shade(np.linspace(low, high, 256, endpoint=False), depth)
     shades[0] = 0
-    return theme.density_colours(name)[np.rint(255 * shades).astype(int)].tolist()
+    return theme.density_colours(name, look)[np.rint(255 * shades).astype(int)].tolist()
 
 
-def _colours(density: Density, name: str) -> list[int]:
+def _colours(density: Density, viewport: Viewport) -> list[int]:
     (low, high), (fraction, exponent) = density.code_range, math.frexp(density.weight or 1)
     step = (high - low) / 256
     whole = exponent - 1 + (2 * fraction - 1) // step * step  # the octave of the code that a share of 1 has
-    return _colour_table(name, depth_of(density), low - whole, high - whole)
+    return _colour_table(viewport.colours, viewport.theme, depth_of(density), low - whole, high - whole)
 
 
 def scale_labels(depth: int, max_count: int) -> list[tuple[float, str]]:
@@ -59,16 +59,16 @@ def paint_density(painter: QPainter, density: Density, viewport: Viewport, width
     half_row = scale / (DENSITY_LEVELS - 1) / 2
     top = float(viewport.down(settings.reference_level + half_row)) * height
     bottom = float(viewport.down(settings.reference_level - scale - half_row)) * height
-    band = viewport.band(settings.center_frequency, settings.sample_rate, settings.fft_size, width)
+    band = viewport.band(*bins_of(settings), settings.fft_size, width)
     rows = map_to_pixels(DENSITY_LEVELS, top, bottom, height)
     columns = map_to_pixels(density.cells.shape[1], *band, width)
     if top > 0 or bottom < height or not columns:
-        painter.fillRect(0, 0, width, height, theme.PLOT)
+        painter.fillRect(0, 0, width, height, viewport.theme.plot)
     if not (rows and columns):
         return
 
     codes = np.ascontiguousarray(columns.apply(rows.apply(density.codes, 0), 1))
     image = pg.functions.ndarray_to_qimage(codes, QImage.Format.Format_Indexed8)
-    image.setColorTable(_colours(density, viewport.colours))
+    image.setColorTable(_colours(density, viewport))
     target = QRectF(columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
     painter.drawImage(target, image.convertToFormat(QImage.Format.Format_RGB32))

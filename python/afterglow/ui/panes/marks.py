@@ -1,6 +1,8 @@
 """What is drawn over the spectrum: markers, the measured band and the zoom pane's band."""
 
-from .. import theme
+import math
+
+from ...frame import Frame
 from ..qt import QColor, QPainter, QPen, QPointF, QPolygonF, QRectF, QSize, Qt
 from ..state import DisplayState, nearest_bin
 from ..viewport import Viewport
@@ -8,8 +10,10 @@ from ..viewport import Viewport
 _SIZE = 5  # pixels
 
 
-def paint_marks(painter: QPainter, state: DisplayState, viewport: Viewport, size: QSize, is_main: bool) -> None:
-    config, frame, height = state.config, state.frame, size.height()
+def paint_marks(
+    painter: QPainter, state: DisplayState, frame: Frame | None, viewport: Viewport, size: QSize, is_main: bool
+) -> None:
+    config, height = state.config, size.height()
 
     def x_of(frequency: float) -> float:
         return min(max(-1.0, viewport.across(frequency)), 2.0) * size.width()
@@ -22,22 +26,22 @@ def paint_marks(painter: QPainter, state: DisplayState, viewport: Viewport, size
 
     if config.pane_shown and is_main:
         pane = state.viewport(config.pane_zoom)
-        paint_band(pane.low, pane.high, height - 3, theme.ZOOM_BAND)
+        paint_band(pane.low, pane.high, height - 3, viewport.theme.zoom_band)
     if config.band:
         low, high = config.band
         for shift in (-config.spacing * (high - low), config.spacing * (high - low)):
-            paint_band(low + shift, high + shift, 0, theme.ADJACENT_BAND, edges=False)
-        paint_band(low, high, 0, theme.BAND)
+            paint_band(low + shift, high + shift, 0, viewport.theme.adjacent_band, edges=False)
+        paint_band(low, high, 0, viewport.theme.band)
 
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     for index, marker in enumerate(config.markers):
         place = nearest_bin(frame.settings, marker.frequency) if frame else None
-        if place is None:
+        if place is None or math.isnan(level := getattr(frame, config.measured)[place]):
             continue
         x = x_of(marker.frequency)
-        y = min(max(5.0 * _SIZE, float(viewport.down(getattr(frame, config.measured)[place])) * height), height - 1)
-        colour = theme.MARKER if index == state.active else theme.TITLE
-        painter.setPen(QPen(theme.PLOT, 0))
+        y = min(max(5.0 * _SIZE, float(viewport.down(level)) * height), height - 1)
+        colour = viewport.theme.marker if index == state.active else viewport.theme.title
+        painter.setPen(QPen(viewport.theme.plot, 0))
         painter.setBrush(colour)
         painter.drawPolygon(QPolygonF([QPointF(x, y), *(QPointF(x + side, y - 2 * _SIZE) for side in (-_SIZE, _SIZE))]))
         painter.setPen(colour)

@@ -6,8 +6,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from ...core.settings import DIVISIONS
-from .. import qt, theme
+from .. import qt
+from ..results import Results
 from ..state import DisplayState
+from ..theme import Theme
 from ..ticks import level_ticks
 from ..viewport import Viewport
 
@@ -24,13 +26,28 @@ class Pane(qt.QWidget):
     def __init__(self, state: DisplayState, zoom_field: str = "zoom") -> None:
         super().__init__()
         self.state, self.zoom_field = state, zoom_field
-        self.viewport = state.viewport(getattr(state.config, zoom_field))
-        self.frame = state.frame
+        self.viewport, self.frame = self.new_viewport(), self.results.frame
+        self.scale = 0  # device pixels to one of Qt's, if it is not drawn for a screen
         self._time_label = self._widest_time_label(self.viewport)
         self._axes: qt.QPixmap | None = None
         self.pointer: qt.QPointF | None = None  # in shares of the plot
         self.setAttribute(qt.Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMouseTracking(True)
+
+    @property
+    def results(self) -> Results:
+        return self.state.results(self.zoom_field)
+
+    @property
+    def theme(self) -> Theme:
+        return self.viewport.theme
+
+    @property
+    def pixel_ratio(self) -> float:
+        return self.scale or self.devicePixelRatioF()
+
+    def new_viewport(self) -> Viewport:
+        return self.state.viewport(getattr(self.state.config, self.zoom_field))
 
     def lines_around(self) -> tuple[float, float]:
         """Room above and below the plot, in lines of text."""
@@ -50,12 +67,12 @@ class Pane(qt.QWidget):
         raise NotImplementedError
 
     def present(self) -> None:
-        viewport = self.state.viewport(getattr(self.state.config, self.zoom_field))
+        viewport = self.new_viewport()
         time_label = self._widest_time_label(viewport)
         if (viewport, time_label) != (self.viewport, self._time_label):
             self.viewport, self._time_label = viewport, time_label
             self.relabel()
-        self.frame = self.state.frame
+        self.frame = self.results.frame
         self.update(self.plot)
 
     def relabel(self) -> None:
@@ -134,15 +151,15 @@ class Pane(qt.QWidget):
         metrics = self.fontMetrics()
         width, height = metrics.horizontalAdvance(text) + 10, metrics.height() + 4
         x, y = max(0.0, min(corner.x(), room.right() - width)), max(0.0, min(corner.y(), room.bottom() - height))
-        painter.fillRect(qt.QRectF(x, y, width, height), theme.NOTE)
-        painter.setPen(theme.TITLE)
+        painter.fillRect(qt.QRectF(x, y, width, height), self.theme.note)
+        painter.setPen(self.theme.title)
         painter.drawText(qt.QRectF(x, y, width, height), int(qt.Qt.AlignmentFlag.AlignCenter), text)
 
     def minimumSizeHint(self) -> qt.QSize:
         return qt.QSize(160, 3 * self.fontMetrics().height())
 
     def paintEvent(self, event: qt.QPaintEvent) -> None:
-        ratio, plot = self.devicePixelRatioF(), self.plot
+        ratio, plot = self.pixel_ratio, self.plot
         if self._axes is None or self._axes.devicePixelRatioF() != ratio:
             self._axes = self._new_axes(ratio)
         with qt.QPainter(self) as painter:
@@ -161,8 +178,8 @@ class Pane(qt.QWidget):
 
     def _paint_cursor(self, painter: qt.QPainter, x: float, y: float) -> None:
         plot = self.plot
-        painter.fillRect(int(x), 0, 1, plot.height(), theme.CURSOR)
-        painter.fillRect(0, int(y), plot.width(), 1, theme.CURSOR)
+        painter.fillRect(int(x), 0, 1, plot.height(), self.theme.cursor)
+        painter.fillRect(0, int(y), plot.width(), 1, self.theme.cursor)
         self.paint_note(
             painter, self.cursor_text, qt.QRectF(0, 0, plot.width(), plot.height()), qt.QPointF(x + 12, y - 28)
         )
@@ -170,11 +187,11 @@ class Pane(qt.QWidget):
     def _new_axes(self, ratio: float) -> qt.QPixmap:
         axes = qt.QPixmap(self.size() * ratio)
         axes.setDevicePixelRatio(ratio)
-        axes.fill(theme.BACKGROUND)
+        axes.fill(self.theme.background)
         with qt.QPainter(axes) as painter:
-            painter.fillRect(qt.QRectF(self.plot).adjusted(-1, -1, 1, 1), theme.BORDER)
+            painter.fillRect(qt.QRectF(self.plot).adjusted(-1, -1, 1, 1), self.theme.border)
             painter.setFont(self.font())
-            painter.setPen(theme.TEXT)
+            painter.setPen(self.theme.text)
             self.paint_axes(painter)
         return axes
 

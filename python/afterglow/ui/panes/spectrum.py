@@ -6,15 +6,16 @@ import itertools
 import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
-from ...core.settings import DIVISIONS, density_levels
-from ...frame import Frame
+from ...core.settings import DIVISIONS, Settings, band_problem, bins_of, decimation, density_levels, spectrum_samples
+from ...core.update import Update
 from ...history.stage import history_report
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import theme
-from ..qt import QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
+from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
 from ..state import DisplayState, nearest_bin
 from ..ticks import frequency_ticks, signed
+from ..viewport import Viewport
 from . import density
 from .frequency_pane import FrequencyPane
 from .marks import paint_marks
@@ -36,13 +37,36 @@ def _grid(ticks: tuple[float, ...], width: int, height: int) -> list[QRect]:
     return lines + [QRect(0, division * height // DIVISIONS, width, 1) for division in range(1, DIVISIONS)]
 
 
+def _collecting(update: Update) -> str:
+    """While a band's first spectrum is awaited."""
+    settings, needed = update.settings, spectrum_samples(update.settings)
+    if decimation(settings) == 1 or not update.traces or update.traces.spectra or update.waterfall.stop is not None:
+        return ""
+    so_far, needed_text = (
+        pg.siFormat(n / settings.sample_rate, suffix="s") for n in (update.contiguous_samples, needed)
+    )
+    return f"Collecting the first spectrum: {so_far} of {needed_text}" * (update.contiguous_samples < needed)
+
+
+def _lack(wanted: Settings, shown: Update) -> str:
+    """Why a stretch of the past is not of the band."""
+    if decimation(wanted) == 1 or (bins_of(shown.settings) == bins_of(wanted) and shown.waterfall.groups):
+        return ""
+    seconds = pg.siFormat(spectrum_samples(wanted) / wanted.sample_rate, suffix="s")
+    return f"This resolution needs {seconds} of samples from here on, which are not kept. Esc goes back"
+
+
 class SpectrumPane(FrequencyPane):
     def __init__(self, state: DisplayState, zoom_field: str) -> None:
         super().__init__(state, zoom_field)
         self.traces = state.config.traces
-        self._depth = 0
+        self.legend: list[tuple[str, QColor]] = []
+        self._depth, self._heading = 0, ""
         self._ticks: tuple[float, ...] = ()  # shares of the width
         self._editor = TriggerEditor(state.triggering)
+
+    def new_viewport(self) -> Viewport:
+        return self.state.spectrum_viewport(getattr(self.state.config, self.zoom_field))
 
     @property
     def editor(self) -> TriggerEditor:
@@ -53,13 +77,21 @@ class SpectrumPane(FrequencyPane):
     def notice(self) -> str:
         """A build under way, a failure, or why there is nothing to see."""
         lookback = self.state.lookback
+        if not self.has_scale:
+            return _collecting(self.results.update) if self.results is not self.state.results() else ""
         if lookback.view and not (lookback.live.problem or lookback.live.building):
+            if lookback.stretch and not lookback.is_busy and (lack := _lack(self.state.settings, self.results.update)):
+                return lack
             is_empty = lookback.stretch and lookback.stretch.is_complete and not self.state.update.waterfall.groups
             return "Nothing was analysed in this stretch" if is_empty else ""
         if (update := lookback.live).building:
             return f"Building the kernels for {update.building} points…"
         if update.problem or not update.traces:
             return update.problem
+        if problem := band_problem(update.settings):
+            return f"T{problem[1:]}. Esc returns to the whole span"
+        if text := _collecting(update):
+            return text
         if not self.state.update.waterfall.groups:
             count, size = update.contiguous_samples, update.settings.fft_size
             return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
@@ -68,15 +100,45 @@ class SpectrumPane(FrequencyPane):
         return problem[:1].upper() + problem[1:]
 
     def present(self) -> None:
-        has_density = not (stretch := self.state.lookback.stretch) or stretch.is_exact
-        depth = density.depth_of(self.state.density) if self.state.density and has_density else 0
-        if (depth, self.state.traces) != (self._depth, self.traces):
-            self._depth, self.traces = depth, self.state.traces
+        state, results = self.state, self.results
+        stretch = state.lookback.stretch if results is state.results() else state.lookback.zoom_stretch
+        has_density = (not stretch or stretch.is_exact) and not state.shows_difference
+        depth = density.depth_of(results.density) if results.density and has_density else 0
+        is_own = results.frame and results is not state.results()
+        heading = (
+            f"Zoom   RBW {pg.siFormat(results.frame.noise_bandwidth, suffix='Hz')}"
+            if results.frame and is_own
+            else "Zoom"
+        )
+        self.traces = state.traces
+        if (labels := (depth, self._legend(), heading)) != (self._depth, self.legend, self._heading):
+            self._depth, self.legend, self._heading = labels
             self.relabel()
         super().present()
+        self.frame = self.frame and state.as_measured(self.frame)
+
+    @property
+    def _overlaid(self) -> str:
+        """The trace that is drawn for every input, if there are several."""
+        measured, traces = self.state.config.measured, [name for name in theme.TRACE_NAMES if name in self.traces]
+        return "" if len(self.state.inputs) == 1 or not traces else measured if measured in traces else traces[0]
+
+    def _legend(self) -> list[tuple[str, QColor]]:
+        state, colours, overlaid = self.state, self.state.theme, self._overlaid
+        numbers = [state.input] if state.lookback.stretch else range(len(state.inputs))
+        legend = [
+            (f"{'■' if n == state.input else '―'} {state.inputs[n].label}", colours.inputs[n]) for n in numbers
+        ] * bool(overlaid)
+        names = (name for name in theme.TRACE_NAMES if name in self.traces and name != overlaid)
+        legend += [(f"― {theme.TRACE_NAMES[name]}", colours.traces[name]) for name in names]
+        if (reference := state.config.reference) and state.config.reference_mode != "hidden":
+            legend.append(
+                (f"{'less' if state.shows_difference else '―'} Reference: {reference.name}", colours.reference)
+            )
+        return legend
 
     def read_out(self, across: float, down: float) -> list[str]:
-        viewport, shown = self.viewport, self.state.density
+        viewport, shown = self.viewport, None if self.viewport.is_difference else self.results.density
         level = viewport.top - down * (viewport.top - viewport.bottom)
         texts = [self.frequency_text(across), signed(f"{level:.1f} {viewport.unit}")]
         if shown and (place := nearest_bin(shown.settings, self.frequency_at(across))) is not None:
@@ -95,7 +157,7 @@ class SpectrumPane(FrequencyPane):
         self.paint_side_axis(painter, self.level_labels(self.max_labels))
         if self._depth:
             shares = density.scale_labels(self._depth, self.max_labels)
-            self.paint_colour_scale(painter, theme.density_colours(viewport.colours), shares)
+            self.paint_colour_scale(painter, theme.density_colours(viewport.colours, self.theme), shares)
 
         room = metrics.horizontalAdvance
         ticks = frequency_ticks(viewport.low, viewport.high, plot.width(), lambda label: room(label + "0000"))
@@ -104,49 +166,65 @@ class SpectrumPane(FrequencyPane):
         if self.has_scale:
             self._paint_heading(painter, 0.6 * metrics.height())
         else:
-            painter.setPen(theme.ZOOM_BAND)
-            self.label(painter, "Zoom", plot.left() + 6, 0.6 * metrics.height(), 0)
+            painter.setPen(self.theme.zoom_band)
+            self.label(painter, self._heading, plot.left() + 6, 0.6 * metrics.height(), 0)
 
     def _paint_heading(self, painter: QPainter, y: float) -> None:
         plot, metrics = self.plot, self.fontMetrics()
-        painter.setPen(theme.FAINT_TEXT)
+        painter.setPen(self.theme.faint_text)
         self.label(painter, self.viewport.unit, plot.left() - 6, y, 1)
         self.label(painter, "Density" * bool(self._depth), plot.right() + 6, y, 0)
-        x = plot.right() - 12
-        for name, (text, colour) in reversed(theme.TRACE_STYLES.items()):
-            if name in self.traces:
-                painter.setPen(colour)
-                self.label(painter, f"― {text}", x, y, 1)
-                x -= metrics.horizontalAdvance(f"― {text}    ")
-        painter.setPen(theme.TITLE)
+        x, gap = plot.right() - 12, metrics.horizontalAdvance("   ")
+        room = plot.width() - 12 - min(metrics.horizontalAdvance(self.state.title + "  "), plot.width() // 3)
+        widths = sorted(metrics.horizontalAdvance(text) + gap for text, _ in self.legend)
+        widest = max([(room - sum(widths[:n])) // (len(widths) - n) for n in range(len(widths))], default=0)
+        for text, colour in reversed(self.legend):
+            painter.setPen(colour)
+            self.label(
+                painter, text := metrics.elidedText(text, Qt.TextElideMode.ElideMiddle, widest - gap + 1), x, y, 1
+            )
+            x -= metrics.horizontalAdvance(text) + gap
+        painter.setPen(self.theme.title)
         title = metrics.elidedText(self.state.title, Qt.TextElideMode.ElideMiddle, x - plot.left() - 6)
         self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
-        if self.state.density:
-            density.paint_density(painter, self.state.density, self.viewport, width, height)
+        if self.results.density and not self.viewport.is_difference:
+            density.paint_density(painter, self.results.density, self.viewport, width, height)
         else:
-            painter.fillRect(0, 0, width, height, theme.PLOT)
+            painter.fillRect(0, 0, width, height, self.theme.plot)
         painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(theme.GRID)
+        painter.setBrush(self.theme.grid)
         painter.drawRects(*_grid(self._ticks, width, height))
 
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        state, colours, overlaid = self.state, self.theme, self._overlaid
+        if (reference := state.config.reference) and state.config.reference_mode == "shown":
+            count = len(reference.levels)
+            bins = reference.start + count / 2 * reference.step, count * reference.step
+            self._paint_line(painter, reference.array, bins, colours.reference, (width, height))
+        lines = [(frame, overlaid, colours.inputs[n]) for n, frame in state.other_inputs().items() if overlaid]
         if self.frame and self.frame.spectra:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for name in reversed(theme.TRACE_STYLES):
-                if name in self.traces:
-                    self._paint_trace(painter, self.frame, name, width, height)
+            own = colours.traces | {overlaid: colours.inputs[state.input]}
+            lines += [(self.frame, name, own[name]) for name in reversed(theme.TRACE_NAMES) if name in self.traces]
+        for frame, name, colour in lines:
+            self._paint_line(
+                painter, getattr(frame, name), bins_of(frame.settings), colour, (width, height), name == "min_hold"
+            )
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
-        self.editor.paint(painter, with_handles=self.pointer is not None)
-        paint_marks(painter, self.state, self.viewport, self.plot.size(), self.has_scale)
-        if self.has_scale and self.notice:
+        if not self.viewport.is_difference:
+            self.editor.paint(painter, with_handles=self.pointer is not None)
+        paint_marks(painter, self.state, self.frame, self.viewport, self.plot.size(), self.has_scale)
+        if self.notice:
             self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_plain = event.button() == Qt.MouseButton.LeftButton and not (event.modifiers() or self.state.marking_band)
         on_marker = self.marker_at(self.along(position_of(event))) is not None and not self.state.triggering.tool
-        if event.button() == Qt.MouseButton.RightButton:
+        if self.viewport.is_difference:
+            super().mousePressEvent(event)
+        elif event.button() == Qt.MouseButton.RightButton:
             self.editor.remove(self._in_plot(event))
         elif on_marker or not is_plain or not self.editor.press(self._in_plot(event)):
             super().mousePressEvent(event)
@@ -166,17 +244,26 @@ class SpectrumPane(FrequencyPane):
     def _in_plot(self, event: QMouseEvent) -> QPointF:
         return position_of(event) - QPointF(self.plot.topLeft()) + QPointF(0.5, 0.5)
 
-    def _paint_trace(self, painter: QPainter, frame: Frame, name: str, width: int, height: int) -> None:
-        settings = frame.settings
-        band = self.viewport.band(settings.center_frequency, settings.sample_rate, settings.fft_size, width)
-        if not (bins := map_to_pixels(settings.fft_size, *band, width)):
+    def _paint_line(
+        self,
+        painter: QPainter,
+        levels: np.ndarray,
+        band: tuple[float, float],
+        colour: QColor,
+        size: tuple[int, int],
+        lowest: bool = False,
+    ) -> None:
+        """`band` is the centre and the span of its bins. Where they share a pixel, the highest shows, or the lowest."""
+        width, height = size
+        if not (bins := map_to_pixels(len(levels), *self.viewport.band(*band, len(levels), width), width)):
             return
-        levels = bins.apply(getattr(frame, name), 0, np.minimum if name == "min_hold" else np.maximum)
         line, points = _polyline(bins)
-        points[:, 1] = self.viewport.down(levels) * height
-        painter.setPen(QPen(theme.TRACE_STYLES[name][1], 0))
+        points[:, 1] = self.viewport.down(bins.apply(levels, 0, np.minimum if lowest else np.maximum)) * height
+        if self.viewport.is_difference and len(known := np.flatnonzero(np.isfinite(points[:, 1]))) < len(points):
+            line = line.mid(int(known[0]), len(known)) if len(known) else QPolygonF()
+        painter.setPen(QPen(colour, 0))
         # A pen wider than one pixel costs a hundred times as much, so on a fine screen lines are laid side by side.
-        if (thickness := round(self.devicePixelRatioF())) < 2:
+        if (thickness := round(self.pixel_ratio)) < 2:
             painter.drawPolyline(line)
             return
         for across, down in itertools.product((np.arange(thickness) - (thickness - 1) / 2).tolist(), repeat=2):
@@ -185,6 +272,6 @@ class SpectrumPane(FrequencyPane):
     def _paint_notice(self, painter: QPainter, room: QRect) -> None:
         flags = int(Qt.AlignmentFlag.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
         box: QRect = painter.boundingRect(room, flags, self.notice)
-        painter.fillRect(box.adjusted(-10, -6, 10, 6), theme.NOTE)
-        painter.setPen(theme.WARNING)
+        painter.fillRect(box.adjusted(-10, -6, 10, 6), self.theme.note)
+        painter.setPen(self.theme.warning)
         painter.drawText(box, flags, self.notice)

@@ -7,7 +7,6 @@ import numpy as np
 
 from ...core.mask import Mask, mask_levels
 from ...triggers.settings import DensityTrigger, MaskTrigger, Trigger
-from .. import theme
 from ..qt import QLineF, QPainter, QPen, QPointF, QPolygonF, QRectF, QSize, pg
 from ..trigger_state import TriggerState
 from ..viewport import Viewport
@@ -64,17 +63,17 @@ class TriggerEditor:
         if not self._trigger:
             return
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(theme.TRIGGER, 0))
+        painter.setPen(QPen(self._viewport.theme.trigger, 0))
         if isinstance(self._trigger, MaskTrigger):
             painter.drawPolyline(self._line)
-            painter.setPen(QPen(theme.FAINT_TRIGGER, 0))
+            painter.setPen(QPen(self._viewport.theme.faint_trigger, 0))
             painter.drawLines(self._hatch)
         else:
             corners = self._handles.clip(-2, (self._size.width() + 2, self._size.height() + 2))
             painter.drawPolyline(_polygon(corners[[0, 1, 2, 3, 0]]))
         if with_handles or self._triggering.tool:
             for x, y in pg.functions.ndarray_from_qpolygonf(self._shown_handles).tolist():
-                painter.fillRect(QRectF(x - 2, y - 2, 4, 4), theme.TRIGGER)
+                painter.fillRect(QRectF(x - 2, y - 2, 4, 4), self._viewport.theme.trigger)
 
     def press(self, position: QPointF) -> bool:
         """Returns whether a drag of the trigger begins."""

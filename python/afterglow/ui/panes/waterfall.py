@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ...core.settings import window_samples
 from ...core.update import Annotation
 from ...triggers.event import trigger_report
-from .. import theme
 from ..emitter_text import rounded
 from ..lookback import Box
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
@@ -38,7 +38,7 @@ class WaterfallPane(FrequencyPane):
 
     def present(self) -> None:
         kind = self.state.shows_times, self.state.lookback.shows_clock
-        if kind != self._axis_kind or (self.state.shows_times and self.frame is not self.state.frame):
+        if kind != self._axis_kind or (self.state.shows_times and self.frame is not self.results.frame):
             self._axis_kind = kind
             self.relabel()
         super().present()
@@ -61,7 +61,7 @@ class WaterfallPane(FrequencyPane):
 
     def paint_axes(self, painter: QPainter) -> None:
         viewport, count = self.viewport, self.plot.width() // 90 if self.sideways else self.max_labels // 2
-        ages = self.state.time_ticks(viewport.seconds, count)
+        ages = self.state.time_ticks(viewport.seconds, count, self.zoom_field)
         places = ((tick.value / viewport.seconds, tick.label) for tick in ages)
         labels = [(-place if viewport.direction == "down" else 1 + place, text) for place, text in places]
         if self.sideways:
@@ -71,7 +71,7 @@ class WaterfallPane(FrequencyPane):
         else:
             self.paint_side_axis(painter, labels)
         labels = list(self.level_labels(min(5, self.max_labels)))
-        self.paint_colour_scale(painter, theme.waterfall_colours(viewport.colours, viewport.contrast), labels)
+        self.paint_colour_scale(painter, viewport.waterfall_colours, labels)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
         if self.sideways:
@@ -79,7 +79,7 @@ class WaterfallPane(FrequencyPane):
             width, height = height, width
         elif self.viewport.direction == "up":
             painter.setTransform(QTransform(1, 0, 0, -1, 0, height), True)
-        waterfall = self.state.update.waterfall
+        waterfall = self.results.update.waterfall
         made_for = self.viewport, width, height, waterfall.start, waterfall.epoch
         if self._image is None or self._image.made_for != made_for:
             self._image = WaterfallImage(*made_for)
@@ -91,19 +91,22 @@ class WaterfallPane(FrequencyPane):
         self._paint_emissions(painter, width, height)
         self._paint_annotations(painter, width, height)
         if box := self.state.lookback.box:
-            painter.setPen(QPen(theme.MARKER, 0))
+            painter.setPen(QPen(self.theme.marker, 0))
             painter.drawRect(self._rectangle(box, width, height))
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(theme.TRIGGER, 0))
+        painter.setPen(QPen(self.theme.trigger, 0))
         for x, y in self.event_places(width, height):
             painter.drawEllipse(QPointF(x, y), _RING, _RING)
             tick = QRectF(x - 1, height - _RING, 2, _RING) if self.sideways else QRectF(0, y - 1, _RING, 2)
-            painter.fillRect(tick, theme.TRIGGER)
+            painter.fillRect(tick, self.theme.trigger)
 
     def _emission_boxes(self) -> np.ndarray:
         """Those in view. A row is timed by the start of its spectra, which is half a window before their middle."""
-        update, viewport = self.state.update, self.viewport
-        lead, end = (update.settings.fft_size - update.hop) / 2 / update.settings.sample_rate, update.waterfall.end
+        update, viewport = self.results.update, self.viewport
+        lead, end = (
+            (window_samples(update.settings) - update.hop) / 2 / update.settings.sample_rate,
+            update.waterfall.end,
+        )
         table = self.state.emissions.between(end - viewport.seconds + lead, end + lead)
         table[:, :2] -= lead
         return table[(table[:, 2] < viewport.high) & (table[:, 3] > viewport.low)]
@@ -113,14 +116,14 @@ class WaterfallPane(FrequencyPane):
         if not len(table := self._emission_boxes()):
             return []
         table, viewport = table[np.argsort(-table[:, 5])[:_MAX_EMISSIONS]], self.viewport
-        ages = (self.state.update.waterfall.end - table[:, :2]) / viewport.seconds
+        ages = (self.results.update.waterfall.end - table[:, :2]) / viewport.seconds
         across, down = self._turned(*np.clip([(table[:, 2:4] - viewport.low) / viewport.span, ages], -1, 2))
         (left, right), (top, bottom) = np.sort(across * width).T, np.sort(down * height).T
         edges = np.stack([left - 1, top - 1, right - left + 2, bottom - top + 2], axis=1)
         return [QRectF(*each) for each in edges.tolist()]
 
     def _paint_emissions(self, painter: QPainter, width: float, height: float) -> None:
-        painter.setPen(QPen(theme.EMISSION, 0))
+        painter.setPen(QPen(self.theme.emission, 0))
         for box in self.emission_rectangles(width, height):
             if (box.width() if self.sideways else box.height()) > _MIN_BOX:
                 painter.drawRect(box)
@@ -131,7 +134,7 @@ class WaterfallPane(FrequencyPane):
     def _emission_text(self, along: float, age: float) -> list[str]:
         """Of the smallest one under the pointer."""
         table, viewport = self._emission_boxes(), self.viewport
-        time, frequency = self.state.update.waterfall.end - age * viewport.seconds, self.frequency_at(along)
+        time, frequency = self.results.update.waterfall.end - age * viewport.seconds, self.frequency_at(along)
         seconds, hertz = _REACH * viewport.seconds, _REACH * viewport.span
         start, stop, low, high = table.T[:4]
         under = table[
@@ -145,7 +148,7 @@ class WaterfallPane(FrequencyPane):
 
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
-        viewport, waterfall, places = self.viewport, self.state.update.waterfall, {}
+        viewport, waterfall, places = self.viewport, self.results.update.waterfall, {}
         events = trigger_report(self.state.lookback.live).recent if waterfall.groups else ()
         ends = waterfall.end - viewport.seconds, waterfall.end
         first, end = (bisect.bisect_left(events, time, key=lambda event: event.time) for time in ends)
@@ -158,7 +161,7 @@ class WaterfallPane(FrequencyPane):
         return list(places.values())
 
     def read_out(self, across: float, down: float) -> list[str]:
-        viewport, waterfall = self.viewport, self.state.update.waterfall
+        viewport, waterfall = self.viewport, self.results.update.waterfall
         along, age = self._turned(across, down)
         texts = [self.frequency_text(along)]
         if self._image and waterfall.groups:
@@ -172,7 +175,7 @@ class WaterfallPane(FrequencyPane):
         return [*texts, "no data"]
 
     def shown_annotations(self) -> list[Annotation]:
-        past, end = self.state.lookback.past, self.state.update.waterfall.end
+        past, end = self.state.lookback.past, self.results.update.waterfall.end
         if not (past and past.annotations):
             return []
         if past.annotations is not self._annotations:
@@ -189,7 +192,7 @@ class WaterfallPane(FrequencyPane):
         shown = self.shown_annotations()
         counts, written = Counter(annotation.text for annotation in shown), set()
         for annotation in shown:
-            painter.setPen(QPen(theme.ANNOTATION, 0))
+            painter.setPen(QPen(self.theme.annotation, 0))
             painter.drawRect(box := self._rectangle(Box(*annotation[:4]), width, height))
             text = metrics.elidedText(" ".join(annotation.text[:200].split()), Qt.TextElideMode.ElideRight, 240)
             label = QRectF(0, 0, metrics.horizontalAdvance(text) + 10, metrics.height() + 4)
@@ -202,7 +205,7 @@ class WaterfallPane(FrequencyPane):
 
     def _rectangle(self, box: Box, width: float, height: float) -> QRectF:
         """In pixels, and just outside the box, so that it hides nothing."""
-        viewport, end, corners = self.viewport, self.state.update.waterfall.end, []
+        viewport, end, corners = self.viewport, self.results.update.waterfall.end, []
         for time, frequency in ((box.start, box.low), (box.stop, box.high)):
             shares = np.clip([viewport.across(frequency), (end - time) / viewport.seconds], -1, 2)
             across, down = self._turned(*shares.tolist())
@@ -217,7 +220,7 @@ class WaterfallPane(FrequencyPane):
     def _point(self, position: QPointF) -> tuple[float, float]:
         """Seconds and Hz."""
         age, along = np.clip([self._age(position), self.along(position)], 0, 1).tolist()
-        return self.state.update.waterfall.end - age * self.viewport.seconds, self.frequency_at(along)
+        return self.results.update.waterfall.end - age * self.viewport.seconds, self.frequency_at(along)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         keys, lookback = Qt.KeyboardModifier, self.state.lookback

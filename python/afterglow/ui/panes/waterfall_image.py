@@ -8,11 +8,8 @@ import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
 from ...core.waterfall import Rows, Waterfall
-from .. import theme
 from ..qt import QImage, QPainter, pg
 from ..viewport import Viewport
-
-_NO_DATA = np.uint32(theme.BACKGROUND.rgb())
 
 
 def _row_times(group: Rows) -> Iterator[tuple[float, float]]:
@@ -29,9 +26,10 @@ class WaterfallImage:
     def __init__(self, viewport: Viewport, width: int, height: int, start: float, epoch: int) -> None:
         self.made_for = viewport, width, height, start, epoch
         self._viewport, self._origin = viewport, start
-        self._pixels = np.full((height, width), _NO_DATA, np.uint32)
+        no_data = np.uint32(viewport.theme.background.rgb())
+        self._pixels = np.full((height, width), no_data, np.uint32)
         # Shade 0 is kept for where there is no row.
-        self._colours = np.append(_NO_DATA, theme.waterfall_colours(viewport.colours, viewport.contrast)[1:])
+        self._colours = np.append(no_data, viewport.waterfall_colours[1:])
         self._line_seconds = viewport.seconds / height
         self._drawn: Waterfall | None = None
         self._newest = 0  # line

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...core.waterfall import Rows
-from .. import theme
 from ..bursts import Bursts, Series, band_series, time_bursts
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
 from ..state import DisplayState
@@ -57,7 +56,7 @@ class ZeroSpanPane(Pane):
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
         viewport, (starts, ends, levels) = self.viewport, self.series
-        painter.fillRect(0, 0, width, height, theme.PLOT)
+        painter.fillRect(0, 0, width, height, self.theme.plot)
         if not len(levels):
             return
         # Every row is a step of its own, so even the shortest burst stands at its full height.
@@ -65,7 +64,7 @@ class ZeroSpanPane(Pane):
         y = np.repeat(np.clip(viewport.down(levels + viewport.level_offset), 0, 1) * (height - 1), 2)
         joined = np.ones(len(x), np.int32)
         joined[1:-1:2] = starts[1:] - ends[:-1] < viewport.seconds / width
-        painter.setPen(QPen(theme.BAND, 0))
+        painter.setPen(QPen(self.theme.band, 0))
         painter.drawPath(pg.arrayToQPath(x, y, connect=joined))
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:

@@ -1,0 +1,83 @@
+"""Several streams on one clock: a session for each, which all get every command at the same sample."""
+
+import threading
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+from .. import opencl
+from ..core.commands import Command, Configure, ZoomBand
+from ..core.samples import SampleBlock
+from .session import Session
+from .stages import SessionSettings
+
+
+def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
+    """With files of its own."""
+    trigger, file, name = settings.trigger, settings.history_file, f"input-{number}"
+    if trigger and trigger.directory:
+        trigger = replace(trigger, directory=Path(trigger.directory, name))
+    if file:
+        file = replace(file, path=Path(file.path).with_stem(f"{Path(file.path).stem}-{name}"))
+    return replace(settings, trigger=trigger, history_file=file)
+
+
+class Inputs(Session):
+    """It is the session of input 0, and passes on whatever is for all."""
+
+    def __init__(self, settings: SessionSettings) -> None:
+        super().__init__(settings, real_time=True)
+        self._others = [Session(_for_input(settings, n), real_time=True) for n in range(1, settings.inputs)]
+        self._in_step = threading.RLock()
+
+    @property
+    def inputs(self) -> list[Session]:
+        return [self, *self._others]
+
+    def open(self, pipeline: "opencl.Pipeline | None" = None) -> Session:
+        with ExitStack() as every:  # so that each knows of a failure
+            for other in self._others:
+                every.callback(other.open)
+            return super().open(pipeline)
+
+    def start(self) -> None:
+        super().start()
+        for other in self._others:
+            other.start()
+
+    def finish(self) -> None:
+        super().finish()
+        for other in self._others:
+            other.finish()
+
+    def stop(self) -> None:
+        super().stop()
+        for other in self._others:
+            other.stop()
+
+    def apply(self, command: Command) -> None:
+        with self._in_step:
+            super().apply(self._own(command, 0))
+            for number, other in enumerate(self._others, 1):
+                other.apply(self._own(command, number))
+
+    def feed(self, block: SampleBlock) -> int:
+        with self._in_step:
+            others, block = block.others, block._replace(others=())
+            taken = super().feed(block)
+            for number, other in enumerate(self._others):
+                if block.has_metadata:
+                    other.feed(block.metadata)
+                done = 0
+                while done < taken:
+                    done += other.feed(SampleBlock(others[number][done:taken]))
+            return taken
+
+    def _own(self, command: Command, number: int) -> Command:
+        if isinstance(command, ZoomBand) and command.input != number:
+            return ZoomBand(None)
+        if isinstance(command, Configure) and number:
+            assert isinstance(self.settings, SessionSettings)
+            settings = _for_input(self.settings, number)
+            return Configure({keyword: getattr(settings, keyword) for keyword in command.changes})
+        return command

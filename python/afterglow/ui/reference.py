@@ -1,0 +1,92 @@
+"""A reference trace: one that was kept, or read from our own CSV export."""
+
+import csv
+import json
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from ..core.checks import is_number, require
+from ..core.settings import FFT_SIZES, bin_width
+from ..frame import Frame
+
+_MAX_BYTES = 2**23
+_HEADING = re.compile(r'(?im)^"?frequency_Hz"?\s*?([,;\t])')
+
+
+@dataclass(frozen=True)
+class Reference:
+    name: str
+    start: float  # Hz, of the first level
+    step: float  # Hz
+    levels: tuple[float, ...]  # dB
+
+    def __post_init__(self) -> None:
+        require(isinstance(self.name, str), "a reference's name", "text", self.name)
+        require(is_number(self.start), "a reference's start", "a number of Hz", self.start)
+        require(is_number(self.step, 1e-20), "a reference's step", "a number of Hz above 0", self.step)
+        is_list = isinstance(self.levels, tuple | list) and 2 <= len(self.levels) <= FFT_SIZES[-1]
+        is_valid = is_list and all(is_number(level, -2000, 2000) for level in self.levels)
+        require(is_valid, "a reference's levels", f"2 to {FFT_SIZES[-1]} numbers of dB", self.levels)
+        object.__setattr__(self, "levels", tuple(self.levels))
+
+    @classmethod
+    def of(cls, frame: Frame, trace: str, name: str) -> "Reference":
+        levels = getattr(frame, trace).astype(float).round(3)
+        return cls(name, float(frame.frequencies[0]), bin_width(frame.settings), tuple(levels.tolist()))
+
+    @cached_property
+    def array(self) -> np.ndarray:
+        return np.array(self.levels, np.float32)
+
+    def at(self, frequencies: np.ndarray) -> np.ndarray:
+        """dB, and NaN where it has none."""
+        places = ((frequencies - self.start) / self.step).round(3)
+        return np.asarray(np.interp(places, np.arange(len(self.levels)), self.array, np.nan, np.nan), np.float32)
+
+
+def load_reference(path: Path, trace: str) -> Reference:
+    """That trace of an export, also as a spreadsheet has saved it again. A lone column of levels stands for any."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(_MAX_BYTES + 1)
+        if len(data) > _MAX_BYTES:
+            raise ValueError(f"it is longer than {_MAX_BYTES:,} bytes")
+        frequencies, levels = _columns(data.decode(json.detect_encoding(data), "replace"), trace)
+        step = (frequencies[-1] - frequencies[0]) / (len(frequencies) - 1)
+        if not (step > 0 and abs(frequencies - frequencies[0] - step * np.arange(len(levels))).max() < step / 2):
+            raise ValueError("its frequencies are not evenly spaced; have rows been removed, or digits rounded away?")
+        return Reference(path.stem, float(frequencies[0]), float(step), tuple(levels.tolist()))
+    except (OSError, ValueError, csv.Error) as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise ValueError(f"{path} cannot be used as a reference: {cause}") from error
+
+
+def _columns(text: str, trace: str) -> np.ndarray:
+    """Hz and dB, of shape (2, rows), in rising frequency."""
+    lines = text.splitlines()
+    if not (found := next(((n, match) for n, line in enumerate(lines) if (match := _HEADING.match(line))), None)):
+        raise ValueError("it has no column frequency_Hz, as File > Export the traces writes it")
+    first, heading = found
+    names, *rows = csv.reader(lines[first:], delimiter=heading[1], skipinitialspace=True)
+    names = [name.strip().lower() for name in names]
+    columns = [n for n, name in enumerate(names) if "_db" in name and not name.startswith("correction")]
+    if not (wanted := [n for n in columns if names[n].startswith(trace) or len(columns) == 1]):
+        raise ValueError(f"it has no column for the measured trace, which is {trace}")
+    points = []
+    for number, cells in enumerate(rows, first + 2):
+        if "".join(cells).strip() and not cells[0].startswith("#"):
+            try:
+                if any(cell.strip() for cell in cells[len(names) :]):
+                    raise ValueError
+                points.append(
+                    [float(cells[n].replace(",", ".").replace("\N{MINUS SIGN}", "-")) for n in (0, wanted[0])]
+                )
+            except (ValueError, IndexError):
+                raise ValueError(f"line {number} does not hold a number under each heading") from None
+    if len(points) < 2:
+        raise ValueError("it has fewer than two rows")
+    return np.array(sorted(points)).T

@@ -1,0 +1,23 @@
+"""The results of one analysis, as they are on show."""
+
+from ..core.update import Density, Update
+from ..frame import Frame, frame_of
+
+
+class Results:
+    def __init__(self, update: Update) -> None:
+        self.update = update
+        self.frame: Frame | None = None  # of that update
+        self.density: Density | None = None
+
+    def show(self, update: Update) -> None:
+        """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
+        if not _same_spectra(self.update, update):
+            self.density = update.density
+        self.update, self.frame = update, frame_of(update) if update.traces else None
+
+
+def _same_spectra(old: Update, new: Update) -> bool:
+    if not (old.traces and new.traces and old.settings.level_offset == new.settings.level_offset):
+        return False
+    return (old.traces.epoch, old.traces.spectra) == (new.traces.epoch, new.traces.spectra)
