@@ -129,6 +129,27 @@ def test_list_emissions(tmp_path):
     play(edited(tmp_path, detector="True", gap="persistence", min_snr="3"), tmp_path, checks)
 
 
+def test_compare_inputs(tmp_path):
+    checks = """
+        until(lambda frame: frame.spectra > 20 and sink.widget().state.other_inputs())
+        assert [text for text, _ in display.legend] == ["■ Before", "― After"]
+        assert sink.frame(0).average[20] - sink.frame(1).average[20] > 40 and sink.frame(1).noise_bandwidth <= 5e3
+    """
+    play(ROOT / "examples" / "compare_inputs.grc", tmp_path, checks)
+
+
+def test_a_band_and_a_correction(tmp_path):
+    (path := tmp_path / "Bob's cable.csv").write_text("99M,1\n101M,3")
+    checks = "flowgraph.set_persistence(7); settings = sink.settings; until(lambda frame: frame.spectra)"
+    checks += "; assert (settings.band, settings.correction[1]) == ((1e8, 1e8 + 7e4), (101e6, 3))"
+    checks += "; assert sink.widget().state.config.bare"
+    play(
+        edited(tmp_path, band="(1e8, 1e8 + 1e4 * persistence)", correction_file=str(path), bare="True"),
+        tmp_path,
+        checks,
+    )
+
+
 def test_qa_transmitter(tmp_path):
     succeed(sys.executable, ROOT / "examples" / "qa_transmitter.py", cwd=tmp_path)
 

@@ -80,7 +80,7 @@ def rendered(command, path, *flags):
     scale = "--reference-level", -20, "--db-per-div", 8
     status, _, notes = command("render", path, "-o", "a.png", "--size", "900x450", *scale, *flags)
     assert status == 0
-    waterfall = as_array(picture := QImage("a.png"))[193:428, 76:795]
+    waterfall = as_array(picture := QImage("a.png"))[191:409, 76:795]
     strong = ((waterfall[..., 0] > 240) & (waterfall[..., 1] > 200)).any(axis=1)
     return json.loads(picture.text("Description")), strong, notes
 

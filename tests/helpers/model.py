@@ -199,3 +199,20 @@ def events(spectra, trigger):
             spectrum, place = np.unravel_index(excess[start:end].argmax(), excess[start:end].shape)
             found.append((sample, frequencies[place], levels[start + spectrum, place]))
     return found, clearance
+
+
+def band_filters(decimation, flat=0.8):
+    """The low-pass filters of docs/band.md, one per halving."""
+    designs = [(19, 10.5, 0.25)] * 30 + [(27, 10.1, 0.25), (127, 9.7, min(1, flat + 0.1) / 4)]
+    for length, beta, cutoff in designs[-round(math.log2(decimation)) :]:
+        places = np.linspace(-1, 1, length)
+        taps = np.sinc(cutoff * (length - 1) * places) * bessel_i0(beta * np.sqrt(1 - places**2))
+        yield taps / taps.sum()
+
+
+def down_convert(samples, cycles_per_sample, decimation, flat=0.8):
+    """The outputs whose inputs are all there, and the input that the first is centred on."""
+    values, delay = samples * np.exp(-2j * np.pi * cycles_per_sample * np.arange(len(samples))), 0
+    for stage, taps in enumerate(band_filters(decimation, flat)):
+        values, delay = np.convolve(values[:-1], taps, "valid")[::2], delay + len(taps) // 2 * 2**stage
+    return values, delay

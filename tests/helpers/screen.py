@@ -59,20 +59,26 @@ class Bench:
 
     def __init__(self, size, **settings):
         self.sink = afterglow.qt_sink_c(**{"sample_rate": 1e6} | settings)
-        self.source, self.flowgraph = blocks.vector_source_c([]), gr.top_block()
-        self.flowgraph.connect(self.source, self.sink)
+        self.sources, self.flowgraph = (
+            [blocks.vector_source_c([]) for _ in range(self.sink.settings.inputs)],
+            gr.top_block(),
+        )
+        for number, source in enumerate(self.sources):
+            self.flowgraph.connect(source, (self.sink, number))
         self.widget = self.sink.widget()
         self.widget.resize(*size)
         self.widget.show()
         self.settle()
 
-    def play(self, samples):
-        self.source.set_data(samples.tolist())
+    def play(self, *streams):
+        for source, samples in zip(self.sources, streams, strict=True):
+            source.set_data(samples.tolist())
         self.flowgraph.run()
         self.settle()
 
     def settle(self):
-        self.sink.frame()  # which a sink that stands still answers only after its last update
+        for number in range(len(self.sources)):
+            self.sink.frame(number)  # which a sink that stands still answers only after its last update
         self.widget._measured_at = 0  # the figures are due
         self.widget.refresh()
         wait_for_answers(self.widget)
@@ -82,6 +88,16 @@ class Bench:
         for key in keys:
             QTest.keyClick(self.widget, key)
         self.settle()
+
+    def type(self, **texts):
+        """Into the panel of values, which is closed again."""
+        self.press(Qt.Key.Key_F2)
+        for name, text in texts.items():
+            (field := self.widget.values.fields[name]).selectAll()
+            QTest.keyClicks(field, text)
+            QTest.keyClick(field, Qt.Key.Key_Return)
+            self.settle()
+        QTest.keyClick(field, Qt.Key.Key_Escape)
 
     def click(self, button):
         QTest.mouseClick(button, Qt.MouseButton.LeftButton)

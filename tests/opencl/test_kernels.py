@@ -188,7 +188,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger, the detector and an invalid spectrum.
+    """With a trigger, the detector, an invalid spectrum, a band and a correction.
 
     The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
     which also brings batches up to their buffers' ends.
@@ -218,6 +218,12 @@ for dtype in (np.int16, np.uint8) if {size} == 64 else ():
     with afterglow.Analyzer(sample_rate=1e4, fft_size=64) as integers:
         integers.feed(np.full((96, 2), np.iinfo(dtype).max, dtype))
     assert integers.frame().clipped_samples == 96
+if {size} == 64:
+    from gnuradio.afterglow.opencl import converter
+    converter._MAX_LOAD, band = 2**12, dict(band=(1000, 1400), correction=[(0, 3)])
+    with afterglow.Analyzer(sample_rate=1e4, fft_size=64, **band) as narrow:
+        narrow.feed(support.quantised(support.tone(9000, 0.12, -20), np.int16))
+    assert abs(narrow.frame().average.max() + 17) < 0.02
 frame, expected = analyzer.frame(), model.analyse(samples, **settings)
 np.testing.assert_allclose(frame.max_hold, expected.max_hold, atol=0.02)
 assert (frame.spectra, analyzer.events()[0].sample) == (expected.spectra, frame.hop)

@@ -191,7 +191,7 @@ def test_a_hidden_display_paints_nothing_and_keeps_the_burst(bench):
     shown = bench()
     shown.widget.hide()
     before = shown.widget.waterfall.frame
-    shown.source.set_data(np.concatenate([tone(2000, 0.25), noise(500_000)]).tolist())
+    shown.sources[0].set_data(np.concatenate([tone(2000, 0.25), noise(500_000)]).tolist())
     shown.flowgraph.run()
     QTest.qWait(50)
     assert shown.widget.waterfall.frame is before
@@ -202,7 +202,7 @@ def test_a_hidden_display_paints_nothing_and_keeps_the_burst(bench):
 @pytest.mark.parametrize("leave", ["hide", "showMinimized"])
 def test_no_frames_are_made_for_a_display_out_of_sight(bench, leave):
     shown = bench()
-    shown.source.set_data(tone(4096, 0.25).tolist())
+    shown.sources[0].set_data(tone(4096, 0.25).tolist())
     shown.source.set_repeat(True)
     getattr(shown.widget, leave)()
     QApplication.processEvents()

@@ -68,7 +68,9 @@ def test_time_after_a_week(bench):
     samples = noise(3_000_000, -70)
     for start in (500_000, 2_500_000):
         samples[start : start + 2000] += tone(2000, 0.25, -10)
-    shown.source.set_data(samples.tolist(), [rx_time(0, 1_800_000_000, 0), rx_time(2000, 1_800_000_000 + week, 0.001)])
+    shown.sources[0].set_data(
+        samples.tolist(), [rx_time(0, 1_800_000_000, 0), rx_time(2000, 1_800_000_000 + week, 0.001)]
+    )
     shown.flowgraph.run()
     shown.settle()
     frame, events = shown.sink.frame(), shown.sink.events()

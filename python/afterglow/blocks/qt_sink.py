@@ -87,7 +87,7 @@ class qt_sink_c(QtSink):
         require(isinstance(labels, Iterable), "labels", "a text for each input", labels)
         names = dict(enumerate([labels] if isinstance(labels, str) else labels))
         inputs = [
-            Input(str(names.get(n) or f"Input {n}"), each, each.archive, FrameQueue())
+            Input(str(names.get(n) or f"In {n}"), each, each.archive, FrameQueue())
             for n, each in enumerate(session.inputs)
         ]
         link = DisplayLink(session, config, str(title), bool(single_shot), session.archive, inputs)

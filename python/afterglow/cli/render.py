@@ -110,7 +110,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
 
 
 def _picture(link: DisplayLink, update: Update, options: argparse.Namespace, stretch: Stretch | None = None) -> bytes:
-    from ..ui import export, report
+    from ..ui import export, markers, report
     from ..ui.application import offscreen_application
     from ..ui.state import DisplayState
 
@@ -118,7 +118,7 @@ def _picture(link: DisplayLink, update: Update, options: argparse.Namespace, str
     state.counts_from_start = True
     state.set_update(update)
     state.lookback.set(stretch=stretch, shows_clock=bool(stretch))
-    state.follow_peaks()
+    markers.follow_peaks(state)
     size, theme = options.size or link.config.picture_size or _SIZE, options.theme or link.config.picture_theme
     return export.as_png(report.picture(state, size, theme), frame_of(state.update), link.title)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from ..core.conversion import decimation_for
 from ..core.quantities import hertz_text
 from ..core.settings import FFT_SIZES, band_of, bin_width, decimation
+from . import markers
 from .config import Zoom
 from .state import DisplayState
 
@@ -16,12 +17,11 @@ def stream_edges(state: DisplayState) -> tuple[float, float]:
     return center - rate / 2, center + rate / 2
 
 
-def edges(state: DisplayState, zoom: Zoom | None = None) -> tuple[float, float]:
-    """Hz, of the main pane. Its bins reach half a bin under the stream, which is left out."""
-    viewport = state.viewport(zoom)
-    shift = (
-        bin_width(state.shown_settings) / 2 * ((zoom or state.config.zoom) == Zoom() and not band_of(state.settings))
-    )
+def edges(state: DisplayState) -> tuple[float, float]:
+    """Hz, of the main pane. The bins end half a bin short of the stream, which a view that reaches there makes up."""
+    viewport, zoom = state.viewport(), state.config.zoom
+    is_at_end = zoom.start + zoom.width > 1 - 1e-12 and not band_of(state.settings)
+    shift = state.shown_settings.sample_rate / state.shown_settings.fft_size / 2 * is_at_end
     return viewport.low + shift, viewport.high + shift
 
 
@@ -46,7 +46,8 @@ def resolve(state: DisplayState) -> None:
     else:
         raise ValueError("zoom in further first; Return then analyses what is in view with all the bins")
     if state.frozen:  # the kept samples of that time can be analysed again
-        state.lookback.show(*state.lookback.times)
+        start, stop = state.lookback.times
+        state.lookback.show(max(start, state.update.waterfall.start), stop)
 
 
 def go_back(state: DisplayState) -> None:
@@ -113,7 +114,7 @@ def set_resolution(state: DisplayState, bandwidth: float) -> None:
 
 
 def marker_to_center(state: DisplayState) -> None:
-    center_on(state, state.marker_or_peak().frequency)
+    center_on(state, markers.marker_or_peak(state).frequency)
 
 
 def _analyse(state: DisplayState, low: float, high: float, is_step: bool = False) -> None:

@@ -7,14 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import measure
 from ..core.commands import Clear, Configure, ZoomBand
-from ..core.settings import DIVISIONS, LIMITS, Settings, band_of, bin_width, bins_of
+from ..core.settings import DIVISIONS, LIMITS, Settings, band_of, bin_width
 from ..core.update import Density, Update
 from ..frame import Frame
 from .autoscale import automatic_contrast, automatic_scale, difference_scale
 from .bursts import band_series
-from .config import MAX_MARKERS, Marker, Zoom, scale_of
+from .config import Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
@@ -26,7 +25,6 @@ from .ticks import Tick, age_ticks, time_ticks, utc_ticks
 from .trigger_state import TriggerState
 from .viewport import Viewport
 
-_PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 _MIN_CONTRAST = 0.1  # of the scale
 _DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 20.0)  # dB, as in gr-fosphor
 
@@ -48,7 +46,7 @@ class DisplayState(QObject):
         self.counts_from_start = False  # whether time axes show a recording's own time, and not age
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
-        self._active = 0
+        self.selected = 0
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
@@ -110,6 +108,11 @@ class DisplayState(QObject):
     def choose_input(self, number: int) -> None:
         self.config = replace(self.config, input=number % len(self.inputs))
         self.lookback.change_past(self.inputs[self.input].past, self._live[self.input].update)
+
+    @property
+    def zoom_band(self) -> tuple[float, float] | None:
+        """The zoom pane's, if it has its own resolution."""
+        return self._zoom_band.band
 
     def follow_zoom_pane(self) -> None:
         """Asks for the analysis of its band, if it has its own resolution."""
@@ -218,10 +221,6 @@ class DisplayState(QObject):
         else:
             self.lookback.set(shows_clock=not self.lookback.shows_clock)
 
-    def remove_marks(self) -> None:
-        self.lookback.mark_box(None)
-        self.set_config(markers=(), band=None)
-
     def toggle_trace(self, name: str) -> None:
         self.set_config(traces=tuple(sorted(set(self.config.traces) ^ {name})))
 
@@ -277,13 +276,6 @@ class DisplayState(QObject):
     def step_reference(self, divisions: int) -> None:
         top, step = self.scale.values()
         self._set_scale(top + divisions * step, step)
-
-    def marker_to_reference(self) -> None:
-        frequency = self.marker_or_peak().frequency
-        frame = self.frame_at(frequency)
-        if not frame or (level := reading(frame, self.config.measured, frequency, self.shows_difference)) is None:
-            raise ValueError("the marker has no level")
-        self._set_scale(math.ceil(100 * level) / 100, self.scale["db_per_div"])
 
     def step_division(self, direction: int) -> None:
         step = self.scale["db_per_div"]
@@ -346,16 +338,11 @@ class DisplayState(QObject):
     @property
     def active(self) -> int:
         """The marker that commands apply to, or -1."""
-        return min(self._active, len(self.config.markers) - 1)
+        return min(self.selected, len(self.config.markers) - 1)
 
     @property
     def marker(self) -> Marker | None:
         return self.config.markers[self.active] if self.config.markers else None
-
-    def marker_or_peak(self) -> Marker:
-        if not self.marker:
-            self.add_marker()
-        return self.config.markers[self.active]
 
     def frame_at(self, frequency: float) -> Frame | None:
         """The one that a marker there reads: the zoom pane's, if that has its own."""
@@ -363,104 +350,6 @@ class DisplayState(QObject):
         frame = finer if band and band[0] <= frequency <= band[1] and finer and finer.spectra else self.frame
         return frame and self.as_measured(frame)
 
-    def _searched(self) -> tuple[Frame | None, Viewport]:
-        """Where peaks are looked for."""
-        viewport = self.viewport(self.config.pane_zoom if self._zoom_band.band else None)
-        return self.frame_at(viewport.low + viewport.span / 2), viewport
-
     def select(self, index: int) -> None:
-        self._active = index % max(1, len(self.config.markers))
+        self.selected = index % max(1, len(self.config.markers))
         self.changed.emit()
-
-    def add_marker(self, frequency: float | None = None) -> None:
-        """At `frequency`, or else on the strongest peak that has none yet."""
-        if len(self.config.markers) == MAX_MARKERS:
-            self.notified.emit(f"There are {MAX_MARKERS} markers already")
-            return
-        if frequency is None:
-            frame, viewport = self._searched()
-            near = bin_width(frame.settings if frame else self.settings)
-            peaks = (peak.frequency for peak in self._peaks(MAX_MARKERS, _PEAK_EXCURSION))
-            free = (f for f in peaks if all(abs(f - marker.frequency) > near for marker in self.config.markers))
-            frequency = next(free, viewport.low + viewport.span / 2)
-        self._active = len(self.config.markers)
-        self.set_config(markers=(*self.config.markers, Marker(frequency)))
-
-    def edit_marker(self, **changes: Any) -> None:
-        if not self.config.markers:
-            self.add_marker()
-        markers = list(self.config.markers)
-        markers[self.active] = replace(markers[self.active], **changes)
-        self.set_config(markers=tuple(markers))
-
-    def toggle_marker(self, name: str) -> None:
-        while name == "delta" and len(self.config.markers) < 2:
-            self.add_marker()
-        if name == "delta" and self.active == 0:  # the first is the reference
-            self._active = 1
-        self.edit_marker(**{name: not (self.marker and getattr(self.marker, name))})
-
-    def remove_marker(self) -> None:
-        self.set_config(markers=tuple(marker for n, marker in enumerate(self.config.markers) if n != self.active))
-
-    def search_peak(self) -> None:
-        self._go_to(self._peaks(1), "There is no peak in view")
-
-    def next_peak(self) -> None:
-        """The strongest that is weaker than the marker's."""
-        if not (self.marker and (frame := self._searched()[0]) and frame.spectra):
-            self.search_peak()
-            return
-        peaks, here = self._peaks(frame.settings.fft_size, _PEAK_EXCURSION), self.marker.frequency
-        near = bin_width(frame.settings)
-        if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= near]:
-            weaker = peaks[under[0] + 1 :]
-        else:
-            level = reading(frame, self.config.measured, here)
-            weaker = [peak for peak in peaks if level is None or peak.level < level]
-        self._go_to(weaker, "There is no weaker peak in view")
-
-    def follow_peaks(self) -> None:
-        """Moves the markers that follow. It is no change by the user, so nobody is told."""
-        if any(marker.follows for marker in self.config.markers) and (peaks := self._peaks(1)):
-            moved = (replace(m, frequency=peaks[0].frequency) if m.follows else m for m in self.config.markers)
-            self.config = replace(self.config, markers=tuple(moved))
-
-    def toggle_marking(self) -> None:
-        self.marking_band = not self.marking_band
-        self.notified.emit("Drag across the plot to mark a band" * self.marking_band)
-
-    def mark_band(self, one: float, other: float) -> None:
-        """Cut to the span. With no width, there is no band."""
-        whole = self.viewport(Zoom())
-        low, high = max(min(one, other), whole.low), min(max(one, other), whole.high)
-        self.set_config(band=(low, high) if low < high else None)
-
-    def _peaks(self, count: int, excursion: float = 0) -> list[measure.Peak]:
-        frame, viewport = self._searched()
-        if not (frame and frame.spectra):
-            return []
-        band = {"low": viewport.low, "high": viewport.high}
-        return measure.peaks(frame, count, trace=self.config.measured, excursion=excursion, **band)
-
-    def _go_to(self, peaks: list[measure.Peak], otherwise: str) -> None:
-        if peaks:
-            self.edit_marker(frequency=peaks[0].frequency, follows=False)
-        else:
-            self.notified.emit(otherwise)
-
-
-def nearest_bin(settings: Settings, frequency: float) -> int | None:
-    place = (frequency - bins_of(settings)[0]) / bin_width(settings)
-    index = math.floor(place + 0.5) + settings.fft_size // 2
-    return index if 0 <= index < settings.fft_size else None
-
-
-def reading(frame: Frame, trace: str, frequency: float, is_difference: bool = False) -> float | None:
-    """A marker's dB: the true level of a peak that it sits on, or else its bin's. None outside the span."""
-    if (index := nearest_bin(frame.settings, frequency)) is None:
-        return None
-    reach = bin_width(frame.settings) / 2
-    on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
-    level = on_peak[0].level if on_peak and not is_difference else float(getattr(frame, trace)[index])
-    return None if math.isnan(level) else level

@@ -96,7 +96,7 @@ LIGHT = Theme(
     traces=dict(zip(TRACE_NAMES, _colours("000000 d1143c 8a1a9c c46200 0b7a45"), strict=True)),
     inputs=_colours("000000 c46200 0060c0 c0189c 2c8500 d1143c 6446d0 66707f"),
     density=_colours("fefefe e4e9fb b9c6f5 8fc0f2 6fd3dc 7fdf9e c8e35c ffc24d ff6a45 b3001b"),
-    waterfall=_colours("fefefe fdf3cf fdd884 fb9a55 dc4f80 8a3aae 2b3596 060a24"),
+    waterfall=_colours("fefefe fffaec fdeec4 fbbd80 e8638a 8a3aae 2b3596 060a24"),
 )
 THEMES = {"dark": DARK, "light": LIGHT}
 

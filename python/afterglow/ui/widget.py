@@ -4,7 +4,7 @@ import time
 
 from ..triggers.event import trigger_report
 from ..triggers.settings import trigger_of
-from . import qt, theme
+from . import markers, qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
 from .controls.emitter_list import EmitterList
@@ -197,7 +197,7 @@ class AnalyzerWidget(qt.QWidget):
 
     def _present_measurements(self) -> None:
         self._measured_at, self._measuring_due = time.monotonic(), False
-        self.state.follow_peaks()
+        markers.follow_peaks(self.state)
         self.state.follow_zoom_pane()
         self.readouts.present()
         rows = self.readouts.markers[self.state.active :][:1] * self.readouts.is_folded

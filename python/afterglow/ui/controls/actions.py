@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...core.settings import FFT_SIZES, MAX_INPUTS
 from ...core.windows import WINDOWS
-from .. import span, theme
+from .. import markers, span, theme
 from ..config import COLOURS
 from ..state import DisplayState
 
@@ -51,7 +51,9 @@ _EMISSIONS = _Binding(lambda s: vars(s.emissions), lambda s: s.emissions.set)
 
 
 def _marker_kind(text: str, key: str, field: str) -> Action:
-    return Action("Measure", text, key, lambda s: s.toggle_marker(field), lambda s: getattr(s.marker, field, False))
+    return Action(
+        "Measure", text, key, lambda s: markers.toggle_marker(s, field), lambda s: getattr(s.marker, field, False)
+    )
 
 
 def _trace(name: str, key: int) -> Action:
@@ -107,19 +109,19 @@ ACTIONS: dict[str, Action] = {
     "fit": Action("", "Auto", "R", DisplayState.fit_scale),
     "clear": Action("", "Clear", "C", DisplayState.clear),
     "freeze": Action("", "Freeze", "Space", DisplayState.toggle_freeze, lambda s: s.frozen),
-    "add_marker": Action("Measure", "Add a marker", "M", lambda s: s.add_marker(s.pointer)),
-    "search_peak": Action("Measure", "Peak search", "P", DisplayState.search_peak),
-    "next_peak": Action("Measure", "Next peak", "N", DisplayState.next_peak),
+    "add_marker": Action("Measure", "Add a marker", "M", lambda s: markers.add_marker(s, s.pointer)),
+    "search_peak": Action("Measure", "Peak search", "P", markers.search_peak),
+    "next_peak": Action("Measure", "Next peak", "N", markers.next_peak),
     "follows": _marker_kind("Follow the peak", "F", "follows"),
     "delta": _marker_kind("Delta to marker 1", "X", "delta"),
     "noise": _marker_kind("Noise marker", "O", "noise"),
     "marker_to_center": Action("Measure", "Marker to centre", ";", span.marker_to_center),
-    "marker_to_reference": Action("Measure", "Marker to reference level", "'", DisplayState.marker_to_reference),
+    "marker_to_reference": Action("Measure", "Marker to reference level", "'", markers.marker_to_reference),
     "select": Action("Measure", "Select the next marker", "K", lambda s: s.select(s.active + 1)),
-    "remove_marker": Action("Measure", "Remove the marker", "Del", DisplayState.remove_marker),
-    "mark_band": Action("Measure", "Mark a band", "B", DisplayState.toggle_marking, lambda s: s.marking_band),
+    "remove_marker": Action("Measure", "Remove the marker", "Del", markers.remove_marker),
+    "mark_band": Action("Measure", "Mark a band", "B", markers.toggle_marking, lambda s: s.marking_band),
     "zero_span": _CONFIG.switch("Measure", "Band power against time", "T", "zero_span"),
-    "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", DisplayState.remove_marks),
+    "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", markers.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", theme.TRACE_NAMES),
     "keep_reference": Action("Measure/Reference", "Keep the measured trace", "=", DisplayState.keep_reference),

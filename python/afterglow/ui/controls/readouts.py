@@ -10,8 +10,9 @@ from ...frame import Frame, frame_of
 from ...history.stretch import Stretch
 from ..config import DisplayConfig, Marker
 from ..lookback import Box
+from ..markers import nearest_bin, reading
 from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, pg, position_of
-from ..state import DisplayState, nearest_bin, reading
+from ..state import DisplayState
 from ..ticks import hertz, signed
 
 _MARGIN = 8
@@ -74,7 +75,9 @@ def input_cells(state: DisplayState, main: Frame) -> list[tuple[int, str]]:
         own, level = (_marker_level(each, state, marker) for each in (state.as_measured(main), frame))
         unit = state.spectrum_viewport().unit + "/Hz" * (marker.noise and not state.shows_difference)
         text = (
-            _NOTHING if level is None else f"{level:.2f} {unit}" + ("" if own is None else f"   {level - own:+.2f} dB")
+            _NOTHING
+            if level is None
+            else f"{round(level, 2) + 0.0:.2f} {unit}" + ("" if own is None else f"   {level - own:+.2f} dB")
         )
         label = state.inputs[number].label[:_MAX_LABEL]
         cells.append((number, f"M{index + 1}   {label}   {signed(text)}"))

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from ...core import quantities
 from ...core.settings import bin_width
-from .. import qt, span
+from .. import markers, qt, span
 from ..config import picture_size
 from ..state import DisplayState
 from ..theme import DARK
@@ -64,7 +64,9 @@ VALUES = {
         quantities.decibels,
     ),
     "marker": Value(
-        "Marker", lambda s: s.marker and s.marker.frequency, lambda s, f: s.edit_marker(frequency=f, follows=False)
+        "Marker",
+        lambda s: s.marker and s.marker.frequency,
+        lambda s, f: markers.edit_marker(s, frequency=f, follows=False),
     ),
     "picture_size": Value(
         "Picture size",

@@ -1,5 +1,6 @@
 """The mouse on a pane with a frequency axis: zoom, pan, markers, the band, and picking a frequency."""
 
+from .. import markers
 from ..qt import QMouseEvent, QPointF, Qt, QWheelEvent, Signal, position_of
 from ..state import DisplayState
 from ..ticks import hertz
@@ -69,7 +70,7 @@ class FrequencyPane(Pane):
         if state.marking_band or event.modifiers() & keys.ShiftModifier:
             self._drag = "band"
         elif event.modifiers() & keys.ControlModifier:
-            state.add_marker(self.frequency_at(min(max(0.0, along), 1.0)))
+            markers.add_marker(state, self.frequency_at(min(max(0.0, along), 1.0)))
         elif (index := self.marker_at(along)) is not None:
             self._drag = "marker"
             state.select(index)
@@ -84,14 +85,14 @@ class FrequencyPane(Pane):
             state.pan(self._drag_from - along, self.zoom_field)
             self._drag_from = along
         elif self._drag == "marker":
-            state.edit_marker(frequency=frequency, follows=False)
+            markers.edit_marker(state, frequency=frequency, follows=False)
         elif self._drag == "band":
-            state.mark_band(self.frequency_at(self._drag_from), frequency)
+            markers.mark_band(state, self.frequency_at(self._drag_from), frequency)
         super().mouseMoveEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if self._drag == "band" and self.state.marking_band:
-            self.state.toggle_marking()
+            markers.toggle_marking(self.state)
         self._drag = ""
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:

@@ -3,8 +3,9 @@
 import math
 
 from ...frame import Frame
+from ..markers import nearest_bin
 from ..qt import QColor, QPainter, QPen, QPointF, QPolygonF, QRectF, QSize, Qt
-from ..state import DisplayState, nearest_bin
+from ..state import DisplayState
 from ..viewport import Viewport
 
 _SIZE = 5  # pixels

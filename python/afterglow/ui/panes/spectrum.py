@@ -12,8 +12,9 @@ from ...history.stage import history_report
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import theme
+from ..markers import nearest_bin
 from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
-from ..state import DisplayState, nearest_bin
+from ..state import DisplayState
 from ..ticks import frequency_ticks, signed
 from ..viewport import Viewport
 from . import density

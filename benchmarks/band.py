@@ -1,0 +1,77 @@
+"""What a band, a correction and several inputs cost, each beside its peer.
+
+Usage: band.py [feed] [flowgraphs]    both by default
+"""
+
+import sys
+
+from harness import in_turn, noise, paired, ratio, report, timed
+
+# isort: split
+from gnuradio import afterglow
+
+RATE = 200e6
+SAMPLES = noise(2**24)
+
+
+def band_for(decimation):
+    return 1e6, 1e6 + 0.75 * RATE / decimation
+
+
+def feed():
+    def contender(**settings):
+        analyzer, passes = afterglow.Analyzer(RATE, **settings), 4
+        return timed(lambda: ([analyzer.feed(SAMPLES) for _ in range(passes)], analyzer.frame()), passes * len(SAMPLES))
+
+    feeds = {"whole": contender(overlap=0), "whole, corrected": contender(overlap=0, correction=[(0, 1), (1e6, 2)])}
+    for decimation in (8, 16, 64, 2**16):
+        for overlap in (0, 0.75):
+            feeds[f"{decimation}x, overlap {overlap}"] = contender(band=band_for(decimation), overlap=overlap)
+    figures = in_turn(feeds, 15)
+    report("Analyzer.feed of noise: MS/s", figures)
+    for name in list(feeds)[1:]:
+        ratio(f"{name} over the whole band with no overlap", paired(figures[name], figures["whole"]))
+
+
+def flowgraphs():
+    from gnuradio import blocks, filter, gr
+    from gnuradio.fft import window
+
+    values, count = SAMPLES[: 2**18].tolist(), 2**26
+
+    def contender(*chains):
+        """Each chain follows a source of its own."""
+        flowgraph, heads = gr.top_block(), [blocks.head(8, count // len(chains)) for _ in chains]
+        for head, chain in zip(heads, chains, strict=True):
+            flowgraph.connect(blocks.vector_source_c(values, True), head, *chain)
+
+        def work():
+            for head in heads:
+                head.reset()
+            flowgraph.run()
+            for *_, sink in chains:
+                sink.frame() if hasattr(sink, "frame") else sink[0].frame(sink[1])
+
+        return timed(work, count)
+
+    for decimation in (8, 64):
+        # The least that keeps the band flat and 90 dB from aliases. Ours keeps them out of all its bins.
+        rate, (low, high) = RATE / decimation, band_for(decimation)
+        taps = filter.firdes.low_pass_2(1, RATE, rate / 2, rate - (high - low), 90, window.WIN_KAISER, 9)
+        translating = filter.freq_xlating_fir_filter_ccf(decimation, taps, (low + high) / 2, RATE)
+        peer = contender([translating, afterglow.sink_c(rate, overlap=0.75)])
+        ours = contender([afterglow.sink_c(RATE, band=(low, high), overlap=0.75)])
+        figures = in_turn({"band": ours, "filter": peer}, 5)
+        report(f"A flowgraph that decimates by {decimation}; the filter has {len(taps)} taps: MS/s", figures)
+        ratio("band over the frequency translating filter", paired(figures["band"], figures["filter"]))
+
+    sink = afterglow.sink_c(RATE, inputs=4, overlap=0)
+    one = contender(*([(sink, number)] for number in range(4)))
+    figures = in_turn({"inputs": one, "sinks": contender(*([afterglow.sink_c(RATE, overlap=0)] for _ in range(4)))}, 15)
+    report("Four streams: MS/s in all", figures)
+    ratio("one sink with four inputs over four sinks", paired(figures["inputs"], figures["sinks"]))
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("feed", "flowgraphs"):
+        globals()[part]()
