@@ -4,7 +4,9 @@ Usage: band.py [feed] [flowgraphs]    both by default
 """
 
 import sys
+import time
 
+import numpy as np
 from harness import in_turn, noise, paired, ratio, report, timed
 
 # isort: split
@@ -37,22 +39,29 @@ def flowgraphs():
     from gnuradio import blocks, filter, gr
     from gnuradio.fft import window
 
-    values, count = SAMPLES[: 2**18].tolist(), 2**26
+    values = SAMPLES[: 2**18].tolist()
 
     def contender(*chains):
         """Each chain follows a source of its own."""
-        flowgraph, heads = gr.top_block(), [blocks.head(8, count // len(chains)) for _ in chains]
-        for head, chain in zip(heads, chains, strict=True):
-            flowgraph.connect(blocks.vector_source_c(values, True), head, *chain)
+        flowgraph, sources = gr.top_block(), [blocks.vector_source_c(values, True) for _ in chains]
+        for source, chain in zip(sources, chains, strict=True):
+            flowgraph.connect(source, *chain)
 
-        def work():
-            for head in heads:
-                head.reset()
-            flowgraph.run()
-            for *_, sink in chains:
-                sink.frame() if hasattr(sink, "frame") else sink[0].frame(sink[1])
+        def read():
+            return np.array([sum(source.nitems_written(0) for source in sources) / 1e6, time.perf_counter()])
 
-        return timed(work, count)
+        def rate():
+            flowgraph.start()
+            time.sleep(0.3)
+            before = read()
+            time.sleep(1)
+            samples, seconds = read() - before
+            flowgraph.stop()
+            flowgraph.wait()
+            time.sleep(0.2)  # for the backlog
+            return samples / seconds
+
+        return rate
 
     for decimation in (8, 64):
         # The least that keeps the band flat and 90 dB from aliases. Ours keeps them out of all its bins.
@@ -61,13 +70,13 @@ def flowgraphs():
         translating = filter.freq_xlating_fir_filter_ccf(decimation, taps, (low + high) / 2, RATE)
         peer = contender([translating, afterglow.sink_c(rate, overlap=0.75)])
         ours = contender([afterglow.sink_c(RATE, band=(low, high), overlap=0.75)])
-        figures = in_turn({"band": ours, "filter": peer}, 5)
+        figures = in_turn({"band": ours, "filter": peer, "null sink": contender([blocks.null_sink(8)])}, 5)
         report(f"A flowgraph that decimates by {decimation}; the filter has {len(taps)} taps: MS/s", figures)
         ratio("band over the frequency translating filter", paired(figures["band"], figures["filter"]))
 
     sink = afterglow.sink_c(RATE, inputs=4, overlap=0)
     one = contender(*([(sink, number)] for number in range(4)))
-    figures = in_turn({"inputs": one, "sinks": contender(*([afterglow.sink_c(RATE, overlap=0)] for _ in range(4)))}, 15)
+    figures = in_turn({"inputs": one, "sinks": contender(*([afterglow.sink_c(RATE, overlap=0)] for _ in range(4)))}, 5)
     report("Four streams: MS/s in all", figures)
     ratio("one sink with four inputs over four sinks", paired(figures["inputs"], figures["sinks"]))
 

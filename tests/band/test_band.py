@@ -10,6 +10,7 @@ from gnuradio import afterglow
 from gnuradio.afterglow import measure, opencl
 from gnuradio.afterglow.core.conversion import Conversion
 from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.opencl import converter
 from pytest import approx
 from support import TRACES, analyse, as_floats, at_a_limit, busy, flat, noise, quantised, tone
 
@@ -34,7 +35,8 @@ def converted(samples, conversion, position=0, cuts=0):
 
 
 @pytest.mark.parametrize("decimation", [2, 4, 8, 16, 128, 1024])
-def test_the_converter_against_the_model(device, decimation):
+def test_the_converter_against_the_model(device, decimation, monkeypatch):
+    monkeypatch.setattr(converter, "_MAX_LOAD", 2**12)  # so that runs come in several loads, and buffers fill up
     samples = busy(40_000 + 150 * decimation)
     expected, delay = model.down_convert(samples, 0.1234, decimation)
     conversion = Conversion.of(0.1234, 1, decimation)

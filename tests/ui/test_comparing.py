@@ -60,14 +60,14 @@ def test_a_single_shot_stops_on_the_input_that_fired(bench):
 
 def test_a_reference_measures_a_filter(bench):
     shown = bench(average_time=100)
-    shown.press(Key.Key_Equal)
+    shown.press(Key.Key_F4)
     assert "no such trace" in shown.widget.status.warnings
     shown.play(SIGNAL)
-    shown.press(Key.Key_Equal, Key.Key_C)
+    shown.press(Key.Key_F4, Key.Key_C)
     shown.play(np.convolve(SIGNAL, [0.05, 0.05], "same"))
     pane = shown.widget.spectrum
     assert colour_near(pane, -57, [theme.DARK.traces["live"], theme.DARK.reference]) == 1
-    shown.press(Key.Key_Minus, Key.Key_R)
+    shown.press(Key.Key_F5, Key.Key_R)
     shown.type(marker="250k")
     assert text_of(shown.widget.readouts.markers[0][2:]) == ["-23.01 dB"] and pane.viewport.unit == "dB"
     top = np.nonzero((plot_of(pane) > 150).all(axis=2))[0].min() / pane.plot.height()
@@ -180,7 +180,7 @@ def test_a_view_holds_it_all(bench, tmp_path):
     shown = bench(inputs=2, correction=[(0, 1), (1e6, 2)])
     shown.type(center="250k", span="10k", picture_size="700x400")
     shown.play(SIGNAL, SIGNAL)
-    shown.press(Key.Key_Slash, Key.Key_Equal, Key.Key_Minus, Key.Key_Up, Key.Key_Z, Key.Key_Return)
+    shown.press(Key.Key_Slash, Key.Key_F4, Key.Key_F5, Key.Key_Up, Key.Key_Z, Key.Key_Return)
     shown.use_file("save_view", tmp_path / "view.json")
     started, loaded = bench(inputs=2, view=tmp_path / "view.json"), bench(inputs=2)
     loaded.use_file("load_view", tmp_path / "view.json")

@@ -77,7 +77,7 @@ def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[s
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
-    return _picture(link, replace(update, device=_facts(excerpt), utc_origin=None), options)  # for the caption
+    return _picture(link, replace(update, remark=_facts(excerpt), utc_origin=None), options)  # for the caption
 
 
 def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:

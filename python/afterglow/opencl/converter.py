@@ -16,6 +16,7 @@ from .layout import Layout, Loaded
 from .program import Program, named_errors
 
 _MAX_LOAD = 2**22  # samples
+_GATHERED = 2**20  # outputs of the first pass, before the others run; on a GPU launches cost more than they do
 _HALVINGS = 3  # per pass
 _LAST_TAPS = 128
 
@@ -27,29 +28,30 @@ class _Fifo:
     """Samples that wait on the device until they fill a window. Windows start `hop` apart."""
 
     def __init__(self, program: Program, window: int, hop: int, max_added: int) -> None:
+        """`max_added` is from one `take` to the next."""
         self.window, self.hop, self._program = window, hop, program
-        self._capacity = 2 * window + max_added  # so what is moved to the front never overlaps itself
-        self.buffer = program.empty(2 * (self._capacity + 1))
+        self._limit = 2 * window + max_added // 4  # past it, what is moved to the front cannot overlap itself
+        self.buffer = program.empty(2 * (self._limit + max_added + 1))
         self.restart(0)
 
     def restart(self, window: int) -> None:
-        self.next_window, self._start, self._end = window, 0, 0
+        self.next_window, self._start, self._end, self.added = window, 0, 0, 0
 
     def add(self, count: int) -> int:
         """Returns where they are to be written."""
-        if self._end + count > self._capacity:
+        if self._end > self._limit and not self.added:
             if held := self._end - self._start:
                 place = dict(src_offset=8 * self._start, byte_count=8 * held)
                 cl.enqueue_copy(self._program.queue, self.buffer, self.buffer, **place)
             self._start, self._end = 0, held
-        self._end += count
+        self._end, self.added = self._end + count, self.added + count
         return self._end - count
 
     def take(self) -> tuple[int, int, int]:
         """The place and the number of the first full window, and how many there are."""
         start, first = self._start, self.next_window
         count = max(0, (self._end - start - self.window) // self.hop + 1)
-        self._start, self.next_window = start + count * self.hop, first + count
+        self._start, self.next_window, self.added = start + count * self.hop, first + count, 0
         return start, first, count
 
 
@@ -98,7 +100,8 @@ class DownConverter:
         self.first_window, self.first_hop = self._passes[0].window, self._passes[0].hop
         self.window, self.hop = conversion.inputs_for(window), hop * conversion.decimation
         self._load, self._position, self._consume, self._clipping = load, position, consume, clipping
-        self._fifos, added = [], _MAX_LOAD
+        self._gathered = min(_GATHERED, _MAX_LOAD) * (layout.lanes == 1)
+        self._fifos, added = [], _MAX_LOAD + self._gathered * self.first_hop
         windows = [*((each.window, each.hop) for each in self._passes[1:]), (window, hop)]
         for each, (size, step) in zip(self._passes, windows, strict=True):
             added = added // each.hop + 1
@@ -114,6 +117,7 @@ class DownConverter:
             window *= fifo.hop
 
     def convert(self, run: Run) -> None:
+        self._run_end = run.first + run.spectra
         self._load(run, self.first_window, self.first_hop, self._convert_loaded, _MAX_LOAD)
 
     def _convert_loaded(self, loaded: Loaded, run: Run) -> None:
@@ -121,6 +125,8 @@ class DownConverter:
         if sample_type:
             self._clipping.make_room(run.spectra * self.first_hop)
         self._passes[0].launch(loaded, position, run.spectra, sample_type, self._fifos[0])
+        if self._fifos[0].added < self._gathered and run.first + run.spectra < self._run_end:
+            return
         for each, (source, target) in zip(self._passes[1:], itertools.pairwise(self._fifos), strict=True):
             start, _, count = source.take()
             if not count:

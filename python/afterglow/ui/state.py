@@ -252,7 +252,7 @@ class DisplayState(QObject):
 
     def set_reference_mode(self, mode: str) -> None:
         if not self.config.reference:
-            raise ValueError("keep a trace as the reference first, with =")
+            raise ValueError("keep a trace as the reference first, with F4")
         self.set_config(reference_mode=mode)
 
     # The scale and the colours.

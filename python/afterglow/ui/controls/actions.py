@@ -124,11 +124,11 @@ ACTIONS: dict[str, Action] = {
     "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", markers.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", theme.TRACE_NAMES),
-    "keep_reference": Action("Measure/Reference", "Keep the measured trace", "=", DisplayState.keep_reference),
+    "keep_reference": Action("Measure/Reference", "Keep the measured trace", "F4", DisplayState.keep_reference),
     **{f"keep_{trace}": _keep(trace) for trace in theme.TRACE_NAMES},
     "load_reference": Action("Measure/Reference", "Load from exported traces…", "", None),
     "show_reference": _reference_mode("Show the reference", "", "shown", "hidden"),
-    "difference": _reference_mode("Show the difference from it", "-", "difference", "shown"),
+    "difference": _reference_mode("Show the difference from it", "F5", "difference", "shown"),
     "remove_reference": Action(
         "Measure/Reference", "Remove", "", lambda s: s.set_config(reference=None, reference_mode="shown")
     ),

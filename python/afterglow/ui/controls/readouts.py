@@ -77,7 +77,8 @@ def input_cells(state: DisplayState, main: Frame) -> list[tuple[int, str]]:
         text = (
             _NOTHING
             if level is None
-            else f"{round(level, 2) + 0.0:.2f} {unit}" + ("" if own is None else f"   {level - own:+.2f} dB")
+            else f"{round(level, 2) + 0.0:.2f} {unit}"
+            + ("" if own is None else f"   {round(level - own, 2) + 0.0:+.2f} dB")
         )
         label = state.inputs[number].label[:_MAX_LABEL]
         cells.append((number, f"M{index + 1}   {label}   {signed(text)}"))

@@ -39,7 +39,7 @@ def facts(state: DisplayState) -> list[str]:
     if (origin := update.utc_origin) is not None and update.waterfall.groups:
         moment = utc_datetime(origin + update.waterfall.end)
         found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
-    return [*found, *filter(None, [state.lookback.live.device])]
+    return found
 
 
 def trigger_state(state: DisplayState) -> list[str]:
@@ -114,8 +114,9 @@ class StatusLine(QWidget):
         state = self._state
         remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, lookback_state(state)]
         remarks += [band_state(state), state.lookback.live.remark, *warnings(state)]
+        device = [state.lookback.live.device] * bool(state.frame and state.lookback.live.device)
         texts = (
-            SEPARATOR.join(self.reading + trigger_state(state) + emission_state(state) + facts(state)),
+            SEPARATOR.join(self.reading + trigger_state(state) + emission_state(state) + facts(state) + device),
             SEPARATOR.join(filter(None, remarks)),
         )
         if texts != (self.facts, self.warnings):
