@@ -203,7 +203,7 @@ def test_a_hidden_display_paints_nothing_and_keeps_the_burst(bench):
 def test_no_frames_are_made_for_a_display_out_of_sight(bench, leave):
     shown = bench()
     shown.sources[0].set_data(tone(4096, 0.25).tolist())
-    shown.source.set_repeat(True)
+    shown.sources[0].set_repeat(True)
     getattr(shown.widget, leave)()
     QApplication.processEvents()
     shown.flowgraph.start()

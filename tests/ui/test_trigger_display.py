@@ -110,7 +110,7 @@ def test_single_shot_holds_the_event_however_late_the_display_looks(bench):
     quiet = noise(200_000, -50)
     for shot in (1, 2):
         for samples in (with_burst(quiet, 190_000), quiet, with_burst(quiet)):
-            shown.source.set_data(samples.tolist())
+            shown.sources[0].set_data(samples.tolist())
             shown.flowgraph.run()
         shown.settle()
         frame = shown.widget.state.frame
