@@ -8,10 +8,11 @@ parameters:
   label: Type
   dtype: enum
   default: complex
-  options: [complex, float, sc16, sc8]
-  option_labels: [Complex, Float, Complex int16, Complex int8]
+  options: [complex, float, sc16, sc8, spectra]
+  option_labels: [Complex, Float, Complex int16, Complex int8, Spectra (float vectors)]
   option_attributes:
-    suffix: [c, f, sc16, sc8]
+    suffix: [c, f, sc16, sc8, vf]
+    item: [complex, float, sc16, sc8, float]
   hide: part
 - id: title
   label: Title
@@ -27,6 +28,18 @@ parameters:
   label: Sample Rate (Hz)
   dtype: real
   default: samp_rate
+- id: spectrum_rate
+  label: Spectra per Second
+  dtype: raw
+  default: None
+  hide: ${ 'none' if type == 'spectra' else 'all' }
+- id: unit
+  label: Unit
+  dtype: raw
+  default: "'dB'"
+  options: ["'dB'", "'power'"]
+  option_labels: [dB, Power]
+  hide: ${ 'none' if type == 'spectra' else 'all' }
 - id: center_frequency
   label: Center Frequency (Hz)
   dtype: real
@@ -193,6 +206,24 @@ parameters:
   dtype: file_open
   default: ''
   hide: ${ 'none' if view else 'part' }
+- id: sweep
+  label: Sweep (low, high in Hz)
+  category: Sweep
+  dtype: raw
+  default: None
+  hide: ${ 'none' if sweep else 'part' }
+- id: settle_time
+  label: Settle Time (s)
+  category: Sweep
+  dtype: real
+  default: '0'
+  hide: part
+- id: sweep_offset
+  label: Offset (Hz)
+  category: Sweep
+  dtype: real
+  default: '0'
+  hide: part
 - id: rewind
   label: Rewind (s)
   category: History
@@ -330,7 +361,8 @@ parameters:
 
 inputs:
 - domain: stream
-  dtype: ${ type }
+  dtype: ${ type.item }
+  vlen: ${ fft_size if type == 'spectra' else 1 }
   multiplicity: ${ inputs }
 - domain: message
   id: freq
@@ -355,7 +387,10 @@ outputs:
 
 asserts:
 - ${ sample_rate > 0 }
-- ${ 64 <= fft_size <= 65536 and fft_size & (fft_size - 1) == 0 }
+- ${ 64 <= fft_size <= 65536 and (type == 'spectra' or fft_size & (fft_size - 1) == 0) }
+- ${ type != 'spectra' or (spectrum_rate or 0) > 0 }
+- ${ sweep is None or (len(sweep) == 2 and sweep[0] < sweep[1]) }
+- ${ 0 <= settle_time <= 3600 }
 - ${ 1 <= inputs <= 8 }
 - ${ resolution_bandwidth is None or resolution_bandwidth > 0 }
 - ${ band is None or (len(band) == 2 and band[0] < band[1]) }
@@ -393,7 +428,15 @@ templates:
         inputs=${inputs},
         correction=${correction_file} or ${correction},
         overlap=${overlap},
+    % if type == 'spectra':
+        spectrum_rate=${spectrum_rate},
+        unit=${unit},
+    % else:
         window=${window},
+    % endif
+        sweep=${sweep},
+        settle_time=${settle_time},
+        sweep_offset=${sweep_offset},
         reference_level=${reference_level},
         db_per_div=${db_per_div},
         level_offset=${level_offset},
@@ -442,6 +485,11 @@ templates:
   - set_resolution_bandwidth(${resolution_bandwidth})
   - set_band(${band})
   - set_correction(${correction_file} or ${correction})
+  - set_sweep(${sweep})
+  - set_settle_time(${settle_time})
+  - set_sweep_offset(${sweep_offset})
+  - set_spectrum_rate(${spectrum_rate})
+  - set_unit(${unit})
   - set_overlap(${overlap})
   - set_window(${window})
   - set_reference_level(${reference_level})
@@ -494,6 +542,11 @@ documentation: |-
   Frame Rate: frames per second, at most.
   On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
   Follow Tags: apply rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
+
+  Type Spectra: vectors of FFT Size floats in ascending frequency, in dB or as power. Sample Rate is then their span, and FFT Size may be any number from 64 to 65536.
+  Sweep: None, or (low, high) in Hz. Each tuning then updates its own part of that range.
+  Settle Time: left out after each retune.
+  Offset: take each tuning's part this far from its centre, away from the DC spike, or 0.
 
   Rewind: the seconds of samples that are kept in memory, for zooming to single spectra and for cutting signals out. The run's levels are always kept.
   History File: where a row of peak and mean goes every Interval, with the trigger's events. Empty for none. Past Max Bytes the oldest rows merge.

@@ -77,7 +77,7 @@ typedef struct {
     uint hop;            // samples
     uint is_corrected;   // whether each bin's power is multiplied by its gain
     uint chunk;          // spectra per chunk
-    uint row_spectra;    // spectra per waterfall row
+    uint row_spectra;    // spectra per waterfall row; 0 if they are only kept, and not reduced
     uint row_phase;      // spectrum k belongs to the batch's row (k + row_phase) / row_spectra
     uint row_continues;  // whether the first row began in an earlier batch
     uint row_slot;       // the first row's place in the ring

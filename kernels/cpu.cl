@@ -396,6 +396,8 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             if (batch.is_corrected)
                 correct(lines + k * LINE, gains);
         }
+        if (!batch.row_spectra)
+            continue;
         reduce_chunk(&batch, chunk, lines, weights, partials, segments, counts, (__global uint *)work);
         count_spectra(&batch, chunk, weights, partials, segments);
         if (batch.first_result)

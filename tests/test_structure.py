@@ -16,7 +16,7 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "frame", "runtime"}
+ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "sweeps", "frame", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
@@ -25,11 +25,12 @@ LAYERS = {
     "triggers": {"formats", "opencl"},
     "history": {"formats", "emissions"},
     "emissions": {"opencl"},
+    "sweeps": set(),
     "frame": {"triggers", "emissions"},
     "measure": {"frame", "emissions"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "triggers", "history", "emissions", "frame", "measure"},
+    "ui": {"formats", "triggers", "history", "emissions", "sweeps", "frame", "measure"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
@@ -97,7 +98,9 @@ def test_what_is_public():
         return {name for name in set(dir(thing)) - set(dir(base)) if not name.startswith("_")}
 
     classes = "Analyzer DensityTrigger Event Frame MaskTrigger qt_sink_c qt_sink_f sink_c sink_f"
-    classes += " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 Cut HistoryFile Spectrogram open_history"
+    classes += (
+        " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 sink_vf qt_sink_vf Cut HistoryFile Spectrogram open_history"
+    )
     classes += " Emission EmissionDetector Emitter"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)

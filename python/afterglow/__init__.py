@@ -23,6 +23,8 @@ _EXPORTS = {
     "sink_f": "blocks.sink",
     "sink_sc16": "blocks.sink",
     "sink_sc8": "blocks.sink",
+    "sink_vf": "blocks.sink",
+    "qt_sink_vf": "blocks.qt_sink",
     "qt_sink_c": "blocks.qt_sink",
     "qt_sink_f": "blocks.qt_sink",
     "qt_sink_sc16": "blocks.qt_sink",

@@ -22,6 +22,8 @@ class Analyzer(Adapter):
     def __init__(self, sample_rate: float, **settings: Any) -> None:
         if settings.get("inputs", 1) != 1:
             raise ValueError("inputs must be 1 for an Analyzer; make one for each stream, or use a sink")
+        if settings.get("spectrum_rate") is not None:
+            raise ValueError("spectrum_rate is for sink_vf and qt_sink_vf; an Analyzer takes samples")
         self._session = Session(SessionSettings(sample_rate=sample_rate, **settings)).open()
         super().__init__(self._session)
 

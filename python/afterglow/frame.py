@@ -5,7 +5,15 @@ from functools import cached_property
 
 import numpy as np
 
-from .core.settings import Settings, bin_frequencies, bin_width, column_count, density_levels
+from .core.settings import (
+    Settings,
+    bin_frequencies,
+    bin_width,
+    bins_per_column,
+    column_count,
+    columns_of,
+    density_levels,
+)
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins
@@ -44,7 +52,8 @@ class Frame:
     @cached_property
     def column_frequencies(self) -> np.ndarray:
         """Hz, one per column: the middle of the bins that share it."""
-        return self.frequencies.reshape(column_count(self.settings.fft_size), -1).mean(axis=1)
+        width = bins_per_column(len(self.frequencies))
+        return self.frequencies[::width] + (width - 1) / 2 * bin_width(self.settings)
 
     @property
     def noise_bandwidth(self) -> float:
@@ -64,7 +73,7 @@ class Frame:
     @cached_property
     def waterfall(self) -> np.ndarray:
         """dB, shape (rows, columns), oldest first, the unfinished row included."""
-        size = self.settings.fft_size
+        size = columns_of(self.settings)[2]
         no_rows = np.empty((0, column_count(size)), np.float32)
         rows = np.concatenate([no_rows, *(group.resampled(size) for group in self._waterfall.groups)])
         rows += self.settings.level_offset

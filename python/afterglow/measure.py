@@ -8,7 +8,7 @@ import numpy as np
 
 from .core.noise_floor import noise_floor
 from .core.quantities import hertz_text
-from .core.settings import bin_width, bins_of, spectrum_samples
+from .core.settings import FLOOR, Settings, bin_width, bins_of, spectrum_samples, stream_rate
 from .core.update import TRACES
 from .core.windows import noise_bins, window_taps
 from .emissions.emitters import emitters
@@ -40,7 +40,7 @@ def peaks(
     if not (isinstance(count, int | np.integer) and count >= 0):
         raise ValueError(f"count must be a whole number from 0 up, not {count!r}")
     levels = _levels(frame, trace)
-    bins, offsets, heights = _maxima(levels, frame.settings.window)
+    bins, offsets, heights = _maxima(levels, frame.settings)
     frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
     frequencies[bins + offsets < -0.5] += bins_of(frame.settings)[1]
     wanted = (frequencies >= low) & (frequencies <= high)
@@ -63,7 +63,7 @@ def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> 
     if not start <= frequency <= stop:
         raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
     levels, window = _levels(frame, trace), frame.settings.window
-    bins, offsets, heights = _maxima(levels, window)
+    bins, offsets, heights = _maxima(levels, frame.settings)
     maxima = bins + offsets, 10 ** (heights / 10)
     place = (frequency - start) / bin_width(frame.settings) - 0.5
     power = noise_floor(10 ** (levels / 10), place, maxima, window, _independent_spectra(frame, trace))
@@ -132,18 +132,25 @@ def _independent_spectra(frame: Frame, trace: str) -> float:
     """How many a trace averages, at least. Overlapping spectra count for less, and a hold counts as one."""
     settings, count = frame.settings, float(frame.spectra)
     if trace == "live":
-        fading = frame.hop / settings.sample_rate / settings.average_time / 2
+        fading = frame.hop / stream_rate(settings) / settings.average_time / 2
         count = math.tanh(count * fading) / math.tanh(fading) if fading else count  # of exponential weights
     elif trace != "average":
         return 1
-    return 1 + (count - 1) * min(1, frame.hop * frame.noise_bandwidth / settings.sample_rate)
+    count /= max(1, len(frame.frequencies) / settings.fft_size)  # a sweep's are shared among its tunings
+    return 1 + max(0, count - 1) * min(1, frame.hop * frame.noise_bandwidth / stream_rate(settings))
 
 
-def _maxima(levels: np.ndarray, window: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _maxima(levels: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Each local maximum's bin, and the offset from it and the dB of a tone that would make it."""
     before, after = np.roll(levels, 1), np.roll(levels, -1)  # the band's two ends are neighbours
+    if is_open := bool(settings.sweep or settings.spectrum_rate):  # these are not
+        before[0] = after[-1] = FLOOR + settings.level_offset
     bins = np.flatnonzero((levels > before) & (levels >= after))
-    offsets, losses = _between_bins(window, before[bins], levels[bins], after[bins])
+    offsets, losses = _between_bins(settings.window, before[bins], levels[bins], after[bins])
+    if is_open:  # beside a bin that is not known, or with a window that is not, nothing lies between bins
+        is_known = np.minimum(before[bins], after[bins]) > FLOOR + settings.level_offset + 0.01
+        is_known &= not (settings.spectrum_rate and settings.window == "rectangular")
+        offsets, losses = offsets * is_known, losses * is_known
     return bins, offsets, levels[bins] + losses
 
 

@@ -150,6 +150,26 @@ def test_a_band_and_a_correction(tmp_path):
     )
 
 
+def test_sweep(tmp_path):
+    checks = """
+        from gnuradio.afterglow import measure
+        until(lambda frame: len(frame.waterfall) > 1)
+        *carriers, other = measure.peaks(display.frame, 4)
+        assert [each.level for each in carriers] == approx([-20, -30.5, -40], abs=0.1) and other.level < -75
+    """
+    play(ROOT / "examples" / "sweep.grc", tmp_path, checks)
+
+
+def test_ready_made_spectra(tmp_path):
+    flowgraph = yaml.safe_load(edited(tmp_path, type="spectra", fft_size="100", spectrum_rate="50").read_text())
+    source = {"name": "source", "id": "blocks_vector_source_x", "states": {}}
+    source["parameters"] = {"type": "float", "vlen": "100", "vector": "[-50] * 99 + [-20]", "repeat": "True"}
+    kept = [block for block in flowgraph["blocks"] if block["name"] == "analyser" or "variable" in block["id"]]
+    flowgraph |= {"blocks": [*kept, source], "connections": [["source", "0", "analyser", "0"]]}
+    (path := tmp_path / EXAMPLE.name).write_text(yaml.safe_dump(flowgraph))
+    play(path, tmp_path, "until(lambda frame: frame.average[-1] == approx(-20, abs=0.01))")
+
+
 def test_qa_transmitter(tmp_path):
     succeed(sys.executable, ROOT / "examples" / "qa_transmitter.py", cwd=tmp_path)
 

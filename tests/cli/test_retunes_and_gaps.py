@@ -47,7 +47,7 @@ def test_measure_reports_each_carrier_at_its_true_frequency(command, tmp_path):
     assert report["band_power"][0]["level"] == approx(-20, abs=0.02)
     assert "8 centres from 89 MHz to 103 MHz" in notes and "8,704 samples are left out" in notes
     assert "101.2000 MHz" in command("measure", path)[1]
-    assert "outside the span" in command("measure", path, "--band-power", "99.5M", "100.5M")[2]
+    assert "outside the span" in command("measure", path, "--band-power", "103.5M", "104.5M")[2]
 
 
 @pytest.mark.parametrize(("flags", "found"), [("", 445.2e6), ("--capture 1", 433.2e6)])
@@ -85,8 +85,10 @@ def rendered(command, path, *flags):
     return json.loads(picture.text("Description")), strong, notes
 
 
-def test_render_draws_one_centre_on_its_true_axis(application, command, tmp_path):
-    path = scan(tmp_path, [89e6, 101e6, 89e6], {101.2e6: -20})
+def test_render_draws_several_centres_as_a_sweep_or_else_one_on_its_true_axis(application, command, tmp_path):
+    about, strong, _ = rendered(command, scan(tmp_path, [89e6, 101e6, 89e6], {100.2e6: -20}))
+    assert about["sweep"] == [88e6, 102e6] and strong.any()
+    path = scan(tmp_path, [89e6, 101e6, 89e6, 2e10], {101.2e6: -20})
     about, strong, notes = rendered(command, path)
     assert about["center_frequency"] == 89e6 and not strong.any() and "only what is at 89 MHz is drawn" in notes
     about, strong, _ = rendered(command, path, "--capture", 1)

@@ -4,6 +4,8 @@
 //   like=NAME       the driver whose habits it has: rtlsdr (0.3.3, the default), hackrf, airspy or uhd
 //   buffer=SAMPLES  what it takes at one tuning and hands out in pieces; a real RTL-SDR's is 131072
 //   overflow=1      every 20th buffer is an overflow, in which lose=BUFFERS go missing
+//   queue=BUFFERS   that it holds back, so that the old tuning goes on for that long after a retune
+//   stations=1      it hears STATIONS instead, with a DC spike and aliases from beyond the edges of its band
 //   ppm=ERROR       how fast its oscillator is
 //   unplug=SECONDS  when it falls silent
 //   absent=1        it fails when the stream starts, as a network radio does that is off
@@ -14,6 +16,7 @@
 #include <atomic>
 #include <chrono>
 #include <complex>
+#include <deque>
 #include <random>
 #include <thread>
 
@@ -21,6 +24,9 @@ using namespace SoapySDR;
 using Clock = std::chrono::steady_clock;
 using Names = std::vector<std::string>;
 using Name = const std::string &;
+
+// Hz, and dBFS at a gain of 40 dB.
+constexpr double STATIONS[][2] = {{88.1e6, -20}, {91.2345e6, -35}, {95.5e6, -10}, {99.99e6, -50}, {104.3007e6, -28}, {107.9e6, -15}};
 
 class StandIn : public Device {
     const Kwargs args;
@@ -30,6 +36,7 @@ class StandIn : public Device {
     // An RTL-SDR begins on automatic, and its driver does not know.
     std::atomic<bool> automatic{rtlsdr}, said_automatic{false}, connected{true}, direct{false}, bias{false};
     std::vector<std::complex<float>> buffer;
+    std::deque<std::vector<std::complex<float>>> queue;
     size_t taken;
     double now = 0, stamp = 0, phases[3] = {};
     long buffers = 0;
@@ -45,11 +52,18 @@ class StandIn : public Device {
         const double edge = std::min<double>(rate, bandwidth ? bandwidth : rate) / 2;
         const double offsets[3] = {100.25e6 - tuned, 99.7e6 - tuned, direct ? 7.1e6 - tuned : 1e9};
         const double level = connected * std::pow(10, ((automatic ? 30 : Device::getGain(0, 0)) + 6 * bias - 40) / 20);
+        const bool stations = number("stations");
         std::uniform_real_distribution<float> noise(-1e-3f, 1e-3f);
         stamp = rtlsdr ? 2 * now : now; // that driver counts bytes for samples
         for (auto &sample : buffer) {
             sample = {noise(random), noise(random)};
-            for (int k = 0; k < 3; k++)
+            if (stations) {
+                sample += 0.02f;
+                for (const auto &[hertz, decibels] : STATIONS)
+                    if (const double offset = hertz - tuned; std::abs(offset) < 1.15 * edge)
+                        sample += std::polar(level * std::pow(10, decibels / 20), 2 * M_PI * offset * now);
+            }
+            for (int k = 0; k < 3 && !stations; k++)
                 if (std::abs(offsets[k]) < edge && (k != 1 || std::fmod(now, 0.5) > 0.498))
                     sample += std::polar(level / (k == 1 ? 10 : 1), phases[k] += 2 * M_PI * offsets[k] * step / fast);
             now += step;
@@ -58,6 +72,11 @@ class StandIn : public Device {
             phase = std::fmod(phase, 2 * M_PI);
         taken = 0;
         std::this_thread::sleep_until(start + std::chrono::duration<double>(now));
+        queue.push_back(buffer);
+        if (queue.size() <= number("queue"))
+            return fill();
+        buffer = queue.front();
+        queue.pop_front();
     }
 
 public:

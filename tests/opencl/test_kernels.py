@@ -188,7 +188,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger, the detector, an invalid spectrum, a band and a correction.
+    """With a trigger, the detector, an invalid spectrum, a band, a correction and a sweep.
 
     The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
     which also brings batches up to their buffers' ends.
@@ -224,6 +224,14 @@ if {size} == 64:
     with afterglow.Analyzer(sample_rate=1e4, fft_size=64, **band) as narrow:
         narrow.feed(support.quantised(support.tone(9000, 0.12, -20), np.int16))
     assert abs(narrow.frame().average.max() + 17) < 0.02
+    from gnuradio.afterglow.opencl import spectra
+    from gnuradio.afterglow.core import settings as limits
+    spectra._BINS, limits.MAX_COLUMNS = 1024, 64
+    with afterglow.Analyzer(sample_rate=64, fft_size=64, sweep=(-19, 150)) as swept:
+        for center in (0, 51, 140):
+            swept.set_center_frequency(center)
+            swept.feed(support.tone(90, 0.125, -20))
+    assert abs(swept.frame().average[[27, 78, 167]] + 20).max() < 0.02
 frame, expected = analyzer.frame(), model.analyse(samples, **settings)
 np.testing.assert_allclose(frame.max_hold, expected.max_hold, atol=0.02)
 assert (frame.spectra, analyzer.events()[0].sample) == (expected.spectra, frame.hop)

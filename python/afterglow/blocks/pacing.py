@@ -4,7 +4,7 @@ import math
 import time
 from typing import Any
 
-from ..core.settings import Settings
+from ..core.settings import Settings, stream_rate
 
 # Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
 _HALF_BUFFER_SECONDS = 0.125
@@ -17,8 +17,9 @@ _FIRST_PAUSE_SECONDS = 4 * _MAX_PAUSE_SECONDS
 
 def half_buffer(settings: Settings) -> int:
     """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
-    wanted = math.inf if settings.follow_tags else settings.sample_rate * _HALF_BUFFER_SECONDS
-    return 2 ** round(math.log2(min(max(wanted, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER)))
+    wanted = math.inf if settings.follow_tags else stream_rate(settings) * _HALF_BUFFER_SECONDS
+    size = settings.fft_size if settings.spectrum_rate else 1  # values per item
+    return max(2, 2 ** round(math.log2(min(max(wanted * size, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER) / size)))
 
 
 def shorten_source_calls(source: Any) -> None:
@@ -45,14 +46,14 @@ class Pacer:
 
     def pause_after(self, samples: int, settings: Settings) -> None:
         now = time.monotonic()
-        ahead, self._last_call = samples > 4 * (now - self._last_call) * settings.sample_rate, now
+        ahead, self._last_call = samples > 4 * (now - self._last_call) * stream_rate(settings), now
         first, self._longest = not self._longest, max(self._longest, samples)
         # A source that outruns its sample rate is no radio, and every pause would only slow it.
         if samples >= _LONG_CALL or ahead:
             return
         if first:
-            time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / settings.sample_rate))
+            time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / stream_rate(settings)))
         elif samples < self._longest / 2:
-            period = min(_MAX_PAUSE_SECONDS, 1 / settings.frame_rate, self._longest / 4 / settings.sample_rate)
+            period = min(_MAX_PAUSE_SECONDS, 1 / settings.frame_rate, self._longest / 4 / stream_rate(settings))
             self._due = max(now, self._due + period)
             time.sleep(self._due - now)

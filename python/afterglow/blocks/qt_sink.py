@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 from ..core.checks import require
 from ..core.update import Update
 from ..opencl import DeviceError
-from ..ui.config import DisplayConfig, load_view
+from ..ui.config import DisplayConfig, load_view, view_settings
 from ..ui.frame_queue import FrameQueue
 from ..ui.link import DisplayLink, Input
-from .sink import FREQ, Sink, new_session
+from .sink import FREQ, Sink, new_session, vector_keywords
 from .tags import TagReader
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 class QtSink(Sink):
     """Opens the session itself. It adds the message ports `freq` and `cmd` out, which tell of a double click."""
 
-    def __init__(self, reader: TagReader, dtype: DTypeLike, link: DisplayLink, parent: "QWidget | None") -> None:
+    def __init__(self, reader: TagReader, dtype: DTypeLike | None, link: DisplayLink, parent: "QWidget | None") -> None:
         session = reader.session
         self._link, self._parent = link, parent
         self._widget: QWidget | None = None
@@ -65,7 +65,7 @@ class QtSink(Sink):
 class qt_sink_c(QtSink):
     """`sink_c` with a display. `traces` are those that show at first, unless `view` names a saved view."""
 
-    _DTYPE: DTypeLike = np.complex64
+    _DTYPE: DTypeLike | None = np.complex64
 
     def __init__(
         self,
@@ -82,6 +82,7 @@ class qt_sink_c(QtSink):
     ) -> None:
         config = DisplayConfig(traces=(traces,) if isinstance(traces, str) else tuple(traces))
         config, scale = load_view(view) if view else (config, {})
+        scale = view_settings(scale, settings)
         config = replace(config, bare=bool(bare) or config.bare)
         session = new_session(sample_rate, **settings | scale)
         require(isinstance(labels, Iterable), "labels", "a text for each input", labels)
@@ -110,3 +111,12 @@ class qt_sink_sc8(qt_sink_c):
     """`qt_sink_c` for I and Q as 8-bit integers."""
 
     _DTYPE = np.int8, 2
+
+
+class qt_sink_vf(qt_sink_c):
+    """`qt_sink_c` for ready-made spectra: vectors of `fft_size` floats, which span `sample_rate` Hz."""
+
+    _DTYPE = None
+
+    def __init__(self, sample_rate: float, *, spectrum_rate: float, **settings: Any) -> None:
+        super().__init__(sample_rate, **vector_keywords(spectrum_rate, settings))

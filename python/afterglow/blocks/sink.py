@@ -11,7 +11,8 @@ import pmt
 from gnuradio import gr
 from numpy.typing import DTypeLike
 
-from ..core.settings import bins_of
+from ..core.checks import is_number, require
+from ..core.settings import FFT_SIZES, Settings, bins_of
 from ..core.update import TRACES, Parts, Update
 from ..emissions.emission import Emission
 from ..emissions.settings import detector_of
@@ -34,6 +35,21 @@ _POLL_SECONDS = 0.005
 _log = logging.getLogger(__name__)
 
 
+def vector_keywords(spectrum_rate: float, settings: dict[str, Any]) -> dict[str, Any]:
+    """A vector's window is not known, unless it is given."""
+    size = settings.get("fft_size", 1024)
+    require(spectrum_rate is not None, "spectrum_rate", "the vectors per second", spectrum_rate)
+    require(is_number(size, FFT_SIZES[0], FFT_SIZES[-1]), "fft_size", f"from {FFT_SIZES[0]} to {FFT_SIZES[-1]}", size)
+    return {"window": "rectangular", "spectrum_rate": spectrum_rate} | settings
+
+
+def item_type(settings: Settings, dtype: DTypeLike | None) -> DTypeLike:
+    """None is a vector of `fft_size` floats."""
+    if (dtype is None) != bool(settings.spectrum_rate):
+        raise ValueError("spectrum_rate is for sink_vf and qt_sink_vf; this block takes samples")
+    return (np.float32, settings.fft_size) if dtype is None else dtype
+
+
 def new_session(sample_rate: float, **settings: Any) -> Session:
     checked = SessionSettings(sample_rate=sample_rate, **settings)
     return Inputs(checked) if checked.inputs > 1 else Session(checked, real_time=True)
@@ -42,7 +58,8 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in; `spectrum`, `trigger` and `emission` out. The methods here are for the scheduler."""
 
-    def __init__(self, reader: TagReader, dtype: DTypeLike = np.complex64) -> None:
+    def __init__(self, reader: TagReader, dtype: DTypeLike | None = np.complex64) -> None:
+        dtype = item_type(reader.session.settings, dtype)
         gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype] * len(reader.session.inputs), None)
         Adapter.__init__(self, reader.session)
         self._session, self._reader = reader.session, reader
@@ -149,7 +166,7 @@ class Sink(gr.sync_block, Adapter):
 class sink_c(Sink):
     """Analyses every sample of a complex stream. The keywords and ports are in docs/api.md."""
 
-    _DTYPE: DTypeLike = np.complex64
+    _DTYPE: DTypeLike | None = np.complex64
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
         super().__init__(TagReader(new_session(sample_rate, **settings).open()), self._DTYPE)
@@ -171,3 +188,12 @@ class sink_sc8(sink_c):
     """`sink_c` for I and Q as 8-bit integers."""
 
     _DTYPE = np.int8, 2
+
+
+class sink_vf(sink_c):
+    """`sink_c` for ready-made spectra: vectors of `fft_size` floats in ascending frequency, over `sample_rate` Hz."""
+
+    _DTYPE = None
+
+    def __init__(self, sample_rate: float, *, spectrum_rate: float, **settings: Any) -> None:
+        super().__init__(sample_rate, **vector_keywords(spectrum_rate, settings))

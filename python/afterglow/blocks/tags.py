@@ -10,7 +10,7 @@ import numpy as np
 import pmt
 
 from ..core.samples import SampleBlock
-from ..core.settings import restarts
+from ..core.settings import restarts, stream_rate
 from ..runtime.session import Session
 from .clock import RadioClock
 
@@ -45,7 +45,7 @@ class TagReader:
     @property
     def clock_rate(self) -> float:
         """Samples to a second of the source's clock."""
-        return self.session.settings.sample_rate
+        return stream_rate(self.session.settings)
 
     def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
         """Returns how many it took: none past a tag, so that each takes effect at its very sample.
@@ -74,7 +74,8 @@ class TagReader:
         if tag := tags.get("rx_rate"):
             with self._ignoring_bad("rx_rate"):
                 self.session.feed(SampleBlock(sample_rate=number(tag.value)))
-        return restarts(before, self.session.settings)
+        after = self.session.settings
+        return restarts(before, after) or before.center_frequency != after.center_frequency
 
     def _follow_time(self, tag: Any, retuned: bool) -> None:
         with self._ignoring_bad("rx_time"):

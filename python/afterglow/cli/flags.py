@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core import quantities
 from ..core.windows import WINDOWS
-from ..ui.config import DisplayConfig, load_view
+from ..ui.config import DisplayConfig, load_view, view_settings
 
 
 def typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
@@ -35,6 +35,9 @@ _SETTINGS: dict[str, tuple[Callable[[str], Any], str | tuple[str, str], str]] = 
     "fft_size": (count, "POINTS", "a power of two from 64 to 65536 (default 1024)"),
     "resolution_bandwidth": (hertz, "HZ", "at most this; it chooses the size, and narrows the band if it must"),
     "band": (hertz, ("LOW", "HIGH"), "analyse only this band, in absolute Hz, with all the bins"),
+    "sweep": (hertz, ("LOW", "HIGH"), "one picture of this range, from many tunings; a radio is stepped through it"),
+    "sweep_offset": (hertz, "HZ", "take each tuning's part this far from its centre, away from the DC spike"),
+    "settle_time": (seconds, "SECONDS", "left out after each retune (default: none, or what a radio seems to need)"),
     "overlap": (lambda text: text if text == "auto" else share(text), "SHARE", "from 0 up to 1, or auto (the default)"),
     "window": (str.lower, "NAME", f"one of {', '.join(WINDOWS)} (default: the first)"),
     "device": (str, "DEVICE", "cpu, gpu, platform:device indices or part of a name (default: the best that works)"),
@@ -48,7 +51,17 @@ _SETTINGS: dict[str, tuple[Callable[[str], Any], str | tuple[str, str], str]] = 
     "average_time": (seconds, "SECONDS", "the fading of the live trace (default 0.1)"),
     "frame_rate": (hertz, "PER_SECOND", "frames, at most (default 60)"),
 }
-ANALYSIS = ("fft_size", "resolution_bandwidth", "band", "overlap", "window", "device", "level_offset", "correction")
+ANALYSIS: tuple[str, ...] = (
+    "fft_size",
+    "resolution_bandwidth",
+    "band",
+    "overlap",
+    "window",
+    "device",
+    "level_offset",
+    "correction",
+)
+ANALYSIS += ("sweep", "sweep_offset", "settle_time")
 PICTURE = (*ANALYSIS, "reference_level", "db_per_div", "waterfall_detector")
 DISPLAY = tuple(_SETTINGS)
 _SIZES = "fft_size", "resolution_bandwidth"
@@ -81,4 +94,4 @@ def add_view(parser: argparse.ArgumentParser) -> None:
 def display(options: argparse.Namespace, default: DisplayConfig | None = None) -> tuple[DisplayConfig, dict[str, Any]]:
     """What `--view` says, and the settings. Flags beat the view's scale."""
     config, scale = load_view(options.view) if options.view else (default or DisplayConfig(), {})
-    return config, scale | given(options)
+    return config, view_settings(scale, vars(options)) | given(options)

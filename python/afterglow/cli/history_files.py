@@ -12,7 +12,7 @@ from . import flags, sources
 _REWIND_SECONDS, _MAX_REWIND_SAMPLES = 3.0, 2**25
 _ANALYSIS_FLAGS: tuple[str, ...] = ("sample_rate", "center_frequency", "format", "channel", "swap_iq", "capture")
 _ANALYSIS_FLAGS += ("fft_size", "overlap", "window", "level_offset", "gap", "false_alarms", "min_snr")
-_ANALYSIS_FLAGS += ("band", "resolution_bandwidth", "correction")
+_ANALYSIS_FLAGS += ("band", "resolution_bandwidth", "correction", "sweep", "sweep_offset", "settle_time")
 
 
 def add_arguments(parser: argparse.ArgumentParser, rewind: bool = True, file: bool = True) -> None:

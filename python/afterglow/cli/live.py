@@ -2,7 +2,7 @@
 
 import argparse
 
-from . import detector_flags, flags, history_files, radios, sources
+from . import detector_flags, flags, history_files, radios, sources, sweep_logs
 
 EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 
@@ -10,6 +10,7 @@ EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("radio", nargs="?", default="", metavar="SOAPY_ARGS", help="default: the only radio there is")
     flags.add_view(parser)
+    sweep_logs.add_arguments(parser)
     sources.add_arguments(parser, files=False)
     radios.add_arguments(parser)
     history_files.add_arguments(parser)
@@ -24,10 +25,17 @@ def run(options: argparse.Namespace) -> None:
     radio = radios.open_radio(options.radio, options)
     config, given = flags.display(options)
     given |= detector_flags.keywords(options)
-    settings = radios.radio_settings(radio, **given, **history_files.keywords(options, radio.sample_rate))
+    settings, stepper = radios.radio_settings(
+        radio, options, **given, **history_files.keywords(options, radio.sample_rate)
+    )
     window = Window(settings, config, radio.name, options.duration, "afterglow watch needs none")
     radios.describe_radio(radio)
-    window.widget.add_bar(tuner := Tuner(radio, window.widget.state))
+    window.widget.add_bar(tuner := Tuner(radio, window.widget.state, stepper))
     window.widget.frequency_picked.connect(tuner.tune)
     radio.stream.connect(window.session)
+    if stepper:
+        stepper.connect(window.session)
+    writer = options.csv and sweep_logs.PassWriter(window.session, options.csv)
     window.run(radio.stream.start, radio.stream.stop)
+    if writer:
+        writer.check()

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -11,9 +12,12 @@ from .. import measure
 from ..core.quantities import hertz_text
 from ..core.settings import band_of, bin_width, level_unit
 from ..core.update import Parts
+from ..formats.pipe import Pipe
+from ..formats.sweep_log import SweepLogFound
 from ..frame import Frame, frame_of
 from ..runtime.session import Session
-from . import flags, sources
+from . import flags, sources, sweep_logs
+from .signals import on_first_signal
 from .totals import TotalsByCenter
 
 EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
@@ -29,7 +33,8 @@ _BAND_MEASUREMENTS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=sources.FILE_HELP)
+    parser.add_argument("file", metavar="FILE", help=f"a sweep log, or {sources.FILE_HELP}")
+    sweep_logs.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON object")
     add = parser.add_argument_group("bands, in absolute Hz; each flag may be repeated").add_argument
     for name, (arguments, _, text) in _BAND_MEASUREMENTS.items():
@@ -40,9 +45,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    excerpt = sources.Excerpt(options.file, options)
-    settings = excerpt.settings(**flags.given(options), **sources.NO_WATERFALL)
+    try:
+        excerpt = sources.Excerpt(options.file, options)
+    except SweepLogFound as found:
+        _measure_log(found, options)
+    else:
+        _measure_recording(excerpt, options)
+
+
+def _measure_log(found: SweepLogFound, options: argparse.Namespace) -> None:
+    source = sweep_logs.opened(found, options)
+    settings = sweep_logs.settings_for(source, flags.given(options) | sources.NO_WATERFALL)
     session = Session(settings).open()
+    _bands([replace(frame_of(session.update()), spectra=1)], options)
+    with on_first_signal(found.source.end) if isinstance(found.source, Pipe) else nullcontext():
+        for _ in sweep_logs.feed(found, source, session):
+            pass
+    if not (frame := frame_of(session.update())).spectra:
+        raise ValueError(f"{found.name}: it has no level" + " from --start on" * bool(options.start))
+    report: dict[str, Any] = {"sample_rate": settings.sample_rate, "center_frequency": settings.center_frequency}
+    report |= {"samples": 0, "clipped_samples": 0, "spectra": frame.spectra, "invalid_spectra": frame.invalid_spectra}
+    report |= {"sweeps": source.whole_passes} | _results([frame], options)
+    ends = " to ".join(hertz_text(round(end, 2)) for end in frame.frequencies[[0, -1]])
+    heading = f"{source.whole_passes:,} whole passes of {settings.fft_size:,} bins, from {ends}"
+    print(json.dumps(report, indent=2) if options.json else _as_text(report, heading, np.abs(frame.frequencies).max()))
+
+
+def _measure_recording(excerpt: sources.Excerpt, options: argparse.Namespace) -> None:
+    settings = excerpt.as_sweep(excerpt.settings(**flags.given(options), **sources.NO_WATERFALL))
+    session = Session(settings).open()
+    writer = sweep_logs.PassWriter(session, options.csv)
     silence = replace(frame_of(session.update()), spectra=1)
     # A bad band is refused before the long work.
     _bands([_tuned(silence, center) for center in excerpt.centers_for(settings)], options)
@@ -62,11 +94,25 @@ def run(options: argparse.Namespace) -> None:
     report: dict[str, Any] = {"sample_rate": settings.sample_rate, "center_frequency": centers[0]}
     report |= {"samples": totals.samples, "spectra": spectra, "invalid_spectra": totals.invalid_spectra}
     report |= {"clipped_samples": totals.clipped_samples}
-    report |= {"noise_bandwidth": silence.noise_bandwidth, "level_unit": level_unit(settings.level_offset)}
+    report |= ({"sweeps": writer.passes} if settings.sweep else {}) | _results(frames, options)
+    writer.check()
+    rate, tuning = settings.sample_rate, f"centre {hertz_text(centers[0])}"
+    heading = f"{totals.samples:,} samples, {totals.samples / rate:.6g} s at {hertz_text(rate, 'S/s')}, "
+    heading += tuning if len(centers) == 1 else f"{len(centers):,} centres in turn"
+    print(
+        json.dumps(report, indent=2) if options.json else _as_text(report, heading, max(map(abs, centers)) + rate / 2)
+    )
+
+
+def _results(frames: list[Frame], options: argparse.Namespace) -> dict[str, Any]:
+    settings = frames[0].settings
+    report: dict[str, Any] = {
+        "noise_bandwidth": frames[0].noise_bandwidth,
+        "level_unit": level_unit(settings.level_offset),
+    }
     report |= {"band": band_of(settings), "corrected": bool(settings.correction)}
     report |= {"peaks": _peaks(frames, "average"), "max_hold_peaks": _peaks(frames, "max_hold")}
-    report |= _bands(frames, options)
-    print(json.dumps(report, indent=2) if options.json else _as_text(report, centers))
+    return report | _bands(frames, options)
 
 
 def _tuned(frame: Frame, center: float, **changes: Any) -> Frame:
@@ -96,12 +142,11 @@ def _bands(frames: list[Frame], options: argparse.Namespace) -> dict[str, list[d
     return bands
 
 
-def _as_text(report: dict[str, Any], centers: list[float]) -> str:
-    rate, unit = report["sample_rate"], report["level_unit"]
-    size, prefix = (1e6, "M") if max(map(abs, centers)) + rate / 2 >= 1e6 else (1e3, "k")
+def _as_text(report: dict[str, Any], heading: str, highest: float) -> str:
+    """`highest` is the frequency that is furthest from 0 Hz."""
+    unit = report["level_unit"]
+    size, prefix = (1e6, "M") if highest >= 1e6 else (1e3, "k")
     digits = max(0, int(np.ceil(np.log10(30 * size / report["noise_bandwidth"]))))
-
-    tuning = f"centre {hertz_text(centers[0])}" if len(centers) == 1 else f"{len(centers):,} centres in turn"
 
     def rounded(width: float) -> str:
         return hertz_text(float(f"{width:.4g}"))
@@ -110,7 +155,7 @@ def _as_text(report: dict[str, Any], centers: list[float]) -> str:
         return f"{hertz_text(band['low'])} to {hertz_text(band['high'])}"
 
     lines = [
-        f"{report['samples']:,} samples, {report['samples'] / rate:.6g} s at {hertz_text(rate, 'S/s')}, {tuning}",
+        heading,
         f"{report['spectra']:,} spectra, resolution bandwidth {rounded(report['noise_bandwidth'])}"
         + (f", from {hertz_text(report['band'][0])} to {hertz_text(report['band'][1])}" if report["band"] else "")
         + ", with the correction" * report["corrected"],

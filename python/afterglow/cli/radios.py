@@ -1,6 +1,7 @@
 """A radio, as the flags describe it."""
 
 import argparse
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..core import quantities
@@ -10,8 +11,10 @@ from .terminal import say
 
 if TYPE_CHECKING:
     from ..sources.radio import Radio
+    from ..sources.stepper import Stepper
 
-FLAGS = ("gain", "antenna", "bandwidth", "frequency_correction", "setting")
+_PASSES_IN_VIEW = 50
+FLAGS = ("gain", "antenna", "bandwidth", "frequency_correction", "setting", "dwell")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--bandwidth", type=flags.hertz, metavar="HZ", help="of the analogue filter (default: the driver's)")
     add("--frequency-correction", type=_ppm, metavar="PPM", help="by how much the radio's oscillator is fast")
     add("--setting", type=_setting, action="append", metavar="KEY=VALUE", help="the driver's own, such as biastee=true")
+    add("--dwell", type=flags.seconds, metavar="SECONDS", help="analysed at each step of a --sweep (default 50ms)")
 
 
 def _gain(text: str) -> str:
@@ -58,10 +62,28 @@ def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
     return radio
 
 
-def radio_settings(radio: "Radio", **keywords: Any) -> SessionSettings:
-    """Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them."""
+def radio_settings(
+    radio: "Radio", options: argparse.Namespace, **keywords: Any
+) -> tuple[SessionSettings, "Stepper | None"]:
+    """Also what steps the radio, for a sweep. It is yet to be connected."""
+    from ..sources.stepper import Stepper
+
+    # Falling behind in "wait" would lose samples just the same, but in the radio, where nobody counts them.
     keywords |= dict(follow_tags=True, on_overload="skip")
-    return SessionSettings(sample_rate=radio.sample_rate, center_frequency=radio.center, **keywords)
+    settings = SessionSettings(sample_rate=radio.sample_rate, center_frequency=radio.center, **keywords)
+    if not settings.sweep:
+        flags.refuse(options, ("dwell", "sweep_offset"), "goes with --sweep only")
+        return settings, None
+    flags.refuse(
+        options, ("center_frequency", "sweep_offset"), "is not for a radio's --sweep, which plans its own steps"
+    )
+    if options.dwell is not None and not 0 < options.dwell <= 3600:
+        raise ValueError(f"--dwell must be above 0 and at most 3600 seconds, not {options.dwell:g}")
+    stepper = Stepper(radio, settings, options.dwell, options.settle_time)
+    span = keywords.get("waterfall_span", max(settings.waterfall_span, _PASSES_IN_VIEW * stepper.pass_seconds))
+    found = dict(center_frequency=radio.center, sweep_offset=stepper.offset, waterfall_span=span, settle_time=0)
+    say(f"sweeping in {len(stepper.centers):,} steps")
+    return replace(settings, **found), stepper
 
 
 def describe_radio(radio: "Radio") -> None:

@@ -4,6 +4,7 @@ import argparse
 import math
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from ..core.commands import Configure, Reset
@@ -11,13 +12,17 @@ from ..core.files import check_writable, write_whole
 from ..core.quantities import hertz_text, utc_datetime
 from ..core.samples import SampleBlock
 from ..core.update import Update
+from ..formats.file import open_file
+from ..formats.pipe import Pipe
+from ..formats.sweep_log import SweepLogFound
 from ..frame import frame_of
 from ..history.stretch import Stretch
 from ..runtime.session import Session
 from ..ui.autoscale import automatic_contrast, automatic_scale
 from ..ui.config import PICTURE_THEMES, DisplayConfig, picture_size
 from ..ui.link import DisplayLink
-from . import detector_flags, flags, history_files, sources, terminal
+from . import detector_flags, flags, history_files, sources, sweep_logs, terminal
+from .signals import on_first_signal
 
 EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
 
@@ -26,7 +31,7 @@ _CONFIG = DisplayConfig(traces=("average", "max_hold"), measured="average", dire
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=f"a history file, or {sources.FILE_HELP}")
+    parser.add_argument("file", metavar="FILE", help=f"a history file, a sweep log, or {sources.FILE_HELP}")
     parser.add_argument("-o", "--output", type=flags.path, required=True, metavar="OUT.png", help="the picture")
     parser.add_argument("--size", type=flags.typed(picture_size), metavar="WxH", help="pixels (default 1400x1000)")
     parser.add_argument("--theme", choices=PICTURE_THEMES, help="light is for paper (default: dark)")
@@ -42,7 +47,11 @@ def run(options: argparse.Namespace) -> None:
     config, given = flags.display(options, _CONFIG)
     given |= detector_flags.keywords(options)
     draw = _history if history_files.is_history(options.file) else _recording
-    write_whole(options.output, draw(options, config, given))
+    try:
+        picture = draw(options, config, given)
+    except SweepLogFound as found:
+        picture = _log(found, options, config, given)
+    write_whole(options.output, picture)
     terminal.say(f"saved {options.output}")
 
 
@@ -59,14 +68,39 @@ def _history(options: argparse.Namespace, config: DisplayConfig, given: dict[str
     return _picture(link, archive.update(), options, stretch)
 
 
+def _log(found: SweepLogFound, options: argparse.Namespace, config: DisplayConfig, given: dict[str, Any]) -> bytes:
+    def analysed(scale: dict[str, float]) -> tuple[Session, int]:
+        source = sweep_logs.opened(found, options)
+        session = Session(sweep_logs.settings_for(source, scale | given)).open()
+        for _ in sweep_logs.feed(found, source, session):
+            pass
+        return session, source.whole_passes
+
+    with tempfile.TemporaryDirectory() as folder:
+        if isinstance(pipe := found.source, Pipe):
+            with on_first_signal(pipe.end), (path := Path(folder, "log")).open("wb") as file:
+                file.writelines(pipe.pieces())
+            found.source = open_file(path)
+        session, passes = analysed({})
+        if not (frame := frame_of(session.update())).spectra:
+            raise ValueError(f"{found.name}: it has no level" + " from --start on" * bool(options.start))
+        if "reference_level" not in given and frame.max_hold.max() > frame.settings.reference_level:
+            session, _ = analysed(dict(zip(("reference_level", "db_per_div"), automatic_scale(frame), strict=True)))
+    update = replace(session.update(), remark=f"{passes:,} whole passes")
+    config = config if options.view else replace(config, contrast=automatic_contrast(frame_of(update)))
+    return _picture(
+        DisplayLink(session, config, found.name if options.title is None else options.title), update, options
+    )
+
+
 def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[str, Any]) -> bytes:
     excerpt = sources.Excerpt(options.file, options)
     with tempfile.TemporaryFile() as spool:
         with excerpt.ending_on_signal():
             excerpt.spool(spool)
         settings = excerpt.settings(persistence=math.inf, average_time=math.inf, **given)
-        settings = replace(settings, waterfall_span=excerpt.whole_span(settings))
-        if len(centers := excerpt.centers()) > 1:
+        settings = excerpt.as_sweep(replace(settings, waterfall_span=excerpt.whole_span(settings)))
+        if len(centers := excerpt.centers()) > 1 and not settings.sweep:
             drawn = f"only what is at {hertz_text(settings.center_frequency)} is drawn; --capture N draws another part"
             excerpt.recording.notes.append(f"it is tuned to {len(centers):,} centres in turn, and {drawn}")
         session = Session(settings).open()
@@ -77,7 +111,9 @@ def _recording(options: argparse.Namespace, config: DisplayConfig, given: dict[s
     config = config if options.view else replace(config, contrast=automatic_contrast(frame))
     title = excerpt.recording.name if options.title is None else options.title
     link = DisplayLink(session, config, title)
-    return _picture(link, replace(update, remark=_facts(excerpt), utc_origin=None), options)  # for the caption
+    return _picture(
+        link, replace(update, remark=_facts(excerpt, bool(settings.sweep)), utc_origin=None), options
+    )  # for the caption
 
 
 def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, Any]) -> Update:
@@ -90,7 +126,7 @@ def _fitted_update(excerpt: sources.Excerpt, session: Session, given: dict[str, 
         center = drawn = session.settings.center_frequency
         for block in excerpt.blocks(label):
             center = center if block.center_frequency is None else block.center_frequency
-            if center != drawn:
+            if center != drawn and not session.settings.sweep:
                 block = SampleBlock(position=block.position, gap=block.gap + len(block.samples))
             session.feed(block)
         session.finish()
@@ -123,12 +159,12 @@ def _picture(link: DisplayLink, update: Update, options: argparse.Namespace, str
     return export.as_png(report.picture(state, size, theme), frame_of(state.update), link.title)
 
 
-def _facts(excerpt: sources.Excerpt) -> str:
+def _facts(excerpt: sources.Excerpt, is_sweep: bool) -> str:
     recording, centers = excerpt.recording, excerpt.centers()
     rate = recording.sample_rate
     facts = [f"{excerpt.length / rate:.4g} s at {hertz_text(rate, 'S/s')}"]
     if len(centers) > 1:
-        facts.append(f"One of {len(centers):,} centres")
+        facts.append(f"{len(centers):,} centres" if is_sweep else f"One of {len(centers):,} centres")
     if (utc := recording.utc_at(excerpt.start)) is not None:
         facts.append(f"From {utc_datetime(utc):%Y-%m-%d %H:%M:%S} UTC")
     return "   ·   ".join(facts)

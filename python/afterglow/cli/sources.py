@@ -3,7 +3,7 @@
 import argparse
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from typing import IO, Any
 
@@ -126,6 +126,14 @@ class Excerpt:
         # The overlap is spelt out, so that it never gives way to a slow device.
         overlap = 1 - nominal_hop(settings) / window_samples(settings)
         return replace(settings, center_frequency=centers[0], overlap=overlap)
+
+    def as_sweep(self, settings: SessionSettings) -> SessionSettings:
+        """Several centres make one, unless there is a band or it would have too many bins."""
+        centers, reach = self.centers_for(settings), settings.sample_rate / 2
+        if len(centers) > 1 and not settings.sweep:
+            with suppress(ValueError):
+                return replace(settings, sweep=(min(centers) - reach, max(centers) + reach))
+        return settings
 
     def check_length(self, samples: float, settings: Settings, is_interrupted: bool = False) -> None:
         if samples < (needed := spectrum_samples(settings)):

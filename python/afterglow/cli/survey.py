@@ -11,8 +11,9 @@ from ..core.settings import Settings, bin_width, level_unit
 from ..core.update import Parts
 from ..emissions import files
 from ..emissions.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
-from ..emissions.emitters import Emitter, grouped, is_like
+from ..emissions.emitters import Emitter, as_swept, grouped, is_like
 from ..history.stage import history_report
+from ..sweeps.report import sweep_report
 from ..ui.emitter_text import COLUMNS, cells_of
 from . import detector_flags, flags, history_files, radios, signals, sources, survey_captures, terminal
 from .survey_annotations import Annotator
@@ -62,6 +63,8 @@ def run(options: argparse.Namespace) -> None:
     finally:  # hours of results must outlast a radio that is unplugged
         if (table := survey.table()).size or survey.is_whole:
             emissions, emitters = listed(table), [emitter for emitter, _ in grouped(table)]
+            if watched.session.settings.sweep:
+                emitters = [as_swept(each, survey.watched_share) for each in emitters]
             if options.csv:
                 write_whole(options.csv, files.as_csv(Emission, emissions))
             if annotator:
@@ -75,6 +78,7 @@ class _Survey:
     def __init__(self, watched: Watched, known: np.ndarray, captures: EmissionCaptures | None) -> None:
         self._watched, self._known, self._captures = watched, known, captures
         self._tables, self._left_out, self.is_whole = [NO_EMISSIONS], 0, False
+        self.watched_share = 1.0  # of the time, in a sweep
 
     def table(self) -> np.ndarray:
         table = np.concatenate(self._tables)
@@ -95,6 +99,7 @@ class _Survey:
                 self._collect(is_last=True)
         update = watched.session.update(Parts.TRACES)
         assert update.traces
+        self.watched_share = sweep_report(update).watched
         clipped = watched.earlier_clipped_samples + update.traces.clipped_samples
         if isinstance(watched, WatchedRecording):
             spectra = update.traces.spectra + len(self.table()) + (len(watched.centers) > 1)

@@ -16,12 +16,14 @@ class TotalsByCenter:
         self._totals: dict[float, tuple[int, Any, Any]] = {}  # spectra, the sum of their powers, and max hold in dB
 
     def feed(self, block: SampleBlock) -> None:
-        if block.center_frequency not in (None, self._session.settings.center_frequency):
+        settings = self._session.settings
+        if block.center_frequency not in (None, settings.center_frequency) and not settings.sweep:
             self._add_traces()
         self.samples += self._session.feed(block)
 
     def finish(self) -> dict[float, dict[str, Any]]:
         """A frame's fields for each centre that has a valid spectrum."""
+        self._session.finish()
         self._add_traces()
         return {
             center: {"spectra": spectra, "average": 10 * np.log10(power / spectra), "max_hold": max_hold}

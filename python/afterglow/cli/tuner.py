@@ -5,16 +5,24 @@ from typing import Any
 
 from ..core import quantities
 from ..sources.radio import Radio
+from ..sources.stepper import Stepper
 from ..ui import theme
+from ..ui.config import Zoom
 from ..ui.controls.bar import Bar, Field
-from ..ui.qt import QLineEdit, Qt, QTimer
+from ..ui.qt import QKeySequence, QLineEdit, Qt, QTimer
 from ..ui.state import DisplayState
+
+_PARKED_SPAN = 5.0  # seconds of waterfall
 
 
 class Tuner(Bar):
-    def __init__(self, radio: Radio, state: DisplayState) -> None:
+    def __init__(self, radio: Radio, state: DisplayState, stepper: Stepper | None = None) -> None:
         super().__init__()
-        self._radio, self._state = radio, state
+        self._radio, self._state, self._stepper = radio, state, stepper
+        self.sweep = self.add_button("Sweep", "Resume the sweep, or stop it (F6)", self._toggle_sweep, checkable=True)
+        self.sweep.setHidden(not stepper)
+        self.sweep.setShortcut(QKeySequence("F6"))
+        self._parked: tuple[Zoom, float] | None = None  # the sweep's zoom and waterfall span, while it is stopped
         self._manual_gain = radio.gain or 0.0
         self.center = self._field("Centre", "1234.567890 MHz", lambda text: self.tune(quantities.hertz(text)))
         for text, direction in (("<", -1), (">", 1)):
@@ -34,7 +42,26 @@ class Tuner(Bar):
         self._read_back()
 
     def tune(self, center: float) -> None:
-        self._retune(self._radio.set_center, round(center, 0))
+        """During a sweep it stops there, with the frequency beside the DC spike."""
+        state, stepper = self._state, self._stepper
+        if stepper and not self._parked:
+            self._parked = state.config.zoom, state.settings.waterfall_span
+            state.configure(waterfall_span=_PARKED_SPAN)
+            state.set_config(zoom=Zoom())
+            self._retune(stepper.stop_at, self._radio.nearest_center(round(center - stepper.offset, 0)))
+        else:
+            self._retune(self._radio.set_center, round(center, 0))
+
+    def _toggle_sweep(self) -> None:
+        if self._stepper and (parked := self._parked):
+            self._parked = None
+            self._try(lambda stepper: stepper.resume(), self._stepper)
+            self._state.steps.clear()
+            self._state.configure(waterfall_span=parked[1])
+            self._state.set_config(zoom=parked[0])
+        else:
+            marker, viewport = self._state.marker, self._state.viewport()
+            self.tune(marker.frequency if marker else viewport.low + viewport.span / 2)
 
     def present(self) -> None:
         stream = self._radio.stream
@@ -48,7 +75,7 @@ class Tuner(Bar):
         radio = self._radio
         before = radio.band
         self._try(act, value)
-        if radio.band != before:
+        if radio.band != before and not self._state.settings.sweep:
             # Or the old band would stay in the holds.
             QTimer.singleShot(round(1000 * radio.stream.settling_seconds), self._state.clear)
 
@@ -84,7 +111,8 @@ class Tuner(Bar):
         """A radio takes the nearest value that it can."""
         radio, gain = self._radio, self._radio.gain
         self._manual_gain = self._manual_gain if gain is None else gain
-        self.center.setText(quantities.hertz_text(round(radio.center)))
+        self.sweep.setChecked(is_sweeping := bool(self._stepper and not self._parked))
+        self.center.setText("" if is_sweeping else quantities.hertz_text(round(radio.center)))
         self.rate.setText(quantities.hertz_text(round(radio.sample_rate), "S/s"))
         self.gain.setText("auto" if gain is None else f"{gain:.4g} dB")
         self.automatic.setChecked(gain is None)

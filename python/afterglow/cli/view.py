@@ -1,15 +1,18 @@
 """Open a recording or a history file: see the whole of it, zoom to any part, and play from there."""
 
 import argparse
+import threading
 from dataclasses import replace
 from typing import Any
 
-from ..core.commands import Configure
+from ..core.commands import Configure, Remark
 from ..emissions.emission import emission_report
 from ..emissions.settings import EmissionDetector
+from ..formats.sweep_log import SweepLogFound
 from ..sources.player import Player
 from ..sources.recording_archive import RecordingArchive
-from . import detector_flags, flags, history_files, sources
+from ..ui.config import DisplayConfig
+from . import detector_flags, flags, history_files, sources, sweep_logs
 
 EXAMPLE = "afterglow view g001_433.92M_250k.cu8"
 
@@ -17,7 +20,7 @@ _ADVICE = "afterglow render draws a picture without one"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=f"a history file, or {sources.FILE_HELP}")
+    parser.add_argument("file", metavar="FILE", help=f"a history file, a sweep log, or {sources.FILE_HELP}")
     parser.add_argument("--speed", type=flags.share, metavar="TIMES", help="play at once, at this times real time")
     parser.add_argument("--loop", action="store_const", const=True, help="play at once, and again at the end")
     flags.add_view(parser)
@@ -30,7 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.speed is not None and not 1e-6 <= options.speed <= 1e6:
         raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
-    (_view_history if history_files.is_history(options.file) else _view_recording)(options)
+    try:
+        (_view_history if history_files.is_history(options.file) else _view_recording)(options)
+    except SweepLogFound as found:
+        _view_log(found, options)
 
 
 def _has_scale(given: dict[str, Any]) -> bool:
@@ -54,6 +60,32 @@ def _view_history(options: argparse.Namespace) -> None:
     if not _has_scale(given):
         state.keep_fitted()
     window.run(lambda: None, lambda: None)
+
+
+def _view_log(found: SweepLogFound, options: argparse.Namespace) -> None:
+    """A file fills the picture as fast as it can be read."""
+    from .window import Window
+
+    source, closed, failures = sweep_logs.opened(found, options), threading.Event(), list[ValueError]()
+    whole = DisplayConfig(traces=("average", "max_hold"), measured="average", direction="up")
+    config, given = flags.display(options, whole if source.seconds else None)
+    window = Window(sweep_logs.settings_for(source, given), config, found.name, None, _ADVICE)
+    window.widget.state.counts_from_start = True
+
+    def play() -> None:
+        try:
+            for _ in sweep_logs.feed(found, source, window.session):
+                if closed.is_set():
+                    return
+        except ValueError as error:
+            failures.append(error)
+            window.session.apply(Remark(str(error)))
+
+    window.session.start()
+    window.run(threading.Thread(target=play, name="afterglow log", daemon=True).start, closed.set)
+    window.session.stop()
+    if failures:
+        raise failures[0]
 
 
 def _view_recording(options: argparse.Namespace) -> None:

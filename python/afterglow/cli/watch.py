@@ -19,7 +19,7 @@ from ..history.stage import history_report
 from ..triggers.event import trigger_report
 from ..triggers.learning import learnt_mask
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
-from . import flags, history_files, radios, signals, sources, terminal
+from . import flags, history_files, radios, signals, sources, sweep_logs, terminal
 from .watch_sources import SOURCE_HELP, Watched, WatchedRadio, opened
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
@@ -55,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--post", type=flags.seconds, metavar="SECONDS", help="kept after it (default 5ms)")
     add("--max-captures", type=flags.count, metavar="N", help="keep no more than this")
     add("--max-bytes", type=flags.count, metavar="BYTES", help="such as 2G")
+    sweep_logs.add_arguments(parser)
     sources.add_arguments(parser)
     radios.add_arguments(parser)
     history_files.add_arguments(parser, rewind=False)
@@ -72,6 +73,7 @@ def run(options: argparse.Namespace) -> None:
     trigger = _trigger(options)
     watched = opened(options)
     _check(trigger, watched)
+    writer = options.csv and sweep_logs.PassWriter(watched.session, options.csv)
 
     stopping = threading.Event()
     with signals.on_first_signal(stopping.set):
@@ -84,6 +86,8 @@ def run(options: argparse.Namespace) -> None:
         cause = "it was stopped" if stopping.is_set() else "the source ended"
         raise ValueError(f"nothing was watched: {cause} before the mask was learnt; pass a shorter --learn")
     _sum_up(watched)
+    if writer:
+        writer.check()
 
 
 def _trigger(options: argparse.Namespace) -> Trigger:

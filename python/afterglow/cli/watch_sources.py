@@ -44,7 +44,7 @@ class WatchedRecording:
         unlearnt = max(spectrum_samples(settings), round((learn or 0) * settings.sample_rate))  # samples
         for block in self.excerpt.blocks("Watching"):
             is_retune = block.center_frequency not in (None, session.settings.center_frequency)
-            if is_retune and (traces := session.update(Parts.TRACES).traces):
+            if is_retune and not settings.sweep and (traces := session.update(Parts.TRACES).traces):
                 self.earlier_clipped_samples += traces.clipped_samples
             session.feed(block.metadata)
             count = len(block.samples)
@@ -65,10 +65,12 @@ class WatchedRadio:
         sources.check_duration(options.duration)
         self._duration = options.duration or math.inf
         self._radio = radio = radios.open_radio(options.source, options)
-        settings = radios.radio_settings(radio, **_keywords(options))
+        settings, stepper = radios.radio_settings(radio, options, **_keywords(options))
         self.session, self.centers = Session(settings, real_time=True).open(), [radio.center]
         self.stop = radio.stream.stop
         radio.stream.connect(self.session)
+        if stepper:
+            stepper.connect(self.session)
 
     @property
     def overflows(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .samples import count_clipped, widened
-from .settings import Settings
+from .settings import Settings, stream_rate
 
 # Shorter pieces are gathered first, because a launch costs as much as copying this many.
 _GATHERED_SAMPLES = 2**16
@@ -26,7 +26,7 @@ class Grid:
         return self.sample + spectrum * self.hop
 
     def time_of(self, sample: int) -> float:
-        return self.time + (sample - self.sample) / self.settings.sample_rate
+        return self.time + (sample - self.sample) / stream_rate(self.settings)
 
 
 class Run(NamedTuple):

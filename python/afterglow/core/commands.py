@@ -1,8 +1,10 @@
 """What a session can be told to do. Commands are plain data, so they may come from anywhere."""
 
+import copy
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
+from .checks import is_number
 from .settings import Settings, checked_band, restarts
 from .update import Subscriber
 
@@ -50,8 +52,18 @@ class Control(Protocol):
     def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None: ...
 
 
+def target_of(settings: Settings) -> Target:
+    """Ready-made spectra need no device, which a size of 0 stands for."""
+    return (None, 0) if settings.spectrum_rate else (settings.device, settings.fft_size)
+
+
 def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     """A size that is asked for ends the rule of a resolution bandwidth."""
+    if changes.keys() == {"center_frequency"} and is_number(center := changes["center_frequency"], -1e15, 1e15):
+        object.__setattr__(
+            retuned := copy.copy(settings), "center_frequency", float(center)
+        )  # nothing else depends on it
+        return retuned
     if "fft_size" in changes:
         changes = {"resolution_bandwidth": None} | changes
     return replace(settings, **changes)
@@ -69,7 +81,7 @@ class Request(NamedTuple):
 
     @property
     def target(self) -> Target:
-        return self.settings.device, self.settings.fft_size
+        return target_of(self.settings)
 
     def after(self, command: Command) -> "Request":
         """Raises ValueError for a bad setting. If the command changes nothing, it is this very request."""

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_MANY = 64  # cells per value
+
 
 @dataclass(frozen=True, eq=False)
 class PixelMap:
@@ -20,6 +22,11 @@ class PixelMap:
         """The result may be a view of `data`."""
         if self.unmerged:
             return data[(slice(None),) * axis + (self.unmerged,)]
+        if len(self.cells) > _MANY:  # the cells of neighbouring values then follow each other
+            first, end = self.cells[0, 0], self.cells[-1, -1] + 1
+            return np.asarray(
+                merge.reduceat(data[(slice(None),) * axis + (slice(first, end),)], self.cells[0] - first, axis)
+            )
         values = data.take(self.cells[0], axis, mode="clip")  # the mode skips a check of each index
         for more in self.cells[1:]:
             merge(values, data.take(more, axis, mode="clip"), out=values)

@@ -25,6 +25,15 @@ def widened(samples: np.ndarray) -> np.ndarray:
     return parts.view(np.complex64)[:, 0]
 
 
+def shifted(samples: np.ndarray, turns_per_sample: float, first: int) -> np.ndarray:
+    """One of SAMPLE_TYPES, moved up in frequency. `first` is the first one's number, for the phase."""
+    steps = np.arange(first, first + len(samples), 256), np.arange(256)
+    coarse, fine = (np.exp(2j * np.pi * turns_per_sample * each).astype(np.complex64) for each in steps)
+    turns = np.outer(coarse, fine).ravel()[: len(samples)]
+    with np.errstate(all="ignore"):
+        return np.multiply(turns, widened(samples), out=turns)
+
+
 def count_clipped(samples: np.ndarray, limits: FloatLimits | None = None) -> int:
     """Those with I or Q at a limit: of their integer type, or else of `limits`. They must be contiguous."""
     if samples.ndim == 2:
@@ -41,7 +50,9 @@ def count_clipped(samples: np.ndarray, limits: FloatLimits | None = None) -> int
 class SampleBlock(NamedTuple):
     """Every fact is about the first sample, or the next to come if there is none. None means as before."""
 
-    samples: np.ndarray = NO_SAMPLES  # one-dimensional and of any numeric type, or pairs of integers
+    samples: np.ndarray = (
+        NO_SAMPLES  # one-dimensional and of any numeric type, pairs of integers, or ready-made spectra
+    )
     position: int | None = None  # in the stream; the first after a reset sets where the count begins
     sample_rate: float | None = None  # Hz
     center_frequency: float | None = None  # Hz
@@ -50,6 +61,7 @@ class SampleBlock(NamedTuple):
     discontinuous: bool = False  # whether an unknown number is missing
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
     float_limits: FloatLimits | None = None  # at which floats count as clipped
+    has_holes: bool = False  # whether NaN in a ready-made spectrum leaves out one bin, and not all
     others: tuple[np.ndarray, ...] = ()  # for a session of several inputs, as many samples of each further one
 
     @property

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .checks import is_number, refuse
+from .checks import is_number, refuse, require
 from .conversion import FLAT, MAX_DECIMATION, Conversion, decimation_for
 from .correction import Correction, checked_correction
 from .quantities import hertz_text
@@ -20,6 +20,7 @@ MAX_COLUMNS = 4096
 FLOOR = -200.0  # dBFS
 
 MAX_INPUTS = 8
+MAX_BINS = 2**22  # of a sweep
 
 _RESOLUTION_SLACK = 1.005  # so that typing a resolution bandwidth as it is shown keeps it
 _AUTO_SPECTRA_PER_SECOND = 120
@@ -35,12 +36,16 @@ LIMITS = {
     "persistence": (1e-9, math.inf, "s"),
     "average_time": (1e-9, math.inf, "s"),
     "waterfall_span": (1e-9, 1e12, "s"),
+    "settle_time": (0.0, 3600.0, "s"),
+    "sweep_offset": (-1e15, 1e15, "Hz"),
     "frame_rate": (0.001, 10000.0, "frames/s"),
 }
 _CHOICES = {"window": WINDOWS, "waterfall_detector": ("peak", "average"), "on_overload": ("wait", "skip")}
+_CHOICES["unit"] = "dB", "power"
 
 # A change of one of these makes the spectra so far meaningless beside the new ones.
-_RESTARTING = ("sample_rate", "center_frequency", "fft_size", "overlap", "window", "device", "correction")
+_RESTARTING = {"sample_rate", "fft_size", "overlap", "window", "device", "correction", "sweep", "sweep_offset"}
+_RESTARTING |= {"spectrum_rate", "unit"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +72,11 @@ class Settings:
     resolution_bandwidth: float | None = None
     correction: Correction | None = None
     inputs: int = 1
+    sweep: tuple[float, float] | None = None
+    sweep_offset: float = 0.0
+    settle_time: float = 0.0
+    spectrum_rate: float | None = None
+    unit: str = "dB"
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "window", window_name(self.window))
@@ -80,7 +90,9 @@ class Settings:
             if not (isinstance(value, str) and value in choices):
                 refuse(name, "one of " + ", ".join(map(repr, choices)), value)
 
-        if not (is_number(self.fft_size) and self.fft_size in FFT_SIZES):
+        if self.spectrum_rate is not None:
+            self._check_ready_made()
+        elif not (is_number(self.fft_size) and self.fft_size in FFT_SIZES):
             refuse("fft_size", f"a power of two from {FFT_SIZES[0]} to {FFT_SIZES[-1]}", self.fft_size)
         object.__setattr__(self, "fft_size", int(self.fft_size))
 
@@ -108,8 +120,33 @@ class Settings:
             if not is_number(wanted, finest):
                 refuse("resolution_bandwidth", f"None or a number of Hz from {finest:.3g} up", wanted)
             object.__setattr__(self, "resolution_bandwidth", float(wanted))
-            points = _noise_bins(self) * bins_of(self)[1] / wanted / _RESOLUTION_SLACK
+            points = _noise_bins(self) * self.sample_rate / decimation(self) / wanted / _RESOLUTION_SLACK
             object.__setattr__(self, "fft_size", next((size for size in FFT_SIZES if size >= points), FFT_SIZES[-1]))
+        if self.sweep is not None:
+            self._check_sweep()
+
+    def _check_ready_made(self) -> None:
+        require(is_number(self.spectrum_rate, 1e-9, 1e12), "spectrum_rate", "from 1e-09 to 1e+12", self.spectrum_rate)
+        is_length = is_number(self.fft_size, 1, MAX_BINS) and self.fft_size % 1 == 0
+        require(is_length, "fft_size", f"a whole number of bins, at most {MAX_BINS:,}", self.fft_size)
+        for name, unused in (("band", None), ("resolution_bandwidth", None), ("overlap", "auto")):
+            refuse_without_samples(
+                self, name, not (isinstance(value := getattr(self, name), str | None) and value == unused)
+            )
+
+    def _check_sweep(self) -> None:
+        object.__setattr__(self, "sweep", checked_band(self.sweep, self.sample_rate, "sweep"))
+        if band_of(self):
+            raise ValueError("a sweep cannot have a band, or a resolution_bandwidth that needs one")
+        if bin_count(self) > MAX_BINS:
+            advice = "narrow it, or lower fft_size"
+            raise ValueError(f"sweep must have at most {MAX_BINS:,} bins, not {bin_count(self):,}; {advice}")
+        require(abs(self.sweep_offset) < self.sample_rate / 2, "sweep_offset", "within the stream", self.sweep_offset)
+
+
+def refuse_without_samples(settings: Settings, name: str, is_wanted: object) -> None:
+    if is_wanted and settings.spectrum_rate:
+        raise ValueError(f"{name} needs samples, and this stream is of ready-made spectra")
 
 
 def checked_band(band: Any, sample_rate: float, name: str = "band") -> tuple[float, float]:
@@ -144,23 +181,49 @@ def decimation(settings: Settings) -> int:
 
 def bins_of(settings: Settings) -> tuple[float, float]:
     """Hz: the centre and the span of the bins. A band too wide to be decimated has those of the stream."""
+    span = bin_count(settings) * (width := bin_width(settings))
+    if settings.sweep:
+        return settings.sweep[0] + span / 2, span
     band, factor = band_of(settings), decimation(settings)
-    return sum(band) / 2 if band and factor > 1 else settings.center_frequency, settings.sample_rate / factor
+    center = sum(band) / 2 if band and factor > 1 else settings.center_frequency
+    return center + settings.fft_size % 2 * width / 2, settings.sample_rate / factor
+
+
+def bin_count(settings: Settings) -> int:
+    sweep = settings.sweep
+    return max(1, math.ceil((sweep[1] - sweep[0]) / bin_width(settings) - 1e-6)) if sweep else settings.fft_size
+
+
+def first_frequency(settings: Settings) -> float:
+    center, span = bins_of(settings)
+    return settings.sweep[0] if settings.sweep else center - span / 2
+
+
+def columns_of(settings: Settings) -> tuple[float, float, int]:
+    """The centre, the span and the number of the bins, with as many more as would fill the last column."""
+    (center, span), count = bins_of(settings), bin_count(settings)
+    missing = -count % bins_per_column(count)
+    return center + missing * span / count / 2, span + missing * span / count, count + missing
+
+
+def stream_rate(settings: Settings) -> float:
+    """Samples per second. A ready-made spectrum counts as one."""
+    return settings.spectrum_rate or settings.sample_rate
 
 
 def conversion_of(settings: Settings) -> Conversion:
-    offset = bins_of(settings)[0] - settings.center_frequency
+    offset = bins_of(settings)[0] - settings.center_frequency if band_of(settings) else 0
     return Conversion.of(offset, settings.sample_rate, decimation(settings))
 
 
 def window_samples(settings: Settings) -> int:
     """The stream's samples in one spectrum."""
-    return settings.fft_size * decimation(settings)
+    return 1 if settings.spectrum_rate else settings.fft_size * decimation(settings)
 
 
 def spectrum_samples(settings: Settings) -> int:
     """The same, with those that a band's filters take in around it."""
-    return conversion_of(settings).inputs_for(settings.fft_size)
+    return window_samples(settings) + 2 * conversion_of(settings).delay
 
 
 def outside_span(band: tuple[float, float] | None, center: float, span: float) -> str:
@@ -182,24 +245,29 @@ def plain(settings: Settings, **changes: Any) -> Settings:
 
 def restarts(old: Settings, new: Settings) -> bool:
     """Whether going from `old` to `new` resets traces, density and counts."""
-    return any(getattr(old, name) != getattr(new, name) for name in _RESTARTING) or band_of(old) != band_of(new)
+    is_retune = old.center_frequency != new.center_frequency and not new.sweep
+    return is_retune or any(getattr(old, n) != getattr(new, n) for n in _RESTARTING) or band_of(old) != band_of(new)
 
 
 def nominal_hop(settings: Settings) -> int:
     """Samples from one spectrum to the next, on a device that keeps up."""
+    if settings.spectrum_rate:
+        return 1
     factor = decimation(settings)
     if isinstance(settings.overlap, str):
-        return factor * max(1, min(settings.fft_size // 4, int(bins_of(settings)[1] / _AUTO_SPECTRA_PER_SECOND)))
+        return factor * max(
+            1, min(settings.fft_size // 4, int(settings.sample_rate / factor / _AUTO_SPECTRA_PER_SECOND))
+        )
     return factor * max(1, round(settings.fft_size * (1 - settings.overlap)))
 
 
 def spectra_per_row(settings: Settings, hop: int) -> int:
-    return max(1, round(settings.waterfall_span * settings.sample_rate / (_ROWS_PER_SPAN * hop)))
+    return max(1, round(settings.waterfall_span * stream_rate(settings) / (_ROWS_PER_SPAN * hop)))
 
 
 def span_for_rows(settings: Settings, row_seconds: float) -> float:
     """The `waterfall_span` whose rows last at most that long, or else for one spectrum."""
-    step, (shortest, longest, _) = nominal_hop(settings) / settings.sample_rate, LIMITS["waterfall_span"]
+    step, (shortest, longest, _) = nominal_hop(settings) / stream_rate(settings), LIMITS["waterfall_span"]
     return min(max(shortest, max(1, row_seconds // step) * step * _ROWS_PER_SPAN), longest)
 
 
@@ -211,12 +279,12 @@ def density_levels(settings: Settings) -> np.ndarray:
 
 def bin_width(settings: Settings) -> float:
     """Hz from one bin to the next."""
-    return settings.sample_rate / window_samples(settings)
+    return settings.sample_rate / settings.fft_size / decimation(settings)
 
 
 def bin_frequencies(settings: Settings) -> np.ndarray:
     """Hz, one per bin, ascending."""
-    return bins_of(settings)[0] + (np.arange(settings.fft_size) - settings.fft_size // 2) * bin_width(settings)
+    return bins_of(settings)[0] + (np.arange(count := bin_count(settings)) - count / 2) * bin_width(settings)
 
 
 def bin_corrections(settings: Settings) -> np.ndarray | None:
@@ -228,8 +296,12 @@ def level_unit(level_offset: float) -> str:
     return "dBm" if level_offset else "dBFS"
 
 
-def column_count(fft_size: int) -> int:
-    return min(fft_size, MAX_COLUMNS)
+def bins_per_column(bins: int) -> int:
+    return -(-bins // MAX_COLUMNS)
+
+
+def column_count(bins: int) -> int:
+    return -(-bins // bins_per_column(bins))
 
 
 def band_edges(center: float, span: float, fft_size: int) -> tuple[float, float]:

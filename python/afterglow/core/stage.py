@@ -1,5 +1,6 @@
 """What a stage is."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, Protocol
 
@@ -38,8 +39,11 @@ class Stage:
     Each method does nothing unless a stage has its own.
     """
 
-    output: Output = _NoOutput()
     needs_rows = False  # after every block, and not only when an update is made or the device's ring is full
+
+    @functools.cached_property
+    def output(self) -> Output:
+        return _NoOutput()
 
     def open(self, settings: Settings) -> None:
         """On the caller's thread, at first and before its keyword changes. A ValueError refuses the settings."""

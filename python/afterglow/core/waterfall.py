@@ -5,12 +5,24 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .settings import column_count
+from .settings import FLOOR, column_count
 
 # Each retune starts a row, so a fast scan would otherwise hold rows without limit.
 MAX_ROWS = 4096
 
 new_epoch = itertools.count(1).__next__
+_DB_PER_E = np.float32(10 / np.log(10))
+
+
+def to_dbfs(power: np.ndarray) -> np.ndarray:
+    """Linear power as float32 dB, never under the floor. Of numpy's logarithms, only `log` is vectorised on AVX2."""
+    levels = np.maximum(power, 1e-30, dtype=np.float32)
+    return np.maximum(np.multiply(np.log(levels, out=levels), _DB_PER_E, out=levels), np.float32(FLOOR), out=levels)
+
+
+def read_only(array: np.ndarray) -> np.ndarray:
+    array.flags.writeable = False
+    return array
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,14 +46,14 @@ class Rows:
         if old < new:
             return self.levels[:, _nearest_columns(fft_size, self.fft_size)]
         firsts = np.searchsorted(_nearest_columns(self.fft_size, fft_size), np.arange(new))
-        return np.maximum.reduceat(self.levels, firsts, axis=1)
+        return np.maximum.reduceat(self.levels, firsts.clip(0, old - 1), axis=1)
 
 
 def _nearest_columns(fft_size: int, other_size: int) -> np.ndarray:
     """For each column of one size, the column of the other size that its centre falls in."""
     columns, others = column_count(fft_size), column_count(other_size)
     places = (np.arange(columns) + 0.5) / columns - 0.5 / fft_size + 0.5 / other_size
-    return np.minimum((places * others).astype(int), others - 1)
+    return (places * others).astype(int).clip(0, others - 1)
 
 
 @dataclass(frozen=True, eq=False)

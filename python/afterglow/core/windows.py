@@ -42,4 +42,5 @@ def window_taps(name: str, size: int) -> np.ndarray:
 @functools.cache
 def noise_bins(name: str, size: int) -> float:
     """The window's equivalent noise bandwidth, in bins."""
+    size = min(max(64, size), 65536)  # a sweep has any number of bins, and the size hardly matters
     return float(size * np.sum(window_taps(name, size) ** 2))

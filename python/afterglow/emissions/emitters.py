@@ -28,6 +28,11 @@ def emitters(emissions: Iterable[Emission]) -> list[Emitter]:
     return [emitter for emitter, _ in grouped(table_of(emissions))]
 
 
+def as_swept(emitter: Emitter, watched: float) -> Emitter:
+    """A sweep looks only now and then, for the share `watched` of the time. It cannot tell a period."""
+    return emitter._replace(period=None, duty=min(1.0, emitter.duty / watched))
+
+
 def is_like(
     frequencies: np.ndarray, widths: np.ndarray, frequency: float, width: float, slack: float = 1
 ) -> np.ndarray:

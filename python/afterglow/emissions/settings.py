@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..core.checks import is_number, require
-from ..core.settings import Settings
+from ..core.settings import Settings, refuse_without_samples
 
 MAX_GAP = 60.0  # seconds
 
@@ -30,6 +30,7 @@ class DetectorSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        refuse_without_samples(self, "detector", self.detector)
         is_valid = isinstance(self.detector, EmissionDetector | None)
         require(is_valid, "detector", "an EmissionDetector or None", self.detector)
 

@@ -1,13 +1,16 @@
 """The detector stage: gives a stream's spectra to a finder, from one restart to the next."""
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.interval import Interval
 from ..core.samples import SampleBlock
+from ..core.settings import bin_width, first_frequency, plain
 from ..core.stage import Stage
 from .emission import Emission, EmissionReport
 from .finder import EmissionFinder, interval_for
@@ -20,6 +23,14 @@ if TYPE_CHECKING:
 _MAX_BRIDGED = 1.0  # seconds of a gap in the stream, across which a signal that is on at both sides is one
 
 
+def _of_tuning(grid: Grid, analysis: Any) -> Grid:
+    """In a sweep each visit to a tuning is searched alone, with its bins where the sweep has them."""
+    if not (settings := grid.settings).sweep:
+        return grid
+    center = settings.center_frequency - analysis.part.error * bin_width(settings)
+    return replace(grid, settings=plain(settings, sweep=None, center_frequency=center))
+
+
 class EmissionStage(Stage):
     output: EmissionOutput
 
@@ -28,17 +39,22 @@ class EmissionStage(Stage):
         self._finder: EmissionFinder | None = None
         self._intervals: Intervals | None = None
         self._seen = self._overloads = 0
+        self._within = -math.inf, math.inf  # Hz; the rest of a sweep's tuning belongs to others
         self._settled_at = 0.0  # seconds
 
-    def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         detector, old = detector_of(grid.settings), self._finder
-        if old and detector and not restarted:
-            old.configure(grid, detector)
+        if old and detector and not restarted and grid.sample == old.grid.sample:
+            old.configure(_of_tuning(grid, pipeline), detector)
         elif old or detector:
             self.finish()
             self._overloads += old.overloads if old else 0
-            self._finder = EmissionFinder(grid, detector) if detector else None
+            self._finder = EmissionFinder(_of_tuning(grid, pipeline), detector) if detector else None
             self._intervals = pipeline.keep_spectra(*interval_for(grid), self._on_interval if detector else None)
+            self._within = -math.inf, math.inf
+            if grid.settings.sweep:
+                first, step, bins = first_frequency(grid.settings), bin_width(grid.settings), pipeline.part.bins
+                self._within = first + (bins.start - 0.5) * step, first + (bins.stop - 0.5) * step
 
     def before_block(self, block: SampleBlock) -> None:
         self._seen = (block.position or 0) + len(block.samples)
@@ -68,14 +84,18 @@ class EmissionStage(Stage):
         if not finder:
             return EmissionReport(output.recent, (), None, output.found, output.lost, self._overloads)
         counts = output.found, output.lost, self._overloads + finder.overloads
-        return EmissionReport(output.recent, finder.active, finder.noise_floor, *counts)
+        floor = finder.noise_floor if math.isinf(self._within[0]) else None
+        return EmissionReport(output.recent, tuple(filter(self._is_own, finder.active)), floor, *counts)
 
     def _on_interval(self, interval: Interval) -> None:
         assert self._finder
         self._put(self._finder.add(interval))
 
+    def _is_own(self, emission: Emission) -> bool:
+        return self._within[0] <= emission.frequency < self._within[1]
+
     def _put(self, emissions: list[Emission]) -> None:
         """What a radio makes while it settles is left out."""
-        if emissions := sorted(each for each in emissions if each.stop > self._settled_at):
+        if emissions := sorted(each for each in emissions if each.stop > self._settled_at and self._is_own(each)):
             self.output.put(emissions)
             self._on_emissions(emissions)

@@ -13,6 +13,7 @@ from .container import Container
 from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
 from .pipe import Pipe, pieces_of
 from .sample_format import SampleFormat
+from .sweep_log import SweepLogFound
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 
@@ -21,7 +22,9 @@ _CONVERT = "convert it to SigMF or raw samples"
 _UNPACK = "unpack it first"
 _TO_WAV = "convert it to WAV"
 _DIGITAL_RF = "Digital RF"
-_SWEEP_ROW = rb'(?:\xef\xbb\xbf)?"?\d{4}-\d\d-\d\d"?, ?"?\d\d:\d\d:[\d.]+"?(?:, ?"?[\d.]+"?){4},'
+_SWEEP_LOG = "a sweep log of rtl_power or hackrf_sweep"
+# The tools' messages may come before the first row.
+_SWEEP_ROW = rb'(?:\xef\xbb\xbf)?(?:[\t\r -~]*\n)*?"?\d{4}-\d\d-\d\d"?, ?"?\d\d:\d\d:[\d.]+"?(?:, ?"?[\d.]+"?){4},'
 # Samples near a steady level can be printable throughout, but they have no line breaks or words.
 _TEXT = (
     rb"(?:\xef\xbb\xbf)?(?:<\?xml |(?:[\t -~]{8,}[\r\n]+){2}|(?=.*(?:\n| [a-z]{3,9} ))[\t\n\r -~]{16,}\Z)"
@@ -88,7 +91,7 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("a FITS, GUPPI or filterbank file", rb"SIMPLE  =|BACKEND =|\x0c\0\0\0HEADER_START", advice=_CONVERT),
         _Kind("National Instruments' TDMS", rb"TDSm.\0\0\0", advice=_CONVERT),
         _Kind("SatDump's ZIQ", rb"ZIQ[_2]", advice="convert it to cs16 or cf32 there"),
-        _Kind("a sweep log of rtl_power or hackrf_sweep", _SWEEP_ROW, advice="it holds levels, not samples"),
+        _Kind(_SWEEP_LOG, _SWEEP_ROW, advice="it holds levels, not samples"),
         _Kind("a database or a history file", SQLITE_MAGIC, advice="view and render open a history file"),
         _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a"),
         _Kind("a PDF", rb"%PDF-"),
@@ -116,6 +119,8 @@ def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
         raise ValueError("it is empty")
     if not (kind := _kind_of(head)):
         return pipe, Container("", in_memory(b""))
+    if kind.name == _SWEEP_LOG:
+        raise SweepLogFound(pipe)
     if kind.read is wav.read_wav:
         return wav.read_piped_wav(pipe)
     if kind.read:
@@ -129,6 +134,8 @@ def detect(path: Path, given: SampleFormat | None) -> Container:
         raise ValueError("it is empty")
     if not (kind := _kind_of(file.head, file.suffix, given)):
         return _read_bare(file, given)
+    if kind.name == _SWEEP_LOG:
+        raise SweepLogFound(file)
     if not kind.read:
         with suppress(ValueError):  # SigMF metadata can say where in a foreign file the samples lie
             if (container := sigmf.read_beside(given, file)) and container.extents.start:

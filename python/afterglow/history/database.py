@@ -41,12 +41,14 @@ _CAUSES = {"file is not a database": _NOT_OURS, "database disk image is malforme
 
 def packed(codes: np.ndarray) -> np.ndarray:
     """To 12 bits, which are steps of 0.1 dB: a row's upper bytes, then the lower nibbles of its two halves."""
-    steps = (codes + 8) >> 4
+    steps = np.pad((codes + 8) >> 4, ((0, 0), (0, codes.shape[1] % 2)))
     first, second = np.split(steps & 15, 2, axis=1)
     return np.hstack([steps >> 4, first << 4 | second]).astype(np.uint8)
 
 
 def unpacked(blobs: tuple[bytes, ...], columns: int) -> np.ndarray:
+    if columns % 2:
+        return unpacked(blobs, columns + 1)[:, :-1]
     if set(map(len, blobs)) != {columns * 3 // 2}:
         raise ValueError("a row has the wrong length")
     data = np.frombuffer(b"".join(blobs), np.uint8).reshape(len(blobs), -1)
@@ -208,5 +210,6 @@ class Database:
 
 def _checked_band(fields: tuple[Any, ...]) -> Band:
     center, span, size, window, hop = fields
-    settings = Settings(center_frequency=center, sample_rate=span, fft_size=size, window=window)
-    return Band.of(settings, max(1, int(hop)))
+    band = Band(float(center), float(span), max(1, int(size)), window, max(1, int(hop)))
+    Settings(**band.keywords)
+    return band

@@ -3,11 +3,11 @@
 import functools
 import itertools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.settings import FLOOR, Settings, band_edges, bins_of, column_count, decimation
+from ..core.settings import FFT_SIZES, FLOOR, Settings, band_edges, column_count, columns_of, stream_rate
 
 CODES_PER_DB = 160  # kernels/merge.cl makes the codes
 FLOOR_CODE, MAX_CODE = 16, 65519  # a code of 0 is for a column that was not analysed
@@ -23,13 +23,23 @@ class Band(NamedTuple):
 
     center: float  # Hz
     span: float  # Hz
-    fft_size: int
+    fft_size: int  # a sweep's bins, which fill their columns
     window: str
     hop: int  # samples at the rate of the span
 
     @classmethod
     def of(cls, settings: Settings, hop: int) -> "Band":
-        return cls(*bins_of(settings), settings.fft_size, settings.window, hop // decimation(settings))
+        center, span, bins = columns_of(settings)
+        return cls(center, span, bins, settings.window, max(1, round(hop * span / stream_rate(settings))))
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Of an analysis that has the same bins."""
+        found = dict(window=self.window, band=None, resolution_bandwidth=None, spectrum_rate=None, sweep_offset=0)
+        if self.fft_size in FFT_SIZES:
+            return found | dict(center_frequency=self.center, sample_rate=self.span, fft_size=self.fft_size, sweep=None)
+        sweep = self.center - self.span / 2, self.center + self.span / 2 - self.span / self.fft_size / 2
+        return found | dict(sample_rate=self.span / self.fft_size * 1024, fft_size=1024, sweep=sweep)
 
     @property
     def low(self) -> float:

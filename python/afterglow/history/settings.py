@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..core.checks import is_number, require
-from ..core.settings import Settings
+from ..core.settings import Settings, refuse_without_samples
 
 MAX_REWIND = 3600.0  # seconds
 MIN_FILE_BYTES = 100_000
@@ -47,6 +47,7 @@ class HistorySettings(Settings):
         super().__post_init__()
         require(is_number(self.rewind, 0, MAX_REWIND), "rewind", f"a number from 0 to {MAX_REWIND:g} s", self.rewind)
         object.__setattr__(self, "rewind", float(self.rewind))
+        refuse_without_samples(self, "rewind", self.rewind)
         longest = _memory_bytes() / _SAMPLE_BYTES / self.sample_rate
         fits = f"at most {longest:.4g} s at a sample_rate of {self.sample_rate:g}, which fills this machine's memory"
         require(self.rewind <= longest, "rewind", fits, self.rewind)

@@ -15,10 +15,12 @@ from ..core.settings import (
     LIMITS,
     Settings,
     band_of,
-    bins_of,
+    bin_count,
+    bins_per_column,
     column_count,
-    decimation,
+    columns_of,
     plain,
+    stream_rate,
     window_samples,
 )
 from ..core.update import TRACES, Annotation, Density, Traces, Update
@@ -72,9 +74,11 @@ def stretch_of(
     for block in blocks:
         weights[block.band] += block.weights.sum()
     band = max(weights, key=lambda band: weights[band], default=Band.of(settings, window_samples(settings)))
-    tuning = dict(center_frequency=band.center, sample_rate=band.span, band=None)
-    found = dict(waterfall_span=span, fft_size=band.fft_size, window=band.window, resolution_bandwidth=None)
-    settings = plain(settings, **found, **{"band": band_of(settings)} if band[:2] == bins_of(settings) else tuning)
+    found = band.keywords
+    if band[:2] == columns_of(settings)[:2]:  # so that a band, a sweep or ready-made spectra stay what they are
+        size = band.fft_size if band.fft_size != columns_of(settings)[2] and not settings.sweep else settings.fft_size
+        found = {"band": band_of(settings), "resolution_bandwidth": None, "window": band.window, "fft_size": size}
+    settings = plain(settings, waterfall_span=span, **found)
 
     merged = coarsened(blocks, span / SLICES)
     groups = sorted((rows for block in merged for rows in _groups(block, settings, span)), key=lambda rows: rows.end)
@@ -83,8 +87,11 @@ def stretch_of(
         traces, density = exact.traces._replace(epoch=new_epoch()), exact.density
     else:
         own = [block for block in merged if block.band == band] or [block for block in blocks if block.band == band]
-        traces, density = _traces(joined(own), start, stop, settings), Density(*_no_counts(band.fft_size), settings)
-    hop = band.hop * decimation(settings)
+        traces, density = (
+            _traces(joined(own), start, stop, settings),
+            Density(*_no_counts(bin_count(settings)), settings),
+        )
+    hop = max(1, round(band.hop * stream_rate(settings) / band.span))
     update = Update(settings, hop=hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
     first, last = extent_of(blocks) if blocks else (start, start)
     return Stretch(replace(update, waterfall=waterfall), exact is not None, last - first)
@@ -101,12 +108,12 @@ def _groups(block: Block, settings: Settings, span: float) -> Iterator[Rows]:
 
 
 def _traces(blocks: list[Block], start: float, stop: float, settings: Settings) -> Traces:
-    levels, spectra = np.full((len(TRACES), settings.fft_size), np.nan, np.float32), 0
+    levels, spectra = np.full((len(TRACES), count := bin_count(settings)), np.nan, np.float32), 0
     for block in blocks:  # of which there is one at most
         _, whole = sliced(block, np.array([start]), np.array([stop]))
         spectra = max(1, round(whole.weights[0] * block.band.span / block.band.hop))
         for names, codes in ((("average", "live"), whole.mean), (("peak", "max_hold"), whole.peak)):
-            bins = np.repeat(levels_of(codes[0], settings.level_offset), settings.fft_size // codes.shape[1])
+            bins = np.repeat(levels_of(codes[0], settings.level_offset), bins_per_column(count))[:count]
             levels[[TRACES.index(name) for name in names]] = bins
     return Traces(levels, spectra, 0, 0, 0, new_epoch())
 

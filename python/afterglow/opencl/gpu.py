@@ -73,9 +73,16 @@ class GpuShape:
         transform = dict(LENGTH=length, SPLIT=int(self._splits), POINTS=points, RADIX_2=second, RADIX_3=third)
         transform |= dict(MAX_POINTS=max(points, self._parts * self._splits), TEAMS=self._teams)
         self.constants = self.layout.constants(**transform, AHEAD=_AHEAD, DEPTH=self._depth)
-        plain = ["weigh", "count_clipping", "test_limits", "keep", "correct", "convert", *SHARED_KERNELS] + [
-            "split"
-        ] * self._splits
+        plain = [
+            "weigh",
+            "count_clipping",
+            "test_limits",
+            "keep",
+            "correct",
+            "convert",
+            "summarise",
+            *SHARED_KERNELS,
+        ] + ["split"] * self._splits
         self.groups = dict.fromkeys(plain, group)
         self.groups |= {"transform": self._team * self._teams, "accumulate": self._depth * strip // 2}
         self.load_bytes = _LOAD_BYTES
@@ -127,6 +134,8 @@ class GpuShape:
         loaded.last_read = self._transform.launch((teams * self._team,), (self._teams * self._team,), packed, source)
         if interval:
             self._keep.launch((_round_up(layout.bins + TILE, group), batch.spectra), (group, 1), packed, interval)
+        if not batch.row_spectra:
+            return 0
         if batch.is_corrected:
             self._correct.launch((layout.bins, batch.spectra), (group, 1))
         items = (layout.columns + layout.strip) // 2, _round_up(batch.chunks * layout.planes, self._depth)

@@ -35,6 +35,7 @@ from .layout import Batch, Loaded, Outputs, fade
 from .limit_test import LimitTest
 from .program import Program, named_errors
 from .ring import Ring
+from .spectra import KeptSpectra
 
 _DB_PER_OCTAVE = 10 * math.log10(2)
 _FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
@@ -177,6 +178,32 @@ class Pipeline:
             self.analyse_loaded(loaded, part.first, part.spectra, SAMPLE_TYPES.index(run.body.dtype))
 
         self._load(run, self.layout.bins, self._stride, analyse)
+
+    @named_errors()
+    def kept_spectra(self, listener: Callable[[int, int], None]) -> KeptSpectra:
+        return KeptSpectra(self.program, self.layout, listener)
+
+    def transform(self, run: Run, keeper: KeptSpectra | Intervals) -> None:
+        """Gives the run's spectra to `keeper`, and does nothing else with them."""
+
+        def launch(loaded: Loaded, part: Run) -> None:
+            done, sample_type = 0, SAMPLE_TYPES.index(run.body.dtype)
+            while count := min(self.layout.max_spectra, part.spectra - done, keeper.room):
+                inputs = (
+                    count,
+                    sample_type,
+                    done * self._stride,
+                    self._stride,
+                    False,
+                    min(32, self.shape.chunk_for(count)),
+                )
+                kept = keeper.place(part.first + done, count)
+                batch = Batch(*inputs, 0, 0, False, 0, False, 0, 0, *kept, 0, 0, 0, 0, 0, fade(0), fade(0))
+                self.shape.launch(loaded, batch, keeper.buffer)
+                keeper.advance()
+                done += count
+
+        self._load(run, self.layout.bins, self._stride, launch)
 
     @named_errors()
     def _load(self, run: Run, size: int, hop: int, use: Callable[[Loaded, Run], None], most: int = 2**31) -> None:

@@ -41,7 +41,7 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common", "samples", "fft", "traces", "merge", "limit_test", "detect", shape, "convert")
+    names = ("common", "samples", "fft", "traces", "merge", "limit_test", "detect", shape, "convert", "summarise")
     return "".join(f'#line 1 "{name}.cl"\n{(_KERNELS / f"{name}.cl").read_text("utf-8")}' for name in names)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Reset
-from ..core.settings import Settings
+from ..core.settings import Settings, refuse_without_samples
 from ..emissions.emission import Emission
 from ..frame import Frame, frame_of
 from ..history.cut import Cut
@@ -55,6 +55,7 @@ class Adapter:
         self, start: float, stop: float, low: float | None = None, high: float | None = None, *, input: int = 0
     ) -> Cut:
         """The samples from `start` up to `stop` seconds, within `rewind`. Those from `low` to `high` Hz, if given."""
+        refuse_without_samples(self.settings, "cut", True)
         return self._input(input).archive.cut(start, stop, low, high)
 
     def reset(self) -> None:

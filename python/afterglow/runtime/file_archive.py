@@ -1,6 +1,7 @@
 """A history file as a past to look at, with nothing being analysed."""
 
 from pathlib import Path
+from typing import Any
 
 from ..core.commands import Command, Request
 from ..core.settings import Settings, nominal_hop
@@ -20,14 +21,14 @@ class FileArchive(Archive):
 
     advice = "A history file holds no samples. To keep those of events, give a trigger a folder for captures"
 
-    def __init__(self, path: Path, **keywords: object) -> None:
+    def __init__(self, path: Path, **keywords: Any) -> None:
         self._database = database = Database(path)
         if not (band := database.band):
             raise ValueError(f"{path} holds no rows yet")
-        found = dict(sample_rate=band.span, center_frequency=band.center, fft_size=band.fft_size, window=band.window)
+        found = band.keywords
         found |= dict(overlap=max(0, 1 - band.hop / band.fft_size), level_offset=database.level_offset)
         found |= dict(waterfall_span=_INTERVALS_IN_VIEW * database.cell_width(0))
-        self._request = Request(SessionSettings(**found | keywords))  # type: ignore[arg-type]
+        self._request = Request(SessionSettings(**found | keywords))
 
     @property
     def settings(self) -> Settings:

@@ -5,6 +5,7 @@ import time
 
 from ..core.commands import Remark
 from ..core.quantities import hertz_text
+from ..core.settings import stream_rate
 from .session import Session
 
 _INTERVAL_SECONDS = 1.5
@@ -27,7 +28,7 @@ class RateCheck:
         self._samples, self._waited = self._samples + samples, self._waited + waited
         if (seconds := time.monotonic() - self._began) < _INTERVAL_SECONDS or not samples:
             return
-        rate, declared, before = self._samples / seconds, self._session.settings.sample_rate, self._slow_intervals
+        rate, declared, before = self._samples / seconds, stream_rate(self._session.settings), self._slow_intervals
         self._slow_intervals = before + 1 if self._waited > seconds / 2 and rate < _MIN_SHARE * declared else 0
         self._began, self._samples, self._waited = self._began + seconds, 0, 0.0
         if self._slow_intervals > 1:

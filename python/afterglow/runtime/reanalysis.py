@@ -34,7 +34,7 @@ def tuned(settings: Settings, extent: Extent) -> Settings:
 def extents_for(kept: KeptSamples, start: float, stop: float, settings: Settings) -> list[Extent]:
     """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
     found = []
-    for run in unbroken(kept.extents):
+    for run in () if settings.sweep else unbroken(kept.extents):
         if run.times[0] < stop and run.times[1] > start and not band_problem(wanted := tuned(settings, run)):
             hop, conversion = nominal_hop(wanted), conversion_of(wanted)
             origin, needed = (

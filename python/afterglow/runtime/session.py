@@ -21,6 +21,13 @@ def _check_band(settings: Settings) -> None:
         raise ValueError(f"{problem}; its frequencies are absolute")
 
 
+def _check_items(old: Settings, new: Settings) -> None:
+    if bool(old.spectrum_rate) != bool(new.spectrum_rate):
+        raise ValueError("spectrum_rate must be given for sink_vf and qt_sink_vf, and only for them")
+    if old.spectrum_rate and old.fft_size != new.fft_size:
+        raise ValueError(f"fft_size must stay {old.fft_size}: it is the length of the block's vectors")
+
+
 class Session:
     """Any thread may call any method.
 
@@ -77,6 +84,8 @@ class Session:
         """It holds from the next sample on. A bad setting raises ValueError and changes nothing."""
         if isinstance(command, Configure) and command.changes.get("inputs", inputs := self.settings.inputs) != inputs:
             raise ValueError(f"inputs must stay {inputs}: a block's ports are fixed once it is made")
+        if isinstance(command, Configure) and command.changes.keys() & {"spectrum_rate", "fft_size"}:
+            _check_items(self.settings, self._runner.request.after(command).settings)
         if isinstance(command, Configure) and "band" in command.changes:
             _check_band(self._runner.request.after(command).settings)
         if isinstance(command, Configure) and "device" in command.changes:

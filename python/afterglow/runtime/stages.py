@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 
 from ..core.sample_ring import SampleRing
-from ..core.stage import Stages
+from ..core.stage import Stage, Stages
 from ..emissions.settings import DetectorSettings
 from ..emissions.stage import EmissionStage
 from ..formats.mask_csv import load_mask
@@ -31,4 +31,5 @@ def new_stages(collected: bool) -> tuple[Stages, HistoryStage]:
     history = HistoryStage(SampleRing())
     trigger = TriggerStage(collected, history.ring, history.add_events)
     detector = EmissionStage(collected, history.add_emissions)
-    return {"trigger": trigger, "detector": detector, "zoom": ZoomStage(history), "history_file": history}, history
+    stages: Stages = {"trigger": trigger, "detector": detector, "zoom": ZoomStage(history), "history_file": history}
+    return stages | {"passes": Stage()}, history  # the last is only for a listener to a sweep

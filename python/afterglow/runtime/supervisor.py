@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from .. import opencl
-from ..core.commands import Request, Target
+from ..core.commands import Request, Target, target_of
 from ..core.stage import Stages
 from ..core.update import Parts, Update
 from .build import Build, exiting
@@ -78,7 +78,7 @@ class Supervisor:
                 engine.finish_stages()
             if engine and self._failed_at - previous > _RETRY_SECONDS and _recover(engine):
                 self.engine = engine
-                self.target = engine.settings.device, engine.settings.fft_size  # a change that failed is built again
+                self.target = target_of(engine.settings)  # a change that failed is built again
                 self._report(f"the analysis was restarted after a failure: {error}")
             else:
                 self._report(f"the analysis has stopped after a failure: {error}")
@@ -103,7 +103,7 @@ def _recover(engine: Engine) -> bool:
 
     forget_contexts()
     try:
-        engine.recover(opencl.open_pipeline(engine.settings.device, engine.settings.fft_size))
+        engine.recover(opencl.open_pipeline(*target_of(engine.settings)))
     except Exception:
         return False  # the first failure is the one to tell
     return True

@@ -129,10 +129,12 @@ class Worker:
             blocking = any(each.parts and each.blocking for each in self._subscribers.copy().values())
             is_awaited = listened or (blocking and self._until_update <= 0)
             can_wait = self.request.target == self._supervisor.target  # or it would be for a build
-            if can_wait and (is_awaited or len(samples) >= _MIN_ZERO_COPY_SAMPLES):
-                self._wait_for(self._queue(SampleBlock(samples), Engine.flush if listened else None))
+            if can_wait and (is_awaited or max(len(samples), samples.size // 2) >= _MIN_ZERO_COPY_SAMPLES):
+                self._wait_for(
+                    self._queue(SampleBlock(samples, has_holes=block.has_holes), Engine.flush if listened else None)
+                )
             else:
-                self._queue(SampleBlock(samples.copy()))
+                self._queue(SampleBlock(samples.copy(), has_holes=block.has_holes))
         for output in listened:
             output.drain()
         return len(samples)

@@ -66,7 +66,8 @@ class ZoomStage(Stage):
         return engine.update(Parts.ALL) if (engine := self._current_engine()) else None
 
     def _current_engine(self) -> Engine | None:
-        if not self._band:
+        if not self._band or self._grid.settings.sweep or self._grid.settings.spectrum_rate:
+            self._engine = None
             return None
         if not self._engine or self._asked != (self._grid.settings, self._band, self._clears):
             self._asked = self._grid.settings, self._band, self._clears

@@ -1,6 +1,6 @@
 """A SoapySDR radio, through GNU Radio's Soapy source."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
@@ -123,9 +123,16 @@ class Radio:
     def antenna(self) -> str:
         return str(self._source.get_antenna(0))
 
-    def set_center(self, center: float) -> None:
+    def nearest_center(self, center: float) -> float:
+        return _nearest(center, self._centers)
+
+    def check_center(self, center: float) -> None:
         _check("frequency", center, self._centers, "Hz")
-        with self.stream.retuning(lambda: self.band):
+
+    def set_center(self, center: float, stale_seconds: Callable[[], float] | None = None) -> None:
+        """`stale_seconds` says for how long the driver may still deliver the old band, if that is known better."""
+        self.check_center(center)
+        with self.stream.retuning(lambda: self.band, stale_seconds):
             self._set("frequency", *self._tuned_part, center if self._scale == 1 else round(center / self._scale, 0))
 
     def set_sample_rate(self, rate: float) -> None:

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -33,9 +33,10 @@ class _Reader(TagReader):
     Besides the start and a retune, it tags an overflow, and has no other way to tell of one.
     """
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, on_samples: Callable[[int], None]) -> None:
         super().__init__(session)
-        self.lock = threading.Lock()  # holds the samples back
+        self._on_samples = on_samples
+        self.lock = threading.RLock()  # holds the samples back
         self.overflows = 0
         self.retuned_until = 0  # the last sample that a retune, or the start, may tag
         self._tagged_rate: float | None = None
@@ -48,7 +49,9 @@ class _Reader(TagReader):
         if not (self.samples or tags):
             _log.warning("GNU Radio tells of a radio's overflows only from 3.10.5 on, so they are not counted")
         with self.lock:
-            return super().read(samples, tags, first)
+            taken = super().read(samples, tags, first)
+        self._on_samples(self.samples)
+        return taken
 
     def follow_tuning(self, tags: dict[str, Any]) -> bool:
         self._tagged_rate = number(tags["rx_rate"].value)
@@ -64,11 +67,13 @@ class RadioStream:
         self._source, self._name = source, name
         self._is_running = False
         self._reader: _Reader | None = None
-        self._read_size = _MIN_READ
+        self._read_size, self._started = _MIN_READ, 0.0
+        self.on_samples: Callable[[int], None] = lambda samples: None  # gets their count so far, on the stream's thread
+        self.settled_at = 0.0  # the count from which they are of the last tuning
 
     def connect(self, session: Session) -> None:
         """The session must follow tags, and begin with the radio's band."""
-        self._reader = _Reader(session)
+        self._reader = _Reader(session, lambda samples: self.on_samples(samples))
         session.feed(SampleBlock(float_limits=_FLOAT_LIMITS))
         self._last_progress = 0, time.monotonic()
         self._flowgraph, self._sink = gr.top_block(), Sink(self._reader)
@@ -80,7 +85,7 @@ class RadioStream:
         wanted = min(max(_MIN_READ, _READ_SECONDS * self._source.get_sample_rate(0)), _MAX_READ)
         self._read_size = 2 ** int(math.log2(wanted))
         self._source.set_max_noutput_items(self._read_size)
-        self._reader.clock.started = time.monotonic()
+        self._started = self._reader.clock.started = time.monotonic()
         starter = threading.Thread(target=self._flowgraph.start, name="afterglow radio", daemon=True)
         starter.start()
         starter.join(_START_SECONDS)
@@ -108,15 +113,29 @@ class RadioStream:
 
     @property
     def settling_seconds(self) -> float:
-        """How long the driver may still deliver the old band after a retune: the buffer it holds, and the one it fills.
+        """How long the driver may still deliver the old band after a retune: a buffer it holds, and one it fills."""
+        return max(_MIN_SETTLING_SECONDS, 2 * self.buffer_seconds)
 
-        Once started, the source gives a buffer's length as its most items. An RTL-SDR's is 0.5 s at 250 kS/s.
-        """
-        buffer_seconds: float = self._source.max_noutput_items() / self._source.get_sample_rate(0)
-        return max(_MIN_SETTLING_SECONDS, 2 * buffer_seconds)
+    @property
+    def buffer_seconds(self) -> float:
+        """Once started, the source gives a buffer's length as its most items. An RTL-SDR's is 0.5 s at 250 kS/s."""
+        return float(self._source.max_noutput_items() / self._source.get_sample_rate(0))
+
+    @property
+    def lag(self) -> float:
+        """Seconds since the start, less those of the samples that the driver has delivered."""
+        return float(
+            time.monotonic() - self._started - self._source.nitems_written(0) / self._source.get_sample_rate(0)
+        )
+
+    def held(self) -> AbstractContextManager[object]:
+        """No sample gets to the session meanwhile."""
+        return self._reader.lock if self._reader else nullcontext()
 
     @contextmanager
-    def retuning(self, band: Callable[[], tuple[float, float]]) -> Iterator[None]:
+    def retuning(
+        self, band: Callable[[], tuple[float, float]], stale_seconds: Callable[[], float] | None = None
+    ) -> Iterator[None]:
         """Tells the session the `band`, as centre and rate, before it gets a sample that was taken meanwhile."""
         if not (reader := self._reader):
             yield
@@ -126,9 +145,10 @@ class RadioStream:
             try:
                 yield
             finally:
-                written = self._source.nitems_written(0) if self._is_running else reader.samples
+                written = self._source.nitems_written(0) if self._is_running or reader.samples else 0
                 reader.retuned_until = written + self._read_size
                 center, rate = after = band()
                 if after != before:
-                    settling = (written - reader.samples) / rate + self.settling_seconds
+                    stale = stale_seconds() if stale_seconds else self.settling_seconds
+                    settling, self.settled_at = (written - reader.samples) / rate + stale, written + stale * rate
                     reader.session.feed(SampleBlock(sample_rate=rate, center_frequency=center, settling=settling))

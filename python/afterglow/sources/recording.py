@@ -27,6 +27,7 @@ from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
 from ..formats.sample_format import SampleFormat
+from ..formats.sweep_log import SweepLogFound
 from .timeline import Timeline
 
 _BLOCK_SAMPLES = 2**20
@@ -63,6 +64,9 @@ class Recording:
     def _named_errors(self) -> Iterator[None]:
         try:
             yield
+        except SweepLogFound as found:
+            found.name, found.args = self.name, (f"{self.name}: {found}",)
+            raise
         except (*_DAMAGE, zlib.error, lzma.LZMAError) as error:
             raise ValueError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from error
 

@@ -89,7 +89,7 @@ class RecordingArchive(Archive):
             self._surveyed, (start, stop) = settings, self._bounds
             names = ("sample_rate", "fft_size", "overlap", "window", "level_offset", "device", "correction")
             keywords: dict[str, Any] = {name: getattr(settings, name) for name in names}
-            keywords |= {"band": band_of(settings)}
+            keywords |= {"band": band_of(settings), "sweep": settings.sweep, "settle_time": settings.settle_time}
             center = self._recording.tuning_of(start).center or 0.0
             keywords |= {"center_frequency": center, "waterfall_span": 1e9, "follow_tags": True}  # so any band will do
             wanted = SessionSettings(**keywords, detector=detector)

@@ -11,7 +11,15 @@ import numpy as np
 
 from ..core.checks import is_number, refuse, require
 from ..core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
-from ..core.settings import Settings, decimation, nominal_hop, window_samples
+from ..core.settings import (
+    FFT_SIZES,
+    Settings,
+    decimation,
+    nominal_hop,
+    refuse_without_samples,
+    stream_rate,
+    window_samples,
+)
 from ..formats.mask_csv import load_mask
 
 MAX_SECONDS = 600.0  # of `pre`, and of `post`
@@ -86,9 +94,12 @@ class TriggerSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        trigger, rate, hop = self.trigger, self.sample_rate, nominal_hop(self)
+        trigger, rate, hop = self.trigger, stream_rate(self), nominal_hop(self)
         if not isinstance(trigger, MaskTrigger | DensityTrigger | None):
             refuse("trigger", "a MaskTrigger, a DensityTrigger or None", trigger)
+        refuse_without_samples(self, "a trigger's directory", trigger and trigger.directory)
+        if trigger and self.fft_size > FFT_SIZES[-1]:
+            raise ValueError(f"a trigger can test spectra of at most {FFT_SIZES[-1]} bins, not {self.fft_size:,}")
         if trigger and trigger.directory:
             samples = round(trigger.pre * rate) + round(trigger.post * rate)
             if not 1 <= samples <= MAX_CAPTURE_SAMPLES:
@@ -128,5 +139,5 @@ def limit_levels(trigger: MaskTrigger | DensityTrigger, frequencies: np.ndarray)
     if isinstance(trigger, MaskTrigger):
         return mask_levels(trigger.mask, frequencies), math.inf
     (low, high), (bottom, top) = trigger.frequencies, trigger.levels
-    reach = (frequencies[1] - frequencies[0]) / 2  # so that a box narrower than a bin still holds one
+    reach = np.diff(frequencies[:2]).sum() / 2  # so that a box narrower than a bin still holds one
     return np.where((frequencies + reach > low) & (frequencies - reach < high), bottom, math.inf), top

@@ -3,9 +3,8 @@
 import logging
 from collections import Counter, deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from .. import opencl
 from ..core.batcher import Grid
 from ..core.limits import INVALID, LimitResults
 from ..core.quantities import hertz_text
@@ -57,7 +56,16 @@ class TriggerStage(Stage):
         self._settled_at = 0.0  # seconds
         self._warned: set[str] = set()  # about this trigger
 
-    def configure(self, grid: Grid, next_spectrum: int, pipeline: "opencl.Pipeline", restarted: bool) -> None:
+    def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
+        before = self._finder and self._grid
+        if self._finder and before and grid.sample != before.sample:
+            self._add(self._finder.close())
+            self._tested = grid.sample
+        self._configure(grid, next_spectrum, pipeline, restarted)
+        if self._finder and (grid.settings.sweep or grid.settings.spectrum_rate):
+            self._finder.move_to(grid, pipeline.part.bins.start)
+
+    def _configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         settings, trigger, old = grid.settings, trigger_of(grid.settings), self._finder
         is_same = old is not None and trigger == trigger_of(self._grid.settings)
         goes_on = is_same and not restarted  # so a violation that has fired does not fire again
@@ -90,7 +98,7 @@ class TriggerStage(Stage):
     def skip_to(self, position: int) -> None:
         """What violates the limits after a gap may be another signal, so it fires again. Not so at a mere restart."""
         self._seen = self._tested = position
-        if self._finder and not self._finished:
+        if self._finder and not (self._finished or self._grid.settings.sweep):
             self._add(self._finder.end_violation())
 
     def settle_until(self, time: float) -> None:
@@ -120,7 +128,8 @@ class TriggerStage(Stage):
         self._counts["tested_spectra" if self._finder.in_band else "out_of_band_spectra"] += results.spectra - invalid
         self._counts["invalid_spectra"] += invalid
         self._add(self._finder.process(results))
-        if self._finder.fired and self._grid.time_of(self._tested) - self._finder.fired_at > _LONG_VIOLATION:
+        is_long = self._grid.time_of(self._tested) - self._finder.fired_at > _LONG_VIOLATION
+        if self._finder.fired and is_long and not self._grid.settings.sweep:
             self._warn_once("violated", _STILL_VIOLATED.format(_LONG_VIOLATION))
 
     @property

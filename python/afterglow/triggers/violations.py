@@ -7,7 +7,7 @@ import numpy as np
 
 from ..core.batcher import Grid
 from ..core.limits import INVALID, LimitResults, Limits
-from ..core.settings import bin_frequencies
+from ..core.settings import bin_frequencies, stream_rate
 from .event import Event
 from .settings import DensityTrigger, counted_spectra, limit_levels, trigger_of
 
@@ -16,7 +16,7 @@ class _SlidingShare:
     """How many of the latest spectra passed through a density trigger's box. Those before the start missed it."""
 
     def __init__(self, trigger: DensityTrigger, grid: Grid) -> None:
-        spectra, share = counted_spectra(trigger, grid.settings.sample_rate, grid.hop), trigger.share
+        spectra, share = counted_spectra(trigger, stream_rate(grid.settings), grid.hop), trigger.share
         self.hits = 0  # in the window
         self._window = np.zeros(spectra, bool)  # a ring
         self._oldest = 0
@@ -53,7 +53,7 @@ class ViolationFinder:
 
     def __init__(self, grid: Grid, ready_at: float) -> None:
         """`ready_at` is the time at which an earlier event's holdoff ends."""
-        trigger, rate = trigger_of(grid.settings), grid.settings.sample_rate
+        trigger, rate = trigger_of(grid.settings), stream_rate(grid.settings)
         assert trigger
         self._trigger = trigger
         self.set_grid(grid)
@@ -64,6 +64,8 @@ class ViolationFinder:
         self.fired = False  # whether the present violation has had its event
         self.fired_at = 0.0  # seconds
         self._open: _OpenEvent | None = None
+        self._first_bin = 0  # of a sweep's tuning
+        self._fired_in: set[int] = set()  # the first bins of other tunings, whose violations go on
 
     def set_grid(self, grid: Grid) -> None:
         """For a change of `level_offset`, which moves the limits."""
@@ -72,6 +74,13 @@ class ViolationFinder:
         levels, ceiling = limit_levels(self._trigger, self._frequencies)
         self.in_band = bool(np.isfinite(levels).any())
         self.limits = Limits.of(levels - offset, ceiling - offset)
+
+    def move_to(self, grid: Grid, first_bin: int) -> None:
+        """To another grid of the same panorama, once `close` has been called."""
+        ready_at, self._grid = self.ready_at, grid
+        self._ready = round((ready_at - grid.time) * stream_rate(grid.settings))
+        (self._fired_in.add if self.fired else self._fired_in.discard)(self._first_bin)
+        self._first_bin, self.fired = first_bin, first_bin in self._fired_in
 
     @property
     def ready_at(self) -> float:
@@ -83,7 +92,7 @@ class ViolationFinder:
         return self._grid.sample_of(self._open.spectrum) if self._open else None
 
     def hold_until(self, time: float) -> None:
-        self._ready = max(self._ready, round((time - self._grid.time) * self._grid.settings.sample_rate))
+        self._ready = max(self._ready, round((time - self._grid.time) * stream_rate(self._grid.settings)))
 
     def process(self, results: LimitResults) -> list[Event]:
         """The events that these results complete."""
@@ -108,7 +117,7 @@ class ViolationFinder:
         event, self._open, grid = self._open, None, self._grid
         if not event:
             return []
-        index, level = self.limits.read(event.result)
+        index, level = self.limits.read(event.result, self._first_bin)
         sample = grid.sample_of(event.spectrum)
         return [Event(sample, grid.time_of(sample), self._frequencies.item(index), level + grid.settings.level_offset)]
 

@@ -17,7 +17,13 @@ def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, floa
     if strongest < FLOOR + frame.settings.level_offset + 1:  # exact zeros, which must not fill the scale
         return frame.settings.level_offset, 10.0
     # Single spectra of noise reach well under its mean.
-    weakest = max(float(np.percentile(frame.live, 10)) - 15, strongest - 170, FLOOR + frame.settings.level_offset)
+    is_swept = frame.settings.sweep or frame.settings.spectrum_rate  # so some bins may not have been seen
+    seen = frame.live[frame.max_hold > FLOOR + frame.settings.level_offset + 1] if is_swept else frame.live
+    weakest = max(
+        float(np.percentile(seen if len(seen) else frame.live, 10)) - 15,
+        strongest - 170,
+        FLOOR + frame.settings.level_offset,
+    )
     for step in DIVISION_STEPS:
         top = float(np.ceil((strongest + 1) / min(step, 5)) * min(step, 5))
         if top - DIVISIONS * step <= weakest:

@@ -142,7 +142,7 @@ def scale_of(settings: Settings) -> dict[str, Any]:
 
 
 def view_text(config: DisplayConfig, settings: Settings) -> str:
-    analysis: dict[str, Any] = {"fft_size": settings.fft_size, "band": band_of(settings)}
+    analysis: dict[str, Any] = view_settings({"fft_size": settings.fft_size, "band": band_of(settings)}, vars(settings))
     analysis |= {"correction": settings.correction} if settings.correction else {}  # or it would undo a calibration
     about = {"format": _FORMAT, "version": _VERSION, **scale_of(settings), "analysis": analysis}
     return json.dumps(about | dataclasses.asdict(config), indent=2) + "\n"
@@ -158,6 +158,13 @@ def load_view(path: str | Path) -> tuple[DisplayConfig, dict[str, Any]]:
         return _parse(json.loads(data))
     except (OSError, ValueError, RecursionError) as error:
         raise ValueError(f"view must be a saved view, but {path} cannot be used: {error}") from error
+
+
+def view_settings(saved: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
+    """Those of a view that go with the others. A sweep has no band, and ready-made spectra keep their size."""
+    left_out = {"band"} if others.get("sweep") else set()
+    left_out |= {"band", "fft_size"} if others.get("spectrum_rate") else set()
+    return {keyword: value for keyword, value in saved.items() if keyword not in left_out}
 
 
 def _parse(saved: Any) -> tuple[DisplayConfig, dict[str, Any]]:

@@ -8,7 +8,9 @@ import numpy as np
 from ..core.commands import Configure, Control
 from ..core.settings import window_samples
 from ..emissions.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
+from ..emissions.emitters import Emitter, as_swept, grouped
 from ..emissions.settings import EmissionDetector, detector_of
+from ..sweeps.report import sweep_report
 from .lookback import Box, LookBack
 from .qt import QObject, Signal
 
@@ -44,6 +46,13 @@ class EmissionState(QObject):
         """Those that have ended and those that are on, one per row."""
         report = self.report
         return np.concatenate([report.recent, table_of(report.active)]) if report.active else report.recent
+
+    def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
+        """Each with its rows of the table."""
+        if not self._control.settings.sweep:
+            return grouped(table)
+        watched = sweep_report(self._lookback.live).watched
+        return [(as_swept(emitter, watched), rows) for emitter, rows in grouped(table)]
 
     def between(self, start: float, stop: float) -> np.ndarray:
         """The same for some seconds. Those that are on reach to `stop`."""

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.commands import Control
-from ..core.settings import Settings, nominal_hop, plain, window_samples
+from ..core.settings import Settings, nominal_hop, plain, stream_rate, window_samples
 from ..core.update import Update
 from ..history.spectrogram import Spectrogram
 from ..history.stretch import Past, Stretch
@@ -145,7 +145,7 @@ class LookBack(QObject):
     def _allowed(self, span: float, whole: float) -> float:
         settings = self._control.settings
         longest = max(whole, settings.waterfall_span) if self.has_now else whole
-        return min(max(span, _MIN_SPECTRA * nominal_hop(settings) / settings.sample_rate), longest)
+        return min(max(span, _MIN_SPECTRA * nominal_hop(settings) / stream_rate(settings)), longest)
 
     # The box.
 
@@ -167,7 +167,7 @@ class LookBack(QObject):
         if not ((box := self.box) and self.past):
             raise ValueError("Drag a box on the waterfall first, with the right mouse button")
         settings = (self.box_stretch.update if self.box_stretch else self.live).settings
-        stop, band = box.stop + window_samples(settings) / settings.sample_rate, None if whole_band else box[2:]
+        stop, band = box.stop + window_samples(settings) / stream_rate(settings), None if whole_band else box[2:]
         try:
             return self.past.saver(box.start, stop, band)
         except ValueError:  # the last spectrum may be the last before a gap
@@ -181,7 +181,7 @@ class LookBack(QObject):
 
     def refresh(self) -> None:
         """Takes up answers, and asks again where settings or rows have changed."""
-        if self.view and self._asked and plain(self._control.settings) != self._asked:
+        if self.view and self._asked and self._question_settings != self._asked:
             self._ask()
             self.measure_box()
         if self.past and self.view:
@@ -206,9 +206,15 @@ class LookBack(QObject):
     def _shown_settings(self) -> Settings:
         return self.stretch.update.settings if self.stretch else self._control.settings
 
+    @property
+    def _question_settings(self) -> Settings:
+        """A sweep's steps make no difference to the past."""
+        settings = self._control.settings
+        return plain(settings, center_frequency=0) if settings.sweep else plain(settings)
+
     def _ask(self) -> None:
         assert self.past and self.view
-        self._asked, self._asked_at = plain(self._control.settings), self.past.analysed_to()
+        self._asked, self._asked_at = self._question_settings, self.past.analysed_to()
         self._stretches.submit(self._question(*self.view))
         self._ask_for_zoom()
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import measure
-from ..core.settings import Settings, bin_width, bins_of
+from ..core.settings import Settings, bin_count, bin_width, bins_of
 from ..frame import Frame
 from .config import MAX_MARKERS, Marker, Zoom
 from .state import DisplayState
@@ -16,8 +16,8 @@ _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 
 def nearest_bin(settings: Settings, frequency: float) -> int | None:
     place = (frequency - bins_of(settings)[0]) / bin_width(settings)
-    index = math.floor(place + 0.5) + settings.fft_size // 2
-    return index if 0 <= index < settings.fft_size else None
+    index = math.floor(place + 0.5 + bin_count(settings) / 2)
+    return index if 0 <= index < bin_count(settings) else None
 
 
 def reading(frame: Frame, trace: str, frequency: float, is_difference: bool = False) -> float | None:
@@ -85,7 +85,7 @@ def next_peak(state: DisplayState) -> None:
     if not (state.marker and (frame := _searched(state)[0]) and frame.spectra):
         search_peak(state)
         return
-    peaks, here = _peaks(state, frame.settings.fft_size, _PEAK_EXCURSION), state.marker.frequency
+    peaks, here = _peaks(state, len(frame.frequencies), _PEAK_EXCURSION), state.marker.frequency
     near = bin_width(frame.settings)
     if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= near]:
         weaker = peaks[under[0] + 1 :]

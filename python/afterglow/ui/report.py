@@ -18,7 +18,7 @@ _ZERO_SPAN_SHARE = 0.28
 def caption(state: DisplayState) -> str:
     (low, high), settings = span.edges(state), state.shown_settings
     found = [f"Centre {hertz_text((low + high) / 2)}", f"Span {hertz_text(float(f'{high - low:.5g}'))}"]
-    found += [f"{settings.fft_size} points, {settings.window.title()}", *facts(state)]
+    found += [f"{settings.fft_size} points, {settings.window.title()}"] * (not settings.spectrum_rate) + facts(state)
     found += filter(None, [state.lookback.live.remark])
     return SEPARATOR.join(found + trigger_state(state) + emission_state(state) + warnings(state))
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..core.conversion import decimation_for
 from ..core.quantities import hertz_text
-from ..core.settings import FFT_SIZES, band_of, bin_width, decimation
+from ..core.settings import FFT_SIZES, band_of, bin_width, bins_of, decimation
 from . import markers
 from .config import Zoom
 from .state import DisplayState
@@ -13,22 +13,24 @@ _FEW_BINS = 64  # in view; with fewer, a band is offered, or taken for a span th
 
 
 def stream_edges(state: DisplayState) -> tuple[float, float]:
-    center, rate = state.settings.center_frequency, state.settings.sample_rate
+    settings = state.settings
+    center, rate = (settings.center_frequency, settings.sample_rate) if band_of(settings) else bins_of(settings)
+    center -= bin_width(settings) / 2 * bool(settings.spectrum_rate)
     return center - rate / 2, center + rate / 2
 
 
 def edges(state: DisplayState) -> tuple[float, float]:
     """Hz, of the main pane. The bins end half a bin short of the stream, which a view that reaches there makes up."""
     viewport, zoom = state.viewport(), state.config.zoom
-    is_at_end = zoom.start + zoom.width > 1 - 1e-12 and not band_of(state.settings)
-    shift = state.shown_settings.sample_rate / state.shown_settings.fft_size / 2 * is_at_end
+    is_at_end = zoom.start + zoom.width > 1 - 1e-12 and not (band_of(state.settings) or state.settings.spectrum_rate)
+    shift = bin_width(state.shown_settings) * decimation(state.shown_settings) / 2 * is_at_end
     return viewport.low + shift, viewport.high + shift
 
 
 def is_coarse(state: DisplayState) -> bool:
     """Whether the pane that the keys act on shows so few bins that a band would tell more."""
     config = state.config
-    if not (state.frame and state.has_samples) or (config.pane_shown and config.pane_resolved):
+    if not state.frame or _why_no_band(state) or (config.pane_shown and config.pane_resolved):
         return False
     span = state.viewport(config.pane_zoom if config.pane_shown else None).span
     return span < min(_FEW_BINS * 2, state.frame.settings.fft_size / 4) * bin_width(state.frame.settings)
@@ -36,8 +38,8 @@ def is_coarse(state: DisplayState) -> bool:
 
 def resolve(state: DisplayState) -> None:
     """Analyses what is in view with all the bins."""
-    if not state.has_samples:
-        raise ValueError("a history file holds no samples to analyse again")
+    if reason := _why_no_band(state):
+        raise ValueError(reason)
     low, high = _within_stream(state, *edges(state))
     if state.config.pane_shown:
         state.set_config(pane_resolved=True)
@@ -73,7 +75,7 @@ def show(state: DisplayState, low: float, high: float) -> None:
     low, high = _within_stream(state, low, high)
     band, is_narrow = band_of(state.settings), high - low < _FEW_BINS * bin_width(state.settings)
     gains = decimation_for(high - low, state.settings.sample_rate) > decimation(state.settings)
-    if state.has_samples and ((is_narrow and gains) or (band and not band[0] <= low < high <= band[1])):
+    if not _why_no_band(state) and ((is_narrow and gains) or (band and not band[0] <= low < high <= band[1])):
         _analyse(state, low, high)
     else:
         _zoom_to(state, low, high)
@@ -97,8 +99,8 @@ def set_span(state: DisplayState, span: float) -> None:
 
 def set_resolution(state: DisplayState, bandwidth: float) -> None:
     """By the size where one will do. Otherwise what is in view becomes the band, or as much of it as can."""
-    if not state.has_samples:
-        raise ValueError("a history file holds no samples to analyse again")
+    if not state.has_samples or state.settings.spectrum_rate:
+        raise ValueError(_why_no_band(state))
     settings, view = state.settings, _within_stream(state, *edges(state))
     band = band_of(settings)
     wanted = replace(settings, band=band, resolution_bandwidth=bandwidth)
@@ -115,6 +117,12 @@ def set_resolution(state: DisplayState, bandwidth: float) -> None:
 
 def marker_to_center(state: DisplayState) -> None:
     center_on(state, markers.marker_or_peak(state).frequency)
+
+
+def _why_no_band(state: DisplayState) -> str:
+    if not state.has_samples or state.settings.spectrum_rate:
+        return "there are no samples to analyse again"
+    return "a sweep has no band; raise the FFT size for more resolution" if state.settings.sweep else ""
 
 
 def _analyse(state: DisplayState, low: float, high: float, is_step: bool = False) -> None:

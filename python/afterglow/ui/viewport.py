@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.settings import DIVISIONS, Settings, band_edges, band_of, level_unit
+from ..core.settings import DIVISIONS, Settings, band_edges, band_of, bin_count, bins_of, level_unit
 from .config import DisplayConfig, Zoom
 from .theme import Theme, waterfall_colours
 
@@ -26,8 +26,9 @@ class Viewport:
     @classmethod
     def of(cls, shown: Settings, latest: Settings, config: DisplayConfig, zoom: Zoom, theme: Theme) -> "Viewport":
         """The tuning is that of the frame on show. Band and scale are the latest, so that they work on a frozen one."""
-        low, high = band_of(latest) or band_edges(shown.center_frequency, shown.sample_rate, shown.fft_size)
-        whole, top = high - low if band_of(latest) else shown.sample_rate, latest.reference_level
+        bins = (shown.center_frequency, shown.sample_rate) if band_of(shown) else bins_of(shown)
+        low, high = band_of(latest) or band_edges(*bins, bin_count(shown))
+        whole, top = high - low if band_of(latest) else bins[1], latest.reference_level
         band = low + zoom.start * whole, zoom.width * whole
         scale = top - DIVISIONS * latest.db_per_div, top, shown.level_offset
         return cls(*band, *scale, shown.waterfall_span, config.colours, config.contrast, config.direction, theme)

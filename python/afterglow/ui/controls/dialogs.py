@@ -7,13 +7,13 @@ from pathlib import Path
 
 from ...core.files import write_whole
 from ...emissions.emission import Emission, listed
-from ...emissions.emitters import Emitter, emitters
+from ...emissions.emitters import Emitter
 from ...emissions.files import as_csv
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
 from ...triggers.settings import MaskTrigger
 from .. import export, report
-from ..config import load_view, scale_of, view_text
+from ..config import load_view, scale_of, view_settings, view_text
 from ..qt import QFileDialog, QLabel, QMessageBox, Qt, QWidget
 from ..reference import load_reference
 from ..state import DisplayState
@@ -56,7 +56,8 @@ def _contents(name: str, state: DisplayState, widget: QWidget) -> bytes | None:
     if name in ("export_emitters", "export_emissions"):
         if not (emissions := sorted(listed(state.emissions.table()))):
             return None
-        return as_csv(Emitter, emitters(emissions)) if name == "export_emitters" else as_csv(Emission, emissions)
+        emitters = [emitter for emitter, _ in state.emissions.emitters(state.emissions.table())]
+        return as_csv(Emitter, emitters) if name == "export_emitters" else as_csv(Emission, emissions)
     if not (state.frame and state.density):
         return None
     if name == "export_csv":
@@ -117,6 +118,7 @@ def _write(path: Path, data: bytes, state: DisplayState) -> None:
 
 def _load(path: Path, state: DisplayState) -> None:
     config, settings = load_view(path)
+    settings = view_settings(settings, vars(state.settings))
     state.configure(**(settings if state.has_samples else scale_of(replace(state.settings, **settings))))
     state.config, state.steps = config, []
     state.choose_input(state.input)

@@ -4,7 +4,7 @@ import time
 
 from ...core.settings import Settings, bin_width, level_unit
 from ...emissions.emission import Emission
-from ...emissions.emitters import Emitter, grouped
+from ...emissions.emitters import Emitter
 from ..emitter_text import COLUMNS, cells_of
 from ..qt import QModelIndex, Qt
 from ..state import DisplayState
@@ -68,6 +68,9 @@ class EmitterList(Table):
         shown = report.found, len(report.recent), report.active, self._state.settings
         if shown != self._shown and began >= self._due:
             self._shown, table = shown, self._state.emissions.table()
-            entries = [(emitter, Emission(*table[rows[-1]].tolist())) for emitter, rows in grouped(table)]
+            entries = [
+                (emitter, Emission(*table[rows[-1]].tolist()))
+                for emitter, rows in self._state.emissions.emitters(table)
+            ]
             self.emitters.set_entries(entries, self._state.settings)
             self._due = began + max(_REFRESH_SECONDS * bool(entries), (time.monotonic() - began) / _MAX_LOAD)

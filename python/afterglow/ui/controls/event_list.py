@@ -3,7 +3,7 @@
 import math
 
 from ...core.quantities import utc_datetime
-from ...core.settings import bin_width, level_unit
+from ...core.settings import bin_width, level_unit, stream_rate
 from ...core.update import Update
 from ...triggers.event import TriggerReport, trigger_report
 from ..qt import QModelIndex
@@ -37,7 +37,7 @@ class _EventModel(TableModel):
     def cells(self, row: int) -> list[str]:
         origin = self._update.utc_origin
         event, settings = self.report.recent[-1 - row], self._update.settings
-        digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / settings.sample_rate))))
+        digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / stream_rate(settings)))))
         moment = None if origin is None else utc_datetime(origin + event.time)
         return [
             str(self.report.events - row),

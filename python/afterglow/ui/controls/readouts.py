@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ... import measure
-from ...core.settings import MAX_COLUMNS, bin_width
+from ...core.settings import MAX_COLUMNS, bin_count, bin_width
 from ...frame import Frame, frame_of
 from ...history.stretch import Stretch
 from ..config import DisplayConfig, Marker
@@ -36,7 +36,7 @@ def _has_bins(stretch: Stretch | None, trace: str) -> bool:
     """Rows have no min hold, and above 4096 points only the strongest bin of each column, which is no use for sums."""
     if not stretch or stretch.is_exact:
         return True
-    return trace != "min_hold" and stretch.update.settings.fft_size <= MAX_COLUMNS
+    return trace != "min_hold" and bin_count(stretch.update.settings) <= MAX_COLUMNS
 
 
 def _is_measured(frame: Frame, marker: Marker) -> bool:

@@ -3,10 +3,12 @@
 import functools
 
 from ...core.quantities import utc_datetime
-from ...core.settings import band_of, window_samples
+from ...core.settings import band_of, bin_width, stream_rate, window_samples
+from ...sweeps.report import sweep_report
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import span, theme
+from ..emitter_text import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
 from ..state import DisplayState
 
@@ -34,7 +36,16 @@ def facts(state: DisplayState) -> list[str]:
     if not (frame := state.frame):
         return []
     settings = frame.settings
-    found = list(_resolution(frame.noise_bandwidth, window_samples(settings), frame.hop, settings.sample_rate))
+    found = list(_resolution(frame.noise_bandwidth, window_samples(settings), frame.hop, stream_rate(settings)))
+    if settings.spectrum_rate or (not state.has_samples and settings.sweep):
+        found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}"]
+    elif settings.sweep:
+        found[1:] = []
+    if (sweep := sweep_report(state.lookback.live)).passes and settings.sweep:
+        found += [
+            f"{rounded(sweep.seconds, 's')} a pass",
+            f"Each frequency {100 * sweep.watched:.2g}% of the time",
+        ]
     found[1:1] = ["Corrected"] * bool(settings.correction)
     if (origin := update.utc_origin) is not None and update.waterfall.groups:
         moment = utc_datetime(origin + update.waterfall.end)
@@ -78,8 +89,9 @@ def warnings(state: DisplayState) -> list[str]:
     if not (frame := state.frame):
         return []
     excess = frame.peak.max() - state.settings.reference_level if frame.spectra else 0
+    items = "spectra" if frame.settings.spectrum_rate else "samples"
     conditions = {
-        f"{frame.skipped_samples:,} samples skipped": frame.skipped_samples,
+        f"{frame.skipped_samples:,} {items} skipped": frame.skipped_samples,
         f"{frame.clipped_samples:,} samples clipped": frame.clipped_samples,
         f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
         "Trigger limit exceeded": trigger_report(state.lookback.live).violated,

@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from ...core.pixels import map_to_pixels
-from ...core.settings import DENSITY_LEVELS, DIVISIONS, bins_of
+from ...core.settings import DENSITY_LEVELS, DIVISIONS, columns_of
 from ...core.update import Density
 from .. import theme
 from ..qt import QImage, QPainter, QRectF, pg
@@ -59,7 +59,7 @@ def paint_density(painter: QPainter, density: Density, viewport: Viewport, width
     half_row = scale / (DENSITY_LEVELS - 1) / 2
     top = float(viewport.down(settings.reference_level + half_row)) * height
     bottom = float(viewport.down(settings.reference_level - scale - half_row)) * height
-    band = viewport.band(*bins_of(settings), settings.fft_size, width)
+    band = viewport.band(*columns_of(settings), width)
     rows = map_to_pixels(DENSITY_LEVELS, top, bottom, height)
     columns = map_to_pixels(density.cells.shape[1], *band, width)
     if top > 0 or bottom < height or not columns:

@@ -6,7 +6,16 @@ import itertools
 import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
-from ...core.settings import DIVISIONS, Settings, band_problem, bins_of, decimation, density_levels, spectrum_samples
+from ...core.settings import (
+    DIVISIONS,
+    Settings,
+    band_problem,
+    bins_of,
+    columns_of,
+    decimation,
+    density_levels,
+    spectrum_samples,
+)
 from ...core.update import Update
 from ...history.stage import history_report
 from ...triggers.event import trigger_report
@@ -146,7 +155,7 @@ class SpectrumPane(FrequencyPane):
             levels, columns = density_levels(shown.settings), shown.cells.shape[1]
             row = round((level - levels[0]) / (levels[1] - levels[0]))
             if 0 <= row < len(levels) and shown.weight:
-                share = float(shown.cells[row, place * columns // shown.settings.fft_size]) / shown.weight
+                share = float(shown.cells[row, place * columns // columns_of(shown.settings)[2]]) / shown.weight
                 texts += [signed("density " + (f"{share:.1e}" if 0 < share < 1e-4 else f"{100 * share:.3g}%"))]
         return texts
 

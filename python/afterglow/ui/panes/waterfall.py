@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core.settings import window_samples
+from ...core.settings import stream_rate, window_samples
 from ...core.update import Annotation
 from ...triggers.event import trigger_report
 from ..emitter_text import rounded
@@ -104,7 +104,7 @@ class WaterfallPane(FrequencyPane):
         """Those in view. A row is timed by the start of its spectra, which is half a window before their middle."""
         update, viewport = self.results.update, self.viewport
         lead, end = (
-            (window_samples(update.settings) - update.hop) / 2 / update.settings.sample_rate,
+            (window_samples(update.settings) - update.hop) / 2 / stream_rate(update.settings),
             update.waterfall.end,
         )
         table = self.state.emissions.between(end - viewport.seconds + lead, end + lead)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.settings import stream_rate, window_samples
 from ...core.waterfall import Rows
 from ..bursts import Bursts, Series, band_series, time_bursts
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
@@ -38,7 +39,8 @@ class ZeroSpanPane(Pane):
         self._known = {g: known[g] if g in known else band_series(g, *band) for g in groups} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
         window, settings = max((group.fft_size / group.span for group in groups), default=0), update.settings
-        self.bursts = time_bursts(self.series, window, update.hop / settings.sample_rate, settings.waterfall_detector)
+        window = window_samples(settings) / stream_rate(settings) if settings.spectrum_rate else window
+        self.bursts = time_bursts(self.series, window, update.hop / stream_rate(settings), settings.waterfall_detector)
         self.summary = _describe(self.bursts) if self.bursts else ""
         self._now = update.waterfall.end
         if self.state.shows_times:
