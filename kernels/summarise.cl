@@ -61,22 +61,21 @@ INLINE void count_columns(const Summary *summary, uint column, __global const fl
         if (lines[firsts[0]] == 0.0f)
             continue;
         union {
-            whole all;
+            real power;
+            whole levels;
+            float powers[LANES];
             uint each[LANES];
-        } values;
-        // Positive floats compare as their bits do. All lanes take the same steps, and a short column repeats its last bin.
-        uint highest[LANES] = {0};
-        for (uint step = 0; step < min(summary->width, summary->end - summary->first); step++)
-#pragma unroll
-            for (int lane = 0; lane < LANES; lane++)
-                highest[lane] = max(highest[lane], as_uint(lines[min(firsts[lane] + step, ends[lane] - 1)]));
-#pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            values.each[lane] = highest[lane];
-        values.all = nearest_level(rough_log2(as_real(values.all)) * summary->level_scale + summary->level_bias);
+        } found;
+        for (int lane = 0; lane < LANES; lane++) {
+            float highest = lines[firsts[lane]];
+            for (uint bin = firsts[lane] + 1; bin < ends[lane]; bin++)
+                highest = larger(highest, lines[bin]);
+            found.powers[lane] = highest;
+        }
+        found.levels = nearest_level(rough_log2(found.power) * summary->level_scale + summary->level_bias);
 #pragma unroll
         for (int lane = 0; lane < LANES; lane++)
-            counts[lane * (LEVELS + 1) + values.each[lane]] += weight;
+            counts[lane * (LEVELS + 1) + found.each[lane]] += weight;
     }
 }
 

@@ -52,6 +52,10 @@ class HostLimitTest:
     def arm(self, limits: Limits | None, listener: Callable[[LimitResults], None] | None = None) -> None:
         self._limits, self._listener = limits, listener
 
+    @property
+    def is_armed(self) -> bool:
+        return self._limits is not None
+
     def test(
         self, first: int, count: int, bins: slice, highest: np.ndarray | None, spectra: Callable[[], np.ndarray]
     ) -> None:

@@ -4,13 +4,14 @@ import struct
 from collections.abc import Callable
 
 import numpy as np
+import pyopencl as cl
 
 from ..core.interval import TILE
 from ..core.settings import DENSITY_LEVELS
 from ..core.summary import Summary, Terms
 from ..core.update import TRACES
 from .layout import Layout
-from .program import Program
+from .program import Program, named_errors
 
 _BINS = 2**20  # at a time
 
@@ -19,7 +20,7 @@ class KeptSpectra:
     """It takes the place of the detector's `Intervals` in a batch."""
 
     def __init__(self, program: Program, layout: Layout, listener: Callable[[int, int], None]) -> None:
-        """`listener` gets the first one's number and their count, and may then call `read` or `summary`."""
+        """`listener` gets the first one's number and their count, and may then call `read` or `start_summary`."""
         self.room, self._layout = max(16, _BINS // layout.bins), layout
         self._program, self._listener = program, listener
         self.buffer = program.empty(self.room * (layout.bins + TILE))
@@ -39,13 +40,22 @@ class KeptSpectra:
         bins = self._layout.bins
         return self._program.read(self.buffer, np.empty((self._count, bins + TILE), np.float32))[:, :bins]
 
-    def summary(self, terms: Terms) -> Summary:
+    def start_summary(self, terms: Terms) -> Callable[[], Summary]:
+        """Returns what waits for it."""
         layout, bins = self._layout, terms.bins
         numbers = self._count, bins.start, bins.stop, terms.lead, terms.width, terms.columns
         group, jobs = layout.group if layout.lanes == 1 else 1, 2 * (layout.bins // layout.lanes + 1)
         self._summarise.launch((-(-jobs // group) * group,), (group,), struct.pack("6I4f", *numbers, *terms[3:]))
         size = self._traces + terms.columns * (DENSITY_LEVELS + 1)
-        results = self._program.read(self._results, np.empty(size, np.float32))
-        traces, density = results[: self._traces].reshape(len(TRACES), -1), results[self._traces :]
-        count, weight = traces[:2, layout.bins].tolist()
-        return Summary(traces[:, bins], count, weight, density.reshape(terms.columns, -1))
+        results, end, queue = np.empty(size, np.float32), self._traces, self._program.queue
+        arrival = cl.enqueue_copy(queue, results, self._results, is_blocking=False)
+        queue.flush()
+
+        def wait() -> Summary:
+            with named_errors():
+                arrival.wait()
+            traces, density = results[:end].reshape(len(TRACES), -1), results[end:]
+            count, weight = traces[:2, layout.bins].tolist()
+            return Summary(traces[:, bins], count, weight, density.reshape(terms.columns, -1))
+
+        return wait

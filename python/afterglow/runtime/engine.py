@@ -121,9 +121,10 @@ class Engine:
             return
         before, old, new = self._request, self.settings, request.settings
         is_retune = new.center_frequency != old.center_frequency
-        if is_step := is_retune and new.sweep and request.restarts == before.restarts and not pipeline:
-            self.flush()  # and no more, since it may come a thousand times a second
-        else:
+        # A sweep's step may come a thousand times a second, and ends no row.
+        if not (
+            is_step := is_retune and new.sweep and not (restarts(old, new) or request[1:] != before[1:] or pipeline)
+        ):
             self.read_rows()
         if not pipeline and request.target != target_of(old):
             new = replace(new, device=old.device, fft_size=old.fft_size, resolution_bandwidth=None)

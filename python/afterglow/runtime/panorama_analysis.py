@@ -1,7 +1,9 @@
 """The analysis of a sweep or of ready-made spectra, from one restart to the next. The host keeps its results."""
 
+import functools
 import math
 import weakref
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +23,7 @@ from ..core.settings import (
     window_samples,
 )
 from ..core.stage import Stages
-from ..core.summary import summary_of
+from ..core.summary import Summary, summary_of
 from ..core.update import TRACES, Density, Parts, Traces
 from ..core.waterfall import Rows, Waterfall, read_only, to_dbfs
 from ..core.windows import noise_bins
@@ -54,6 +56,9 @@ class PanoramaAnalysis:
         if not settings.spectrum_rate:
             pipeline.configure(Settings(sample_rate=settings.sample_rate, window=settings.window), grid.hop)
             self._kept = pipeline.kept_spectra(lambda first, count: own._add(first, count))
+        self._pending: tuple[slice, Callable[[], Summary], float, int] | None = (
+            None  # bins, their sums, time and spectra
+        )
         self._visited: set[int] = set()  # in the open row
         self._row_start = self._row_end = self._shown_end = grid.time
         self._row_spectra = self._row_cells = 0
@@ -68,10 +73,12 @@ class PanoramaAnalysis:
     def configure(self, grid: Grid, restarted: bool) -> None:
         old, new = self._grid.settings, grid.settings
         if is_retune := new.center_frequency != old.center_frequency:
+            self._batcher.flush()
             self._tune(self._grid_from_now(new))
         else:
             self._grid = replace(self._grid, settings=new)
         if not is_retune or vars(old) | {"center_frequency": new.center_frequency} != vars(new):
+            self._add_pending()
             self._panorama.configure(new)
         self._configure_stages(restarted)
 
@@ -94,7 +101,7 @@ class PanoramaAnalysis:
 
     def skip(self, count: int) -> None:
         """Spectra go on from the first sample after it."""
-        self.flush()
+        self._batcher.flush()
         self.samples += count
         if not self._grid.settings.sweep:
             self._end_row(self._row_end)
@@ -102,11 +109,13 @@ class PanoramaAnalysis:
         self._configure_stages(restarted=False)
 
     def clear(self) -> None:
+        self._add_pending()
         self._spectra = self._invalid = self._clipped = 0
         self._panorama.clear(slice(None))
 
     def flush(self) -> None:
         self._batcher.flush()
+        self._add_pending()
         if self._intervals:
             self._intervals.deliver()
 
@@ -185,24 +194,35 @@ class PanoramaAnalysis:
         self._row_end, self._row_spectra = grid.time + (first + count) * step, self._row_spectra + count
         self._row_cells += count * (part.bins.stop - part.bins.start)
 
-        terms = self._panorama.terms(part.bins, part.own, step)
+        terms, last = self._panorama.terms(part.bins, part.own, step), self._row_end - step
         if power is None and self._gains is None:
-            summary = self._kept.summary(terms)
+            summary = self._kept.start_summary(terms)
         else:
             power = self._kept.read() if power is None else power
             if self._gains is not None:
                 own = power[:, part.own]
                 np.copyto(own, (own * self._gains[part.bins]).clip(_MIN_POWER, _MAX_POWER), where=own > 1e-20)
-            summary = summary_of(power, terms)
-        valid = int(np.max(summary.counts))
+            summary = functools.partial(summary_of, power, terms)
+        self._add_pending()  # while the device works on these
+        self._pending = part.bins, summary, last, count
+        if self.limit_test.is_armed:
+
+            def spectra() -> np.ndarray:
+                return (self._kept.read() if power is None else power)[:, part.own]
+
+            self.limit_test.test(first, count, part.bins, self._add_pending(), spectra)
+        elif power is not None:
+            self._add_pending()
+
+    def _add_pending(self) -> np.ndarray | None:
+        """Returns each bin's highest power, if all their spectra are valid."""
+        if not self._pending:
+            return None
+        (bins, wait, time, count), self._pending = self._pending, None
+        valid = int(np.max((summary := wait()).counts))
         self._spectra, self._invalid = self._spectra + valid, self._invalid + count - valid
-        self._panorama.add(part.bins, summary, self._row_end - step)
-
-        def spectra() -> np.ndarray:
-            return (self._kept.read() if power is None else power)[:, part.own]
-
-        highest = summary.traces[TRACES.index("max_hold")]
-        self.limit_test.test(first, count, part.bins, highest if valid == count else None, spectra)
+        self._panorama.add(bins, summary, time)
+        return summary.traces[TRACES.index("max_hold")] if valid == count else None
 
     def _arrive(self) -> None:
         """At a tuning's first spectrum. A pass ends when one comes round again."""
@@ -213,10 +233,12 @@ class PanoramaAnalysis:
             self._row_start = self._tuned_at
         self._visited.add(self.part.middle)
         if self._parts.add(self.part):
+            self._add_pending()
             self._panorama.clear(self.part.bins)
             self._panorama.clear_row(self.part.bins)
 
     def _end_pass(self) -> None:
+        self._add_pending()
         self._count_pass(self._tuned_at)
         self._end_row(self._tuned_at)
         self._visited.clear()
@@ -237,6 +259,7 @@ class PanoramaAnalysis:
 
     def _end_row(self, time: float) -> None:
         if self._row_spectra:
+            self._add_pending()
             self._row_end = time
             self._show_row()
             self._panorama.clear_row(slice(None))
