@@ -10,6 +10,7 @@ dependencies:
   - pyopencl
   - pocl>=3.1  # or the solver may take one too old to know a recent processor
   - pyqtgraph
+  - pyzmq
   - pip
   # For the tests.
   - pytest

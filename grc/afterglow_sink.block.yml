@@ -295,6 +295,30 @@ parameters:
   dtype: raw
   default: None
   hide: part
+- id: serve
+  label: Serve On
+  category: Network
+  dtype: string
+  default: ''
+  hide: ${ 'none' if serve else 'part' }
+- id: allow_control
+  label: Allow Control
+  category: Network
+  dtype: bool
+  default: 'False'
+  hide: part
+- id: serve_key
+  label: Secret Key
+  category: Network
+  dtype: file_open
+  default: ''
+  hide: part
+- id: serve_viewers
+  label: Viewers' Keys
+  category: Network
+  dtype: string
+  default: ''
+  hide: part
 
 inputs:
 - domain: stream
@@ -380,6 +404,7 @@ templates:
         on_overload=${on_overload},
         follow_tags=${follow_tags},
         rewind=${rewind},
+        serve=afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None,
         detector=afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None,
         history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
     % if trigger == 'density':
@@ -421,6 +446,7 @@ templates:
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
   - set_rewind(${rewind})
+  - set_serve(afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None)
   - set_detector(afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None)
   - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
   - |-
@@ -478,6 +504,10 @@ documentation: |-
   False Alarms: the most that noise alone may cause per hour, on average.
   Gap: pauses up to this long do not end an emission.
   Min SNR: leave out weaker emissions, or None.
+
+  Serve On: an address such as tcp://127.0.0.1:5590, where "afterglow view" can connect. Empty for none.
+  Allow Control: viewers may change the settings. Otherwise they only look.
+  Secret Key, Viewers' Keys: this sensor's key, and a viewer's public key or a folder of them. Any address but loopback needs both. The command "afterglow keys" makes them.
 
   freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.

@@ -40,7 +40,7 @@ need_from_pypi() {
 # What the analyser needs, and any further packages. PoCL is added where no other driver offers a device.
 need_analyser() {
     has_device='import pyopencl as cl; assert any(p.get_devices() for p in cl.get_platforms())'
-    set -- gnuradio python3-pyopencl python3-pyqt5 python3-pyqtgraph fonts-dejavu-core "$@"
+    set -- gnuradio python3-pyopencl python3-pyqt5 python3-pyqtgraph python3-zmq fonts-dejavu-core "$@"
     ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1 || set -- "$@" pocl-opencl-icd
     need "$@"
     "$python" -c "$has_device" 2>/dev/null || need pocl-opencl-icd

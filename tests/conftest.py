@@ -2,6 +2,7 @@ import dataclasses
 import os
 import shutil
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
@@ -82,6 +83,20 @@ def application():
     from gnuradio.afterglow.ui.qt import QApplication
 
     return QApplication.instance() or QApplication(["tests"])
+
+
+@pytest.fixture
+def serve():
+    """Call it with an Analyzer's keywords, and a Server's. It gives the analyser and its address."""
+    from gnuradio import afterglow
+    from relay import free_address
+
+    def make(sample_rate=1e6, address=None, key=None, viewers=(), allow_control=False, **settings):
+        server = afterglow.Server(address or free_address(), key, viewers, allow_control)
+        return stack.enter_context(afterglow.Analyzer(sample_rate, serve=server, **settings)), server.address
+
+    with ExitStack() as stack:
+        yield make
 
 
 @pytest.fixture

@@ -22,6 +22,9 @@ import sys
 from gnuradio.afterglow.cli import main
 from gnuradio.afterglow.cli import window
 opened = window.Window.__init__
+if sys.argv[1] == "serve" or "://" in sys.argv[-1] or "--sensor-key" in sys.argv:  # only their flags are checked here
+    from gnuradio.afterglow.cli import serve, view
+    serve.run = view.run = print
 window.Window.__init__ = lambda self, *first: opened(self, *first[:3], 0.3, first[4])
 arguments = [each.replace("rtlsdr", "standin") for each in sys.argv[1:]]
 sys.exit(main.main(arguments + ["--duration", "2.5"] * (arguments[:2] == ["watch", "driver=standin"])))' "$@" """,
@@ -74,6 +77,12 @@ def test_commands(page, shell):
             shell(line)
 
 
+def test_the_services_command_is_understood(command, monkeypatch):
+    (unit,) = blocks_of(ROOT / "docs" / "remote.md", "ini")
+    monkeypatch.setattr("gnuradio.afterglow.cli.serve.run", lambda options: print(options.history_file))
+    assert command(*re.findall("ExecStart=(.*)", unit)[0].split()[1:])[:2] == (0, "roof.afterglow\n")
+
+
 def test_the_examples_in_the_help_are_understood(command, monkeypatch):
     ran = []
     command("--version")  # which imports the commands
@@ -83,4 +92,4 @@ def test_the_examples_in_the_help_are_understood(command, monkeypatch):
         arguments = shlex.split(module.EXAMPLE)[1:]
         assert module.EXAMPLE in command(arguments[0], "--help")[1]
         assert command(*arguments)[0] == 0
-    assert len(ran) == len(modules) == 12
+    assert len(ran) == len(modules) == 14

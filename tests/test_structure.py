@@ -16,7 +16,7 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "sweeps", "frame", "runtime"}
+ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "sweeps", "frame", "remote", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
@@ -28,6 +28,7 @@ LAYERS = {
     "sweeps": set(),
     "frame": {"triggers", "emissions"},
     "measure": {"frame", "emissions"},
+    "remote": {"formats", "triggers", "history", "emissions", "sweeps", "frame"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
     "ui": {"formats", "triggers", "history", "emissions", "sweeps", "frame", "measure"},
@@ -37,7 +38,7 @@ LAYERS = {
     "cli": ANALYSIS | {"__init__", "measure", "sources", "ui"},
     "__main__": {"cli"},
 }
-LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",)}
+LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("remote",)}
 LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
 LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
 # Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
@@ -101,7 +102,7 @@ def test_what_is_public():
     classes += (
         " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 sink_vf qt_sink_vf Cut HistoryFile Spectrogram open_history"
     )
-    classes += " Emission EmissionDetector Emitter"
+    classes += " Emission EmissionDetector Emitter Server connect"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}

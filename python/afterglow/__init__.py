@@ -19,6 +19,8 @@ _EXPORTS = {
     "Spectrogram": "history.spectrogram",
     "Cut": "history.cut",
     "open_history": "history.reader",
+    "Server": "remote.settings",
+    "connect": "remote.sensor",
     "sink_c": "blocks.sink",
     "sink_f": "blocks.sink",
     "sink_sc16": "blocks.sink",

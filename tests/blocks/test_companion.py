@@ -6,6 +6,7 @@ import sys
 import pytest
 import yaml
 from gnuradio.afterglow.runtime.stages import SessionSettings
+from relay import free_address
 from support import GRCC, ROOT, recording, run, script, succeed
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -53,7 +54,14 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
     block = yaml.safe_load(path.read_text())
     defaults = {parameter["id"]: parameter.get("default") for parameter in block["parameters"]}
     for field in dataclasses.fields(SessionSettings):
-        if field.name in ("trigger", "history_file", "detector", "correction", "inputs"):  # made of several, or fixed
+        if field.name in (
+            "trigger",
+            "history_file",
+            "detector",
+            "correction",
+            "serve",
+            "inputs",
+        ):  # of several, or fixed
             continue
         assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
         assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
@@ -228,3 +236,14 @@ def test_a_title_stays_text(tmp_path):
 def test_a_bad_value_is_caught_before_the_run(tmp_path, parameters):
     result = compile_flowgraph(edited(tmp_path, **parameters), tmp_path)
     assert result.returncode and "Assertion" in result.stdout + result.stderr
+
+
+def test_serving(tmp_path):
+    address = free_address()
+    checks = f"""
+        from gnuradio import afterglow
+        with afterglow.connect({address!r}) as sensor:
+            sensor.set_level_offset(3)
+            assert sink.settings.level_offset == 3 and sensor.frame().spectra
+    """
+    play(edited(tmp_path, serve=address, allow_control="True"), tmp_path, checks)

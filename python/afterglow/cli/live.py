@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from ..sources.tuning import RadioTuning
     from .tuner import Tuner
     from .window import Window
 
@@ -30,11 +31,9 @@ def run(options: argparse.Namespace) -> None:
     )
     window = Window(settings, config, radio.name, options.duration, "afterglow watch needs none")
     radios.describe_radio(radio)
-    window.widget.add_bar(tuner := Tuner(radio, window.widget.state, stepper))
+    window.widget.add_bar(tuner := Tuner(RadioTuning(radio, window.session, stepper), window.widget.state))
     window.widget.frequency_picked.connect(tuner.tune)
-    radio.stream.connect(window.session)
-    if stepper:
-        stepper.connect(window.session)
+    radios.connect(radio, stepper, window.session)
     writer = options.csv and sweep_logs.PassWriter(window.session, options.csv)
     window.run(radio.stream.start, radio.stream.stop)
     if writer:

@@ -12,7 +12,7 @@ from .. import __version__
 from . import signals, streams, terminal
 
 _COMMANDS: tuple[str, ...] = ("demo", "view", "live", "render", "measure", "survey", "watch", "cut")
-_COMMANDS += ("devices", "bench", "companion", "fosphor")
+_COMMANDS += ("serve", "keys", "devices", "bench", "companion", "fosphor")
 
 
 class _Formatter(argparse.HelpFormatter):

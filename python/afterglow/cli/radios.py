@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from ..core import quantities
+from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from . import flags
 from .terminal import say
@@ -84,6 +85,17 @@ def radio_settings(
     found = dict(center_frequency=radio.center, sweep_offset=stepper.offset, waterfall_span=span, settle_time=0)
     say(f"sweeping in {len(stepper.centers):,} steps")
     return replace(settings, **found), stepper
+
+
+def connect(radio: "Radio", stepper: "Stepper | None", session: Session) -> None:
+    radio.stream.connect(session)
+    if stepper:
+        stepper.connect(session)
+
+
+def check_sending(radio: "Radio") -> None:
+    if radio.stream.is_silent:
+        raise ValueError(f"the radio {radio.name} has stopped sending; is it still plugged in?")
 
 
 def describe_radio(radio: "Radio") -> None:

@@ -1,4 +1,4 @@
-"""Open a recording or a history file: see the whole of it, zoom to any part, and play from there."""
+"""Open a recording, a history file or a sensor: see the whole of it, zoom to any part, and play from there."""
 
 import argparse
 import threading
@@ -9,10 +9,11 @@ from ..core.commands import Configure, Remark
 from ..emissions.emission import emission_report
 from ..emissions.settings import EmissionDetector
 from ..formats.sweep_log import SweepLogFound
+from ..remote.settings import is_address
 from ..sources.player import Player
 from ..sources.recording_archive import RecordingArchive
 from ..ui.config import DisplayConfig
-from . import detector_flags, flags, history_files, sources, sweep_logs
+from . import detector_flags, flags, history_files, sensors, sources, sweep_logs
 
 EXAMPLE = "afterglow view g001_433.92M_250k.cu8"
 
@@ -20,10 +21,13 @@ _ADVICE = "afterglow render draws a picture without one"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE", help=f"a history file, a sweep log, or {sources.FILE_HELP}")
+    parser.add_argument(
+        "file", metavar="FILE", help=f"a sensor's tcp://HOST:PORT, a history file, a sweep log, or {sources.FILE_HELP}"
+    )
     parser.add_argument("--speed", type=flags.share, metavar="TIMES", help="play at once, at this times real time")
     parser.add_argument("--loop", action="store_const", const=True, help="play at once, and again at the end")
     flags.add_view(parser)
+    sensors.add_arguments(parser)
     sources.add_arguments(parser)
     history_files.add_arguments(parser, file=False)
     detector_flags.add_arguments(parser)
@@ -33,6 +37,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     if options.speed is not None and not 1e-6 <= options.speed <= 1e6:
         raise ValueError(f"--speed must be from 1e-06 to 1e+06, not {options.speed:g}")
+    if is_address(options.file):
+        sensors.view(options)
+        return
+    flags.refuse(options, sensors.FLAGS, "is for a sensor")
     try:
         (_view_history if history_files.is_history(options.file) else _view_recording)(options)
     except SweepLogFound as found:

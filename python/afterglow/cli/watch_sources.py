@@ -68,9 +68,7 @@ class WatchedRadio:
         settings, stepper = radios.radio_settings(radio, options, **_keywords(options))
         self.session, self.centers = Session(settings, real_time=True).open(), [radio.center]
         self.stop = radio.stream.stop
-        radio.stream.connect(self.session)
-        if stepper:
-            stepper.connect(self.session)
+        radios.connect(radio, stepper, self.session)
 
     @property
     def overflows(self) -> int:
@@ -82,8 +80,7 @@ class WatchedRadio:
         warned = clips = False
         # An update raises the cause if the device has failed.
         while (update := self.session.update(Parts.TRACES)).time < self._duration:
-            if self._radio.stream.is_silent:
-                raise ValueError(f"the radio {self._radio.name} has stopped sending; is it still plugged in?")
+            radios.check_sending(self._radio)
             if not warned and (warned := self._radio.stream.overflows > 0):
                 terminal.say("the radio overflows, so samples are being lost; try a lower --sample-rate")
             if not clips and (clips := bool(update.traces and update.traces.clipped_samples)):
@@ -96,11 +93,16 @@ Watched = WatchedRecording | WatchedRadio
 
 
 def opened(options: argparse.Namespace) -> Watched:
+    return WatchedRadio(options) if is_radio(options) else WatchedRecording(options)
+
+
+def is_radio(options: argparse.Namespace) -> bool:
+    """Refuses the flags of the other kind of source."""
     source = options.source
     if "=" in source and not os.path.exists(source) and "." not in source.split("=")[0]:
         flags.refuse(options, sources.FILE_FLAGS, "is not for a radio")
-        return WatchedRadio(options)
+        return True
     if source.isalnum() and not any(name.lower().startswith(source.lower()) for name in os.listdir()):
         raise ValueError(f"there is no file {source}; a radio is named as in driver={source}")
     flags.refuse(options, radios.FLAGS, "is not for a recording")
-    return WatchedRecording(options)
+    return False

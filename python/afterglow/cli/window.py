@@ -1,7 +1,8 @@
-"""Shows a session or a history file as the program's window."""
+"""Shows a session, a history file or a sensor as the program's window."""
 
 import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from ..runtime.file_archive import FileArchive
 from ..runtime.session import Session
@@ -13,14 +14,22 @@ from ..ui.qt import QApplication, QTimer, scale_with_the_screen
 from ..ui.widget import AnalyzerWidget
 from .signals import on_first_signal
 
+if TYPE_CHECKING:
+    from ..remote.display import RemoteDisplay
+
 _SIZE = 1280, 800
 _MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
+
+
+def require_display(advice: str) -> None:
+    if not has_display():
+        raise ValueError(f"{NO_DISPLAY}; {advice}")
 
 
 class Window:
     def __init__(
         self,
-        source: SessionSettings | FileArchive,
+        source: "SessionSettings | FileArchive | RemoteDisplay",
         config: DisplayConfig,
         title: str,
         duration: float | None,
@@ -29,12 +38,12 @@ class Window:
         """With no display, `advice` says what to do instead. Without any, the window is offscreen."""
         if duration is not None and not 0 < duration <= _MAX_SECONDS:
             raise ValueError(f"--duration must be above 0 and at most {_MAX_SECONDS:.0f} seconds, not {duration:g}")
-        if advice and not has_display():
-            raise ValueError(f"{NO_DISPLAY}; {advice}")
+        if advice:
+            require_display(advice)
         self._duration = duration
         scale_with_the_screen()
         self._application = QApplication.instance() or (new_application() if has_display() else offscreen_application())
-        if isinstance(source, FileArchive):
+        if not isinstance(source, SessionSettings):
             link, update = DisplayLink(source, config, title, past=source), source.update()
         else:
             self.session = Session(source, real_time=True, collected=False).open()

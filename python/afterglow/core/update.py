@@ -57,7 +57,7 @@ class Update:
     contiguous_samples: int = 0  # since the last gap or restart
     unanalysed_samples: int = 0  # since the last reset: they came, but no spectrum holds them
     time: float = 0.0  # seconds of signal, at `position`
-    utc_origin: float | None = None  # Unix time at signal time 0, if the source told it
+    utc_origin: float | None = None  # Unix time at signal time 0, if the source told a date
     traces: Traces | None = None
     density: Density | None = None
     waterfall: Waterfall = field(default_factory=Waterfall)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..core.records import Records
 from ..core.update import Update
 
 
@@ -44,6 +45,7 @@ class EmissionReport:
     lost: int = 0  # that made way for newer ones, because nobody collected them
     overloads: int = 0  # intervals with more signals than can be followed
     progress: float = 1.0  # the share of a recording that has been searched
+    log: Records | None = None  # for viewers, who must miss none
 
 
 def emission_report(update: Update) -> EmissionReport:

@@ -5,11 +5,10 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
-import numpy as np
+from ..core.records import RecordLog
+from .emission import Emission
 
-from .emission import NO_EMISSIONS, Emission
-
-MAX_EMISSIONS = 100_000  # that wait to be collected, and that the display can look back on
+MAX_EMISSIONS = 100_000  # that wait to be collected
 
 _log = logging.getLogger(__name__)
 
@@ -19,24 +18,12 @@ class EmissionOutput:
 
     def __init__(self, collected: bool) -> None:
         self.listener: Callable[[Emission], None] | None = None
-        self.found = self.lost = 0
+        self.log, self.lost = RecordLog(len(Emission._fields)), 0
         self._collected, self._lock = collected, threading.Lock()
         self._ready: deque[Emission] = deque(maxlen=MAX_EMISSIONS)
-        self.forget()
-
-    def forget(self) -> None:
-        self.recent = self._table = NO_EMISSIONS  # rows of the table never change, so updates can share them
 
     def put(self, emissions: list[Emission]) -> None:
-        count = len(self.recent)
-        if count + len(emissions) > len(self._table):
-            kept = self.recent[-MAX_EMISSIONS:]
-            count, self._table = (
-                len(kept),
-                np.concatenate([kept, np.empty((len(kept) // 4 + len(emissions), kept.shape[1]))]),
-            )
-        self._table[count : count + len(emissions)] = emissions
-        self.recent, self.found = self._table[: count + len(emissions)], self.found + len(emissions)
+        self.log.add(emissions)
         if self._collected:
             with self._lock:
                 lost = max(0, len(self._ready) + len(emissions) - MAX_EMISSIONS)

@@ -76,16 +76,15 @@ class EmissionStage(Stage):
 
     def reset(self) -> None:
         self.finish()
-        self.output.forget()
+        self.output.log.begin_run()
         self._settled_at = 0.0
 
     def report(self) -> EmissionReport:
-        output, finder = self.output, self._finder
-        if not finder:
-            return EmissionReport(output.recent, (), None, output.found, output.lost, self._overloads)
-        counts = output.found, output.lost, self._overloads + finder.overloads
-        floor = finder.noise_floor if math.isinf(self._within[0]) else None
-        return EmissionReport(output.recent, tuple(filter(self._is_own, finder.active)), floor, *counts)
+        log, finder = self.output.log.records, self._finder
+        active = tuple(filter(self._is_own, finder.active)) if finder else ()
+        floor = finder.noise_floor if finder and math.isinf(self._within[0]) else None
+        overloads = self._overloads + (finder.overloads if finder else 0)
+        return EmissionReport(log.of_run, active, floor, log.count, self.output.lost, overloads, log=log)
 
     def _on_interval(self, interval: Interval) -> None:
         assert self._finder

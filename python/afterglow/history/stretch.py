@@ -87,10 +87,7 @@ def stretch_of(
         traces, density = exact.traces._replace(epoch=new_epoch()), exact.density
     else:
         own = [block for block in merged if block.band == band] or [block for block in blocks if block.band == band]
-        traces, density = (
-            _traces(joined(own), start, stop, settings),
-            Density(*_no_counts(bin_count(settings)), settings),
-        )
+        traces, density = _traces(joined(own), start, stop, settings), no_density(settings)
     hop = max(1, round(band.hop * stream_rate(settings) / band.span))
     update = Update(settings, hop=hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
     first, last = extent_of(blocks) if blocks else (start, start)
@@ -116,6 +113,10 @@ def _traces(blocks: list[Block], start: float, stop: float, settings: Settings) 
             bins = np.repeat(levels_of(codes[0], settings.level_offset), bins_per_column(count))[:count]
             levels[[TRACES.index(name) for name in names]] = bins
     return Traces(levels, spectra, 0, 0, 0, new_epoch())
+
+
+def no_density(settings: Settings) -> Density:
+    return Density(*_no_counts(bin_count(settings)), settings)
 
 
 @functools.cache

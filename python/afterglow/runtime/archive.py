@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -98,9 +99,12 @@ class Archive:
                 codes[first:] = raster.codes(fresh)[first:]
         return raster.spectrogram(codes, settings.level_offset)
 
-    def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
+    def cut(
+        self, start: float, stop: float, low: float | None = None, high: float | None = None, held: bool = False
+    ) -> Cut:
+        """If `held`, also from the samples that a display holds."""
         self.catch_up()
-        extent = find_cut(kept := self.samples(), start, stop)
+        extent = find_cut(kept := self.display_samples(start, stop) if held else self.samples(), start, stop)
         if low is None and high is None:
             return cut_of(kept, extent)
         band, segments = _narrowed(kept, extent, low, high)
@@ -201,6 +205,11 @@ class StreamArchive(Archive):
     def __init__(self, stage: HistoryStage, catch_up: Callable[[], object]) -> None:
         self._stage, self._catch_up = stage, catch_up
         self._held: tuple[KeptRows, RingSamples] | None = None  # the rows tell whether there has been a reset
+
+    @cached_property
+    def for_viewers(self) -> "StreamArchive":
+        """The same past, with a hold of its own."""
+        return StreamArchive(self._stage, self._catch_up)
 
     def rows(self) -> KeptRows:
         return self._stage.history

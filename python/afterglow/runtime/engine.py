@@ -10,6 +10,7 @@ import numpy as np
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.commands import Request, target_of
+from ..core.quantities import MIN_DATE
 from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
 from ..core.settings import (
@@ -159,7 +160,8 @@ class Engine:
             clipped = traces.clipped_samples + self._clipped
             traces = traces._replace(skipped_samples=self._skipped, clipped_samples=clipped, epoch=self._epoch)
         counts = self._position - self._contiguous_from, self._unanalysed - analysis.analysed_samples
-        stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin
+        has_date = self._utc_origin is not None and self._utc_origin + self._time >= MIN_DATE
+        stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin if has_date else None
         reports = {keyword: stage.report() for keyword, stage in self._stages.items()} | analysis.reports()
         results = traces, density, analysis.waterfall, reports
         return Update(self.settings, self.pipeline.device.name, *stream, *results, remark=self._request.remark)

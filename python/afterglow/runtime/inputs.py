@@ -13,13 +13,13 @@ from .stages import SessionSettings
 
 
 def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
-    """With files of its own."""
+    """With files of its own. Input 0 serves them all."""
     trigger, file, name = settings.trigger, settings.history_file, f"input-{number}"
     if trigger and trigger.directory:
         trigger = replace(trigger, directory=Path(trigger.directory, name))
     if file:
         file = replace(file, path=Path(file.path).with_stem(f"{Path(file.path).stem}-{name}"))
-    return replace(settings, trigger=trigger, history_file=file)
+    return replace(settings, trigger=trigger, history_file=file, serve=None)
 
 
 class Inputs(Session):

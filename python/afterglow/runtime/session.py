@@ -8,6 +8,7 @@ from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_problem
 from ..core.update import Parts, Subscriber, Update
+from ..remote.stage import ServeStage
 from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
@@ -42,6 +43,7 @@ class Session:
         self._subscribers: Subscribers = {}
         stages, history = new_stages(collected)
         self._stages = stages
+        self.serving = stages["serve"] = ServeStage(self, outlasts_stream=real_time)
         request = Request(settings)
         runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
         self._runner = runner

@@ -10,13 +10,14 @@ from ..emissions.stage import EmissionStage
 from ..formats.mask_csv import load_mask
 from ..history.settings import HistorySettings
 from ..history.stage import HistoryStage
+from ..remote.settings import ServeSettings
 from ..triggers.settings import TriggerSettings
 from ..triggers.stage import TriggerStage
 from .zoom import ZoomStage
 
 
 @dataclass(frozen=True, kw_only=True)
-class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings):
+class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeSettings):
     """Every keyword: those of the analysis, and each stage's by inheritance."""
 
     def __post_init__(self) -> None:

@@ -3,7 +3,12 @@
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
+from ..core.records import Records
 from ..core.update import Update
+
+RECENT_EVENTS = 1000  # that the display lists
 
 
 class Event(NamedTuple):
@@ -14,6 +19,11 @@ class Event(NamedTuple):
     frequency: float  # Hz, of the bin furthest over its limit
     level: float  # dB, of that bin
     path: Path | None = None  # the capture's .sigmf-meta
+
+
+def events_of(table: np.ndarray) -> list[Event]:
+    """From a row for each, which has no path."""
+    return [Event(int(sample), *rest) for sample, *rest in table.tolist()]
 
 
 class TriggerReport(NamedTuple):
@@ -30,6 +40,7 @@ class TriggerReport(NamedTuple):
     invalid_spectra: int = 0
     violated: bool = False  # whether a violation has fired and not ended, so that nothing else can fire
     problem: str = ""  # why it cannot fire, or why the last capture was lost
+    log: Records | None = None  # for viewers, who must miss none
 
 
 def trigger_report(update: Update) -> TriggerReport:

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 from ..core.batcher import Grid
 from ..core.limits import INVALID, LimitResults
 from ..core.quantities import hertz_text
+from ..core.records import RecordLog
 from ..core.sample_ring import Extent, SampleRing
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit, spectrum_samples, window_samples
 from ..core.stage import Stage
 from ..formats.capture import Capture, CaptureDirectory, Segment
-from .event import Event, TriggerReport
+from .event import RECENT_EVENTS, Event, TriggerReport
 from .event_writer import EventWriter
 from .settings import MaskTrigger, capture_samples, trigger_of
 from .violations import ViolationFinder
 
-_RECENT_EVENTS = 1000  # for the display
 _LONG_VIOLATION = 10.0  # seconds
 _OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
 _STILL_VIOLATED = "the trigger's limit has been exceeded for {:g} s on end, and nothing else can fire meanwhile"
@@ -45,13 +45,15 @@ class TriggerStage(Stage):
         self._finder: ViolationFinder | None = None
         self._pending: deque[tuple[Event, Settings]] = deque()  # waiting for the end of their captures
         self._counts: Counter[str] = Counter()  # of spectra, by their field of the report
+        self._records = RecordLog(len(Event._fields) - 1)
         self.reset()
 
     def reset(self) -> None:
         self.finish()
         self._finder, self._spec = None, _CaptureSpec()
         self._ring.reserve(capture=0)
-        self._recent: deque[Event] = deque(maxlen=_RECENT_EVENTS)
+        self._recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._records.begin_run()
         self._seen = self._tested = 0  # samples: so far, and before the next spectrum to be tested
         self._settled_at = 0.0  # seconds
         self._warned: set[str] = set()  # about this trigger
@@ -115,7 +117,7 @@ class TriggerStage(Stage):
         self._release(everything=True)
 
     def report(self) -> TriggerReport:
-        report = self.output.report(self._recent)._replace(**self._counts)  # type: ignore[arg-type]
+        report = self.output.report(self._recent)._replace(**self._counts, log=self._records.records)  # type: ignore[arg-type]
         if finder := self._finder:
             problem = report.problem if finder.in_band else self._out_of_band
             return report._replace(violated=finder.fired, problem=problem)
@@ -155,6 +157,7 @@ class TriggerStage(Stage):
     def _add(self, events: list[Event]) -> None:
         if events:
             self._on_events(events)
+            self._records.add([event[:-1] for event in events])
         self._recent.extend(events)
         self.output.found += len(events)
         self._pending.extend((event, self._grid.settings) for event in events)

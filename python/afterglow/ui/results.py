@@ -12,7 +12,7 @@ class Results:
 
     def show(self, update: Update) -> None:
         """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
-        if not _same_spectra(self.update, update):
+        if not _same_spectra(self.update, update) or (update.density and update.density.weight):
             self.density = update.density
         self.update, self.frame = update, frame_of(update) if update.traces else None
 

@@ -30,7 +30,7 @@ def edges(state: DisplayState) -> tuple[float, float]:
 def is_coarse(state: DisplayState) -> bool:
     """Whether the pane that the keys act on shows so few bins that a band would tell more."""
     config = state.config
-    if not state.frame or _why_no_band(state) or (config.pane_shown and config.pane_resolved):
+    if not state.frame or _why_no_band(state) or (config.pane_shown and (config.pane_resolved or state.is_remote)):
         return False
     span = state.viewport(config.pane_zoom if config.pane_shown else None).span
     return span < min(_FEW_BINS * 2, state.frame.settings.fft_size / 4) * bin_width(state.frame.settings)
@@ -41,6 +41,8 @@ def resolve(state: DisplayState) -> None:
     if reason := _why_no_band(state):
         raise ValueError(reason)
     low, high = _within_stream(state, *edges(state))
+    if state.config.pane_shown and state.is_remote:
+        raise ValueError("a sensor's zoom pane only magnifies; close it, zoom in and press Return")
     if state.config.pane_shown:
         state.set_config(pane_resolved=True)
     elif decimation_for(high - low, state.settings.sample_rate) > decimation(state.settings):
@@ -122,6 +124,8 @@ def marker_to_center(state: DisplayState) -> None:
 def _why_no_band(state: DisplayState) -> str:
     if not state.has_samples or state.settings.spectrum_rate:
         return "there are no samples to analyse again"
+    if state.is_read_only():
+        return "this sensor's viewers may only look, so they cannot change its resolution"
     return "a sweep has no band; raise the FFT size for more resolution" if state.settings.sweep else ""
 
 

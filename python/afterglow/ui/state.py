@@ -1,6 +1,7 @@
 """The state behind the display, and everything that a user can do to it."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -41,6 +42,8 @@ class DisplayState(QObject):
         self._past, self._zoomed = Results(Update(self.settings)), Results(Update(self.settings))
         self._zoom_band = ZoomBand(None)
         self.has_samples = True  # a history file has none
+        self.is_remote = False  # a sensor is
+        self.is_read_only: Callable[[], bool] = lambda: False  # as one is whose viewers may only look
         self.steps: list[tuple[tuple[float, float] | None, int, Zoom]] = []  # band, size and zoom to go back to
         self.frozen = False
         self.counts_from_start = False  # whether time axes show a recording's own time, and not age

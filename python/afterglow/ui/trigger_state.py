@@ -48,7 +48,7 @@ class TriggerState(QObject):
         try:
             self._control.apply(Configure({"trigger": trigger}))
         except ValueError as error:
-            self.notified.emit(str(error))
+            self.notified.emit(str(error)[:1].upper() + str(error)[1:])
         self.changed.emit()
 
     def set_options(self, **changes: Any) -> None:

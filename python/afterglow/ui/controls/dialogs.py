@@ -119,7 +119,8 @@ def _write(path: Path, data: bytes, state: DisplayState) -> None:
 def _load(path: Path, state: DisplayState) -> None:
     config, settings = load_view(path)
     settings = view_settings(settings, vars(state.settings))
-    state.configure(**(settings if state.has_samples else scale_of(replace(state.settings, **settings))))
+    is_own = state.has_samples and not state.is_read_only()
+    state.configure(**(settings if is_own else scale_of(replace(state.settings, **settings))))
     state.config, state.steps = config, []
     state.choose_input(state.input)
     state.notified.emit(f"Loaded {path.name}")

@@ -75,7 +75,8 @@ class Overview(qt.QWidget):
         return np.ascontiguousarray(colours.astype(np.uint32)[shades.T[::-1]])
 
     def _event_times(self) -> np.ndarray:
-        return np.array([event.time for event in trigger_report(self._state.lookback.live).recent], float)
+        report = trigger_report(self._state.lookback.live)
+        return report.log.of_run[:, 1] if report.log else np.array([event.time for event in report.recent], float)
 
     def mousePressEvent(self, event: qt.QMouseEvent) -> None:
         times, position = self._event_times(), qt.position_of(event)

@@ -58,7 +58,7 @@ def trigger_state(state: DisplayState) -> list[str]:
         return []
     report = trigger_report(state.lookback.live)
     text = f"{'Single shot' if state.triggering.single_shot else 'Armed'}: {report.events:,} fired"
-    return [text + f", {report.captures:,} captured" * bool(trigger.directory)]
+    return [text + f", {report.captures:,} captured" * bool(trigger.directory or report.captures)]
 
 
 def lookback_state(state: DisplayState) -> str:

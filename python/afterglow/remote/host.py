@@ -1,0 +1,64 @@
+"""The side of an analyser that its viewers get."""
+
+import weakref
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Protocol
+
+from ..core.commands import Command, Configure
+from ..core.settings import Settings
+from ..core.tuning import Tuning
+from ..core.update import Parts, Update
+from ..triggers.settings import trigger_of
+from .keywords import CAPTURE_TERMS
+
+
+class Served(Protocol):
+    """A session."""
+
+    archive: Any
+
+    @property
+    def settings(self) -> Settings: ...
+
+    @property
+    def inputs(self) -> Sequence["Served"]: ...
+
+    def apply(self, command: Command) -> None: ...
+
+    def update(self, parts: Parts) -> Update: ...
+
+
+class Host:
+    """It does not keep the session alive. Once that has gone, its methods raise ReferenceError."""
+
+    def __init__(self, session: Served) -> None:
+        self.radio: Tuning | None = None  # which viewers with control tune
+        self.capture_terms: dict[str, Any] = {}  # of the sensor's own last trigger; a viewer's inherits them
+        self._session: Served = weakref.proxy(session)
+
+    @property
+    def settings(self) -> Settings:
+        return self._session.settings
+
+    def update(self, input: int, parts: Parts) -> Update:
+        return self._session.inputs[input].update(parts)
+
+    def archive(self, input: int) -> Any:
+        return self._session.inputs[input].archive.for_viewers
+
+    def apply(self, command: Command) -> None:
+        self._session.apply(command)
+
+    def configure(self, changes: dict[str, Any]) -> None:
+        if own := trigger_of(self.settings):
+            self.capture_terms = {name: getattr(own, name) for name in CAPTURE_TERMS}
+        if trigger := changes.get("trigger"):
+            changes["trigger"] = replace(trigger, **self.capture_terms)
+        if self.radio:
+            if changes.keys() & {"sweep", "sweep_offset", "follow_tags", "on_overload"}:
+                raise ValueError("a radio's sweep and its stream are set where afterglow serve is started")
+            for name in ("sample_rate", "center_frequency"):
+                if name in changes:
+                    self.radio.tune(name, changes.pop(name))
+        self.apply(Configure(changes))

@@ -1,0 +1,67 @@
+"""CURVE keys, as ZeroMQ's certificate files."""
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+
+import zmq
+import zmq.auth
+
+PUBLIC, SECRET = ".key", ".key_secret"
+
+_Z85 = re.compile(rb"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")
+_MAX_BYTES = 2**16
+
+
+def create_keys(stem: Path) -> tuple[Path, Path]:
+    """Returns the public file and the secret one, which nobody else can read at any moment. It replaces neither."""
+    paths = stem.with_name(stem.name + PUBLIC), stem.with_name(stem.name + SECRET)
+    if taken := next(filter(os.path.lexists, paths), None):
+        raise ValueError(f"{taken} exists already; choose another name, or remove it first")
+    try:
+        stem.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=stem.parent) as folder:
+            for made, path, mode in zip(
+                zmq.auth.create_certificates(folder, "new"), paths, (0o644, 0o600), strict=True
+            ):
+                os.chmod(made, mode)
+                os.replace(made, path)
+    except OSError as error:
+        raise ValueError(f"cannot write keys to {stem.parent}: {error.strerror}") from error
+    return paths
+
+
+def _certificate(path: Path) -> tuple[bytes, bytes | None]:
+    if not path.is_file():
+        raise ValueError(f"there is no key file {path}; afterglow keys makes one")
+    try:
+        with suppress(ValueError, IndexError):
+            public, secret = zmq.auth.load_certificate(path) if path.stat().st_size < _MAX_BYTES else (b"", None)
+            if _Z85.fullmatch(public) and (secret is None or zmq.curve_public(secret) == public):
+                return public, secret
+    except zmq.ZMQError:
+        pass
+    except OSError as error:
+        raise ValueError(f"cannot read the key {path}: {error.strerror}") from error
+    raise ValueError(f"{path} is not a key of afterglow keys, or it is damaged")
+
+
+def public_key(path: Path) -> bytes:
+    return _certificate(path)[0]
+
+
+def key_pair(path: Path) -> tuple[bytes, bytes]:
+    public, secret = _certificate(path)
+    if not secret:
+        raise ValueError(f"{path} is a public key; the secret one is needed here, whose name ends in {SECRET}")
+    return public, secret
+
+
+def key_files(paths: Iterable[str | Path]) -> Iterator[Path]:
+    """Those that are named, and the public ones in the folders that are."""
+    for path in map(Path, paths):
+        found = (each for each in sorted(path.glob("*")) if each.suffix.lower() == PUBLIC and each.name[0] != ".")
+        yield from found if path.is_dir() else [path]

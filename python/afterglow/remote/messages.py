@@ -1,0 +1,138 @@
+"""What travels: packets, the messages that they carry, their limits, and checks of what a peer has sent."""
+
+import json
+import math
+import struct
+import zlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ..core.checks import is_number, require
+
+T = TypeVar("T")
+
+VERSION = 1
+PACKET = struct.Struct("<BIII")  # version, stream, the place of its bytes in the message, and that message's length
+PICTURES, REFUSALS = 0, 2**32 - 1  # streams; any other is the number of the question that it answers
+MAX_REQUEST_BYTES = 2**20
+MAX_PACKET_BYTES = 2**16  # after the header
+MAX_MESSAGE_BYTES = 2**27  # packed, and also its arrays unpacked
+MAX_HEADER_BYTES = 2**24
+MAX_QUESTIONS = 8  # of one viewer, that are open at a time
+MAX_CUT_SAMPLES = 2**23
+MAX_CELLS = 2**24  # of a spectrogram
+NO_HELLO = "a connection must begin with hello"  # the refusal that a viewer gets once it has been forgotten
+
+_MAX_TEXT = 1000
+_TYPES = ("i1", "i2", "f4", "f8")
+_LENGTH = struct.Struct("<I")
+
+# What decoding may raise for data of the wrong shape or type.
+DAMAGE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, zlib.error, struct.error
+
+
+class Array:
+    """Deflated once, for any number of messages."""
+
+    def __init__(self, values: np.ndarray, runs: bool = True) -> None:
+        """Whole numbers get the narrowest type. Without `runs` it codes each byte alone, which suits noise."""
+        is_narrow = values.dtype.kind != "f" and values.min(initial=0) >= -128 and values.max(initial=0) < 128
+        kind = f"f{values.itemsize}" if values.dtype.kind == "f" else "i1" if is_narrow else "i2"
+        values = np.ascontiguousarray(values, "<" + kind)
+        planes = np.ascontiguousarray(values.reshape(-1).view(np.uint8).reshape(-1, values.itemsize).T)
+        deflater = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE if runs else zlib.Z_HUFFMAN_ONLY)
+        self.data = deflater.compress(planes.data) + deflater.flush()
+        self.about = {"array": [kind, values.shape, len(self.data)]}
+
+
+class Packer:
+    """For the messages of one stream. Their headers are deflated as one, so that what repeats costs little."""
+
+    def __init__(self) -> None:
+        self._deflater = zlib.compressobj(wbits=-15)
+
+    def pack(self, message: dict[str, Any]) -> bytes:
+        blobs = []
+
+        def about(value: Array | np.generic) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            blobs.append(value.data)
+            return value.about
+
+        text = json.dumps(message, default=about, separators=(",", ":")).encode()
+        header = self._deflater.compress(text) + self._deflater.flush(zlib.Z_SYNC_FLUSH)
+        return b"".join([_LENGTH.pack(len(header)), header, *blobs])
+
+
+class Unpacker:
+    def __init__(self) -> None:
+        self._inflater = zlib.decompressobj(-15)
+
+    def unpack(self, data: bytes | bytearray) -> dict[str, Any]:
+        """Raises one of DAMAGE."""
+        view, room = memoryview(data), MAX_MESSAGE_BYTES
+        place = _LENGTH.size + _LENGTH.unpack_from(data)[0]
+        text = self._inflater.decompress(view[_LENGTH.size : place], MAX_HEADER_BYTES)
+
+        def array(found: dict[str, Any]) -> Any:
+            nonlocal place, room
+            if "array" not in found:
+                return found
+            kind, shape, length = found["array"]
+            require(kind in _TYPES and len(shape) <= 2, "an array", "a table of numbers", found)
+            dtype, count = np.dtype("<" + kind), math.prod(map(whole, shape))
+            room -= (size := count * dtype.itemsize)
+            require(room >= 0, "a message's arrays", f"at most {MAX_MESSAGE_BYTES:,} bytes", found)
+            planes = zlib.decompressobj(-15).decompress(view[place : (place := place + whole(length))], size + 1)
+            values = np.frombuffer(planes, np.uint8).reshape(dtype.itemsize, count).T.copy()
+            return values.view(dtype).reshape(shape)
+
+        return dict(json.loads(text, object_hook=array))
+
+
+def request_bytes(kind: str, **fields: Any) -> bytes:
+    data = json.dumps({"afterglow": VERSION, "kind": kind} | fields, separators=(",", ":")).encode()
+    require(len(data) <= MAX_REQUEST_BYTES, "a request", f"at most {MAX_REQUEST_BYTES:,} bytes", len(data))
+    return data
+
+
+def whole(value: Any, maximum: float = 2**63) -> int:
+    require(type(value) is int and 0 <= value <= maximum, "a count", f"a whole number up to {maximum:g}", value)
+    return int(value)
+
+
+def number(value: Any, minimum: float = -1e16, maximum: float = 1e16) -> float:
+    require(is_number(value, minimum, maximum), "a number", f"from {minimum:g} to {maximum:g}", value)
+    return float(value)
+
+
+def text(value: Any) -> str:
+    """Short, and with nothing that a terminal would obey."""
+    require(isinstance(value, str), "a text", "a text", value)
+    return (
+        value[:_MAX_TEXT] if value.isprintable() else "".join(c if c.isprintable() else " " for c in value[:_MAX_TEXT])
+    )
+
+
+def table(value: Any, kinds: str, columns: int, max_rows: float = math.inf) -> np.ndarray:
+    """An array of two dimensions. `kinds` are numpy's."""
+    is_right = value.dtype.kind in kinds and value.shape[1:] == (columns,) and len(value) <= max_rows
+    require(is_right, "an array", f"of {columns} columns", value.shape)
+    return value
+
+
+def optional(value: Any) -> float | None:
+    return None if value is None else number(value)
+
+
+_CHECKS: dict[type, Callable[[Any], Any]] = {bool: bool, int: whole, float: number, str: text, type(None): optional}
+_CHECKS[tuple] = lambda texts: tuple(map(text, texts[:100]))
+
+
+def record(kind: type[T], fields: dict[str, Any]) -> T:
+    """A named tuple, each of whose fields is checked by the type of its default. Unknown ones are left out."""
+    defaults = kind()._asdict()  # type: ignore[attr-defined]
+    return kind(**{name: _CHECKS[type(defaults[name])](fields[name]) for name in defaults if name in fields})

@@ -1,0 +1,95 @@
+"""What a viewer asks its sensor, and the results that it makes of the answers."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.checks import is_number, require
+from ..core.commands import Configure, Request
+from ..core.settings import Settings
+from ..formats.mask_csv import load_mask
+from ..history.cut import Cut
+from ..history.spectrogram import Spectrogram, check_times
+from ..history.stretch import Stretch
+from .answers import LOOK_ONLY
+from .decoder import Decoder
+from .keywords import CAPTURE_TERMS, KEYWORDS, NotAllowed, plain_keywords
+from .levels import ROW_STEP, levels_of, unpacked_rows
+from .link import Link
+from .messages import number, optional, table, whole
+
+
+def _edges(low: float | None, high: float | None) -> dict[str, float | None]:
+    for name, value in (edges := {"low": low, "high": high}).items():
+        require(value is None or is_number(value), name, "None or a number of Hz", value)
+    return {name: value if value is None else float(value) for name, value in edges.items()}
+
+
+def spectrogram(
+    link: Link,
+    start: float,
+    stop: float,
+    rows: int,
+    low: float | None = None,
+    high: float | None = None,
+    detector: str = "peak",
+    columns: int | None = None,
+    afresh: bool = True,
+) -> Spectrogram:
+    check_times(start, stop)
+    require(is_number(rows, 1) and rows % 1 == 0, "rows", "a whole number from 1 up", rows)
+    terms = dict(start=float(start), stop=float(stop), rows=int(rows), detector=str(detector), **_edges(low, high))
+    answer = link.ask("spectrogram", **terms, columns=columns, afresh=afresh)
+    with link.checking():
+        codes = unpacked_rows(answer["levels"], answer["levels"][1].shape[1])
+        require(len(codes) == rows and codes.size, "a spectrogram", f"{rows} rows", len(codes))
+        frequencies = number(answer["low"]) + (np.arange(codes.shape[1]) + 0.5) * number(answer["step"])
+        levels = levels_of(codes, ROW_STEP, number(answer["level_offset"], -1000, 1000))
+    return Spectrogram(levels, np.linspace(float(start), float(stop), int(rows) + 1)[:-1], frequencies, codes >= 0)
+
+
+def cut(link: Link, start: float, stop: float, low: float | None, high: float | None) -> Cut:
+    check_times(start, stop)
+    answer = link.ask("cut", start=float(start), stop=float(stop), **_edges(low, high))
+    with link.checking():
+        samples = table(answer["samples"], "f", 2).astype(np.float32, copy=False).view(np.complex64)[:, 0]
+        about = (number(answer[name]) for name in ("sample_rate", "center_frequency", "time"))
+        return Cut(samples, *about, whole(answer["position"]), optional(answer["utc"]))  # type: ignore[call-arg, arg-type]
+
+
+def stretch(
+    link: Link, start: float, stop: float, settings: Settings, cells: int, quick: bool, is_cancelled: Callable[[], bool]
+) -> Stretch:
+    scale = settings.reference_level, settings.db_per_div
+    answer = link.ask("stretch", is_cancelled, start=start, stop=stop, scale=scale, cells=cells, quick=quick)
+    with link.checking():
+        update = replace(Decoder().update(answer["picture"]), reports={})
+        return Stretch(update, bool(answer["is_exact"]), number(answer["covered"], 0), bool(answer["is_complete"]))
+
+
+def command(link: Link, name: str, /, **arguments: Any) -> None:
+    """Returns once a picture shows its effect."""
+    answer, restarts = link.ask(name, **arguments), link.restarts
+    with link.checking():
+        serial = whole(answer["serial"])
+    link.wait_for(lambda: link.serial >= serial or link.restarts != restarts)
+
+
+def require_control(link: Link) -> None:
+    if not link.allows_control:
+        raise NotAllowed(LOOK_ONLY)
+
+
+def checked_changes(settings: Settings, changes: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
+    """The settings after them, and they as they travel. Files are read here, on the viewer's side."""
+    if refused := changes.keys() - KEYWORDS:
+        raise NotAllowed(f"a viewer cannot set {min(refused)}")
+    if any(getattr(changes.get("trigger"), name, None) is not None for name in CAPTURE_TERMS):
+        raise NotAllowed("a viewer cannot name a folder on the sensor, or its caps; captures go where its own would")
+    if isinstance(path := changes.get("correction"), str | Path):
+        changes = changes | {"correction": load_mask(path, "correction") if path else None}
+    new = Request(settings).after(Configure(changes)).settings
+    return new, {keyword: value for keyword, value in plain_keywords(new).items() if keyword in changes}

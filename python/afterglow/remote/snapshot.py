@@ -1,0 +1,112 @@
+"""One moment of an analysis, with what has been coded of it. Viewers that keep step share all of that work."""
+
+import itertools
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..core.tuning import RadioReport
+from ..core.update import Update
+from ..emissions.emission import emission_report
+from ..history.stage import history_report
+from ..sweeps.report import sweep_report
+from ..triggers.event import trigger_report
+from .density import steps_of
+from .levels import TRACE_STEP, codes_of
+
+T = TypeVar("T")
+
+_new_serial = itertools.count().__next__
+
+
+class Status(NamedTuple):
+    """The figures and texts of a picture. Counts have the names that they have in an update and its reports."""
+
+    device: str = ""
+    problem: str = ""
+    remark: str = ""
+    building: int = 0
+    hop: int = 1
+    time: float = 0.0
+    utc_origin: float | None = None
+    contiguous_samples: int = 0
+    epoch: int = 0
+    spectra: int = 0
+    invalid_spectra: int = 0
+    skipped_samples: int = 0
+    clipped_samples: int = 0
+    captures: int = 0
+    lost_captures: int = 0
+    violated: bool = False
+    trigger_problem: str = ""
+    history_problem: str = ""
+    overloads: int = 0
+    passes: int = 0
+    pass_seconds: float = 0.0
+    watched: float = 1.0
+    history_start: float = 0.0
+    history_stop: float = 0.0
+    history_origin: float | None = None  # Unix time at signal time 0, by the sensor's clock if the source has none
+
+
+class Coded(NamedTuple):
+    serial: int
+    codes: np.ndarray
+
+
+def status_of(update: Update) -> Status:
+    trigger, sweep, traces = trigger_report(update), sweep_report(update), update.traces
+    about = {
+        name: getattr(each, name)
+        for each in (update, traces, trigger)
+        for name in Status._fields
+        if hasattr(each, name)
+    }
+    about |= dict(
+        problem=update.problem, trigger_problem=trigger.problem, history_problem=history_report(update).problem
+    )
+    about |= dict(overloads=emission_report(update).overloads, passes=sweep.passes, pass_seconds=sweep.seconds)
+    return Status(**about, watched=sweep.watched)
+
+
+class Snapshot:
+    """For one thread at a time."""
+
+    def __init__(
+        self, update: Update, status: Status, radio: RadioReport | None = None, before: "Snapshot | None" = None
+    ) -> None:
+        self.update, self.status, self.radio, self.serial = update, status, radio, _new_serial()
+        self._memo: dict[Hashable, Any] = {}
+        # By detail: the density's steps as they were last made, from this density or an earlier one.
+        self._steps: dict[int, tuple[object, Coded]] = before._steps if before and before.grid == self.grid else {}
+
+    @property
+    def grid(self) -> tuple[object, ...]:
+        """While it stays the same, an earlier density can be shown."""
+        return density_grid(self.update)
+
+    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        if key not in self._memo:
+            self._memo[key] = make()
+        return self._memo[key]
+
+    def traces(self) -> Coded:
+        traces = self.update.traces
+        assert traces
+        offset = self.update.settings.level_offset
+        return self.shared("traces", lambda: Coded(_new_serial(), codes_of(traces.levels, TRACE_STEP, offset)))
+
+    def density(self, detail: int) -> Coded:
+        density = self.update.density
+        assert density
+        source, coded = self._steps.get(detail, (None, None))
+        if not coded or source is not density:
+            coded = Coded(_new_serial(), steps_of(density, detail, coded and coded.codes))
+            self._steps[detail] = density, coded
+        return coded
+
+
+def density_grid(update: Update) -> tuple[object, ...]:
+    settings, traces = update.settings, update.traces
+    return traces and traces.epoch, settings.reference_level, settings.db_per_div, settings.level_offset

@@ -1,0 +1,86 @@
+"""Tunes a radio that feeds a session, and stops or resumes its sweep."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..core.checks import is_number, refuse, require
+from ..core.commands import Clear, Configure
+from ..core.tuning import RadioReport
+from ..runtime.session import Session
+from .radio import Radio
+from .stepper import Stepper
+
+_PARKED_SPAN = 5.0  # seconds of waterfall
+
+
+class RadioTuning:
+    """Any thread may call it."""
+
+    def __init__(self, radio: Radio, session: Session, stepper: Stepper | None) -> None:
+        self._radio, self._session, self._stepper = radio, session, stepper
+        self._sweep_span: float | None = None  # its waterfall's, while it is stopped
+        self._report = RadioReport(has_gain=bool(radio.stage_gains), has_automatic_gain=radio.has_automatic_gain)
+        self._read_back()
+
+    def report(self) -> RadioReport:
+        return self._report._replace(overflows=self._radio.stream.overflows, is_silent=self._radio.stream.is_silent)
+
+    def tune(self, name: str, value: Any) -> None:
+        radio = self._radio
+        if name in ("center_frequency", "sample_rate") or (name == "gain" and value is not None):
+            require(is_number(value), name, "a number", value)
+        try:
+            match name:
+                case "center_frequency":
+                    self._set_center(float(value))
+                case "sample_rate":
+                    self._retune(radio.set_sample_rate, float(value))
+                case "gain":
+                    radio.set_gain(value)
+                case "antenna":
+                    radio.set_antenna(value)
+                case "sweep":
+                    self._resume()
+                case _:
+                    refuse("what is tuned", "center_frequency, sample_rate, gain, antenna or sweep", name)
+        finally:
+            self._read_back()
+
+    def _set_center(self, center: float) -> None:
+        """During a sweep it stops there, with the frequency beside the DC spike."""
+        if (stepper := self._stepper) and self._sweep_span is None:
+            self._sweep_span = self._session.settings.waterfall_span
+            self._session.apply(Configure({"waterfall_span": _PARKED_SPAN}))
+            self._retune(stepper.stop_at, self._radio.nearest_center(round(center - stepper.offset, 0)))
+        else:
+            self._retune(self._radio.set_center, round(center, 0))
+
+    def _resume(self) -> None:
+        if self._stepper and (span := self._sweep_span):
+            self._sweep_span = None
+            self._stepper.resume()
+            self._session.apply(Configure({"waterfall_span": span}))
+
+    def _retune(self, act: Callable[[float], None], value: float) -> None:
+        before = self._radio.band
+        act(value)
+        if self._radio.band != before and not self._session.settings.sweep:
+            # Or the old band would stay in the holds.
+            timer = threading.Timer(self._radio.stream.settling_seconds, self._session.apply, [Clear()])
+            timer.daemon = True
+            timer.start()
+
+    def _read_back(self) -> None:
+        """A radio takes the nearest value that it can."""
+        radio, gain, can_sweep = self._radio, self._radio.gain, self._stepper is not None
+        self._report = self._report._replace(
+            center_frequency=radio.center,
+            sample_rate=radio.sample_rate,
+            gain=self._report.gain if gain is None else gain,
+            is_automatic=gain is None,
+            antennas=tuple(radio.antennas),
+            antenna=radio.antenna,
+            can_sweep=can_sweep,
+            is_sweeping=can_sweep and self._sweep_span is None,
+        )
