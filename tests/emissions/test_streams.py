@@ -152,6 +152,7 @@ def test_noise_makes_no_more_false_alarms_than_stated():
 
 def test_what_nobody_collects_and_what_cannot_be_followed_is_counted(monkeypatch, caplog):
     monkeypatch.setattr(output, "MAX_EMISSIONS", 8)
+    monkeypatch.setattr("gnuradio.afterglow.core.records.MAX_RECORDS", 8)
     monkeypatch.setattr(finder, "MAX_ACTIVE", 5)
     air = Air(0.7, 30)
     for index in range(30):

@@ -137,7 +137,7 @@ def test_a_radio_is_tuned_from_afar_and_others_see_it(stand_in_radio, view, tmp_
         until(lambda: not (other.settings.sweep or tuner.sweep.isChecked()) and tuner.center.text())
         other.set_center_frequency(95e6)
         until(lambda: tuner.center.text() == "95 MHz" and state.frame.settings.center_frequency == 95e6)
-        until(lambda: afterglow.measure.peaks(state.frame, 1, trace="live")[:1] == [approx((95.5e6, -20), rel=0.01)])
+        until(lambda: state.frame.live[abs(state.frame.frequencies - 95.5e6).argmin()] == approx(-20, abs=0.1))
         tuner.tune(5e9)
         until(lambda: "24 MHz to 1766 MHz" in widget.status.warnings)
         other.set_trigger(flat(-30))

@@ -39,10 +39,10 @@ def test_the_source_may_reuse_its_array(on_overload):
 
 def test_gaps_in_a_row_add_up_and_lose_no_clock():
     with stalled(sample_rate=1000) as (session, _):
-        for block in (SampleBlock(gap=1000), SampleBlock(gap=2000, utc=503), SampleBlock(gap=4000)):
+        for block in (SampleBlock(gap=1000), SampleBlock(gap=2000, utc=2e9 + 3), SampleBlock(gap=4000)):
             session.feed(block)
     update = session.update()
-    assert (update.traces.skipped_samples, update.utc_origin) == (7000, 500)
+    assert (update.traces.skipped_samples, update.utc_origin) == (7000, 2e9)
 
 
 def test_each_gap_counts_at_the_rate_of_its_time():

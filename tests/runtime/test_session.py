@@ -172,9 +172,9 @@ def test_nobody_waits_for_a_build_that_is_no_longer_needed(ending, tmp_path):
 
 def test_the_date_goes_on_through_a_reset():
     session = Session(SessionSettings(sample_rate=1000)).open()
-    session.feed(SampleBlock(tone(3000, 0.25), utc=500))
+    session.feed(SampleBlock(tone(3000, 0.25), utc=2e9))
     session.apply(Reset())
-    assert session.update().utc_origin == 503
+    assert session.update().utc_origin == 2e9 + 3
 
 
 def test_settling_hides_no_event_from_before_it():
@@ -183,3 +183,9 @@ def test_settling_hides_no_event_from_before_it():
     session.feed(SampleBlock(np.zeros(1024), settling=2))
     session.feed(SampleBlock(tone(2048, 0.25)))
     assert [event.time for event in session.collect("trigger")] == [0, 3]
+
+
+def test_a_clock_that_counts_from_power_on_is_no_date():
+    session = Session(SessionSettings(sample_rate=1e3)).open()
+    session.feed(SampleBlock(tone(3000, 0.25), utc=500))
+    assert session.update().utc_origin is None and session.archive.utc_origin(1) > 1e9

@@ -27,9 +27,10 @@ def add_arguments(parser: argparse.ArgumentParser, watching: bool) -> None:
     group = parser.add_argument_group("trigger")
     kind, add = group.add_mutually_exclusive_group(required=watching).add_argument, group.add_argument
     kind("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help="a flat level, or a file of (Hz, dB) points")
-    kind("--box", nargs=4, metavar=("LOW", "HIGH", "BOTTOM", "TOP"), help="a density trigger's box, in Hz and dB")
     if watching:
         kind("--learn", type=flags.seconds, metavar="SECONDS", help="make the mask from the first seconds' max hold")
+    kind("--box", nargs=4, metavar=("LOW", "HIGH", "BOTTOM", "TOP"), help="a density trigger's box, in Hz and dB")
+    if watching:
         add("--margin", type=flags.decibels, metavar="DB", help="of a learnt mask (default 10)")
         add("--save-mask", type=flags.path, metavar="FILE.csv", help="keep a learnt mask, for another time")
     add("--share", type=flags.share, help="of the spectra that must pass through the box (default 0.5)")

@@ -68,6 +68,7 @@ class RadioStream:
         self._is_running = False
         self._reader: _Reader | None = None
         self._read_size, self._started = _MIN_READ, 0.0
+        self._last_progress = 0, math.inf  # samples, and when that count was first seen
         self.on_samples: Callable[[int], None] = lambda samples: None  # gets their count so far, on the stream's thread
         self.settled_at = 0.0  # the count from which they are of the last tuning
 
@@ -75,7 +76,6 @@ class RadioStream:
         """The session must follow tags, and begin with the radio's band."""
         self._reader = _Reader(session, lambda samples: self.on_samples(samples))
         session.feed(SampleBlock(float_limits=_FLOAT_LIMITS))
-        self._last_progress = 0, time.monotonic()
         self._flowgraph, self._sink = gr.top_block(), Sink(self._reader)
         self._flowgraph.connect(self._source, self._sink)
 
