@@ -1,4 +1,6 @@
-"""Leaves the window open under random setters, resizes, keys and triggers, and checks that nothing grows. Linux only.
+"""Leaves the window open under random setters, resizes and keys, and checks that nothing grows. Linux only.
+
+Triggers, the detector, bands, sweeps, rewind and a history file are in use, and viewers come and go.
 
 Usage: soak.py [MINUTES]    20 by default
 """
@@ -15,6 +17,7 @@ import tempfile
 import threading
 import time
 import weakref
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +52,10 @@ CHOICES = dict(
     waterfall_detector=("peak", "average"),
     frame_rate=(20, 60),
     on_overload=("wait", "skip"),
+    detector=(None, afterglow.EmissionDetector(), afterglow.EmissionDetector(gap=0.01)),
+    band=(None, None, (2440.2e6, 2440.9e6)),
+    sweep=(None, None, None, (2436e6, 2444e6)),
+    correction=(None, [(2435e6, 0), (2445e6, 3)]),
 )
 KEYS = [name for name, action in ACTIONS.items() if action.key and action.run]
 
@@ -69,13 +76,31 @@ def random_trigger():
 def change_settings():
     while not done.wait(random.expovariate(5)):
         keyword = random.choice([*CHOICES, "trigger", "trigger"])
-        getattr(sink, f"set_{keyword}")(random_trigger() if keyword == "trigger" else random.choice(CHOICES[keyword]))
-        counts["setters"] += 1
+        value = random_trigger() if keyword == "trigger" else random.choice(CHOICES[keyword])
+        with suppress(ValueError):  # such as a band in a sweep
+            getattr(sink, f"set_{keyword}")(value)
+            counts["setters"] += 1
+        counts["emissions"] += len(sink.emissions())
         for event in sink.events():
             counts["events"] += 1
             counts["captures"] += bool(event.path)
             for path in folder.glob(f"{event.path.stem}.*") if event.path else ():
                 path.unlink()
+
+
+def view():
+    """A refusal ends this thread, which fails the run."""
+    while not done.is_set():
+        with afterglow.connect(server.address, random.choice([None, 150e3, 1e8])) as sensor:
+            counts["viewers"] += 1
+            for _ in range(20):
+                times = sensor.frame().waterfall_times
+                assert sensor.is_connected
+                with suppress(ValueError, IndexError):  # there is nothing there, or no longer
+                    sensor.spectrogram(0, times[-1], 20)
+                    counts["cuts"] += bool(sensor.cut(times[-1], times[-1] + 1e-4))
+                if done.wait(0.5):
+                    break
 
 
 def use_the_window():
@@ -97,19 +122,21 @@ Program.empty = counted_buffer
 for size in SIZES:  # so that the compiler's memory is not counted as growth
     afterglow.Analyzer(1e6, fft_size=size).close()
 application, flowgraph = QApplication([]), gr.top_block()
-sink = afterglow.qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY)
+server, file = afterglow.Server(f"ipc://{folder}/sensor"), afterglow.HistoryFile(folder / "soak.afterglow", 1, 2**25)
+kept = dict(rewind=0.5, history_file=file, serve=server)
+sink = afterglow.qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **kept)
 samples, widget = np.concatenate(list(itertools.islice(scene.arrays(), scene.BLOCKS_PER_BURST))), sink.widget()
 (recording := folder / "scene.cf32").write_bytes(samples.data)
 del samples
 flowgraph.connect(blocks.file_source(8, str(recording), True), blocks.throttle(8, scene.SAMPLE_RATE), sink)
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
-setter, timer = threading.Thread(target=change_settings), QTimer()
+setter, viewer, timer = threading.Thread(target=change_settings), threading.Thread(target=view), QTimer()
 timer.timeout.connect(use_the_window)
 QTimer.singleShot(round(1000 * SECONDS), application.quit)
-for start in (flowgraph.start, widget.show, setter.start, lambda: timer.start(250), application.exec):
+for start in (flowgraph.start, widget.show, setter.start, viewer.start, lambda: timer.start(250), application.exec):
     start()
-survived = setter.is_alive() and not sink._session.update().problem
-for stop in (done.set, setter.join, flowgraph.stop, flowgraph.wait, lambda: shutil.rmtree(folder)):
+survived = setter.is_alive() and viewer.is_alive() and not sink._session.update().problem
+for stop in (done.set, setter.join, viewer.join, flowgraph.stop, flowgraph.wait, lambda: shutil.rmtree(folder)):
     stop()
 
 print(f"{sink.nitems_read(0):,} samples;", ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())))

@@ -7,6 +7,7 @@ import random
 import threading
 import zlib
 from contextlib import suppress
+from socket import create_connection
 
 import numpy as np
 import pytest
@@ -121,6 +122,13 @@ def test_a_bad_first_request_is_refused(serve, frames, words):
     with raw_socket(zmq.DEALER, address) as socket:
         socket.send_multipart(frames)
         assert words in refusal(socket)
+
+
+def test_a_peer_without_a_handshake_is_dropped(serve):
+    hello, port = json.dumps(HELLO).encode(), int(serve()[1].rpartition(":")[2])
+    with create_connection(("127.0.0.1", port), 30) as peer, suppress(ConnectionResetError):
+        peer.sendall(b"\1\0" + bytes([len(hello) + 1, 0]) + hello)
+        assert len(peer.makefile("rb").read(500)) < 100
 
 
 def test_too_much_is_refused(serve, monkeypatch):

@@ -52,6 +52,7 @@ def _has_scale(given: dict[str, Any]) -> bool:
 
 
 def _view_history(options: argparse.Namespace) -> None:
+    from ..ui.scale import keep_fitted
     from .window import Window
 
     flags.refuse(options, ("speed", "loop", "rewind"), "is not for a history file, which holds no samples")
@@ -66,7 +67,7 @@ def _view_history(options: argparse.Namespace) -> None:
     state.lookback.shows_clock = True
     state.lookback.show(start, stop)
     if not _has_scale(given):
-        state.keep_fitted()
+        keep_fitted(state)
     window.run(lambda: None, lambda: None)
 
 
@@ -97,6 +98,7 @@ def _view_log(found: SweepLogFound, options: argparse.Namespace) -> None:
 
 
 def _view_recording(options: argparse.Namespace) -> None:
+    from ..ui.scale import keep_fitted
     from .transport import Transport
     from .window import Window
 
@@ -124,7 +126,7 @@ def _view_recording(options: argparse.Namespace) -> None:
         if not (options.speed or options.loop):
             state.lookback.show_all()
             if not _has_scale(given):
-                state.keep_fitted()
+                keep_fitted(state)
         archive.open()
     try:
         window.run(player.open, player.close)

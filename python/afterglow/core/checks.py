@@ -1,6 +1,8 @@
 """Refuses bad values, always in the same words."""
 
+import os
 from numbers import Real
+from pathlib import Path
 from typing import Any, NoReturn
 
 
@@ -16,3 +18,14 @@ def refuse(name: str, allowed: str, value: Any) -> NoReturn:
 def require(condition: object, name: str, allowed: str, value: Any) -> None:
     if not condition:
         refuse(name, allowed, value)
+
+
+def checked_path(path: Any, name: str, allowed: str = "a path") -> Path:
+    """Absolute, so that it stays the same if the program changes its working directory."""
+    require(isinstance(path, str | os.PathLike) and path != "" and "\0" not in str(path), name, allowed, path)
+    return Path(os.path.expanduser(path)).absolute()
+
+
+def sentence(cause: object) -> str:
+    """A message that stands alone, and so begins with a capital."""
+    return str(cause)[:1].upper() + str(cause)[1:]

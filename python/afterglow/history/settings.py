@@ -6,7 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.checks import is_number, require
+from ..core.checks import checked_path, is_number, require
 from ..core.settings import Settings, refuse_without_samples
 
 MAX_REWIND = 3600.0  # seconds
@@ -23,12 +23,11 @@ class HistoryFile:
     max_bytes: int | None = None
 
     def __post_init__(self) -> None:
-        path, size = self.path, self.max_bytes
-        require(isinstance(path, str | os.PathLike) and path != "" and "\0" not in str(path), "path", "a file's", path)
+        path, size = checked_path(self.path, "path", "a file's"), self.max_bytes
         require(is_number(self.interval, 0.001, 86400), "interval", "from 0.001 to 86400 s", self.interval)
         is_size = size is None or (is_number(size, MIN_FILE_BYTES, 2**62) and size % 1 == 0)
         require(is_size, "max_bytes", f"None or a whole number from {MIN_FILE_BYTES:,} up", size)
-        object.__setattr__(self, "path", Path(os.path.expanduser(path)).absolute())
+        object.__setattr__(self, "path", path)
         object.__setattr__(self, "interval", float(self.interval))
         object.__setattr__(self, "max_bytes", size and int(size))
 

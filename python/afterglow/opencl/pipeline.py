@@ -1,11 +1,9 @@
 """The analysis on one device at one FFT size: the same interface over both kernel shapes."""
 
 import math
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
-from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -36,18 +34,10 @@ from .limit_test import LimitTest
 from .program import Program, named_errors
 from .ring import Ring
 from .spectra import KeptSpectra
+from .trials import Speeds, measured_speed, self_test, shared_speeds
 
 _DB_PER_OCTAVE = 10 * math.log10(2)
 _FASTEST_FADE = 200.0  # halvings per spectrum; beyond float32's range already
-
-
-class _Speeds(dict[int, float]):
-    """Spectra per second, by hop. Like pipelines share them, so that the inputs of a sink choose the same overlap."""
-
-    lock = threading.Lock()
-
-
-_shared_speeds: WeakValueDictionary[tuple[Device, int], _Speeds] = WeakValueDictionary()
 
 
 def _built(device: Device, fft_size: int, profiling: bool) -> tuple[CpuShape | GpuShape, Program]:
@@ -89,9 +79,9 @@ class Pipeline:
         self._window = ""
         self._corrected: object = None  # the correction and the bins that `_gains` are for
         self._scale: tuple[float, float] | None = None
-        self._speeds = _shared_speeds.setdefault((device, fft_size), _Speeds())
+        self._speeds = shared_speeds.setdefault((device, fft_size), Speeds())
         self._spectra = self._last = 0
-        self._self_test()
+        self_test(self)
         # Some drivers compile at the first launch, so the test is part of the build.
         self.build_seconds = time.perf_counter() - started
 
@@ -279,42 +269,5 @@ class Pipeline:
         hop = 1 << (hop - 1).bit_length()  # near enough, and few enough to remember
         with self._speeds.lock:
             if hop not in self._speeds:
-                self._speeds[hop] = self._measure(hop)
+                self._speeds[hop] = measured_speed(self, hop)
         return self._speeds[hop]
-
-    def _measure(self, hop: int) -> float:
-        size = self.layout.bins
-        spectra, best = 2**20 // size, 0.0  # with fewer, a busy moment would pass for a slow device
-        while True:
-            samples = np.ones((spectra - 1) * hop + size, np.complex64)
-            seconds = min(self._trial(samples, hop) for _ in range(2))
-            best = max(best, spectra / seconds)
-            if seconds > 0.002 or len(samples) > 2**21:
-                return best
-            spectra *= 4
-
-    def _trial(self, samples: np.ndarray, hop: int) -> float:
-        """Analyses `samples` from a clean start, and returns the seconds that it took."""
-        size = self.layout.bins
-        self.configure(Settings(sample_rate=1e9, fft_size=size), hop)
-        self.limit_test.arm(None)
-        self._intervals = None
-        self.start_rows(0)
-        self.clear()
-        self.program.queue.finish()
-        started = time.perf_counter()
-        self.analyse(Run(0, (len(samples) - size) // hop + 1, samples[:0], 0, samples))
-        self.program.queue.finish()
-        return time.perf_counter() - started
-
-    def _self_test(self) -> None:
-        """A driver that builds the kernels may still miscompile them. A known tone goes through every one."""
-        size = self.layout.bins
-        tone_bin = size // 2 + 11
-        self._trial((0.1 * np.exp(2j * np.pi * 11 * np.arange(size) / size)).astype(np.complex64), size)
-        cells, *_ = self.density.start_read()
-        power = self.read_traces()[0][TRACES.index("average")]
-        self.program.wait()
-        counted = cells[:-1, tone_bin // self.layout.planes].max()
-        if not (abs(power[tone_bin] / 0.01 - 1) < 0.01 and power.sum() < 0.03 and abs(counted - 1) < 0.01):
-            raise DeviceError("the kernels were built, but gave a wrong result for a test tone")

@@ -65,10 +65,8 @@ class Decoder:
         if "radio" in picture:
             self.radio = record(RadioReport, picture["radio"])
         if "rows" in picture:
-            self._waterfall, self._row_epoch = (
-                rows.spliced(self._waterfall, picture["rows"]),
-                whole(picture["rows"]["epoch"]),
-            )
+            self._waterfall = rows.spliced(self._waterfall, picture["rows"])
+            self._row_epoch = whole(picture["rows"]["epoch"])
         self._take_records(picture)
         status, traces = self.status, self._traces(picture)
         about = {
@@ -122,12 +120,10 @@ class Decoder:
         if "active" in picture:
             self._active = tuple(listed(_numbers(picture["active"], len(Emission._fields))))
         if "noise_floor" in picture:
-            steps, offset = picture["noise_floor"], self.settings.level_offset
-            self._floor = (
-                None
-                if steps is None
-                else levels_of(table(steps, "i", steps.shape[1])[0].cumsum(dtype=np.int16), TRACE_STEP, offset)
-            )
+            self._floor = None
+            if (steps := picture["noise_floor"]) is not None:
+                codes = table(steps, "i", steps.shape[1])[0].cumsum(dtype=np.int16)
+                self._floor = levels_of(codes, TRACE_STEP, self.settings.level_offset)
         floor = self._floor if self._floor is not None and len(self._floor) == bin_count(self.settings) else None
         trigger = TriggerReport(self._recent, events.count, status.captures, status.lost_captures, log=events)
         return {

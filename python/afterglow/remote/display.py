@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.checks import sentence
 from ..core.commands import Clear, Command, Configure, ZoomBand
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
@@ -16,7 +17,7 @@ from ..core.update import Annotation, Subscriber, Update
 from ..history.spectrogram import Spectrogram
 from ..history.stretch import Stretch
 from . import questions
-from .link import Cancelled, Link
+from .link import Link
 
 _SCALE = "reference_level", "db_per_div"
 _REMARK_SECONDS = 10.0
@@ -106,7 +107,7 @@ class RemoteDisplay:
             try:
                 questions.command(link, name, **arguments)
             except (OSError, ValueError, RuntimeError) as error:
-                self._say(str(error)[:1].upper() + str(error)[1:], _REMARK_SECONDS)
+                self._say(sentence(error), _REMARK_SECONDS)
             self._pending = {} if self._pending is pending else self._pending
 
         self._sender.submit(send)
@@ -164,7 +165,7 @@ class RemoteDisplay:
     ) -> Iterator[Stretch]:
         """A coarse one at once, and then as fine a one as the link brings in some seconds."""
         cells = max(self._best_rate, 2**14) / _BYTES_PER_CELL
-        with suppress(Cancelled):
+        with suppress(CancelledError):
             yield questions.stretch(
                 self._link, start, stop, settings, round(cells * _QUICK_SECONDS), True, lambda: False
             )

@@ -7,6 +7,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from ..core.checks import is_number, require
+from ..core.checks import checked_path, is_number, require
 from ..core.update import Update
 from . import keys, sockets
 from .decoder import Decoder
@@ -34,7 +35,7 @@ from .messages import (
     text,
     whole,
 )
-from .settings import checked_address, checked_path, is_local
+from .settings import checked_address, is_local
 
 _ACK_SECONDS, _ALIVE_SECONDS = 0.05, 1.0  # between acknowledgements: at least, and at most
 _SILENT_SECONDS, _FIRST_SECONDS = 3.0, 10.0  # after which the link counts as broken, and the same before any packet
@@ -43,10 +44,6 @@ _READ_SECONDS = 0.05  # on end
 _ERRORS = {"permission": NotAllowed, "value": ValueError}
 
 _log = logging.getLogger(__name__)
-
-
-class Cancelled(Exception):
-    pass
 
 
 @dataclass(eq=False)
@@ -72,10 +69,8 @@ class Link:
         require(is_number(input, 0, 7) and input % 1 == 0, "input", "a whole number from 0 to 7", input)
         require(is_number(timeout, 0, math.inf), "timeout", "a number of seconds", timeout)
         if key and sensor_key:
-            self._curve = (
-                *keys.key_pair(checked_path(key, "key")),
-                keys.public_key(checked_path(sensor_key, "sensor_key")),
-            )
+            own = keys.key_pair(checked_path(key, "key"))
+            self._curve = *own, keys.public_key(checked_path(sensor_key, "sensor_key"))
         elif key or sensor_key or not is_local(self.address):
             raise ValueError(f"{self.address} needs the viewer's key and the sensor's; afterglow keys makes them")
         self._hello = {
@@ -117,7 +112,7 @@ class Link:
         with self.changed:
             while not condition():
                 if is_cancelled():
-                    raise Cancelled
+                    raise CancelledError
                 if self._is_closed:
                     raise ValueError("the connection to the sensor is closed")
                 if self._refusal:
@@ -224,9 +219,8 @@ class Link:
         if event == zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL:
             return PermissionError(f"the sensor {'takes no keys' if self._curve else 'needs keys'}, or it is no sensor")
         if not (packets or self._run_id):  # a tunnel with nothing behind it does the same
-            self.hint = (
-                f"; the connection is closed at once, so {'check its key' if self._curve else 'it may need keys'}"
-            )
+            advice = "check its key" if self._curve else "it may need keys"
+            self.hint = f"; the connection is closed at once, so {advice}"
         return EOFError("the connection was closed")
 
     def _requests(self) -> list[bytes]:

@@ -47,6 +47,13 @@ class Array:
         self.about = {"array": [kind, values.shape, len(self.data)]}
 
 
+def size_of(part: Any) -> int:
+    """Bytes of the arrays in a part of a message."""
+    if isinstance(part, dict | list):
+        return sum(map(size_of, part.values() if isinstance(part, dict) else part))
+    return len(part.data) if isinstance(part, Array) else 0
+
+
 class Packer:
     """For the messages of one stream. Their headers are deflated as one, so that what repeats costs little."""
 

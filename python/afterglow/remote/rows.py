@@ -37,11 +37,10 @@ def between(groups: Iterable[Rows], start: float, stop: float) -> list[Rows]:
     return [part for part in parts if len(part.times)]
 
 
-def newest(waterfall: Waterfall, start: float) -> list[Rows]:
-    """The same up to now, without a look at older groups."""
-    return between(
-        reversed(list(itertools.takewhile(lambda g: g.end >= start, reversed(waterfall.groups)))), start, math.inf
-    )
+def newest(waterfall: Waterfall, start: float, stop: float) -> list[Rows]:
+    """The same, without a look at older groups."""
+    groups = itertools.takewhile(lambda group: group.end >= start, reversed(waterfall.groups))
+    return between([*groups][::-1], start, stop)
 
 
 def count_cells(groups: list[Rows]) -> int:

@@ -185,11 +185,8 @@ class Service:
     def _submit(self, viewer: Viewer, question: Question) -> "Future[bytes]":
         if viewer.input not in self._answers:
             self._answers[viewer.input] = Answers(self._host, viewer.input, self.server.allow_control)
-        answers, sampler, is_command = (
-            self._answers[viewer.input],
-            self._samplers[viewer.input],
-            question.request["name"] in COMMANDS,
-        )
+        answers, sampler = self._answers[viewer.input], self._samplers[viewer.input]
+        is_command = question.request["name"] in COMMANDS
 
         def work() -> bytes:
             if question.is_cancelled:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import refuse, require
+from ..core.checks import checked_path, refuse, require
 from ..core.settings import Settings
 
 ADDRESS = "tcp://127.0.0.1:5590"
@@ -37,11 +37,6 @@ def is_local(address: str) -> bool:
         )
     except ValueError:  # a name
         return False
-
-
-def checked_path(path: Any, name: str) -> Path:
-    require(isinstance(path, str | os.PathLike) and path != "" and "\0" not in str(path), name, "a path", path)
-    return Path(os.path.expanduser(path)).absolute()
 
 
 @dataclass(frozen=True)

@@ -55,16 +55,12 @@ def listening(context: zmq.Context, server: Server) -> tuple[Any, Any]:
     gate.bind("inproc://zeromq.zap.01")  # first, since without it any key would do
     made = _socket(context, zmq.ROUTER, server.address, MAX_REQUEST_BYTES)
     made.rcvhwm, made.sndhwm = _QUEUED_REQUESTS, _QUEUED_PACKETS
+    made.zap_domain = b"afterglow"  # which also shuts out ZeroMQ's first protocol, that a web page could imitate
     if server.key:
         if not [keys.public_key(path) for path in keys.key_files(server.viewers)]:
-            raise ValueError(
-                f"no viewer could connect: there is no {keys.PUBLIC} file in {', '.join(map(str, server.viewers))}"
-            )
-        made.curve_secretkey, made.curve_server, made.zap_domain = (
-            keys.key_pair(Path(server.key))[1],
-            True,
-            b"afterglow",
-        )
+            places = ", ".join(map(str, server.viewers))
+            raise ValueError(f"no viewer could connect: there is no {keys.PUBLIC} file in {places}")
+        made.curve_secretkey, made.curve_server = keys.key_pair(Path(server.key))[1], True
     try:
         if server.address.startswith("ipc:///"):
             _check_free(server.address[6:])
@@ -93,7 +89,7 @@ def admit(gate: Any, server: Server) -> str:
     for path in keys.key_files(server.viewers):
         with suppress(ValueError):
             allowed.add(keys.public_key(path))
-    is_allowed = mechanism == b"CURVE" and z85.encode(credentials[0]) in allowed
+    is_allowed = not server.key or (mechanism == b"CURVE" and z85.encode(credentials[0]) in allowed)
     gate.send_multipart([version, number, *((b"200", b"OK") if is_allowed else (b"400", b"Unknown key")), b"", b""])
     return "" if is_allowed else address.decode(errors="replace") or "this computer"
 

@@ -75,9 +75,8 @@ class Viewer:
         """Raises one of DAMAGE."""
         match request["kind"]:
             case "ack":
-                self._flow.acknowledge(
-                    whole(request["packets"]), now, math.inf if self._due_answers else _HEADROOM * self._picture_rate
-                )
+                wanted = math.inf if self._due_answers else _HEADROOM * self._picture_rate
+                self._flow.acknowledge(whole(request["packets"]), now, wanted)
             case "ask":
                 self._ask(whole(request["number"], REFUSALS - 1), request)
             case "done":
@@ -138,9 +137,8 @@ class Viewer:
         if question := self._questions.get(number):
             question.sent = min(whole(request["from"]), max(0, len(question.data) - 1))
         else:
-            require(
-                len(self._questions) < MAX_QUESTIONS, "open questions", f"at most {MAX_QUESTIONS}", MAX_QUESTIONS + 1
-            )
+            count = len(self._questions) + 1
+            require(count <= MAX_QUESTIONS, "open questions", f"at most {MAX_QUESTIONS}", count)
             self._questions[number] = Question(request=request)
 
     def _next_picture(self, snapshot: Snapshot) -> float:

@@ -1,6 +1,7 @@
 """Answers questions about the past, from kept rows and kept samples. Any thread may ask, and does the work itself."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -20,7 +21,7 @@ from ..history.spectrogram import SLICES, Raster, Spectrogram
 from ..history.stage import HistoryStage
 from ..history.stretch import Stretch, stretch_of
 from .band_cut import BandCut
-from .reanalysis import Cancelled, Reanalysis, extents_for, reanalyse, tuned
+from .reanalysis import Reanalysis, extents_for, reanalyse, tuned
 
 _QUICK_BINS = 2**25  # that are analysed afresh in less time than a picture from rows would be seen
 
@@ -140,7 +141,7 @@ class Archive:
         if is_quick or (extents and self.is_worth_reanalysis(blocks, start, stop, settings)):
             try:
                 fresh = reanalyse(kept, extents, settings, width, (lambda: False) if is_quick else is_cancelled)
-            except (Cancelled, SamplesGone):
+            except (CancelledError, SamplesGone):
                 yield from [self.stretch(blocks, start, stop, settings)] * is_quick
             else:
                 yield self._joined(blocks, fresh, extents, start, stop, settings)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,10 +16,6 @@ from ..core.update import Parts, Update
 from ..history.rows import Block
 from ..history.stage import HistoryStage
 from .engine import Engine
-
-
-class Cancelled(Exception):
-    pass
 
 
 class Reanalysis(NamedTuple):
@@ -55,7 +52,7 @@ def reanalyse(
     row_seconds: float,
     is_cancelled: Callable[[], bool] = lambda: False,
 ) -> Reanalysis:
-    """With nothing fading, in rows of at most `row_seconds` or of one spectrum. May raise Cancelled or SamplesGone."""
+    """With nothing fading, in rows of at most `row_seconds` or of one spectrum. Raises CancelledError, SamplesGone."""
     blocks = []
     settings = plain(settings, persistence=math.inf, average_time=math.inf)
     for rate, group in itertools.groupby(extents, lambda extent: extent.grid.settings.sample_rate):
@@ -69,7 +66,7 @@ def reanalyse(
             engine.apply(Request(tuned(settings, run)))
             for piece in kept.read(run.start, position := run.end):
                 if is_cancelled():
-                    raise Cancelled
+                    raise CancelledError
                 engine.process(SampleBlock(piece))
         update, shift = engine.update(Parts.ALL), runs[0].times[0] - runs[0].start / rate
         found = stage.history.blocks(-math.inf, math.inf)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.checks import is_number, refuse, require
+from ..core.checks import checked_path, is_number, refuse, require
 from ..core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
 from ..core.settings import (
     FFT_SIZES,
@@ -45,11 +45,8 @@ class Trigger:
             if (value := getattr(self, name)) is not None:
                 require(is_number(value, 0, 2**63) and value % 1 == 0, name, "None or a whole number from 0 up", value)
                 self._set(name, int(value))
-        if (directory := self.directory) is not None:
-            is_path = isinstance(directory, str | os.PathLike) and directory != "" and "\0" not in str(directory)
-            require(is_path, "directory", "None or a folder's path", directory)
-            # Absolute, so that captures stay together if the program changes its working directory.
-            self._set("directory", Path(os.path.expanduser(directory)).absolute())
+        if self.directory is not None:
+            self._set("directory", checked_path(self.directory, "directory", "None or a folder's path"))
 
     def _set(self, name: str, value: Any) -> None:
         object.__setattr__(self, name, value)

@@ -1,4 +1,4 @@
-"""The state behind the display, and everything that a user can do to it."""
+"""The state behind the display. Most commands that change it have modules of their own."""
 
 import math
 from collections.abc import Callable
@@ -6,28 +6,21 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
+from ..core.checks import sentence
 from ..core.commands import Clear, Configure, ZoomBand
-from ..core.settings import DIVISIONS, LIMITS, Settings, band_of, bin_width
+from ..core.settings import DIVISIONS, Settings, band_of, bin_width
 from ..core.update import Density, Update
 from ..frame import Frame
-from .autoscale import automatic_contrast, automatic_scale, difference_scale
-from .bursts import band_series
 from .config import Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
 from .qt import QObject, Signal
-from .reference import Reference
 from .results import Results
-from .theme import DARK, TRACE_NAMES
+from .theme import DARK
 from .ticks import Tick, age_ticks, time_ticks, utc_ticks
 from .trigger_state import TriggerState
 from .viewport import Viewport
-
-_MIN_CONTRAST = 0.1  # of the scale
-_DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 20.0)  # dB, as in gr-fosphor
 
 
 class DisplayState(QObject):
@@ -58,7 +51,6 @@ class DisplayState(QObject):
         self.lookback.notified.connect(self.notified)
         self.emissions = EmissionState(link.control, self.lookback)
         self.emissions.changed.connect(self.changed)
-        self._fitted: object = None  # the scale and the view, while the scale follows a file that is being analysed
 
     @property
     def settings(self) -> Settings:
@@ -144,14 +136,13 @@ class DisplayState(QObject):
         lookback = self.lookback
         if lookback.stretch and lookback.stretch.update is not self._past.update:
             self._past.show(lookback.stretch.update)
-            self._keep_fitted()
         self._show_zoomed()
         if not (lookback.view or self.frozen):
             lookback.hold_samples(None)
         self.changed.emit()
 
     def complain(self, error: Exception) -> None:
-        self.notified.emit(str(error)[:1].upper() + str(error)[1:])
+        self.notified.emit(sentence(error))
 
     def time_ticks(self, span: float, count: int, zoom_field: str = "zoom") -> list[Tick]:
         """At most `count`. Their values are ages."""
@@ -240,25 +231,7 @@ class DisplayState(QObject):
         levels = getattr(frame, self.config.measured) - reference.at(frame.frequencies)
         return replace(frame, **{self.config.measured: levels})
 
-    def keep_reference(self, trace: str | None = None) -> None:
-        """By default the measured trace."""
-        trace = trace or self.config.measured
-        if not (self.frame and self.frame.spectra and math.isfinite(getattr(self.frame, trace)[0])):
-            raise ValueError("there is no such trace to keep yet")
-        self.set_reference(Reference.of(self.frame, trace, TRACE_NAMES[trace]))
-
-    def set_reference(self, reference: Reference) -> None:
-        mode = self.config.reference_mode
-        self.set_config(reference=reference, reference_mode="shown" if mode == "hidden" else mode)
-        if self.frame and not np.isfinite(reference.at(self.frame.frequencies)).any():
-            self.notified.emit("The reference lies outside the span")
-
-    def set_reference_mode(self, mode: str) -> None:
-        if not self.config.reference:
-            raise ValueError("keep a trace as the reference first, with F4")
-        self.set_config(reference_mode=mode)
-
-    # The scale and the colours.
+    # The scale.
 
     @property
     def scale(self) -> dict[str, float]:
@@ -271,52 +244,6 @@ class DisplayState(QObject):
             self.set_config(difference_scale=tuple((self.scale | changes).values()))
         else:
             self.configure(**changes)
-
-    def _set_scale(self, reference_level: float, db_per_div: float) -> None:
-        minimum, maximum, _ = LIMITS["reference_level"]
-        self.set_scale(reference_level=min(max(minimum, reference_level), maximum), db_per_div=db_per_div)
-
-    def step_reference(self, divisions: int) -> None:
-        top, step = self.scale.values()
-        self._set_scale(top + divisions * step, step)
-
-    def step_division(self, direction: int) -> None:
-        step = self.scale["db_per_div"]
-        further = [other for other in _DIVISION_STEPS[::direction] if (other - step) * direction > 0]
-        self.set_scale(db_per_div=further[0] if further else step)
-
-    def fit_scale(self) -> None:
-        if self.frame and self.frame.spectra and self.shows_difference:
-            viewport, frame = self.viewport(), self.as_measured(self.frame)
-            is_inside = (frame.frequencies >= viewport.low) & (frame.frequencies <= viewport.high)
-            self._set_scale(*difference_scale(np.append(0, getattr(frame, self.config.measured)[is_inside])))
-        elif self.frame and self.frame.spectra:
-            band = self.config.band if self.config.zero_span else None  # whose power is more than any one bin's
-            rows = [band_series(group, *band)[2] for group in self.update.waterfall.groups] if band else []
-            highest = max((each.max() for each in rows if len(each)), default=-math.inf)
-            others = (frame.peak.max() for frame in self.other_inputs().values())
-            self._set_scale(*automatic_scale(self.frame, max([highest + self.frame.settings.level_offset, *others])))
-
-    def keep_fitted(self) -> None:
-        """Fits scale and colours to a file's overview as it fills, until the user changes the scale or the view."""
-        self._fitted = scale_of(self.settings), self.lookback.view
-
-    def _keep_fitted(self) -> None:
-        stretch, scale = self.lookback.stretch, scale_of(self.settings)
-        if not (stretch and self._fitted == (scale, self.lookback.view)):
-            self._fitted = None
-        elif self.frame and self.frame.spectra:
-            self.fit_scale()
-            fitted = replace(self.frame, settings=replace(self.frame.settings, **scale_of(self.settings)))
-            self.config = replace(self.config, contrast=automatic_contrast(fitted))
-            self._fitted = None if stretch.is_complete else (scale_of(self.settings), self.lookback.view)
-
-    def step_contrast(self, darkest: float, brightest: float) -> None:
-        """Moves the two ends of the waterfall's colours by these shares of the scale."""
-        low, high = self.config.contrast
-        low, high = round(max(0.0, low + darkest), 3), round(min(1.0, high + brightest), 3)
-        if high - low >= _MIN_CONTRAST - 1e-9:
-            self.set_config(contrast=(low, high))
 
     # Zoom. `field` is that of the config; None stands for the zoom pane's if it shows.
 

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from ..core.checks import sentence
 from ..core.commands import Configure, Control
 from ..core.mask import Mask
 from ..frame import Frame
@@ -48,7 +49,7 @@ class TriggerState(QObject):
         try:
             self._control.apply(Configure({"trigger": trigger}))
         except ValueError as error:
-            self.notified.emit(str(error)[:1].upper() + str(error)[1:])
+            self.notified.emit(sentence(error))
         self.changed.emit()
 
     def set_options(self, **changes: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...core.settings import FFT_SIZES, MAX_INPUTS
 from ...core.windows import WINDOWS
-from .. import markers, span, theme
+from .. import comparing, markers, scale, span, theme
 from ..config import COLOURS
 from ..state import DisplayState
 
@@ -72,7 +72,10 @@ def _input(number: int) -> Action:
 
 def _keep(trace: str) -> Action:
     return Action(
-        "Measure/Reference/Keep another trace", theme.TRACE_NAMES[trace], "", lambda s: s.keep_reference(trace)
+        "Measure/Reference/Keep another trace",
+        theme.TRACE_NAMES[trace],
+        "",
+        lambda s: comparing.keep_reference(s, trace),
     )
 
 
@@ -81,7 +84,7 @@ def _reference_mode(text: str, key: str, mode: str, otherwise: str) -> Action:
         return bool(state.config.reference) and state.config.reference_mode == mode
 
     return Action(
-        "Measure/Reference", text, key, lambda s: s.set_reference_mode(otherwise if is_on(s) else mode), is_on
+        "Measure/Reference", text, key, lambda s: comparing.set_mode(s, otherwise if is_on(s) else mode), is_on
     )
 
 
@@ -106,7 +109,7 @@ _SHARES = {n: f"Over {100 * n:g}%" for n in (0.001, 0.01, 0.1, 0.25, 0.5, 0.9)}
 _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" for share in (0, 0.5, 0.75, 0.9, 0.99)}}
 
 ACTIONS: dict[str, Action] = {
-    "fit": Action("", "Auto", "R", DisplayState.fit_scale),
+    "fit": Action("", "Auto", "R", scale.fit),
     "clear": Action("", "Clear", "C", DisplayState.clear),
     "freeze": Action("", "Freeze", "Space", DisplayState.toggle_freeze, lambda s: s.frozen),
     "add_marker": Action("Measure", "Add a marker", "M", lambda s: markers.add_marker(s, s.pointer)),
@@ -124,7 +127,7 @@ ACTIONS: dict[str, Action] = {
     "remove_all": Action("Measure", "Remove markers, band and box", "Backspace", markers.remove_marks),
     **_CONFIG.choices("Measure/Adjacent channel spacing", "spacing", _SPACINGS),
     **_CONFIG.choices("Measure/Measured trace", "measured", theme.TRACE_NAMES),
-    "keep_reference": Action("Measure/Reference", "Keep the measured trace", "F4", DisplayState.keep_reference),
+    "keep_reference": Action("Measure/Reference", "Keep the measured trace", "F4", comparing.keep_reference),
     **{f"keep_{trace}": _keep(trace) for trace in theme.TRACE_NAMES},
     "load_reference": Action("Measure/Reference", "Load from exported traces…", "", None),
     "show_reference": _reference_mode("Show the reference", "", "shown", "hidden"),
@@ -170,20 +173,24 @@ ACTIONS: dict[str, Action] = {
     ),
     **{f"input={number}": _input(number) for number in range(MAX_INPUTS)},
     **{name: _trace(name, key) for key, name in enumerate(theme.TRACE_NAMES, 1)},
-    "raise": Action("View/Scale", "Move the picture up", "Up", lambda s: s.step_reference(-1)),
-    "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: s.step_reference(1)),
-    "finer": Action("View/Scale", "Fewer dB per division", "Left", lambda s: s.step_division(-1)),
-    "coarser": Action("View/Scale", "More dB per division", "Right", lambda s: s.step_division(1)),
+    "raise": Action("View/Scale", "Move the picture up", "Up", lambda s: scale.step_reference(s, -1)),
+    "lower": Action("View/Scale", "Move the picture down", "Down", lambda s: scale.step_reference(s, 1)),
+    "finer": Action("View/Scale", "Fewer dB per division", "Left", lambda s: scale.step_division(s, -1)),
+    "coarser": Action("View/Scale", "More dB per division", "Right", lambda s: scale.step_division(s, 1)),
     "narrower": Action("View/Zoom", "Zoom in", "S", lambda s: _zoom(s, -1)),
     "wider": Action("View/Zoom", "Zoom out", "W", lambda s: _zoom(s, 1)),
     "left": Action("View/Zoom", "Pan left", "A", lambda s: s.pan(-_PAN)),
     "right": Action("View/Zoom", "Pan right", "D", lambda s: s.pan(_PAN)),
     **{f"pane_{name}": _for_zoom_pane(name) for name in ("narrower", "wider", "left", "right")},
     **_CONFIG.choices("View/Colours", "colours", _COLOURS),
-    "more_contrast": Action("View/Contrast", "More contrast", "]", lambda s: s.step_contrast(_CONTRAST, -_CONTRAST)),
-    "less_contrast": Action("View/Contrast", "Less contrast", "[", lambda s: s.step_contrast(-_CONTRAST, _CONTRAST)),
-    "brighter": Action("View/Contrast", "Brighter", ".", lambda s: s.step_contrast(-_CONTRAST, -_CONTRAST)),
-    "darker": Action("View/Contrast", "Darker", ",", lambda s: s.step_contrast(_CONTRAST, _CONTRAST)),
+    "more_contrast": Action(
+        "View/Contrast", "More contrast", "]", lambda s: scale.step_contrast(s, _CONTRAST, -_CONTRAST)
+    ),
+    "less_contrast": Action(
+        "View/Contrast", "Less contrast", "[", lambda s: scale.step_contrast(s, -_CONTRAST, _CONTRAST)
+    ),
+    "brighter": Action("View/Contrast", "Brighter", ".", lambda s: scale.step_contrast(s, -_CONTRAST, -_CONTRAST)),
+    "darker": Action("View/Contrast", "Darker", ",", lambda s: scale.step_contrast(s, _CONTRAST, _CONTRAST)),
     "plain_contrast": Action("View/Contrast", "Whole scale", "", lambda s: s.set_config(contrast=(0.0, 1.0))),
     **_CONFIG.choices("View/Waterfall", "direction", _DIRECTIONS),
     "more_spectrum": Action("View/Waterfall", "Smaller waterfall", "Q", lambda s: s.move_split(_SPLIT)),

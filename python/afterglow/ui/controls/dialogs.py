@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from ...core.checks import sentence
 from ...core.files import write_whole
 from ...emissions.emission import Emission, listed
 from ...emissions.emitters import Emitter
@@ -12,7 +13,7 @@ from ...emissions.files import as_csv
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
 from ...triggers.settings import MaskTrigger
-from .. import export, report
+from .. import comparing, export, report
 from ..config import load_view, scale_of, view_settings, view_text
 from ..qt import QFileDialog, QLabel, QMessageBox, Qt, QWidget
 from ..reference import load_reference
@@ -33,7 +34,7 @@ def run(name: str, state: DisplayState, widget: QWidget) -> None:
     elif name == "load_mask":
         _ask(name, widget, lambda path: state.triggering.arm(state.triggering.with_mask(load_mask(path))))
     elif name == "load_reference":
-        _ask(name, widget, lambda path: state.set_reference(load_reference(path, state.config.measured)))
+        _ask(name, widget, lambda path: comparing.set_reference(state, load_reference(path, state.config.measured)))
     elif name == "load_correction":
         _ask(name, widget, lambda path: state.configure(correction=path))
     elif name in ("save_box", "save_box_whole"):
@@ -76,7 +77,7 @@ def _save_box(name: str, state: DisplayState, widget: QWidget) -> None:
         lookback.box_saver(whole_band)
     except ValueError as error:
         advice = lookback.past.advice if lookback.past and lookback.box else ""
-        _warn(f"{str(error)[:1].upper()}{str(error)[1:]}." + f"\n\n{advice}." * bool(advice), widget)
+        _warn(f"{sentence(error)}." + f"\n\n{advice}." * bool(advice), widget)
     else:
         _ask(name, widget, lambda path: lookback.save_box(path, whole_band))
 

@@ -5,6 +5,7 @@ import itertools
 
 import numpy as np
 
+from ...core.checks import sentence
 from ...core.pixels import PixelMap, map_to_pixels
 from ...core.settings import (
     DIVISIONS,
@@ -99,7 +100,7 @@ class SpectrumPane(FrequencyPane):
         if update.problem or not update.traces:
             return update.problem
         if problem := band_problem(update.settings):
-            return f"T{problem[1:]}. Esc returns to the whole span"
+            return f"{sentence(problem)}. Esc returns to the whole span"
         if text := _collecting(update):
             return text
         if not self.state.update.waterfall.groups:
@@ -107,7 +108,7 @@ class SpectrumPane(FrequencyPane):
             return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
         problem = trigger_report(update).problem if trigger_of(update.settings) else ""
         problem = problem or history_report(update).problem
-        return problem[:1].upper() + problem[1:]
+        return sentence(problem)
 
     def present(self) -> None:
         state, results = self.state, self.results
