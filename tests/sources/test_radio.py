@@ -191,3 +191,13 @@ def test_a_radio_that_fails_to_start_does_not_hang(stand_in_radio):
     """
     result = run(sys.executable, "-c", textwrap.dedent(source), **stand_in_radio)
     assert result.returncode == 0 and "did not start" in result.stderr
+
+
+def test_gnu_radios_log_stays_out_of_the_results(stand_in_radio):
+    source = """
+        from gnuradio.afterglow.cli.main import main
+        main(["survey", "driver=standin", "--duration", "0.2", "--json"])
+        from gnuradio import gr
+        gr.logger("a block").error("a remark")
+    """
+    assert "emitters" in json.loads(script(source, **stand_in_radio))

@@ -1,6 +1,7 @@
 """A radio, as the flags describe it."""
 
 import argparse
+import os
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -48,6 +49,7 @@ def _setting(text: str) -> tuple[str, str]:
 
 
 def open_radio(arguments: str, options: argparse.Namespace) -> "Radio":
+    os.environ.setdefault("GR_CONF_LOG_LOG_FILE", "stderr")  # GNU Radio logs to stdout, which is for results
     from ..sources.radio import Radio, only_radio
 
     band, settings = (options.sample_rate, options.center_frequency), dict(options.setting or ())
