@@ -84,6 +84,9 @@ EXPORTED = {
     "as it is": lambda text: text.encode(),
     "with a mark and CRLF": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
     "decimal commas": lambda text: text.replace(",", ";").replace(".", ",").encode("cp1252"),
+    "columns reversed": lambda text: "\n".join(
+        line if line[0] == "#" else ",".join(line.split(",")[::-1]) for line in text.splitlines()
+    ).encode(),
     "tabs in UTF-16": lambda text: text.replace(",", "\t").encode("utf-16"),
     "quoted and padded": lambda text: (
         "".join('"' + line.replace(",", '","') + '",,\n' for line in text.splitlines()).encode() + b",,,\n"
@@ -114,6 +117,7 @@ def test_the_export_of_a_release_is_a_reference():
         ("frequency_Hz,peak_dBFS,average_dBFS\n1,2,3\n", "no column for the measured trace"),
         ("frequency_Hz,live_dBFS\n1,2\n2,x\n", "line 3"),
         ("frequency_Hz,live_dBFS\n1,2,5\n2,3,5\n", "line 2"),
+        ("frequency_Hz,live_dBFS\n#N/A,2\n2,3\n3,3\n", "line 2"),
         ("frequency_Hz,live_dBFS\n1,2\n", "fewer than two"),
         ("frequency_Hz,live_dBFS\n4.34E+08,1\n4.34E+08,2\n", "digits rounded away"),
         ("frequency_Hz,live_dBFS\n1,nan\n2,nan\n", "levels must"),

@@ -14,7 +14,7 @@ from ..core.settings import FFT_SIZES, bin_width
 from ..frame import Frame
 
 _MAX_BYTES = 2**23
-_HEADING = re.compile(r'(?im)^"?frequency_Hz"?\s*?([,;\t])')
+_HEADING = re.compile(r'(?i)(?!"?#)(?:"?frequency_Hz"?\s*?([,;\t])|.*([,;\t]) *"?frequency_Hz\b)')  # with its delimiter
 
 
 @dataclass(frozen=True)
@@ -71,20 +71,18 @@ def _columns(text: str, trace: str) -> np.ndarray:
     if not (found := next(((n, match) for n, line in enumerate(lines) if (match := _HEADING.match(line))), None)):
         raise ValueError("it has no column frequency_Hz, as File > Export the traces writes it")
     first, heading = found
-    names, *rows = csv.reader(lines[first:], delimiter=heading[1], skipinitialspace=True)
+    names, *rows = csv.reader(lines[first:], delimiter=heading[1] or heading[2], skipinitialspace=True)
     names = [name.strip().lower() for name in names]
     columns = [n for n, name in enumerate(names) if "_db" in name and not name.startswith("correction")]
     if not (wanted := [n for n in columns if names[n].startswith(trace) or len(columns) == 1]):
         raise ValueError(f"it has no column for the measured trace, which is {trace}")
-    points = []
+    points, used = [], (names.index("frequency_hz"), wanted[0])
     for number, cells in enumerate(rows, first + 2):
-        if "".join(cells).strip() and not cells[0].startswith("#"):
+        if "".join(cells).strip() and not cells[0].startswith("# "):  # a spreadsheet's #N/A is no comment
             try:
                 if any(cell.strip() for cell in cells[len(names) :]):
                     raise ValueError
-                points.append(
-                    [float(cells[n].replace(",", ".").replace("\N{MINUS SIGN}", "-")) for n in (0, wanted[0])]
-                )
+                points.append([float(cells[n].replace(",", ".").replace("\N{MINUS SIGN}", "-")) for n in used])
             except (ValueError, IndexError):
                 raise ValueError(f"line {number} does not hold a number under each heading") from None
     if len(points) < 2:
