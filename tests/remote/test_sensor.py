@@ -237,6 +237,13 @@ def test_bad_addresses(address):
         afterglow.Server(address)
 
 
+def test_a_path_that_is_too_long(serve, tmp_path):
+    with pytest.raises(ValueError, match="cannot listen"):
+        serve(address=(address := f"ipc://{tmp_path}/{'a' * 120}"))
+    with afterglow.connect(address) as sensor, pytest.raises(ConnectionError, match="too long"):
+        sensor.frame()
+
+
 def test_keys(serve, command, tmp_path):
     for name in ("roof", "desk", "guest", "[all]/later"):
         assert command("keys", name)[0] == 0

@@ -161,6 +161,8 @@ class Link:
                     socket.linger = 200 * self.is_up  # for the bye
                 except (ConnectionError, PermissionError, EOFError) as error:
                     self._break(error)
+                except zmq.ZMQError as error:  # such as for a path that is too long
+                    self._break(ConnectionError(str(error)))
                 except DAMAGE as error:
                     self._break(ConnectionError(_damaged(error)))
                 finally:
@@ -182,6 +184,7 @@ class Link:
 
     def _talk(self, socket: Any, monitor: Any) -> None:
         """For one connection. Raises EOFError if it breaks, and another error if either side refuses the other."""
+        socket.connect(self.address)
         poller = zmq.Poller()
         for source in (socket, monitor, self._alarm.descriptor):
             poller.register(source, zmq.POLLIN)
@@ -245,12 +248,8 @@ class Link:
         self.byte_rate = self.byte_rate * math.exp(self._heard_at - now) + len(part) + OVERHEAD
         if stream == PICTURES or (question and not question.is_whole):
             data = question.data if question else self._picture
-            require(
-                place <= len(data) and place + len(part) <= length <= MAX_MESSAGE_BYTES,
-                "a packet",
-                "within its message",
-                place,
-            )
+            fits = place <= len(data) and place + len(part) <= length <= MAX_MESSAGE_BYTES
+            require(fits, "a packet", "within its message", place)
             data[place:] = part
             if len(data) == length and question:
                 with self.changed:

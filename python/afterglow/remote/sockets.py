@@ -95,12 +95,11 @@ def admit(gate: Any, server: Server) -> str:
 
 
 def connecting(context: zmq.Context, address: str, curve: tuple[bytes, bytes, bytes] | None) -> tuple[Any, Any]:
-    """A socket to a sensor, and one that tells of its connection. `curve` is the viewer's two keys and the sensor's."""
+    """A socket for that sensor, and one that tells of its connection. `curve` is the viewer's two keys and the sensor's."""
     made = _socket(context, zmq.DEALER, address, PACKET.size + MAX_PACKET_BYTES)
     made.rcvhwm = _QUEUED_PACKETS
     if curve:
         made.curve_publickey, made.curve_secretkey, made.curve_serverkey = curve
     events = zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
     monitor = made.get_monitor_socket(events, f"inproc://monitor-{os.urandom(8).hex()}")
-    made.connect(address)
     return made, monitor
