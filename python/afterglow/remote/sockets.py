@@ -95,7 +95,7 @@ def admit(gate: Any, server: Server) -> str:
 
 
 def connecting(context: zmq.Context, address: str, curve: tuple[bytes, bytes, bytes] | None) -> tuple[Any, Any]:
-    """A socket for that sensor, and one that tells of its connection. `curve` is the viewer's two keys and the sensor's."""
+    """A socket for that sensor, and one that tells of its connection. `curve` is its two keys and the sensor's."""
     made = _socket(context, zmq.DEALER, address, PACKET.size + MAX_PACKET_BYTES)
     made.rcvhwm = _QUEUED_PACKETS
     if curve:
