@@ -166,3 +166,16 @@ def test_a_box_saves_just_its_signal(shown, tmp_path):
     assert 1 <= meta["global"]["core:sample_rate"] / (box.high - box.low) <= 2.5
     power = np.mean(np.abs(np.fromfile(tmp_path / "box.sigmf-data", np.complex64)) ** 2)
     assert 10 * np.log10(power) == approx(-39.03, abs=0.1)
+
+
+@pytest.mark.parametrize("change", [dict(sweep=(0, 3e6)), dict(sample_rate=1e14)], ids=str)
+def test_a_resolved_pane_outlives_settings_that_allow_it_no_band(bench, change):
+    shown = bench(rewind=1)
+    shown.play(tone(100_000, 0.01, -20))
+    shown.widget.state.set_config(pane_shown=True, pane_resolved=True)
+    shown.widget.state.lookback.show(0.02, 0.08)
+    shown.settle()
+    assert shown.widget.state.lookback.zoom_stretch
+    shown.widget.state.configure(rewind=0, **change)
+    shown.widget.refresh()
+    assert not shown.sink._session.update().problem and not shown.widget.state.lookback.zoom_stretch

@@ -71,7 +71,11 @@ class ZoomStage(Stage):
             return None
         if not self._engine or self._asked != (self._grid.settings, self._band, self._clears):
             self._asked = self._grid.settings, self._band, self._clears
-            settings = plain(self._grid.settings, resolution_bandwidth=None, band=self._band)
+            try:
+                settings = plain(self._grid.settings, resolution_bandwidth=None, band=self._band)
+            except ValueError:  # too narrow for a new sample rate
+                self._engine = None
+                return None
             request = Request(settings, clears=self._clears)
             if self._engine:
                 self._engine.apply(request)

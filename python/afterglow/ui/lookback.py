@@ -220,7 +220,11 @@ class LookBack(QObject):
 
     def _ask_for_zoom(self) -> None:
         if self.view and self._zoom_band:
-            self._zooms.submit(self._question(*self.view, band=self._zoom_band, resolution_bandwidth=None))
+            try:
+                self._zooms.submit(self._question(*self.view, band=self._zoom_band, resolution_bandwidth=None))
+            except ValueError:  # the settings now allow no such band, as in a sweep, so the pane magnifies
+                self._zooms.cancel()
+                self.zoom_stretch = None
 
     def _question(self, start: float, stop: float, **changes: Any) -> Callable[[Callable[[], bool]], Any]:
         past, settings = self.past, plain(self._control.settings, **changes)
