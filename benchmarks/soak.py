@@ -16,6 +16,7 @@ import sys
 import tempfile
 import threading
 import time
+import traceback
 import weakref
 from contextlib import suppress
 from pathlib import Path
@@ -34,7 +35,7 @@ from PyQt5.QtWidgets import QApplication
 SECONDS = 60 * float(sys.argv[1] if len(sys.argv) > 1 else 20)
 SIZES = (64, 1024, 4096, 16384)
 PARTS = 5  # of the run; the first is for caches to fill
-MAX_GROWTH = {"memory, MiB": 32, "threads": 1, "open files": 1, "device buffers, MiB": 1}
+MAX_GROWTH = {"other memory, MiB": 32, "history, MiB": np.inf, "threads": 1, "open files": 1, "device buffers, MiB": 1}
 
 folder = Path(tempfile.mkdtemp())
 CHOICES = dict(
@@ -112,10 +113,13 @@ def use_the_window():
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
-    readings.append((time.monotonic() - began, resident, threads, files, sum(buffer_bytes.values()) / 2**20))
+    history = sum(block.peak.nbytes + block.mean.nbytes for block in sink._session.archive.rows().blocks(0, np.inf))
+    memory = resident - history / 2**20, history / 2**20
+    readings.append((time.monotonic() - began, *memory, threads, files, sum(buffer_bytes.values()) / 2**20))
 
 
 random.seed(1)
+sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(1))  # also from a slot
 logging.disable(logging.WARNING)  # random triggers often lie outside the band
 faulthandler.dump_traceback_later(SECONDS + 180, exit=True)  # a hang
 Program.empty = counted_buffer

@@ -1,11 +1,10 @@
 """Opens a pipeline in the background, since compiling may take seconds."""
 
-import ctypes
-import platform
 import threading
 from collections.abc import Callable
 
 from .. import opencl
+from ..core.allocator import return_free_memory
 from ..core.commands import Target
 
 exiting = threading.Event()  # once set, nobody should start a build or wait for one
@@ -25,7 +24,7 @@ class Build:
         try:
             opencl.precompile(*self.target, self.cancelled)
             if not self.cancelled.is_set():
-                _return_free_memory()
+                return_free_memory()
                 self.result = opencl.open_pipeline(*self.target)
         except Exception as error:
             self.result = error
@@ -41,9 +40,3 @@ def cancel_all() -> None:
         build.cancelled.set()
         if thread.is_alive():
             thread.join()
-
-
-def _return_free_memory() -> None:
-    """glibc keeps each thread's freed memory, which changes of size would pile up to some 300 MiB."""
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from .. import opencl
+from ..core.allocator import return_free_memory
 from ..core.commands import Request
 from ..core.sample_ring import Extent, KeptSamples, SampleRing, unbroken
 from ..core.samples import SampleBlock
@@ -54,6 +55,7 @@ def reanalyse(
 ) -> Reanalysis:
     """With nothing fading, in rows of at most `row_seconds` or of one spectrum. Raises CancelledError, SamplesGone."""
     blocks = []
+    return_free_memory()
     settings = plain(settings, persistence=math.inf, average_time=math.inf)
     for rate, group in itertools.groupby(extents, lambda extent: extent.grid.settings.sample_rate):
         runs, stage = list(group), HistoryStage(SampleRing(), recent_rows=math.inf)
