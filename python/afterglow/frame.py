@@ -75,9 +75,8 @@ class Frame:
         """dB, shape (rows, columns), oldest first, the unfinished row included."""
         size = columns_of(self.settings)[2]
         no_rows = np.empty((0, column_count(size)), np.float32)
-        rows = np.concatenate([no_rows, *(group.resampled(size) for group in self._waterfall.groups)])
-        rows += self.settings.level_offset
-        return rows
+        groups = (group.resampled(size) + np.float32(group.level_offset) for group in self._waterfall.groups)
+        return np.concatenate([no_rows, *groups])
 
     @cached_property
     def waterfall_times(self) -> np.ndarray:

@@ -62,6 +62,7 @@ class SampleBlock(NamedTuple):
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
     float_limits: FloatLimits | None = None  # at which floats count as clipped
     has_holes: bool = False  # whether NaN in a ready-made spectrum leaves out one bin, and not all
+    is_real: bool = False  # for stages: whether the samples came as real numbers, and were given a Q of 0
     others: tuple[np.ndarray, ...] = ()  # for a session of several inputs, as many samples of each further one
 
     @property

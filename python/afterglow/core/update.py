@@ -58,6 +58,7 @@ class Update:
     unanalysed_samples: int = 0  # since the last reset: they came, but no spectrum holds them
     time: float = 0.0  # seconds of signal, at `position`
     utc_origin: float | None = None  # Unix time at signal time 0, if the source told a date
+    is_real: bool = False  # whether every sample in the traces was real, which mirrors the spectrum
     traces: Traces | None = None
     density: Density | None = None
     waterfall: Waterfall = field(default_factory=Waterfall)

@@ -37,6 +37,7 @@ class Rows:
     span: float  # Hz
     fft_size: int
     noise_bins: float  # the window's noise bandwidth
+    level_offset: float = 0.0  # dB; the one that they were measured with, which whoever shows `levels` adds
 
     def resampled(self, fft_size: int) -> np.ndarray:
         """The levels with the columns of another FFT size. Each old column goes to the nearest new one, by peak."""

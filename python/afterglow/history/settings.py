@@ -11,6 +11,7 @@ from ..core.settings import Settings, refuse_without_samples
 
 MAX_REWIND = 3600.0  # seconds
 MIN_FILE_BYTES = 100_000
+MIN_HISTORY_MEMORY = 1_000_000  # bytes
 _SAMPLE_BYTES = 8  # the most; a stream's type is not known before its first sample
 
 
@@ -40,6 +41,7 @@ def _memory_bytes() -> float:
 @dataclass(frozen=True, kw_only=True)
 class HistorySettings(Settings):
     rewind: float = 0.0
+    history_memory: int = 256 * 2**20  # bytes
     history_file: HistoryFile | None = None
 
     def __post_init__(self) -> None:
@@ -50,6 +52,10 @@ class HistorySettings(Settings):
         longest = _memory_bytes() / _SAMPLE_BYTES / self.sample_rate
         fits = f"at most {longest:.4g} s at a sample_rate of {self.sample_rate:g}, which fills this machine's memory"
         require(self.rewind <= longest, "rewind", fits, self.rewind)
+        size = self.history_memory
+        is_size = is_number(size, MIN_HISTORY_MEMORY, 2**62) and size % 1 == 0
+        require(is_size, "history_memory", f"a whole number of bytes from {MIN_HISTORY_MEMORY:,} up", size)
+        object.__setattr__(self, "history_memory", int(size))
         file: object = self.history_file
         if isinstance(file, str | os.PathLike):
             object.__setattr__(self, "history_file", HistoryFile(Path(file)) if file else None)

@@ -101,7 +101,7 @@ def _groups(block: Block, settings: Settings, span: float) -> Iterator[Rows]:
     about, levels = (band.center, band.span, band.fft_size, noise_bins(band.window, band.fft_size)), levels_of(codes)
     for first, end in itertools.pairwise([0, *gaps.tolist(), len(codes)]):
         starts, stops = block.starts[first:end], block.stops[first:end]
-        yield Rows(levels[first:end], starts, float((stops - starts).max()), float(stops[-1]), *about)
+        yield Rows(levels[first:end], starts, float((stops - starts).max()), float(stops[-1]), *about, settings.level_offset)
 
 
 def _traces(blocks: list[Block], start: float, stop: float, settings: Settings) -> Traces:

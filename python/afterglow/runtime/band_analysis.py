@@ -116,7 +116,8 @@ class BandAnalysis:
         duration = spectra_per_row(settings, grid.hop) * grid.hop / settings.sample_rate
         end = grid.time_of(grid.sample_of(self._batcher.next_spectrum))
         band = *bins_of(settings), settings.fft_size
-        rows = Rows(read_only(to_dbfs(power)), times, duration, end, *band, noise_bins(settings.window, band[2]))
+        width = noise_bins(settings.window, settings.fft_size)
+        rows = Rows(read_only(to_dbfs(power)), times, duration, end, *band, width, settings.level_offset)
         self.waterfall = self.waterfall.extended(rows, settings.waterfall_span)
 
     def _add_to_stages(self, rows: "HistoryRows") -> None:

@@ -48,6 +48,7 @@ class Engine:
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
     _clipped: int  # likewise, less those that the analysis has counted
+    _is_real: bool | None  # whether all samples since then were real; None before the first
     _unanalysed: int  # samples since the last reset, less those that earlier analyses have used
     _received: int  # the position after the last block, also if its analysis failed
 
@@ -89,9 +90,11 @@ class Engine:
         ):
             self._analyse(samples, block.has_holes)
         else:
+            is_real = samples.ndim == 1 and samples.dtype.kind != "c"
             with np.errstate(over="ignore", invalid="ignore"):  # values beyond float32 become infinite, so invalid
                 for start in range(0, len(samples), _CONVERTED_SAMPLES):
-                    self._analyse(samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C"))
+                    converted = samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C")
+                    self._analyse(converted, is_real=is_real)
         if any(stage.needs_rows for stage in self._stages.values()):
             self.read_rows()
 
@@ -163,7 +166,7 @@ class Engine:
         has_date = self._utc_origin is not None and self._utc_origin + self._time >= MIN_DATE
         stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin if has_date else None
         reports = {keyword: stage.report() for keyword, stage in self._stages.items()} | analysis.reports()
-        results = traces, density, analysis.waterfall, reports
+        results = bool(self._is_real), traces, density, analysis.waterfall, reports
         return Update(self.settings, self.pipeline.device.name, *stream, *results, remark=self._request.remark)
 
     @property
@@ -174,11 +177,13 @@ class Engine:
     def _time(self) -> float:
         return self._grid.time_of(self._position)
 
-    def _analyse(self, samples: np.ndarray, has_holes: bool = False) -> None:
+    def _analyse(self, samples: np.ndarray, has_holes: bool = False, is_real: bool = False) -> None:
         if not len(samples):
             return
+        self._is_real = is_real and self._is_real is not False
         settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
-        block = SampleBlock(samples, self._position, settings.sample_rate, settings.center_frequency, utc)
+        tuning = settings.sample_rate, settings.center_frequency
+        block = SampleBlock(samples, self._position, *tuning, utc, is_real=is_real)
         unsettled = min(len(samples), max(0, self._settled_at - self._position))
         self._is_empty, self._unanalysed = False, self._unanalysed + len(samples) - unsettled
         if self._float_limits and samples.ndim == 1:
@@ -252,6 +257,7 @@ class Engine:
     def _clear(self) -> None:
         self._analysis.clear()
         self._skipped, self._clipped, self._epoch = 0, 0, new_epoch()
+        self._is_real = None
 
     def _leave_out(self, seconds: float) -> None:
         """From the next sample on, while a radio settles."""

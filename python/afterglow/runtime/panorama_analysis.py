@@ -270,7 +270,7 @@ class PanoramaAnalysis:
         band, self._shown_end = Band.of(settings, self._grid.hop), stop
         levels = read_only(to_dbfs(row[int(settings.waterfall_detector == "average")][None]))
         width = noise_bins(settings.window, settings.fft_size)
-        rows = Rows(levels, read_only(np.array([start])), stop - start, stop, *band[:3], width)
+        rows = Rows(levels, read_only(np.array([start])), stop - start, stop, *band[:3], width, settings.level_offset)
         self.waterfall = self.waterfall.extended(rows, settings.waterfall_span)
         if row.any():
             starts, stops, weights = np.array([[start], [stop], [stop - start]])
