@@ -67,11 +67,15 @@ class SampleFormat(NamedTuple):
         return np.float32(self.zero if self.is_complex else 128)
 
     def decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
-        """From contiguous bytes of whole samples: `data` itself if a device takes it, or else `into` as complex64."""
+        """Samples from their contiguous bytes: `data` itself if a device takes it, or else a part of `into`.
+
+        `into` is complex64. Real samples come as float32, which is how a session knows them for real.
+        """
         if (dtype := _DEVICE_TYPES.get(self)) is not None:
             dtype = dtype.newbyteorder("<")
             return data.view(dtype).reshape(-1, 2) if dtype.kind != "c" else data.view(dtype)
-        samples = into[: len(data) // self.size]
+        floats = into if self.is_complex else into.view(np.float32)
+        samples = floats[: len(data) // self.size]
         with np.errstate(over="ignore", invalid="ignore"):  # what is beyond float32 counts as invalid
             for start in range(0, len(samples), _CACHED_SAMPLES):
                 end = start + _CACHED_SAMPLES
@@ -91,9 +95,7 @@ class SampleFormat(NamedTuple):
         if self.is_polar:
             values = (values[::2] * np.exp(1j * values[1::2])).astype(np.complex64).view(np.float32)
 
-        if not self.is_complex:
-            samples.imag = 0
-        parts = samples.view(np.float32) if self.is_complex else samples.real
+        parts = samples.view(np.float32)
         parts[:] = values
         if values.dtype.kind == "u":
             parts -= self._zero_of_bytes

@@ -37,6 +37,11 @@ _CUT_SHORT = "its last sample is cut short, and is left out"
 _DAMAGE = (ValueError, OSError, EOFError, NotImplementedError, tarfile.TarError, zipfile.BadZipFile)
 
 
+def as_complex(samples: np.ndarray) -> np.ndarray:
+    """A block's samples as one of SAMPLE_TYPES. Real ones get a Q of 0."""
+    return samples.astype(np.complex64) if samples.dtype == np.float32 else samples
+
+
 class Recording:
     """`notes` say what was taken from where, and what is amiss."""
 
@@ -124,7 +129,7 @@ class Recording:
         for block in blocks:
             if len(block.samples) or block.discontinuous:
                 center = self.tuning_of(sample).center or 0.0
-                yield Segment(widened(block.samples), block.position or 0, center, self.utc_at(sample))
+                yield Segment(widened(as_complex(block.samples)), block.position or 0, center, self.utc_at(sample))
             sample += len(block.samples)
 
     def annotations(self) -> Iterator[Annotation]:
@@ -144,9 +149,10 @@ class Recording:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
 
     def blocks(self, start: int, stop: int | None, max_samples: int = _BLOCK_SAMPLES) -> Iterator[SampleBlock]:
-        """Their samples are one of SAMPLE_TYPES, and last until the next is asked for. None spans a retune.
+        """The samples from `start` up to `stop`, in blocks that last until the next is asked for. None spans a retune.
 
-        A pipe can be read once, and gives empty blocks while it is silent.
+        Real samples are float32, and others one of SAMPLE_TYPES. A pipe can be read once, and gives empty blocks
+        while it is silent.
         """
         max_samples = max(1, min(max_samples, _MAX_BLOCK_BYTES // self._frame_size))
         decoded = np.empty(max_samples, np.complex64)

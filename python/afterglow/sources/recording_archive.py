@@ -23,7 +23,7 @@ from ..history.stretch import Stretch
 from ..runtime.archive import Archive, KeptRows
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
-from .recording import Recording
+from .recording import Recording, as_complex
 from .recording_survey import RecordingSurvey
 
 _OVERVIEW_ROWS = 4000
@@ -52,11 +52,12 @@ class RecordingSamples:
 
     def read(self, start: int, end: int) -> Iterator[np.ndarray]:
         first = self._recording.timeline.sample_at(start)
-        return (block.samples for block in self._recording.blocks(first, first + end - start) if len(block.samples))
+        blocks = self._recording.blocks(first, first + end - start)
+        return (as_complex(block.samples) for block in blocks if len(block.samples))
 
 
 class RecordingArchive(Archive):
-    def __init__(self, recording: Recording, start: int, stop: int, settings: Settings) -> None:
+    def __init__(self, recording: Recording, start: int, stop: int, settings: SessionSettings) -> None:
         """Of the samples from `start` up to `stop`. Call `open` to begin the overview."""
         self._recording, self._bounds = recording, (start, stop)
         self._samples, rate = RecordingSamples(recording, start, stop, settings), recording.sample_rate
@@ -65,6 +66,7 @@ class RecordingArchive(Archive):
         self._settings = _unfading(settings)
         span = span_for_rows(settings, (last - first) / _OVERVIEW_ROWS)
         found: dict[str, Any] = {"waterfall_span": span, "center_frequency": settings.center_frequency}
+        found["history_memory"] = settings.history_memory
         self._session = Session(SessionSettings(**vars(self._settings) | found))
         self._update: Update | None = None  # of the overview so far, if it lies in one tuning
         self._is_done, self._closed = False, threading.Event()
@@ -131,7 +133,8 @@ class RecordingArchive(Archive):
         overview = self._update if (start, stop) == self._extent else None
         is_alike = overview and overview.settings.level_offset == settings.level_offset
         is_alike = is_alike and overview and bins_of(overview.settings) == bins_of(settings)
-        return super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
+        stretch = super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
+        return stretch._replace(update=replace(stretch.update, is_real=not self._recording.format.is_complex))
 
     def _analyse(self) -> None:
         session, due = self._session, 0.0
