@@ -13,12 +13,15 @@ _REWIND_SECONDS, _MAX_REWIND_SAMPLES = 3.0, 2**25
 _ANALYSIS_FLAGS: tuple[str, ...] = ("sample_rate", "center_frequency", "format", "channel", "swap_iq", "capture")
 _ANALYSIS_FLAGS += ("fft_size", "overlap", "window", "level_offset", "gap", "false_alarms", "min_snr")
 _ANALYSIS_FLAGS += ("band", "resolution_bandwidth", "correction", "sweep", "sweep_offset", "settle_time")
+_ANALYSIS_FLAGS += ("history_memory",)
 
 
 def add_arguments(parser: argparse.ArgumentParser, rewind: bool = True, file: bool = True) -> None:
     add = parser.add_argument_group("history").add_argument
     if rewind:
         add("--rewind", type=flags.seconds, metavar="SECONDS", help="of samples that are kept (default: up to 3)")
+    memory = "that the history may take; past it rows merge sooner (default 256MiB)"
+    add("--history-memory", type=flags.count, metavar="BYTES", help=memory)
     if file:
         add("--history-file", type=flags.path, metavar="FILE.afterglow", help="write the history there, or continue it")
         add("--history-interval", type=flags.seconds, metavar="SECONDS", help="per row of that file (default 1)")
@@ -27,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser, rewind: bool = True, file: bo
 
 def keywords(options: argparse.Namespace, sample_rate: float | None = None) -> dict[str, Any]:
     """Given the `sample_rate`, they have a `rewind`."""
-    found: dict[str, Any] = {}
+    found = flags.given(options, ["history_memory"])
     if sample_rate:
         default = min(_REWIND_SECONDS, _MAX_REWIND_SAMPLES / sample_rate)
         found["rewind"] = default if options.rewind is None else options.rewind

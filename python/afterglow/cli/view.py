@@ -78,6 +78,7 @@ def _view_log(found: SweepLogFound, options: argparse.Namespace) -> None:
     source, closed, failures = sweep_logs.opened(found, options), threading.Event(), list[ValueError]()
     whole = DisplayConfig(traces=("average", "max_hold"), measured="average", direction="up")
     config, given = flags.display(options, whole if source.seconds else None)
+    given |= history_files.keywords(options)
     window = Window(sweep_logs.settings_for(source, given), config, found.name, None, _ADVICE)
     window.widget.state.counts_from_start = True
 

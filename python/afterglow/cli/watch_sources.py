@@ -24,7 +24,8 @@ _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to b
 def _keywords(options: argparse.Namespace) -> dict[str, Any]:
     """Rows are needed only for a history file, and then there are at least fifty to each of its own."""
     history = history_files.keywords(options)
-    rows = {"waterfall_span": 20 * min(1, history["history_file"].interval)} if history else sources.NO_WATERFALL
+    file = history.get("history_file")
+    rows = {"waterfall_span": 20 * min(1, file.interval)} if file else sources.NO_WATERFALL
     return flags.given(options) | history | rows
 
 
