@@ -1,6 +1,7 @@
 """Records what a release offers and stores, for test_releases.py.
 
 Usage, with that release's `python` folder on PYTHONPATH: release.py tests/stored/COMMIT
+Then add an every_parameter.grc, and its expected settings to the test.
 """
 
 import contextlib
@@ -92,6 +93,34 @@ def store_files(folder):
     )
 
 
+def three_bursts():
+    """1 s at 64 kS/s: noise, and 20 ms at -20 dBFS and 8 kHz from 0.25 s, 0.5 s and 0.75 s on."""
+    samples = 1e-3 * np.random.default_rng(0).standard_normal(128_000).view(complex)
+    for start in (16_000, 32_000, 48_000):
+        samples[start : start + 1280] += 0.1 * np.exp(2j * np.pi * 0.125 * np.arange(1280))
+    return samples.astype(np.complex64)
+
+
+def store_history(folder):
+    """Adds `three_bursts` around 1 MHz to a history file, with their events and emissions, 10 dB lower."""
+    with afterglow.Analyzer(
+        64e3,
+        center_frequency=1e6,
+        fft_size=64,
+        level_offset=-10,
+        trigger=afterglow.MaskTrigger([(0, -45), (2e6, -45)]),
+        detector=afterglow.EmissionDetector(),
+        history_file=afterglow.HistoryFile(folder / "history.afterglow", interval=0.1),
+    ) as analyzer:
+        analyzer.feed(three_bursts())
+
+
+def store_keys(folder):
+    """These keys guard nothing, and are for the test alone."""
+    for name in ("test-sensor", "test-viewer"):
+        assert main(["keys", str(folder / name)]) == 0
+
+
 if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(exist_ok=True)
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(interface())))
@@ -100,3 +129,5 @@ if __name__ == "__main__":
     commands = "".join(re.findall(r"(?m)^(?:.* \| )?(afterglow .*\n)", shell))
     (folder / "snippets.md").write_text(f"{python}```sh\n{commands}```\n")
     store_files(folder)
+    store_history(folder)
+    store_keys(folder)
