@@ -59,6 +59,7 @@ class SampleBlock(NamedTuple):
     utc: float | None = None  # Unix time
     gap: int = 0  # samples that are known to be missing before it
     discontinuous: bool = False  # whether an unknown number is missing
+    marked: bool = False  # whether a tag marks a retune or a jump of time here: a discontinuity that no capture spans
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
     float_limits: FloatLimits | None = None  # at which floats count as clipped
     has_holes: bool = False  # whether NaN in a ready-made spectrum leaves out one bin, and not all

@@ -57,6 +57,7 @@ class Engine:
         self._request, self._stages, self._real_time = request, stages, real_time
         self._utc_origin: float | None = None
         self._float_limits: FloatLimits | None = None
+        self._is_marked = False  # whether the next sample that the stages get is
         self._begin_at(0)
         for stage in stages.values():
             stage.apply(request)
@@ -72,7 +73,8 @@ class Engine:
             self._begin_at(block.position)
             self._is_empty = False
         self._received += block.gap + len(block.samples)
-        if block.gap or block.discontinuous:
+        self._is_marked |= block.marked
+        if block.gap or block.discontinuous or block.marked:
             self._skip(block.gap)
         if block.utc is not None:
             self._utc_origin = block.utc - self._time
@@ -183,7 +185,8 @@ class Engine:
         self._is_real = is_real and self._is_real is not False
         settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
         tuning = settings.sample_rate, settings.center_frequency
-        block = SampleBlock(samples, self._position, *tuning, utc, is_real=is_real)
+        block = SampleBlock(samples, self._position, *tuning, utc, marked=self._is_marked, is_real=is_real)
+        self._is_marked = False
         unsettled = min(len(samples), max(0, self._settled_at - self._position))
         self._is_empty, self._unanalysed = False, self._unanalysed + len(samples) - unsettled
         if self._float_limits and samples.ndim == 1:

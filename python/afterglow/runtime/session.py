@@ -18,7 +18,7 @@ from .worker import Subscribers, Subscription, Worker
 
 def _check_band(settings: Settings) -> None:
     """Only as it is set. A retune may leave it outside for a while, and tags may be about to bring it in."""
-    if (problem := band_problem(settings)) and not settings.follow_tags:
+    if (problem := band_problem(settings)) and settings.follow_tags is not True:
         raise ValueError(f"{problem}; its frequencies are absolute")
 
 

@@ -182,7 +182,8 @@ class Worker:
         last = self._backlog[-1] if self._backlog and self._backlog[-1].request is self.request else None
         is_gap = last and (last.block.gap or last.block.discontinuous)
         if last and is_gap and last.block.utc is None and not (last.block.settling or last.block.float_limits):
-            last.block = block._replace(gap=last.block.gap + block.gap, discontinuous=True)
+            marked = last.block.marked or block.marked
+            last.block = block._replace(gap=last.block.gap + block.gap, discontinuous=True, marked=marked)
         else:
             self._queue(block)
 
