@@ -135,8 +135,11 @@ class Radio:
         with self.stream.retuning(lambda: self.band, stale_seconds):
             self._set("frequency", *self._tuned_part, center if self._scale == 1 else round(center / self._scale, 0))
 
-    def set_sample_rate(self, rate: float) -> None:
+    def check_sample_rate(self, rate: float) -> None:
         _check("sample rate", rate, self._rates, "S/s")
+
+    def set_sample_rate(self, rate: float) -> None:
+        self.check_sample_rate(rate)
         with self.stream.retuning(lambda: self.band):
             self._set("sample_rate", rate)
             if self._wanted_bandwidth is not None:  # a HackRF fits its filter to every new rate

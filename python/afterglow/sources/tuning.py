@@ -26,6 +26,14 @@ class RadioTuning:
     def report(self) -> RadioReport:
         return self._report._replace(overflows=self._radio.stream.overflows, is_silent=self._radio.stream.is_silent)
 
+    def check(self, name: str, value: Any) -> None:
+        """Raises the ValueError that `tune` would for that center_frequency or sample_rate, and changes nothing."""
+        require(is_number(value), name, "a number", value)
+        if name == "sample_rate":
+            self._radio.check_sample_rate(float(value))
+        elif not self.report().is_sweeping:  # a sweep stops at the nearest centre
+            self._radio.check_center(round(value, 0))
+
     def tune(self, name: str, value: Any) -> None:
         radio = self._radio
         if name in ("center_frequency", "sample_rate") or (name == "gain" and value is not None):
