@@ -4,7 +4,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import zmq
@@ -19,17 +19,20 @@ _MAX_BYTES = 2**16
 def create_keys(stem: Path) -> tuple[Path, Path]:
     """Returns the public file and the secret one, which nobody else can read at any moment. It replaces neither."""
     paths = stem.with_name(stem.name + PUBLIC), stem.with_name(stem.name + SECRET)
-    if taken := next(filter(os.path.lexists, paths), None):
-        raise ValueError(f"{taken} exists already; choose another name, or remove it first")
     try:
         stem.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=stem.parent) as folder:
-            for made, path, mode in zip(
-                zmq.auth.create_certificates(folder, "new"), paths, (0o644, 0o600), strict=True
-            ):
-                os.chmod(made, mode)
-                os.replace(made, path)
+            texts = [Path(made).read_bytes() for made in zmq.auth.create_certificates(folder, "new")]
+        with ExitStack() as undo:
+            for path, text, mode in zip(paths, texts, (0o644, 0o600), strict=True):
+                with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                    undo.callback(path.unlink)
+                    os.chmod(path, mode)  # whatever the umask
+                    file.write(text)
+            undo.pop_all()
     except OSError as error:
+        if isinstance(error, FileExistsError) and Path(error.filename) in paths:
+            raise ValueError(f"{error.filename} exists already; choose another name, or remove it first") from error
         raise ValueError(f"cannot write keys to {stem.parent}: {error.strerror}") from error
     return paths
 
