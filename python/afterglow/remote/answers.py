@@ -8,23 +8,49 @@ from typing import Any
 
 import numpy as np
 
-from ..core.checks import require
+from ..core.checks import is_number, require
 from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
-from ..core.settings import nominal_hop, plain, refuse_without_samples
+from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
 from ..history.rows import Band
-from ..history.spectrogram import SLICES, Raster, check_times
+from ..history.spectrogram import SLICES, Raster, Spectrogram, check_times
 from .density import MAX_DETAIL
 from .encoder import Encoder
 from .host import Host
 from .keywords import NotAllowed, keywords_of
 from .levels import ROW_STEP, codes_of, packed_rows
-from .messages import DAMAGE, MAX_CELLS, MAX_CUT_SAMPLES, Array, Packer, number, optional, text, whole
+from .messages import (
+    DAMAGE,
+    MAX_CELLS,
+    MAX_CUT_SAMPLES,
+    MAX_SPECTROGRAM_ROWS,
+    Array,
+    Packer,
+    number,
+    optional,
+    text,
+    whole,
+)
 from .snapshot import Snapshot, status_of
 
 QUESTIONS = "spectrogram", "stretch", "cut", "hold"
 COMMANDS = "configure", "clear", "reset", "tune"
 LOOK_ONLY = "this sensor's viewers may only look; start it with --allow-control to change that"
+
+_CELLS_AT_ONCE = 2**18
+
+
+def _codes(spectrogram: Spectrogram, level_offset: float, merged: int) -> np.ndarray:
+    """A spectrogram's codes, with -1 where nothing was seen. Each `merged` columns become one, by peak."""
+    rows, columns = spectrogram.levels.shape
+    firsts = np.arange(0, columns, merged)
+    codes = np.empty((rows, len(firsts)), np.int16)
+    step = math.ceil(_CELLS_AT_ONCE / columns)
+    for first in range(0, rows, step):
+        part = slice(first, first + step)
+        found = np.where(spectrogram.seen[part], codes_of(spectrogram.levels[part], ROW_STEP, level_offset), -1)
+        codes[part] = np.maximum.reduceat(found, firsts, axis=1) if merged > 1 else found
+    return codes
 
 
 class Answers:
@@ -67,15 +93,23 @@ class Answers:
     ) -> dict[str, Any]:
         """Columns merge by peak, to at most `columns`."""
         settings = self._host.settings
-        raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
-        most = MAX_CELLS // raster.columns
-        require(rows <= most, "rows", f"at most {most:,} at {raster.columns:,} columns, from a sensor", rows)
+        band = Band.of(settings, nominal_hop(settings))
+        raster = Raster.of(band, start, stop, 1, low, high, detector)  # for its columns; rows would take memory
+        most = min(MAX_CELLS // raster.columns, MAX_SPECTROGRAM_ROWS)
+        allowed = f"a whole number, and at most {most:,} at {raster.columns:,} columns from a sensor"
+        require(is_number(rows, 1, most), "rows", allowed, rows)
+        merged = math.ceil(raster.columns / max(1, whole(columns or raster.columns)))
         found = self._archive.spectrogram(settings, start, stop, rows, low, high, detector, bool(afresh))
-        codes = np.where(found.seen, codes_of(found.levels, ROW_STEP, settings.level_offset), -1)
-        if (wide := -(-raster.columns // max(1, whole(columns or raster.columns)))) > 1:
-            codes = np.maximum.reduceat(codes, np.arange(0, raster.columns, wide), axis=1)
-        axis = {"low": raster.low, "step": raster.step * wide, "level_offset": settings.level_offset}
-        return axis | {"levels": packed_rows(codes)}
+
+        # Each time has the offset that it was measured with, so levels can lie under the floor of the present one.
+        lowest = float(found.levels.min(initial=math.inf, where=found.seen))
+        offset = max(min(settings.level_offset, lowest - FLOOR), LIMITS["level_offset"][0])
+        answer: dict[str, Any] = {"low": raster.low, "step": raster.step * merged, "level_offset": offset}
+        if not found.seen.all():
+            answer["unseen_level"] = found.levels.flat[found.seen.argmin()]
+        codes = _codes(found, offset, merged)
+        del found  # before packing takes memory of its own
+        return answer | {"levels": packed_rows(codes)}
 
     def stretch(
         self, is_cancelled: Callable[[], bool], start: float, stop: float, scale: list[float], cells: int, quick: bool

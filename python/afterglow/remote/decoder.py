@@ -17,8 +17,8 @@ from ..history.stretch import no_density
 from ..sweeps.report import SweepReport
 from ..triggers.event import RECENT_EVENTS, Event, TriggerReport, events_of
 from . import density, rows
-from .keywords import KEYWORDS, SensorSettings, keywords_of
-from .levels import TRACE_STEP, levels_of
+from .keywords import SensorSettings, keywords_from_picture
+from .levels import TRACE_STEP, levels_of, trace_levels
 from .messages import number, record, table, whole
 from .snapshot import Status
 
@@ -57,20 +57,22 @@ class Decoder:
     def update(self, picture: dict[str, Any]) -> Update:
         """Raises one of DAMAGE, after which the connection has to begin anew."""
         if "settings" in picture:
-            keywords = self._keywords | keywords_of({k: v for k, v in picture["settings"].items() if k in KEYWORDS})
-            self.settings, self._keywords = SensorSettings(**keywords), keywords
+            keywords = self._keywords | keywords_from_picture(picture["settings"])
+            self.settings = SensorSettings(**keywords)
+            self._keywords = keywords
         if "status" in picture:
             before, self.status = self.status, record(Status, picture["status"])
             self._epoch = self._epoch if self._epoch and before.epoch == self.status.epoch else new_epoch()
         if "radio" in picture:
             self.radio = record(RadioReport, picture["radio"])
         if "rows" in picture:
-            self._waterfall = rows.spliced(self._waterfall, picture["rows"])
+            self._waterfall = rows.spliced(self._waterfall, picture["rows"], self.settings.level_offset)
             self._row_epoch = whole(picture["rows"]["epoch"])
         self._take_records(picture)
         status, traces = self.status, self._traces(picture)
         about = {
-            name: getattr(status, name) for name in ("device", "problem", "remark", "building", "time", "utc_origin")
+            name: getattr(status, name)
+            for name in ("device", "problem", "remark", "building", "time", "utc_origin", "is_real")
         }
         stream = {
             "hop": max(1, status.hop),
@@ -91,9 +93,9 @@ class Decoder:
             self._codes = self._codes + np.concatenate(changes)
         if self._codes is None or not status.epoch:
             return None
-        levels = levels_of(table(self._codes, "i", bins), TRACE_STEP, self.settings.level_offset)
+        levels = trace_levels(table(self._codes, "i", bins), self.settings.level_offset)
         require(len(levels) == len(TRACES), "traces", f"{len(TRACES)}", len(levels))
-        levels[(self._codes < 0) & (np.array(TRACES) == "min_hold")[:, None]] = np.nan  # which rows do not give
+        levels[(self._codes == -1) & (np.array(TRACES) == "min_hold")[:, None]] = np.nan  # which rows do not give
         counts = status.spectra, status.invalid_spectra, status.skipped_samples, status.clipped_samples
         return Traces(read_only(levels), *counts, self._epoch)
 

@@ -10,7 +10,7 @@ from ..core.settings import Settings
 from ..emissions.emission import emission_report, table_of
 from ..triggers.event import trigger_report
 from .density_encoder import DensityEncoder, coded_density, density_rate
-from .keywords import plain_keywords
+from .keywords import keywords_for_picture, plain_keywords
 from .levels import TRACE_STEP, codes_of
 from .messages import Array, number, size_of, whole
 from .row_encoder import RowEncoder, all_rows
@@ -78,7 +78,7 @@ class Encoder:
             return {}
         before, self._keywords, self._sent["settings"] = self._keywords, plain_keywords(settings), settings
         changes = {name: value for name, value in self._keywords.items() if before.get(name, ...) != value}
-        return {"settings": changes} if changes else {}
+        return {"settings": keywords_for_picture(changes)} if changes else {}
 
     def _new_records(self, name: str, records: Records, budget: float) -> dict[str, Any]:
         first = min(max(self._records[name], records.oldest), records.count)

@@ -6,6 +6,7 @@ from typing import Any
 from ..core.checks import require
 from ..core.settings import Settings
 from ..emissions.settings import DetectorSettings, EmissionDetector
+from ..history.settings import HistorySettings
 from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, TriggerSettings
 from .messages import number, text
 
@@ -21,11 +22,13 @@ class SensorSettings(TriggerSettings, DetectorSettings):
     """A sensor's, as its viewers see them."""
 
     rewind: float = 0.0
+    history_memory: int = HistorySettings.history_memory
 
     def __post_init__(self) -> None:
         super().__post_init__()
         require(isinstance(self.rewind, int | float), "rewind", "a number of seconds", self.rewind)
         object.__setattr__(self, "rewind", number(self.rewind, 0))
+        object.__setattr__(self, "history_memory", int(number(self.history_memory, 0, 2**62)))
 
 
 KEYWORDS = tuple(field.name for field in fields(SensorSettings))
@@ -33,6 +36,21 @@ KEYWORDS = tuple(field.name for field in fields(SensorSettings))
 
 def plain_keywords(settings: Settings) -> dict[str, Any]:
     return {keyword: _plain(getattr(settings, keyword)) for keyword in KEYWORDS if hasattr(settings, keyword)}
+
+
+def keywords_for_picture(changes: dict[str, Any]) -> dict[str, Any]:
+    """Plain keywords as a picture holds them. There `follow_tags` is a boolean, so "auto" has a field of its own."""
+    if changes.get("follow_tags") == "auto":
+        return changes | {"follow_tags": False, "auto_tags": True}
+    return changes
+
+
+def keywords_from_picture(plain: dict[str, Any]) -> dict[str, Any]:
+    """The keywords in a picture's settings. Those that only a later release knows are left out."""
+    keywords = keywords_of({keyword: value for keyword, value in plain.items() if keyword in KEYWORDS})
+    if plain.get("auto_tags") is True:
+        keywords["follow_tags"] = "auto"
+    return keywords
 
 
 def _plain(value: Any) -> Any:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.settings import FLOOR
-from .messages import Array, table
+from ..core.settings import FLOOR, LIMITS
+from .messages import Array, number, table
 
 TRACE_STEP, ROW_STEP = 3 / 32, 31 / 32  # dB; rounding to them is wrong by under 0.05 and 0.5
 
@@ -22,6 +22,29 @@ def codes_of(levels: np.ndarray, step: float, level_offset: float = 0.0) -> np.n
 
 def levels_of(codes: np.ndarray, step: float, level_offset: float = 0.0) -> np.ndarray:
     return codes.clip(0, _MAX_CODE) * np.float32(step) + np.float32(FLOOR + level_offset)
+
+
+def trace_codes(levels: np.ndarray, level_offset: float) -> np.ndarray:
+    """Steps above the floor, and -1 for NaN.
+
+    A stretch that was measured with a lower offset can lie under the floor. Its steps there count down from -2.
+    """
+    steps = np.rint((levels - np.float32(FLOOR + level_offset)) / np.float32(TRACE_STEP))
+    steps[steps < 0] -= 1
+    steps[np.isnan(steps)] = -1
+    return steps.clip(-_MAX_CODE, _MAX_CODE, out=steps).astype(np.int16)
+
+
+def trace_levels(codes: np.ndarray, level_offset: float) -> np.ndarray:
+    """The levels of `trace_codes`, with the floor for NaN."""
+    steps = codes.astype(np.float32)
+    steps[codes < 0] += 1
+    return steps * np.float32(TRACE_STEP) + np.float32(FLOOR + level_offset)
+
+
+def checked_offset(level_offset: Any) -> float:
+    lowest, highest, _ = LIMITS["level_offset"]
+    return number(level_offset, lowest, highest)
 
 
 def packed_rows(codes: np.ndarray) -> list[Array]:

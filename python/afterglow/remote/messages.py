@@ -23,6 +23,7 @@ MAX_HEADER_BYTES = 2**24
 MAX_QUESTIONS = 8  # of one viewer, that are open at a time
 MAX_CUT_SAMPLES = 2**23
 MAX_CELLS = 2**24  # of a spectrogram
+MAX_SPECTROGRAM_ROWS = 2**20  # each has times of its own, which outweigh a few cells
 NO_HELLO = "a connection must begin with hello"  # the refusal that a viewer gets once it has been forgotten
 
 _MAX_TEXT = 1000

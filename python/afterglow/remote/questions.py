@@ -17,7 +17,7 @@ from ..history.stretch import Stretch
 from .answers import LOOK_ONLY
 from .decoder import Decoder
 from .keywords import CAPTURE_TERMS, KEYWORDS, NotAllowed, plain_keywords
-from .levels import ROW_STEP, levels_of, unpacked_rows
+from .levels import ROW_STEP, checked_offset, levels_of, unpacked_rows
 from .link import Link
 from .messages import number, optional, table, whole
 
@@ -47,7 +47,9 @@ def spectrogram(
         codes = unpacked_rows(answer["levels"], answer["levels"][1].shape[1])
         require(len(codes) == rows and codes.size, "a spectrogram", f"{rows} rows", len(codes))
         frequencies = number(answer["low"]) + (np.arange(codes.shape[1]) + 0.5) * number(answer["step"])
-        levels = levels_of(codes, ROW_STEP, number(answer["level_offset"], -1000, 1000))
+        levels = levels_of(codes, ROW_STEP, checked_offset(answer["level_offset"]))
+        if "unseen_level" in answer:
+            levels[codes < 0] = number(answer["unseen_level"], -1e4, 1e4)
     return Spectrogram(levels, np.linspace(float(start), float(stop), int(rows) + 1)[:-1], frequencies, codes >= 0)
 
 

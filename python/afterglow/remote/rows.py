@@ -11,7 +11,7 @@ import numpy as np
 from ..core.checks import require
 from ..core.settings import MAX_BINS, MAX_COLUMNS, column_count
 from ..core.waterfall import MAX_ROWS, Rows, Waterfall, new_epoch, read_only
-from .levels import ROW_STEP, codes_of, levels_of, packed_rows, unpacked_rows
+from .levels import ROW_STEP, checked_offset, codes_of, levels_of, packed_rows, unpacked_rows
 from .messages import number, optional, whole
 
 
@@ -51,17 +51,23 @@ def _band(group: Rows) -> tuple[float, float, int, float]:
     return group.center, group.span, group.fft_size, group.noise_bins
 
 
+def _setup(group: Rows) -> tuple[object, ...]:
+    """What rows must have in common to merge."""
+    return _band(group), group.level_offset
+
+
 def _runs(groups: list[Rows], most: float) -> list[list[Rows]]:
-    """Groups whose rows may merge: those that follow each other in one band or, if too many, all of a band."""
+    """Groups whose rows may merge: those that follow each other in one setup or, if too many, all of a setup."""
     runs: list[list[Rows]] = []
-    bands: dict[object, list[Rows]] = {}
+    setups: dict[object, list[Rows]] = {}
     for before, group in itertools.pairwise([None, *groups]):
         assert group
-        if not (before and _band(before) == _band(group) and abs(group.times[0] - before.end) < group.duration / 100):
+        follows = before and abs(group.times[0] - before.end) < group.duration / 100
+        if not (before and follows and _setup(before) == _setup(group)):
             runs.append([])
         runs[-1].append(group)
-        bands.setdefault(_band(group), []).append(group)
-    return runs if len(runs) <= most else sorted(bands.values(), key=lambda run: run[-1].end)
+        setups.setdefault(_setup(group), []).append(group)
+    return runs if len(runs) <= most else sorted(setups.values(), key=lambda run: run[-1].end)
 
 
 def splice(groups: list[Rows], start: float, stop: float, most: float = math.inf) -> Splice:
@@ -83,14 +89,21 @@ def splice(groups: list[Rows], start: float, stop: float, most: float = math.inf
             duration = float(np.diff(edges).max())
         arrays = packed_rows(codes_of(levels, ROW_STEP))
         plain.append(
-            {"band": _band(run[0]), "times": times.tolist(), "duration": duration, "end": run[-1].end, "levels": arrays}
+            {
+                "band": _band(run[0]),
+                "level_offset": run[0].level_offset,
+                "times": times.tolist(),
+                "duration": duration,
+                "end": run[-1].end,
+                "levels": arrays,
+            }
         )
         size, cells = size + sum(len(array.data) for array in arrays) + 6 * len(times) + 20, cells + levels.size
     overlap = any(later[0].times[0] < earlier[-1].times[-1] for earlier, later in itertools.pairwise(runs))
     return Splice({"from": start, "to": stop, "groups": plain}, size, cells, [(start, stop)] if overlap else merged)
 
 
-def _group_of(plain: dict[str, Any]) -> Rows:
+def _group_of(plain: dict[str, Any], level_offset: float) -> Rows:
     center, span, size, noise_bins = plain["band"]
     band = (
         number(center),
@@ -102,16 +115,22 @@ def _group_of(plain: dict[str, Any]) -> Rows:
     times, end = np.array(plain["times"], float), number(plain["end"])
     is_right = times.shape == (len(levels),) and times[0] > -1e16 and (np.diff(times, append=end) >= 0).all()
     require(is_right, "the times of rows", "rising, and one per row", times)
-    return Rows(read_only(levels), read_only(times), max(1e-18, number(plain["duration"])), end, *band)
+    duration = max(1e-18, number(plain["duration"]))
+    own_offset = checked_offset(plain.get("level_offset", level_offset))
+    return Rows(read_only(levels), read_only(times), duration, end, *band, own_offset)
 
 
-def spliced(waterfall: Waterfall, plain: dict[str, Any]) -> Waterfall:
-    """A picture that is drawn already only takes new rows, so one whose older rows change gets a new epoch."""
+def spliced(waterfall: Waterfall, plain: dict[str, Any], level_offset: float) -> Waterfall:
+    """The waterfall after a picture's splices. `level_offset` is for groups that name none.
+
+    A picture that is drawn already only takes new rows, so one whose older rows change gets a new epoch.
+    """
     groups, oldest, is_anew = [] if plain["anew"] else list(waterfall.groups), number(plain["oldest"]), plain["anew"]
     drawn_to = waterfall.groups[-1].times[-1] if waterfall.groups else -math.inf
     for each in plain["splices"]:
         start, stop = (number(each[name], -math.inf, math.inf) for name in ("from", "to"))
-        groups = [*between(groups, -math.inf, start), *map(_group_of, each["groups"]), *between(groups, stop, math.inf)]
+        new = [_group_of(group, level_offset) for group in each["groups"]]
+        groups = [*between(groups, -math.inf, start), *new, *between(groups, stop, math.inf)]
         is_anew = is_anew or min(start, groups[-1].times[-1] if groups else start) < drawn_to
     groups = [group for group in groups if group.end > oldest]
     if groups and (gone := int(groups[0].times.searchsorted(oldest, "right")) - 1) > 0:

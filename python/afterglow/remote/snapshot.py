@@ -13,7 +13,7 @@ from ..history.stage import history_report
 from ..sweeps.report import sweep_report
 from ..triggers.event import trigger_report
 from .density import steps_of
-from .levels import TRACE_STEP, codes_of
+from .levels import trace_codes
 
 T = TypeVar("T")
 
@@ -30,6 +30,7 @@ class Status(NamedTuple):
     hop: int = 1
     time: float = 0.0
     utc_origin: float | None = None
+    is_real: bool = False
     contiguous_samples: int = 0
     epoch: int = 0
     spectra: int = 0
@@ -95,7 +96,7 @@ class Snapshot:
         traces = self.update.traces
         assert traces
         offset = self.update.settings.level_offset
-        return self.shared("traces", lambda: Coded(_new_serial(), codes_of(traces.levels, TRACE_STEP, offset)))
+        return self.shared("traces", lambda: Coded(_new_serial(), trace_codes(traces.levels, offset)))
 
     def density(self, detail: int) -> Coded:
         density = self.update.density
