@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from files import chunk, fmt, metadata, riff, write
+from files import chunk, fmt, metadata, riff, validated, write
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.formats.sample_format import SampleFormat
 from gnuradio.afterglow.runtime.session import Session
@@ -60,3 +60,13 @@ def test_a_band_is_cut_out_of_them(command, tmp_path):
     assert command("cut", recorded(tmp_path, "ri16_le"), "--band", "100.2M", "100.3M", "-o", "b")[0] == 0
     peak = json.loads(command("measure", "b.sigmf-meta", "--json", "--fft-size", 256)[1])["peaks"][0]
     assert peak == approx({"frequency": 100.25e6, "level": -12.04}, abs=0.05, rel=1e-6)
+
+
+def test_cuts_and_captures_of_them_stay_real(command, tmp_path):
+    source = recorded(tmp_path, "wav")
+    assert command("cut", source, "-o", "b")[0] == 0
+    assert validated("b.sigmf-meta").get_global_field("core:datatype") == "cf32_le"
+    capture = json.loads(command("watch", source, "--mask", -30)[1].splitlines()[0])["path"]
+    assert is_analysed_as_real("b") and is_analysed_as_real(capture)
+    assert command("cut", "b", "--band", "200k", "300k", "-o", "c")[0] == 0
+    assert not is_analysed_as_real("c")

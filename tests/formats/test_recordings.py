@@ -170,6 +170,16 @@ def test_a_new_time_in_a_file_meta_sinks_file_begins_a_capture(tmp_path):
     assert recording.utc_at(1500) == 1_800_000_007.25
 
 
+def test_a_file_meta_sinks_rate_is_never_taken_for_samples_of_another(tmp_path):
+    tagged = file_meta(tmp_path / "a.dat", False, more_tags=[tag(0, "rx_rate", pmt.from_double(5e5))])
+    check(tagged, 5e5, center=1e8)
+    changing = file_meta(tmp_path / "b.dat", False, more_tags=[tag(1500, "rx_rate", pmt.from_double(5e5))])
+    with pytest.raises(ValueError, match="from 2 MS/s to 500 kS/s; pass --capture N"):
+        read(changing)
+    recording = check(changing, 5e5, center=1e8, note="changes on the way", sample_rate=5e5)
+    assert [tuning.sample for tuning in recording.tunings] == [0, 1500, 2100]
+
+
 def test_a_file_meta_sink_that_was_killed(tmp_path):
     data = file_meta(tmp_path / "a.dat", False).read_bytes()
     before, key, after = data.rpartition(b"bytes\x0b")

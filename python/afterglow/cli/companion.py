@@ -1,6 +1,7 @@
 """Register the blocks with GNU Radio Companion, where it cannot see them: after pip into a venv or with --user."""
 
 import argparse
+import os
 from pathlib import Path
 
 from ..core.files import write_whole
@@ -24,20 +25,30 @@ def run(options: argparse.Namespace) -> None:
 
     folder = Path(Config.hier_block_lib_dir)  # the user's own, wherever this version has it
     registered = [path for path in folder.glob("*.block.yml") if path.read_bytes().startswith(_MARK)]
-    for path in registered:
-        path.unlink()
     if options.action == "remove":
+        for path in registered:
+            path.unlink()
         print(f"Removed {len(registered)} blocks from {folder}")
         return
 
+    blocks = {folder / name: data for name, data in _our_blocks().items()}
+    for target in blocks:
+        if os.path.lexists(target) and target not in registered:
+            raise ValueError(f"{target} is there already, and is not ours; move it away first")
     folder.mkdir(parents=True, exist_ok=True)
+    for target, data in blocks.items():
+        write_whole(target, _MARK + _finding_us(data))
+        print(f"Registered {target}")
+    for outdated in set(registered) - set(blocks):
+        outdated.unlink()
+
+
+def _our_blocks() -> dict[str, bytes]:
+    """The block files of this installation, by name."""
     checkout = PACKAGE.parents[1] / "grc"
-    for source in sorted((checkout if checkout.is_dir() else installed_blocks() or checkout).glob("*.block.yml")):
-        if (data := source.read_bytes()).startswith(_OURS):
-            if (target := folder / source.name).exists():
-                raise ValueError(f"{target} is there already, and is not ours; move it away first")
-            write_whole(target, _MARK + _finding_us(data))
-            print(f"Registered {target}")
+    folder = checkout if checkout.is_dir() else installed_blocks() or checkout
+    files = {path.name: path.read_bytes() for path in sorted(folder.glob("*.block.yml"))}
+    return {name: data for name, data in files.items() if data.startswith(_OURS)}
 
 
 def _finding_us(block_file: bytes) -> bytes:

@@ -4,7 +4,7 @@ import argparse
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
-from ..core.files import check_writable, write_whole
+from ..core.files import write_whole
 from ..core.samples import SampleBlock
 from ..runtime.stages import SessionSettings
 from ..sources import scene
@@ -35,7 +35,6 @@ def run(options: argparse.Namespace) -> None:
 
     picture, duration = options.picture, options.duration
     if picture:
-        check_writable(picture, "--picture")
         duration = _PICTURE_SECONDS if duration is None and not has_display() else duration
     given = flags.given(options) | detector_flags.keywords(options) | history_files.keywords(options, scene.SAMPLE_RATE)
     settings = SessionSettings(sample_rate=scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **given)

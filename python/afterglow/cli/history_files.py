@@ -1,10 +1,9 @@
 """History files in the commands: the flags that write one, and opening one in place of a recording."""
 
 import argparse
-from contextlib import suppress
 from typing import Any
 
-from ..formats.detect import SQLITE_MAGIC
+from ..formats.detect import is_history_file
 from ..history.settings import HistoryFile
 from ..runtime.file_archive import FileArchive
 from . import flags, sources
@@ -43,12 +42,7 @@ def keywords(options: argparse.Namespace, sample_rate: float | None = None) -> d
 
 
 def is_history(text: str) -> bool:
-    path = flags.path(text)
-    with suppress(OSError):
-        if path.is_file():
-            with path.open("rb") as file:
-                return path.suffix.lower() == ".afterglow" or file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
-    return False
+    return is_history_file(flags.path(text))
 
 
 def opened(options: argparse.Namespace, settings: dict[str, Any]) -> tuple[FileArchive, float, float]:

@@ -50,6 +50,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: Sequence[str] | None) -> int:
     # Only now that signals are handled, since these take a while.
     from ..opencl import DeviceError
+    from . import outputs
 
     parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
     parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
@@ -60,10 +61,12 @@ def _run(arguments: Sequence[str] | None) -> int:
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
         module.add_arguments(command)
+        outputs.add_force(command, name)
         command.set_defaults(run=module.run)
     logging.basicConfig(format="afterglow: %(message)s")
     try:
         options = parser.parse_args(arguments)
+        outputs.check(options)
         options.run(options)
     except (DeviceError, ValueError, OSError) as error:
         terminal.say(str(error))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.commands import Configure, Reset
-from ..core.files import check_writable, write_whole
+from ..core.files import write_whole
 from ..core.quantities import hertz_text, utc_datetime
 from ..core.samples import SampleBlock
 from ..core.update import Update
@@ -43,7 +43,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    check_writable(options.output, "-o", ".png")
     config, given = flags.display(options, _CONFIG)
     given |= detector_flags.keywords(options)
     draw = _history if history_files.is_history(options.file) else _recording

@@ -1,21 +1,22 @@
 """Writes a survey's emissions into SigMF metadata, beside the annotations that are there."""
 
-import json
 import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..core.checks import is_number
-from ..core.files import check_writable, write_whole
+from ..core.files import is_same_file, write_whole
 from ..core.samples import NO_SAMPLES
 from ..core.settings import level_unit
 from ..emissions.emission import Emission
 from ..formats import sigmf
-from ..formats.capture import Segment, new_metadata, pair_of, save_segments
+from ..formats.capture import Segment, as_json, new_metadata, pair_of
 from ..formats.file import open_file
 from ..formats.metadata import Flags
+from ..sources.inheritance import Inheritance
 from ..sources.recording import Recording
+from ..sources.recording_cut import RecordingCut
 from . import terminal
 from .watch_sources import Watched, WatchedRecording
 
@@ -25,23 +26,38 @@ _KEYS = [f"core:{name}" for name in _FIELDS]
 
 
 class Annotator:
-    def __init__(self, path: Path, watched: Watched) -> None:
-        """Raises ValueError at once if it would have to replace anything but an earlier survey's annotations."""
-        check_writable(path, "--annotate", sigmf.META)
+    def __init__(self, path: Path, watched: Watched, force: bool = False) -> None:
+        """Raises ValueError at once if it would have to replace anything but an earlier survey's annotations.
+
+        With `force` it may replace another recording, but never a file of the source.
+        """
         self._watched, (self._path, self._data) = watched, pair_of(path)
         self._excerpt = watched.excerpt if isinstance(watched, WatchedRecording) else None
         recording = self._excerpt and self._excerpt.recording
         self._file = recording if recording and recording.samples is not None else None  # a pipe's samples pass by
+        obstacle = self._obstacle()
+        own_files = self._file.files if self._file else []
+        if obstacle and any(is_same_file(each, own) for each in (self._path, self._data) for own in own_files):
+            raise ValueError(f"{obstacle}; give --annotate a new name")
+        if obstacle and not force:
+            raise ValueError(f"{obstacle}; give --annotate a new name, or pass --force")
+        self._replaces = bool(obstacle)
+
+    def _obstacle(self) -> str:
+        """Why the files that are there cannot simply be added to, if they cannot."""
         if os.path.lexists(self._path):
             if not self._describes_source():
-                cause = "does not describe the samples that are surveyed, with this rate and centre"
-                raise ValueError(f"{self._path} {cause}; give --annotate a new name")
+                return f"{self._path} does not describe the samples that are surveyed, with this rate and centre"
             if not isinstance(sigmf.load(open_file(self._path)).get("annotations") or [], list):
-                raise ValueError(f"the annotations of {self._path} are no list; give --annotate a new name")
+                return f"the annotations of {self._path} are no list"
         elif os.path.lexists(self._data) and not (self._file and self._file.is_raw and self._is_source(self._data)):
-            raise ValueError(f"{self._data} holds other samples; give --annotate a new name")
+            return f"{self._data} holds other samples"
+        return ""
 
     def write(self, emissions: list[Emission]) -> Path:
+        if self._replaces:
+            self._path.unlink(missing_ok=True)
+            self._data.unlink(missing_ok=True)
         metadata = sigmf.load(open_file(self._path)) if self._path.exists() else self._new_metadata()
         first, excerpt, settings = sigmf.first_index(metadata), self._excerpt, self._watched.session.settings
         surveyed = range(first + excerpt.start, first + (excerpt.stop or 2**62)) if excerpt else range(0)
@@ -53,7 +69,7 @@ class Annotator:
         if len(notes) > sigmf.MAX_ENTRIES:
             raise ValueError(f"{len(notes):,} annotations are more than the limit of {sigmf.MAX_ENTRIES:,}")
         metadata["annotations"] = sorted(notes, key=_start_of)
-        write_whole(self._path, json.dumps(metadata, indent=2).encode() + b"\n")
+        write_whole(self._path, as_json(metadata))
         return self._path
 
     def _samples(self, start: float, stop: float, first: int = 0) -> tuple[int, int]:
@@ -103,15 +119,11 @@ class Annotator:
         if is_linked:
             places = [(tuning.sample, source.timeline.position_of(tuning.sample), tuning) for tuning in source.tunings]
             starts = [(sample, Segment(NO_SAMPLES, position, t.center or 0.0, t.utc)) for sample, position, t in places]
-            metadata = new_metadata(source.format.name, source.sample_rate, starts)
-        else:
-            terminal.say(f"SigMF cannot refer to {source.name}, so its samples are copied to {self._data}")
-            save_segments(self._path, source.segments(source.blocks(0, None), 0), source.sample_rate)
-            metadata = sigmf.load(open_file(self._path))
-        notes = (
-            (*self._samples(each.start, each.stop), each.low, each.high, each.text) for each in source.annotations()
-        )
-        return metadata | {"annotations": [dict(zip(_KEYS, note, strict=False)) for note in notes]}
+            metadata = new_metadata(source.format.name, source.sample_rate, starts, source.is_real)
+            Inheritance(source).add_to(metadata, source.samples or 0)
+            return metadata
+        terminal.say(f"SigMF cannot refer to {source.name}, so its samples are copied to {self._data}")
+        return sigmf.load(open_file(RecordingCut(source, 0, source.samples).save(self._path)))
 
     def _link(self, source: Recording) -> bool:
         with suppress(OSError):  # some file systems have no links

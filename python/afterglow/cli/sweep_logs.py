@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ..core.files import check_writable
 from ..core.quantities import MIN_DATE
 from ..core.samples import SampleBlock
 from ..core.settings import DIVISIONS
@@ -89,8 +88,6 @@ class PassWriter:
         if path and not session.settings.sweep:
             raise ValueError("--csv writes the passes of a sweep; pass --sweep LOW HIGH")
         self.passes, self._path, self.failure = 0, path, ""
-        if path:
-            check_writable(path, "--csv", ".csv")
         session.listen("passes", self._write)
 
     def check(self) -> None:

@@ -2,7 +2,8 @@
 
 import argparse
 import dataclasses
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from ..core import quantities
 from ..core.commands import Configure, Request
@@ -14,12 +15,17 @@ from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_leve
 from . import flags
 
 
-def _mask(text: str) -> Mask:
+class _GivenMask(NamedTuple):
+    points: Mask
+    path: Path | None = None  # that they were read from
+
+
+def _mask(text: str) -> _GivenMask:
     try:
         level = quantities.decibels(text)
     except ValueError:
-        return load_mask(text)
-    return (-MAX_HERTZ, level), (MAX_HERTZ, level)
+        return _GivenMask(load_mask(text), flags.path(text))
+    return _GivenMask(((-MAX_HERTZ, level), (MAX_HERTZ, level)))
 
 
 def add_arguments(parser: argparse.ArgumentParser, watching: bool) -> None:
@@ -57,7 +63,8 @@ def trigger(options: argparse.Namespace) -> Trigger:
     keywords = flags.given(options, (field.name for field in dataclasses.fields(Trigger)))
     if not options.box:
         flags.refuse(options, ("share", "counted_over"), "goes with --box only")
-        return MaskTrigger(options.mask or _mask("0"), **keywords)
+        mask = options.mask or _mask("0")
+        return MaskTrigger(mask.points, **keywords)
     low, high, bottom, top = options.box
     keywords |= {"frequencies": (quantities.hertz(low), quantities.hertz(high))}
     keywords |= {"levels": (quantities.decibels(bottom), quantities.decibels(top))}

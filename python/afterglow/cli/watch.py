@@ -7,7 +7,7 @@ import threading
 from typing import Any
 
 from ..core.commands import Configure
-from ..core.files import check_writable, write_whole
+from ..core.files import write_whole
 from ..core.mask import Mask
 from ..core.update import Parts
 from ..formats.mask_csv import mask_text
@@ -38,8 +38,6 @@ def run(options: argparse.Namespace) -> None:
         raise ValueError(f"--learn must be above 0 seconds, not {options.learn:g}")
     if options.learn is None:
         flags.refuse(options, ("margin", "save_mask"), "goes with --learn only")
-    if options.save_mask:
-        check_writable(options.save_mask, "--save-mask", ".csv")
     trigger = trigger_flags.trigger(options)
     watched = opened(options)
     trigger_flags.check(

@@ -17,6 +17,14 @@ def check_writable(path: Path, flag: str, suffix: str | None = None) -> None:
         raise ValueError(f"{flag} needs a file in a folder that can be written to, which {path} is not")
 
 
+def is_same_file(path: Path, other: Path) -> bool:
+    """Whether two paths lead to one file, by any link or spelling, or would once it is made."""
+    try:
+        return path.samefile(other)
+    except OSError:
+        return os.path.realpath(path) == os.path.realpath(other)
+
+
 def write_whole(path: Path, data: bytes) -> None:
     target = path.resolve()
     part = target.with_name(f".{uuid.uuid4().hex}.part")

@@ -45,6 +45,7 @@ def read_blue(file: File) -> Container:
 
     first_time, interval = _time_axis(head, order)
     container = Container("the BLUE header", data, _sample_format(head[52:54].decode("latin-1"), data_order))
+    container.header = file
     container.sample_rate = float(f"{1 / interval:.15g}") if interval else None  # the inverse of an inverse
     container.take(int(start), int(size))
 

@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,10 +15,12 @@ import numpy as np
 from .. import __version__
 from ..core import unfinished
 from ..core.quantities import utc_datetime
-from .sigmf import DATA, META
+from .file import find_packed_or_not
+from .sigmf import DATA, IS_REAL, META
 
 _SIGMF_VERSION = "1.2.0"
 _RECORDER = f"gr-afterglow {__version__}"
+_EXTENSION = {"name": "afterglow", "version": "1.0.0", "optional": True}  # which has the one field IS_REAL
 
 
 def _core(**fields: Any) -> dict[str, Any]:
@@ -126,7 +128,14 @@ class Capture(NamedTuple):
         (start, end), (low, high) = map(self._place, self.marked), self.band
         note = _core(sample_start=start, sample_count=end - start, freq_lower_edge=low, freq_upper_edge=high)
         note |= _core(label=self.label, comment=self.comment)
-        return _metadata(self.sample_rate, [_entry(each, self._place(each.first)) for each in self.segments], [note])
+        captures = [_entry(each, self._place(each.first)) for each in self.segments]
+        is_real = not any(_has_q(each.samples) for each in self.segments)
+        return as_json(_metadata(self.sample_rate, captures, is_real) | {"annotations": [note]})
+
+
+def _has_q(samples: np.ndarray) -> bool:
+    """The first sample nearly always tells, which spares a pass over the rest."""
+    return bool(samples.imag[:1].any() or samples.imag.any())
 
 
 def _entry(segment: Segment, place: int) -> dict[str, Any]:
@@ -135,14 +144,23 @@ def _entry(segment: Segment, place: int) -> dict[str, Any]:
     return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
 
 
-def _metadata(sample_rate: float, captures: list[dict[str, Any]], annotations: list[dict[str, Any]]) -> bytes:
+def _metadata(sample_rate: float, captures: list[dict[str, Any]], is_real: bool) -> dict[str, Any]:
     about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=sample_rate, recorder=_RECORDER)
-    return json.dumps({"global": about, "captures": captures, "annotations": annotations}, indent=2).encode() + b"\n"
+    if is_real:
+        about |= {"core:extensions": [_EXTENSION], IS_REAL: True}
+    return {"global": about, "captures": captures, "annotations": []}
 
 
-def new_metadata(datatype: str, sample_rate: float, starts: list[tuple[int, Segment]]) -> dict[str, Any]:
+def as_json(metadata: dict[str, Any]) -> bytes:
+    return json.dumps(metadata, indent=2).encode() + b"\n"
+
+
+def new_metadata(
+    datatype: str, sample_rate: float, starts: list[tuple[int, Segment]], is_real: bool = False
+) -> dict[str, Any]:
     """For samples that are stored already. Each segment comes with its place among them, and needs no samples."""
-    metadata: dict[str, Any] = json.loads(_metadata(sample_rate, [_entry(each, place) for place, each in starts], []))
+    captures = [_entry(each, place) for place, each in starts]
+    metadata = _metadata(sample_rate, captures, is_real and datatype.startswith("c"))
     metadata["global"] |= _core(datatype=datatype)
     return metadata
 
@@ -153,14 +171,30 @@ def pair_of(path: Path) -> tuple[Path, Path]:
     return path.with_name(stem + META), path.with_name(stem + DATA)
 
 
-def save_segments(path: Path, segments: Iterable[Segment], sample_rate: float) -> Path:
+def files_of_pair(path: Path) -> list[Path]:
+    """The files that writing a pair there replaces, and those that it hides from readers: packed, or in other case."""
+    pair = pair_of(path)
+    hidden = (find_packed_or_not(each.parent, each.name) for each in pair)
+    return list(dict.fromkeys([*pair, *filter(None, hidden)]))
+
+
+def save_segments(
+    path: Path,
+    segments: Iterable[Segment],
+    sample_rate: float,
+    complete: Callable[[dict[str, Any], int], None] | None = None,
+) -> Path:
     """Writes or replaces a pair, whole or not at all, and returns the metadata's path.
 
     A segment that goes on where the last one ended belongs to the same SigMF capture. An empty one parts two.
+    `complete` may add to the metadata, which it is given with the number of samples.
     """
     meta, data = pair_of(path)
     parts = [path.with_name(f".{uuid.uuid4().hex}.part") for _ in range(2)]
-    captures, count, expected = [], 0, None
+    captures = []
+    count = 0
+    expected = None
+    is_real = True
     try:
         with unfinished.temporary_file(parts[0]) as data_file, unfinished.temporary_file(parts[1]) as meta_file:
             with data_file, meta_file:
@@ -169,8 +203,12 @@ def save_segments(path: Path, segments: Iterable[Segment], sample_rate: float) -
                         captures.append(_entry(segment, count))
                     data_file.write(np.ascontiguousarray(segment.samples, "<c8").data)
                     count += len(segment.samples)
+                    is_real = is_real and not _has_q(segment.samples)
                     expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
-                meta_file.write(_metadata(sample_rate, captures, []))
+                metadata = _metadata(sample_rate, captures, is_real)
+                if complete:
+                    complete(metadata, count)
+                meta_file.write(as_json(metadata))
             with unfinished.lock:
                 parts[0].replace(data)
                 parts[1].replace(meta)

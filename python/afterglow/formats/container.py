@@ -68,6 +68,8 @@ class Tuning(NamedTuple):
     sample: int
     center: float | None = None  # Hz
     utc: float | None = None  # Unix time
+    global_index: int | None = None  # of that sample, in the stream that the recorder counted
+    fields: dict[str, Any] | None = None  # its other SigMF fields, which hold for a copy too
 
 
 class Label(NamedTuple):
@@ -78,6 +80,7 @@ class Label(NamedTuple):
     low: float | None  # Hz
     high: float | None
     text: str
+    fields: dict[str, Any]  # all its SigMF fields but those of its samples and edges
 
 
 @dataclass
@@ -95,6 +98,14 @@ class Container:
     notes: list[str] = field(default_factory=list)
     labels: Callable[[], Iterable[Label]] = tuple  # read only for those who show them
     metadata_path: Path | None = None  # of SigMF's, if that is a file of its own
+    header: File | None = None  # that describes the samples, if they lie in another file
+    fields: dict[str, Any] = field(default_factory=dict)  # those global SigMF fields that hold for a copy too
+    is_real: bool = False  # whether its samples are real, although they are stored with a Q of 0
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files on disk that hold its samples and their description, unless those are in an archive."""
+        return [file.on_disk for file in (self.file, self.header) if file and file.on_disk]
 
     @cached_property
     def extents(self) -> Extents:

@@ -1,7 +1,11 @@
 """Finds out what kind of recording a path names. Only what is of no known kind is taken for raw samples."""
 
+import lzma
 import re
 import sys
+import tarfile
+import zipfile
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -11,11 +15,23 @@ from typing import NamedTuple
 from . import archive, blue, file_meta, iq_tar, portapack, sdriq, sigmf, urh, wav, wv
 from .container import Container
 from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
+from .names import read_name
 from .pipe import Pipe, pieces_of
 from .sample_format import SampleFormat
 from .sweep_log import SweepLogFound
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+# What reading a damaged file may raise.
+DAMAGE = (
+    ValueError,
+    OSError,
+    EOFError,
+    NotImplementedError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
+    zlib.error,
+    lzma.LZMAError,
+)
 
 _AS_RAW = "if it holds nothing but samples, pass --format and --sample-rate"
 _CONVERT = "convert it to SigMF or raw samples"
@@ -30,6 +46,9 @@ _TEXT = (
     rb"(?:\xef\xbb\xbf)?(?:<\?xml |(?:[\t -~]{8,}[\r\n]+){2}|(?=.*(?:\n| [a-z]{3,9} ))[\t\n\r -~]{16,}\Z)"
     rb"|\xff\xfe(?:[\t\n\r -~]\0){64}"
 )
+_CONTROL_BYTE = rb"[\0-\x08\x0e-\x1f\x7f]"  # which text lacks
+# Other pictures that the demo can save. These are too short to refuse a recording by.
+_RARE_PICTURE = rb"BM....\0{4}|II\*\0|MM\0\*|P[456]\s\d+ \d+\s|RIFF....WEBP"
 
 
 class _Kind(NamedTuple):
@@ -39,6 +58,7 @@ class _Kind(NamedTuple):
     read: Callable[[File], Container] | None = None
     read_beside: Callable[[File], Container | None] | None = None  # given bare samples, finds what describes them
     advice: str = ""  # where it cannot be read
+    is_recording: bool = True  # also if it cannot be read, or may only hold one
 
     def matches(self, head: bytes, suffix: str) -> bool:
         if isinstance(self.magic, bytes):
@@ -92,11 +112,16 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("National Instruments' TDMS", rb"TDSm.\0\0\0", advice=_CONVERT),
         _Kind("SatDump's ZIQ", rb"ZIQ[_2]", advice="convert it to cs16 or cf32 there"),
         _Kind(_SWEEP_LOG, _SWEEP_ROW, advice="it holds levels, not samples"),
-        _Kind("a database or a history file", SQLITE_MAGIC, advice="view and render open a history file"),
-        _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a"),
-        _Kind("a PDF", rb"%PDF-"),
+        _Kind(
+            "a database or a history file",
+            SQLITE_MAGIC,
+            advice="view and render open a history file",
+            is_recording=False,
+        ),
+        _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a", is_recording=False),
+        _Kind("a PDF", rb"%PDF-", is_recording=False),
         _Kind("a Git LFS pointer", rb"version https://git-lfs", advice="fetch it with git lfs pull"),
-        _Kind("text, or a file with a header of text", _TEXT),
+        _Kind("text, or a file with a header of text", _TEXT, is_recording=False),
     )
 
 
@@ -145,6 +170,43 @@ def detect(path: Path, given: SampleFormat | None) -> Container:
     if container.extents.start == 0 and (inner := _kind_of(container.file.head)):
         raise ValueError(f"its samples should be in {container.file.path.name!r}, but that is {inner}")
     return container
+
+
+def files_of(path: Path, given: SampleFormat | None) -> list[Path]:
+    """The files that reading `path` as a recording takes: its samples, and whatever describes them."""
+    files = [path]
+    with suppress(*DAMAGE):  # which whoever reads it will tell of
+        files.append(_found(path))
+        files += detect(path, given).paths
+    return list(dict.fromkeys(files))
+
+
+def is_history_file(path: Path) -> bool:
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                return path.suffix.lower() == ".afterglow" or file.read(len(SQLITE_MAGIC)) == SQLITE_MAGIC
+    return False
+
+
+def is_recording(path: Path) -> bool:
+    """Whether a file is a recording or a sweep log, or a part of one. Raw samples have no mark, so in doubt it is."""
+    try:
+        if not path.is_file():
+            return False
+        file = open_file(path.resolve())
+        if not file.head or file.head.startswith(SQLITE_MAGIC):
+            return False
+        if path.suffix.lower() in (sigmf.META, sigmf.DATA) or file.suffix == sigmf.DATA:
+            return True
+        kind = _kind_of(file.head, file.suffix)
+        if kind:
+            return kind.is_recording
+        if re.match(_RARE_PICTURE, file.head, re.DOTALL):
+            return False
+        return bool(read_name(file.path.name).format or re.search(_CONTROL_BYTE, file.head))
+    except DAMAGE:
+        return True
 
 
 def _found(path: Path) -> Path:

@@ -33,6 +33,7 @@ class File:
     find_size: Callable[[], int]
     check: Callable[[], None] = lambda: None  # raises if it is no longer the file that it was
     notes: list[str] = field(default_factory=list)
+    on_disk: Path | None = None  # the file that holds it, packed or not; None for a member of an archive
 
     @cached_property
     def size(self) -> int:
@@ -58,9 +59,12 @@ class File:
 
     def beside(self, *names: str) -> "File | None":
         """The first of these in its folder, compressed or not. Case may differ, as after a copy from a memory card."""
-        wanted = [name + end for name in names for end in ("", *COMPRESSIONS)]
-        found = find(self.path.parent, *wanted)
+        found = find_packed_or_not(self.path.parent, *names)
         return open_file(found) if found else None
+
+
+def find_packed_or_not(folder: Path, *names: str) -> Path | None:
+    return find(folder, *(name + end for name in names for end in ("", *COMPRESSIONS)))
 
 
 def find(folder: Path, *names: str) -> Path | None:
@@ -111,7 +115,7 @@ def _on_disk(path: Path) -> File:
 
     first = path.stat()
     first_middle = middle()
-    return File(unpacked_path(path), opened, lambda: first.st_size, check)
+    return File(unpacked_path(path), opened, lambda: first.st_size, check, on_disk=path)
 
 
 def _unpacked(packed: File, opener: Callable[[Any], Any]) -> File:
@@ -131,5 +135,5 @@ def _unpacked(packed: File, opener: Callable[[Any], Any]) -> File:
                 file.notes.append("its compressed data is cut short, and is read as far as it goes")
         return size
 
-    file = File(packed.path, opened, count, packed.check)
+    file = File(packed.path, opened, count, packed.check, on_disk=packed.on_disk)
     return file

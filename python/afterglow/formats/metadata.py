@@ -97,12 +97,29 @@ def _origins(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:
 
 def _completed(tunings: list[Tuning], first: Tuning, rate: float) -> list[Tuning]:
     """What one leaves out goes on from the one before. The first also holds for any samples ahead of it."""
-    if tunings and tunings[0].utc is not None:
-        first = first._replace(utc=tunings[0].utc - tunings[0].sample / rate)
+    if tunings:
+        stated = tunings[0]
+        first = first._replace(fields=stated.fields)
+        if stated.utc is not None:
+            first = first._replace(utc=stated.utc - stated.sample / rate)
+        if stated.global_index is not None:
+            first = first._replace(global_index=stated.global_index - stated.sample)
     complete = [first]
-    for sample, center, utc in tunings[1:]:
+    counted = first  # the latest with an index
+    for tuning in tunings[1:]:
         last = complete[-1]
-        if utc is None and last.utc is not None:
-            utc = last.utc + (sample - last.sample) / rate
-        complete.append(Tuning(sample, center or last.center, utc))
+        utc = _date_of(tuning, last, counted, rate) if tuning.utc is None else tuning.utc
+        complete.append(tuning._replace(center=tuning.center or last.center, utc=utc))
+        if tuning.global_index is not None:
+            counted = complete[-1]
     return complete
+
+
+def _date_of(tuning: Tuning, last: Tuning, counted: Tuning, rate: float) -> float | None:
+    """The date of a tuning that states none: after the `last` one's samples, and any that the counter says are lost."""
+    if last.utc is None:
+        return None
+    utc = last.utc + (tuning.sample - last.sample) / rate
+    if tuning.global_index is None or counted.global_index is None or counted.utc is None:
+        return utc
+    return max(utc, counted.utc + (tuning.global_index - counted.global_index) / rate)

@@ -26,7 +26,7 @@ def read_beside(data: File) -> Container | None:
 def _described(data: File, text: File) -> Container:
     lines = text.read(0, _MAX_TEXT_BYTES).decode("utf-8-sig", "replace")
     values = {key: float(value) for key, value in re.findall(r"(?m)^ *(\w+) *= *(\d{1,15}(?:\.\d*)?)[ \t\r]*$", lines)}
-    container = Container("PortaPack's .TXT", data, SampleFormat.named(data.suffix[1:]))
+    container = Container("PortaPack's .TXT", data, SampleFormat.named(data.suffix[1:]), header=text)
     container.sample_rate = values.get("sample_rate") or None
     container.tunings = [Tuning(0, values.get("center_frequency"))]
     return container

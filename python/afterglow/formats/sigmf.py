@@ -20,9 +20,23 @@ from .sample_format import SampleFormat
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 MAX_ENTRIES = 500_000  # captures and annotations together
+LOWER_EDGE = "core:freq_lower_edge"
+UPPER_EDGE = "core:freq_upper_edge"
+IS_REAL = "afterglow:real"  # true where every Q is 0, so that real samples stay real in a cut or a capture
 
 _OTHER_OBJECTS = 1000  # room for the global one, and extensions
 _NOT_SAMPLES = (META, ".png", ".jpg", ".txt", ".md", ".json", ".csv", ".pdf", ".hdr", ".log", ".bak")
+# The fields that speak of one very file, or of where its samples lie. A copy has its own, and inherits all others.
+_OWN_GLOBAL_FIELDS = {
+    *("core:version", "core:datatype", "core:sample_rate", "core:num_channels", "core:recorder", IS_REAL),
+    *("core:dataset", "core:offset", "core:trailing_bytes", "core:metadata_only", "core:collection"),
+    *("core:sha512", "core:data_doi", "core:meta_doi"),
+}
+_OWN_CAPTURE_FIELDS = {
+    *("core:sample_start", "core:global_index", "core:header_bytes", "core:length"),
+    *("core:frequency", "core:datetime", "sdrangel:sample_rate"),
+}
+_OWN_ANNOTATION_FIELDS = {"core:sample_start", "core:sample_count", LOWER_EDGE, UPPER_EDGE}
 
 
 def read_meta(given: SampleFormat | None, meta: File) -> Container:
@@ -135,10 +149,40 @@ def _labels(annotations: Any, first: int) -> Iterator[Label]:
     for each in annotations if isinstance(annotations, list) else ():
         with suppress(ValueError, AttributeError):
             count = None if each.get("core:sample_count") is None else _whole(each, "core:sample_count")
-            edges = _number(each, "core:freq_lower_edge"), _number(each, "core:freq_upper_edge")
+            edges = _number(each, LOWER_EDGE), _number(each, UPPER_EDGE)
             texts = (each.get(f"core:{key}") for key in ("label", "description", "comment"))
             sample = max(0, _whole(each, "core:sample_start") - first)
-            yield Label(sample, count, *edges, str(next(filter(None, texts), "")))
+            text = str(next(filter(None, texts), ""))
+            yield Label(sample, count, *edges, text, _without(each, _OWN_ANNOTATION_FIELDS))
+
+
+def _without(fields: dict[str, Any], keys: set[str]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if key not in keys}
+
+
+def _global_index(value: Any) -> int | None:
+    """None if it is no index. One may count from 1970, so it can have more digits than a float holds."""
+    with suppress(ValueError):
+        value = int(value) if isinstance(value, str) else value
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return value if type(value) is int and 0 <= value < 2**64 else None
+
+
+def _tuning(capture: dict[str, Any], sample: int, container: Container) -> Tuning:
+    """A faulty date or index is left aside, and the first such is noted, since the samples are good without it."""
+    date = capture.get("core:datetime")
+    utc = _utc(date) if date else None
+    if date and utc is None and not container.notes:
+        container.notes.append(f"its core:datetime {str(date)[:40]!r} is no ISO 8601 time, and is left aside")
+
+    stated = capture.get("core:global_index")
+    index = _global_index(stated)
+    if stated is not None and index is None and not container.notes:
+        container.notes.append(f"its core:global_index {str(stated)[:40]!r} is no sample's number, and is left aside")
+    if stated is None and not container.tunings:  # as SigMF says; a later capture goes on from the one before
+        index = _whole(capture, "core:sample_start")
+    return Tuning(sample, _number(capture, "core:frequency"), utc, index, _without(capture, _OWN_CAPTURE_FIELDS))
 
 
 def first_index(metadata: dict[str, Any]) -> int:
@@ -151,7 +195,9 @@ def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File,
     about, captures = metadata["global"], metadata.get("captures") or []
     if not (isinstance(captures, list) and all(isinstance(capture, dict) for capture in captures)):
         refuse("captures", "a list of objects", captures)
-    container = Container("the SigMF metadata", data, _sample_format(about, given))
+    container = Container("the SigMF metadata", data, _sample_format(about, given), header=meta)
+    container.fields = _without(about, _OWN_GLOBAL_FIELDS)
+    container.is_real = about.get(IS_REAL) is True
     container.metadata_path = meta.path if meta and meta.path.suffix.lower() == META else None
     container.channels = _whole(about, "core:num_channels") or 1
     container.sample_rate = _number(about, "core:sample_rate") or None
@@ -164,10 +210,7 @@ def _described(metadata: dict[str, Any], given: SampleFormat | None, data: File,
     container.extents = extents = Extents()
     for start, capture in sorted(zip(starts, captures, strict=True), key=lambda pair: pair[0]):
         sample = start - first
-        utc = _utc(date) if (date := capture.get("core:datetime")) else None
-        if date and utc is None and not container.notes:
-            container.notes.append(f"its core:datetime {str(date)[:40]!r} is no ISO 8601 time, and is left aside")
-        container.tunings.append(Tuning(sample, _number(capture, "core:frequency"), utc))
+        container.tunings.append(_tuning(capture, sample, container))
         if header := _whole(capture, "core:header_bytes"):
             length = min(sample * frame_size - extents.size, end - offset)
             extents.add(offset, length)

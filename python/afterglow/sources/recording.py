@@ -2,12 +2,8 @@
 
 import bisect
 import itertools
-import lzma
 import os
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
@@ -20,8 +16,8 @@ from ..core.samples import SampleBlock, widened
 from ..core.update import Annotation
 from ..formats import wav
 from ..formats.capture import Segment
-from ..formats.container import Tuning
-from ..formats.detect import detect, detect_pipe, open_pipe
+from ..formats.container import Label, Tuning
+from ..formats.detect import DAMAGE, detect, detect_pipe, open_pipe
 from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
@@ -34,7 +30,6 @@ _BLOCK_SAMPLES = 2**20
 _MAX_BLOCK_BYTES = 2**24
 _MAX_CHANNELS = 4096
 _CUT_SHORT = "its last sample is cut short, and is left out"
-_DAMAGE = (ValueError, OSError, EOFError, NotImplementedError, tarfile.TarError, zipfile.BadZipFile)
 
 
 def as_complex(samples: np.ndarray) -> np.ndarray:
@@ -59,6 +54,9 @@ class Recording:
             if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
                 values = container.channels * (1 + container.format.is_complex)
                 container.channels = max(1, values // (1 + self.format.is_complex))
+            self.files = [] if self._pipe else [path, *container.paths]  # on disk
+            self.fields = container.fields  # of its SigMF metadata, which hold for a copy too
+            self.is_real = container.is_real or not self.format.is_complex
             self._frame_size = container.channels * self.format.size
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
             self.notes += container.file.notes
@@ -72,7 +70,7 @@ class Recording:
         except SweepLogFound as found:
             found.name, found.args = self.name, (f"{self.name}: {found}",)
             raise
-        except (*_DAMAGE, zlib.error, lzma.LZMAError) as error:
+        except DAMAGE as error:
             raise ValueError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from error
 
     def _check(self) -> None:
@@ -83,7 +81,7 @@ class Recording:
             raise ValueError(f"it has no channel {channel}: --channel counts from 0, and it has {channels}")
         if channels > 1:
             self.notes.append(f"channel {channel or 0} of {channels} is taken; --channel picks another, from 0")
-        if self._flags.swap_iq and not self.format.is_complex:
+        if self._flags.swap_iq and self.is_real:
             raise ValueError("its samples are real, so there is nothing for --swap-iq to exchange")
         if self.samples == 0:
             raise ValueError("it holds no samples")
@@ -101,9 +99,11 @@ class Recording:
 
     def utc_at(self, sample: int) -> float | None:
         """Unix time."""
-        first, _, utc = self.tuning_of(sample)
-        utc = None if utc is None else utc + (sample - first) / self.sample_rate
-        return utc if utc is not None and utc_datetime(utc) else None
+        tuning = self.tuning_of(sample)
+        if tuning.utc is None:
+            return None
+        utc = tuning.utc + (sample - tuning.sample) / self.sample_rate
+        return utc if utc_datetime(utc) else None
 
     @property
     def data_path(self) -> Path:
@@ -124,7 +124,7 @@ class Recording:
         is_overruled = any(each is not None for each in (flags.sample_rate, flags.center_frequency, flags.format))
         return None if is_overruled or flags.swap_iq else self._container.metadata_path
 
-    def segments(self, blocks: Iterator[SampleBlock], sample: int) -> Iterator[Segment]:
+    def segments(self, blocks: Iterable[SampleBlock], sample: int) -> Iterator[Segment]:
         """Its `blocks` from that sample on, for `save_segments`."""
         for block in blocks:
             if len(block.samples) or block.discontinuous:
@@ -132,18 +132,46 @@ class Recording:
                 yield Segment(widened(as_complex(block.samples)), block.position or 0, center, self.utc_at(sample))
             sample += len(block.samples)
 
-    def annotations(self) -> Iterator[Annotation]:
-        """They move along with a centre that a flag has changed."""
-        rate, stated = self.sample_rate, {tuning.sample: tuning.center for tuning in self._container.tunings}
+    def labels(self) -> Iterator[Label]:
+        """Its annotations, each with a length, at the frequencies that the flags give their signals."""
+        stated = sorted((each.sample, each.center) for each in self._container.tunings if each.center)
+        shift = (self.tunings[0].center or 0.0) - (stated[0][1] if stated else 0.0)
         ends = [*(tuning.sample for tuning in self.tunings[1:]), self.samples or 0]
-        for sample, count, low, high, text in self._container.labels():
-            tuning = self.tuning_of(sample)
-            center, end = tuning.center or 0.0, ends[self._next_tuning(sample) - 1] if count is None else sample + count
-            shift = center - (stated.get(tuning.sample) or 0.0)
-            low = center - rate / 2 if low is None else low + shift
-            high = center + rate / 2 if high is None else high + shift
-            start, stop = self.timeline.position_of(sample) / rate, self.timeline.end_of(end) / rate
-            yield Annotation(start, max(start, stop), min(low, high), max(low, high), text)
+        for label in self._container.labels():
+            low = None if label.low is None else label.low + shift
+            high = None if label.high is None else label.high + shift
+            if low is not None and high is not None and low > high:
+                label = label._replace(low=high, high=low)
+            else:
+                label = label._replace(low=low, high=high)
+            if label.samples is None:
+                label = label._replace(samples=max(0, ends[self._next_tuning(label.sample) - 1] - label.sample))
+            if self._flags.swap_iq and (low, high) != (None, None):
+                yield from self._mirrored(label)
+            else:
+                yield label
+
+    def _mirrored(self, label: Label) -> Iterator[Label]:
+        """A label about the centre. Where that changes, so does the mirror image, and another label begins."""
+        end = label.sample + (label.samples or 0)
+        tunings = self.tunings[self._next_tuning(label.sample) - 1 : self._next_tuning(max(label.sample, end - 1))]
+        retunes = [later.sample for earlier, later in itertools.pairwise(tunings) if later.center != earlier.center]
+        for start, stop in itertools.pairwise([label.sample, *retunes, end]):
+            center = self.tuning_of(start).center or 0.0
+            low = None if label.high is None else 2 * center - label.high
+            high = None if label.low is None else 2 * center - label.low
+            yield label._replace(sample=start, samples=stop - start, low=low, high=high)
+
+    def annotations(self) -> Iterator[Annotation]:
+        """Its `labels` as boxes, in seconds and Hz."""
+        rate = self.sample_rate
+        for label in self.labels():
+            center = self.tuning_of(label.sample).center or 0.0
+            low = center - rate / 2 if label.low is None else label.low
+            high = center + rate / 2 if label.high is None else label.high
+            start = self.timeline.position_of(label.sample) / rate
+            stop = self.timeline.end_of(label.sample + (label.samples or 0)) / rate
+            yield Annotation(start, max(start, stop), min(low, high), max(low, high), label.text)
 
     def _next_tuning(self, sample: int) -> int:
         return bisect.bisect_right(self.tunings, sample, key=lambda tuning: tuning.sample)
@@ -210,6 +238,8 @@ class Recording:
         if (channels := self._container.channels) > 1:
             data = data.view(f"V{self.format.size}")[self._flags.channel or 0 :: channels].copy().view(np.uint8)
         samples = self.format.decode(data, into)
+        if self.is_real and self.format.is_complex:
+            return np.ascontiguousarray(widened(samples).real)
         if self._flags.swap_iq:
             i, q = samples.T if samples.ndim == 2 else (samples.real, samples.imag)
             i[:], q[:] = q, i.copy()

@@ -4,9 +4,10 @@ import itertools
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -18,12 +19,14 @@ from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain, span
 from ..core.update import Annotation, Update
 from ..emissions.emission import EmissionReport
 from ..emissions.settings import detector_of
+from ..history.cut import find_cut
 from ..history.rows import Block
 from ..history.stretch import Stretch
 from ..runtime.archive import Archive, KeptRows
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from .recording import Recording, as_complex
+from .recording_cut import RecordingCut
 from .recording_survey import RecordingSurvey
 
 _OVERVIEW_ROWS = 4000
@@ -123,6 +126,17 @@ class RecordingArchive(Archive):
         utc = recording.utc_at(sample)
         return None if utc is None else utc - recording.timeline.position_of(sample) / recording.sample_rate
 
+    def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Callable[[Path], Path]:
+        """As any archive's, but the cut inherits the recording's annotations, and cannot replace the recording."""
+        super().saver(start, stop, band)  # which refuses what cannot be cut
+        recording = self._recording
+        extent = find_cut(self._samples, start, stop)
+        if band:
+            center = extent.grid.settings.center_frequency
+            band = max(band[0], center - recording.sample_rate / 2), min(band[1], center + recording.sample_rate / 2)
+        first = recording.timeline.sample_at(extent.start)
+        return RecordingCut(recording, first, first + extent.end - extent.start, band, self._settings.device).save
+
     def is_worth_reanalysis(self, blocks: list[Block], start: float, stop: float, settings: Settings) -> bool:
         """Any part gains its density by it. The whole has the overview's, unless settings have changed."""
         return (start, stop) != self._extent or (self._is_done and _unfading(settings) != self._settings)
@@ -134,7 +148,7 @@ class RecordingArchive(Archive):
         is_alike = overview and overview.settings.level_offset == settings.level_offset
         is_alike = is_alike and overview and bins_of(overview.settings) == bins_of(settings)
         stretch = super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
-        return stretch._replace(update=replace(stretch.update, is_real=not self._recording.format.is_complex))
+        return stretch._replace(update=replace(stretch.update, is_real=self._recording.is_real))
 
     def _analyse(self) -> None:
         session, due = self._session, 0.0

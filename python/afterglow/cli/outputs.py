@@ -1,0 +1,141 @@
+"""Keeps every command from writing over one of its inputs, or over a recording or a history file without --force.
+
+Each argument that names a file is in INPUTS or in OUTPUTS, under its name in the parsed options.
+"""
+
+import argparse
+import itertools
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..core.files import check_writable, is_same_file
+from ..formats.capture import files_of_pair
+from ..formats.detect import files_of, is_history_file, is_recording
+from ..formats.sigmf import META
+from . import flags
+
+_STDIN = Path("/dev/stdin")
+_STDOUT = Path("/dev/stdout")
+_SOURCE = "the recording itself"
+_REPLACING_COMMANDS = "demo", "live", "render", "measure", "survey", "watch", "cut", "serve"
+
+
+class Writing(Enum):
+    """What writing an output does to a file that is there."""
+
+    REPLACES = auto()
+    CONTINUES = auto()  # a history file, and no other kind
+    ANNOTATES = auto()  # the source's own metadata; `Annotator` refuses any other file, unless it is forced
+    ADDS = auto()  # new files only, and never replaces one
+
+
+class Output(NamedTuple):
+    flag: str
+    writing: Writing = Writing.REPLACES
+    suffix: str | None = None  # that its name must have
+    is_pair: bool = False  # whether it stands for both files of a SigMF recording
+
+    def files(self, path: Path) -> list[Path]:
+        return files_of_pair(path) if self.is_pair else [path]
+
+
+def _key_files(paths: list[Path]) -> Iterable[Path]:
+    from ..remote.keys import key_files
+
+    return key_files(paths)
+
+
+SOURCES = "file", "source"
+# The other inputs, each with what gives the files that its value names.
+INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
+    "correction": lambda path: [path],
+    "view": lambda path: [path],
+    "key": lambda path: [path],
+    "sensor_key": lambda path: [path],
+    "mask": lambda mask: [mask.path] if mask.path else [],
+    "known": list,
+    "viewers": _key_files,
+}
+OUTPUTS = {
+    "output": Output("-o", suffix=".png"),
+    "pair": Output("-o", is_pair=True),
+    "picture": Output("--picture"),
+    "csv": Output("--csv", suffix=".csv"),
+    "save_mask": Output("--save-mask", suffix=".csv"),
+    "annotate": Output("--annotate", Writing.ANNOTATES, META, is_pair=True),
+    "history_file": Output("--history-file", Writing.CONTINUES),
+    "directory": Output("--directory", Writing.ADDS),
+    "name": Output("NAME", Writing.ADDS),
+}
+
+
+def add_force(parser: argparse.ArgumentParser, command: str) -> None:
+    if command in _REPLACING_COMMANDS:
+        text = "let an output replace a recording or a history file; never one of the inputs"
+        parser.add_argument("--force", action="store_true", help=text)
+
+
+def check(options: argparse.Namespace) -> None:
+    """Raises ValueError if running the command would lose a file. It comes before any work, and changes nothing."""
+    outputs = {OUTPUTS[name]: path for name, path in flags.given(options, OUTPUTS).items()}
+    for output, path in outputs.items():
+        if output.writing in (Writing.REPLACES, Writing.ANNOTATES):
+            check_writable(path, output.flag, output.suffix)
+        elif output.writing is Writing.CONTINUES and is_recording(path):
+            raise ValueError(f"{output.flag} cannot continue {path}: it is not a history file, but a recording")
+    written = [(output, file) for output, path in outputs.items() for file in output.files(path)]
+    _check_inputs(options, written)
+    _check_apart(written)
+    for output, file in written:
+        if output.writing is Writing.REPLACES and not options.force:
+            _check_replaceable(output, file)
+
+
+def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]]) -> None:
+    read = [
+        (f"the file of --{name.replace('_', '-')}", file)
+        for name, value in flags.given(options, INPUTS).items()
+        for file in INPUTS[name](value)
+    ]
+    source = next(iter(flags.given(options, SOURCES).values()), None)
+    if source == "-":
+        read.append((_SOURCE, _STDIN))
+    elif source:
+        read += [(_SOURCE, file) for file in _source_files(options, flags.path(source), written)]
+
+    for what, input_file in read:
+        if _STDOUT.is_file() and is_same_file(_STDOUT, input_file):
+            raise ValueError(f"standard output must not go to {what}, {input_file}")
+        may_be_annotated = what == _SOURCE and input_file != _STDIN
+        for output, file in written:
+            is_allowed = may_be_annotated and output.writing is Writing.ANNOTATES
+            if input_file.is_file() and is_same_file(file, input_file) and not is_allowed:
+                raise ValueError(f"{output.flag} must not name {what}, which {file} would replace")
+
+
+def _source_files(options: argparse.Namespace, path: Path, written: list[tuple[Output, Path]]) -> list[Path]:
+    """Finding a recording's other files may unpack it, so that is done only if a file is at stake."""
+    if any(file.is_file() for _, file in written):
+        return files_of(path, options.format)
+    return [path]
+
+
+def _check_apart(written: list[tuple[Output, Path]]) -> None:
+    named = [(output.flag, file) for output, file in written]
+    if _STDOUT.is_file():
+        named.append(("standard output", _STDOUT))
+    for (flag, file), (other_flag, other_file) in itertools.combinations(named, 2):
+        if flag != other_flag and is_same_file(file, other_file):
+            raise ValueError(f"{flag} and {other_flag} both name {file}; give each a file of its own")
+
+
+def _check_replaceable(output: Output, file: Path) -> None:
+    if is_history_file(file):
+        kind = "history file"
+    elif is_recording(file):
+        kind = "recording"
+    else:
+        return
+    raise ValueError(f"{output.flag} would replace the {kind} {file}; choose another name, or pass --force")
