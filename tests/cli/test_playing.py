@@ -249,3 +249,14 @@ def test_live_shows_overflows_and_silence(stand_in_radio):
         assert main(["live", "driver=standin,overflow=1,unplug=1"]) == 0
     """
     script(source, **stand_in_radio)
+
+
+def test_history_memory_reaches_the_session(view, command, tmp_path):
+    noise(20_000, -50).tofile(tmp_path / NAME)
+
+    def act(widget, transport, until):
+        until(lambda frame: frame.settings.history_memory == 16 * 2**20)
+
+    view(act, NAME, "--history-memory", "16MiB", "--speed", 1)
+    assert command("survey", NAME, "--history-memory", "16MiB")[0] == 0
+    assert "history_memory must be" in command("watch", NAME, "--mask", 0, "--history-memory", 5)[2]

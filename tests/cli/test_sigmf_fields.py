@@ -82,7 +82,7 @@ def test_a_bad_index_is_left_aside(command, tmp_path, bad):
     assert json.loads(out)["emissions"][0]["start"] == approx(0.25, abs=1e-3)
 
 
-@pytest.mark.parametrize("second", [0, 2**64 - 1])
+@pytest.mark.parametrize("second", [0, 2**61, 2**64 - 1])
 def test_an_index_that_gives_no_length_still_parts_the_samples_also_in_a_cut(command, tmp_path, second):
     path = recorded(tmp_path, two_captures(1000, second))
     assert command("cut", path, "-o", "b")[0] == 0

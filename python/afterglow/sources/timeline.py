@@ -8,6 +8,7 @@ from ..formats.container import Tuning
 _CLOCK_ERROR = 2e-6  # seconds, between two dates that are written to a microsecond
 _MAX_ROUNDING = 1.0  # seconds; some recorders write whole ones
 _MAX_POSITION = 2**62
+_MAX_SECONDS = 5e11  # more than any two dates are apart, and less than a waterfall can span
 
 
 class Timeline:
@@ -51,7 +52,7 @@ class Timeline:
 
     def _add_gap(self, sample: int, missing: int) -> None:
         position = self.position_of(sample)
-        if position + missing >= _MAX_POSITION:
+        if position + missing >= min(_MAX_POSITION, _MAX_SECONDS * self._rate):
             missing = 0
         self.gaps[sample] = missing
         self._samples.append(sample)
