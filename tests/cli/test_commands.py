@@ -284,3 +284,10 @@ def test_memory_is_flat_in_a_files_length(tmp_path):
         return int(script(source, cwd=tmp_path).split()[-1])
 
     assert peak(2**26) + 30_000 > peak(2**29)
+
+
+def test_a_mask_in_the_skirt_of_a_band_is_refused_at_once(command, tmp_path):
+    noise(200_000).tofile(tmp_path / NAME)
+    (tmp_path / "mask.csv").write_text("100.14M,-20\n100.145M,-20")
+    status, _, error = command("watch", NAME, "--band", "100.1M", "100.13M", "--mask", "mask.csv")
+    assert status == 1 and "the trigger lies outside the band" in error

@@ -5,9 +5,12 @@ import dataclasses
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..core import quantities
 from ..core.commands import Configure, Request
 from ..core.mask import MAX_HERTZ, Mask
+from ..core.measurable import searched_range
 from ..core.settings import Settings, bin_frequencies
 from ..formats.capture import check_directory
 from ..formats.mask_csv import load_mask
@@ -72,10 +75,17 @@ def trigger(options: argparse.Namespace) -> Trigger:
     return DensityTrigger(**{name: value for name, value in keywords.items() if value is not None})
 
 
+def _tested_frequencies(settings: Settings) -> np.ndarray:
+    """The Hz of the bins in which a trigger can fire."""
+    frequencies = bin_frequencies(settings)
+    low, high = searched_range(settings)
+    return frequencies[(low <= frequencies) & (frequencies <= high)]
+
+
 def check(trigger: Any, settings: Settings, centers: list[float], advice: str) -> None:
     """Hours of watching must not end in finding that nothing could fire, or be kept."""
     settings = Request(settings).after(Configure({"trigger": trigger})).settings
-    bands = [bin_frequencies(dataclasses.replace(settings, center_frequency=center)) for center in centers]
+    bands = [_tested_frequencies(dataclasses.replace(settings, center_frequency=center)) for center in centers]
     if all(limit_levels(trigger, band)[0].min() == float("inf") for band in bands):
         low, high = map(quantities.hertz_text, bands[0][[0, -1]])
         raise ValueError(f"the trigger lies outside the band, which is {low} to {high}; its frequencies are absolute")

@@ -106,7 +106,7 @@ def _sum_up(watched: Watched) -> None:
         raise ValueError(f"nothing was watched: no valid spectrum came where the trigger can fire{losses}")
     sources.warn_of_clipping(watched.earlier_clipped_samples + traces.clipped_samples)
     if report.violated:
-        terminal.say("the limit was still exceeded at the end, and nothing else can fire while it is")
+        terminal.say("the limit was still exceeded at the end")
     terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
     if report.lost_captures > report.capped_captures or report.lost_events or history_report(update).problem:
         raise SystemExit(1)  # the cause has been logged

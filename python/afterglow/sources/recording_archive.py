@@ -41,16 +41,29 @@ class RecordingSamples:
 
     @cached_property
     def extents(self) -> list[Extent]:
-        recording, (start, stop), rate = self._recording, self._bounds, self._recording.sample_rate
+        """Like a stream's, they lack the `settle_time` after each retune, in which the frequency is unknown."""
+        recording = self._recording
+        rate = recording.sample_rate
+        start, stop = self._bounds
         cuts = sorted({start, stop, *(tuning.sample for tuning in recording.tunings if start < tuning.sample < stop)})
         tuned = cache(lambda center: plain(self._settings, center_frequency=center))
         extents: list[Extent] = []
+        grid: Grid | None = None
+        settled_at = 0  # a position
         for first, end in itertools.pairwise(cuts):
-            position, settings = recording.timeline.position_of(first), tuned(recording.tuning_of(first).center or 0.0)
-            follows = bool(extents) and extents[-1].grid.settings is settings and first not in recording.timeline.gaps
-            grid = extents[-1].grid if follows else Grid(position, position / rate, nominal_hop(settings), settings)
-            origin = None if (utc := recording.utc_at(first)) is None else utc - position / rate
-            extents.append(Extent(position, position + end - first, grid, origin, follows))
+            position = recording.timeline.position_of(first)
+            settings = tuned(recording.tuning_of(first).center or 0.0)
+            is_retune = grid is not None and grid.settings is not settings
+            if is_retune or (grid is None and settings.sweep):
+                settled_at = position + round(settings.settle_time * rate)
+            if grid is None or is_retune or first in recording.timeline.gaps:
+                grid = Grid(position, position / rate, nominal_hop(settings), settings)
+            utc = recording.utc_at(first)
+            origin = None if utc is None else utc - position / rate
+            follows = bool(extents) and extents[-1].grid is grid
+            extent = Extent(max(position, settled_at), position + end - first, grid, origin, follows)
+            if extent.start < extent.end:
+                extents.append(extent)
         return extents
 
     def read(self, start: int, end: int) -> Iterator[np.ndarray]:
@@ -60,6 +73,8 @@ class RecordingSamples:
 
 
 class RecordingArchive(Archive):
+    takes_present_calibration = True
+
     def __init__(self, recording: Recording, start: int, stop: int, settings: SessionSettings) -> None:
         """Of the samples from `start` up to `stop`. Call `open` to begin the overview."""
         self._recording, self._bounds = recording, (start, stop)
@@ -145,9 +160,9 @@ class RecordingArchive(Archive):
         self, blocks: list[Block], start: float, stop: float, settings: Settings, exact: Update | None = None
     ) -> Stretch:
         overview = self._update if (start, stop) == self._extent else None
-        is_alike = overview and overview.settings.level_offset == settings.level_offset
-        is_alike = is_alike and overview and bins_of(overview.settings) == bins_of(settings)
-        stretch = super().stretch(blocks, start, stop, settings, exact or (overview if is_alike else None))
+        if exact is None and overview and _measures_alike(overview.settings, settings):
+            exact = overview
+        stretch = super().stretch(blocks, start, stop, settings, exact)
         return stretch._replace(update=replace(stretch.update, is_real=self._recording.is_real))
 
     def _analyse(self) -> None:
@@ -167,6 +182,12 @@ class RecordingArchive(Archive):
         finally:
             session.stop()
             self._is_done = True
+
+
+def _measures_alike(settings: Settings, other: Settings) -> bool:
+    """Whether two analyses have the same frequencies and the same calibration."""
+    is_calibrated_alike = settings.level_offset == other.level_offset and settings.correction == other.correction
+    return is_calibrated_alike and bins_of(settings) == bins_of(other)
 
 
 def _unfading(settings: Settings) -> Settings:
