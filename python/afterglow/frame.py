@@ -1,6 +1,6 @@
 """A frame: an update as users see it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -43,6 +43,7 @@ class Frame:
     min_hold: np.ndarray = field(repr=False)
     _density: Density = field(repr=False)
     _waterfall: Waterfall = field(repr=False)
+    _is_real: bool = field(default=False, repr=False)
 
     @cached_property
     def frequencies(self) -> np.ndarray:
@@ -103,4 +104,10 @@ def frame_of(update: Update) -> Frame:
     levels = dict(zip(TRACES, traces.levels.copy(), strict=True))
     air = emission_report(update)
     detected = air.lost, list(air.active), None if air.noise_floor is None else air.noise_floor.copy()
-    return Frame(*stream, *counts, *detected, **levels, _density=update.density, _waterfall=update.waterfall)
+    frame = Frame(*stream, *counts, *detected, **levels, _density=update.density, _waterfall=update.waterfall)
+    return replace(frame, _is_real=update.is_real)
+
+
+def is_mirrored(frame: Frame) -> bool:
+    """Whether the frame's spectrum is the same on both sides of the centre, as that of real samples is."""
+    return frame._is_real and not frame.settings.sweep

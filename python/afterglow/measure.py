@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .core.measurable import measurable_range, searched_range
 from .core.noise_floor import noise_floor
 from .core.quantities import hertz_text
-from .core.settings import FLOOR, Settings, bin_width, bins_of, spectrum_samples, stream_rate
+from .core.settings import FLOOR, Settings, bin_width, bins_of, decimation, spectrum_samples, stream_rate
 from .core.update import TRACES
 from .core.windows import noise_bins, window_taps
 from .emissions.emitters import emitters
-from .frame import Frame
+from .frame import Frame, is_mirrored
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "emitters", "noise_density", "occupied_bandwidth", "peaks"]
 
@@ -35,6 +36,7 @@ def peaks(
 ) -> list[Peak]:
     """The strongest local maxima from `low` to `high` Hz, strongest first, interpolated between bins.
 
+    Without `low` and `high` they are those of the analysed band. Those of real samples are listed once.
     With `excursion`, only those from which the trace falls by that many dB before it rises higher, on both sides.
     """
     if not (isinstance(count, int | np.integer) and count >= 0):
@@ -43,7 +45,13 @@ def peaks(
     bins, offsets, heights = _maxima(levels, frame.settings)
     frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
     frequencies[bins + offsets < -0.5] += bins_of(frame.settings)[1]
-    wanted = (frequencies >= low) & (frequencies <= high)
+    low, high = _search_limits(frame.settings, low, high)
+    wanted = np.ones(len(bins), bool)
+    if is_mirrored(frame):
+        frequencies = _folded(frequencies, frame.settings)
+        twins = 2 * frame.settings.center_frequency - frequencies
+        wanted &= (twins <= frequencies) | (twins > high)
+    wanted &= (frequencies >= low) & (frequencies <= high)
     if excursion:
         wanted &= np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion
     inside = np.flatnonzero(wanted)
@@ -59,14 +67,16 @@ def band_power(frame: Frame, low: float, high: float, *, trace: str = "average")
 
 def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> float:
     """dB/Hz: the mean of up to 17 bins around `frequency`, without those that hold a signal or its leakage."""
-    start, stop = _span(frame)
+    start, stop = measurable_range(frame.settings)
     if not start <= frequency <= stop:
         raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
-    levels, window = _levels(frame, trace), frame.settings.window
+    levels = _levels(frame, trace)
     bins, offsets, heights = _maxima(levels, frame.settings)
     maxima = bins + offsets, 10 ** (heights / 10)
-    place = (frequency - start) / bin_width(frame.settings) - 0.5
-    power = noise_floor(10 ** (levels / 10), place, maxima, window, _independent_spectra(frame, trace))
+    place = (frequency - frame.frequencies[0]) / bin_width(frame.settings)
+    # Bins without power are left out of the mean.
+    powers = np.where((frame.frequencies >= start) & (frame.frequencies <= stop), 10 ** (levels / 10), 0)
+    power = noise_floor(powers, place, maxima, frame.settings.window, _independent_spectra(frame, trace))
     if power is None:
         raise ValueError(f"no bin near {hertz_text(frequency)} is clear of signals; move away, or raise fft_size")
     return 10 * math.log10(power / frame.noise_bandwidth)
@@ -108,20 +118,36 @@ def _levels(frame: Frame, trace: str) -> np.ndarray:
     return getattr(frame, trace).astype(float)
 
 
-def _span(frame: Frame) -> tuple[float, float]:
-    """Hz from the first bin's lower edge to the band's upper end."""
-    center, rate = bins_of(frame.settings)
-    return center - rate / 2 - bin_width(frame.settings) / 2, center + rate / 2
+def _search_limits(settings: Settings, low: float, high: float) -> tuple[float, float]:
+    """Hz between which peaks are listed. A limit that is not given is the band's, and none lies in its skirt."""
+    searched_low, searched_high = searched_range(settings)
+    measurable_low, measurable_high = measurable_range(settings)
+    low = searched_low if low == -math.inf else low
+    high = searched_high if high == math.inf else high
+    return max(low, measurable_low), min(high, measurable_high)
+
+
+def _folded(frequencies: np.ndarray, settings: Settings) -> np.ndarray:
+    """Peaks of real samples, with those moved up that are their own images: at the centre and at half the rate."""
+    distances = np.abs(frequencies - settings.center_frequency)
+    half_bin = bin_width(settings) / 2
+    is_at_end = (distances > settings.sample_rate / 2 - half_bin) & (decimation(settings) == 1)
+    folded = settings.center_frequency + np.minimum(distances, settings.sample_rate / 2)
+    return np.where((distances < half_bin) | is_at_end, folded, frequencies)
 
 
 def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray, np.ndarray]:
     """Edges in bins, and the linear power between each two. A bin that the band cuts counts in proportion."""
-    levels, (start, stop), width = _levels(frame, trace), _span(frame), bin_width(frame.settings)
+    levels = _levels(frame, trace)
+    start, stop = measurable_range(frame.settings)
+    width = bin_width(frame.settings)
     if not low < high:
         raise ValueError(f"a band's low must be under its high, not {_between(low, high)}")
     if low < start - 1e-6 * width or high > stop + 1e-6 * width:
         raise ValueError(f"{_between(low, high)} is outside the span, which is {_between(start, stop)}")
-    first, end = (low - start) / width, (high - start) / width
+    origin = frame.frequencies[0] - width / 2
+    first = (low - origin) / width
+    end = (high - origin) / width
     bins = np.arange(math.floor(first), math.floor(end) + 1)
     edges = np.clip(np.append(bins, bins[-1] + 1), first, end)
     # The band's last half bin is the other half of its first.

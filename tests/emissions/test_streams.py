@@ -200,5 +200,6 @@ def test_emitters_are_grouped_by_frequency_and_width():
     others = [burst(0, 50, width=1.1e4), burst(3, width=1e5), burst(13, 3, width=1e5), burst(5, frequency=1.01e6)]
     link, wide, sensor, neighbour = measure.emitters(iter(regular + others))
     assert sensor == approx((1e6 + 600, 11_800, 5, 2, 10, 0.2, -20 + 10 * np.log10(0.82)))
-    assert (link.count, link.duty, wide.count, wide.period, wide.duty, neighbour.count) == (1, 1, 2, None, 0.08, 1)
+    assert (link.count, wide.count, wide.period, neighbour.count) == (1, 2, None, 1)
+    assert link.duty is wide.duty is None  # nothing tells for how long these were watched
     assert measure.emitters([]) == []

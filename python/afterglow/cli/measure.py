@@ -10,12 +10,13 @@ import numpy as np
 
 from .. import measure
 from ..core.quantities import hertz_text
-from ..core.settings import band_of, bin_width, level_unit
+from ..core.settings import Settings, band_of, bin_width, level_unit
 from ..core.update import Parts
 from ..formats.pipe import Pipe
 from ..formats.sweep_log import SweepLogFound
 from ..frame import Frame, frame_of
 from ..runtime.session import Session
+from ..ui.precision import Resolution, width_text
 from . import flags, sources, sweep_logs
 from .signals import on_first_signal
 from .totals import TotalsByCenter
@@ -68,7 +69,8 @@ def _measure_log(found: SweepLogFound, options: argparse.Namespace) -> None:
     report |= {"sweeps": source.whole_passes} | _results([frame], options)
     ends = " to ".join(hertz_text(round(end, 2)) for end in frame.frequencies[[0, -1]])
     heading = f"{source.whole_passes:,} whole passes of {settings.fft_size:,} bins, from {ends}"
-    print(json.dumps(report, indent=2) if options.json else _as_text(report, heading, np.abs(frame.frequencies).max()))
+    highest = np.abs(frame.frequencies).max()
+    print(json.dumps(report, indent=2) if options.json else _as_text(report, heading, highest, settings))
 
 
 def _measure_recording(excerpt: sources.Excerpt, options: argparse.Namespace) -> None:
@@ -87,7 +89,9 @@ def _measure_recording(excerpt: sources.Excerpt, options: argparse.Namespace) ->
     with excerpt.ending_on_signal():
         for block in excerpt.blocks("Measuring"):
             totals.feed(block)
-    frames = [_tuned(silence, center, **traces) for center, traces in totals.finish().items()]
+    traces_by_center = totals.finish()
+    last = frame_of(session.update())  # which knows whether the samples were real
+    frames = [_tuned(last, center, **traces) for center, traces in traces_by_center.items()]
     spectra = sum(frame.spectra for frame in frames)
     excerpt.check_analysed(spectra, totals.invalid_spectra, totals.clipped_samples, session.update(Parts.NONE))
 
@@ -99,9 +103,8 @@ def _measure_recording(excerpt: sources.Excerpt, options: argparse.Namespace) ->
     rate, tuning = settings.sample_rate, f"centre {hertz_text(centers[0])}"
     heading = f"{totals.samples:,} samples, {totals.samples / rate:.6g} s at {hertz_text(rate, 'S/s')}, "
     heading += tuning if len(centers) == 1 else f"{len(centers):,} centres in turn"
-    print(
-        json.dumps(report, indent=2) if options.json else _as_text(report, heading, max(map(abs, centers)) + rate / 2)
-    )
+    highest = max(map(abs, centers)) + rate / 2
+    print(json.dumps(report, indent=2) if options.json else _as_text(report, heading, highest, settings))
 
 
 def _results(frames: list[Frame], options: argparse.Namespace) -> dict[str, Any]:
@@ -142,11 +145,12 @@ def _bands(frames: list[Frame], options: argparse.Namespace) -> dict[str, list[d
     return bands
 
 
-def _as_text(report: dict[str, Any], heading: str, highest: float) -> str:
+def _as_text(report: dict[str, Any], heading: str, highest: float, settings: Settings) -> str:
     """`highest` is the frequency that is furthest from 0 Hz."""
     unit = report["level_unit"]
     size, prefix = (1e6, "M") if highest >= 1e6 else (1e3, "k")
-    digits = max(0, int(np.ceil(np.log10(30 * size / report["noise_bandwidth"]))))
+    # A tone is placed to a fiftieth of a bin, which is about a hundredth of the resolution bandwidth.
+    digits = max(0, int(np.ceil(np.log10(10 * size / report["noise_bandwidth"]))))
 
     def rounded(width: float) -> str:
         return hertz_text(float(f"{width:.4g}"))
@@ -166,7 +170,8 @@ def _as_text(report: dict[str, Any], heading: str, highest: float) -> str:
         lines += ["", title, *(rows or ["  none"])]
     bands = [f"Power from {between(band)}: {band['level']:.2f} {unit}" for band in report.get("band_power", [])]
     for band in report.get("occupied_bandwidth", []):
-        bands.append(f"99% of the power from {between(band)} lies in {rounded(band['bandwidth'])}")
+        width = width_text(band["bandwidth"], Resolution.of(settings), 4)
+        bands.append(f"99% of the power from {between(band)} lies in {width}")
     for band in report.get("adjacent_channel_power", []):
         channel = f"{hertz_text(band['width'])} at {hertz_text(band['center'])} +/- {hertz_text(band['spacing'])}"
         bands.append(f"Adjacent channels of {channel}: lower {band['lower']:.2f} dBc, upper {band['upper']:.2f} dBc")

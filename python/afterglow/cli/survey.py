@@ -2,19 +2,20 @@
 
 import argparse
 import threading
+from contextlib import suppress
 
 import numpy as np
 
 from ..core.commands import Configure
 from ..core.files import check_writable, write_whole
-from ..core.settings import Settings, bin_width, level_unit
+from ..core.settings import Settings
 from ..core.update import Parts
 from ..emissions import files
+from ..emissions.coverage import NO_COVERAGE
 from ..emissions.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
-from ..emissions.emitters import Emitter, as_swept, grouped, is_like
+from ..emissions.emitters import grouped, is_like
 from ..history.stage import history_report
-from ..sweeps.report import sweep_report
-from ..ui.emitter_text import COLUMNS, cells_of
+from ..ui.emitter_text import COLUMNS, cells_of, resolution_of
 from . import detector_flags, flags, history_files, radios, signals, sources, survey_captures, terminal
 from .survey_annotations import Annotator
 from .survey_captures import EmissionCaptures
@@ -62,15 +63,16 @@ def run(options: argparse.Namespace) -> None:
         survey.run()
     finally:  # hours of results must outlast a radio that is unplugged
         if (table := survey.table()).size or survey.is_whole:
-            emissions, emitters = listed(table), [emitter for emitter, _ in grouped(table)]
-            if watched.session.settings.sweep:
-                emitters = [as_swept(each, survey.watched_share) for each in emitters]
+            emissions = listed(table)
             if options.csv:
                 write_whole(options.csv, files.as_csv(Emission, emissions))
             if annotator:
                 terminal.say(f"annotated {annotator.write(emissions)}")
             terminal.wipe()
-            print(files.as_json(emissions, emitters) if options.json else _as_text(emitters, watched.session.settings))
+            if options.json:
+                print(files.as_json(emissions, [emitter for emitter, _ in grouped(table, survey.coverage)]))
+            else:
+                print(_as_text(table, survey.coverage, watched.session.settings))
     survey.sum_up()
 
 
@@ -78,7 +80,7 @@ class _Survey:
     def __init__(self, watched: Watched, known: np.ndarray, captures: EmissionCaptures | None) -> None:
         self._watched, self._known, self._captures = watched, known, captures
         self._tables, self._left_out, self.is_whole = [NO_EMISSIONS], 0, False
-        self.watched_share = 1.0  # of the time, in a sweep
+        self.coverage = NO_COVERAGE
 
     def table(self) -> np.ndarray:
         table = np.concatenate(self._tables)
@@ -97,9 +99,10 @@ class _Survey:
             finally:
                 watched.stop()
                 self._collect(is_last=True)
+                with suppress(RuntimeError):  # the analysis has failed, and the list does without duties
+                    self.coverage = emission_report(watched.session.update(Parts.NONE)).coverage
         update = watched.session.update(Parts.TRACES)
         assert update.traces
-        self.watched_share = sweep_report(update).watched
         clipped = watched.earlier_clipped_samples + update.traces.clipped_samples
         if isinstance(watched, WatchedRecording):
             spectra = update.traces.spectra + len(self.table()) + (len(watched.centers) > 1)
@@ -132,12 +135,12 @@ class _Survey:
             raise SystemExit(1)  # the cause has been told
 
 
-def _as_text(emitters: list[Emitter], settings: Settings) -> str:
-    if not emitters:
+def _as_text(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str:
+    """The emitters of a table of emissions."""
+    if not len(table):
         return "No emissions"
-    rows = [
-        list(COLUMNS),
-        *(cells_of(each, bin_width(settings), level_unit(settings.level_offset)) for each in emitters),
-    ]
+    rows = [list(COLUMNS)]
+    for emitter, members in grouped(table, coverage):
+        rows.append(cells_of(emitter, resolution_of(emitter, table[members], coverage, settings), settings))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows).replace("µ", "u")

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .emission import Emission, table_of
+from .coverage import NO_COVERAGE, CoverageLog, between, visits_to
+from .emission import Emission, span_of, table_of
+from .timing import Sighting, duty_of, period_of
 
 _MAX_OFFSET = 0.25  # of the wider band, between the centres of one emitter's emissions
 _MAX_RATIO = 3.0  # of their widths
@@ -14,23 +16,25 @@ _MAX_RATIO = 3.0  # of their widths
 class Emitter(NamedTuple):
     """Emissions of like frequency and width. docs/emissions.md has the details."""
 
-    frequency: float  # Hz; the median, as are bandwidth, duration and period
+    frequency: float  # Hz; the median, as are bandwidth and duration
     bandwidth: float
     count: int  # type: ignore[assignment]
     duration: float  # seconds
-    period: float | None  # from one start to the next; None under three emissions
-    duty: float  # the share of the time that it is on
+    period: float | None  # from one start to the next; None unless the starts are regular
+    duty: float | None  # the share of the watched time that it is on; None if that cannot be told
     power: float  # dB, its mean while it is on
 
 
 def emitters(emissions: Iterable[Emission]) -> list[Emitter]:
-    """By frequency."""
-    return [emitter for emitter, _ in grouped(table_of(emissions))]
+    """The emitters that these emissions belong to, by frequency."""
+    emissions = list(emissions)
+    runs, coverages = _runs_of(emissions)
+    return [emitter for emitter, _ in _emitters(table_of(emissions), runs, coverages)]
 
 
-def as_swept(emitter: Emitter, watched: float) -> Emitter:
-    """A sweep looks only now and then, for the share `watched` of the time. It cannot tell a period."""
-    return emitter._replace(period=None, duty=min(1.0, emitter.duty / watched))
+def grouped(table: np.ndarray, coverage: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
+    """Each emitter of one run's table of emissions, with its rows by their start."""
+    return _emitters(table, np.zeros(len(table), int), [coverage])
 
 
 def is_like(
@@ -41,8 +45,37 @@ def is_like(
     return (abs(frequencies - frequency) <= slack * _MAX_OFFSET * wider) & (wider <= slack * _MAX_RATIO * narrower)
 
 
-def grouped(table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
-    """Each emitter of a table of emissions, with its rows by their start."""
+def _runs_of(emissions: list[Emission]) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The number of each emission's run, and each run's coverage. Run 0 is for those that know of none.
+
+    A run counts from the first of the lists that its emissions came in, to the last.
+    """
+    numbers: dict[int, int] = {}
+    logs: dict[int, set[CoverageLog]] = {}  # several, if they were pickled apart
+    runs = np.zeros(len(emissions), int)
+    times = np.zeros((len(emissions), 2))
+    for index, emission in enumerate(emissions):
+        span = span_of(emission)
+        if span:
+            number = numbers.setdefault(span.log.run, len(numbers) + 1)
+            logs.setdefault(number, set()).add(span.log)
+            runs[index] = number
+            times[index] = min(span.start, emission.start), max(span.stop, emission.stop)
+    coverages = [NO_COVERAGE]
+    for number, copies in logs.items():
+        newest = max(copies, key=lambda log: log.end)
+        own = times[runs == number]
+        coverages.append(between(newest.table, own.min(), own.max()))
+    return runs, coverages
+
+
+def _emitters(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> list[tuple[Emitter, np.ndarray]]:
+    found = [(_emitter(table[rows], runs[rows], coverages), rows) for rows in _groups(table)]
+    return sorted(found, key=lambda pair: pair[0][:2])
+
+
+def _groups(table: np.ndarray) -> list[np.ndarray]:
+    """Each emitter's rows, by their start."""
     if not len(table):
         return []
     order = np.argsort(table[:, 4], kind="stable")
@@ -67,17 +100,18 @@ def grouped(table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
             stops = table[rows, 1]
             is_under = stops > np.minimum.accumulate(stops[::-1])[::-1]
             groups += [each for each in (rows[is_under], rows[~is_under]) if len(each)]
-    span = table[:, 1].max() - table[:, 0].min()
-    return sorted(((_emitter(table[rows], span), rows) for rows in groups), key=lambda pair: pair[0][:2])
+    return groups
 
 
-def _emitter(table: np.ndarray, span: float) -> Emitter:
-    """`span` is the seconds that all emissions cover, which stand in for a period that is not known."""
+def _emitter(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> Emitter:
     start, stop, low, high, frequency, power, _ = table.T
     lengths = stop - start
-    period = float(np.median(np.diff(start))) if len(table) > 2 else None
-    on, whole = (lengths.sum(), span) if period is None else (lengths[:-1].sum(), start[-1] - start[0])
     weights = lengths if lengths.any() else None
     level = power.max() + 10 * np.log10(np.average(10 ** ((power - power.max()) / 10), weights=weights))
     center, width, length = np.median([frequency, high - low, lengths], axis=1).tolist()
-    return Emitter(center, width, len(table), length, period, float(min(1, on / whole)) if whole else 1.0, float(level))
+    sightings = [
+        Sighting(start[runs == run], stop[runs == run], visits_to(coverage, center, width))
+        for run, coverage in enumerate(coverages)
+    ]
+    period = period_of(sightings)
+    return Emitter(center, width, len(table), length, period, duty_of(sightings, period), float(level))

@@ -8,13 +8,15 @@ import numpy as np
 from ..core.batcher import Grid
 from ..core.conversion import FLAT
 from ..core.interval import MIN_LINES, WIDTHS, Interval
-from ..core.settings import band_of, bin_corrections, bin_width, bins_of, decimation, window_samples
+from ..core.measurable import measurable_range, searched_range
+from ..core.settings import bin_corrections, bin_width, bins_of, decimation, window_samples
 from ..core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
 from .emission import Emission
 from .floor import NoiseFloor
 from .grouping import Grouping, Signal
+from .mirror import Mirror, Side, side_of
 from .search import Search
 from .settings import EmissionDetector
 from .spectra import Spectra
@@ -48,8 +50,9 @@ def latency(grid: Grid, detector: EmissionDetector) -> float:
 class EmissionFinder:
     """Each interval is tested once the next is there, which shows how its floor and its signals go on."""
 
-    def __init__(self, grid: Grid, detector: EmissionDetector) -> None:
+    def __init__(self, grid: Grid, detector: EmissionDetector, mirror: Mirror) -> None:
         self.grid, self.detector, self.overloads = grid, detector, 0
+        self._mirror = mirror
         self._length, self._stride = interval_for(grid)
         self._step = grid.hop * self._stride  # samples per line
         settings, factor = grid.settings, decimation(grid.settings)
@@ -94,6 +97,11 @@ class EmissionFinder:
             groups = Grouping(self._model, self._gap).preview([each for each in self._signals if each.track.is_on])
             self._active = tuple(sorted(self._emissions(groups)))
         return self._active
+
+    def invalid_seconds(self, interval: Interval) -> float:
+        """The time that an interval's invalid spectra stand for."""
+        lines = interval.filled - round(float(interval.shares.mean()) * interval.length)
+        return lines * self._step / self.grid.settings.sample_rate
 
     def add(self, interval: Interval) -> list[Emission]:
         """Returns those that are now complete."""
@@ -199,25 +207,40 @@ class EmissionFinder:
         return [each for each in found if self.detector.min_snr is None or each.snr >= self.detector.min_snr]
 
     def _emission(self, signal: Signal) -> Emission | None:
-        settings, (first, energy) = self.grid.settings, signal.energy
-        if not (total := float(energy.sum())) > 0:
+        """A signal's figures, or None if it is not to be listed."""
+        settings = self.grid.settings
+        start = float(self._time(signal.begins, 1))
+        stop = float(self._time(signal.ends, -1))
+        first, energy = signal.energy
+        step = bin_width(settings)
+        tone_bins = noise_bins(settings.window, settings.fft_size)
+        edges = bins_of(settings)[0] + (first - 0.5 - settings.fft_size // 2 + np.arange(len(energy) + 1)) * step
+
+        # Of a signal that reaches into a filter's skirt only the rest counts. A tone at the edge keeps its main lobe.
+        flat_low, flat_high = measurable_range(settings)
+        band = flat_low - tone_bins * step, flat_high + tone_bins * step
+        side = side_of(edges, energy, settings) if self._mirror.is_real((start + stop) / 2) else Side.OWN
+        if side is Side.IMAGE:
             return None
+        if side is Side.BOTH:
+            band = settings.center_frequency, band[1]
+        kept_edges = edges.clip(*band)
+        energy = energy * np.diff(kept_edges) / step
+        total = float(energy.sum())
+        if not total > 0:
+            return None
+
         positive = np.maximum(energy, 0)
-        sums, places = np.concatenate(([0], positive.cumsum())), np.arange(len(energy) + 1.0)
-        low, high = np.interp(sums[-1] * np.array([1 - _OCCUPIED, 1 + _OCCUPIED]) / 2, sums, places).tolist()
-        middle = float(positive @ places[1:] / sums[-1]) - 0.5
-        origin = bins_of(settings)[0] + (first - 0.5 - settings.fft_size // 2) * bin_width(settings)
-        power = total / signal.seen_lines
-        low_hertz, high_hertz, frequency = (origin + place * bin_width(settings) for place in (low, high, middle))
-        if (band := band_of(settings)) and not (low_hertz < band[1] and high_hertz > band[0]):
+        sums = np.append(0, positive.cumsum())
+        low, high = np.interp(sums[-1] * np.array([1 - _OCCUPIED, 1 + _OCCUPIED]) / 2, sums, kept_edges).tolist()
+        frequency = float(edges[0] + positive @ ((kept_edges[:-1] + kept_edges[1:]) / 2 - edges[0]) / sums[-1])
+        searched_low, searched_high = searched_range(settings)
+        if not (low < searched_high and high > searched_low and flat_low <= frequency <= flat_high):
             return None
-        gain = positive @ self._gains.take(first + places[:-1].astype(int), mode="clip") / sums[-1]
-        return Emission(
-            float(self._time(signal.begins, 1)),
-            float(self._time(signal.ends, -1)),
-            low_hertz,
-            high_hertz,
-            frequency,
-            10 * math.log10(gain * power / noise_bins(settings.window, settings.fft_size)) + settings.level_offset,
-            10 * math.log10(power / (signal.track.noise * (high - low))),
-        )
+        power = total / signal.seen_lines
+        gain = positive @ self._gains.take(first + np.arange(len(energy)), mode="clip") / sums[-1]
+        level = 10 * math.log10(gain * power / tone_bins) + settings.level_offset
+        snr = 10 * math.log10(power / (signal.track.noise * (high - low) / step))
+        if side is Side.CENTER:
+            low = frequency = settings.center_frequency
+        return Emission(start, stop, low, high, frequency, level, snr)

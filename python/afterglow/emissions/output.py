@@ -6,7 +6,8 @@ from collections import deque
 from collections.abc import Callable
 
 from ..core.records import RecordLog
-from .emission import Emission
+from .coverage import CoverageLog
+from .emission import Emission, span_of, with_coverage
 
 MAX_EMISSIONS = 100_000  # that wait to be collected
 
@@ -19,6 +20,7 @@ class EmissionOutput:
     def __init__(self, collected: bool) -> None:
         self.listener: Callable[[Emission], None] | None = None
         self.log, self.lost = RecordLog(len(Emission._fields)), 0
+        self.coverage = CoverageLog()
         self._collected, self._lock = collected, threading.Lock()
         self._ready: deque[Emission] = deque(maxlen=MAX_EMISSIONS)
 
@@ -40,7 +42,27 @@ class EmissionOutput:
     def drain(self) -> None:
         """They are out as soon as they are put."""
 
+    def begin_run(self) -> None:
+        """After a reset, with which time starts again."""
+        self.log.begin_run()
+        with self._lock:
+            self._close_span()
+            self.coverage = CoverageLog()
+
     def collect(self) -> list[Emission]:
         with self._lock:
-            emissions, self._ready = self._ready, deque(maxlen=MAX_EMISSIONS)
-        return sorted(emissions)
+            self._close_span()
+            emissions = sorted(self._ready)
+            self._ready.clear()
+        return emissions
+
+    def _close_span(self) -> None:
+        """Tells the waiting emissions of this run what has been watched since the last ones were collected."""
+        emissions = [each for each in self._ready if span_of(each) is None]
+        if not emissions:
+            self.coverage.extend_span()
+            return
+        span = self.coverage.next_span()
+        if len(self._ready) == MAX_EMISSIONS:  # older ones may have been dropped, so their time must not count
+            span.start = emissions[0].stop
+        with_coverage(emissions, span)

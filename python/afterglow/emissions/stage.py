@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.interval import Interval
+from ..core.measurable import searched_range
 from ..core.samples import SampleBlock
-from ..core.settings import bin_width, first_frequency, plain
+from ..core.settings import band_problem, bin_width, first_frequency, plain, window_samples
 from ..core.stage import Stage
-from .emission import Emission, EmissionReport
+from .coverage import CoverageLog, Span, Visit
+from .emission import Emission, EmissionReport, with_coverage
 from .finder import EmissionFinder, interval_for
+from .mirror import Mirror
 from .output import EmissionOutput
 from .settings import detector_of
 
@@ -33,6 +36,7 @@ def _of_tuning(grid: Grid, analysis: Any) -> Grid:
 
 class EmissionStage(Stage):
     output: EmissionOutput
+    _grid: Grid  # the latest
 
     def __init__(self, collected: bool, on_emissions: Callable[[list[Emission]], None]) -> None:
         self.output, self._on_emissions = EmissionOutput(collected), on_emissions
@@ -41,6 +45,17 @@ class EmissionStage(Stage):
         self._seen = self._overloads = 0
         self._within = -math.inf, math.inf  # Hz; the rest of a sweep's tuning belongs to others
         self._settled_at = 0.0  # seconds
+        self._watched_from = 0.0  # seconds; before that the tuning's samples are left out, as by `settle_time`
+        self._watched_band: tuple[float, float] | None = None  # Hz
+        self._block_start = 0  # the position of the block at hand
+        self._center: float | None = None  # Hz
+        self._invalid_seconds = 0.0  # that the coverage has yet to be told of
+        self._mirror = Mirror()
+
+    @property
+    def coverage(self) -> CoverageLog:
+        """What has been watched since the last reset."""
+        return self.output.coverage
 
     def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         detector, old = detector_of(grid.settings), self._finder
@@ -49,15 +64,50 @@ class EmissionStage(Stage):
         elif old or detector:
             self.finish()
             self._overloads += old.overloads if old else 0
-            self._finder = EmissionFinder(_of_tuning(grid, pipeline), detector) if detector else None
+            self._finder = EmissionFinder(_of_tuning(grid, pipeline), detector, self._mirror) if detector else None
             self._intervals = pipeline.keep_spectra(*interval_for(grid), self._on_interval if detector else None)
             self._within = -math.inf, math.inf
             if grid.settings.sweep:
                 first, step, bins = first_frequency(grid.settings), bin_width(grid.settings), pipeline.part.bins
                 self._within = first + (bins.start - 0.5) * step, first + (bins.stop - 0.5) * step
+        self._note_tuning(grid)
+
+    def _note_tuning(self, grid: Grid) -> None:
+        """Works out what is watched from here on."""
+        settings = grid.settings
+        is_retune = self._center is not None and self._center != settings.center_frequency
+        # A sweep lays a new grid once it has settled.
+        settling = settings.settle_time if is_retune and not settings.sweep else 0.0
+        self._watched_from = max(self._watched_from, grid.time + settling)
+        self._grid = grid
+        self._center = settings.center_frequency
+        self._watched_band = None
+        if self._finder and not band_problem(settings):
+            low, high = self._within if settings.sweep else searched_range(settings)
+            reach = settings.sample_rate / 2 + bin_width(settings)
+            self._watched_band = max(low, self._center - reach), min(high, self._center + reach)
 
     def before_block(self, block: SampleBlock) -> None:
-        self._seen = (block.position or 0) + len(block.samples)
+        self._block_start = block.position or 0
+        self._seen = self._block_start + len(block.samples)
+        if not block.is_real or self._grid.settings.sweep:  # a sweep has no one centre to be mirrored in
+            self._mirror.add_complex(self._grid.time_of(self._block_start), self._grid.time_of(self._seen))
+
+    def after_block(self) -> None:
+        if not self._watched_band:
+            return
+        grid = self._grid
+        start = max(grid.time_of(self._block_start), self._watched_from, self._settled_at)
+        stop = grid.time_of(self._seen)
+        if start < stop:
+            window = window_samples(grid.settings) / grid.settings.sample_rate
+            self.coverage.add(Visit(start, stop, *self._watched_band, stop - start, window))
+            self._discount_invalid()
+
+    def _discount_invalid(self) -> None:
+        if self._invalid_seconds:
+            self.coverage.discount(self._invalid_seconds)
+            self._invalid_seconds = 0.0
 
     def skip_to(self, position: int) -> None:
         if (finder := self._finder) and position - self._seen > _MAX_BRIDGED * finder.grid.settings.sample_rate:
@@ -73,21 +123,28 @@ class EmissionStage(Stage):
                 self._intervals.finish()
                 self._put(finder.finish())
             self._put(finder.finish(can_test=False))
+            self._discount_invalid()
 
     def reset(self) -> None:
         self.finish()
-        self.output.log.begin_run()
-        self._settled_at = 0.0
+        self.output.begin_run()
+        self._settled_at = self._watched_from = 0.0
+        self._center = None
+        self._mirror.reset()
 
     def report(self) -> EmissionReport:
         log, finder = self.output.log.records, self._finder
-        active = tuple(filter(self._is_own, finder.active)) if finder else ()
+        active = list(filter(self._is_own, finder.active)) if finder else []
+        if active:
+            with_coverage(active, Span(self.coverage, self.coverage.next_start, max(each.stop for each in active)))
         floor = finder.noise_floor if finder and math.isinf(self._within[0]) else None
         overloads = self._overloads + (finder.overloads if finder else 0)
-        return EmissionReport(log.of_run, active, floor, log.count, self.output.lost, overloads, log=log)
+        counts = log.count, self.output.lost, overloads
+        return EmissionReport(log.of_run, tuple(active), floor, *counts, log=log, coverage=self.coverage.table)
 
     def _on_interval(self, interval: Interval) -> None:
         assert self._finder
+        self._invalid_seconds += self._finder.invalid_seconds(interval)
         self._put(self._finder.add(interval))
 
     def _is_own(self, emission: Emission) -> bool:

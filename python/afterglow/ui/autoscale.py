@@ -34,7 +34,8 @@ def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, floa
 def automatic_contrast(frame: Frame) -> tuple[float, float]:
     """Colours that begin a little under the waterfall's noise, so that it is dark wherever it lies on the scale."""
     settings, levels = frame.settings, frame.waterfall
-    heard = levels[levels > FLOOR + settings.level_offset + 1]  # stretches of exact zeros are no noise
+    # Exact zeros are no noise. They are their row's lowest level, whatever offset that was measured with.
+    heard = levels[levels > levels.min(axis=1, keepdims=True)]
     noise = float(np.percentile(heard, 15)) if heard.size else -np.inf
     under_top = 1.2 * (settings.reference_level - noise) / (DIVISIONS * settings.db_per_div)
     return min(max(0.0, 1 - under_top), 0.8), 1.0

@@ -112,6 +112,8 @@ class DisplayConfig:
     picture_size: tuple[int, int] | None = None
     picture_theme: str = "dark"
     reference: Reference | None = None
+    # Whether the user or a saved view has set `zoom`, which the display then leaves alone. It is not in the file.
+    is_zoom_chosen: bool = dataclasses.field(default=False, compare=False)
 
     def __post_init__(self) -> None:
         def check(name: str, condition: object, allowed: str) -> None:
@@ -145,7 +147,9 @@ def view_text(config: DisplayConfig, settings: Settings) -> str:
     analysis: dict[str, Any] = view_settings({"fft_size": settings.fft_size, "band": band_of(settings)}, vars(settings))
     analysis |= {"correction": settings.correction} if settings.correction else {}  # or it would undo a calibration
     about = {"format": _FORMAT, "version": _VERSION, **scale_of(settings), "analysis": analysis}
-    return json.dumps(about | dataclasses.asdict(config), indent=2) + "\n"
+    fields = dataclasses.asdict(config)
+    del fields["is_zoom_chosen"]
+    return json.dumps(about | fields, indent=2) + "\n"
 
 
 def load_view(path: str | Path) -> tuple[DisplayConfig, dict[str, Any]]:
@@ -178,6 +182,7 @@ def _parse(saved: Any) -> tuple[DisplayConfig, dict[str, Any]]:
     require(is_known, "analysis", "an object with some of " + ", ".join(sorted(_ANALYSIS_KEYWORDS)), analysis)
     Settings(sample_rate=1e-6, **scale, **analysis)
     fields = {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
+    fields["is_zoom_chosen"] = "zoom" in fields
     for name in fields.keys() & {"zoom", "pane_zoom"}:
         fields[name] = _create(Zoom, name, fields[name])
     require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)

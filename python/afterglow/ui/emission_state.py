@@ -1,16 +1,18 @@
 """The emission detector as the display sees it, and everything that a user can do to it."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..core.commands import Configure, Control
+from ..core.records import MAX_RECORDS
 from ..core.settings import window_samples
+from ..emissions import coverage
 from ..emissions.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
-from ..emissions.emitters import Emitter, as_swept, grouped
+from ..emissions.emitters import Emitter, grouped
 from ..emissions.settings import EmissionDetector, detector_of
-from ..sweeps.report import sweep_report
 from .lookback import Box, LookBack
 from .qt import QObject, Signal
 
@@ -49,10 +51,11 @@ class EmissionState(QObject):
 
     def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
         """Each with its rows of the table."""
-        if not self._control.settings.sweep:
-            return grouped(table)
-        watched = sweep_report(self._lookback.live).watched
-        return [(as_swept(emitter, watched), rows) for emitter, rows in grouped(table)]
+        report = self.report
+        # Only that time counts whose emissions are all in the table: old ones are dropped, and the newest come late.
+        start = report.recent[0, 1] if len(report.recent) >= MAX_RECORDS else -math.inf
+        stop = table[:, 1].max() if report.active else math.inf
+        return grouped(table, coverage.between(report.coverage, start, stop))
 
     def between(self, start: float, stop: float) -> np.ndarray:
         """The same for some seconds. Those that are on reach to `stop`."""

@@ -1,31 +1,62 @@
 """An emitter as a row of a table, for the display and the terminal. It needs no Qt."""
 
+import math
+
+import numpy as np
+
+from ..core.settings import Settings, level_unit
+from ..emissions.coverage import between, visits_to
 from ..emissions.emitters import Emitter
+from .precision import Resolution, length_text, rounded, rounded_up, width_text, within
 from .ticks import hertz
 
 # Heading: the emitter's attribute.
 COLUMNS = {"Frequency": "frequency", "Width": "bandwidth", "Power": "power", "Count": "count"}
 COLUMNS |= {"Length": "duration", "Period": "period", "Duty": "duty"}
 
-_PREFIXES = (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "µ")
+_MIN_WINDOWS = 4  # that a signal must last for its power to be right
 
 
-def rounded(value: float, unit: str, digits: int = 3) -> str:
-    """Such as 34.5 ms. There are no kiloseconds."""
-    value = float(f"{value:.{digits}g}")
-    usable = _PREFIXES[3:] if unit == "s" else _PREFIXES[:4]
-    size, prefix = next((each for each in usable if value >= each[0]), usable[-1])
-    return f"{value / size:g} {prefix}{unit}"
+def resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> Resolution:
+    """The resolution at which an emitter was measured, which may not be the present one. `table` has its emissions."""
+    during = between(coverage, table[:, 0].min(), table[:, 1].max())
+    return Resolution.of(settings, visits_to(during, emitter.frequency, emitter.bandwidth)[:, 5])
 
 
-def cells_of(emitter: Emitter, bin_width: float, level_unit: str) -> list[str]:
-    """In the order of COLUMNS, with plain minus signs."""
+def cells_of(emitter: Emitter, resolution: Resolution, settings: Settings) -> list[str]:
+    """An emitter's figures in the order of COLUMNS, with plain minus signs."""
     return [
-        hertz(emitter.frequency, bin_width).replace("\N{MINUS SIGN}", "-"),
-        rounded(emitter.bandwidth, "Hz"),
-        f"{emitter.power:.1f} {level_unit}",
+        hertz(emitter.frequency, resolution.hertz / 2).replace("\N{MINUS SIGN}", "-"),
+        width_text(emitter.bandwidth, resolution),
+        power_text(emitter.power, emitter.duration, resolution, level_unit(settings.level_offset)),
         f"{emitter.count:,}",
-        rounded(emitter.duration, "s"),
-        "" if emitter.period is None else rounded(emitter.period, "s", 4),
-        f"{100 * emitter.duty:.3g}%" if emitter.duty >= 1e-5 else "0%",
+        length_text(emitter.duration, resolution),
+        _period_text(emitter, resolution),
+        _duty_text(emitter, resolution),
     ]
+
+
+def power_text(power: float, seconds: float, resolution: Resolution, unit: str) -> str:
+    """An emission's power, which the window spreads over more time than a short one lasts."""
+    if seconds < _MIN_WINDOWS * resolution.seconds:
+        return f"~{power:.0f} {unit}"
+    return f"{power:.1f} {unit}"
+
+
+def _period_text(emitter: Emitter, resolution: Resolution) -> str:
+    if emitter.period is None:
+        return ""
+    return within(emitter.period, resolution.seconds / math.sqrt(emitter.count - 1), "s", 4)
+
+
+def _duty_text(emitter: Emitter, resolution: Resolution) -> str:
+    """The duty is off by the same share as the lengths that add up to it."""
+    if emitter.duty is None:
+        return ""
+    percent = 100 * emitter.duty
+    if not emitter.duration > 0:
+        return rounded(percent, "%")
+    tolerance = percent * resolution.seconds / emitter.duration
+    if emitter.duration < resolution.seconds:
+        return "<" + rounded(min(100, rounded_up(tolerance)), "%")
+    return within(percent, tolerance, "%")

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .. import measure
+from ..core.measurable import measurable_range
 from ..core.settings import Settings, bin_count, bin_width, bins_of
 from ..frame import Frame
 from .config import MAX_MARKERS, Marker, Zoom
@@ -15,6 +16,10 @@ _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 
 
 def nearest_bin(settings: Settings, frequency: float) -> int | None:
+    """None outside the span, and in the skirts of a band's filter."""
+    low, high = measurable_range(settings)
+    if not low <= frequency <= high:
+        return None
     place = (frequency - bins_of(settings)[0]) / bin_width(settings)
     index = math.floor(place + 0.5 + bin_count(settings) / 2)
     return index if 0 <= index < bin_count(settings) else None

@@ -48,10 +48,11 @@ def fit(state: DisplayState) -> None:
         _set(state, *difference_scale(np.append(0, levels[is_inside])))
     else:
         band = state.config.band if state.config.zero_span else None  # whose power is more than any one bin's
-        rows = [band_series(group, *band)[2] for group in state.update.waterfall.groups] if band else []
+        groups = state.update.waterfall.groups
+        rows = [band_series(group, *band)[2] + group.level_offset for group in groups] if band else []
         highest = max((each.max() for each in rows if len(each)), default=-math.inf)
         others = (other.peak.max() for other in state.other_inputs().values())
-        _set(state, *automatic_scale(frame, max([highest + frame.settings.level_offset, *others])))
+        _set(state, *automatic_scale(frame, max([highest, *others])))
 
 
 def keep_fitted(state: DisplayState) -> None:

@@ -10,8 +10,8 @@ from ..core.checks import sentence
 from ..core.commands import Clear, Configure, ZoomBand
 from ..core.settings import DIVISIONS, Settings, band_of, bin_width
 from ..core.update import Density, Update
-from ..frame import Frame
-from .config import Marker, Zoom, scale_of
+from ..frame import Frame, is_mirrored
+from .config import DisplayConfig, Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
@@ -21,6 +21,9 @@ from .theme import DARK
 from .ticks import Tick, age_ticks, time_ticks, utc_ticks
 from .trigger_state import TriggerState
 from .viewport import Viewport
+
+_UPPER_HALF = Zoom(0.5, 0.5)
+_MIDDLE_OF_UPPER_HALF = Zoom(0.7, 0.1)
 
 
 class DisplayState(QObject):
@@ -99,6 +102,19 @@ class DisplayState(QObject):
         if input == self.input:
             self.lookback.live = update
             self._show_zoomed()
+            if self._open_on_upper_half():
+                self.changed.emit()
+
+    def _open_on_upper_half(self) -> bool:
+        """Zooms once to the half that real samples mirror, unless a view or a band was chosen. Returns whether."""
+        config = self.config
+        if config.is_zoom_chosen or config.zoom != Zoom() or self.settings.band:
+            return False
+        if not (self.frame and is_mirrored(self.frame)):
+            return False
+        pane_zoom = _MIDDLE_OF_UPPER_HALF if config.pane_zoom == DisplayConfig.pane_zoom else config.pane_zoom
+        self.config = replace(config, zoom=_UPPER_HALF, pane_zoom=pane_zoom, is_zoom_chosen=True)
+        return True
 
     def choose_input(self, number: int) -> None:
         self.config = replace(self.config, input=number % len(self.inputs))
@@ -137,6 +153,7 @@ class DisplayState(QObject):
         if lookback.stretch and lookback.stretch.update is not self._past.update:
             self._past.show(lookback.stretch.update)
         self._show_zoomed()
+        self._open_on_upper_half()
         if not (lookback.view or self.frozen):
             lookback.hold_samples(None)
         self.changed.emit()
@@ -182,6 +199,8 @@ class DisplayState(QObject):
         return replace(self.viewport(zoom), top=top, bottom=top - DIVISIONS * step, is_difference=True)
 
     def set_config(self, **changes: Any) -> None:
+        if "zoom" in changes:
+            changes["is_zoom_chosen"] = True
         self.config = replace(self.config, **changes)
         self.changed.emit()
 

@@ -1,6 +1,7 @@
 """The actions that open a window of their own. None of them stops the picture."""
 
 import html
+import os
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from ...core.files import write_whole
 from ...emissions.emission import Emission, listed
 from ...emissions.emitters import Emitter
 from ...emissions.files import as_csv
+from ...formats.capture import pair_of
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
 from ...triggers.settings import MaskTrigger
@@ -90,11 +92,21 @@ def _warn(text: str, widget: QWidget) -> None:
 
 
 def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
-    def chosen(path: str) -> None:
+    """Lets the user choose a file for the action of that name, and then uses it."""
+
+    def go_on(path: Path) -> None:
         try:
-            use(Path(path))
+            use(path)
         except (OSError, ValueError) as error:
             _warn(str(error), widget)
+
+    def chosen(text: str) -> None:
+        path = Path(text)
+        replaced = _replaced_files(name, path)
+        if replaced:
+            _confirm_replacing(replaced, widget, lambda: go_on(path))
+        else:
+            go_on(path)
 
     suffix = _SUFFIXES.get(name)
     dialog = QFileDialog(widget, ACTIONS[name].text.rstrip("…"), filter=f"*.{suffix};;All files (*)")
@@ -108,8 +120,30 @@ def _ask(name: str, widget: QWidget, use: Callable[[Path], None]) -> None:
     else:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(suffix)
+        # Qt would ask only about the name that was typed, and a recording is two files.
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
     dialog.fileSelected.connect(chosen)
     dialog.open()
+
+
+def _replaced_files(name: str, path: Path) -> list[Path]:
+    """The files that exist, and that the action of that name would write."""
+    if not name.startswith(("save", "export")):
+        return []
+    written = pair_of(path) if name.startswith("save_box") else (path,)
+    return [each for each in written if os.path.isfile(each)]
+
+
+def _confirm_replacing(paths: list[Path], widget: QWidget, go_on: Callable[[], None]) -> None:
+    buttons = QMessageBox.StandardButton
+    names = " and ".join(path.name for path in paths)
+    text = f"Replace {names}? What is there now will be lost."
+    box = QMessageBox(QMessageBox.Icon.Warning, "Afterglow", text, buttons.Yes | buttons.No, widget)
+    box.setDefaultButton(buttons.No)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.button(buttons.Yes).clicked.connect(lambda: go_on())
+    box.open()
 
 
 def _write(path: Path, data: bytes, state: DisplayState) -> None:

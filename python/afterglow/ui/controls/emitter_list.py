@@ -2,10 +2,13 @@
 
 import time
 
-from ...core.settings import Settings, bin_width, level_unit
+import numpy as np
+
+from ...core.settings import Settings
+from ...emissions.coverage import NO_COVERAGE
 from ...emissions.emission import Emission
 from ...emissions.emitters import Emitter
-from ..emitter_text import COLUMNS, cells_of
+from ..emitter_text import COLUMNS, cells_of, resolution_of
 from ..qt import QModelIndex, Qt
 from ..state import DisplayState
 from ..ticks import signed
@@ -19,10 +22,11 @@ _MAX_LOAD = 0.1  # of the time, for grouping
 class _EmitterModel(TableModel):
     def __init__(self, settings: Settings) -> None:
         super().__init__(list(COLUMNS))
-        self.entries: list[tuple[Emitter, Emission]] = []  # each with its last
+        self.entries: list[tuple[Emitter, np.ndarray]] = []  # each with its emissions, by their start
+        self.coverage = NO_COVERAGE
         self._settings, self._key, self._descends = settings, "frequency", False
 
-    def set_entries(self, entries: list[tuple[Emitter, Emission]], settings: Settings) -> None:
+    def set_entries(self, entries: list[tuple[Emitter, np.ndarray]], settings: Settings) -> None:
         """The view stays where it has been scrolled to."""
         entries = sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
         if len(entries) < self.rows:
@@ -44,8 +48,9 @@ class _EmitterModel(TableModel):
         self.set_entries(self.entries, self._settings)
 
     def cells(self, row: int) -> list[str]:
-        settings = self._settings
-        return list(map(signed, cells_of(self.entries[row][0], bin_width(settings), level_unit(settings.level_offset))))
+        emitter, table = self.entries[row]
+        resolution = resolution_of(emitter, table, self.coverage, self._settings)
+        return list(map(signed, cells_of(emitter, resolution, self._settings)))
 
 
 class EmitterList(Table):
@@ -61,16 +66,16 @@ class EmitterList(Table):
         self.clicked.connect(self._go_to)
 
     def _go_to(self, index: QModelIndex) -> None:
-        self._state.emissions.go_to(self.emitters.entries[index.row()][1])
+        _, table = self.emitters.entries[index.row()]
+        self._state.emissions.go_to(Emission(*table[-1].tolist()))
 
     def present(self) -> None:
         report, began = self._state.emissions.report, time.monotonic()
-        shown = report.found, len(report.recent), report.active, self._state.settings
+        watched = report.coverage[:, 4].sum()  # seconds; duties fall as they grow
+        shown = report.found, len(report.recent), report.active, watched, self._state.settings
         if shown != self._shown and began >= self._due:
             self._shown, table = shown, self._state.emissions.table()
-            entries = [
-                (emitter, Emission(*table[rows[-1]].tolist()))
-                for emitter, rows in self._state.emissions.emitters(table)
-            ]
+            entries = [(emitter, table[rows]) for emitter, rows in self._state.emissions.emitters(table)]
+            self.emitters.coverage = report.coverage
             self.emitters.set_entries(entries, self._state.settings)
             self._due = began + max(_REFRESH_SECONDS * bool(entries), (time.monotonic() - began) / _MAX_LOAD)

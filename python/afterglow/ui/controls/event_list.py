@@ -1,6 +1,7 @@
 """The table of the trigger's events, newest first."""
 
 import math
+from datetime import datetime
 
 from ...core.quantities import utc_datetime
 from ...core.settings import bin_width, level_unit, stream_rate
@@ -13,6 +14,12 @@ from .table import Table, TableModel
 
 _COLUMNS = {"Event": "9999999", "Time": "999999.999999 s", "Frequency": "99999.999999 MHz", "Level": "-100.00 dBFS"}
 _COLUMNS["UTC"] = "2000-00-00 00:00:00.000000"
+
+
+def _utc_text(moment: datetime, digits: int) -> str:
+    """A date and a time, with so many decimals of a second."""
+    decimals = f"{moment:%f}"[:digits]
+    return f"{moment:%Y-%m-%d %H:%M:%S}.{decimals}".rstrip(".")
 
 
 class _EventModel(TableModel):
@@ -44,7 +51,7 @@ class _EventModel(TableModel):
             f"{event.time:.{digits}f} s",
             hertz(event.frequency, bin_width(settings)),
             signed(f"{event.level:.2f} {level_unit(settings.level_offset)}"),
-            f"{moment:%Y-%m-%d %H:%M:%S.%f}" if moment else "",
+            _utc_text(moment, digits) if moment else "",
         ]
 
 

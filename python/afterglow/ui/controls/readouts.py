@@ -5,12 +5,14 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ... import measure
-from ...core.settings import MAX_COLUMNS, bin_count, bin_width
+from ...core.measurable import measurable_range
+from ...core.settings import MAX_COLUMNS, bin_count, bin_width, level_unit
 from ...frame import Frame, frame_of
 from ...history.stretch import Stretch
 from ..config import DisplayConfig, Marker
 from ..lookback import Box
 from ..markers import nearest_bin, reading
+from ..precision import Resolution, width_text
 from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, pg, position_of
 from ..state import DisplayState
 from ..ticks import hertz, signed
@@ -102,24 +104,30 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = 
         main, other = (measure.band_power(frame, low + each, high + each, trace=trace) for each in (0, shift))
         return f"{other - main:.1f}"
 
+    def occupied() -> str:
+        return width_text(measure.occupied_bandwidth(frame, low, high, trace=trace), Resolution.of(frame.settings), 4)
+
     lower, upper = measured(lambda: adjacent(-1)), measured(lambda: adjacent(1))
     return [
         f"{hertz(width, step)} at {hertz(center, step)}",
         "Power " + measured(lambda: f"{measure.band_power(frame, low, high, trace=trace):.2f} {unit}"),
-        "99% in " + measured(lambda: hertz(measure.occupied_bandwidth(frame, low, high, trace=trace), step)),
+        "99% in " + measured(occupied),
         "Adjacent " + (_NOTHING if lower == upper == _NOTHING else f"{lower} / {upper} dBc"),
     ]
 
 
-def box_cells(box: Box, stretch: Stretch | None, unit: str) -> list[str]:
+def box_cells(box: Box, stretch: Stretch | None) -> list[str]:
     """Its duration, its band, and its mean and strongest level once those are known."""
     width, duration = box.high - box.low, box.stop - box.start
     cells = [f"Box {_seconds(duration)} \N{MULTIPLICATION SIGN} {hertz(width, width / 100)}"]
     cells += [f"Centre {hertz((box.low + box.high) / 2, width / 100)}"]
     if not (stretch and (frame := frame_of(stretch.update)).spectra):
         return cells
+    unit = level_unit(frame.settings.level_offset)
     reach = bin_width(frame.settings) / 2
     inside = (frame.frequencies + reach > box.low) & (frame.frequencies - reach < box.high)
+    low, high = measurable_range(frame.settings)
+    inside &= (frame.frequencies >= low) & (frame.frequencies <= high)
     with suppress(ValueError):  # outside the span
         if _has_bins(stretch, "average"):
             power = measure.band_power(frame, box.low, box.high, trace="average")
@@ -151,7 +159,7 @@ class Readouts(QWidget):
         self.markers = marker_rows(state, state.frame, has_bins) if state.frame else []
         self.inputs = input_cells(state, state.frame) if state.frame else []
         self.band = band_cells(state.frame, state.config, unit, has_bins) if state.frame else []
-        self.box = box_cells(box, state.lookback.box_stretch, unit) if (box := state.lookback.box) else []
+        self.box = box_cells(box, state.lookback.box_stretch) if (box := state.lookback.box) else []
         self.setVisible(bool(self.markers or self.band or self.box) and not self.is_folded)
         if self.sizeHint().height() != self.height():
             self.updateGeometry()

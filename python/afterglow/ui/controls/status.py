@@ -8,7 +8,7 @@ from ...sweeps.report import sweep_report
 from ...triggers.event import trigger_report
 from ...triggers.settings import trigger_of
 from .. import span, theme
-from ..emitter_text import rounded
+from ..precision import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
 from ..state import DisplayState
 

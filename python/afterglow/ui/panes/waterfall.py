@@ -9,9 +9,11 @@ import numpy as np
 
 from ...core.settings import stream_rate, window_samples
 from ...core.update import Annotation
+from ...emissions.coverage import between
 from ...triggers.event import trigger_report
-from ..emitter_text import rounded
+from ..emitter_text import power_text
 from ..lookback import Box
+from ..precision import Resolution, length_text, width_text
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
 from ..ticks import Tick, frequency_ticks, signed
@@ -131,7 +133,7 @@ class WaterfallPane(FrequencyPane):
                 painter.drawLine(box.topLeft(), box.topRight() if self.sideways else box.bottomLeft())
                 painter.drawLine(box.bottomRight(), box.bottomLeft() if self.sideways else box.topRight())
 
-    def _emission_text(self, along: float, age: float) -> list[str]:
+    def _emission_text(self, along: float, age: float, unit: str) -> list[str]:
         """Of the smallest one under the pointer."""
         table, viewport = self._emission_boxes(), self.viewport
         time, frequency = self.results.update.waterfall.end - age * viewport.seconds, self.frequency_at(along)
@@ -143,8 +145,10 @@ class WaterfallPane(FrequencyPane):
         if not len(under):
             return []
         start, stop, low, high, _, power, snr = min(under.tolist(), key=lambda e: (e[1] - e[0]) * (e[3] - e[2]))
-        size = f"{rounded(stop - start, 's')} × {rounded(high - low, 'Hz')}"
-        return [signed(f"Emission of {size}, {power:.1f} {viewport.unit}, SNR {snr:.0f} dB")]
+        visits = between(self.state.emissions.report.coverage, start, stop)
+        resolution = Resolution.of(self.results.update.settings, visits[:, 5])
+        size = f"{length_text(stop - start, resolution)} × {width_text(high - low, resolution)}"
+        return [signed(f"Emission of {size}, {power_text(power, stop - start, resolution, unit)}, SNR {snr:.0f} dB")]
 
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
@@ -167,11 +171,11 @@ class WaterfallPane(FrequencyPane):
         if self._image and waterfall.groups:
             _, columns, lines, *_ = self._image.made_for
             if found := self._image.level_at(waterfall, int(age * lines), int(along * columns)):
-                (level, time), digits = found, max(0, math.ceil(-math.log10(viewport.seconds / lines)))
-                ago = waterfall.end - time
-                texts += [signed(f"{level + viewport.level_offset:.1f} {viewport.unit}"), f"at {time:.{digits}f} s"]
+                digits = max(0, math.ceil(-math.log10(viewport.seconds / lines)))
+                ago = waterfall.end - found.time
+                texts += [signed(f"{found.level:.1f} {found.unit}"), f"at {found.time:.{digits}f} s"]
                 texts += [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
-                return texts + self._emission_text(along, age)
+                return texts + self._emission_text(along, age, found.unit)
         return [*texts, "no data"]
 
     def shown_annotations(self) -> list[Annotation]:

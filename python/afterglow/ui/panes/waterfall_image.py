@@ -3,13 +3,21 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
+from ...core.settings import level_unit
 from ...core.waterfall import Rows, Waterfall
 from ..qt import QImage, QPainter, pg
 from ..viewport import Viewport
+
+
+class Cell(NamedTuple):
+    level: float  # dB, with the offset that its row was measured with
+    time: float  # seconds, at which that row starts
+    unit: str
 
 
 def _row_times(group: Rows) -> Iterator[tuple[float, float]]:
@@ -58,8 +66,8 @@ class WaterfallImage:
         painter.drawImage(0, -top, image)
         painter.drawImage(0, len(self._pixels) - top, image)
 
-    def level_at(self, waterfall: Waterfall, line: int, column: int) -> tuple[float, float] | None:
-        """The dBFS behind a pixel, `line` lines from the newest, and the start of the row that it is from."""
+    def level_at(self, waterfall: Waterfall, line: int, column: int) -> Cell | None:
+        """The strongest cell behind a pixel, `line` lines from the newest."""
         line, width, found = self._newest - line, self._pixels.shape[1], []
         for group in waterfall.groups:
             if group.times[0] > self._time_of(line + 2) or group.end < self._time_of(line):
@@ -69,7 +77,8 @@ class WaterfallImage:
                 levels = group.levels[:, columns.cells[:, column - int(columns.start)]].max(axis=1).tolist()
                 for level, (start, end) in zip(levels, _row_times(group), strict=True):
                     first, last = self._lines(start, end)
-                    found += [(level, start)] * (first <= line <= last)
+                    if first <= line <= last:
+                        found.append(Cell(level + group.level_offset, start, level_unit(group.level_offset)))
         return max(found, default=None)
 
     def _columns(self, group: Rows, width: int) -> PixelMap | None:
@@ -89,8 +98,7 @@ class WaterfallImage:
         viewport, columns = self._viewport, self._columns(groups[0], shades.shape[1])
         if not columns:
             return
-        levels = np.concatenate([group.levels for group in groups])
-        levels += viewport.level_offset - viewport.bottom
+        levels = np.concatenate([group.levels + np.float32(group.level_offset - viewport.bottom) for group in groups])
         levels *= 255 / (viewport.top - viewport.bottom)
         np.minimum(np.maximum(levels, 1, out=levels), 255, out=levels)
         rows = columns.apply(levels.astype(np.uint8), 1)

@@ -1,0 +1,73 @@
+"""Measured times and widths as text, with no more digits than the FFT's window allows. It needs no Qt."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.settings import Settings, bin_width, stream_rate, window_samples
+from ..core.windows import noise_bins
+
+_PREFIXES = (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "µ")
+_STEPS_PER_TOLERANCE = 5  # of the last digit, at most; a clear signal is measured that much better than promised
+_ROUGH = 0.2  # a figure whose tolerance is more than this share of it is marked
+_TONE_WIDTHS = 2.5  # resolution bandwidths; a signal that is no wider may be a pure tone
+
+
+class Resolution(NamedTuple):
+    seconds: float  # of one window
+    hertz: float  # its noise bandwidth
+
+    @classmethod
+    def of(cls, settings: Settings, windows: np.ndarray | None = None) -> "Resolution":
+        """The resolution of these settings, or the worst of the `windows`, in seconds, that were really used."""
+        bins = noise_bins(settings.window, settings.fft_size)
+        if windows is not None and len(windows) and windows.min() > 0:
+            return cls(float(windows.max()), bins / float(windows.min()))
+        return cls(window_samples(settings) / stream_rate(settings), bins * bin_width(settings))
+
+
+def rounded(value: float, unit: str, digits: int = 3) -> str:
+    """A value with so many significant digits and a prefix, such as 34.5 ms. There are no kiloseconds."""
+    value = float(f"{value:.{digits}g}")
+    if unit == "%":
+        return f"{np.format_float_positional(value, trim='-')}%"
+    usable = _PREFIXES[3:] if unit == "s" else _PREFIXES[:4]
+    size, prefix = next((each for each in usable if value >= each[0]), usable[-1])
+    return f"{value / size:g} {prefix}{unit}"
+
+
+def _decimals_for(tolerance: float) -> int:
+    """The decimals that a figure deserves. They are negative where tens or more are in doubt."""
+    return -math.ceil(math.log10(tolerance / _STEPS_PER_TOLERANCE) - 1e-9)
+
+
+def within(value: float, tolerance: float, unit: str, digits: int = 3) -> str:
+    """A value that may be off by `tolerance`, with at most so many digits. A rough one reads like ~30 ms."""
+    if not (value > 0 and tolerance > 0):
+        return rounded(value, unit, digits)
+    known_digits = math.floor(math.log10(value)) + 1 + _decimals_for(tolerance)
+    text = rounded(value, unit, min(max(1, known_digits), digits))
+    return f"~{text}" if tolerance > _ROUGH * value else text
+
+
+def rounded_up(value: float, digits: int = 1) -> float:
+    """A limit, with so many significant digits."""
+    if not value > 0:
+        return 0.0
+    step = 10.0 ** (math.floor(math.log10(value)) + 1 - digits)
+    return math.ceil(value / step - 1e-9) * step
+
+
+def length_text(seconds: float, resolution: Resolution) -> str:
+    """A signal's length. One that is shorter than the window has only a limit, like <600 µs."""
+    if seconds < resolution.seconds:
+        return "<" + rounded(rounded_up(resolution.seconds), "s")
+    return within(seconds, resolution.seconds, "s")
+
+
+def width_text(hertz: float, resolution: Resolution, digits: int = 3) -> str:
+    """A signal's width. One that is no wider than the window makes a tone has only a limit, like <8 kHz."""
+    if hertz < _TONE_WIDTHS * resolution.hertz:
+        return "<" + rounded(rounded_up(hertz), "Hz")
+    return within(hertz, resolution.hertz, "Hz", digits)

@@ -1,0 +1,103 @@
+"""The window's figures: levels of the past, duties, digits, real samples, and files that it must not lose."""
+
+import json
+
+import numpy as np
+import pytest
+from air import RATE, Air
+from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.ui.lookback import Box
+from gnuradio.afterglow.ui.precision import Resolution, length_text, width_text, within
+from gnuradio.afterglow.ui.qt import QMessageBox
+from pytest import approx
+from screen import at, plot_of, waterfall_levels
+from support import noise, tone
+
+
+def test_rows_keep_the_offset_that_they_were_measured_with(bench):
+    shown = bench(waterfall_span=0.4, reference_level=20, db_per_div=15, waterfall_detector="average")
+    samples = (tone(200_000, 0.25, -30) + noise(200_000, -70)).astype(np.complex64)
+    shown.play(samples)
+    shown.sink.set_level_offset(30)
+    shown.play(samples)
+    widget = shown.widget
+    widget.state.set_config(band=(240e3, 260e3))
+    shown.settle()
+    lines = np.nanmax(np.nan_to_num(waterfall_levels(widget.waterfall), nan=-200), axis=1)
+    assert (lines[len(lines) // 4], lines[-len(lines) // 4]) == approx((0, -30), abs=0.7)
+    for pane, old, new in ((widget.waterfall, (0.75, 0.75), (0.75, 0.25)), (widget.zero_span, (0.25,), (0.75,))):
+        for place, expected in ((old, "\N{MINUS SIGN}30.0 dBFS"), (new, "0.0 dBm")):
+            shown.hover(pane, at(pane, *place))
+            assert expected in pane.cursor_text
+    plot = plot_of(widget.zero_span)
+    heights = [(plot[:, int(share * plot.shape[1])] != plot[0, -1]).any(axis=1).argmax() for share in (0.4, 0.8)]
+    assert np.array(heights) / len(plot) == approx([50 / 150, 20 / 150], abs=0.03)
+
+
+def test_the_duty_of_one_burst_falls_while_nothing_else_happens(bench):
+    shown = bench(sample_rate=RATE, detector=afterglow.EmissionDetector())
+    table = shown.widget.emitter_list
+    for samples, expected in ((Air(0.5, 1).tone(0.3, 0.02, 100, 40).samples, "4%"), (Air(0.5, 2).samples, "2%")):
+        shown.play(samples)
+        table._due = 0
+        shown.settle()
+        assert table.model().cells(0)[4:] == ["20 ms", "", expected]
+
+
+def test_figures_have_the_digits_that_the_window_allows():
+    resolution = Resolution(0.0213, 94)
+    assert [length_text(each, resolution) for each in (0.01, 0.034, 0.234, 12.345)] == [
+        *("<30 ms", "~30 ms", "230 ms", "12.3 s")
+    ]
+    assert [width_text(each, resolution) for each in (180, 347, 7654)] == ["<200 Hz", "~300 Hz", "7.7 kHz"]
+    assert (within(0.11324, 0.0041, "s", 4), within(0.0021, 1e-4, "%")) == ("113 ms", "0.0021%")
+
+
+def test_no_marker_reads_a_filters_skirt(bench):
+    shown = bench(band=(100e3, 130e3))
+    shown.play((tone(100_000, 0.144, -20) + noise(100_000)).astype(np.complex64))
+    shown.type(marker="144k")
+    assert shown.widget.readouts.markers[0][2] == "\N{EM DASH}"
+
+
+@pytest.mark.parametrize(("view", "low"), [(None, 0), ({"colours": "viridis"}, 0), ({"zoom": {}}, -24e3)])
+def test_real_samples_open_on_the_upper_half_unless_a_view_says_otherwise(application, tmp_path, view, low):
+    path = tmp_path / "view.json"
+    path.write_text(json.dumps({"format": "gr-afterglow view", "version": 2} | (view or {})))
+    sink = afterglow.qt_sink_f(48e3, view=view and path)
+    flowgraph = gr.top_block()
+    flowgraph.connect(blocks.vector_source_f(tone(10_000, 0.1).real.tolist()), sink)
+    widget = sink.widget()
+    widget.show()
+    flowgraph.run()
+    sink.frame()
+    widget.refresh()
+    assert (widget.spectrum.viewport.low, widget.spectrum.viewport.high) == approx((low, 24e3), abs=30)
+    widget.perform("full_span")
+    sink.set_reference_level(-10)
+    sink.frame()
+    widget.refresh()
+    assert widget.spectrum.viewport.low == approx(-24e3, abs=30)
+    widget.close()
+
+
+@pytest.mark.parametrize(
+    ("action", "typed", "existing"),
+    [
+        ("save_box_whole", "night", "night.sigmf-data"),
+        ("save_box_whole", "night.sigmf", "night.sigmf-meta"),
+        ("export_csv", "cal", "cal.csv"),
+    ],
+)
+def test_no_file_is_replaced_without_asking(bench, tmp_path, action, typed, existing):
+    shown = bench(rewind=1)
+    shown.play(noise(100_000))
+    shown.widget.state.lookback.mark_box(Box(0.02, 0.04, -1e5, 1e5))
+    path = tmp_path / existing
+    path.write_bytes(b"precious")
+    for answer in (QMessageBox.StandardButton.No, QMessageBox.StandardButton.Yes):
+        shown.use_file(action, tmp_path / typed)
+        (question,) = (each for each in shown.widget.findChildren(QMessageBox) if each.isVisible())
+        assert existing in question.text() and path.read_bytes() == b"precious"
+        shown.click(question.button(answer))
+    assert path.read_bytes() != b"precious"
