@@ -103,12 +103,12 @@ def test_old_rows_stay_at_their_own_frequency_and_time(bench):
     assert np.isnan(levels[len(levels) * 6 // 10, -10])
 
 
-def test_a_new_level_offset_moves_the_waterfall_and_leaves_no_density_at_the_old_level(bench):
+def test_a_new_level_offset_keeps_the_waterfall_and_leaves_no_density_at_the_old_level(bench):
     shown = bench(waterfall_span=0.02)
     shown.play(tone(20_000, 0.25, -20))
     shown.sink.set_level_offset(-30)
     shown.settle()
-    assert np.nanmax(waterfall_levels(shown.widget.waterfall)) == approx(-50, abs=0.5)
+    assert np.nanmax(waterfall_levels(shown.widget.waterfall)) == approx(-20, abs=0.5)
     assert not shown.widget.state.density.cells.any()
 
 

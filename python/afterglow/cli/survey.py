@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..core.commands import Configure
-from ..core.files import check_writable, write_whole
+from ..core.files import write_whole
 from ..core.settings import Settings
 from ..core.update import Parts
 from ..emissions import files
@@ -45,14 +45,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     detector = detector_flags.keywords(options)["detector"]
     known = np.concatenate([np.empty((0, 2)), *map(files.load_bands, options.known)])
-    if options.csv:
-        check_writable(options.csv, "--csv", ".csv")
     if not options.directory:
         flags.refuse(options, survey_captures.FLAGS, "goes with --directory only")
     watched = opened(options)
     try:
         watched.session.apply(Configure({"detector": detector}))
-        annotator = options.annotate and Annotator(options.annotate, watched)
+        annotator = options.annotate and Annotator(options.annotate, watched, options.force)
         captures = options.directory and EmissionCaptures(options, watched.session, detector)
     except ValueError:
         watched.stop()
