@@ -8,7 +8,7 @@ from air import RATE, Air
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.ui.lookback import Box
 from gnuradio.afterglow.ui.precision import Resolution, length_text, width_text, within
-from gnuradio.afterglow.ui.qt import QMessageBox
+from gnuradio.afterglow.ui.qt import QMessageBox, Qt
 from pytest import approx
 from screen import at, plot_of, waterfall_levels
 from support import noise, tone
@@ -53,11 +53,26 @@ def test_figures_have_the_digits_that_the_window_allows():
     assert (within(0.11324, 0.0041, "s", 4), within(0.0021, 1e-4, "%")) == ("113 ms", "0.0021%")
 
 
-def test_no_marker_reads_a_filters_skirt(bench):
+def test_neither_a_marker_nor_zero_span_reads_a_filters_skirt(bench):
     shown = bench(band=(100e3, 130e3))
     shown.play((tone(100_000, 0.144, -20) + noise(100_000)).astype(np.complex64))
     shown.type(marker="144k")
     assert shown.widget.readouts.markers[0][2] == "\N{EM DASH}"
+    shown.widget.state.set_config(band=(143e3, 145e3))
+    assert not len(shown.widget.zero_span.series.levels)
+
+
+def test_a_reference_and_the_scale_leave_out_the_skirts(bench, tmp_path):
+    shown = bench(band=(100e3, 130e3))
+    shown.play(noise(300_000))
+    shown.press(Qt.Key.Key_F4, Qt.Key.Key_R)
+    assert shown.sink.settings.db_per_div <= 5
+    kept = shown.widget.state.config.reference
+    shown.use_file("export_csv", tmp_path / "band.csv")
+    shown.use_file("load_reference", tmp_path / "band.csv")
+    loaded = shown.widget.state.config.reference
+    assert loaded.name == "band" and loaded.levels == approx(kept.levels, abs=0.002)
+    assert np.isnan(loaded.at(np.array([89e3, 91e3, 139e3, 141e3]))).tolist() == [True, False, False, True]
 
 
 @pytest.mark.parametrize(("view", "low"), [(None, 0), ({"colours": "viridis"}, 0), ({"zoom": {}}, -24e3)])

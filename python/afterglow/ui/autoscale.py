@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..core.measurable import measurable_range
 from ..core.settings import DIVISIONS, FLOOR
 from ..frame import Frame
 
@@ -17,8 +18,11 @@ def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, floa
     if strongest < FLOOR + frame.settings.level_offset + 1:  # exact zeros, which must not fill the scale
         return frame.settings.level_offset, 10.0
     # Single spectra of noise reach well under its mean.
-    is_swept = frame.settings.sweep or frame.settings.spectrum_rate  # so some bins may not have been seen
-    seen = frame.live[frame.max_hold > FLOOR + frame.settings.level_offset + 1] if is_swept else frame.live
+    low, high = measurable_range(frame.settings)
+    is_seen = (frame.frequencies >= low) & (frame.frequencies <= high)
+    if frame.settings.sweep or frame.settings.spectrum_rate:  # some bins may not have been visited
+        is_seen &= frame.max_hold > FLOOR + frame.settings.level_offset + 1
+    seen = frame.live[is_seen]
     weakest = max(
         float(np.percentile(seen if len(seen) else frame.live, 10)) - 15,
         strongest - 170,
@@ -33,9 +37,11 @@ def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, floa
 
 def automatic_contrast(frame: Frame) -> tuple[float, float]:
     """Colours that begin a little under the waterfall's noise, so that it is dark wherever it lies on the scale."""
-    settings, levels = frame.settings, frame.waterfall
+    settings = frame.settings
+    low, high = measurable_range(settings)
+    levels = frame.waterfall[:, (frame.column_frequencies >= low) & (frame.column_frequencies <= high)]
     # Exact zeros are no noise. They are their row's lowest level, whatever offset that was measured with.
-    heard = levels[levels > levels.min(axis=1, keepdims=True)]
+    heard = levels[levels > levels.min(axis=1, keepdims=True, initial=np.inf)]
     noise = float(np.percentile(heard, 15)) if heard.size else -np.inf
     under_top = 1.2 * (settings.reference_level - noise) / (DIVISIONS * settings.db_per_div)
     return min(max(0.0, 1 - under_top), 0.8), 1.0

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.settings import band_edges
+from ..core.conversion import FLAT
+from ..core.settings import Settings, band_edges
 from ..core.waterfall import Rows
 
 _MIN_SWING = 10.0  # dB between on and off, for there to be bursts
@@ -28,6 +29,13 @@ class Bursts(NamedTuple):
     period: float | None  # None unless they are regular
     tolerance: float  # seconds, of both
     resolved: bool  # if not, they last at most `length`
+
+
+def reaches_skirt(group: Rows, low: float, high: float, settings: Settings) -> bool:
+    """Whether these rows are of a decimated band of the stream, and are not flat from `low` to `high` Hz."""
+    is_decimated = not settings.sweep and group.span < 0.75 * settings.sample_rate
+    reach = (FLAT + 1 / group.fft_size) * group.span / 2
+    return is_decimated and (low < group.center - reach or high > group.center + reach)
 
 
 def band_series(group: Rows, low: float, high: float) -> np.ndarray:

@@ -39,7 +39,7 @@ def cells_of(emitter: Emitter, resolution: Resolution, settings: Settings) -> li
 def power_text(power: float, seconds: float, resolution: Resolution, unit: str) -> str:
     """An emission's power, which the window spreads over more time than a short one lasts."""
     if seconds < _MIN_WINDOWS * resolution.seconds:
-        return f"~{power:.0f} {unit}"
+        return f"~{round(power)} {unit}"
     return f"{power:.1f} {unit}"
 
 

@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ..core.checks import is_number, require
+from ..core.conversion import FLAT
+from ..core.measurable import measurable_range
 from ..core.settings import FFT_SIZES, bin_width
 from ..frame import Frame
 
@@ -35,8 +37,11 @@ class Reference:
 
     @classmethod
     def of(cls, frame: Frame, trace: str, name: str) -> "Reference":
-        levels = getattr(frame, trace).astype(float).round(3)
-        return cls(name, float(frame.frequencies[0]), bin_width(frame.settings), tuple(levels.tolist()))
+        """A frame's trace, without the skirts of a band's filter."""
+        low, high = measurable_range(frame.settings)
+        is_flat = (frame.frequencies >= low) & (frame.frequencies <= high)
+        levels = getattr(frame, trace)[is_flat].astype(float).round(3)
+        return cls(name, float(frame.frequencies[is_flat][0]), bin_width(frame.settings), tuple(levels.tolist()))
 
     @cached_property
     def array(self) -> np.ndarray:
@@ -55,14 +60,26 @@ def load_reference(path: Path, trace: str) -> Reference:
             data = file.read(_MAX_BYTES + 1)
         if len(data) > _MAX_BYTES:
             raise ValueError(f"it is longer than {_MAX_BYTES:,} bytes")
-        frequencies, levels = _columns(data.decode(json.detect_encoding(data), "replace"), trace)
+        text = data.decode(json.detect_encoding(data), "replace")
+        frequencies, levels = _columns(text, trace)
         step = (frequencies[-1] - frequencies[0]) / (len(frequencies) - 1)
         if not (step > 0 and abs(frequencies - frequencies[0] - step * np.arange(len(levels))).max() < step / 2):
             raise ValueError("its frequencies are not evenly spaced; have rows been removed, or digits rounded away?")
-        return Reference(path.stem, float(frequencies[0]), float(step), tuple(levels.tolist()))
+        flat = _flat_rows(text, len(levels), step)
+        return Reference(path.stem, float(frequencies[flat][0]), float(step), tuple(levels[flat].tolist()))
     except (OSError, ValueError, csv.Error) as error:
         cause = error.strerror if isinstance(error, OSError) else error
         raise ValueError(f"{path} cannot be used as a reference: {cause}") from error
+
+
+def _flat_rows(text: str, rows: int, step: float) -> slice:
+    """The rows of an export that are not in a filter's skirt. Its settings tell whether it is of a decimated band."""
+    size = re.search(r"# fft_size: (\d{1,9})", text)
+    rate = re.search(r"# sample_rate: (\d[\d.e+-]*)", text)
+    if not (size and rate and int(size[1]) == rows and rows * step < 0.75 * float(rate[1])):
+        return slice(None)
+    reach = round(FLAT * rows / 2)
+    return slice(rows // 2 - reach, rows // 2 + reach + 1)
 
 
 def _columns(text: str, trace: str) -> np.ndarray:

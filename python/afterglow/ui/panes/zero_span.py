@@ -4,7 +4,7 @@ import numpy as np
 
 from ...core.settings import MAX_COLUMNS, bin_count, level_unit, stream_rate, window_samples
 from ...core.waterfall import Rows
-from ..bursts import Bursts, Series, band_series, time_bursts
+from ..bursts import Bursts, Series, band_series, reaches_skirt, time_bursts
 from ..precision import rounded, rounded_up, within
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
 from ..state import DisplayState
@@ -37,7 +37,8 @@ class ZeroSpanPane(Pane):
         band, update = self.state.config.band, self.state.update
         known = self._known if band == self._band else {}
         self._band, groups = band, update.waterfall.groups
-        self._known = {g: known[g] if g in known else band_series(g, *band) for g in groups} if band else {}
+        flat = [g for g in groups if not reaches_skirt(g, *band, update.settings)] if band else []
+        self._known = {g: known[g] if g in known else band_series(g, *band) for g in flat} if band else {}
         self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
         counts = [series.shape[1] for series in self._known.values()]
         self._offsets = np.repeat([group.level_offset for group in self._known], counts)
@@ -73,7 +74,10 @@ class ZeroSpanPane(Pane):
         painter.drawPath(pg.arrayToQPath(x, y, connect=joined))
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
-        note = f"{self.summary}  (±{rounded(self.bursts.tolerance, 's', 2)})" if self.bursts else "Power in the band"
+        if self.bursts:
+            note = f"{self.summary}  (±{rounded(self.bursts.tolerance, 's', 2)})"
+        else:
+            note = ", ".join(filter(None, ["Power in the band", self._qualifier]))
         self.paint_note(painter, note, QRectF(0, 0, width, height), QPointF(2, height))
 
     def read_out(self, across: float, down: float) -> list[str]:
@@ -86,7 +90,7 @@ class ZeroSpanPane(Pane):
         if len(under):
             levels = series.levels[under] + self._offsets[under]
             unit = level_unit(self._offsets[under[levels.argmax()]])
-            texts.append(signed(f"{self._qualifier}{levels.max():.1f} {unit}"))
+            texts.append(signed(f"{self._qualifier} {levels.max():.1f} {unit}".strip()))
         return texts
 
     @property
@@ -94,5 +98,5 @@ class ZeroSpanPane(Pane):
         """What a level's text begins with. Rows of peaks, in time or across bins, do not add up to a mean power."""
         settings = self.state.update.settings
         if bin_count(settings) > MAX_COLUMNS:
-            return "roughly "
-        return "at most " if settings.waterfall_detector == "peak" else ""
+            return "roughly"
+        return "at most" if settings.waterfall_detector == "peak" else ""
