@@ -12,9 +12,11 @@ REFUSAL = 2**32 - 1
 
 
 @contextmanager
-def raw_socket(kind, address):
+def raw_socket(kind, address, **options):
     with zmq.Context() as context, context.socket(kind) as socket:
         socket.linger, socket.rcvtimeo, socket.sndtimeo = 0, 30_000, 30_000
+        for name, value in options.items():
+            setattr(socket, name, value)
         (socket.bind if kind == zmq.ROUTER else socket.connect)(address)
         yield socket
 

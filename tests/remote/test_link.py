@@ -92,7 +92,7 @@ def test_the_rate_follows_the_link_and_the_lag_stays_short(first, second):
 def test_what_fits_in_a_bit_rate(bit_rate, frames, rows):
     """By a clock of the test's own."""
     viewer, decoder, unpacker = Viewer(0, bit_rate), Decoder(), Unpacker()
-    viewer.begin_connection(b"", {}, None, [], 0)
+    viewer.begin_connection({}, None, [], 0)
     packets, message, updates, snapshot = [], b"", [], None
 
     def put(packet):
@@ -102,14 +102,15 @@ def test_what_fits_in_a_bit_rate(bit_rate, frames, rows):
         if len(message) == PACKET.unpack_from(packet)[3]:
             updates.append((now, decoder.update(unpacker.unpack(message))))
             message = b""
+        return True
 
     with afterglow.Analyzer(2e6) as analyzer:
         for step in range(1080):
             if (now := step / 90) and step % 3 == 0:
                 analyzer.feed(noise(66_667, seed=step))
                 snapshot = Snapshot(update := analyzer._session.update(), status_of(update), None, snapshot)
-            viewer.send(snapshot, now, put)
-            viewer.receive({"kind": "ack", "packets": len(packets)}, now)
+            viewer.send(snapshot, now, put, may_picture=True)
+            viewer.acknowledge(len(packets), now)
     late = [update for time, update in updates if time >= 7]
     assert 8 * sum(size for time, size in packets if time >= 7) / 5 <= (bit_rate or 1e6)
     assert len(late) / 5 >= frames and late[-1].waterfall.rows >= rows and late[-1].time > 11.5

@@ -210,16 +210,6 @@ def test_the_setter_moves_the_service_and_a_bad_address_changes_nothing(serve):
     assert analyzer.settings.serve.address == address
 
 
-def test_ipc_never_replaces_a_file(serve, tmp_path_factory):
-    (file := (folder := tmp_path_factory.mktemp("i")) / "notes").write_text("mine")
-    _, address = serve(address=f"ipc://{folder}/s")
-    for path, words in ((file, "a file of that name"), (folder / "s", "another program")):
-        with pytest.raises(ValueError, match=words):
-            serve(address=f"ipc://{path}")
-    with afterglow.connect(address) as sensor:
-        assert sensor.settings.fft_size == 1024 and file.read_text() == "mine"
-
-
 @pytest.mark.parametrize("host", ["0.0.0.0", "*", "192.0.2.1", "[::]", "eth0", "127.0.0.1.example"])
 def test_only_loopback_goes_without_keys(host, monkeypatch):
     monkeypatch.setattr("zmq.Context", None)  # so that nothing can be bound or connected

@@ -1,7 +1,9 @@
 """The sensor's answers to questions about the past, and to commands. They are worked out on helper threads."""
 
+import json
 import math
 import threading
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -14,10 +16,12 @@ from ..core.conversion import decimation_for
 from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
 from ..history.rows import Band
 from ..history.spectrogram import SLICES, Raster, Spectrogram, check_times
+from .budget import LARGE_FROM_BYTES
 from .density import MAX_DETAIL
 from .encoder import Encoder
 from .host import Host
 from .keywords import NotAllowed, keywords_of
+from .lanes import Kind
 from .levels import ROW_STEP, codes_of, packed_rows
 from .messages import (
     DAMAGE,
@@ -37,7 +41,15 @@ QUESTIONS = "spectrogram", "stretch", "cut", "hold"
 COMMANDS = "configure", "clear", "reset", "tune"
 LOOK_ONLY = "this sensor's viewers may only look; start it with --allow-control to change that"
 
+_SAMPLE_BYTES = 8
+_ROW_CELLS = 32  # that take as much memory as a spectrogram's row does by itself, with its times
 _CELLS_AT_ONCE = 2**18
+
+
+def _kind_of_error(error: Exception) -> str:
+    if isinstance(error, PermissionError):
+        return "permission"
+    return "value" if isinstance(error, DAMAGE) else "failure"
 
 
 def _codes(spectrogram: Spectrogram, level_offset: float, merged: int) -> np.ndarray:
@@ -65,20 +77,39 @@ class Answers:
     def _archive(self) -> Any:
         return self._host.archive(self._input)
 
+    def kind_of(self, question: dict[str, Any]) -> Kind:
+        """The kind of a question, by the size that its answer may have. It does not wait."""
+        name = question["name"]
+        if name in COMMANDS:
+            return Kind.COMMAND
+        size = 0.0
+        with suppress(*DAMAGE):  # and then the answer is a short error
+            arguments = question["arguments"]
+            if name == "cut":
+                size = _SAMPLE_BYTES * self._cut_samples(**arguments)
+            elif name == "spectrogram":
+                raster = self._raster(
+                    *(arguments[each] for each in ("start", "stop", "rows", "low", "high", "detector"))
+                )
+                size = arguments["rows"] * (raster.columns + _ROW_CELLS)  # a cell travels in a byte or so
+        return Kind.LARGE if size > LARGE_FROM_BYTES else Kind.SMALL
+
     def answer(
-        self, question: dict[str, Any], viewer: object, is_cancelled: Callable[[], bool], sample: Callable[[], int]
+        self, request: bytes, viewer: object, is_cancelled: Callable[[], bool], sample: Callable[[], int]
     ) -> bytes:
-        """Whatever goes wrong becomes an answer too. A command's is the serial of the first picture to show it."""
+        """The message that answers a request. A command's is the serial of the first picture to show it."""
+        if is_cancelled():
+            return b""
         try:
-            if (name := question["name"]) in COMMANDS and not self._allow_control:
+            question = json.loads(request)
+            name = question["name"]
+            if name in COMMANDS and not self._allow_control:
                 raise NotAllowed(LOOK_ONLY)
             extra = {"hold": (viewer, is_cancelled), "stretch": (is_cancelled,)}.get(name, ())
             found = getattr(self, name)(*extra, **question["arguments"])
             return Packer().pack({"serial": sample()} if name in COMMANDS else found or {})
-        except (*DAMAGE, RuntimeError, OSError, MemoryError, ReferenceError) as error:
-            kinds = {"permission": PermissionError, "value": DAMAGE, "failure": Exception}
-            kind = next(kind for kind, classes in kinds.items() if isinstance(error, classes))  # type: ignore[arg-type]
-            return Packer().pack({"error": str(error)[:1000] or type(error).__name__, "kind": kind})
+        except Exception as error:  # whatever goes wrong becomes an answer too
+            return Packer().pack({"error": str(error)[:1000] or type(error).__name__, "kind": _kind_of_error(error)})
 
     def spectrogram(
         self,
@@ -93,11 +124,7 @@ class Answers:
     ) -> dict[str, Any]:
         """Columns merge by peak, to at most `columns`."""
         settings = self._host.settings
-        band = Band.of(settings, nominal_hop(settings))
-        raster = Raster.of(band, start, stop, 1, low, high, detector)  # for its columns; rows would take memory
-        most = min(MAX_CELLS // raster.columns, MAX_SPECTROGRAM_ROWS)
-        allowed = f"a whole number, and at most {most:,} at {raster.columns:,} columns from a sensor"
-        require(is_number(rows, 1, most), "rows", allowed, rows)
+        raster = self._raster(start, stop, rows, low, high, detector)
         merged = math.ceil(raster.columns / max(1, whole(columns or raster.columns)))
         found = self._archive.spectrogram(settings, start, stop, rows, low, high, detector, bool(afresh))
 
@@ -118,7 +145,7 @@ class Answers:
         check_times(start, stop)
         settings = plain(self._host.settings, reference_level=scale[0], db_per_div=scale[1])
         stretches = self._archive.stretches(start, stop, settings, is_cancelled)
-        stretch = next(stretches) if quick else [*stretches][-1]
+        stretch = next(stretches) if quick else deque(stretches, maxlen=1).pop()
         columns = max((group.levels.shape[1] for group in stretch.update.waterfall.groups), default=1)
         rows = min(max(8, whole(cells) // columns), 2 * SLICES)
         detail = min(max(0, round(math.log2(512 / rows))), MAX_DETAIL) if stretch.is_exact else None
@@ -131,18 +158,7 @@ class Answers:
         }
 
     def cut(self, start: float, stop: float, low: Any, high: Any) -> dict[str, Any]:
-        settings = self._host.settings
-        refuse_without_samples(settings, "cut", True)
-        check_times(start, stop)
-        rate, (lowest, highest) = (
-            settings.sample_rate,
-            (settings.center_frequency + side * settings.sample_rate / 2 for side in (-1, 1)),
-        )
-        width = (highest if optional(high) is None else high) - (lowest if optional(low) is None else low)
-        longest = MAX_CUT_SAMPLES * (decimation_for(width, rate) if 0 < width < rate else 1) / rate
-        if stop - start > longest * (1 + 1e-9):
-            advice = "take it in parts, or a narrower band"
-            raise ValueError(f"a sensor sends at most {MAX_CUT_SAMPLES:,} samples, which is {longest:.4g} s; {advice}")
+        self._cut_samples(start, stop, low, high)
         cut = self._archive.cut(start, stop, low, high, held=True)
         return {name.lstrip("_"): value for name, value in vars(cut).items()} | {
             "samples": Array(cut.samples.view(np.float32).reshape(-1, 2))
@@ -172,3 +188,32 @@ class Answers:
         if not self._host.radio:
             raise ValueError("this sensor has no radio to tune")
         self._host.radio.tune(text(name), text(value) if isinstance(value, str) else value and number(value))
+
+    def _raster(self, start: float, stop: float, rows: int, low: Any, high: Any, detector: str) -> Raster:
+        """A spectrogram's columns, in one row. Raises ValueError if a sensor does not send so many rows."""
+        settings = self._host.settings
+        raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, 1, low, high, detector)
+        most = min(MAX_CELLS // raster.columns, MAX_SPECTROGRAM_ROWS)
+        allowed = f"a whole number, and at most {most:,} at {raster.columns:,} columns from a sensor"
+        require(is_number(rows, 1, most), "rows", allowed, rows)
+        return raster
+
+    def _cut_samples(self, start: float, stop: float, low: Any, high: Any) -> float:
+        """How many samples a cut has. Raises ValueError if a sensor does not send so many."""
+        settings = self._host.settings
+        refuse_without_samples(settings, "cut", True)
+        check_times(start, stop)
+        middle = (start + stop) / 2
+        for extent in self._archive.display_samples(start, stop).extents:
+            if extent.times[0] <= middle <= extent.times[1]:
+                settings = extent.grid.settings  # the rate may have been higher then
+        rate = settings.sample_rate
+        lowest = settings.center_frequency - rate / 2 if optional(low) is None else low
+        highest = settings.center_frequency + rate / 2 if optional(high) is None else high
+        if 0 < highest - lowest < rate:
+            rate /= decimation_for(highest - lowest, rate)
+        longest = MAX_CUT_SAMPLES / rate
+        if stop - start > longest * (1 + 1e-9):
+            advice = "take it in parts, or a narrower band"
+            raise ValueError(f"a sensor sends at most {MAX_CUT_SAMPLES:,} samples, which is {longest:.4g} s; {advice}")
+        return float((stop - start) * rate)

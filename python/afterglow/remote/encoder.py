@@ -69,6 +69,11 @@ class Encoder:
         picture |= self._traces(snapshot) | all_rows(snapshot.update.waterfall, most_rows)
         return picture | ({} if detail is None else coded_density(snapshot, detail))
 
+    def limit_traces(self, max_bytes: float) -> None:
+        """Forgets the traces that it last sent, if they take more. The next picture then has them whole."""
+        if "traces" in self._sent and self._sent["traces"].codes.nbytes > max_bytes:
+            del self._sent["traces"]
+
     def _is_new(self, name: str, value: Any) -> bool:
         before, self._sent[name] = self._sent.get(name), value
         return bool(before != value)
@@ -98,7 +103,7 @@ class Encoder:
             found["active"] = snapshot.shared("active", lambda: Array(table_of(active)))
         if is_due:
             floor = None if report.noise_floor is None else codes_of(report.noise_floor, TRACE_STEP, offset)
-            if self._is_new("noise_floor", None if floor is None else floor.tobytes()):
+            if self._is_new("noise_floor", None if floor is None else hash(floor.tobytes())):
                 found["noise_floor"] = None if floor is None else Array(np.diff(floor, prepend=0)[None])
             self._air_due = max(_AIR_SECONDS, size_of(found) / (_AIR_SHARE * rate))
         return found

@@ -32,6 +32,7 @@ class Flow:
         self.rate = min(self.rate, _FIRST_RATE)
         self._flying: deque[tuple[int, float, int]] = deque()  # each packet's bytes, its time, and all bytes then
         self._flying_bytes = self._acknowledged = 0
+        self._acknowledged_at = -math.inf  # when that count last rose
         self._round_trip, self._free_at = math.inf, -math.inf  # the shortest so far; when the rate allows more
 
     @property
@@ -48,6 +49,13 @@ class Flow:
         is_full = self._flying_bytes >= self.rate * self._window or len(self._flying) >= _MAX_PACKETS
         return math.inf if is_full else self._free_at
 
+    def waited(self, now: float) -> float:
+        """Seconds for which packets have been on their way, and none has been acknowledged."""
+        if not self._flying:
+            return 0.0
+        _, sent_at, _ = self._flying[0]
+        return now - max(sent_at, self._acknowledged_at)
+
     def send(self, size: int, now: float) -> None:
         self._flying_bytes += (size := size + OVERHEAD)
         self._flying.append((size, now, self._flying_bytes))
@@ -59,6 +67,7 @@ class Flow:
             raise ValueError(f"{packets} packets were acknowledged, which is not how many were sent")
         if not count:
             return
+        self._acknowledged_at = now
         sizes, times, loads = zip(*(self._flying.popleft() for _ in range(count)), strict=True)
         self._acknowledged, self._flying_bytes, trip = packets, self._flying_bytes - sum(sizes), now - times[-1]
         # At the least rate there is no queue of ours, so a longer trip is the link's own.

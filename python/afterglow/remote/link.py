@@ -18,6 +18,7 @@ from zmq.utils.monitor import recv_monitor_message
 from ..core.checks import checked_path, is_number, require
 from ..core.update import Update
 from . import keys, sockets
+from .budget import WAITING_QUESTION_BYTES
 from .decoder import Decoder
 from .flow import MIN_RATE, OVERHEAD
 from .keywords import NotAllowed
@@ -49,6 +50,7 @@ _log = logging.getLogger(__name__)
 @dataclass(eq=False)
 class _Question:
     fields: dict[str, Any]
+    size: int  # bytes of its request, at most
     data: bytearray = field(default_factory=bytearray)
     is_sent: bool = False  # on this connection
     is_whole: bool = False
@@ -123,10 +125,11 @@ class Link:
 
     def ask(self, name: str, is_cancelled: Callable[[], bool] = lambda: False, /, **arguments: Any) -> dict[str, Any]:
         """Waits for the answer, through any breaks. Raises what the sensor has raised."""
-        question = _Question({"name": name, "arguments": arguments})
-        request_bytes("ask", **question.fields, number=REFUSALS, to=REFUSALS)  # which refuses one that is too long
+        fields = {"name": name, "arguments": arguments}
+        request = request_bytes("ask", **fields, number=REFUSALS, **{"from": REFUSALS})  # refuses one that is too long
+        question = _Question(fields, len(request))
         with self.changed:
-            self.wait_for(lambda: self.update and len(self._questions) < MAX_QUESTIONS, is_cancelled)
+            self.wait_for(lambda: self.update and self._has_room_for(question), is_cancelled)
             self._questions[number := next(self._numbers)] = question
             self._alarm.ring()
             try:
@@ -151,6 +154,11 @@ class Link:
             yield
         except DAMAGE as error:
             raise ConnectionError(f"{self.address}: {_damaged(error)}") from error
+
+    def _has_room_for(self, question: _Question) -> bool:
+        """Whether the sensor would take one more."""
+        sizes = [each.size for each in (*self._questions.values(), question)]
+        return len(sizes) <= MAX_QUESTIONS and sum(sizes) <= WAITING_QUESTION_BYTES
 
     def _run(self) -> None:
         with zmq.Context() as context:

@@ -4,7 +4,7 @@ import json
 import math
 import struct
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,6 +27,7 @@ MAX_SPECTROGRAM_ROWS = 2**20  # each has times of its own, which outweigh a few 
 NO_HELLO = "a connection must begin with hello"  # the refusal that a viewer gets once it has been forgotten
 
 _MAX_TEXT = 1000
+_PIECE_BYTES = 2**20  # that are deflated at once, so that a large array is never copied whole
 _TYPES = ("i1", "i2", "f4", "f8")
 _LENGTH = struct.Struct("<I")
 
@@ -42,9 +43,16 @@ class Array:
         is_narrow = values.dtype.kind != "f" and values.min(initial=0) >= -128 and values.max(initial=0) < 128
         kind = f"f{values.itemsize}" if values.dtype.kind == "f" else "i1" if is_narrow else "i2"
         values = np.ascontiguousarray(values, "<" + kind)
-        planes = np.ascontiguousarray(values.reshape(-1).view(np.uint8).reshape(-1, values.itemsize).T)
         deflater = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE if runs else zlib.Z_HUFFMAN_ONLY)
-        self.data = deflater.compress(planes.data) + deflater.flush()
+        planes = values.reshape(-1).view(np.uint8).reshape(-1, values.itemsize).T
+        pieces: Iterable[np.ndarray] = [planes]
+        if planes.size > _PIECE_BYTES:
+            firsts = range(0, values.size, _PIECE_BYTES)
+            pieces = (plane[first : first + _PIECE_BYTES] for plane in planes for first in firsts)
+        self.data = bytearray()
+        for piece in pieces:
+            self.data += deflater.compress(piece.tobytes())
+        self.data += deflater.flush()
         self.about = {"array": [kind, values.shape, len(self.data)]}
 
 

@@ -7,52 +7,53 @@ import math
 import os
 import threading
 import time
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
-import zmq
-
-from ..core.checks import require
-from . import sockets
-from .answers import COMMANDS, Answers
+from ..core.checks import refuse, require
+from . import budget
+from .answers import COMMANDS, QUESTIONS, Answers
+from .budget import MAX_CONNECTIONS, MAX_VIEWERS, QUESTION_BYTES
+from .connection import Connection
+from .front import Front
 from .host import Host
-from .messages import DAMAGE, NO_HELLO, PACKET, REFUSALS, VERSION, text, whole
+from .lanes import Kind, Lane, Question
+from .messages import DAMAGE, NO_HELLO, PACKET, PICTURES, REFUSALS, VERSION, text, whole
 from .sampler import Sampler
 from .settings import Server
-from .viewer import Question, Viewer
+from .viewer import Viewer
 
-MAX_VIEWERS = 32
 MAX_REQUESTS = 500  # a second, from one viewer
 
-_SILENT_SECONDS, _FORGET_SECONDS = 5.0, 60.0
-_READ_SECONDS = 0.003  # on end; a flood of requests then gets a fifth of the time
+_SILENT_SECONDS = 5.0  # after which a viewer is sent nothing
+_FORGET_SECONDS = 60.0
+_READ_SECONDS = 0.003  # of work on end; a flood of requests then gets a fifth of the time
 _LOG_SECONDS = 10.0  # between two lines about refusals
+_ROOM = {Kind.COMMAND: math.inf, Kind.SMALL: budget.SMALL_ANSWER_BYTES, Kind.LARGE: budget.LARGE_ANSWER_BYTES}
 
 _log = logging.getLogger(__name__)
 
 
 class Service:
     def __init__(self, host: Host, server: Server) -> None:
-        """Raises ValueError if it cannot listen."""
-        self.server, self._host, self._context = server, host, zmq.Context()
-        try:
-            self._socket, self._gate = sockets.listening(self._context, server)
-        except BaseException:
-            self._context.destroy(0)
-            raise
-        self._run_id, self._alarm = os.urandom(8).hex(), sockets.Alarm()
+        """Raises ValueError if it cannot listen, and then leaves nothing behind."""
+        self.server = server
+        self._host = host
+        self._run_id = os.urandom(8).hex()
         self._viewers: dict[str, Viewer] = {}  # by the names that they give themselves
-        self._connected: dict[bytes, Viewer] = {}
+        self._connected: dict[Connection, Viewer] = {}
         self._requests: dict[Viewer, float] = {}  # when each would be done with them, at the most that are allowed
         self._samplers: dict[int, Sampler] = {}  # by input
         self._answers: dict[int, Answers] = {}
-        self._helpers = {
-            is_command: ThreadPoolExecutor(1 if is_command else 4, "afterglow answers") for is_command in (False, True)
-        }
-        self._closing_at, self._logged_at = math.inf, -math.inf
-        self._thread = threading.Thread(target=self._run, name="afterglow service", daemon=True)
-        self._thread.start()
+        self._closing_at = math.inf
+        self._logged_at = -math.inf
+        self._front = Front(server, self._warn)
+        try:
+            self._lanes = {kind: Lane(self._front.alarm.ring) for kind in Kind}
+            self._thread = threading.Thread(target=self._run, name="afterglow service", daemon=True)
+            self._thread.start()
+        except RuntimeError as error:
+            self._front.close()
+            raise ValueError(f"cannot serve on {server.address}: {error}") from error
 
     def close(self, linger: float = 0.0) -> None:
         """Viewers get up to `linger` seconds to receive the last picture, and every event."""
@@ -61,145 +62,225 @@ class Service:
             if linger:
                 sampler.sample()
         self._closing_at = time.monotonic() + linger
-        self._alarm.ring()
+        self._front.alarm.ring()
         if self._thread is not threading.current_thread():
             self._thread.join()
 
     def _run(self) -> None:
-        poller, due = zmq.Poller(), 0.0
-        for source in (self._socket, self._gate, self._alarm.descriptor):
-            poller.register(source, zmq.POLLIN)
+        due = 0.0
         try:
-            while not self._is_over(now := time.monotonic()):
-                ready = dict(poller.poll(math.ceil(1000 * max(0, min(due, self._closing_at, now + 1) - now))))
-                if self._alarm.descriptor in ready:
-                    self._alarm.silence()
-                if self._gate in ready and (refused := sockets.admit(self._gate, self.server)):
-                    self._warn(f"refused a viewer at {refused}: its key is not among those allowed")
-                if self._socket in ready:
-                    self._read()
-                due = self._send()
+            while not self._is_over():
+                self._read(min(due, self._closing_at))
+                now = time.monotonic()
+                self._tidy(now)
+                self._follow_inputs(now)
+                for lane in self._lanes.values():
+                    lane.collect(now)
+                for kind, lane in self._lanes.items():
+                    if lane.is_free:
+                        self._start_answer(kind, now)
+                due = self._send(now)
         except (ReferenceError, RuntimeError):  # the analyser has gone, or the program is ending and starts no thread
             pass
         finally:
+            self._front.close()
             for viewer in list(self._viewers.values()):
                 self._forget(viewer)
             for sampler in self._samplers.values():
                 sampler.close()
-            for helpers in self._helpers.values():
-                helpers.shutdown(wait=False, cancel_futures=True)
-            self._context.destroy(0)
-            self._alarm.close()
+            for lane in self._lanes.values():
+                lane.close()
 
-    def _is_over(self, now: float) -> bool:
+    def _is_over(self) -> bool:
         if self._closing_at == math.inf:
             return False
-        present = (each for each in self._viewers.values() if now - each.heard_at < _SILENT_SECONDS)
-        return now >= self._closing_at or all(
-            each.has(self._samplers[each.input].snapshot) for each in present if each.input in self._samplers
-        )
+        now = time.monotonic()
+        served = [viewer for viewer in self._present(now) if viewer.input in self._samplers]
+        return now >= self._closing_at or all(viewer.has(self._samplers[viewer.input].snapshot) for viewer in served)
 
-    def _read(self) -> None:
-        began = time.monotonic()
-        with suppress(zmq.Again):
-            while (now := time.monotonic()) < began + _READ_SECONDS:
-                address, *frames = self._socket.recv_multipart(zmq.NOBLOCK)
-                try:
-                    self._receive(address, frames, now)
-                except DAMAGE as error:
-                    self._refuse(address, error)
-            time.sleep(min(4 * (now - began), 0.1))
+    def _present(self, now: float) -> list[Viewer]:
+        return [viewer for viewer in self._viewers.values() if now - viewer.heard_at < _SILENT_SECONDS]
 
-    def _receive(self, address: bytes, frames: list[bytes], now: float) -> None:
-        require(len(frames) == 1, "a request", "one frame", len(frames))
-        request, viewer = json.loads(frames[0]), self._connected.get(address)
-        if (version := request["afterglow"]) != VERSION:
+    # Requests.
+
+    def _read(self, until: float) -> None:
+        """Waits up to that time for anything to happen, and takes the requests that have come."""
+        ready = self._front.wait(min(until - time.monotonic(), 1))
+        began = time.thread_time()
+        self._front.exchange(ready, self._receive)
+        worked = time.thread_time() - began
+        if worked > _READ_SECONDS:
+            time.sleep(min(4 * worked, 0.1))
+
+    def _receive(self, connection: Connection, frames: list[bytes]) -> None:
+        try:
+            require(len(frames) == 1, "a request", "one frame", len(frames))
+            self._apply(connection, frames[0], time.monotonic())
+        except DAMAGE as error:
+            self._refuse(connection, error)
+
+    def _apply(self, connection: Connection, frame: bytes, now: float) -> None:
+        """Carries out one request. Raises one of DAMAGE."""
+        request = json.loads(frame)
+        version = request["afterglow"]
+        if version != VERSION:
             raise ValueError(f"this sensor speaks version {VERSION} of the protocol, not {str(version)[:20]}")
-        if request["kind"] == "hello" and not viewer:
-            viewer = self._greet(address, request, now)
-        elif not viewer:
-            raise ValueError(NO_HELLO)
-        elif request["kind"] == "bye":
+        kind = request["kind"]
+        viewer = self._connected.get(connection)
+        if not viewer:
+            if kind != "hello":
+                raise ValueError(NO_HELLO)
+            viewer = self._greet(connection, request, now)
+        elif kind == "ack":
+            viewer.acknowledge(whole(request["packets"]), now)
+        elif kind == "ask":
+            self._ask(viewer, request, frame, now)
+        elif kind == "done":
+            viewer.cancel([whole(request["number"])])
+        elif kind == "bye":
             self._forget(viewer)
             return
         else:
-            viewer.receive(request, now)
-        viewer.heard_at, self._requests[viewer] = now, max(now, self._requests.get(viewer, now)) + 1 / MAX_REQUESTS
+            refuse("a request's kind", "hello, ack, ask, done or bye", kind)
+        viewer.heard_at = now
+        self._requests[viewer] = max(now, self._requests.get(viewer, now)) + 1 / MAX_REQUESTS
         if self._requests[viewer] > now + 1:
             raise ValueError(f"a viewer may send at most {MAX_REQUESTS} requests a second")
 
-    def _greet(self, address: bytes, hello: dict[str, Any], now: float) -> Viewer:
-        name, inputs, input = text(hello["viewer"]), self._host.settings.inputs, whole(hello["input"])
+    def _greet(self, connection: Connection, hello: dict[str, Any], now: float) -> Viewer:
+        name = text(hello["viewer"])
+        inputs = self._host.settings.inputs
+        input = whole(hello["input"])
         require(input < inputs, "input", f"from 0 to {inputs - 1}", input)
-        if not (viewer := self._viewers.get(name)):
-            stalest = min(self._viewers.values(), key=lambda each: each.heard_at, default=None)
-            if stalest and len(self._viewers) >= MAX_VIEWERS:
+        viewer = self._viewers.get(name)
+        if not viewer:
+            if len(self._viewers) >= MAX_VIEWERS:
+                stalest = min(self._viewers.values(), key=lambda each: each.heard_at)
                 if now - stalest.heard_at < _SILENT_SECONDS:
                     raise ValueError(f"this sensor has {MAX_VIEWERS} viewers already")
                 self._forget(stalest)
             viewer = Viewer(input, hello["max_bit_rate"])
         greeting = {"sensor": self._run_id, "allow_control": self.server.allow_control}
         cursor = hello["cursor"] if hello["sensor"] == self._run_id else None
-        viewer.begin_connection(address, greeting, cursor, list(map(whole, hello["open"])), now)
+        viewer.begin_connection(greeting, cursor, list(map(whole, hello["open"])), now)
         self._viewers[name] = viewer
-        self._connected = {each.address: each for each in self._viewers.values()}
+        self._detach(viewer)
+        self._connected[connection] = viewer
         return viewer
 
-    def _refuse(self, address: bytes, error: Exception) -> None:
+    def _ask(self, viewer: Viewer, request: dict[str, Any], frame: bytes, now: float) -> None:
+        number = whole(request["number"], REFUSALS - 1)
+        name = request["name"]
+        require(number != PICTURES, "a question's number", "above 0", number)
+        require(name in QUESTIONS + COMMANDS, "a question", "one that a sensor knows", name)
+        is_short = len(frame) <= QUESTION_BYTES or name == "configure"
+        require(is_short, "a question", f"at most {QUESTION_BYTES:,} bytes", len(frame))
+        if viewer.has_asked(number):
+            viewer.resume(number, whole(request["from"]))
+        else:
+            kind = self._answers_of(viewer).kind_of(request)
+            viewer.ask(number, Question(kind=kind, request=frame, asked_at=now))
+
+    def _refuse(self, connection: Connection, error: Exception) -> None:
         is_clear = type(error) is ValueError
         cause = text(str(error) if is_clear else f"the request is damaged ({type(error).__name__}: {str(error)[:100]})")
-        self._put(address, PACKET.pack(VERSION, REFUSALS, 0, len(data := cause.encode())) + data)
+        data = cause.encode()
+        connection.send(PACKET.pack(VERSION, REFUSALS, 0, len(data)) + data)
         self._warn(f"refused a viewer: {cause}")
-        if viewer := self._connected.get(address):
-            self._forget(viewer)
+        if connection in self._connected:
+            self._forget(self._connected[connection])
+
+    # Who stays.
+
+    def _tidy(self, now: float) -> None:
+        """Forgets viewers that have gone, and keeps the connections to their number."""
+        for viewer in list(self._viewers.values()):
+            if now - viewer.heard_at > _FORGET_SECONDS:
+                self._forget(viewer)
+        connections = self._front.connections
+        if len(connections) > MAX_CONNECTIONS:
+            present = self._present(now)
+            unused = [each for each in connections if self._connected.get(each) not in present]
+            self._front.drop(unused[0])  # the oldest
+        self._connected = {each: self._connected[each] for each in connections if each in self._connected}
+
+    def _detach(self, viewer: Viewer) -> None:
+        self._connected = {connection: each for connection, each in self._connected.items() if each is not viewer}
 
     def _forget(self, viewer: Viewer) -> None:
+        """If it is still there, its next request is refused. It then connects again, and asks again."""
         viewer.cancel()
-        if answers := self._answers.get(viewer.input):
-            answers.release(viewer)
+        if viewer.input in self._answers:
+            self._answers[viewer.input].release(viewer)
         self._viewers = {name: each for name, each in self._viewers.items() if each is not viewer}
-        self._connected.pop(viewer.address, None)
+        self._detach(viewer)
         self._requests.pop(viewer, None)
 
-    def _send(self) -> float:
-        """Returns when there may be more to send."""
-        now, due = time.monotonic(), math.inf
-        for viewer in [each for each in self._viewers.values() if now - each.heard_at > _FORGET_SECONDS]:
-            self._forget(viewer)
-        present = [each for each in self._viewers.values() if now - each.heard_at < _SILENT_SECONDS]
-        watched = {viewer.input for viewer in present}
-        if self._closing_at == math.inf and watched != self._samplers.keys():
+    def _make_room(self, kind: Kind | None, room: float, now: float) -> bool:
+        """Returns whether another answer of that kind may be begun, or for None another picture.
+
+        As far as it takes, viewers that have abandoned theirs are forgotten, beginning with the one longest ago.
+        """
+        held = [(transfer, viewer) for viewer in self._viewers.values() for transfer in viewer.transfers(kind)]
+        if sum(len(transfer.data) for transfer, _ in held) < room:
+            return True
+        stalest, viewer = min(held, key=lambda pair: pair[0].advanced_at)
+        if now - stalest.advanced_at < budget.ABANDONED_SECONDS:
+            return False
+        self._warn("forgot a viewer that had stalled, since others need its memory")
+        self._forget(viewer)
+        return self._make_room(kind, room, now)
+
+    # Answers and pictures.
+
+    def _follow_inputs(self, now: float) -> None:
+        """Samples the inputs that have viewers."""
+        watched = {viewer.input for viewer in self._present(now)}
+        if self._closing_at == math.inf:
             for input in self._samplers.keys() - watched:
                 self._samplers.pop(input).close()
             for input in watched - self._samplers.keys():
-                self._samplers[input] = Sampler(self._host, input, self._alarm.ring)
-        for viewer in present:
-            if sampler := self._samplers.get(viewer.input):
-                viewer.start_work(self._submit)
-                try:
-                    due = min(due, viewer.send(sampler.snapshot, now, functools.partial(self._put, viewer.address)))
-                except DAMAGE as error:  # which must not end the service for the others
-                    self._refuse(viewer.address, ValueError(f"a picture could not be made: {error!r}"))
-        return due
+                self._samplers[input] = Sampler(self._host, input, self._front.alarm.ring)
 
-    def _submit(self, viewer: Viewer, question: Question) -> "Future[bytes]":
+    def _answers_of(self, viewer: Viewer) -> Answers:
         if viewer.input not in self._answers:
             self._answers[viewer.input] = Answers(self._host, viewer.input, self.server.allow_control)
-        answers, sampler = self._answers[viewer.input], self._samplers[viewer.input]
-        is_command = question.request["name"] in COMMANDS
+        return self._answers[viewer.input]
 
-        def work() -> bytes:
-            if question.is_cancelled:
-                return b""
-            return answers.answer(question.request, viewer, lambda: question.is_cancelled, sampler.sample)
+    def _start_answer(self, kind: Kind, now: float) -> None:
+        """Starts on the question of that kind that has waited longest, if there is room."""
+        served = [viewer for viewer in self._present(now) if viewer.input in self._samplers]
+        waiting = [(question, viewer) for viewer in served for question in viewer.next_questions(now)]
+        waiting = [(question, viewer) for question, viewer in waiting if question.kind is kind]
+        if not (waiting and self._make_room(kind, _ROOM[kind], now)):
+            return
+        question, viewer = min(waiting, key=lambda pair: pair[0].asked_at)
+        answer = functools.partial(
+            self._answers_of(viewer).answer,
+            viewer=viewer,
+            is_cancelled=lambda: question.is_cancelled,
+            sample=self._samplers[viewer.input].sample,
+        )
+        self._lanes[kind].start(question, answer)
 
-        (future := self._helpers[is_command].submit(work)).add_done_callback(self._alarm.ring)
-        return future
-
-    def _put(self, address: bytes, packet: bytes) -> None:
-        """A socket of this kind never waits. It drops what a viewer that has gone would get."""
-        self._socket.send(address, zmq.SNDMORE)
-        self._socket.send(packet)
+    def _send(self, now: float) -> float:
+        """Sends to each viewer, first to the one whose last picture is oldest. Returns when there may be more."""
+        due = math.inf
+        may_picture = self._make_room(None, budget.PICTURE_BYTES, now)
+        for connection, viewer in sorted(self._connected.items(), key=lambda pair: pair[1].pictured_at):
+            sampler = self._samplers.get(viewer.input)
+            is_present = connection in self._connected and now - viewer.heard_at < _SILENT_SECONDS
+            if not (sampler and is_present and connection.has_room):
+                continue
+            try:
+                due = min(due, viewer.send(sampler.snapshot, now, connection.send, may_picture))
+            except DAMAGE as error:  # which must not end the service for the others
+                self._refuse(connection, ValueError(f"a picture could not be made: {error!r}"))
+            if may_picture and viewer.transfers(None):
+                may_picture = self._make_room(None, budget.PICTURE_BYTES, now)
+        for viewer in self._viewers.values():
+            viewer.limit_traces(budget.TRACE_BYTES / len(self._viewers))
+        return due
 
     def _warn(self, warning: str) -> None:
         if time.monotonic() > self._logged_at + _LOG_SECONDS:

@@ -1,13 +1,14 @@
 """One moment of an analysis, with what has been coded of it. Viewers that keep step share all of that work."""
 
 import itertools
+import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core.tuning import RadioReport
-from ..core.update import Update
+from ..core.update import Density, Update
 from ..emissions.emission import emission_report
 from ..history.stage import history_report
 from ..sweeps.report import sweep_report
@@ -80,7 +81,9 @@ class Snapshot:
         self.update, self.status, self.radio, self.serial = update, status, radio, _new_serial()
         self._memo: dict[Hashable, Any] = {}
         # By detail: the density's steps as they were last made, from this density or an earlier one.
-        self._steps: dict[int, tuple[object, Coded]] = before._steps if before and before.grid == self.grid else {}
+        self._steps: dict[int, tuple[weakref.ref[Density], Coded]] = {}
+        if before and before.grid == self.grid:
+            self._steps = before._steps
 
     @property
     def grid(self) -> tuple[object, ...]:
@@ -102,9 +105,9 @@ class Snapshot:
         density = self.update.density
         assert density
         source, coded = self._steps.get(detail, (None, None))
-        if not coded or source is not density:
+        if not (source and coded) or source() is not density:
             coded = Coded(_new_serial(), steps_of(density, detail, coded and coded.codes))
-            self._steps[detail] = density, coded
+            self._steps[detail] = weakref.ref(density), coded
         return coded
 
 

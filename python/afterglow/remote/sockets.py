@@ -1,10 +1,9 @@
 """ZeroMQ's sockets, as either side sets them up."""
 
-import errno
 import os
 import socket
-import stat
-from contextlib import suppress
+import tempfile
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +11,15 @@ import zmq
 from zmq.utils import z85
 
 from . import keys
+from .budget import QUEUED_PACKETS
 from .messages import MAX_PACKET_BYTES, MAX_REQUEST_BYTES, PACKET
 from .settings import Server
 
 _CURVE_BYTES = 64  # which it adds to a message, at most
-_QUEUED_REQUESTS, _QUEUED_PACKETS = 16, 256
+_RECEIVED_PACKETS = 256  # that wait in a viewer
+_SYSTEM_BYTES = 2**17  # of a connection, in the system's buffers: requests, and packets that are not on their way yet
+_KEEPALIVE = {"TCP_KEEPIDLE": 60, "TCP_KEEPINTVL": 10}  # seconds
+_MAX_FOLDER_BYTES = 80  # so that a socket's path in it fits in the system's 104 or 108
 
 
 class Alarm:
@@ -41,63 +44,93 @@ class Alarm:
         self._sender.close()
 
 
-def _socket(context: zmq.Context, kind: int, address: str, max_bytes: int) -> Any:
-    made = context.socket(kind)
-    made.linger, made.maxmsgsize, made.ipv6 = 0, max_bytes + _CURVE_BYTES, "[" in address
-    made.tcp_keepalive, made.tcp_keepalive_idle, made.tcp_keepalive_intvl = 1, 60, 10
+def _dealer(context: zmq.Context, max_bytes: int) -> Any:
+    made = context.socket(zmq.DEALER)
+    made.linger = 0
+    made.maxmsgsize = max_bytes + _CURVE_BYTES
     return made
 
 
-def listening(context: zmq.Context, server: Server) -> tuple[Any, Any]:
-    """A socket for viewers, and the one on which ZeroMQ asks whether a key is allowed. Raises ValueError."""
-    gate = context.socket(zmq.REP)
-    gate.linger = 0
-    gate.bind("inproc://zeromq.zap.01")  # first, since without it any key would do
-    made = _socket(context, zmq.ROUTER, server.address, MAX_REQUEST_BYTES)
-    made.rcvhwm, made.sndhwm = _QUEUED_REQUESTS, _QUEUED_PACKETS
-    made.zap_domain = b"afterglow"  # which also shuts out ZeroMQ's first protocol, that a web page could imitate
-    if server.key:
-        if not [keys.public_key(path) for path in keys.key_files(server.viewers)]:
-            places = ", ".join(map(str, server.viewers))
-            raise ValueError(f"no viewer could connect: there is no {keys.PUBLIC} file in {places}")
-        made.curve_secretkey, made.curve_server = keys.key_pair(Path(server.key))[1], True
-    try:
-        if server.address.startswith("ipc:///"):
-            _check_free(server.address[6:])
-        made.bind(server.address)
-    except (zmq.ZMQError, OSError) as error:
-        advice = "; give one of this computer's IP addresses, or * for all" * (error.errno == errno.ENODEV)
-        cause = str(error.strerror).partition(" (addr=")[0]
-        raise ValueError(f"cannot listen on {server.address}: {cause}{advice}") from error
-    return made, gate
+def secret_key_of(server: Server) -> bytes | None:
+    """The sensor's secret key, if it has one. Raises ValueError if that or any viewer's key is bad."""
+    if not server.key:
+        return None
+    if not [keys.public_key(path) for path in keys.key_files(server.viewers)]:
+        places = ", ".join(map(str, server.viewers))
+        raise ValueError(f"no viewer could connect: there is no {keys.PUBLIC} file in {places}")
+    return keys.key_pair(Path(server.key))[1]
 
 
-def _check_free(path: str) -> None:
-    """ZeroMQ would remove whatever has that name."""
-    if os.path.lexists(path):
-        if not stat.S_ISSOCK(os.lstat(path).st_mode):
-            raise OSError(0, "a file of that name exists")
-        with socket.socket(socket.AF_UNIX) as probe:
-            if not probe.connect_ex(path):
-                raise OSError(0, "another program listens there")
+def gate(context: zmq.Context) -> Any:
+    """The socket on which ZeroMQ asks whether a key is allowed. It must come first: without it any key would do."""
+    made = context.socket(zmq.REP)
+    made.linger = 0
+    made.bind("inproc://zeromq.zap.01")
+    return made
 
 
 def admit(gate: Any, server: Server) -> str:
     """Answers ZeroMQ's question. The keys are read each time, so no restart is needed. Returns whom it has refused."""
-    version, number, _, address, _, mechanism, *credentials = gate.recv_multipart()
+    version, number, origin, _, _, mechanism, *credentials = gate.recv_multipart()
     allowed = set()
     for path in keys.key_files(server.viewers):
         with suppress(ValueError):
             allowed.add(keys.public_key(path))
     is_allowed = not server.key or (mechanism == b"CURVE" and z85.encode(credentials[0]) in allowed)
     gate.send_multipart([version, number, *((b"200", b"OK") if is_allowed else (b"400", b"Unknown key")), b"", b""])
-    return "" if is_allowed else address.decode(errors="replace") or "this computer"
+    return "" if is_allowed else origin.decode()
+
+
+def serving(context: zmq.Context, origin: str, secret_key: bytes | None) -> Any:
+    """A sensor's socket for one connection, which comes from `origin`."""
+    made = _dealer(context, MAX_REQUEST_BYTES)
+    made.sndhwm = QUEUED_PACKETS
+    # The gate is told the domain. Having one also shuts out ZeroMQ's first protocol, that a web page could imitate.
+    made.zap_domain = origin.encode()
+    if secret_key:
+        made.curve_secretkey = secret_key
+        made.curve_server = True
+    return made
+
+
+def private_stream(made: Any) -> socket.socket:
+    """A plain connection to a ZeroMQ socket. Its address is gone on return, so nothing else can get in that way."""
+    with ExitStack() as undo:
+        if hasattr(socket, "AF_UNIX"):
+            stream = undo.enter_context(socket.socket(socket.AF_UNIX))
+            fits = len(os.fsencode(tempfile.gettempdir())) <= _MAX_FOLDER_BYTES
+            with tempfile.TemporaryDirectory(dir=None if fits else "/tmp") as folder:
+                made.bind(f"ipc://{folder}/s")
+                stream.connect(f"{folder}/s")
+        else:  # where the port stays open, though only on loopback and with the same check of keys
+            port = made.bind_to_random_port("tcp://127.0.0.1")
+            stream = undo.enter_context(socket.create_connection(("127.0.0.1", port)))
+            stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        stream.setblocking(False)
+        undo.pop_all()
+    return stream
+
+
+def set_up_accepted(peer: socket.socket) -> None:
+    """Sets the options of a viewer's connection, as far as the system has them."""
+    peer.setblocking(False)
+    if peer.family not in (socket.AF_INET, socket.AF_INET6):
+        return
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _SYSTEM_BYTES)
+    for name, value in {"TCP_NODELAY": 1, "TCP_NOTSENT_LOWAT": _SYSTEM_BYTES, **_KEEPALIVE}.items():
+        with suppress(AttributeError, OSError):
+            peer.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def connecting(context: zmq.Context, address: str, curve: tuple[bytes, bytes, bytes] | None) -> tuple[Any, Any]:
     """A socket for that sensor, and one that tells of its connection. `curve` is its two keys and the sensor's."""
-    made = _socket(context, zmq.DEALER, address, PACKET.size + MAX_PACKET_BYTES)
-    made.rcvhwm = _QUEUED_PACKETS
+    made = _dealer(context, PACKET.size + MAX_PACKET_BYTES)
+    made.ipv6 = "[" in address
+    made.tcp_keepalive = 1
+    made.tcp_keepalive_idle = _KEEPALIVE["TCP_KEEPIDLE"]
+    made.tcp_keepalive_intvl = _KEEPALIVE["TCP_KEEPINTVL"]
+    made.rcvhwm = _RECEIVED_PACKETS
     if curve:
         made.curve_publickey, made.curve_secretkey, made.curve_serverkey = curve
     events = zmq.EVENT_DISCONNECTED | zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL

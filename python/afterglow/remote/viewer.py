@@ -2,16 +2,15 @@
 
 import math
 from collections.abc import Callable, Iterable
-from concurrent.futures import Future
-from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.checks import require
 from ..core.settings import bin_count
-from .answers import COMMANDS, QUESTIONS
+from .budget import WAITING_QUESTION_BYTES
 from .encoder import Encoder
 from .flow import MIN_RATE, Flow
-from .messages import MAX_QUESTIONS, PACKET, PICTURES, REFUSALS, VERSION, Packer, number, whole
+from .lanes import Kind, Question, Transfer
+from .messages import MAX_QUESTIONS, PACKET, PICTURES, VERSION, Packer, number
 from .snapshot import Snapshot
 
 _PICTURE_RATE, _MAX_SCALE = 125_000, 16  # bytes a second for each 1024 bins, unless the viewer names a rate
@@ -20,106 +19,116 @@ _HEADROOM = 1.5  # of the link over that rate, so that a large picture does not 
 _IDLE_SECONDS = 0.5  # after which a picture goes, even if it is empty
 _BESIDE_ANSWERS = 0.35  # the share of the link that pictures then keep
 _MAX_WAITING_BYTES = 2**22  # of answers; with more, the next question waits
+_STALLED_SECONDS = 5.0  # with no packet acknowledged, after which no answer is begun
 _MAX_RATE = 1e12
 
 
-@dataclass(eq=False)
-class Transfer:
-    data: bytes = b""
-    sent: int = 0
-
-    @property
-    def is_due(self) -> bool:
-        return self.sent < len(self.data)
-
-
-@dataclass(eq=False)
-class Question(Transfer):
-    """It stays until the viewer has all of the answer, so that a link which was cut goes on where it was."""
-
-    request: dict[str, Any] = field(default_factory=dict)
-    work: "Future[bytes] | None" = None
-    is_cancelled: bool = False
-
-
 class Viewer:
-    """For the service's thread alone."""
+    """For the service's thread alone. It keeps no snapshot, since a stalled viewer would keep all its rows alive."""
 
     def __init__(self, input: int, bit_rate: Any) -> None:
         rate = _MAX_RATE if bit_rate is None else number(bit_rate, 8 * MIN_RATE, 8 * _MAX_RATE) / 8
-        self.input, self._flow = input, Flow(rate)
-        self._named_rate, self._picture_rate = bit_rate and rate, float(_PICTURE_RATE)
+        self.input = input
+        self._flow = Flow(rate)
+        self._named_rate = None if bit_rate is None else rate
+        self._picture_rate = float(_PICTURE_RATE)
         self._questions: dict[int, Question] = {}
-        self._working: list[Question] = []  # cancelled ones too
 
     def begin_connection(
-        self, address: bytes, greeting: dict[str, Any], cursor: dict[str, Any] | None, wanted: list[int], now: float
+        self, greeting: dict[str, Any], cursor: dict[str, Any] | None, wanted: list[int], now: float
     ) -> None:
         """The answers that are still `wanted` stay."""
-        self._encoder, self._packer = Encoder(cursor), Packer()
+        self._encoder = Encoder(cursor)
+        self._packer = Packer()
         self.cancel(self._questions.keys() - wanted)
         self._greeting = greeting | {"open": list(self._questions)}
-        self.address, self.heard_at = address, now
+        self.heard_at = now
+        self.pictured_at = -math.inf  # when it was last told what is new
         self._picture = Transfer()
-        self._shown: Snapshot | None = None
-        self._answers_turn, self._sent_at = False, now
+        self._shown: int | None = None  # the serial of that snapshot
+        self._is_answers_turn = False
+        self._sent_at = now
         self._flow.begin_connection()
         for question in self._questions.values():
             question.sent = 2**63  # until it is asked again, from where the viewer has got to
 
     def has(self, snapshot: Snapshot | None) -> bool:
         """Whether all of it has arrived."""
-        return self._shown is snapshot and not (self._encoder.is_behind or self._picture.is_due) and self._flow.is_idle
+        is_shown = snapshot is None or snapshot.serial == self._shown
+        return is_shown and not (self._encoder.is_behind or self._picture.is_due) and self._flow.is_idle
 
-    def receive(self, request: dict[str, Any], now: float) -> None:
-        """Raises one of DAMAGE."""
-        match request["kind"]:
-            case "ack":
-                wanted = math.inf if self._due_answers else _HEADROOM * self._picture_rate
-                self._flow.acknowledge(whole(request["packets"]), now, wanted)
-            case "ask":
-                self._ask(whole(request["number"], REFUSALS - 1), request)
-            case "done":
-                self.cancel([whole(request["number"])])
-            case kind:
-                require(False, "a request's kind", "hello, ack, ask, done or bye", kind)
+    def acknowledge(self, packets: int, now: float) -> None:
+        """Raises ValueError."""
+        wanted = math.inf if self._due_answers else _HEADROOM * self._picture_rate
+        self._flow.acknowledge(packets, now, wanted)
+
+    def has_asked(self, number: int) -> bool:
+        return number in self._questions
+
+    def ask(self, number: int, question: Question) -> None:
+        """Raises ValueError if the viewer has too much open."""
+        questions = [*self._questions.values(), question]
+        require(len(questions) <= MAX_QUESTIONS, "open questions", f"at most {MAX_QUESTIONS}", len(questions))
+        size = sum(len(each.request) for each in questions)
+        require(size <= WAITING_QUESTION_BYTES, "waiting questions", f"at most {WAITING_QUESTION_BYTES:,} bytes", size)
+        self._questions[number] = question
+
+    def resume(self, number: int, received: int) -> None:
+        """Goes on with an answer, of which the viewer has so many bytes."""
+        question = self._questions[number]
+        question.sent = min(received, max(0, len(question.data) - 1))
 
     def cancel(self, numbers: Iterable[int] | None = None) -> None:
         """By default every question."""
         for each in list(self._questions if numbers is None else numbers):
-            if question := self._questions.pop(each, None):
-                question.is_cancelled = True
+            if each in self._questions:
+                self._questions.pop(each).is_cancelled = True
 
-    def start_work(self, submit: Callable[["Viewer", Question], "Future[bytes]"]) -> None:
-        """One question and one command at a time, in their order."""
-        for question in [each for each in self._working if each.work and each.work.done()]:
-            assert question.work
-            question.data, question.sent = question.work.result(), 0
-            self._working.remove(question)
-        for question in [each for each in self._questions.values() if not each.work]:
-            is_command = question.request["name"] in COMMANDS
-            is_busy = any((each.request["name"] in COMMANDS) == is_command for each in self._working)
-            has_room = sum(len(each.data) for each in self._questions.values()) < _MAX_WAITING_BYTES
-            if not is_busy and (is_command or has_room):
-                question.work = submit(self, question)
-                self._working.append(question)
+    def next_questions(self, now: float) -> list[Question]:
+        """Those that may be begun. A viewer gets one question and one command at a time, in their order."""
+        unanswered = [each for each in self._questions.values() if not each.data]
+        commands = [each for each in unanswered if each.kind is Kind.COMMAND]
+        others = [each for each in unanswered if each.kind is not Kind.COMMAND]
+        has_room = sum(len(each.data) for each in self._questions.values()) < _MAX_WAITING_BYTES
+        if not has_room or self._flow.waited(now) > _STALLED_SECONDS:
+            others = []
+        return [each for each in commands[:1] + others[:1] if each.request]
 
-    def send(self, snapshot: Snapshot | None, now: float, put: Callable[[bytes], None]) -> float:
-        """As much as the link allows. Returns when to try again, unless something new comes first."""
+    def transfers(self, kind: Kind | None) -> list[Transfer]:
+        """The answers of that kind that it holds, or for None its picture."""
+        found = [self._picture] if kind is None else [each for each in self._questions.values() if each.kind is kind]
+        return [each for each in found if each.data]
+
+    def limit_traces(self, max_bytes: float) -> None:
+        self._encoder.limit_traces(max_bytes)
+
+    def send(self, snapshot: Snapshot | None, now: float, put: Callable[[bytes], bool], may_picture: bool) -> float:
+        """Sends as much as the link allows. Returns when to try again, unless something new comes first.
+
+        `put` takes a packet, and says whether it has room for another. Unless it `may_picture`, pictures are empty.
+        """
+        if not may_picture:
+            snapshot = None
         while self._flow.free_at <= now:
-            if snapshot and not self._picture.is_due and now >= self._next_picture(snapshot):
+            if not self._picture.is_due and now >= self._next_picture(snapshot):
                 self._make_picture(snapshot, now)
             answers = self._due_answers
-            if answers and (self._answers_turn or not self._picture.is_due):
-                stream, transfer = min(answers, key=lambda each: len(each[1].data))  # a short one need not wait
+            if answers and (self._is_answers_turn or not self._picture.is_due):
+                # They take turns, so that a short one need not wait and a long one does not look abandoned.
+                stream, transfer = min(answers, key=lambda each: (each[1].advanced_at, len(each[1].data)))
             elif self._picture.is_due:
-                stream, transfer = PICTURES, self._picture
+                stream = PICTURES
+                transfer = self._picture
             else:
-                return self._next_picture(snapshot) if snapshot else math.inf
-            part = transfer.data[transfer.sent : transfer.sent + self._flow.packet_bytes]
-            put(PACKET.pack(VERSION, stream, transfer.sent, len(transfer.data)) + part)
-            transfer.sent, self._answers_turn = transfer.sent + len(part), stream == PICTURES
+                return self._next_picture(snapshot)
+            header = PACKET.pack(VERSION, stream, transfer.sent, len(transfer.data))
+            part = transfer.take(self._flow.packet_bytes, now)
             self._flow.send(len(part), now)
+            self._is_answers_turn = stream == PICTURES
+            if not self._picture.is_due:
+                self._picture = Transfer()
+            if not put(header + part):
+                return math.inf
         return self._flow.free_at
 
     @property
@@ -131,26 +140,22 @@ class Viewer:
         """Bytes a second, for pictures."""
         return _USED * min(self._picture_rate, self._flow.rate * (_BESIDE_ANSWERS if self._due_answers else 1))
 
-    def _ask(self, number: int, request: dict[str, Any]) -> None:
-        require(number != PICTURES, "a question's number", "above 0", number)
-        require(request["name"] in QUESTIONS + COMMANDS, "a question", "one that a sensor knows", request["name"])
-        if question := self._questions.get(number):
-            question.sent = min(whole(request["from"]), max(0, len(question.data) - 1))
-        else:
-            count = len(self._questions) + 1
-            require(count <= MAX_QUESTIONS, "open questions", f"at most {MAX_QUESTIONS}", count)
-            self._questions[number] = Question(request=request)
+    def _next_picture(self, snapshot: Snapshot | None) -> float:
+        """When the next is due. However little there is to tell, the viewer has to hear that the link is up."""
+        due = math.inf if self._shown is None else self._sent_at + _IDLE_SECONDS
+        if snapshot and (snapshot.serial != self._shown or self._encoder.is_behind):
+            return min(due, self._encoder.due(self._rate))
+        return due
 
-    def _next_picture(self, snapshot: Snapshot) -> float:
-        """However little there is to tell, the viewer has to hear that the link is up."""
-        has_news = snapshot is not self._shown or self._encoder.is_behind
-        return min(self._encoder.due(self._rate) if has_news else math.inf, self._sent_at + _IDLE_SECONDS)
-
-    def _make_picture(self, snapshot: Snapshot, now: float) -> None:
-        picture, self._greeting = self._greeting, {}
-        if now >= self._encoder.due(self._rate):
+    def _make_picture(self, snapshot: Snapshot | None, now: float) -> None:
+        picture = self._greeting
+        self._greeting = {}
+        if snapshot and now >= self._encoder.due(self._rate):
             scale = min(max(1, bin_count(snapshot.update.settings) / 1024), _MAX_SCALE)
-            self._picture_rate, self._shown = self._named_rate or scale * _PICTURE_RATE, snapshot
+            self._picture_rate = self._named_rate or scale * _PICTURE_RATE
+            self._shown = snapshot.serial
+            self.pictured_at = now
             picture |= self._encoder.picture(snapshot, self._rate, now)
-        if self._shown and (picture or self._questions or now >= self._sent_at + _IDLE_SECONDS):
-            self._picture, self._sent_at = Transfer(self._packer.pack(picture | {"serial": self._shown.serial})), now
+        if picture or self._questions or now >= self._sent_at + _IDLE_SECONDS:
+            self._picture = Transfer(data=self._packer.pack(picture | {"serial": self._shown}), advanced_at=now)
+            self._sent_at = now
