@@ -52,7 +52,7 @@ def test_noise_at_the_edge_takes_in_no_bin_of_the_skirt(size):
         noise(4_000_000, -60), sample_rate=RATE, center_frequency=CENTER, band=(100.1e6, 100.15e6), fft_size=size
     )
     for frequency in (100.1e6, 100.15e6):
-        assert measure.noise_density(frame, frequency) == approx(-120, abs=0.25)
+        assert measure.noise_density(frame, frequency) == approx(-120, abs=0.1)
 
 
 def test_an_emission_ends_where_the_skirt_begins():
