@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol
 
-from ..core.commands import Command, Configure
+from ..core.commands import Command, Configure, Request
 from ..core.settings import Settings
 from ..core.tuning import Tuning
 from ..core.update import Parts, Update
@@ -29,11 +29,16 @@ class Served(Protocol):
     def update(self, parts: Parts) -> Update: ...
 
 
+class ServedRadio(Tuning, Protocol):
+    def check(self, name: str, value: Any) -> None:
+        """Raises the ValueError that `tune` would for that center_frequency or sample_rate, and changes nothing."""
+
+
 class Host:
     """It does not keep the session alive. Once that has gone, its methods raise ReferenceError."""
 
     def __init__(self, session: Served) -> None:
-        self.radio: Tuning | None = None  # which viewers with control tune
+        self.radio: ServedRadio | None = None  # which viewers with control tune
         self.capture_terms: dict[str, Any] = {}  # of the sensor's own last trigger; a viewer's inherits them
         self._session: Served = weakref.proxy(session)
 
@@ -51,14 +56,25 @@ class Host:
         self._session.apply(command)
 
     def configure(self, changes: dict[str, Any]) -> None:
-        if own := trigger_of(self.settings):
+        """Makes a viewer's changes. If any is refused, none is made."""
+        own = trigger_of(self.settings)
+        if own:
             self.capture_terms = {name: getattr(own, name) for name in CAPTURE_TERMS}
-        if trigger := changes.get("trigger"):
-            changes["trigger"] = replace(trigger, **self.capture_terms)
+        if changes.get("trigger"):
+            changes = changes | {"trigger": replace(changes["trigger"], **self.capture_terms)}
         if self.radio:
-            if changes.keys() & {"sweep", "sweep_offset", "follow_tags", "on_overload"}:
-                raise ValueError("a radio's sweep and its stream are set where afterglow serve is started")
-            for name in ("sample_rate", "center_frequency"):
-                if name in changes:
-                    self.radio.tune(name, changes.pop(name))
-        self.apply(Configure(changes))
+            self._configure_with_radio(self.radio, changes)
+        else:
+            self.apply(Configure(changes))
+
+    def _configure_with_radio(self, radio: ServedRadio, changes: dict[str, Any]) -> None:
+        """The radio is tuned last, once nothing can be refused any more. Its stream then tells the session."""
+        if changes.keys() & {"sweep", "sweep_offset", "follow_tags", "on_overload"}:
+            raise ValueError("a radio's sweep and its stream are set where afterglow serve is started")
+        tuning = {name: changes[name] for name in ("sample_rate", "center_frequency") if name in changes}
+        for name, value in tuning.items():
+            radio.check(name, value)
+        Request(self.settings).after(Configure(changes))  # which checks the others at the new tuning
+        self.apply(Configure({name: value for name, value in changes.items() if name not in tuning}))
+        for name, value in tuning.items():
+            radio.tune(name, value)
