@@ -92,6 +92,10 @@ def test_a_sensor_understands_the_recorded_viewer(serve):
         send(socket, **REQUESTS[0])
         first = Unpacker().unpack(next(incoming)[1])
         assert first.keys() >= next(recorded_pictures()).keys() - {"noise_floor"}
+        for keyword, value in next(recorded_pictures())["settings"].items():
+            assert (
+                value is None or first["settings"][keyword] is None or type(first["settings"][keyword]) is type(value)
+            )
         for request in QUESTIONS:
             send(socket, **request)
             stream, data = next(each for each in incoming if each[0])

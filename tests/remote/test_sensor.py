@@ -105,6 +105,30 @@ def test_events_and_emissions_from_before_and_up_to_the_close(serve, tmp_path):
         assert emissions == analyzer.emissions() and len(emissions) > 100 and sensor.frame().lost_events == 0
 
 
+def test_a_viewers_emissions_know_the_time_that_was_watched(serve):
+    def feed_bursts(count):
+        """Each lasts 20 ms, and a second passes in all."""
+        samples = noise(250_000, -50)
+        for start in (50_000, 90_000, 200_000)[:count]:
+            samples[start : start + 5000] += tone(5000, 0.25, -20)
+        analyzer.feed(samples)
+
+    def has_duty(count):
+        emissions.extend(sensor.emissions())
+        duties = [emitter.duty for emitter in afterglow.measure.emitters(emissions[-count:])]
+        return duties == approx([0.02 * count], rel=0.25)
+
+    analyzer, address = serve(250e3, detector=afterglow.EmissionDetector())
+    emissions = []
+    with afterglow.connect(address) as sensor:
+        feed_bursts(1)
+        wait_until(lambda: has_duty(1))
+        analyzer.reset()
+        feed_bursts(3)
+        wait_until(lambda: has_duty(3))
+    assert len(emissions) == 4
+
+
 def test_the_past(serve, tmp_path):
     analyzer, address = serve(rewind=1, level_offset=3, center_frequency=1e8)
     analyzer.feed(samples := busy(300_000))

@@ -11,6 +11,7 @@ from ..core.settings import bin_count, column_count
 from ..core.tuning import RadioReport
 from ..core.update import TRACES, Density, Traces, Update
 from ..core.waterfall import Waterfall, new_epoch, read_only
+from ..emissions.coverage import COLUMNS, NO_COVERAGE
 from ..emissions.emission import Emission, EmissionReport, listed
 from ..history.stage import HistoryReport
 from ..history.stretch import no_density
@@ -47,6 +48,7 @@ class Decoder:
         self._floor: np.ndarray | None = None
         self._density: Density | None = None
         self._active: tuple[Emission, ...] = ()
+        self._coverage = NO_COVERAGE
 
     @property
     def cursor(self) -> dict[str, Any]:
@@ -121,6 +123,8 @@ class Decoder:
         status, (events, emissions) = self.status, (log.records for log in self.logs.values())
         if "active" in picture:
             self._active = tuple(listed(_numbers(picture["active"], len(Emission._fields))))
+        if "coverage" in picture:
+            self._coverage = _numbers(picture["coverage"], len(COLUMNS))
         if "noise_floor" in picture:
             self._floor = None
             if (steps := picture["noise_floor"]) is not None:
@@ -131,7 +135,14 @@ class Decoder:
         return {
             "trigger": trigger._replace(violated=status.violated, problem=status.trigger_problem),
             "detector": EmissionReport(
-                emissions.of_run, self._active, floor, emissions.count, 0, status.overloads, log=emissions
+                emissions.of_run,
+                self._active,
+                floor,
+                emissions.count,
+                0,
+                status.overloads,
+                log=emissions,
+                coverage=self._coverage,
             ),
             "history_file": HistoryReport(status.history_problem),
             "sweep": SweepReport(status.passes, number(status.pass_seconds, 0), status.watched),

@@ -7,7 +7,8 @@ import numpy as np
 
 from ..core.records import Records
 from ..core.settings import Settings
-from ..emissions.emission import emission_report, table_of
+from ..emissions import coverage
+from ..emissions.emission import Emission, EmissionReport, emission_report, table_of
 from ..triggers.event import trigger_report
 from .density_encoder import DensityEncoder, coded_density, density_rate
 from .keywords import keywords_for_picture, plain_keywords
@@ -20,6 +21,7 @@ _BURST_SECONDS = 0.25  # of the rate, that a picture may take if earlier ones ha
 _ROWS_PER_FIXED, _RECORDS_PER_FIXED = 1.3, 2.0  # bytes that they may take in any case, for each of traces and header
 _RECORD_BYTES, _MAX_RECORDS = 48, 10_000
 _AIR_SECONDS, _AIR_SHARE, _MAX_ACTIVE = 0.25, 0.1, 1000
+_COVERAGE_ROWS = 16  # unless there are more tunings
 _HEADER_BYTES = 200  # of a picture and its packet, roughly
 
 
@@ -95,18 +97,35 @@ class Encoder:
         return {}
 
     def _air(self, snapshot: Snapshot, rate: float, seconds: float, has_ended: bool) -> dict[str, Any]:
-        """The emissions that are on, and the noise floor. One that has ended must not stay among those."""
+        """The emissions that are on, the coverage and the noise floor. One that has ended must not stay among those."""
         report, offset = emission_report(snapshot.update), snapshot.update.settings.level_offset
         self._air_due -= seconds
         is_due, found = self._air_due <= 0 or self._is_new("bins", snapshot.grid), dict[str, Any]()
         if (is_due or has_ended) and self._is_new("active", active := report.active[:_MAX_ACTIVE]):
             found["active"] = snapshot.shared("active", lambda: Array(table_of(active)))
+        is_short = len(self._sent.get("coverage", ())) <= _COVERAGE_ROWS  # a scan's would fill a thin link
+        if is_due or (has_ended and is_short):
+            found |= self._coverage(report)
         if is_due:
             floor = None if report.noise_floor is None else codes_of(report.noise_floor, TRACE_STEP, offset)
             if self._is_new("noise_floor", None if floor is None else hash(floor.tobytes())):
                 found["noise_floor"] = None if floor is None else Array(np.diff(floor, prepend=0)[None])
             self._air_due = max(_AIR_SECONDS, size_of(found) / (_AIR_SHARE * rate))
         return found
+
+    def _coverage(self, report: EmissionReport) -> dict[str, Any]:
+        """What was watched, as far as the viewer has been sent the emissions. Any more would lower their duty."""
+        table = report.coverage
+        sent = self._records["emissions"]
+        if report.log and sent < report.log.count:
+            is_of_run = sent >= report.log.run_start
+            stop = Emission(*report.log.since(sent)[0]).stop if is_of_run else -math.inf
+            table = coverage.between(table, -math.inf, stop)
+        table = coverage.merged(table, _COVERAGE_ROWS)
+        if np.array_equal(table, self._sent.get("coverage", coverage.NO_COVERAGE)):
+            return {}
+        self._sent["coverage"] = table
+        return {"coverage": Array(table)}
 
     def _traces(self, snapshot: Snapshot) -> dict[str, Any]:
         before: Coded | None = self._sent.get("traces")

@@ -7,48 +7,19 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from ..core.records import RecordLog
 from ..core.settings import Settings
 from ..core.update import Update
-from ..emissions.emission import Emission, listed
+from ..emissions.emission import Emission
 from ..frame import Frame, frame_of
 from ..history.cut import Cut
 from ..history.spectrogram import Spectrogram
-from ..triggers.event import Event, events_of
+from ..triggers.event import Event
 from . import questions
+from .inboxes import EmissionInbox, EventInbox
 from .keywords import KEYWORDS
 from .link import Link
 
 _FIRST_SPECTRUM_SECONDS = 2.0
-
-
-class _Inbox:
-    """Events or emissions that wait to be collected, also through a restart of the sensor."""
-
-    def __init__(self, name: str, link: Link) -> None:
-        self._name, self._link, self._source = name, link, link.decoder.logs[name]
-        self._log, self._copied = RecordLog(self._source.records.table.shape[1]), 0
-        self._collected = self._missed = 0
-
-    @property
-    def lost(self) -> int:
-        return self._missed + max(0, self._log.records.oldest - self._collected)
-
-    def fill(self) -> None:
-        if self._source is not (source := self._link.decoder.logs[self._name]):
-            self._source, self._copied = source, 0
-        if (records := source.records).count != self._copied:
-            self._missed += max(0, records.oldest - self._copied)
-            self._log.add(records.since(self._copied))
-            self._copied = records.count
-
-    def collect(self) -> np.ndarray:
-        with self._link.changed:
-            found = self._log.records.since(self._collected)
-            self._missed, self._collected = self.lost, self._log.records.count
-        return found
 
 
 class Sensor:
@@ -56,8 +27,9 @@ class Sensor:
 
     def __init__(self, link: Link) -> None:
         self._link, self._has_waited = link, False
-        self._events, self._emissions = inboxes = _Inbox("events", link), _Inbox("emissions", link)
-        link.listeners += [inbox.fill for inbox in inboxes]
+        self._events = EventInbox(link)
+        self._emissions = EmissionInbox(link)
+        link.listeners += [self._events.fill, self._emissions.fill]
         self._close = weakref.finalize(self, link.open().close)
 
     @property
@@ -88,12 +60,12 @@ class Sensor:
     def events(self) -> list[Event]:
         """The trigger's that have arrived since the last call, oldest first. Their captures stay on the sensor."""
         self._update()
-        return events_of(self._events.collect())
+        return self._events.collect()
 
     def emissions(self) -> list[Emission]:
         """Those that have arrived since the last call, by their start."""
         self._update()
-        return sorted(listed(self._emissions.collect()))
+        return self._emissions.collect()
 
     def spectrogram(
         self,
