@@ -155,8 +155,10 @@ parameters:
 - id: follow_tags
   label: Follow Tags
   category: Stream
-  dtype: bool
-  default: 'False'
+  dtype: raw
+  default: "'auto'"
+  options: ["'auto'", 'True', 'False']
+  option_labels: [Automatic, 'Yes', 'No']
   hide: part
 - id: show_live
   label: Live
@@ -229,6 +231,12 @@ parameters:
   category: History
   dtype: real
   default: '0'
+  hide: part
+- id: history_memory
+  label: History Memory (bytes)
+  category: History
+  dtype: raw
+  default: 256 * 2**20
   hide: part
 - id: history_file
   label: History File
@@ -429,7 +437,9 @@ asserts:
 - ${ waterfall_detector in ('peak', 'average') }
 - ${ 0.001 <= frame_rate <= 10000 }
 - ${ on_overload in ('wait', 'skip') }
+- ${ follow_tags in ('auto', True, False) }
 - ${ 0 <= rewind <= 3600 }
+- ${ history_memory >= 1e6 and history_memory % 1 == 0 }
 - ${ 0.001 <= history_interval <= 86400 }
 - ${ trigger != 'mask' or (len(mask) >= 2 and all(len(point) == 2 for point in mask)) }
 - ${ trigger != 'mask_file' or mask_file != '' }
@@ -473,6 +483,7 @@ templates:
         on_overload=${on_overload},
         follow_tags=${follow_tags},
         rewind=${rewind},
+        history_memory=${history_memory},
         serve=afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None,
         detector=afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None,
         history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
@@ -529,6 +540,7 @@ templates:
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
   - set_rewind(${rewind})
+  - set_history_memory(${history_memory})
   - set_serve(afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None)
   - set_detector(afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None)
   - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
@@ -567,7 +579,7 @@ documentation: |-
   OpenCL Device: empty for the best that works, or cpu, gpu, platform:device indices or part of a name. The command "afterglow devices" lists them.
   Frame Rate: frames per second, at most.
   On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
-  Follow Tags: apply rx_freq, rx_rate and rx_time. Leave it off behind a resampler or a frequency shift, which pass tags on unchanged.
+  Follow Tags: apply rx_freq, rx_rate and rx_time. Automatic does so if the first tags agree with Center Frequency and Sample Rate, which they do not behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. No ignores all tags.
 
   Type Spectra: vectors of FFT Size floats in ascending frequency, in dB or as power. Sample Rate is then their span, and FFT Size may be any number from 64 to 65536.
   Sweep: None, or (low, high) in Hz. Each tuning then updates its own part of that range.
@@ -575,6 +587,7 @@ documentation: |-
   Offset: take each tuning's part this far from its centre, away from the DC spike, or 0.
 
   Rewind: the seconds of samples that are kept in memory, for zooming to single spectra and for cutting signals out. The run's levels are always kept.
+  History Memory: the most that those levels take, for all inputs together. Past it rows merge sooner, and no burst loses its level.
   History File: where a row of peak and mean goes every Interval, with the trigger's events. Empty for none. Past Max Bytes the oldest rows merge.
 
   Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.

@@ -21,7 +21,7 @@ RELEASES = [path.parent for path in sorted(ROOT.glob("tests/stored/*/interface.t
 # The defaults that were changed on purpose, as CHANGELOG.md tells: each keyword's old value and its new one.
 # The changes to `post`, `duty` and `period` alter nothing that is stored: each `post` there is over two windows and a
 # hop, and a stored survey is only read.
-CHANGED_DEFAULTS = {}
+CHANGED_DEFAULTS = {"follow_tags": (False, "auto")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -181,6 +181,10 @@ def test_what_reads_its_exports_and_captures_reads_todays(stored, tmp_path, appl
         return values | saved | {name: table[name] for name in table.dtype.names}
 
     then, now = contents(stored), contents(tmp_path)
+    for keyword, (old, new) in CHANGED_DEFAULTS.items():
+        for name in then.keys() & {("csv", keyword), ("png", keyword), ("settings", keyword)}:
+            assert str(then[name]) == str(old)
+            then[name] = new
     for name in then.keys() - {("sigmf", "core:datetime"), ("sigmf", "core:recorder")}:
         if name == "density":  # a level at a row's edge may count on either side
             assert np.abs(now[name].cumsum(axis=0) - then[name].cumsum(axis=0))[100:].mean() < 1e-3

@@ -137,6 +137,7 @@ class TestSettings(Case):
         changes["detector"] = afterglow.EmissionDetector(gap=1)
         changes |= dict(band=(0, 1e5), resolution_bandwidth=1e4, correction=((0, 1), (5, 2)), inputs=1)
         changes |= dict(sweep=None, sweep_offset=3, settle_time=1, spectrum_rate=None, unit="power", serve=None)
+        changes["history_memory"] = 2**24
         changes["device"] = opencl.candidates()[0].index
         for keyword, value in changes.items():
             getattr(sink, f"set_{keyword}")(value)
@@ -189,7 +190,7 @@ class TestSettings(Case):
         send(noise(10_480))
         frame = sink.frame()
         self.assertEqual(frame.spectra, 20)
-        self.assertFloatTuplesAlmostEqual([frame.max_hold[768], frame.waterfall[0, 768]], [10, 10], 2)
+        self.assertFloatTuplesAlmostEqual([frame.max_hold[768], frame.waterfall[0, 768]], [10, 0], 2)
 
     def test_there_and_back_still_resets(self):
         sink = afterglow.sink_c(1e5)
@@ -242,9 +243,11 @@ class TestSettings(Case):
 
 
 class TestTags(Case):
-    def test_tags_are_ignored_unless_asked_for(self):
-        frame = self.play(noise(4096), afterglow.sink_c(1e6), [tag(100, "rx_freq", pmt.from_double(5e6))])
-        self.assertEqual(frame.settings.center_frequency, 0)
+    def test_tags_are_ignored_if_switched_off(self):
+        tags = [tag(0, "rx_freq", pmt.from_double(0)), tag(100, "rx_freq", pmt.from_double(5e6))]
+        tags += [rx_time(0, 5, 0), rx_time(2000, 15, 0)]
+        frame = self.play(noise(4096), afterglow.sink_c(1e6, overlap=0, follow_tags=False), tags)
+        self.assertEqual((frame.settings.center_frequency, frame.spectra, frame.skipped_samples), (0, 4, 0))
 
     def test_a_retune_happens_at_the_very_sample(self):
         before, after = tone(5001, 0.25, 20), busy(20_000)

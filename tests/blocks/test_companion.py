@@ -192,6 +192,12 @@ def test_rewind_and_a_history_file(tmp_path):
     play(edited(tmp_path, history_file=str(tmp_path / "Bob's night.afterglow"), **parameters), tmp_path, checks)
 
 
+def test_history_memory_and_automatic_tags(tmp_path):
+    checks = "flowgraph.set_persistence(7)"
+    checks += "; assert (sink.settings.history_memory, sink.settings.follow_tags) == (7 * 2**24, 'auto')"
+    play(edited(tmp_path, history_memory="persistence * 2**24"), tmp_path, checks)
+
+
 def test_the_other_triggers(tmp_path):
     (mask := tmp_path / "Bob's mask.csv").write_text("99M;-60,5\n101M;-60,5")
     checks = "assert sink.settings.trigger == __import__('gnuradio').afterglow.MaskTrigger(mask, post=2)"

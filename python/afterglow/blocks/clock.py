@@ -31,10 +31,15 @@ class RadioClock:
             self._counted += length
             self._expected += length
 
-    def stamp(self, timestamp: Fraction, rate: float, retuned: bool, trusted: bool) -> SampleBlock:
-        """What the next sample's timestamp says of the stream. A `trusted` one is not from Soapy's source."""
+    def stamp(self, timestamp: Fraction, rate: float, retuned: bool, trusted: bool, slack: int = 0) -> SampleBlock:
+        """What the next sample's timestamp says of the stream. A `trusted` one is not from Soapy's source.
+
+        A jump of up to `slack` samples is no loss.
+        """
         expected, self._expected = self._expected, timestamp
         gap = round((timestamp - expected) * Fraction(rate))
+        if gap <= slack:
+            gap = 0
         # A clock that goes back, or that learns the date, has been set.
         if not self._first or timestamp < self._first[0] or expected < MIN_DATE <= timestamp:
             self._first, self._counted, gap = (timestamp, time.monotonic()), Fraction(), 0
@@ -45,7 +50,7 @@ class RadioClock:
                 _log.warning("the radio's clock runs too fast, so it is ignored, and lost samples are not counted")
         if self._is_fast:
             return SampleBlock(discontinuous=True)
-        return SampleBlock(utc=float(timestamp), gap=max(0, gap))
+        return SampleBlock(utc=float(timestamp), gap=gap)
 
     def _runs_twice_as_fast(self, elapsed: float, waited: float, rate: float, retuned: bool) -> bool:
         """The count shows it until samples are really lost. After that, only the computer's clock can."""

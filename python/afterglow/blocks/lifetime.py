@@ -21,21 +21,21 @@ _ownerless: set[Any] = set()
 _flowgraphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
-def keep_with_flowgraph(block: Any) -> list[Any]:
+def keep_with_flowgraph(block: Any) -> None:
     """Call while `block` is being connected, and it lives as long as the flowgraph that connects it.
 
     A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
-    Returns the block that this call connects to its input, in a list that may be empty. None is a hierarchical one.
+    A source that the same call connects to the block gets its calls shortened.
     """
     frame = inspect.currentframe()
     while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
         frame = frame.f_back
     if frame is None:
         _ownerless.add(block)
-        return []
+        return
     owner = frame.f_locals["self"]
     if owner is block:
-        return []
+        return
     vars(owner).setdefault("_afterglow_blocks", set()).add(block)
     if not isinstance(owner, gr.top_block):
         # Scripts drop hierarchical blocks too, so the owner needs an owner.
@@ -48,11 +48,9 @@ def keep_with_flowgraph(block: Any) -> list[Any]:
         _flowgraphs.add(owner)
         weakref.finalize(owner, _end_dropped, owner._impl).atexit = False
     chain = (point if hasattr(point, "to_basic_block") else point[0] for point in frame.f_locals.get("points", ()))
-    befores = [before for before, following in itertools.pairwise(chain) if following is block]
-    plain = [each for each in befores if hasattr(each, "max_noutput_items") and not isinstance(each, gr.hier_block2)]
-    for each in plain:
-        shorten_source_calls(each)
-    return [each if each in plain else None for each in befores]
+    for before, following in itertools.pairwise(chain):
+        if following is block and hasattr(before, "max_noutput_items") and not isinstance(before, gr.hier_block2):
+            shorten_source_calls(before)
 
 
 def _end_dropped(flowgraph: Any) -> None:

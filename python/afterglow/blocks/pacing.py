@@ -17,7 +17,8 @@ _FIRST_PAUSE_SECONDS = 4 * _MAX_PAUSE_SECONDS
 
 def half_buffer(settings: Settings) -> int:
     """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
-    wanted = math.inf if settings.follow_tags else stream_rate(settings) * _HALF_BUFFER_SECONDS
+    # With follow_tags=True the declared rate may be any number, until the first tag.
+    wanted = math.inf if settings.follow_tags is True else stream_rate(settings) * _HALF_BUFFER_SECONDS
     size = settings.fft_size if settings.spectrum_rate else 1  # values per item
     return max(2, 2 ** round(math.log2(min(max(wanted * size, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER) / size)))
 

@@ -16,6 +16,7 @@ from ..opencl import DeviceError
 from ..ui.config import DisplayConfig, load_view, view_settings
 from ..ui.frame_queue import FrameQueue
 from ..ui.link import DisplayLink, Input
+from .ports import OutputPorts
 from .sink import FREQ, Sink, new_session, vector_keywords
 from .tags import TagReader
 
@@ -31,19 +32,21 @@ class QtSink(Sink):
     """Opens the session itself. It adds the message ports `freq` and `cmd` out, which tell of a double click."""
 
     def __init__(self, reader: TagReader, dtype: DTypeLike | None, link: DisplayLink, parent: "QWidget | None") -> None:
-        session = reader.session
-        self._link, self._parent = link, parent
+        self._ports = OutputPorts(self)
+        super().__init__(reader, dtype, self._ports)
+        self._ports.register(FREQ, _CMD)
+        self._link = link
+        self._parent = parent
         self._widget: QWidget | None = None
+        session = reader.session
         try:
+            # The session opens last, so that a block that is refused holds no file and no address.
             for each, shown in zip(session.open().inputs, link.inputs, strict=True):
                 shown.frames.put(each.update())
         except DeviceError as error:  # a display is no reason for a whole flowgraph to fail
             _log.error("%s", error)
             for shown in link.inputs:
                 shown.frames.put(Update(session.settings, problem=str(error)))
-        super().__init__(reader, dtype)
-        self.message_port_register_out(FREQ)
-        self.message_port_register_out(_CMD)
 
     def widget(self) -> "QWidget":
         """The display. It is made by the first call, which belongs on the GUI thread."""
@@ -58,8 +61,8 @@ class QtSink(Sink):
     def _send_frequency(self, frequency: float) -> None:
         """GNU Radio's Qt sinks take only the pair, and its Soapy source only the dict."""
         hertz = pmt.from_double(frequency)
-        self.message_port_pub(FREQ, pmt.cons(FREQ, hertz))
-        self.message_port_pub(_CMD, pmt.dict_add(pmt.make_dict(), FREQ, hertz))
+        self._ports.send(FREQ, pmt.cons(FREQ, hertz))
+        self._ports.send(_CMD, pmt.dict_add(pmt.make_dict(), FREQ, hertz))
 
 
 class qt_sink_c(QtSink):

@@ -15,7 +15,6 @@ from ..core.checks import is_number, require
 from ..core.settings import FFT_SIZES, Settings, bins_of
 from ..core.update import TRACES, Parts, Update
 from ..emissions.emission import Emission
-from ..emissions.settings import detector_of
 from ..runtime.adapter import Adapter
 from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
@@ -24,13 +23,13 @@ from ..runtime.stages import SessionSettings
 from ..triggers.event import Event
 from . import lifetime
 from .pacing import Pacer, half_buffer
+from .ports import OutputPorts
 from .tags import TagReader, number
 
 FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
 _TRIGGER = pmt.intern("trigger")
 _EMISSION = pmt.intern("emission")
-_POLL_SECONDS = 0.005
 
 _log = logging.getLogger(__name__)
 
@@ -58,76 +57,71 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """Message ports: `freq` in; `spectrum`, `trigger` and `emission` out. The methods here are for the scheduler."""
 
-    def __init__(self, reader: TagReader, dtype: DTypeLike | None = np.complex64) -> None:
+    def __init__(
+        self, reader: TagReader, dtype: DTypeLike | None = np.complex64, ports: OutputPorts | None = None
+    ) -> None:
+        """A subclass with more output ports gives its own `ports`, and registers them there."""
         dtype = item_type(reader.session.settings, dtype)
         gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype] * len(reader.session.inputs), None)
         Adapter.__init__(self, reader.session)
         self._session, self._reader = reader.session, reader
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
-        for port in (_SPECTRUM, _TRIGGER, _EMISSION):
-            self.message_port_register_out(port)
+        self._ports = ports or OutputPorts(self)
+        self._ports.register(_SPECTRUM, _TRIGGER, _EMISSION)
         senders, count = (self._send_spectrum, self._send_event, self._send_emission), len(reader.session.inputs)
         labels = [{"input": number} for number in range(count)] if count > 1 else [{}]
         self._senders = [[functools.partial(send, label) for send in senders] for label in labels]
-        self._before: list[Any] = []  # the blocks that feed it, as far as they are known; None is a hierarchical one
+        self._last_spectra: dict[int, tuple[float, Settings]] = {}  # the time and settings of each input's last message
         self._ask_for_buffer()
 
     def to_basic_block(self) -> Any:
-        self._before = [*self._before, *lifetime.keep_with_flowgraph(self)][-len(self._senders) :]
+        lifetime.keep_with_flowgraph(self)
         return self.gateway.to_basic_block()
 
     def start(self) -> bool:
         lifetime.running.add(self)
         self.set_output_multiple(1)  # the buffer exists by now, and the stream's last samples must get through
-        self._pacer, self._rate_check = Pacer(), RateCheck(self._session)
+        self._pacer = Pacer()
+        self._rate_check = RateCheck(self._session)
         self._idle_since: float | None = time.monotonic()  # None while samples are left over
-        # A port's subscriber ends with the stream, so it has to get its messages before the stream goes on.
-        parts = Parts.TRACES if self._is_connected(_SPECTRUM) else Parts.NONE
+        self._last_spectra.clear()
+        self._reader.restart()
+        self._ports.open()
+        # The stream waits for its messages, since a receiver with a stream of its own may end with this one.
+        parts = Parts.TRACES if self._ports.is_connected(_SPECTRUM) else Parts.NONE
         for session, (spectrum, event, emission) in zip(self._session.inputs, self._senders, strict=True):
             session.subscribe(spectrum, parts, blocking=True)
-            session.listen("trigger", event if self._is_connected(_TRIGGER) else None)
-            session.listen("detector", emission if self._is_connected(_EMISSION) else None)
-        knows_sources = len(self._before) == len(self._senders) and None not in self._before
-        self._awaits_end, self._has_ended = self._is_connected(_EMISSION) and knows_sources, False
+            session.listen("trigger", event if self._ports.is_connected(_TRIGGER) else None)
+            session.listen("detector", emission if self._ports.is_connected(_EMISSION) else None)
         self._session.start()
         return True
 
     def stop(self) -> bool:
+        has_stream_ended = self.detail().done() if self in lifetime.running else False
+        if has_stream_ended and self._ports.is_connected(_SPECTRUM):
+            self._session.finish()  # the last spectrum is of the whole stream, however long the backlog
         self._session.stop()
+        self._ports.close(has_stream_ended)
         self._ask_for_buffer()
         lifetime.running.discard(self)
         return True
 
     def work(self, input_items: list[np.ndarray], output_items: list[np.ndarray]) -> int:
-        if not (self._awaits_end and detector_of(self.settings)):
-            return self._take(*input_items)
-        # The last emissions come out at the stream's end, and by `stop` their receiver has gone. So one sample is
-        # left in the buffer, which keeps the calls coming until the block before has ended.
-        if len(input_items[0]) > 1:
-            return self._take(input_items[0][:-1], *input_items[1:])
-        taken = self._take(*input_items) if self._has_ended else 0
-        if taken:
-            self._session.finish()
-        self._has_ended = any(each.detail().done() for each in self._before)  # the next call has all that it wrote
-        time.sleep(_POLL_SECONDS)
-        return taken
-
-    def _take(self, samples: np.ndarray, *others: np.ndarray) -> int:
+        samples, *others = input_items
         settings = self.settings
-        available, waited = len(samples), time.monotonic() - self._idle_since if self._idle_since else 0
+        available = len(samples)
+        waited = time.monotonic() - self._idle_since if self._idle_since else 0
         if settings.on_overload == "wait":
             samples = samples[: self._half_buffer]  # the source fills the other half meanwhile
-        tags = self.get_tags_in_window(0, 0, len(samples)) if self._reader.needs_tags else ()
+        # Asking by key keeps a stream's other tags, which may be many, out of Python.
+        tags = [tag for key in self._reader.keys for tag in self.get_tags_in_window(0, 0, len(samples), key)]
         taken = self._reader.read(samples, tags, self.nitems_read(0) if tags else 0, *others)
         self._rate_check.count(taken, waited)
         self._idle_since = time.monotonic() if taken == available else None
         if taken == available:
             self._pacer.pause_after(taken, settings)
         return taken
-
-    def _is_connected(self, port: Any) -> bool:
-        return not pmt.is_null(self.message_subscribers(port))
 
     def _ask_for_buffer(self) -> None:
         self._half_buffer = half_buffer(self.settings)
@@ -150,17 +144,22 @@ class Sink(gr.sync_block, Adapter):
         message = pmt.dict_add(message, pmt.intern("sample"), pmt.from_uint64(event.sample))
         if event.path:
             message = pmt.dict_add(message, pmt.intern("path"), pmt.intern(os.fsencode(event.path)))
-        self.message_port_pub(_TRIGGER, message)
+        self._ports.send(_TRIGGER, message)
 
     def _send_emission(self, label: dict[str, int], emission: Emission) -> None:
-        self.message_port_pub(_EMISSION, pmt.to_pmt(emission._asdict() | label))
+        self._ports.send(_EMISSION, pmt.to_pmt(emission._asdict() | label))
 
     def _send_spectrum(self, label: dict[str, int], update: Update) -> None:
-        if update.traces and update.traces.spectra:
-            settings, live = update.settings, update.traces.levels[TRACES.index("live")]
-            about = dict(zip(("center_frequency", "sample_rate"), bins_of(settings), strict=True)) | label
-            trace = pmt.init_f32vector(len(live), live.tolist())
-            self.message_port_pub(_SPECTRUM, pmt.cons(pmt.to_pmt(about | {"time": update.time}), trace))
+        if not (update.traces and update.traces.spectra):
+            return
+        input_number = label.get("input", 0)
+        if self._last_spectra.get(input_number) == (update.time, update.settings):
+            return  # the end of a stream brings an update even if nothing is new
+        self._last_spectra[input_number] = update.time, update.settings
+        center, span = bins_of(update.settings)
+        about = {"center_frequency": center, "sample_rate": span} | label | {"time": update.time}
+        live = update.traces.levels[TRACES.index("live")]
+        self._ports.send(_SPECTRUM, pmt.cons(pmt.to_pmt(about), pmt.init_f32vector(len(live), live.tolist())))
 
 
 class sink_c(Sink):
@@ -169,7 +168,9 @@ class sink_c(Sink):
     _DTYPE: DTypeLike | None = np.complex64
 
     def __init__(self, sample_rate: float, **settings: Any) -> None:
-        super().__init__(TagReader(new_session(sample_rate, **settings).open()), self._DTYPE)
+        session = new_session(sample_rate, **settings)
+        super().__init__(TagReader(session), self._DTYPE)
+        session.open()  # last, so that a block that is refused holds no file and no address
 
 
 class sink_f(sink_c):

@@ -1,6 +1,7 @@
 """Feeds a block's input to its session, and follows a radio's `rx_freq`, `rx_rate` and `rx_time` tags."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -9,78 +10,202 @@ from typing import Any
 import numpy as np
 import pmt
 
+from ..core.commands import Clear
 from ..core.samples import SampleBlock
 from ..core.settings import restarts, stream_rate
 from ..runtime.session import Session
 from .clock import RadioClock
+from .tuning import Tuning, TuningJudge
 
-_KEYS = [pmt.intern(key) for key in ("rx_freq", "rx_rate", "rx_time")]
+Mark = dict[str, Any]  # the tags of one sample, by key
+
+_KEYWORDS = {"rx_freq": "center_frequency", "rx_rate": "sample_rate"}
+_NAMES = (*_KEYWORDS, "rx_time")
+RADIO_KEYS = [pmt.intern(name) for name in _NAMES]
 
 _log = logging.getLogger(__name__)
 
 
 def number(value: Any) -> float:
-    if not (pmt.is_real(value) or pmt.is_integer(value) or pmt.is_uint64(value)):
-        raise ValueError(f"a number is needed, not {pmt.write_string(value)}")
-    return float(pmt.to_python(value))
+    if pmt.is_real(value):
+        return float(pmt.to_double(value))
+    if pmt.is_uint64(value):
+        return float(pmt.to_uint64(value))
+    if pmt.is_integer(value):
+        return float(pmt.to_long(value))
+    raise ValueError(f"a number is needed, not {pmt.write_string(value)}")
 
 
-def _seconds(value: Any) -> Fraction:
+def _finite(value: Any) -> float:
+    result = number(value)
+    if not math.isfinite(result):
+        raise ValueError(f"a finite number is needed, not {result}")
+    return result
+
+
+def _timestamp(value: Any) -> tuple[float, float]:
+    """The whole and the fractional seconds of an `rx_time`. Their sum as a float would be many samples off."""
     if not (pmt.is_tuple(value) and pmt.length(value) == 2):
         raise ValueError(f"a tuple of whole and fractional seconds is needed, not {pmt.write_string(value)}")
-    return sum((Fraction(number(pmt.tuple_ref(value, index))) for index in (0, 1)), Fraction())
+    return _finite(pmt.tuple_ref(value, 0)), _finite(pmt.tuple_ref(value, 1))
+
+
+def _marks(tags: Sequence[Any], first: int) -> dict[int, Mark]:
+    """A radio's tags among these, by the index of their sample. `first` is the offset of index 0."""
+    marks: dict[int, Mark] = {}
+    for tag in tags:
+        name = pmt.symbol_to_string(tag.key)
+        if name in _NAMES and tag.offset >= first:
+            marks.setdefault(tag.offset - first, {})[name] = tag
+    return marks
 
 
 class TagReader:
+    """Feeds samples to a session, and makes each of a radio's tags take effect at its very sample."""
+
     def __init__(self, session: Session) -> None:
         self.session = session
         self.samples = 0  # so far
         self.clock = RadioClock()
+        self._judge = TuningJudge(session.settings)
+        self._last_time: tuple[tuple[float, float], int] | None = None  # an rx_time, and `samples` at its tag
         self._ignored: set[str] = set()
 
     @property
-    def needs_tags(self) -> bool:
-        return self.session.settings.follow_tags
+    def keys(self) -> list[Any]:
+        """The keys of the tags that `read` needs."""
+        return RADIO_KEYS if self.session.settings.follow_tags else []
+
+    @property
+    def is_rate_known(self) -> bool:
+        """Whether `sample_rate` was declared, and is no estimate."""
+        return True
 
     @property
     def clock_rate(self) -> float:
         """Samples to a second of the source's clock."""
-        return stream_rate(self.session.settings)
+        return self._confirmed_rate or stream_rate(self.session.settings)
+
+    def restart(self) -> None:
+        """Call whenever the flowgraph starts."""
+        self._judge.restart(self.session.settings)
 
     def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
-        """Returns how many it took: none past a tag, so that each takes effect at its very sample.
+        """Feeds samples up to the next tag that changes something, at most, and returns how many.
 
         `first` is the offset that a tag on the first sample has. `others` are the samples of further inputs.
         """
-        if tags and self.session.settings.follow_tags:
-            tags = [tag for tag in tags if any(pmt.eq(tag.key, key) for key in _KEYS)]
-            if here := {pmt.symbol_to_string(tag.key): tag for tag in tags if tag.offset == first}:
-                # The time comes last, so that a gap counts towards the new band, in its samples.
-                retuned = self.follow_tuning(here)
-                if tag := here.get("rx_time"):
-                    self._follow_time(tag, retuned)
-            samples = samples[: min((tag.offset - first for tag in tags if tag.offset > first), default=None)]
-        taken = self.session.feed(SampleBlock(samples, others=others))
+        marks = _marks(tags, first) if self.session.settings.follow_tags else {}
+        taken = self._read_from(0, marks, samples, others)
+        if taken < len(samples) and taken in marks and self._is_repeat(marks[taken], 0):
+            taken += self._read_from(taken, marks, samples, others)
+        return taken
+
+    def follow_tuning(self, tags: Mark) -> bool:
+        """Gets the next sample's tags by key, and returns whether the source was retuned there."""
+        before = self.session.settings
+        changes = self._tuning_in(tags)
+        is_retune = False
+        if self._is_automatic:
+            changes, is_retune = self._judge.take(changes, before, is_first_sample=not self.samples)
+        if "center_frequency" in changes:
+            with self._ignoring_bad("rx_freq"):
+                self.session.feed(SampleBlock(center_frequency=changes["center_frequency"]))
+        if "sample_rate" in changes:
+            with self._ignoring_bad("rx_rate"):
+                self.session.feed(SampleBlock(sample_rate=changes["sample_rate"]))
+        after = self.session.settings
+        has_changed = restarts(before, after) or before.center_frequency != after.center_frequency
+        if is_retune and self.samples:
+            self.session.feed(SampleBlock(marked=True))
+            if self._judge.is_followed and not (has_changed or after.sweep):
+                self.session.apply(Clear())  # a setter came ahead of the tag, so the traces hold some of the old band
+        return has_changed or is_retune
+
+    @property
+    def _is_automatic(self) -> bool:
+        return self.session.settings.follow_tags == "auto"
+
+    @property
+    def _confirmed_rate(self) -> float | None:
+        """The rate in the last tag, if that is known to be the rate of this stream's items."""
+        if self._is_automatic and self._judge.is_followed and not self.session.settings.spectrum_rate:
+            rate = self._judge.tagged_rate
+            return rate if rate and rate > 0 else None
+        return None
+
+    @property
+    def _slack(self) -> int:
+        """The samples by which an `rx_time` may be off with no jump. A decimator moves tags to its nearest output."""
+        return 1 if self._is_automatic and not self._confirmed_rate else 0
+
+    def _read_from(self, start: int, marks: dict[int, Mark], samples: np.ndarray, others: Sequence[np.ndarray]) -> int:
+        if start in marks:
+            # The time comes last, so that a gap counts towards the new band, in its samples.
+            retuned = self.follow_tuning(marks[start])
+            if "rx_time" in marks[start]:
+                with self._ignoring_bad("rx_time"):
+                    self._follow_time(marks[start]["rx_time"], retuned)
+        end = self._next_stop(start, marks) if marks else None
+        taken = self.session.feed(SampleBlock(samples[start:end], others=tuple(each[start:] for each in others)))
         self.samples += taken
         self.clock.count(taken, self.clock_rate)
         return taken
 
-    def follow_tuning(self, tags: dict[str, Any]) -> bool:
-        """Gets the next sample's tags by key, and returns whether the source was retuned there."""
-        before = self.session.settings
-        if tag := tags.get("rx_freq"):
-            with self._ignoring_bad("rx_freq"):
-                self.session.feed(SampleBlock(center_frequency=number(tag.value)))
-        if tag := tags.get("rx_rate"):
-            with self._ignoring_bad("rx_rate"):
-                self.session.feed(SampleBlock(sample_rate=number(tag.value)))
-        after = self.session.settings
-        return restarts(before, after) or before.center_frequency != after.center_frequency
+    def _next_stop(self, start: int, marks: dict[int, Mark]) -> int | None:
+        """The index of the next mark to follow, if there is one.
+
+        Some sources tag every packet, and short blocks are slow. So of several marks that tell nothing new only the
+        last is followed, which keeps a slight error in the rate from adding up to a jump.
+        """
+        last_repeat = None
+        for index in sorted(index for index in marks if index > start):
+            if not self._is_repeat(marks[index], index - start):
+                return last_repeat or index
+            last_repeat = index
+        return last_repeat
+
+    def _is_repeat(self, mark: Mark, ahead: int) -> bool:
+        """Whether the tags on the sample that is `ahead` of the next one tell nothing new."""
+        if not (self._is_automatic and self._judge.is_repeat(self._tuning_in(mark))):
+            return False
+        if "rx_time" not in mark:
+            return True
+        try:
+            return bool(self._last_time) and not self._is_jump(_timestamp(mark["rx_time"].value), ahead)
+        except ValueError:
+            return False
+
+    def _is_jump(self, timestamp: tuple[float, float], ahead: int) -> bool:
+        """Whether the time since the last `rx_time` fits no rate that the stream may have."""
+        if not self._last_time:
+            return False
+        last_timestamp, last_samples = self._last_time
+        elapsed = (timestamp[0] - last_timestamp[0]) + (timestamp[1] - last_timestamp[1])
+        count = self.samples + ahead - last_samples
+        rates = [self.clock_rate if self.is_rate_known else None, self._judge.tagged_rate]
+        errors = [abs(elapsed * rate - count) for rate in rates if rate]
+        return min(errors, default=0) > self._slack + 0.5
 
     def _follow_time(self, tag: Any, retuned: bool) -> None:
-        with self._ignoring_bad("rx_time"):
+        timestamp = _timestamp(tag.value)
+        is_jump = self._is_automatic and self._is_jump(timestamp, 0)
+        self._last_time = timestamp, self.samples
+        if self._is_automatic and not (self._judge.is_followed and self.is_rate_known):
+            block = SampleBlock()
+        else:
+            seconds = Fraction(timestamp[0]) + Fraction(timestamp[1])
             is_signed = pmt.is_symbol(tag.srcid)  # as UHD's source does, and Soapy's does not
-            self.session.feed(self.clock.stamp(_seconds(tag.value), self.clock_rate, retuned, trusted=is_signed))
+            block = self.clock.stamp(seconds, self.clock_rate, retuned, trusted=is_signed, slack=self._slack)
+        self.session.feed(block._replace(marked=is_jump))
+
+    def _tuning_in(self, mark: Mark) -> Tuning:
+        tuning = {}
+        for name, keyword in _KEYWORDS.items():
+            if name in mark:
+                with self._ignoring_bad(name):
+                    tuning[keyword] = _finite(mark[name].value)
+        return tuning
 
     @contextmanager
     def _ignoring_bad(self, key: str) -> Iterator[None]:

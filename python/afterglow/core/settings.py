@@ -67,7 +67,7 @@ class Settings:
     device: str | None = None
     frame_rate: float = 60.0
     on_overload: str = "wait"
-    follow_tags: bool = False
+    follow_tags: bool | str = "auto"
     band: tuple[float, float] | None = None
     resolution_bandwidth: float | None = None
     correction: Correction | None = None
@@ -105,9 +105,10 @@ class Settings:
             refuse("device", "None, 'cpu', 'gpu', 'platform:device' indices or part of a name", self.device)
         object.__setattr__(self, "device", (self.device or "").strip() or None)
 
-        if not (isinstance(self.follow_tags, int | np.bool_) and self.follow_tags in (0, 1)):
-            refuse("follow_tags", "True or False", self.follow_tags)
-        object.__setattr__(self, "follow_tags", bool(self.follow_tags))
+        if isinstance(self.follow_tags, int | np.bool_) and self.follow_tags in (0, 1):
+            object.__setattr__(self, "follow_tags", bool(self.follow_tags))
+        elif not (isinstance(self.follow_tags, str) and self.follow_tags == "auto"):
+            refuse("follow_tags", "'auto', True or False", self.follow_tags)
 
         if not (is_number(self.inputs, 1, MAX_INPUTS) and self.inputs % 1 == 0):
             refuse("inputs", f"a whole number from 1 to {MAX_INPUTS}", self.inputs)

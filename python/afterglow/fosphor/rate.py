@@ -18,6 +18,10 @@ class RateEstimator:
         self.restart()
         session.apply(Remark("No span was given"))
 
+    @property
+    def is_running(self) -> bool:
+        return self._estimate is not None
+
     def restart(self) -> None:
         self._counted: tuple[float, int] | None = None  # since when, and how many samples
 

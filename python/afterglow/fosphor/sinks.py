@@ -43,7 +43,7 @@ class base_sink_c(QtSink):
         session = new_session(_ASSUMED_RATE, device=None if wanted_device(None) else os.environ.get("FOSPHOR_CL_DEV"))
         link = DisplayLink(session, DisplayConfig(), title, past=session.archive)
         self._actions, self._estimator = link.actions, RateEstimator(session)
-        super().__init__(OverlapReader(session, self._estimator.count), np.complex64, link, parent)
+        super().__init__(OverlapReader(session, self._estimator), np.complex64, link, parent)
 
     def set_frequency_range(self, center: float, span: float) -> None:
         self.set_frequency_span(span)

@@ -1,0 +1,79 @@
+"""A block's output message ports, whose receivers live until the block has sent its last message."""
+
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import pmt
+from gnuradio import gr
+
+_running: set["OutputPorts"] = set()
+_lock = threading.Lock()  # for `_running`, so that of two blocks that end together one is the last
+
+
+def _subscribers(block: Any, port: Any) -> Iterator[Any]:
+    """Each receiver of a port, as the pair (its block's name . its port)."""
+    rest = block.message_subscribers(port)
+    while not pmt.is_null(rest):
+        yield pmt.car(rest)
+        rest = pmt.cdr(rest)
+
+
+def _name(subscriber: Any) -> str:
+    return str(pmt.symbol_to_string(pmt.car(subscriber)))
+
+
+class OutputPorts:
+    """Sends a block's messages through a relay that is not part of the flowgraph.
+
+    At a stream's end, GNU Radio ends a block's receivers and only then calls its `stop`, which is the first that the
+    block hears of it. What the end completes, such as the last emission, would come too late. So during a run the
+    receivers subscribe to the relay, where the scheduler does not see them, and `close` ends them.
+    """
+
+    def __init__(self, block: Any) -> None:
+        self._block = block
+        self._sender = block  # or the relay, during a run
+        self._ports: list[Any] = []
+        self._receivers: list[tuple[Any, Any]] = []  # of this run: a port and one of its subscribers
+
+    def register(self, *ports: Any) -> None:
+        for port in ports:
+            self._block.message_port_register_out(port)
+            self._ports.append(port)
+
+    def is_connected(self, port: Any) -> bool:
+        return not pmt.is_null(self._sender.message_subscribers(port))
+
+    def send(self, port: Any, message: Any) -> None:
+        """Any thread may send."""
+        self._sender.message_port_pub(port, message)
+
+    def open(self) -> None:
+        """Takes over the receivers at a start. The flowgraph subscribes them anew before each, also after `lock`."""
+        relay = gr.basic_block("afterglow_relay", None, None)
+        self._receivers = [(port, each) for port in self._ports for each in _subscribers(self._block, port)]
+        for port in self._ports:
+            relay.message_port_register_out(port)
+        for port, subscriber in self._receivers:
+            relay.message_port_sub(port, subscriber)
+        self._sender = relay
+        for port, subscriber in self._receivers:
+            self._block.message_port_unsub(port, subscriber)
+        with _lock:
+            _running.add(self)
+
+    def close(self, has_stream_ended: bool) -> None:
+        """Ends the receivers if the stream has ended, except those that another running sink still sends to."""
+        with _lock:
+            _running.discard(self)
+            still_needed = {_name(subscriber) for other in _running for _, subscriber in other._receivers}
+        relay = self._sender
+        self._sender = self._block
+        if not has_stream_ended:
+            return  # the flowgraph is being stopped or rewired, so the receivers may be gone by the next message
+        for port, subscriber in self._receivers:
+            self._block.message_port_sub(port, subscriber)  # a display still takes clicks
+            if _name(subscriber) in still_needed:
+                relay.message_port_unsub(port, subscriber)
+        relay.notify_msg_neighbors()
