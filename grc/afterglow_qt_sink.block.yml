@@ -445,7 +445,7 @@ asserts:
 - ${ trigger != 'mask_file' or mask_file != '' }
 - ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
 - ${ trigger == 'none' or (holdoff >= 0 and 0 <= pre <= 600 and 0 <= post <= 600) }
-- ${ trigger == 'none' or not directory or 1 <= round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
+- ${ trigger == 'none' or not directory or round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
 - ${ 1e-9 <= false_alarms <= 1e9 }
 - ${ 0 <= gap <= 60 }
 - ${ min_snr is None or -100 <= min_snr <= 400 }
@@ -592,7 +592,7 @@ documentation: |-
 
   Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.
   Holdoff: the time after an event before the next can fire.
-  Pre, Post: the time before and after the event that a capture holds. Post is also how long its level is measured.
+  Pre, Post: the time before and after the event that a capture holds. Post is also how long its level is measured, and counts as at least two windows and a hop.
   Capture Folder: where each event's samples go, as SigMF. Empty for events only.
   Max Captures, Max Bytes: caps on what is written, or None.
   Single Shot: freeze the picture on an event.

@@ -1,7 +1,9 @@
 """Feeds a block's input to its session, and follows a radio's `rx_freq`, `rx_rate` and `rx_time` tags."""
 
+import bisect
 import logging
 import math
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from fractions import Fraction
@@ -22,6 +24,7 @@ Mark = dict[str, Any]  # the tags of one sample, by key
 _KEYWORDS = {"rx_freq": "center_frequency", "rx_rate": "sample_rate"}
 _NAMES = (*_KEYWORDS, "rx_time")
 RADIO_KEYS = [pmt.intern(name) for name in _NAMES]
+_MAX_READ_SECONDS = 0.02  # after which a read stops at the next tag, so that the block's messages get their turn
 
 _log = logging.getLogger(__name__)
 
@@ -91,15 +94,24 @@ class TagReader:
         self._judge.restart(self.session.settings)
 
     def read(self, samples: np.ndarray, tags: Sequence[Any], first: int, *others: np.ndarray) -> int:
-        """Feeds samples up to the next tag that changes something, at most, and returns how many.
+        """Feeds as many of the samples as the session takes at once, and returns how many.
 
         `first` is the offset that a tag on the first sample has. `others` are the samples of further inputs.
         """
         marks = _marks(tags, first) if self.session.settings.follow_tags else {}
-        taken = self._read_from(0, marks, samples, others)
-        if taken < len(samples) and taken in marks and self._is_repeat(marks[taken], 0):
-            taken += self._read_from(taken, marks, samples, others)
-        return taken
+        indices = sorted(marks)
+        deadline = time.monotonic() + _MAX_READ_SECONDS
+        done = 0
+        while True:
+            if done in marks:
+                self._follow(marks[done])
+            end = self._next_stop(done, marks, indices)
+            taken = self.session.feed(SampleBlock(samples[done:end], others=tuple(each[done:] for each in others)))
+            self.samples += taken
+            self.clock.count(taken, self.clock_rate)
+            done += taken
+            if done != end or done == len(samples) or time.monotonic() > deadline:
+                return done
 
     def follow_tuning(self, tags: Mark) -> bool:
         """Gets the next sample's tags by key, and returns whether the source was retuned there."""
@@ -139,27 +151,21 @@ class TagReader:
         """The samples by which an `rx_time` may be off with no jump. A decimator moves tags to its nearest output."""
         return 1 if self._is_automatic and not self._confirmed_rate else 0
 
-    def _read_from(self, start: int, marks: dict[int, Mark], samples: np.ndarray, others: Sequence[np.ndarray]) -> int:
-        if start in marks:
-            # The time comes last, so that a gap counts towards the new band, in its samples.
-            retuned = self.follow_tuning(marks[start])
-            if "rx_time" in marks[start]:
-                with self._ignoring_bad("rx_time"):
-                    self._follow_time(marks[start]["rx_time"], retuned)
-        end = self._next_stop(start, marks) if marks else None
-        taken = self.session.feed(SampleBlock(samples[start:end], others=tuple(each[start:] for each in others)))
-        self.samples += taken
-        self.clock.count(taken, self.clock_rate)
-        return taken
+    def _follow(self, mark: Mark) -> None:
+        # The time comes last, so that a gap counts towards the new band, in its samples.
+        retuned = self.follow_tuning(mark)
+        if "rx_time" in mark:
+            with self._ignoring_bad("rx_time"):
+                self._follow_time(mark["rx_time"], retuned)
 
-    def _next_stop(self, start: int, marks: dict[int, Mark]) -> int | None:
-        """The index of the next mark to follow, if there is one.
+    def _next_stop(self, start: int, marks: dict[int, Mark], indices: list[int]) -> int | None:
+        """The index of the next mark to follow, if there is one. `indices` are those of all marks, in order.
 
         Some sources tag every packet, and short blocks are slow. So of several marks that tell nothing new only the
         last is followed, which keeps a slight error in the rate from adding up to a jump.
         """
         last_repeat = None
-        for index in sorted(index for index in marks if index > start):
+        for index in indices[bisect.bisect_right(indices, start) :]:
             if not self._is_repeat(marks[index], index - start):
                 return last_repeat or index
             last_repeat = index
