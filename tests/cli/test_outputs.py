@@ -144,7 +144,7 @@ def test_redirected_streams_are_inputs_and_outputs(folder):
 
 
 @pytest.mark.parametrize("missing", [None, "night.sigmf-meta", "night.sigmf-data"])
-@pytest.mark.parametrize(("line", "samples"), [("cut own --duration 1ms -o", 2000)])
+@pytest.mark.parametrize(("line", "samples"), [("cut own --duration 1ms -o", 2000), ("survey own --annotate", 40_000)])
 def test_another_recording_is_replaced_only_by_force(command, refused, folder, missing, line, samples):
     if missing:
         (folder / missing).unlink()

@@ -70,3 +70,11 @@ def test_cuts_and_captures_of_them_stay_real(command, tmp_path):
     assert is_analysed_as_real("b") and is_analysed_as_real(capture)
     assert command("cut", "b", "--band", "200k", "300k", "-o", "c")[0] == 0
     assert not is_analysed_as_real("c")
+
+
+def test_measure_lists_each_signal_once_also_in_a_cut(command, tmp_path):
+    source = recorded(tmp_path, "wav")
+    assert command("cut", source, "-o", "b")[0] == 0
+    for path in (source, "b"):
+        peaks = json.loads(command("measure", path, "--json")[1])["peaks"]
+        assert [each["frequency"] for each in peaks if each["level"] > -60] == approx([250e3], abs=20)
