@@ -30,3 +30,19 @@ INLINE bool has_invalid(uint chunk, __global const real *partials)
 {
     return *(__global const float *)(partials + (chunk * TRACES + SUM) * LINE + COUNT_BIN) > 0.0f;
 }
+
+typedef struct {
+    uint chunks, continues;
+} Hold;
+
+// Each bin's highest power over several batches, from which the host tells the bins of a violation that lasts.
+// A work-item owns one bin per lane.
+__kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
+void hold_highest(const Hold hold, __global const real *restrict partials, __global real *restrict highest)
+{
+    const uint place = get_global_id(0);
+    real power = hold.continues ? highest[place] : (real)0.0f;
+    for (uint chunk = 0; chunk < hold.chunks; chunk++)
+        power = larger(power, max_hold_of(chunk, partials)[place]);
+    highest[place] = power;
+}

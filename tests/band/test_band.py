@@ -176,7 +176,7 @@ def test_triggers_history_and_emissions_are_in_absolute_hertz_and_stream_time(tm
         -30, abs=1
     )
     saved = np.fromfile(event.path.with_suffix(".sigmf-data"), np.complex64)
-    assert np.array_equal(saved, samples[event.sample - 2400 : event.sample + 12_000 + 1024 * 128])
+    assert np.array_equal(saved, samples[event.sample - 2400 : event.sample + 2 * 1024 * 128 + analyzer.frame().hop])
     with afterglow.open_history(tmp_path / "h") as history:
         for picture in (analyzer.spectrogram(0, 3, 30), history.spectrogram(0, 3, 30)):
             row, column = np.unravel_index(picture.levels.argmax(), picture.levels.shape)

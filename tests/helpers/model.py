@@ -189,11 +189,8 @@ def events(spectra, trigger):
         spent = spent and violations[k]
         if violations[k] and not spent and sample >= ready:
             spent, ready, end = True, sample + round(trigger["holdoff"] * sample_rate), k
-            while (
-                end < len(valid)
-                and violations[end]
-                and valid[end] * hop <= sample + round(trigger["post"] * sample_rate)
-            ):
+            post = max(round(trigger["post"] * sample_rate), 2 * fft_size + hop)
+            while end < len(valid) and violations[end] and valid[end] * hop <= sample + post:
                 end += 1
             start = np.flatnonzero(over[: k + 1])[-1]  # k, unless it missed a density box
             spectrum, place = np.unravel_index(excess[start:end].argmax(), excess[start:end].shape)

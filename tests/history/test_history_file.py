@@ -9,6 +9,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.emissions.emission import emission_report
+from gnuradio.afterglow.runtime.file_archive import FileArchive
 from pytest import approx
 from support import ROOT, damaged, environment, flat, noise, script, tone, wait_until
 
@@ -148,14 +150,14 @@ def test_other_files_are_refused_by_name_and_left_untouched(tmp_path, kind):
     record(afterglow.HistoryFile(path, 0.01), scene(4, []))
     data = path.read_bytes()
     if kind == "newer":
-        query(path, "PRAGMA user_version = 2")
+        query(path, "PRAGMA user_version = 3")
     elif kind == "overwritten":
         path.write_bytes(data[: len(data) // 2] + b"\xff" * (len(data) - len(data) // 2))
     else:
         path.write_bytes({"text": b"notes\n" * 50, "database": b"", "cut": data[: len(data) // 2]}[kind])
         kind == "database" and query(path, "CREATE TABLE rows (a)")
     before = path.read_bytes()
-    cause = {"newer": "version 2", "cut": "damaged", "overwritten": "damaged"}.get(kind, "not a history file")
+    cause = {"newer": "version 3", "cut": "damaged", "overwritten": "damaged"}.get(kind, "not a history file")
     for use in (lambda: record(path, scene(1, [])), lambda: afterglow.open_history(path).spectrogram(0, 4)):
         with pytest.raises(ValueError, match=f"other.afterglow.*{cause}"):
             use()
@@ -217,3 +219,34 @@ def test_version_1_opens_and_is_continued(tmp_path):
             assert history.spectrogram(4, 20, 1, detector="average").levels == approx(-65.04, abs=0.15)
         record(path, scene(1, []))
     assert query(path, "SELECT time FROM events") == [(2.5,)]
+    old, new = afterglow.open_history(path).calibrations()
+    assert (old, new[2:]) == ((0, 20, 0, None), (0, ())) and query(path, "PRAGMA user_version") == [(2,)]
+
+
+def test_version_1_keeps_its_offset_when_it_is_continued_with_another(tmp_path):
+    path = shutil.copy(STORED, tmp_path)
+    query(path, "UPDATE about SET level_offset = -7.5")
+    record(path, scene(1, [500]), level_offset=30)
+    with afterglow.open_history(path) as history:
+        for start, stop, level in ((0, 20, -27.5), (21, history.stop, 10)):
+            assert history.spectrogram(start, stop, 1).levels.max() == approx(level, abs=0.1)
+
+
+def test_version_2_opens_and_is_continued(tmp_path):
+    """It holds `scene(4, [2500])` twice: as it is, and with an offset of 10 dB and a correction of 3 dB."""
+    path = shutil.copy(STORED.with_name("history-2.afterglow"), tmp_path)
+    for _ in range(2):
+        with afterglow.open_history(path) as history:
+            levels = history.spectrogram(0, 8, 8).levels
+            assert levels[[2, 6], 40] == approx([-20, -7], abs=0.1) and (levels > -19).sum() < 5
+            assert history.calibrations()[:2] == [(0, 4, 0, ()), (4, 8, 10, ((9e5, 3), (11e5, 3)))]
+        record(path, scene(1, []))
+    assert [query(path, f"SELECT count(*) FROM {table}") for table in ("events", "emissions")] == [[(2,)], [(2,)]]
+
+
+def test_the_display_tells_of_corrections_that_differ_and_knows_the_time_that_was_watched(tmp_path):
+    archive = FileArchive(STORED.with_name("history-2.afterglow"))
+    (first,), (second,), (both,) = (archive.stretches(*times, archive.settings) for times in ((0, 4), (4, 8), (0, 8)))
+    assert [bool(each.update.settings.correction) for each in (first, second)] == [False, True]
+    assert not (first.update.remark or second.update.remark) and "correction changed" in both.update.remark
+    assert emission_report(archive.update()).coverage[:, 4].sum() == approx(8)

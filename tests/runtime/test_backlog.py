@@ -1,7 +1,9 @@
 """What waits in a real-time session's backlog arrives as it was fed."""
 
+import itertools
 import threading
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 import pytest
 from gnuradio.afterglow.core.commands import Configure, Remark
@@ -15,9 +17,12 @@ from support import assert_matches_model, busy, flat, tone
 
 
 @contextmanager
-def stalled(**settings):
+def stalled(fed_before=(), **settings):
     """A session whose worker stands still until the block ends, or until the event is set."""
     session = Session(SessionSettings(**settings), real_time=True).open()
+    for samples in fed_before:
+        session.feed(SampleBlock(samples))
+        session.update()
     entered, go_on = threading.Event(), threading.Event()
     session.subscribe(lambda _: entered.set() or go_on.wait(60))
     session.apply(Remark("which brings an update"))
@@ -61,3 +66,13 @@ def test_stop_waits_for_the_captures_of_a_trigger_that_was_just_removed(tmp_path
         threading.Timer(0.1, go_on.set).start()
         session.stop()
         assert len(list(tmp_path.glob("*.sigmf-meta"))) == 1
+
+
+def test_slow_stages_shorten_the_backlog(monkeypatch):
+    """By a clock on which each block of 1000 samples takes a second, the backlog has room for two."""
+    seconds = itertools.count()
+    monkeypatch.setattr(worker, "time", SimpleNamespace(monotonic=lambda: next(seconds)))
+    with stalled(sample_rate=1e6, on_overload="skip", fed_before=[tone(1000, 0.25)] * 2) as (session, _):
+        for _ in range(10):
+            session.feed(SampleBlock(tone(1000, 0.25)))
+    assert session.update().traces.skipped_samples == 8000

@@ -182,6 +182,7 @@ def test_settling_hides_no_event_from_before_it():
     session.feed(SampleBlock(tone(1024, 0.25)))
     session.feed(SampleBlock(np.zeros(1024), settling=2))
     session.feed(SampleBlock(tone(2048, 0.25)))
+    session.finish()
     assert [event.time for event in session.collect("trigger")] == [0, 3]
 
 

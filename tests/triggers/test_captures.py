@@ -53,7 +53,7 @@ def test_captures_are_the_stream_bit_for_bit(tmp_path, pre, post, cuts):
     trigger = flat(-30, holdoff=0, pre=pre / 1e6, post=post / 1e6, directory=folder)
     events = watch(samples, trigger, cuts, sample_rate=1e6)
     assert len(events) == 16 and len(list(folder.iterdir())) == 32
-    assert_captured(events, samples, pre, post)
+    assert_captured(events, samples, pre, max(post, 2 * 1024 + 256))
 
 
 def test_a_real_recording(device, tmp_path):

@@ -89,9 +89,9 @@ SLOW = dict(sample_rate=64, fft_size=64, overlap=0)  # a spectrum a second
     ("pattern", "holdoff", "post", "expected"),
     [
         ((-9, -5, None, -7), 0, 9, [(0, -5), (3, -7)]),
-        ((-9, -5, -1), 0, 1, [(0, -5)]),
+        ((-9, -8, -7, -5, -1), 0, 1, [(0, -5)]),  # post counts as three spectra
         ((-9, None, -8, None, -7), 4, 0, [(0, -9), (4, -7)]),
-        ((-9, None, -1, -8, -7, -6), 4, 0, [(0, -9), (4, -7)]),
+        ((-9, None, -1, -8, -7, -6), 4, 0, [(0, -9), (4, -6)]),
         ((-9, -9, -9, -9, -9), 2, 0, [(0, -9)]),
         ((-9, math.nan, -3, None, math.nan), 0, 9, [(0, -3)]),
     ],
@@ -107,13 +107,13 @@ def test_a_level_at_the_mask_passes_and_one_step_more_fires(device):
 
 
 def test_an_event_waits_for_its_level_and_no_longer():
-    with afterglow.Analyzer(trigger=flat(-20, holdoff=0, post=2), **SLOW) as analyzer:
+    with afterglow.Analyzer(trigger=flat(-20, holdoff=0, post=3), **SLOW) as analyzer:
         handed_out = []
-        for level in (-9, -5, -7, -1, None, -3, None, -4):
+        for level in (-9, -5, -7, -6, -1, None, -3, None, -4):
             analyzer.feed(gated(level))
             handed_out.append([round(event.level) for event in analyzer.events()])
-    assert handed_out == [[], [], [-5], [], [], [], [-3], []]
-    assert [event.sample for event in analyzer.events()] == [7 * 64]
+    assert handed_out == [[], [], [], [-5], [], [], [], [-3], []]
+    assert [event.sample for event in analyzer.events()] == [8 * 64]
     assert analyzer.events() == []
 
 
@@ -137,6 +137,7 @@ def test_a_signal_fires_again_after_a_gap():
     session = Session(SessionSettings(trigger=flat(-20), **SLOW)).open()
     for gap in (0, 64):
         session.feed(SampleBlock(gated(-3, -3), gap=gap))
+    session.finish()
     assert [event.time for event in session.collect("trigger")] == [0, 3]
 
 
@@ -212,8 +213,7 @@ def test_hits_leave_the_density_triggers_window_also_in_calls_that_have_none():
         (dict(post="1"), "post must"),
         (dict(directory=""), "directory must"),
         (dict(max_bytes=1.5), "max_bytes must"),
-        (dict(pre=40, post=40, directory="x"), "pre and post must together be from 1 to 67,108,864 samples"),
-        (dict(pre=0, post=0, directory="x"), "pre and post must together"),
+        (dict(pre=40, post=40, directory="x"), "pre and post must together be at most 67,108,864 samples"),
         (dict(frequencies=(1, 1)), "frequencies must"),
         (dict(levels=5), "levels must"),
         (dict(share=1), "share must"),

@@ -116,3 +116,14 @@ def test_no_file_is_replaced_without_asking(bench, tmp_path, action, typed, exis
         assert existing in question.text() and path.read_bytes() == b"precious"
         shown.click(question.button(answer))
     assert path.read_bytes() != b"precious"
+
+
+def test_the_past_is_called_corrected_only_if_it_was(bench):
+    shown = bench(waterfall_span=0.2)
+    shown.play(noise(200_000))
+    shown.sink.set_correction([(-5e5, 10), (5e5, 10)])
+    shown.play(noise(200_000))
+    for start, is_corrected in ((0.02, False), (0.22, True)):
+        shown.widget.state.lookback.show(start, start + 0.1)
+        shown.settle()
+        assert ("Corrected" in shown.widget.status.facts) == is_corrected

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .samples import count_clipped, widened
-from .settings import Settings, stream_rate
+from .settings import Settings, restarts, stream_rate
 
 # Shorter pieces are gathered first, because a launch costs as much as copying this many.
 _GATHERED_SAMPLES = 2**16
@@ -25,8 +25,13 @@ class Grid:
     def sample_of(self, spectrum: int) -> int:
         return self.sample + spectrum * self.hop
 
-    def time_of(self, sample: int) -> float:
+    def time_of(self, sample: float) -> float:
         return self.time + (sample - self.sample) / stream_rate(self.settings)
+
+    def is_continued_by(self, other: "Grid") -> bool:
+        """Whether no restart lies between the two, so that spectra go on from one into the other."""
+        is_in_place = (self.sample, self.time, self.hop) == (other.sample, other.time, other.hop)
+        return is_in_place and not restarts(self.settings, other.settings)
 
 
 class Run(NamedTuple):

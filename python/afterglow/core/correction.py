@@ -1,5 +1,6 @@
 """A correction: the (Hz, dB) points of what is added to every level, in rising frequency."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,15 @@ MAX_CORRECTION = 100.0  # dB
 
 class Correction(tuple[tuple[float, float], ...]):
     """Points that have been checked, which spares checking them again whenever another setting changes."""
+
+    @classmethod
+    def unpacked(cls, data: bytes) -> "Correction":
+        return cls(map(tuple, np.frombuffer(data, "<f8").reshape(-1, 2).tolist()))
+
+    @cached_property
+    def packed(self) -> bytes:
+        """The points as little-endian float64, which is small to keep and quick to compare."""
+        return np.array(self, "<f8").tobytes()
 
     def levels(self, frequencies: np.ndarray) -> np.ndarray:
         """dB. Beyond the ends, their values hold."""

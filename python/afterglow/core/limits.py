@@ -1,4 +1,4 @@
-"""What goes into the limit test of kernels/limit_test.cl, and what comes out."""
+"""The limit test: what goes into kernels/limit_test.cl, what comes out, and the same test on the host."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,7 @@ INVALID = 1  # the result for an invalid spectrum
 _CODES_PER_DB = 480 / (10 * math.log10(2))
 _CODE_OF_ONE = 31891
 _MAX_CODE = 2**16 - 1
+_NEVER = 2**62  # a spectrum's number
 
 
 class Limits(NamedTuple):
@@ -18,16 +19,26 @@ class Limits(NamedTuple):
 
     codes: np.ndarray  # uint32, one per bin
     ceiling: int
+    aside: np.ndarray  # bool, one per bin: those that violate nothing for now
 
     @classmethod
     def of(cls, levels: np.ndarray, ceiling: float) -> "Limits":
         """From dBFS, which are infinite where there is no limit."""
         codes = np.clip(np.floor(np.append(levels, ceiling) * _CODES_PER_DB + _CODE_OF_ONE), 0, _MAX_CODE)
-        return cls(codes[:-1].astype(np.uint32), int(codes[-1]))
+        return cls(codes[:-1].astype(np.uint32), int(codes[-1]), np.zeros(len(levels), bool))
+
+    def armed_codes(self, bins: slice) -> np.ndarray:
+        """The codes of those bins, with no limit on the ones that are set aside."""
+        return np.where(self.aside[bins], np.uint32(_MAX_CODE), self.codes[bins])
+
+    def are_reached(self, bins: slice, power: np.ndarray) -> np.ndarray:
+        """Which of those bins are at or over their limit. One that is at it counts, since a device may round it up."""
+        return np.asarray(_codes_of(power) >= self.codes[bins])
 
     def read(self, result: int, first: int = 0) -> tuple[int, float]:
         """The bin that a result names, and its dBFS. The result counts bins from `first`."""
-        excess, index = result >> 16, first + result % 2**16
+        excess = result >> 16
+        index = first + result % 2**16
         return index, (int(self.codes[index]) + excess - _CODE_OF_ONE) / _CODES_PER_DB
 
 
@@ -39,37 +50,116 @@ class LimitResults(NamedTuple):
     words: np.ndarray | None  # uint32; None if all are 0
 
 
-def _codes_of(power: np.ndarray) -> np.ndarray:
-    return np.rint(np.log10(np.maximum(power, 1e-20)) * (10 * _CODES_PER_DB) + _CODE_OF_ONE).astype(np.int64)
+class MaxHold(NamedTuple):
+    """Each bin's highest power over the spectra since the last review."""
+
+    bins: slice
+    power: np.ndarray  # 0 if no spectrum was valid
+    spectra: int
 
 
-class HostLimitTest:
-    """The same test, for spectra that the host has."""
+class Review(NamedTuple):
+    """How the test goes on after a review."""
+
+    spectra: int  # until the next one
+    needs_max_hold: bool  # of those spectra
+    has_changed: bool  # whether other bins are now set aside
+
+
+Listener = Callable[[LimitResults], None]
+Reviewer = Callable[[int, MaxHold | None], Review]  # it gets the number of the next spectrum
+
+
+class LimitTest:
+    """Tests every spectrum, and stops at those that a reviewer names, so that it can change which bins are set aside.
+
+    Reviews go by the spectra's numbers, so no result depends on how the stream is cut into calls.
+    """
 
     def __init__(self) -> None:
         self.arm(None)
 
-    def arm(self, limits: Limits | None, listener: Callable[[LimitResults], None] | None = None) -> None:
-        self._limits, self._listener = limits, listener
+    def arm(self, limits: Limits | None, listener: Listener | None = None, reviewer: Reviewer | None = None) -> None:
+        """From now on `listener` gets the result for every spectrum. The first review comes before the next one."""
+        self.limits = limits
+        self.listener = listener if limits else None
+        self._reviewer = reviewer if limits else None
+        self._review_at = 0 if self._reviewer else _NEVER
+        self.needs_max_hold = False
+        self.take_max_hold()
+        self.load_limits()
 
-    @property
-    def is_armed(self) -> bool:
-        return self._limits is not None
+    def room(self, first: int) -> int:
+        """How many spectra may be tested from `first` on, before the next review. It holds one that is due."""
+        if self._reviewer and first >= self._review_at:
+            self.deliver()
+            review = self._reviewer(first, self.take_max_hold())
+            self._review_at = first + review.spectra
+            self.needs_max_hold = review.needs_max_hold
+            if review.has_changed:
+                self.load_limits()
+        return self._review_at - first
+
+    def take_max_hold(self) -> MaxHold | None:
+        """Returns the max hold, if one has been kept, and begins it anew."""
+        raise NotImplementedError
+
+    def load_limits(self) -> None:
+        """Copies the limits to where the test runs, if that is elsewhere."""
+
+    def deliver(self) -> None:
+        """Hands the listener the results that it has not had yet."""
+
+
+class HostLimitTest(LimitTest):
+    """The limit test of spectra that the host has."""
+
+    _max_hold: MaxHold | None = None
 
     def test(
         self, first: int, count: int, bins: slice, highest: np.ndarray | None, spectra: Callable[[], np.ndarray]
     ) -> None:
-        """Of those bins. The `spectra` are asked for only if a bin's `highest` is over its limit, or is not known.
+        """Tests those bins of `count` spectra. A tuning that has no limit gets no results.
 
-        A tuning that has no limit gets no results.
+        `highest` is each bin's highest power, if it is known. Often that spares asking for the `spectra`.
         """
-        if not (self._limits and self._listener) or (limits := self._limits.codes[bins]).min() == _MAX_CODE:
+        if not self.limits or self.limits.codes[bins].min() == _MAX_CODE:
             return
-        words = None
-        if highest is None or (_codes_of(highest) > limits).any():
-            power = spectra()
-            over = np.flatnonzero(_codes_of(power.max(axis=0)) > limits)
-            codes = _codes_of(power[:, over])
-            results = (codes - limits[over] << 16 | over) * ((codes > limits[over]) & (codes <= self._limits.ceiling))
-            words = np.where(power.max(axis=1) > 0, results.max(axis=1, initial=0), INVALID).astype(np.uint32)
-        self._listener(LimitResults(first, count, words))
+        is_one_piece = self.room(first) >= count
+        if is_one_piece and highest is not None and (_codes_of(highest) <= self.limits.armed_codes(bins)).all():
+            self._report(LimitResults(first, count, None), bins, highest)
+            return
+        power = spectra()
+        done = 0
+        while done < count:
+            piece = power[done : done + self.room(first + done)]
+            highest = piece.max(axis=0)
+            words = _results_of(piece, highest, self.limits.armed_codes(bins), self.limits.ceiling)
+            self._report(LimitResults(first + done, len(piece), words), bins, highest)
+            done += len(piece)
+
+    def take_max_hold(self) -> MaxHold | None:
+        max_hold = self._max_hold
+        self._max_hold = None
+        return max_hold
+
+    def _report(self, results: LimitResults, bins: slice, highest: np.ndarray) -> None:
+        if self.needs_max_hold:
+            before = self._max_hold or MaxHold(bins, highest, 0)
+            self._max_hold = MaxHold(bins, np.maximum(before.power, highest), before.spectra + results.spectra)
+        if self.listener:
+            self.listener(results)
+
+
+def _codes_of(power: np.ndarray) -> np.ndarray:
+    return np.rint(np.log10(np.maximum(power, 1e-20)) * (10 * _CODES_PER_DB) + _CODE_OF_ONE).astype(np.int64)
+
+
+def _results_of(power: np.ndarray, highest: np.ndarray, limits: np.ndarray, ceiling: int) -> np.ndarray:
+    """The word of each spectrum in `power`, whose shape is (spectra, bins). An invalid one is all zero."""
+    suspects = np.flatnonzero(_codes_of(highest) > limits)
+    codes = _codes_of(power[:, suspects])
+    excess = codes - limits[suspects]
+    results = np.where((excess > 0) & (codes <= ceiling), excess << 16 | suspects, 0)
+    is_valid = power.max(axis=1) > 0
+    return np.where(is_valid, results.max(axis=1, initial=0), INVALID).astype(np.uint32)

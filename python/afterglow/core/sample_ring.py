@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -18,13 +18,13 @@ _CLOCK_ERROR = 1e-5  # seconds; a float64 of Unix time is good to a microsecond
 
 
 class Extent(NamedTuple):
-    """Samples with no gap, retune or step of the clock among them. They are known by their position in the stream."""
+    """Samples that were analysed alike, with no gap or step of the clock among them."""
 
-    start: int
+    start: int  # a position in the stream
     end: int
-    grid: Grid  # which gives their time and their tuning
+    grid: Grid  # which gives their time, their tuning and how they were analysed
     utc_origin: float | None  # Unix time at signal time 0
-    follows: bool = False  # whether only the clock parts it from the extent before
+    follows: bool = False  # whether it goes on from the extent before, with no gap or retune
 
     @property
     def times(self) -> tuple[float, float]:
@@ -132,7 +132,7 @@ class SampleRing:
         extent = Extent(start, start + len(samples), grid, utc_origin)
         with self._lock:
             if last and last.end == start and _tuning(last.grid) == _tuning(grid) and not self.after_gap:
-                if abs(utc_origin - (last.utc_origin or 0)) < _CLOCK_ERROR:
+                if _share_clock(last, extent) and _are_alike(last.grid, grid):
                     extent = self._extents.pop()._replace(end=extent.end, grid=grid)
                 else:
                     extent = extent._replace(follows=True)
@@ -186,9 +186,29 @@ def _tuning(grid: Grid) -> tuple[float, float]:
     return grid.settings.center_frequency, grid.settings.sample_rate
 
 
-def unbroken(extents: list[Extent]) -> list[Extent]:
-    """Joins those that only the clock parts."""
-    runs: list[Extent] = []
+def _share_clock(one: Extent, other: Extent) -> bool:
+    return abs((one.utc_origin or 0) - (other.utc_origin or 0)) < _CLOCK_ERROR
+
+
+def _are_alike(one: Grid, other: Grid) -> bool:
+    """Whether both give the same spectra, with the same levels."""
+    return one is other or (one.is_continued_by(other) and one.settings.level_offset == other.settings.level_offset)
+
+
+def _joined(extents: list[Extent], may_join: Callable[[Extent, Extent], bool]) -> list[Extent]:
+    joined: list[Extent] = []
     for extent in extents:
-        runs.append(runs.pop()._replace(end=extent.end, grid=extent.grid) if runs and extent.follows else extent)
-    return runs
+        if joined and extent.follows and may_join(joined[-1], extent):
+            extent = joined.pop()._replace(end=extent.end, grid=extent.grid)
+        joined.append(extent)
+    return joined
+
+
+def unbroken(extents: list[Extent]) -> list[Extent]:
+    """Joins extents that no gap or retune parts."""
+    return _joined(extents, lambda before, extent: True)
+
+
+def on_one_clock(extents: list[Extent]) -> list[Extent]:
+    """Joins extents that no gap, retune or step of the clock parts."""
+    return _joined(extents, _share_clock)

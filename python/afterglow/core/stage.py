@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Protocol
 
 from .batcher import Grid
@@ -45,14 +46,18 @@ class Stage:
     def output(self) -> Output:
         return _NoOutput()
 
-    def open(self, settings: Settings) -> None:
-        """On the caller's thread, at first and before its keyword changes. A ValueError refuses the settings."""
+    def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
+        """Takes what its keyword needs, at first and whenever that changes, on the caller's thread.
+
+        A ValueError on entering refuses the settings. If the `with` block raises, the stage stays as it was.
+        """
+        return nullcontext()
 
     def resume(self, settings: Settings) -> None:
-        """The same whenever the stream starts, where nothing may be raised."""
+        """Takes it again whenever the stream starts, where nothing may be raised."""
 
     def close(self) -> None:
-        """Lets go of what `open` took, after the stream has stopped."""
+        """Lets go of what it took, after the stream has stopped."""
 
     def apply(self, request: Request) -> None:
         """At first, and after every command."""

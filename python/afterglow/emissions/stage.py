@@ -38,17 +38,19 @@ class EmissionStage(Stage):
     output: EmissionOutput
     _grid: Grid  # the latest
 
-    def __init__(self, collected: bool, on_emissions: Callable[[list[Emission]], None]) -> None:
-        self.output, self._on_emissions = EmissionOutput(collected), on_emissions
+    def __init__(
+        self, collected: bool, on_emissions: Callable[[list[Emission]], None], on_watched: Callable[[CoverageLog], None]
+    ) -> None:
+        self.output = EmissionOutput(collected)
+        self._on_emissions = on_emissions
+        self._on_watched = on_watched
         self._finder: EmissionFinder | None = None
         self._intervals: Intervals | None = None
         self._seen = self._overloads = 0
         self._within = -math.inf, math.inf  # Hz; the rest of a sweep's tuning belongs to others
         self._settled_at = 0.0  # seconds
-        self._watched_from = 0.0  # seconds; before that the tuning's samples are left out, as by `settle_time`
         self._watched_band: tuple[float, float] | None = None  # Hz
         self._block_start = 0  # the position of the block at hand
-        self._center: float | None = None  # Hz
         self._invalid_seconds = 0.0  # that the coverage has yet to be told of
         self._mirror = Mirror()
 
@@ -75,17 +77,15 @@ class EmissionStage(Stage):
     def _note_tuning(self, grid: Grid) -> None:
         """Works out what is watched from here on."""
         settings = grid.settings
-        is_retune = self._center is not None and self._center != settings.center_frequency
-        # A sweep lays a new grid once it has settled.
-        settling = settings.settle_time if is_retune and not settings.sweep else 0.0
-        self._watched_from = max(self._watched_from, grid.time + settling)
         self._grid = grid
-        self._center = settings.center_frequency
         self._watched_band = None
         if self._finder and not band_problem(settings):
             low, high = self._within if settings.sweep else searched_range(settings)
             reach = settings.sample_rate / 2 + bin_width(settings)
-            self._watched_band = max(low, self._center - reach), min(high, self._center + reach)
+            self._watched_band = (
+                max(low, settings.center_frequency - reach),
+                min(high, settings.center_frequency + reach),
+            )
 
     def before_block(self, block: SampleBlock) -> None:
         self._block_start = block.position or 0
@@ -97,12 +97,13 @@ class EmissionStage(Stage):
         if not self._watched_band:
             return
         grid = self._grid
-        start = max(grid.time_of(self._block_start), self._watched_from, self._settled_at)
+        start = max(grid.time_of(self._block_start), grid.time, self._settled_at)
         stop = grid.time_of(self._seen)
         if start < stop:
             window = window_samples(grid.settings) / grid.settings.sample_rate
             self.coverage.add(Visit(start, stop, *self._watched_band, stop - start, window))
             self._discount_invalid()
+            self._on_watched(self.coverage)
 
     def _discount_invalid(self) -> None:
         if self._invalid_seconds:
@@ -128,8 +129,7 @@ class EmissionStage(Stage):
     def reset(self) -> None:
         self.finish()
         self.output.begin_run()
-        self._settled_at = self._watched_from = 0.0
-        self._center = None
+        self._settled_at = 0.0
         self._mirror.reset()
 
     def report(self) -> EmissionReport:

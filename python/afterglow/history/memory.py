@@ -2,16 +2,25 @@
 
 import bisect
 import math
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from .rows import MAX_OVERHANG, Block, coarsened, count_rows, extent_of, joined, within
+from .merging import MAX_OVERHANG, coarsened, narrowed, next_column_width
+from .rows import Block, count_rows, extent_of, joined, within
 
 RECENT_ROWS = 16_000
 _AGE_PER_CELL = 500 * (1 + MAX_OVERHANG)  # so that a merged row covers at most 1/500 of its age
 _CHUNK_ROWS = 250
 _CHUNK_CELLS = 64
+_BLOCK_BYTES = 1500  # of Python's objects around a block's arrays
 _CLOCK_SECONDS = 0.01  # a smaller step of the clock is not remembered
 _MAX_CLOCK_STEPS = 10_000
+
+# Shares of the memory that the history may take:
+_LOOSE_SHARE = 1 / 8  # rows that fill no chunk yet. They may keep as much again alive, of the arrays they came in
+_CHUNKS_SHARE = 3 / 4
+_RECENT_SHARE = 3 / 8  # chunks whose rows are as they came
+_ROOMY_SHARE = 1 / 2  # while the chunks take less, rows need not merge as soon as they have had to
 
 
 class _Chunk(NamedTuple):
@@ -21,36 +30,52 @@ class _Chunk(NamedTuple):
     start: float  # seconds
     stop: float
     rows: int
-    width: float  # seconds per cell; 0 while they are as they came
+    size: int  # bytes
+    cell_seconds: float  # 0 while the rows are as they came
+    column_width: float  # Hz, at least
 
     @classmethod
-    def of(cls, blocks: list[Block], width: float = 0.0) -> "_Chunk":
-        return cls(blocks, *extent_of(blocks), count_rows(blocks), width)
+    def of(cls, blocks: list[Block], cell_seconds: float = 0.0, column_width: float = 0.0) -> "_Chunk":
+        corrections = {block.band.correction or b"" for block in blocks}
+        size = _bytes_of(blocks) + sum(map(len, corrections))
+        return cls(blocks, *extent_of(blocks), count_rows(blocks), size, cell_seconds, column_width)
 
 
 class History:
-    """One thread adds. Any may read, with no lock, since each change replaces one tuple."""
+    """The rows of one run, within a limit of memory.
 
-    def __init__(self, recent_rows: float = RECENT_ROWS) -> None:
+    Past the limit rows merge sooner. If even one row for each tuning takes too much, their columns merge too.
+    One thread adds. Any may read, with no lock, since each change replaces one tuple.
+    """
+
+    def __init__(self, max_bytes: float = math.inf, recent_rows: float = RECENT_ROWS) -> None:
+        self.start = 0.0  # seconds
+        self.stop = 0.0
+        self.is_real = False  # whether the samples are
+        self._max_bytes = max_bytes
         self._recent_rows = recent_rows
-        # Then come the rows that fill no chunk yet. The last of them may be unfinished.
+        self._age_per_cell = _AGE_PER_CELL
+        self._column_width = 0.0  # Hz, that merged rows have at least
+        # The chunks, and the loose rows that fill none yet. The last of those may be unfinished.
         self._rows: tuple[tuple[_Chunk, ...], tuple[Block, ...]] = (), ()
         self._loose_rows = 0
+        self._loose_bytes = 0
         self._clock: list[tuple[float, float]] = []  # from which time on, and the Unix time at signal time 0
-        self.start = self.stop = 0.0  # seconds
+
+    def limit_to(self, max_bytes: float) -> None:
+        is_lower = max_bytes < self._max_bytes
+        self._max_bytes = max_bytes
+        chunks, loose = self._rows
+        if is_lower and loose:
+            self._seal(chunks, loose)
 
     def add(self, block: Block) -> None:
-        """If its first row is the unfinished one again, it takes that one's place."""
-        chunks, loose = self._rows
+        """Appends rows. If the first is the unfinished one again, it takes that one's place."""
+        _, loose = self._rows
         if not loose:
             self.start = float(block.starts[0])
-        elif loose[-1].starts[-1] == block.starts[0]:
-            loose, self._loose_rows = loose[:-1] + _all_but_last(loose[-1]), self._loose_rows - 1
-        self._loose_rows += len(block.starts)
-        if self._loose_rows > _CHUNK_ROWS:
-            chunks = self._aged((*chunks, _Chunk.of(joined(loose + _all_but_last(block)))))
-            loose, (block,), self._loose_rows = (), joined([block.part(slice(-1, None))]), 1
-        self._rows, self.stop = (chunks, (*loose, block)), float(block.stops[-1])
+        self._append_in_pieces(block)
+        self.stop = float(block.stops[-1])
 
     def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Block]:
         """The rows that touch that time."""
@@ -59,28 +84,118 @@ class History:
         return within(near + joined(loose), start, stop)
 
     def set_clock(self, time: float, utc_origin: float) -> None:
-        if not self._clock or abs(utc_origin - self._clock[-1][1]) > _CLOCK_SECONDS:
-            self._clock = [*self._clock[:: 1 + (len(self._clock) >= _MAX_CLOCK_STEPS)], (time, utc_origin)]
+        if self._clock and abs(utc_origin - self._clock[-1][1]) <= _CLOCK_SECONDS:
+            return
+        earlier = self._clock if len(self._clock) < _MAX_CLOCK_STEPS else self._clock[::2]
+        self._clock = [*earlier, (time, utc_origin)]
 
     def utc_origin(self, time: float) -> float | None:
         """The Unix time at signal time 0, as it stood at `time`."""
         clock = self._clock
         return clock[max(0, bisect.bisect_left(clock, (time,)) - 1)][1] if clock else None
 
+    def _append_in_pieces(self, block: Block) -> None:
+        """Rows merge a chunk at a time, so none may be large beside the limit."""
+        count = len(block.starts)
+        fitting = _LOOSE_SHARE * self._max_bytes / _row_bytes(block)
+        if count <= max(1, fitting):
+            self._append(block)
+            return
+        rows = max(1, int(fitting))
+        for first in range(0, count, rows):
+            self._append(block.part(slice(first, first + rows)).copy())
+
+    def _append(self, block: Block) -> None:
+        chunks, loose = self._rows
+        if loose and loose[-1].starts[-1] == block.starts[0]:
+            finished = _all_but_last(loose[-1])
+            self._loose_rows -= 1
+            self._loose_bytes -= _bytes_of(loose[-1:]) - _bytes_of(finished)
+            loose = loose[:-1] + finished
+        self._loose_rows += len(block.starts)
+        self._loose_bytes += _bytes_of([block])
+        if self._loose_rows > _CHUNK_ROWS or self._loose_bytes > _LOOSE_SHARE * self._max_bytes:
+            self._seal(chunks, (*loose, block))
+        else:
+            self._rows = chunks, (*loose, block)
+
+    def _seal(self, chunks: tuple[_Chunk, ...], loose: tuple[Block, ...]) -> None:
+        """Makes a chunk of the loose rows, but for the last, which may be unfinished."""
+        finished = loose[:-1] + _all_but_last(loose[-1])
+        if finished:
+            chunks = (*chunks, _Chunk.of(joined(finished)))
+        last = loose[-1].part(slice(-1, None)).copy()
+        self._rows = self._fitted(chunks), (last,)
+        self._loose_rows = 1
+        self._loose_bytes = _bytes_of([last])
+
+    def _fitted(self, chunks: tuple[_Chunk, ...]) -> tuple[_Chunk, ...]:
+        """The chunks, merged as their age and the limit ask. Time gives way before frequency does."""
+        if not chunks:
+            return chunks
+        chunks = self._aged(chunks)
+        if _size_of(chunks) < _ROOMY_SHARE * self._max_bytes:
+            self._column_width = 0.0
+            self._age_per_cell = min(2 * self._age_per_cell, _AGE_PER_CELL)
+        while _size_of(chunks) > _CHUNKS_SHARE * self._max_bytes:
+            merged = [chunk for chunk in chunks if chunk.cell_seconds]
+            if any(chunk.cell_seconds < _longest_cell(chunks) for chunk in merged):
+                self._age_per_cell /= 2
+            else:
+                column_width = next_column_width(
+                    (block for each in merged for block in each.blocks), self._column_width
+                )
+                if not column_width:
+                    break
+                self._column_width = column_width
+            chunks = self._aged(chunks)
+        return chunks
+
     def _aged(self, chunks: tuple[_Chunk, ...]) -> tuple[_Chunk, ...]:
         """Cells are powers of two of a second, so that each lies whole in a coarser one."""
-        now, newer_rows = chunks[-1].stop, sum(chunk.rows for chunk in chunks)
+        now = chunks[-1].stop
+        longest = _longest_cell(chunks)
+        newer_rows = sum(chunk.rows for chunk in chunks)
+        bytes_from_here = _size_of(chunks)
         aged: list[_Chunk] = []
         for chunk in chunks:
             newer_rows -= chunk.rows
-            if (chunk.width or newer_rows >= self._recent_rows) and now > chunk.stop:
-                width, blocks = 2.0 ** math.floor(math.log2((now - chunk.stop) / _AGE_PER_CELL)), chunk.blocks
-                if aged and aged[-1].width == width and chunk.stop - aged[-1].start <= _CHUNK_CELLS * width:
-                    blocks = aged.pop().blocks + blocks
-                if blocks is not chunk.blocks or width != chunk.width:
-                    chunk = _Chunk.of(coarsened(blocks, width), width)
+            is_old = newer_rows >= self._recent_rows or bytes_from_here > _RECENT_SHARE * self._max_bytes
+            bytes_from_here -= chunk.size
+            if not (is_old or chunk.cell_seconds):
+                aged.append(chunk)
+                continue
+            age = now - chunk.stop if now > chunk.stop else chunk.stop - chunk.start  # the newest, after a new limit
+            by_age = 2.0 ** math.floor(math.log2(age / self._age_per_cell))
+            seconds = max(chunk.cell_seconds, min(by_age, longest))
+            if aged and aged[-1].cell_seconds == seconds and chunk.stop - aged[-1].start <= _CHUNK_CELLS * seconds:
+                chunk = self._merged(aged.pop().blocks + chunk.blocks, seconds)
+            elif seconds > chunk.cell_seconds or self._column_width > chunk.column_width:
+                chunk = self._merged(chunk.blocks, seconds)
             aged.append(chunk)
         return tuple(aged)
+
+    def _merged(self, blocks: list[Block], cell_seconds: float) -> _Chunk:
+        merged = coarsened(narrowed(blocks, self._column_width), cell_seconds)
+        return _Chunk.of(merged, cell_seconds, self._column_width)
+
+
+def _longest_cell(chunks: tuple[_Chunk, ...]) -> float:
+    """The seconds of a cell that holds the whole run."""
+    return float(2.0 ** math.ceil(math.log2(chunks[-1].stop)))
+
+
+def _size_of(chunks: Iterable[_Chunk]) -> int:
+    return sum(chunk.size for chunk in chunks)
+
+
+def _row_bytes(block: Block) -> int:
+    """Two codes for each column, and three floats."""
+    return int(4 * block.peak.shape[1] + 24)
+
+
+def _bytes_of(blocks: Iterable[Block]) -> int:
+    return sum(_BLOCK_BYTES + len(block.starts) * _row_bytes(block) for block in blocks)
 
 
 def _all_but_last(block: Block) -> tuple[Block, ...]:

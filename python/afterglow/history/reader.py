@@ -1,10 +1,22 @@
 """A history file, as scripts read it."""
 
+import itertools
 import os
 from pathlib import Path
+from typing import NamedTuple
 
+from ..core.correction import Correction
 from .database import Database
-from .spectrogram import SLICES, Raster, Spectrogram
+from .spectrogram import SLICES, Canvas, Raster, Spectrogram
+
+
+class Calibration(NamedTuple):
+    """What was added to the levels of a stretch of time."""
+
+    start: float  # seconds
+    stop: float
+    level_offset: float  # dB
+    correction: tuple[tuple[float, float], ...] | None  # (Hz, dB) points; empty for none, and None if not known
 
 
 class HistoryReader:
@@ -35,14 +47,29 @@ class HistoryReader:
     ) -> Spectrogram:
         """As the analyser's. Without `low` and `high` the columns are those of the newest row."""
         database = self._database
-        if not (band := database.band):
+        with database.reading() as tables:
+            band = tables.newest_band
+        if not band:
             raise ValueError(f"{database.path} holds no rows yet")
-        raster = Raster.of(band, start, stop, rows, low, high, detector)
-        blocks = database.blocks(start, stop, (stop - start) / max(rows, SLICES), detector)
-        return raster.spectrogram(raster.codes(blocks), database.level_offset)
+        canvas = Canvas(Raster.of(band, start, stop, rows, low, high, detector))
+        for block in database.blocks(start, stop, (stop - start) / max(rows, SLICES), detector):
+            canvas.add(block)
+        return canvas.spectrogram(band.level_offset)
+
+    def calibrations(self) -> list[Calibration]:
+        """The `level_offset` and the `correction` that each stretch of the file was measured with, oldest first."""
+        stretches: list[Calibration] = []
+        with self._database.reading() as tables:
+            alike = itertools.groupby(tables.bands(), lambda row: (row[2].level_offset, row[2].correction))
+            for (level_offset, packed), rows in alike:
+                start, stop, _ = next(rows)
+                stop = max(stop, max((row[1] for row in rows), default=stop))
+                points = None if packed is None else tuple(Correction.unpacked(packed))
+                stretches.append(Calibration(start, stop, level_offset, points))
+        return stretches
 
     def close(self) -> None:
-        self._database.close()
+        """Nothing stays open between two questions, so there is nothing to let go of."""
 
     def __enter__(self) -> "HistoryReader":
         return self

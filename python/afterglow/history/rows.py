@@ -1,17 +1,16 @@
-"""Rows of peak and mean, and how they merge. Levels are 16-bit codes, so that a day fits in memory."""
+"""Rows of peak and mean, and slices of time through them. Levels are 16-bit codes, so that a day fits in memory."""
 
 import functools
-import itertools
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.correction import Correction
 from ..core.settings import FFT_SIZES, FLOOR, Settings, band_edges, column_count, columns_of, stream_rate
 
 CODES_PER_DB = 160  # kernels/merge.cl makes the codes
 FLOOR_CODE, MAX_CODE = 16, 65519  # a code of 0 is for a column that was not analysed
-MAX_OVERHANG = 0.2  # of a cell's width, by which a merged row may outlast it
 ROUNDING = 1e-4  # of a row or a cell; times that are closer count as the same
 
 _ZERO_DB = FLOOR_CODE - FLOOR * CODES_PER_DB
@@ -26,11 +25,25 @@ class Band(NamedTuple):
     fft_size: int  # a sweep's bins, which fill their columns
     window: str
     hop: int  # samples at the rate of the span
+    level_offset: float = 0.0  # dB, which the codes lack
+    correction: bytes | None = b""  # its packed points, which the codes hold already; None if it is not known
 
     @classmethod
     def of(cls, settings: Settings, hop: int) -> "Band":
         center, span, bins = columns_of(settings)
-        return cls(center, span, bins, settings.window, max(1, round(hop * span / stream_rate(settings))))
+        hop = max(1, round(hop * span / stream_rate(settings)))
+        correction = settings.correction.packed if settings.correction else b""
+        return cls(center, span, bins, settings.window, hop, settings.level_offset, correction)
+
+    @property
+    def uncalibrated(self) -> "Band":
+        """The same bins, with no offset and no correction."""
+        return self._replace(level_offset=0.0, correction=b"")
+
+    @property
+    def calibration(self) -> dict[str, Any]:
+        """The keywords of its offset and its correction."""
+        return dict(level_offset=self.level_offset, correction=Correction.unpacked(self.correction or b"") or None)
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -46,6 +59,11 @@ class Band(NamedTuple):
         """Hz, at the first column's lower edge."""
         return band_edges(self.center, self.span, self.fft_size)[0]
 
+    @property
+    def column_width(self) -> float:
+        """Hz."""
+        return self.span / column_count(self.fft_size)
+
 
 class Block(NamedTuple):
     """Rows of one band, oldest first. They never change once made."""
@@ -59,6 +77,15 @@ class Block(NamedTuple):
 
     def part(self, rows: slice | np.ndarray) -> "Block":
         return Block(self.band, *(array[rows] for array in self[1:]))
+
+    def copy(self) -> "Block":
+        """The same rows in arrays of their own, which keep no larger ones alive."""
+        return Block(self.band, *(array.copy() for array in self[1:]))
+
+    def seconds_within(self, start: float, stop: float) -> float:
+        """The seconds of valid spectra in that time. A row that reaches out of it counts in proportion."""
+        inside = np.minimum(self.stops, stop) - np.maximum(self.starts, start)
+        return float(self.weights @ (inside.clip(0) / (self.stops - self.starts)))
 
     def touching(self, lows: np.ndarray | float, highs: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """For each stretch of time, the first row that touches it and the end of those that do."""
@@ -111,8 +138,17 @@ def joined(blocks: Iterable[Block]) -> list[Block]:
     bands: dict[Band, list[Block]] = {}
     for block in blocks:
         bands.setdefault(block.band, []).append(block)
-    whole = [Block(band, *map(np.concatenate, list(zip(*each, strict=True))[1:])) for band, each in bands.items()]
-    return [b.part(b.starts.argsort(kind="stable")) if (b.starts[1:] < b.starts[:-1]).any() else b for b in whole]
+    return list(map(_concatenated, bands.values()))
+
+
+def _concatenated(blocks: list[Block]) -> Block:
+    first = blocks[0]
+    if len(blocks) == 1 and first.peak.base is None and first.mean.base is None:
+        return first
+    _, *fields = zip(*blocks, strict=True)
+    whole = Block(first.band, *map(np.concatenate, fields))
+    is_in_order = (whole.starts[1:] >= whole.starts[:-1]).all()
+    return whole if is_in_order else whole.part(whole.starts.argsort(kind="stable"))
 
 
 def sliced(block: Block, lows: np.ndarray, highs: np.ndarray, detector: str = "") -> tuple[np.ndarray, Block]:
@@ -152,38 +188,3 @@ def sliced(block: Block, lows: np.ndarray, highs: np.ndarray, detector: str = ""
         mean[several] = codes_of_mean(energy, covered)
     times = np.maximum(lows, block.starts[firsts]), np.minimum(highs, np.maximum.accumulate(block.stops)[ends - 1])
     return places, Block(block.band, *times, totals, results[0], results[-1])
-
-
-def cell_of(time: np.ndarray | float, width: float) -> np.ndarray:
-    return np.floor(np.asarray(time) / width + ROUNDING)
-
-
-def coarsened(blocks: Iterable[Block], width: float) -> list[Block]:
-    """Merges the rows of each band that start in the same cell of `width` seconds, counted from time 0."""
-    results = []
-    for block in _in_few_bands(joined(blocks)):
-        cells, stops = cell_of(block.starts, width), np.maximum.accumulate(block.stops)
-        overhangs = stops > (cells + 1 + MAX_OVERHANG) * width
-        is_first = (np.diff(cells, prepend=-np.inf) > 0) | overhangs
-        is_first[1:] &= block.starts[1:] >= stops[:-1] - ROUNDING * width  # rows that overlap cannot be told apart
-        firsts = np.flatnonzero(is_first)
-        lows, highs = block.starts[firsts], stops[np.append(firsts[1:], 0) - 1]
-        results.append(block if is_first.all() else sliced(block, lows, highs)[1])
-    return results
-
-
-def _in_few_bands(blocks: list[Block]) -> list[Block]:
-    """A centre that keeps drifting gives bands without number, so those go onto fixed tiles of the frequency axis."""
-    tiles = {block.band._replace(center=block.band.center // block.band.span) for block in blocks}
-    return joined(itertools.chain(*map(_on_tiles, blocks))) if len(blocks) > 4 * len(tiles) else blocks
-
-
-def _on_tiles(block: Block) -> Iterable[Block]:
-    """Tiles are centred on the multiples of the span. A level moves by half a column at most, and only once."""
-    band, columns = block.band, column_count(block.band.fft_size)
-    tile, shift = divmod(round(band.center / band.span * columns), columns)
-    peak, mean = (np.pad(codes, ((0, 0), (shift, columns - shift))) for codes in (block.peak, block.mean))
-    for index in range(2 if shift else 1):
-        half = slice(index * columns, (index + 1) * columns)
-        center = (tile + index) * band.span
-        yield block._replace(band=band._replace(center=center), peak=peak[:, half], mean=mean[:, half])

@@ -65,3 +65,8 @@ class HistorySettings(Settings):
 
 def rewind_of(settings: Settings) -> float:
     return settings.rewind if isinstance(settings, HistorySettings) else 0.0
+
+
+def memory_of(settings: Settings) -> float:
+    """The bytes that the history of one input may take."""
+    return settings.history_memory / settings.inputs if isinstance(settings, HistorySettings) else math.inf

@@ -1,20 +1,22 @@
 """Kept rows, laid onto equal slices of time and one frequency axis."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..core.checks import is_number, require
-from ..core.pixels import map_to_pixels
-from ..core.settings import column_count
-from .rows import Band, Block, codes_of_mean, levels_of, power_of, sliced
+from ..core.pixels import PixelMap, map_to_pixels
+from ..core.settings import FLOOR
+from .rows import Band, Block, levels_of, power_of, sliced
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14
 MAX_CELLS = 2**26
+
+_CELLS_AT_ONCE = 2**18
+_SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +52,7 @@ class Raster(NamedTuple):
         require(detector in ("peak", "average"), "detector", "'peak' or 'average'", detector)
         for name, value in (("low", low), ("high", high)):
             require(value is None or is_number(value), name, "None or a number of Hz", value)
-        step = band.span / column_count(band.fft_size)
+        step = band.column_width
         low, high = band.low if low is None else low, band.low + band.span if high is None else high
         require(high > low, "high", f"above low, which is {low:.12g} Hz", high)
         first, last = (round((edge - band.low) / step - 0.5, 6) for edge in (low, high))
@@ -66,34 +68,85 @@ class Raster(NamedTuple):
     def slice_seconds(self) -> float:
         return float(self.edges[-1] - self.edges[0]) / (len(self.edges) - 1)
 
-    def codes(self, blocks: Iterable[Block]) -> np.ndarray:
-        """Most slices lie in one block. Only the others need merging."""
-        parts, count = list(self._parts(blocks)), len(self.edges) - 1
-        is_shared = np.bincount(np.concatenate([np.empty(0, int), *(part[0] for part in parts)]), minlength=count) > 1
-        places, codes = np.cumsum(is_shared) - 1, np.zeros((count, self.columns), np.uint16)
-        peak = np.zeros((is_shared.sum(), self.columns), np.uint16)
-        energy, total = np.zeros((2, len(peak) * (self.detector == "average"), self.columns), np.float32)
-        for rows, columns, values, weights in parts:
-            codes[rows, columns], shared = values, is_shared[rows]
-            cells, values = (places[rows[shared]], columns), values[shared]
-            if self.detector == "peak":
-                peak[cells] = np.maximum(peak[cells], values)
-            else:
-                weights = (weights[shared] / self.slice_seconds).astype(np.float32)[:, None] * (values > 0)
-                energy[cells] += weights * power_of(values)
-                total[cells] += weights
-        codes[is_shared] = peak if self.detector == "peak" else codes_of_mean(energy, total)
-        return codes
 
-    def spectrogram(self, codes: np.ndarray, level_offset: float) -> Spectrogram:
-        frequencies = self.low + (np.arange(self.columns) + 0.5) * self.step
-        return Spectrogram(levels_of(codes, level_offset), self.edges[:-1], frequencies, codes > 0)
+class Canvas:
+    """A raster that is being filled with rows. It works a piece at a time, so its memory follows the answer's size."""
 
-    def _parts(self, blocks: Iterable[Block]) -> Iterable[tuple[np.ndarray, slice, np.ndarray, np.ndarray]]:
-        """For each block the rows and columns that it touches, its codes there, and the weight of each row."""
-        for block in blocks:
-            band = block.band
-            left, right = (round((edge - self.low) / self.step, 3) for edge in (band.low, band.low + band.span))
-            if columns := map_to_pixels(block.peak.shape[1], left, max(right, left + 1e-3), self.columns, True):
-                rows, part = sliced(block, self.edges[:-1], self.edges[1:], self.detector)
-                yield rows, slice(int(columns.start), int(columns.stop)), columns.apply(part.peak, 1), part.weights
+    def __init__(self, raster: Raster) -> None:
+        self._raster = raster
+        shape = len(raster.edges) - 1, raster.columns
+        if raster.detector == "peak":
+            self._peak = np.full(shape, -np.inf, np.float32)  # dB
+        else:
+            self._energy = np.zeros(shape)  # power times weight; float32 could not hold every level offset
+            self._weights = np.zeros(shape, np.float32)
+
+    def add(self, block: Block, wanted: np.ndarray | None = None) -> None:
+        """Adds a block's rows to the slices that they touch, or to those of them that the booleans `wanted` mark."""
+        raster = self._raster
+        band = block.band
+        left = round((band.low - raster.low) / raster.step, 3)
+        right = max(round((band.low + band.span - raster.low) / raster.step, 3), left + 1e-3)
+        column_map = map_to_pixels(block.peak.shape[1], left, right, raster.columns, per_pixel=True)
+        if not column_map:
+            return
+        block, column_map = _cropped(block, column_map)
+        columns = slice(int(column_map.start), int(column_map.stop))
+
+        first = max(0, int(raster.edges.searchsorted(block.starts[0])) - 1)
+        end = min(len(raster.edges) - 1, int(raster.edges.searchsorted(block.stops.max())))
+        at_once = _CELLS_AT_ONCE // max(block.peak.shape[1], columns.stop - columns.start, _SLICE_CELLS)
+        for start in range(first, end, at_once):
+            slices = np.arange(start, min(end, start + at_once))
+            if wanted is not None:
+                slices = slices[wanted[slices]]
+            touched, rows = sliced(block, raster.edges[slices], raster.edges[slices + 1], raster.detector)
+            if len(touched):
+                cells = _as_index(slices[touched]), columns
+                self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, band.level_offset)
+
+    def spectrogram(self, level_offset: float) -> Spectrogram:
+        """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
+        raster = self._raster
+        if raster.detector == "peak":
+            levels = self._peak
+            seen = levels > -np.inf
+        else:
+            seen = self._weights > 0
+            levels = self._weights  # whose memory they take over
+            with np.errstate(divide="ignore", invalid="ignore"):
+                self._energy /= self._weights
+                np.multiply(np.log(self._energy, out=self._energy), 10 / math.log(10), out=levels)
+        if not seen.all():
+            levels[~seen] = FLOOR + level_offset
+        frequencies = raster.low + (np.arange(raster.columns) + 0.5) * raster.step
+        return Spectrogram(levels, raster.edges[:-1], frequencies, seen)
+
+    def _add_codes(
+        self, cells: tuple[slice | np.ndarray, slice], codes: np.ndarray, seconds: np.ndarray, level_offset: float
+    ) -> None:
+        has_holes = not codes.all()
+        if self._raster.detector == "peak":
+            levels = levels_of(codes, level_offset)
+            if has_holes:
+                levels[codes == 0] = -np.inf
+            self._peak[cells] = np.maximum(self._peak[cells], levels, out=levels)
+        else:
+            weights = (seconds / self._raster.slice_seconds)[:, None]
+            self._energy[cells] += power_of(codes) * (weights * 10 ** (level_offset / 10))
+            self._weights[cells] += np.where(codes > 0, weights, 0) if has_holes else weights
+
+
+def _cropped(block: Block, column_map: PixelMap) -> tuple[Block, PixelMap]:
+    """The block without the columns that the map leaves out, and the map for that."""
+    first = int(column_map.cells[0, 0])
+    end = int(column_map.cells[-1, -1]) + 1
+    unmerged = slice(0, end - first) if column_map.unmerged else None
+    block = block._replace(peak=block.peak[:, first:end], mean=block.mean[:, first:end])
+    return block, replace(column_map, cells=column_map.cells - first, unmerged=unmerged)
+
+
+def _as_index(rising: np.ndarray) -> slice | np.ndarray:
+    """A slice where that is the same, since numpy then copies nothing."""
+    is_unbroken = rising[-1] - rising[0] == len(rising) - 1
+    return slice(rising[0], rising[-1] + 1) if is_unbroken else rising

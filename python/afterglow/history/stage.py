@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 
 from ..core.batcher import Grid
@@ -11,9 +12,10 @@ from ..core.samples import SampleBlock
 from ..core.settings import Settings
 from ..core.stage import Stage
 from ..core.update import Update
-from .memory import RECENT_ROWS, History
+from ..emissions.coverage import CoverageLog
+from .memory import History
 from .rows import Block
-from .settings import HistoryFile, HistorySettings, rewind_of
+from .settings import HistoryFile, HistorySettings, memory_of, rewind_of
 from .writer import HistoryWriter
 
 _MAX_LAG = 1.0  # seconds; a flowgraph's buffers delay samples by less
@@ -34,29 +36,32 @@ def _file_of(settings: Settings) -> HistoryFile | None:
 
 
 class HistoryStage(Stage):
-    """It fills the ring, after others have said what they need."""
+    """Keeps the rows and the recent samples. It runs last, so that the trigger has said how many samples it needs."""
 
     output: HistoryWriter
     _grid: Grid
 
-    def __init__(self, ring: SampleRing, recent_rows: float = RECENT_ROWS) -> None:
-        self.output, self.ring, self._recent_rows = HistoryWriter(), ring, recent_rows
+    def __init__(self, ring: SampleRing) -> None:
+        self.output = HistoryWriter()
+        self.ring = ring
         self.reset()
 
-    def open(self, settings: Settings) -> None:
-        self.output.open(_file_of(settings))
+    def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
+        return self.output.changing_to(_file_of(settings))
 
     def resume(self, settings: Settings) -> None:
         try:
-            self.open(settings)
+            with self.changing_to(settings):
+                pass
         except ValueError as error:
             self.output.fail(str(error))
 
     def close(self) -> None:
-        self.output.open(None)
+        with self.output.changing_to(None):
+            pass
 
     def reset(self) -> None:
-        self.history = History(self._recent_rows)
+        self.history = History()
         self.ring.reset()
         self.output.begin_run()
         self._seen = 0
@@ -65,11 +70,13 @@ class HistoryStage(Stage):
 
     def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         self._grid, self.needs_rows = grid, _file_of(grid.settings) is not None
+        self.history.limit_to(memory_of(grid.settings))
         self.ring.reserve(rewind=round(rewind_of(grid.settings) * grid.settings.sample_rate))
 
     def before_block(self, block: SampleBlock) -> None:
         first, utc = block.position or 0, block.utc
         self._seen, now = first + len(block.samples), self._grid.time_of(first)
+        self.history.is_real = block.is_real
         if self._clock_origin is None:
             self._clock_origin = self._utc_origin = time.time() - now
         if utc is not None and utc >= MIN_DATE:
@@ -86,7 +93,7 @@ class HistoryStage(Stage):
     def add_rows(self, block: Block) -> None:
         self.history.add(block)
         if self.needs_rows:
-            self.output.add_rows(block, self._grid.settings.level_offset, self._utc_origin)
+            self.output.add_rows(block, self._utc_origin, self.history.is_real)
 
     def add_events(self, events: Iterable[Any]) -> None:
         if self.needs_rows:
@@ -95,6 +102,10 @@ class HistoryStage(Stage):
     def add_emissions(self, emissions: Iterable[tuple[float, ...]]) -> None:
         if self.needs_rows:
             self.output.add_records("emissions", list(emissions))
+
+    def add_coverage(self, coverage: CoverageLog) -> None:
+        if self.needs_rows:
+            self.output.set_coverage(coverage)
 
     def skip_to(self, position: int) -> None:
         if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time

@@ -13,7 +13,7 @@ LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
-SHARED_KERNELS = "merge", "fold_density", "integrate", "detect"  # by both shapes
+SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect"  # by both shapes
 
 _CONVERT_REACH = 768  # samples, by which a pass's filters and its last blocks reach past a tile
 

@@ -30,7 +30,7 @@ from .devices import MIN_GROUP, Device, DeviceError, power_of_two_within
 from .gpu import GpuShape
 from .intervals import Intervals
 from .layout import Batch, Loaded, Outputs, fade
-from .limit_test import LimitTest
+from .limit_test import DeviceLimitTest
 from .program import Program, named_errors
 from .ring import Ring
 from .spectra import KeptSpectra
@@ -68,11 +68,11 @@ class Pipeline:
         self._open_rows = [program.empty(2 * layout.line), program.empty(2 * layout.line)]
         partials = program.empty(layout.max_chunks * len(TRACES) * layout.line)
         segments = program.empty((layout.max_chunks + layout.max_rows) * 2 * layout.line)
-        self.limit_test = test = LimitTest(program, layout)
+        self.limit_test = test = DeviceLimitTest(program, layout, partials)
         self.clipping = ClipCounter(program)
         self._gains = program.empty(layout.bins)
         outputs = partials, segments, self.density.counts, self.clipping.buffer
-        self.shape.allocate(program, Outputs(*outputs, test.limits, test.results, self._gains))
+        self.shape.allocate(program, Outputs(*outputs, test.codes, test.results, self._gains))
         self._merge = program.kernel("merge", partials, segments, self._totals, *self.ring.buffers)
 
         self._intervals: Intervals | None = None
@@ -219,12 +219,16 @@ class Pipeline:
         per_batch = min(self.layout.max_spectra, self.ring.max_spectra)
         vectors = self.layout.columns // self.layout.lanes
         done, intervals = 0, self._intervals
-        while count := min(per_batch, spectra - done, intervals.room if intervals else spectra):
+        while done < spectra:
+            count = min(per_batch, spectra - done, self.limit_test.room(first + done))
+            if intervals:
+                count = min(count, intervals.room)
             batch = self._next_batch(first + done, count, sample_type, start + done * self._stride)
             self.density.note_tables(self.shape.launch(loaded, batch, intervals and intervals.buffer))
             jobs = len(TRACES) * self.layout.planes + 1 + 2 * batch.rows
             self._merge.launch((vectors, jobs), self.layout.column_group, batch.packed(), *self._open_rows)
             self._open_rows.reverse()
+            self.limit_test.hold(batch)
             done += count
             if intervals:
                 intervals.advance()

@@ -2,6 +2,8 @@
 
 import logging
 import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from ..core.settings import Settings
@@ -26,20 +28,34 @@ class ServeStage(Stage):
         self._session = weakref.ref(session)
         self._service: Service | None = None
 
-    def open(self, settings: Settings) -> None:
-        if (server := server_of(settings)) == (before := self._service.server if self._service else None):
+    @contextmanager
+    def changing_to(self, settings: Settings) -> Iterator[None]:
+        """Viewers stay until the new service listens, unless that needs their address."""
+        server = server_of(settings)
+        before = self._service.server if self._service else None
+        if server == before:
+            yield
             return
-        self.end()
+        if server and before and _port_of(server.address) == _port_of(before.address):
+            self.end()
+        new = None
         try:
-            self._begin(server)
-        except ValueError:
-            self._begin(before)
+            new = self._listening(server)
+            yield
+        except BaseException:
+            if new:
+                new.close()
+            if not self._service:
+                self._keep(self._listening(before))
             raise
+        self.end()
+        self._keep(new)
 
     def resume(self, settings: Settings) -> None:
         _stopped.discard(self)
         try:
-            self.open(settings)
+            with self.changing_to(settings):
+                pass
         except ValueError as error:
             _log.error("%s", error)
 
@@ -52,13 +68,22 @@ class ServeStage(Stage):
             self._finalizer.detach()
             service.close(_LINGER_SECONDS)
 
-    def _begin(self, server: Server | None) -> None:
+    def _listening(self, server: Server | None) -> "Service | None":
         if not server:
-            return
+            return None
         from .service import Service  # only now, since ZeroMQ takes a while to load
 
         for other in list(_stopped):
             if other._service and other._service.server.address == server.address:
                 other.end()
-        self._service = Service(self.host, server)
-        self._finalizer = weakref.finalize(self._session(), self._service.close)
+        return Service(self.host, server)
+
+    def _keep(self, service: "Service | None") -> None:
+        self._service = service
+        if service:
+            self._finalizer = weakref.finalize(self._session(), service.close)
+
+
+def _port_of(address: str) -> str:
+    """What two addresses cannot both listen on: a TCP port, or a path."""
+    return address.rpartition(":")[2] if address.startswith("tcp://") else address

@@ -1,27 +1,29 @@
 """Answers questions about the past, from kept rows and kept samples. Any thread may ask, and does the work itself."""
 
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import suppress
-from functools import cached_property
+from dataclasses import replace
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
 from ..core.sample_ring import Extent, KeptSamples, RingSamples, SampleRing, SamplesGone, unbroken
-from ..core.samples import NO_SAMPLES
-from ..core.settings import Settings, band_of, bins_of, conversion_of, nominal_hop
+from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain
 from ..core.update import Annotation, Update
 from ..emissions.emission import EmissionReport
 from ..formats.capture import Segment, save_segments
 from ..history.cut import Cut, cut_of, find_cut, segments_of
+from ..history.merging import coarsened
 from ..history.rows import ROUNDING, Band, Block, within
-from ..history.spectrogram import SLICES, Raster, Spectrogram
+from ..history.spectrogram import SLICES, Canvas, Raster, Spectrogram
 from ..history.stage import HistoryStage
 from ..history.stretch import Stretch, stretch_of
 from .band_cut import BandCut
-from .reanalysis import Reanalysis, extents_for, reanalyse, tuned
+from .reanalysis import Reanalysis, Replay, regridded, replays_of
+from .spare_pipeline import SparePipeline
 
 _QUICK_BINS = 2**25  # that are analysed afresh in less time than a picture from rows would be seen
 
@@ -35,7 +37,10 @@ class KeptRows(Protocol):
     @property
     def stop(self) -> float: ...
 
-    def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Block]: ...
+    @property
+    def is_real(self) -> bool: ...
+
+    def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> Iterable[Block]: ...
 
     def utc_origin(self, time: float) -> float | None: ...
 
@@ -45,6 +50,12 @@ class Archive:
 
     annotations: tuple[Annotation, ...] = ()
     advice = ""  # on how to have samples, for when they are missing
+    # A stream's past keeps the offset and the correction that it was measured with. A recording has none of its own.
+    takes_present_calibration = False
+
+    @cached_property
+    def spare(self) -> SparePipeline:
+        return SparePipeline()
 
     def rows(self) -> KeptRows:
         raise NotImplementedError
@@ -87,18 +98,28 @@ class Archive:
         detector: str = "peak",
         afresh: bool = True,
     ) -> Spectrogram:
+        """Kept rows give the levels. Samples only refine their times, and are analysed as they were at first."""
         raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
         self.catch_up()
-        blocks, kept = self.rows().blocks(start, stop, raster.slice_seconds, detector), self.samples()
-        codes, extents = raster.codes(blocks), extents_for(kept, start, stop, settings) if afresh else []
-        if extents and _are_coarser(within(blocks, extents[0].times[0], stop), raster.slice_seconds):
-            with suppress(SamplesGone):
-                fresh = reanalyse(kept, extents, settings, raster.slice_seconds / 2).blocks
-                first = raster.edges.searchsorted(
-                    extents[0].grid.time_of(extents[0].start + conversion_of(settings).delay - 1)
-                )
-                codes[first:] = raster.codes(fresh)[first:]
-        return raster.spectrogram(codes, settings.level_offset)
+        kept = self.samples()
+        blocks = self.rows().blocks(start, stop, raster.slice_seconds, detector)
+        replays = replays_of(kept.extents, start, stop) if afresh else []
+        canvas = Canvas(raster)
+        is_left = None  # which slices are still to be filled from kept rows; None is all
+        if replays:
+            blocks = list(blocks)
+            if _are_coarser(within(blocks, replays[0].times[0], stop), raster.slice_seconds):
+                is_covered = _covered_slices(raster.edges, replays, kept.extents)
+                reanalysis = Reanalysis(kept, self.spare, settings.device, raster.slice_seconds / 2)
+                try:
+                    for replay in replays:
+                        reanalysis.run(replay, lambda block: canvas.add(block, is_covered))
+                    is_left = ~is_covered
+                except SamplesGone:
+                    canvas = Canvas(raster)
+        for block in blocks:
+            canvas.add(block, is_left)
+        return canvas.spectrogram(settings.level_offset)
 
     def cut(
         self, start: float, stop: float, low: float | None = None, high: float | None = None, held: bool = False
@@ -108,10 +129,16 @@ class Archive:
         extent = find_cut(kept := self.display_samples(start, stop) if held else self.samples(), start, stop)
         if low is None and high is None:
             return cut_of(kept, extent)
-        band, segments = _narrowed(kept, extent, low, high)
-        samples = np.concatenate([NO_SAMPLES, *(segment.samples for segment in segments)])
+        band, segments = self._narrowed(kept, extent, low, high)
+        samples = np.empty(band.outputs_for(extent.end - extent.start), np.complex64)
+        filled = 0
+        for segment in segments:
+            samples[filled : filled + len(segment.samples)] = segment.samples
+            filled += len(segment.samples)
         position = round(extent.start * band.sample_rate // extent.grid.settings.sample_rate)
-        return Cut(samples, band.sample_rate, band.center, extent.times[0], position, extent.utc_at(extent.start))
+        return Cut(
+            samples[:filled], band.sample_rate, band.center, extent.times[0], position, extent.utc_at(extent.start)
+        )
 
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Callable[[Path], Path]:
         """What writes that cut as SigMF, piece by piece. It does not wait. Raises ValueError as `cut` does.
@@ -123,7 +150,7 @@ class Archive:
         if not band:
             return lambda path: save_segments(path, segments_of(kept, extent), rate)
         held = max(band[0], center - rate / 2), min(band[1], center + rate / 2)
-        cut, segments = _narrowed(kept, extent, *(held if held[0] < held[1] else band))
+        cut, segments = self._narrowed(kept, extent, *(held if held[0] < held[1] else band))
         return lambda path: save_segments(path, segments, cut.sample_rate)
 
     def stretches(
@@ -132,19 +159,24 @@ class Archive:
         """That time for a display: from rows if that is quicker, and then from samples if those tell more."""
         self.catch_up()
         is_complete = self.analysed_to() >= stop
-        width, kept = (stop - start) / SLICES, self.display_samples(start, stop)
-        blocks, extents = self.rows().blocks(start, stop, width), extents_for(kept, start, stop, settings)
-        bins = sum((e.end - e.start) * max(1, settings.fft_size / nominal_hop(tuned(settings, e))) for e in extents)
-        is_quick = 0 < bins <= _QUICK_BINS
+        width = (stop - start) / SLICES
+        kept = self.display_samples(start, stop)
+        # Each block merges by itself at first, so that no copy is made of all the rows of that time.
+        blocks = [merged for block in self.rows().blocks(start, stop, width) for merged in coarsened([block], width)]
+        if self.takes_present_calibration:
+            blocks = [block._replace(band=block.band._replace(level_offset=settings.level_offset)) for block in blocks]
+        replays = self._replays_for_display(kept, start, stop, settings)
+        is_quick = 0 < sum(replay.bins for replay in replays) <= _QUICK_BINS
         if not is_quick:
             yield self.stretch(blocks, start, stop, settings)._replace(is_complete=is_complete)
-        if is_quick or (extents and self.is_worth_reanalysis(blocks, start, stop, settings)):
-            try:
-                fresh = reanalyse(kept, extents, settings, width, (lambda: False) if is_quick else is_cancelled)
-            except (CancelledError, SamplesGone):
-                yield from [self.stretch(blocks, start, stop, settings)] * is_quick
-            else:
-                yield self._joined(blocks, fresh, extents, start, stop, settings)
+            if not (replays and self.is_worth_reanalysis(blocks, start, stop, settings)):
+                return
+        reanalysis = Reanalysis(kept, self.spare, settings.device, width, (lambda: False) if is_quick else is_cancelled)
+        try:
+            yield self._stretch_afresh(reanalysis, replays, blocks, start, stop, settings)
+        except (CancelledError, SamplesGone):
+            if is_quick:
+                yield self.stretch(blocks, start, stop, settings)
 
     def is_worth_reanalysis(self, blocks: list[Block], start: float, stop: float, settings: Settings) -> bool:
         """It takes from the stream's share of the device, so only where rows look coarse or are of another band."""
@@ -157,39 +189,92 @@ class Archive:
     def stretch(
         self, blocks: list[Block], start: float, stop: float, settings: Settings, exact: Update | None = None
     ) -> Stretch:
-        return stretch_of(blocks, start, stop, settings, self.utc_origin(stop), exact)
+        stretch = stretch_of(blocks, start, stop, settings, self.utc_origin(stop), exact)
+        return stretch._replace(update=replace(stretch.update, is_real=self.rows().is_real))
 
-    def _joined(
+    def _replays_for_display(self, kept: KeptSamples, start: float, stop: float, settings: Settings) -> list[Replay]:
+        """A display shows samples in its own band and resolution, so that one can zoom into the past."""
+
+        @cache
+        def settings_for(own: Settings) -> Settings:
+            if own.sweep and not self.takes_present_calibration:
+                return own
+            calibrated = settings if self.takes_present_calibration else own
+            return plain(
+                settings,
+                sample_rate=own.sample_rate,
+                center_frequency=own.center_frequency,
+                level_offset=calibrated.level_offset,
+                correction=calibrated.correction,
+            )
+
+        if settings.sweep:
+            return []
+        runs = [run for run in unbroken(kept.extents) if run.times[0] < stop and run.times[1] > start]
+        near = [each for each in kept.extents if runs and runs[0].start <= each.start < runs[-1].end]
+        try:
+            return replays_of(regridded(near, settings_for), start, stop)
+        except ValueError:  # the band is too narrow for an earlier sample rate
+            return []
+
+    def _stretch_afresh(
         self,
+        reanalysis: Reanalysis,
+        replays: list[Replay],
         blocks: list[Block],
-        fresh: Reanalysis,
-        extents: list[Extent],
         start: float,
         stop: float,
         settings: Settings,
     ) -> Stretch:
-        """Kept rows stand in for samples that are gone."""
-        ends = (start, extents[0].grid.time_of(extents[0].start - 1)), (extents[-1].times[1], stop)
+        """Kept rows stand in for samples that are gone, or that were part of a sweep."""
+        fresh: list[Block] = []
+        for replay in replays:
+            update = reanalysis.run(replay, fresh.append)
         if band_of(settings):  # a wider band's rows would outweigh this one's
             blocks = [block for block in blocks if block.band[:2] == bins_of(settings)]
-        others = [block for first, last in ends if first < last for block in within(blocks, first, last)]
-        return self.stretch(others + fresh.blocks, start, stop, settings, None if others else fresh.update)
+        firsts = [replay.grid.time_of(replay.first - 1) for replay in replays]
+        ends = [replay.grid.time_of(replay.end) for replay in replays]
+        between = zip([start, *ends], [*firsts, stop], strict=True)
+        others = [block for first, last in between if first < last for block in within(blocks, first, last)]
+        is_exact = not others and len({block.band for block in fresh}) <= 1 and len(replays) == 1
+        return self.stretch(others + fresh, start, stop, settings, update if is_exact else None)
+
+    def _narrowed(
+        self, kept: KeptSamples, extent: Extent, low: float | None, high: float | None
+    ) -> tuple[BandCut, Iterator[Segment]]:
+        """A missing edge is the stream's. The filters take in what is kept around the extent."""
+        settings = extent.grid.settings
+        center = settings.center_frequency
+        low = center - settings.sample_rate / 2 if low is None else low
+        high = center + settings.sample_rate / 2 if high is None else high
+        band = BandCut((low, high), settings, self.spare)
+        if problem := band.problem(center):
+            raise ValueError(f"cannot cut: {problem}; low and high are absolute")
+        run = next(each for each in unbroken(kept.extents) if each.start <= extent.start and extent.end <= each.end)
+        wider = extent._replace(
+            start=max(run.start, extent.start - band.margin), end=min(run.end, extent.end + band.margin)
+        )
+        return band, band.segments(segments_of(kept, wider), extent.start, extent.end)
 
 
-def _narrowed(
-    kept: KeptSamples, extent: Extent, low: float | None, high: float | None
-) -> tuple[BandCut, Iterator[Segment]]:
-    """A missing edge is the stream's. The filters take in what is kept around the extent."""
-    settings = extent.grid.settings
-    center, reach = settings.center_frequency, settings.sample_rate / 2
-    band = BandCut((center - reach if low is None else low, center + reach if high is None else high), settings)
-    if problem := band.problem(center):
-        raise ValueError(f"cannot cut: {problem}; low and high are absolute")
-    run = next(each for each in unbroken(kept.extents) if each.start <= extent.start and extent.end <= each.end)
-    wider = extent._replace(
-        start=max(run.start, extent.start - band.margin), end=min(run.end, extent.end + band.margin)
-    )
-    return band, band.segments(segments_of(kept, wider), extent.start, extent.end)
+def _covered_slices(edges: np.ndarray, replays: list[Replay], extents: list[Extent]) -> np.ndarray:
+    """Which slices hold no spectrum but those of the replays."""
+    next_starts = {one.start: other.times[0] for one, other in itertools.pairwise(extents)}
+    spans: list[tuple[float, float]] = []
+    for replay in replays:
+        start, stop = replay.times
+        last = replay.extents[-1]
+        if last.end == replay.end:  # nothing else was analysed until the next extent, if there is one
+            stop = max(stop, next_starts.get(last.start, stop))
+        if spans and start <= spans[-1][1] + ROUNDING * (edges[1] - edges[0]):
+            start = spans.pop()[0]
+        spans.append((start, stop))
+    is_covered = np.zeros(len(edges) - 1, bool)
+    slack = ROUNDING * (edges[1] - edges[0])
+    for start, stop in spans:
+        end = edges.searchsorted(stop + slack, "right") - 1
+        is_covered[edges.searchsorted(start - slack) : max(0, end)] = True
+    return is_covered
 
 
 def _are_coarser(blocks: list[Block], seconds: float) -> bool:
@@ -203,14 +288,16 @@ class StreamArchive(Archive):
 
     advice = "To keep more samples, raise --rewind, or the block's Rewind"
 
-    def __init__(self, stage: HistoryStage, catch_up: Callable[[], object]) -> None:
-        self._stage, self._catch_up = stage, catch_up
+    def __init__(self, stage: HistoryStage, catch_up: Callable[[], object], spare: SparePipeline) -> None:
+        self._stage = stage
+        self._catch_up = catch_up
+        self.spare = spare
         self._held: tuple[KeptRows, RingSamples] | None = None  # the rows tell whether there has been a reset
 
     @cached_property
     def for_viewers(self) -> "StreamArchive":
         """The same past, with a hold of its own."""
-        return StreamArchive(self._stage, self._catch_up)
+        return StreamArchive(self._stage, self._catch_up, self.spare)
 
     def rows(self) -> KeptRows:
         return self._stage.history

@@ -19,6 +19,8 @@ from ..history.rows import Band, Block
 if TYPE_CHECKING:
     from ..opencl.ring import HistoryRows
 
+_STARTING_ROWS = "waterfall_span", "waterfall_detector", "level_offset"  # a change of one begins a new row
+
 
 class BandAnalysis:
     """`PanoramaAnalysis` has the same public members."""
@@ -27,7 +29,9 @@ class BandAnalysis:
         self, pipeline: "opencl.Pipeline", grid: Grid, origin: int, waterfall: Waterfall, stages: Stages
     ) -> None:
         """`origin` is the first sample's position. Call `configure` next."""
-        self.waterfall, self.history_from = waterfall, -np.inf  # the stages have the rows before that time already
+        self.waterfall = waterfall
+        self._waterfall_from = -np.inf  # seconds; it has the rows before that already
+        self._history_from = 0  # the first spectrum that the stages have not had
         self._pipeline, self._grid, self._stages = pipeline, grid, stages
         self._batcher = pipeline.batcher(grid.settings, grid.hop, origin)
         self._holds_band, self._clipped = not band_problem(grid.settings), 0
@@ -41,14 +45,27 @@ class BandAnalysis:
     def analysed_samples(self) -> int:
         return self._batcher.analysed_samples
 
+    def keep_rows_before(self, waterfall_time: float, history_time: float) -> None:
+        """For an analysis that begins with kept samples: their rows replace no older ones. Call `configure` next."""
+        grid = self._grid
+        self.waterfall = self.waterfall.before(waterfall_time)
+        self._waterfall_from = waterfall_time if waterfall_time > grid.time else -np.inf
+        samples = round((history_time - grid.time) * grid.settings.sample_rate)
+        self._history_from = max(0, -(-samples // grid.hop))
+
     def configure(self, grid: Grid, restarted: bool) -> None:
-        old, new, self._grid = self._grid.settings, grid.settings, grid
+        old = self._grid.settings
+        new = grid.settings
+        self._grid = grid
         self._pipeline.configure(new, grid.hop)
+        first = self._batcher.next_spectrum
         for stage in self._stages.values():
-            stage.configure(grid, self._batcher.next_spectrum, self._pipeline, restarted)
-        if restarted or (new.waterfall_span, new.waterfall_detector) != (old.waterfall_span, old.waterfall_detector):
+            stage.configure(grid, first, self._pipeline, restarted)
+        if restarted or any(getattr(old, name) != getattr(new, name) for name in _STARTING_ROWS):
             own = weakref.proxy(self)  # a cycle would keep the device's memory after the engine has gone
-            self._pipeline.start_rows(self._batcher.next_spectrum, lambda: own._start_reading_rows(waterfall=False)())
+            # A row begins with the stages' first spectrum, so that they get every one from there on.
+            lead = (first - max(first, self._history_from)) % spectra_per_row(new, grid.hop)
+            self._pipeline.start_rows(first - lead, lambda: own._start_reading_rows(waterfall=False)())
 
     def feed(self, block: SampleBlock) -> None:
         self._batcher.feed(block.samples) if self._holds_band else self._batcher.skip(len(block.samples))
@@ -112,7 +129,14 @@ class BandAnalysis:
         )
 
     def _add_to_waterfall(self, first: int, power: np.ndarray) -> None:
-        grid, settings, times = self._grid, self._grid.settings, read_only(self._row_starts(first, len(power)))
+        grid = self._grid
+        settings = grid.settings
+        times = np.maximum(self._row_starts(first, len(power)), grid.time)
+        older = times.searchsorted(self._waterfall_from)
+        if older == len(times):
+            return
+        times = read_only(times[older:])
+        power = power[older:]
         duration = spectra_per_row(settings, grid.hop) * grid.hop / settings.sample_rate
         end = grid.time_of(grid.sample_of(self._batcher.next_spectrum))
         band = *bins_of(settings), settings.fft_size
@@ -127,6 +151,8 @@ class BandAnalysis:
         block = Block(
             Band.of(self._grid.settings, grid.hop), edges[:-1], edges[1:], weights, *rows.codes.swapaxes(0, 1)
         )
-        if (is_valid := (weights > 0) & (block.stops > block.starts) & (block.starts >= self.history_from)).any():
+        is_new = block.starts >= grid.time_of(grid.sample_of(self._history_from) - grid.hop / 2)
+        is_valid = (weights > 0) & (block.stops > block.starts) & is_new
+        if is_valid.any():
             for stage in self._stages.values():
                 stage.add_rows(block if is_valid.all() else block.part(is_valid))

@@ -9,6 +9,7 @@ from .. import opencl
 from ..core.conversion import Conversion, decimation_for
 from ..core.settings import Settings, checked_band, outside_span
 from ..formats.capture import Segment
+from .spare_pipeline import SparePipeline
 
 _ZEROS = np.zeros(2**20, np.complex64)
 
@@ -16,10 +17,11 @@ _ZEROS = np.zeros(2**20, np.complex64)
 class BandCut:
     """The band's middle becomes 0 Hz. The oscillator's phase is 0 at the stream's first sample."""
 
-    def __init__(self, band: tuple[float, float], settings: Settings) -> None:
+    def __init__(self, band: tuple[float, float], settings: Settings, spare: SparePipeline | None = None) -> None:
         """`settings` give the stream's rate and the device."""
         low, high = self._band = checked_band(band, settings.sample_rate, "low and high")
         self._settings, self._factor = settings, decimation_for(high - low, settings.sample_rate)
+        self._spare = spare or SparePipeline()
         self.center, self.sample_rate = (low + high) / 2, settings.sample_rate / self._factor
         # A band too wide to be decimated still needs the filter. So a zero goes after each sample, and is halved away.
         self._stuffing = 1 + (self._factor == 1)
@@ -29,9 +31,11 @@ class BandCut:
         """Why a stream with that centre does not hold the band, if it does not."""
         return outside_span(self._band, center, self._settings.sample_rate)
 
+    def outputs_for(self, inputs: int) -> int:
+        return -(-inputs // self._factor)
+
     def segments(self, segments: Iterable[Segment], start: int, end: float) -> Iterator[Segment]:
         """Of the positions from `start` up to `end`. Zeros stand in for samples that its filters lack."""
-        pipeline = opencl.open_pipeline(self._settings.device, self._settings.fft_size)
         expected, count = None, 0
 
         def run_of(segment: Segment) -> int:
@@ -40,8 +44,9 @@ class BandCut:
             expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
             return count
 
-        for _, run in itertools.groupby(segments, run_of):
-            yield from self._run(pipeline, run, start, end)
+        with self._spare.borrowed((self._settings.device, self._settings.fft_size)) as pipeline:
+            for _, run in itertools.groupby(segments, run_of):
+                yield from self._run(pipeline, run, start, end)
 
     def _conversion(self, center: float) -> Conversion:
         stuffed = self._stuffing * self._settings.sample_rate, self._stuffing * self._factor

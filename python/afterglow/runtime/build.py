@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable
 
 from .. import opencl
-from ..core.allocator import return_free_memory
 from ..core.commands import Target
 
 exiting = threading.Event()  # once set, nobody should start a build or wait for one
@@ -24,7 +23,6 @@ class Build:
         try:
             opencl.precompile(*self.target, self.cancelled)
             if not self.cancelled.is_set():
-                return_free_memory()
                 self.result = opencl.open_pipeline(*self.target)
         except Exception as error:
             self.result = error

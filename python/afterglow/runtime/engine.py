@@ -14,6 +14,7 @@ from ..core.quantities import MIN_DATE
 from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
 from ..core.settings import (
+    Settings,
     band_of,
     band_problem,
     conversion_of,
@@ -35,9 +36,12 @@ _CONVERTED_SAMPLES = 2**20
 _HOST_BINS_PER_SECOND = 1e8  # about what a panorama takes
 
 
-class _Past(NamedTuple):
+class _Refill(NamedTuple):
+    """Kept samples that lead up to the present, from which a new analysis begins."""
+
     length: int
     pieces: Iterator[np.ndarray]
+    calibrated_at: float  # seconds, since when the offset and the correction have been the present ones
 
 
 class Engine:
@@ -48,7 +52,7 @@ class Engine:
     _is_empty: bool  # whether nothing has come since the last reset
     _skipped: int  # samples since the traces were cleared
     _clipped: int  # likewise, less those that the analysis has counted
-    _is_real: bool | None  # whether all samples since then were real; None before the first
+    _is_real: bool | None = None  # whether all samples since then were real; None before the first
     _unanalysed: int  # samples since the last reset, less those that earlier analyses have used
     _received: int  # the position after the last block, also if its analysis failed
 
@@ -182,23 +186,36 @@ class Engine:
     def _analyse(self, samples: np.ndarray, has_holes: bool = False, is_real: bool = False) -> None:
         if not len(samples):
             return
+        self._is_empty = False
         self._is_real = is_real and self._is_real is not False
-        settings, utc = self.settings, None if self._utc_origin is None else self._utc_origin + self._time
-        tuning = settings.sample_rate, settings.center_frequency
-        block = SampleBlock(samples, self._position, *tuning, utc, marked=self._is_marked, is_real=is_real)
-        self._is_marked = False
-        unsettled = min(len(samples), max(0, self._settled_at - self._position))
-        self._is_empty, self._unanalysed = False, self._unanalysed + len(samples) - unsettled
         if self._float_limits and samples.ndim == 1:
             self._clipped += count_clipped(samples, self._float_limits)
+        # While a radio settles nobody knows its frequency, so for the stages those samples are a gap.
+        unsettled = min(len(samples), max(0, self._settled_at - self._position))
+        if unsettled:
+            self._analysis.skip(unsettled)
+            for stage in self._stages.values():
+                stage.skip_to(self._position)
+        if unsettled < len(samples):
+            self._feed(samples[unsettled:], has_holes, is_real)
+
+    def _feed(self, samples: np.ndarray, has_holes: bool, is_real: bool) -> None:
+        block = SampleBlock(
+            samples,
+            self._position,
+            self.settings.sample_rate,
+            self.settings.center_frequency,
+            utc=None if self._utc_origin is None else self._utc_origin + self._time,
+            marked=self._is_marked,
+            has_holes=has_holes,
+            is_real=is_real,
+        )
+        self._is_marked = False
+        self._unanalysed += len(samples)
         try:
             for stage in self._stages.values():
                 stage.before_block(block)
-            if unsettled:
-                self._analysis.skip(unsettled)
-            if unsettled < len(samples):
-                utc = utc and utc + unsettled / stream_rate(settings)
-                self._analysis.feed(SampleBlock(samples[unsettled:], utc=utc, has_holes=has_holes))
+            self._analysis.feed(block)
         finally:
             for stage in self._stages.values():
                 stage.after_block()
@@ -220,7 +237,7 @@ class Engine:
         self._restart(time, position, waterfall=Waterfall(start=time, epoch=new_epoch()))
         self._leave_out(self.settings.settle_time * bool(self.settings.sweep))
 
-    def _kept_samples(self, position: int) -> "_Past | None":
+    def _kept_samples(self, position: int) -> "_Refill | None":
         """Those that lead up to now in the present tuning, as far as the waterfall can show them."""
         settings = self.settings
         kept = next(filter(None, (stage.kept() for stage in self._stages.values())), None)
@@ -230,12 +247,16 @@ class Engine:
         tunings = {(each.center_frequency, each.sample_rate) for each in (settings, run.grid.settings)}
         needed = round(settings.waterfall_span * settings.sample_rate) + 2 * window_samples(settings)
         start = max(run.start, position - needed)
-        return (
-            _Past(position - start, kept.read(start, position)) if run.end == position and len(tunings) == 1 else None
+        if run.end != position or len(tunings) > 1:
+            return None
+        others = (
+            each for each in kept.extents if each.end > start and not _has_calibration(each.grid.settings, settings)
         )
+        calibrated_at = max((each.times[1] for each in others), default=-math.inf)
+        return _Refill(position - start, kept.read(start, position), calibrated_at)
 
     def _restart(
-        self, time: float, position: int, past: _Past | None = None, waterfall: Waterfall | None = None
+        self, time: float, position: int, past: _Refill | None = None, waterfall: Waterfall | None = None
     ) -> None:
         """Lays a new grid of spectra, from this sample on. With a `past` it begins there instead."""
         settings = self.settings
@@ -248,10 +269,13 @@ class Engine:
         self._grid = grid = Grid(first, time + (first - position) / stream_rate(settings), hop, settings)
         kind = PanoramaAnalysis if settings.sweep or settings.spectrum_rate else BandAnalysis
         self._analysis = analysis = kind(self.pipeline, grid, self._origin, waterfall, self._stages)
+        if past and isinstance(analysis, BandAnalysis):  # the past keeps the levels that it was measured with
+            analysis.keep_rows_before(waterfall_time=max(past.calibrated_at, grid.time), history_time=time)
         analysis.configure(grid, restarted=True)
+        was_real = self._is_real
         self._clear()
         if past:
-            analysis.waterfall, analysis.history_from = waterfall.before(grid.time), time
+            self._is_real = was_real
             for stage in self._stages.values():
                 stage.settle_until(time)  # they have had that time already
             for samples in past.pieces:
@@ -283,3 +307,7 @@ class Engine:
             if keeps_up or settings.overlap != "auto" or hop == window:
                 return hop
             hop = min(2 * hop, window)
+
+
+def _has_calibration(one: Settings, other: Settings) -> bool:
+    return one.level_offset == other.level_offset and one.correction == other.correction

@@ -1,11 +1,15 @@
 """A history file as a past to look at, with nothing being analysed."""
 
+import math
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from ..core.commands import Command, Request
 from ..core.settings import Settings, nominal_hop
 from ..core.update import Subscriber, Update
+from ..emissions.coverage import COLUMNS, between
 from ..emissions.emission import EmissionReport, table_of
 from ..history.database import Database
 from ..triggers.event import Event, TriggerReport
@@ -22,12 +26,14 @@ class FileArchive(Archive):
     advice = "A history file holds no samples. To keep those of events, give a trigger a folder for captures"
 
     def __init__(self, path: Path, **keywords: Any) -> None:
-        self._database = database = Database(path)
-        if not (band := database.band):
+        self._database = Database(path)
+        with self._database.reading() as tables:
+            band = tables.newest_band
+            interval = tables.cell_width(0)
+        if not band:
             raise ValueError(f"{path} holds no rows yet")
-        found = band.keywords
-        found |= dict(overlap=max(0, 1 - band.hop / band.fft_size), level_offset=database.level_offset)
-        found |= dict(waterfall_span=_INTERVALS_IN_VIEW * database.cell_width(0))
+        found = band.keywords | band.calibration
+        found |= dict(overlap=max(0, 1 - band.hop / band.fft_size), waterfall_span=_INTERVALS_IN_VIEW * interval)
         self._request = Request(SessionSettings(**found | keywords))
 
     @property
@@ -42,14 +48,26 @@ class FileArchive(Archive):
 
     def update(self) -> Update:
         """It holds the events and the emissions, and no frame."""
-        database, settings = self._database, self.settings
-        count, found = database.records("events", _MAX_RECORDS)
-        events = tuple(Event(round(time * settings.sample_rate), time, hertz, level) for time, hertz, level in found)
-        hop, origin = nominal_hop(settings), self.utc_origin(database.stop)
-        reports: dict[str, object] = {"trigger": TriggerReport(events, count)}
-        count, found = database.records("emissions", _MAX_RECORDS)
-        reports["detector"] = EmissionReport(table_of(found), found=count)
-        return Update(settings, hop=hop, utc_origin=origin, reports=reports)
+        settings = self.settings
+        with self._database.reading() as tables:
+            event_count, event_rows = tables.records("events", _MAX_RECORDS)
+            emission_count, emission_rows = tables.records("emissions", _MAX_RECORDS)
+            _, visits = tables.records("coverage", _MAX_RECORDS)
+            lacks_emissions = tables.dropped_records or emission_count > len(emission_rows)
+            origin = tables.utc_origin(tables.stop)
+            is_real = tables.is_real
+        events = tuple(
+            Event(round(time * settings.sample_rate), time, hertz, level) for time, hertz, level in event_rows
+        )
+        listed_from = emission_rows[0][0] if lacks_emissions and emission_rows else -math.inf
+        coverage = between(np.array(visits).reshape(-1, len(COLUMNS)), listed_from, math.inf)
+        reports = {
+            "trigger": TriggerReport(events, event_count),
+            "detector": EmissionReport(table_of(emission_rows), found=emission_count, coverage=coverage),
+        }
+        hop = nominal_hop(settings)
+        remark = self._database.remark
+        return Update(settings, hop=hop, utc_origin=origin, is_real=is_real, reports=reports, remark=remark)
 
     def rows(self) -> KeptRows:
         return self._database

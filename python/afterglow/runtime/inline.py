@@ -1,11 +1,12 @@
 """Runs a session's engine on the caller's thread."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from .. import opencl
-from ..core.commands import Command, Request, Reset
+from ..core.commands import Request
 from ..core.samples import SampleBlock
 from ..core.stage import Stages
 from ..core.update import Parts, Update
@@ -45,20 +46,22 @@ class InlineRunner:
             self._final = self.run(lambda engine: engine.update(Parts.ALL)) or self._final
             self._engine = None
 
-    def apply(self, command: Command) -> None:
+    @contextmanager
+    def changing_to(self, request: Request) -> Iterator[None]:
+        """Builds what the request needs, or raises. Takes it on at the end of the `with` block, unless that raises."""
         with self._lock:
-            if self._engine and self._interrupted and isinstance(command, Reset):
+            if self._engine and self._interrupted and request.resets != self.request.resets:
                 self._engine = Engine(self.request, opencl.open_pipeline(*self.request.target), self._stages)
                 self._interrupted = False
-            request = self.request.after(command)
-            needs_pipeline = self._engine and request.target != self.request.target
-            pipeline = opencl.open_pipeline(*request.target) if needs_pipeline else None
+            self._working_engine()
+            pipeline = opencl.open_pipeline(*request.target) if request.target != self.request.target else None
+        yield
 
-            def apply(engine: Engine) -> None:
-                self.request = request
-                engine.apply(request, pipeline)
+        def apply(engine: Engine) -> None:
+            self.request = request
+            engine.apply(request, pipeline)
 
-            self._call(apply)
+        self._call(apply)
 
     def feed(self, block: SampleBlock) -> int:
         self._call(lambda engine: engine.process(block))
@@ -73,15 +76,19 @@ class InlineRunner:
         with self._lock:
             return self._call(action) if self._engine and not self._interrupted else None
 
+    def _working_engine(self) -> Engine:
+        if self._failure:
+            raise opencl.DeviceError(f"the analysis has stopped after a failure: {self._failure}")
+        if self._interrupted:
+            advice = "call reset() to start again" if self._engine else "it was closed without a reset()"
+            raise RuntimeError(f"the analysis was interrupted, so its results are incomplete; {advice}")
+        if not self._engine:
+            raise ValueError("the analyzer is closed")
+        return self._engine
+
     def _call(self, action: Callable[[Engine], T]) -> T:
         with self._lock:
-            if self._failure:
-                raise opencl.DeviceError(f"the analysis has stopped after a failure: {self._failure}")
-            if self._interrupted:
-                advice = "call reset() to start again" if self._engine else "it was closed without a reset()"
-                raise RuntimeError(f"the analysis was interrupted, so its results are incomplete; {advice}")
-            if not (engine := self._engine):
-                raise ValueError("the analyzer is closed")
+            engine = self._working_engine()
             self._interrupted = True
             try:
                 result = action(engine)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from .. import opencl
-from ..core.commands import Command, Configure, ZoomBand
+from ..core.commands import Command, Configure, Request, ZoomBand
 from ..core.samples import SampleBlock
 from .session import Session
 from .stages import SessionSettings
@@ -22,23 +22,40 @@ def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
     return replace(settings, trigger=trigger, history_file=file, serve=None)
 
 
+def _command_for(command: Command, settings: SessionSettings, number: int) -> Command:
+    """One input's part of a command, after which input 0 has those `settings`."""
+    if isinstance(command, ZoomBand) and command.input != number:
+        return ZoomBand(None)
+    if isinstance(command, Configure) and number:
+        own = _for_input(settings, number)
+        return Configure({keyword: getattr(own, keyword) for keyword in command.changes})
+    return command
+
+
 class Inputs(Session):
     """It is the session of input 0, and passes on whatever is for all."""
 
     def __init__(self, settings: SessionSettings) -> None:
         super().__init__(settings, real_time=True)
         self._others = [Session(_for_input(settings, n), real_time=True) for n in range(1, settings.inputs)]
+        for other in self._others:
+            other.archive.spare = self.archive.spare
         self._in_step = threading.RLock()
 
     @property
     def inputs(self) -> list[Session]:
         return [self, *self._others]
 
-    def open(self, pipeline: "opencl.Pipeline | None" = None) -> Session:
+    def open_device(self, pipeline: "opencl.Pipeline | None" = None) -> None:
         with ExitStack() as every:  # so that each knows of a failure
             for other in self._others:
-                every.callback(other.open)
-            return super().open(pipeline)
+                every.callback(other.open_device)
+            super().open_device(pipeline)
+
+    def take_resources(self, changes: ExitStack) -> None:
+        for other in self._others:
+            other.take_resources(changes)
+        super().take_resources(changes)
 
     def start(self) -> None:
         super().start()
@@ -56,10 +73,12 @@ class Inputs(Session):
             other.stop()
 
     def apply(self, command: Command) -> None:
-        with self._in_step:
-            super().apply(self._own(command, 0))
+        with self._in_step, ExitStack() as changes:
+            settings = Request(self.settings).after(command).settings
+            assert isinstance(settings, SessionSettings)
             for number, other in enumerate(self._others, 1):
-                other.apply(self._own(command, number))
+                other.prepare(_command_for(command, settings, number), changes)
+            self.prepare(_command_for(command, settings, 0), changes)  # last, since undoing it may disturb viewers
 
     def feed(self, block: SampleBlock) -> int:
         with self._in_step:
@@ -72,12 +91,3 @@ class Inputs(Session):
                 while done < taken:
                     done += other.feed(SampleBlock(others[number][done:taken]))
             return taken
-
-    def _own(self, command: Command, number: int) -> Command:
-        if isinstance(command, ZoomBand) and command.input != number:
-            return ZoomBand(None)
-        if isinstance(command, Configure) and number:
-            assert isinstance(self.settings, SessionSettings)
-            settings = _for_input(self.settings, number)
-            return Configure({keyword: getattr(settings, keyword) for keyword in command.changes})
-        return command

@@ -44,7 +44,8 @@ class PanoramaAnalysis:
         self, pipeline: "opencl.Pipeline", grid: Grid, origin: int, waterfall: Waterfall, stages: Stages
     ) -> None:
         settings, own = grid.settings, weakref.proxy(self)
-        self.waterfall, self.history_from, self.limit_test = waterfall, -math.inf, HostLimitTest()
+        self.waterfall = waterfall
+        self.limit_test = HostLimitTest()
         self.samples = self._analysed = self._spectra = self._invalid = self._clipped = 0
         self._pipeline, self._grid, self._origin, self._stages = pipeline, grid, origin, stages
         self._panorama, self._parts = Panorama(settings), parts.Parts()
@@ -72,6 +73,8 @@ class PanoramaAnalysis:
 
     def configure(self, grid: Grid, restarted: bool) -> None:
         old, new = self._grid.settings, grid.settings
+        if new.level_offset != old.level_offset:
+            self._split_row()
         if is_retune := new.center_frequency != old.center_frequency:
             self._batcher.flush()
             self._tune(self._grid_from_now(new))
@@ -205,7 +208,7 @@ class PanoramaAnalysis:
             summary = functools.partial(summary_of, power, terms)
         self._add_pending()  # while the device works on these
         self._pending = part.bins, summary, last, count
-        if self.limit_test.is_armed:
+        if self.limit_test.limits:
 
             def spectra() -> np.ndarray:
                 return (self._kept.read() if power is None else power)[:, part.own]
@@ -264,6 +267,12 @@ class PanoramaAnalysis:
             self._show_row()
             self._panorama.clear_row(slice(None))
             self._row_spectra = self._row_cells = 0
+
+    def _split_row(self) -> None:
+        """Ends the row, as its levels have one offset. A pass goes on in another row."""
+        self.flush()
+        self._end_row(self._row_end)
+        self._row_start = self._tuned_at = self._row_end
 
     def _show_row(self) -> None:
         settings, (start, stop), row = self._grid.settings, (self._row_start, self._row_end), self._panorama.row()

@@ -1,76 +1,164 @@
-"""Analyses kept samples afresh, on the caller's thread and with a pipeline of its own."""
+"""Analyses kept samples afresh, on the caller's thread."""
 
-import itertools
 import math
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import NamedTuple
 
-from .. import opencl
-from ..core.allocator import return_free_memory
+from ..core.batcher import Grid
 from ..core.commands import Request
-from ..core.sample_ring import Extent, KeptSamples, SampleRing, unbroken
+from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, band_problem, conversion_of, nominal_hop, plain, span_for_rows
+from ..core.settings import (
+    Settings,
+    band_of,
+    band_problem,
+    conversion_of,
+    nominal_hop,
+    plain,
+    restarts,
+    span_for_rows,
+    spectrum_samples,
+    window_samples,
+)
+from ..core.stage import Stage
 from ..core.update import Parts, Update
 from ..history.rows import Block
-from ..history.stage import HistoryStage
 from .engine import Engine
+from .spare_pipeline import SparePipeline
+
+
+class Replay(NamedTuple):
+    """Extents that lie on one grid of spectra, cut to whole spectra. Their grids say how to analyse them."""
+
+    extents: list[Extent]
+    first: int  # the position at which the first spectrum's samples begin, a band's filters included
+    end: int
+
+    @property
+    def grid(self) -> Grid:
+        return self.extents[0].grid
+
+    @property
+    def times(self) -> tuple[float, float]:
+        """Seconds, from the start of its first spectrum to where the one after its last would start."""
+        grid = self.grid
+        spectra = (self.end - self.first - spectrum_samples(grid.settings)) // grid.hop + 1
+        start = self.first + conversion_of(grid.settings).delay
+        return grid.time_of(start), grid.time_of(start + spectra * grid.hop)
+
+    @property
+    def bins(self) -> float:
+        """About how many are computed for it."""
+        return (self.end - self.first) * max(1, self.grid.settings.fft_size / self.grid.hop)
+
+
+def regridded(extents: list[Extent], settings_for: Callable[[Settings], Settings]) -> list[Extent]:
+    """The extents as they are to be analysed with other settings, which `settings_for` makes of their own."""
+    result: list[Extent] = []
+    for extent in extents:
+        settings = settings_for(extent.grid.settings)
+        if result and not restarts(result[-1].grid.settings, settings):
+            grid = replace(result[-1].grid, settings=settings)
+        else:
+            shift = conversion_of(settings).delay - conversion_of(extent.grid.settings).delay
+            sample = extent.grid.sample + shift
+            grid = Grid(sample, extent.grid.time_of(sample), nominal_hop(settings), settings)
+        result.append(extent._replace(grid=grid))
+    return result
+
+
+def replays_of(extents: list[Extent], start: float, stop: float) -> list[Replay]:
+    """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
+    groups: list[list[Extent]] = []
+    for extent in extents:
+        if groups and groups[-1][-1].grid.is_continued_by(extent.grid):
+            groups[-1].append(extent)
+        else:
+            groups.append([extent])
+    replays = (_replay_of(group, start, stop) for group in groups)
+    return [replay for replay in replays if replay]
+
+
+def _replay_of(extents: list[Extent], start: float, stop: float) -> Replay | None:
+    grid = extents[0].grid
+    is_near = extents[0].times[0] < stop and extents[-1].times[1] > start
+    if not is_near or grid.settings.sweep or band_problem(grid.settings):
+        return None
+    delay = conversion_of(grid.settings).delay
+    needed = spectrum_samples(grid.settings)
+    origin = grid.sample - delay
+    first_kept = -((origin - extents[0].start) // grid.hop)  # spectrum
+    first_wanted = (extents[0].position_at(start) - grid.sample) // grid.hop
+    first = origin + max(first_kept, first_wanted) * grid.hop
+    end = min(extents[-1].end, extents[0].position_at(stop) - delay + needed - 1)
+    inside = [each for each in extents if each.start < end and each.end > first]
+    return Replay(inside, first, end) if inside and end - first >= needed else None
 
 
 class Reanalysis(NamedTuple):
-    blocks: list[Block]
-    update: Update | None  # with the traces and the density of all of it, if it lies in one tuning
+    """What analyses an archive's samples afresh, with nothing fading."""
+
+    kept: KeptSamples
+    spare: SparePipeline
+    device: str | None
+    row_seconds: float  # at most, unless a row is one spectrum
+    is_cancelled: Callable[[], bool] = lambda: False
+
+    def run(self, replay: Replay, on_rows: Callable[[Block], None]) -> Update:
+        """Gives each row to `on_rows` once, and returns the last update. Raises CancelledError and SamplesGone."""
+        request = self._request(replay.grid)
+        rate = request.settings.sample_rate
+        rows = _FinishedRows(on_rows, shift=replay.grid.time_of(replay.first) - replay.first / rate)
+        with self.spare.borrowed(request.target) as pipeline:
+            engine = Engine(request, pipeline, {"rows": rows})
+            engine.process(SampleBlock(position=replay.first))
+            position = replay.first
+            for extent in replay.extents:
+                start = max(extent.start, replay.first)
+                if not extent.follows:
+                    engine.process(SampleBlock(gap=start - position, discontinuous=True))
+                engine.apply(self._request(extent.grid))
+                position = min(extent.end, replay.end)
+                for piece in self.kept.read(start, position):
+                    if self.is_cancelled():
+                        raise CancelledError
+                    engine.process(SampleBlock(piece))
+            update = engine.update(Parts.ALL)
+        rows.finish()
+        return update
+
+    def _request(self, grid: Grid) -> Request:
+        """For the very spectra of that grid, whatever made the stream choose its size and its hop."""
+        settings = plain(
+            grid.settings,
+            band=band_of(grid.settings),
+            resolution_bandwidth=None,
+            overlap=1 - grid.hop / window_samples(grid.settings),
+            device=self.device,
+            persistence=math.inf,
+            average_time=math.inf,
+        )
+        return Request(replace(settings, waterfall_span=span_for_rows(settings, self.row_seconds)))
 
 
-def tuned(settings: Settings, extent: Extent) -> Settings:
-    tuning = extent.grid.settings
-    return plain(settings, sample_rate=tuning.sample_rate, center_frequency=tuning.center_frequency)
+class _FinishedRows(Stage):
+    """Passes each row on once it is finished, with its time moved by `shift` seconds."""
 
+    def __init__(self, on_rows: Callable[[Block], None], shift: float) -> None:
+        self._on_rows = on_rows
+        self._shift = shift
+        self._last: Block | None = None  # whose last row may come again
 
-def extents_for(kept: KeptSamples, start: float, stop: float, settings: Settings) -> list[Extent]:
-    """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
-    found = []
-    for run in () if settings.sweep else unbroken(kept.extents):
-        if run.times[0] < stop and run.times[1] > start and not band_problem(wanted := tuned(settings, run)):
-            hop, conversion = nominal_hop(wanted), conversion_of(wanted)
-            origin, needed = (
-                run.grid.sample - conversion_of(run.grid.settings).delay,
-                conversion.inputs_for(wanted.fft_size),
-            )
-            earliest, latest = (run.position_at(time) - conversion.delay for time in (start, stop))
-            first = max(-((origin - run.start) // hop), (earliest - origin) // hop) * hop + origin
-            end = min(run.end, latest + needed - 1)
-            found += [run._replace(start=first, end=end)] * (end - first >= needed)
-    return found
+    def add_rows(self, block: Block) -> None:
+        if self._last and self._last.starts[-1] == block.starts[0]:
+            self._last = self._last.part(slice(-1))
+        self.finish()
+        self._last = block
 
-
-def reanalyse(
-    kept: KeptSamples,
-    extents: list[Extent],
-    settings: Settings,
-    row_seconds: float,
-    is_cancelled: Callable[[], bool] = lambda: False,
-) -> Reanalysis:
-    """With nothing fading, in rows of at most `row_seconds` or of one spectrum. Raises CancelledError, SamplesGone."""
-    blocks = []
-    return_free_memory()
-    settings = plain(settings, persistence=math.inf, average_time=math.inf)
-    for rate, group in itertools.groupby(extents, lambda extent: extent.grid.settings.sample_rate):
-        runs, stage = list(group), HistoryStage(SampleRing(), recent_rows=math.inf)
-        settings = replace(settings, waterfall_span=span_for_rows(tuned(settings, runs[0]), row_seconds))
-        request, position = Request(tuned(settings, runs[0])), runs[0].start
-        engine = Engine(request, opencl.open_pipeline(*request.target), {"history_file": stage})
-        engine.process(SampleBlock(position=position))
-        for run in runs:
-            engine.process(SampleBlock(gap=run.start - position, discontinuous=True))
-            engine.apply(Request(tuned(settings, run)))
-            for piece in kept.read(run.start, position := run.end):
-                if is_cancelled():
-                    raise CancelledError
-                engine.process(SampleBlock(piece))
-        update, shift = engine.update(Parts.ALL), runs[0].times[0] - runs[0].start / rate
-        found = stage.history.blocks(-math.inf, math.inf)
-        blocks += [block._replace(starts=block.starts + shift, stops=block.stops + shift) for block in found]
-    return Reanalysis(blocks, update if len({tuned(settings, extent) for extent in extents}) == 1 else None)
+    def finish(self) -> None:
+        block = self._last
+        self._last = None
+        if block and len(block.starts):
+            self._on_rows(block._replace(starts=block.starts + self._shift, stops=block.stops + self._shift))

@@ -1,6 +1,8 @@
 """The one way to analyse a stream: sample blocks and commands in, updates and events out."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Collection
+from contextlib import ExitStack
 from typing import Any
 
 from .. import opencl
@@ -12,6 +14,7 @@ from ..remote.stage import ServeStage
 from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
+from .spare_pipeline import SparePipeline
 from .stages import SessionSettings, new_stages
 from .worker import Subscribers, Subscription, Worker
 
@@ -22,11 +25,18 @@ def _check_band(settings: Settings) -> None:
         raise ValueError(f"{problem}; its frequencies are absolute")
 
 
-def _check_items(old: Settings, new: Settings) -> None:
+def _check_change(old: Settings, new: Settings, keywords: Collection[str]) -> None:
+    """Refuses settings that are valid by themselves, but not for this stream or on this computer."""
+    if new.inputs != old.inputs:
+        raise ValueError(f"inputs must stay {old.inputs}: a block's ports are fixed once it is made")
     if bool(old.spectrum_rate) != bool(new.spectrum_rate):
         raise ValueError("spectrum_rate must be given for sink_vf and qt_sink_vf, and only for them")
     if old.spectrum_rate and old.fft_size != new.fft_size:
         raise ValueError(f"fft_size must stay {old.fft_size}: it is the length of the block's vectors")
+    if "band" in keywords:
+        _check_band(new)
+    if new.device != old.device:
+        opencl.candidates(new.device)  # refuses one that is not there
 
 
 class Session:
@@ -47,7 +57,8 @@ class Session:
         request = Request(settings)
         runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
         self._runner = runner
-        self.archive = StreamArchive(history, lambda: runner.run(Engine.read_rows))
+        self.archive = StreamArchive(history, lambda: runner.run(Engine.read_rows), SparePipeline())
+        self._changing = threading.RLock()  # held from a change's checks until it is made
 
     @property
     def settings(self) -> Settings:
@@ -61,10 +72,18 @@ class Session:
 
     def open(self, pipeline: "opencl.Pipeline | None" = None) -> "Session":
         """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
-        self._runner.open(pipeline)
-        for stage in self._stages.values():
-            stage.open(self.settings)
+        self.open_device(pipeline)
+        with ExitStack() as changes:
+            self.take_resources(changes)
         return self
+
+    def open_device(self, pipeline: "opencl.Pipeline | None" = None) -> None:
+        self._runner.open(pipeline)
+
+    def take_resources(self, changes: ExitStack) -> None:
+        """Claims the files and the address of its settings. They are given back if `changes` ends by an exception."""
+        for stage in self._stages.values():
+            changes.enter_context(stage.changing_to(self.settings))
 
     def start(self) -> None:
         """Samples begin to flow. If they have flowed before, there is a gap of unknown length."""
@@ -79,27 +98,28 @@ class Session:
     def stop(self) -> None:
         """Ends the stream, with its captures on disk. Results stay. Only a real-time session can start again."""
         self._runner.stop()
-        for stage in self._stages.values():
-            stage.close()
+        with self._changing:
+            for stage in self._stages.values():
+                stage.close()
+        self.archive.spare.free()
 
     def apply(self, command: Command) -> None:
-        """It holds from the next sample on. A bad setting raises ValueError and changes nothing."""
-        if isinstance(command, Configure) and command.changes.get("inputs", inputs := self.settings.inputs) != inputs:
-            raise ValueError(f"inputs must stay {inputs}: a block's ports are fixed once it is made")
-        if isinstance(command, Configure) and command.changes.keys() & {"spectrum_rate", "fft_size"}:
-            _check_items(self.settings, self._runner.request.after(command).settings)
-        if isinstance(command, Configure) and "band" in command.changes:
-            _check_band(self._runner.request.after(command).settings)
-        if isinstance(command, Configure) and "device" in command.changes:
-            device = self._runner.request.after(command).settings.device
-            if device != self.settings.device:
-                opencl.candidates(device)  # refuses one that is not there
-        if isinstance(command, Configure) and command.changes.keys() & self._stages.keys():
-            old, new = self.settings, self._runner.request.after(command).settings
-            for keyword in command.changes.keys() & self._stages.keys():
-                if getattr(old, keyword) != getattr(new, keyword):
-                    self._stages[keyword].open(new)
-        self._runner.apply(command)
+        """The command holds from the next sample on. If it is refused, with a ValueError, nothing has changed."""
+        with self._changing, ExitStack() as changes:
+            self.prepare(command, changes)
+
+    def prepare(self, command: Command, changes: ExitStack) -> None:
+        """Checks a command and claims what it needs. It is carried out when `changes` ends, unless by an exception."""
+        old = self.settings
+        request = self._runner.request.after(command)
+        keywords = command.changes.keys() if isinstance(command, Configure) else set()
+        _check_change(old, request.settings, keywords)
+        changes.enter_context(self._runner.changing_to(request))
+        for keyword, stage in self._stages.items():
+            if keyword in keywords and getattr(old, keyword) != getattr(request.settings, keyword):
+                if keyword == "history_file" and getattr(old, keyword):
+                    self._runner.run(Engine.read_rows)  # the backlog belongs into the old file
+                changes.enter_context(stage.changing_to(request.settings))
 
     def feed(self, block: SampleBlock) -> int:
         """Returns how many samples it took, which in real time may not be all. The array is free again on return."""

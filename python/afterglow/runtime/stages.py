@@ -31,6 +31,6 @@ def new_stages(collected: bool) -> tuple[Stages, HistoryStage]:
     """All in the order of their turns, and the history among them. Unless events are `collected`, none are kept."""
     history = HistoryStage(SampleRing())
     trigger = TriggerStage(collected, history.ring, history.add_events)
-    detector = EmissionStage(collected, history.add_emissions)
+    detector = EmissionStage(collected, history.add_emissions, history.add_coverage)
     stages: Stages = {"trigger": trigger, "detector": detector, "zoom": ZoomStage(history), "history_file": history}
     return stages | {"passes": Stage()}, history  # the last is only for a listener to a sweep

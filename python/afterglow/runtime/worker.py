@@ -1,18 +1,20 @@
 """Runs a session's engine on a thread of its own, behind a backlog."""
 
 import functools
+import math
 import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .. import opencl
-from ..core.commands import Command, Request
+from ..core.commands import Request
 from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
 from ..core.stage import Stage, Stages
@@ -26,6 +28,7 @@ T = TypeVar("T")
 
 _JOB_SECONDS = 0.02  # of the device's time, so that updates and commands get their turn
 _BACKLOG_SECONDS = 0.25  # of the device's time
+_MAX_DELAY_SECONDS = 2.0  # of the worker's, whose stages may take far longer than the device does
 _MAX_BACKLOG_SAMPLES = 2**23
 _MIN_ZERO_COPY_SAMPLES = 2**16  # fewer are cheaper to copy than to wait for
 _DRAIN_SECONDS = 1.0
@@ -52,6 +55,28 @@ class _Job:
     done: bool = False
 
 
+class _Pace:
+    """How fast samples have lately been analysed, with all stages."""
+
+    def __init__(self) -> None:
+        self.samples_per_second = math.inf
+        self._samples = 0
+        self._seconds = 0.0
+
+    @contextmanager
+    def timing(self, samples: int) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        if not samples:
+            return
+        self._samples += samples
+        self._seconds += time.monotonic() - started
+        if self._seconds > _MAX_DELAY_SECONDS / 2:  # long enough that one hiccup does not pass for the pace
+            self.samples_per_second = self._samples / self._seconds
+            self._samples = 0
+            self._seconds = 0.0
+
+
 class Worker:
     """Its thread runs only while there is work.
 
@@ -62,6 +87,7 @@ class Worker:
     def __init__(self, request: Request, stages: Stages, subscribers: Subscribers) -> None:
         self.request, self._stages, self._subscribers = request, stages, subscribers
         self._supervisor, self._clock = Supervisor(request, stages), FrameClock()
+        self._pace = _Pace()
         self._changed = threading.Condition()
         self._backlog: deque[_Job] = deque()
         self._backlog_samples = 0  # those of the job under way included
@@ -109,9 +135,12 @@ class Worker:
             if self._streaming:
                 self._announce_change()
 
-    def apply(self, command: Command) -> None:
+    @contextmanager
+    def changing_to(self, request: Request) -> Iterator[None]:
+        """Takes on the request at the end of the `with` block, unless that raises."""
+        yield
         with self._changed:
-            if (request := self.request.after(command)) is not self.request:
+            if request is not self.request:
                 self.request = request
                 self._announce_change()
 
@@ -156,7 +185,8 @@ class Worker:
 
     @property
     def _is_full(self) -> bool:
-        return self._backlog_samples >= min(_MAX_BACKLOG_SAMPLES, self._speed * _BACKLOG_SECONDS)
+        limits = self._speed * _BACKLOG_SECONDS, self._pace.samples_per_second * _MAX_DELAY_SECONDS
+        return self._backlog_samples >= min(_MAX_BACKLOG_SAMPLES, *limits)
 
     @property
     def _until_update(self) -> float:
@@ -222,7 +252,8 @@ class Worker:
             with supervisor.recovering():
                 supervisor.apply(job.request)  # which does nothing, unless that failed: the block must not be lost too
                 if engine := supervisor.engine:
-                    engine.process(job.block)
+                    with self._pace.timing(len(job.block.samples)):
+                        engine.process(job.block)
                     job.result = job.action(engine) if job.action else None
                     if self._stages_on(job.request) and self._update_is_due:
                         engine.flush()  # events come out even if nobody subscribes

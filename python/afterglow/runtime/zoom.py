@@ -1,5 +1,6 @@
 """The stage that analyses the zoom pane's band at its own resolution, beside the stream's own analysis."""
 
+from dataclasses import replace
 from typing import Any
 
 from .. import opencl
@@ -33,6 +34,7 @@ class ZoomStage(Stage):
         self._stages: dict[str, Stage] = {"kept": _SamplesOf(history)}
         self._band: tuple[float, float] | None = None
         self._clears = 0
+        self._is_real = False
         self._asked: object = None  # what the engine has been given
         self._beside: object = None  # the stream's pipeline
         self._pipeline: opencl.Pipeline | None = None
@@ -50,6 +52,7 @@ class ZoomStage(Stage):
 
     def before_block(self, block: SampleBlock) -> None:
         self._position = block.position or 0
+        self._is_real = block.is_real
         if engine := self._current_engine():
             engine.process(SampleBlock(block.samples))
         self._position += len(block.samples)
@@ -63,7 +66,8 @@ class ZoomStage(Stage):
         self._engine, self._position = None, 0
 
     def report(self) -> Update | None:
-        return engine.update(Parts.ALL) if (engine := self._current_engine()) else None
+        engine = self._current_engine()
+        return replace(engine.update(Parts.ALL), is_real=self._is_real) if engine else None
 
     def _current_engine(self) -> Engine | None:
         if not self._band or self._grid.settings.sweep or self._grid.settings.spectrum_rate:

@@ -38,7 +38,7 @@ class TriggerReport(NamedTuple):
     tested_spectra: int = 0  # valid ones, in a band where the trigger can fire
     out_of_band_spectra: int = 0  # the other valid ones
     invalid_spectra: int = 0
-    violated: bool = False  # whether a violation has fired and not ended, so that nothing else can fire
+    violated: bool = False  # whether a signal that has fired is still over the limit
     problem: str = ""  # why it cannot fire, or why the last capture was lost
     log: Records | None = None  # for viewers, who must miss none
 

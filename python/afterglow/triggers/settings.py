@@ -14,7 +14,6 @@ from ..core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
 from ..core.settings import (
     FFT_SIZES,
     Settings,
-    decimation,
     nominal_hop,
     refuse_without_samples,
     stream_rate,
@@ -98,17 +97,7 @@ class TriggerSettings(Settings):
         if trigger and self.fft_size > FFT_SIZES[-1]:
             raise ValueError(f"a trigger can test spectra of at most {FFT_SIZES[-1]} bins, not {self.fft_size:,}")
         if trigger and trigger.directory:
-            samples = round(trigger.pre * rate) + round(trigger.post * rate)
-            if not 1 <= samples <= MAX_CAPTURE_SAMPLES:
-                raise ValueError(
-                    f"a trigger's pre and post must together be from 1 to {MAX_CAPTURE_SAMPLES:,} samples, which is "
-                    f"{MAX_CAPTURE_SAMPLES / rate:.4g} s at a sample_rate of {rate:g}, not {samples:,}"
-                )
-            if sum(capture_samples(trigger, self)) > MAX_CAPTURE_SAMPLES:
-                raise ValueError(
-                    f"a capture holds a spectrum's {window_samples(self):,} samples besides pre and post, which is "
-                    f"more than {MAX_CAPTURE_SAMPLES:,}; widen the band, lower fft_size or keep no captures"
-                )
+            _check_capture_length(trigger, self)
         spectra = counted_spectra(trigger, rate, hop) if isinstance(trigger, DensityTrigger) else 0
         if spectra > MAX_COUNTED_SPECTRA:
             raise ValueError(
@@ -121,10 +110,30 @@ def trigger_of(settings: Settings) -> MaskTrigger | DensityTrigger | None:
     return settings.trigger if isinstance(settings, TriggerSettings) else None
 
 
-def capture_samples(trigger: Trigger, settings: Settings) -> tuple[int, int]:
-    """Before and after an event's sample. A band's spectrum is long, and what fired may lie anywhere in it."""
-    pre, post = (round(seconds * settings.sample_rate) for seconds in (trigger.pre, trigger.post))
-    return pre, post + window_samples(settings) * (decimation(settings) > 1)
+def min_post_samples(settings: Settings, hop: int) -> int:
+    """The least `post`. What fired may begin at the very end of its window, and another must fit wholly within it."""
+    return 2 * window_samples(settings) + hop
+
+
+def capture_samples(trigger: Trigger, settings: Settings, hop: int) -> tuple[int, int]:
+    """The samples that belong to an event: before its own, and from that on."""
+    rate = stream_rate(settings)
+    return round(trigger.pre * rate), max(round(trigger.post * rate), min_post_samples(settings, hop))
+
+
+def _check_capture_length(trigger: Trigger, settings: Settings) -> None:
+    rate = settings.sample_rate
+    samples = round(trigger.pre * rate) + round(trigger.post * rate)
+    if samples > MAX_CAPTURE_SAMPLES:
+        raise ValueError(
+            f"a trigger's pre and post must together be at most {MAX_CAPTURE_SAMPLES:,} samples, which is "
+            f"{MAX_CAPTURE_SAMPLES / rate:.4g} s at a sample_rate of {rate:g}, not {samples:,}"
+        )
+    if sum(capture_samples(trigger, settings, nominal_hop(settings))) > MAX_CAPTURE_SAMPLES:
+        raise ValueError(
+            f"a capture holds pre and at least two windows of {window_samples(settings):,} samples, which is "
+            f"more than {MAX_CAPTURE_SAMPLES:,}; widen the band, lower fft_size or keep no captures"
+        )
 
 
 def counted_spectra(trigger: DensityTrigger, sample_rate: float, hop: int) -> int:
@@ -135,6 +144,7 @@ def limit_levels(trigger: MaskTrigger | DensityTrigger, frequencies: np.ndarray)
     """dB: what each bin must be over, which is infinite if it does not count, and what none may be over."""
     if isinstance(trigger, MaskTrigger):
         return mask_levels(trigger.mask, frequencies), math.inf
-    (low, high), (bottom, top) = trigger.frequencies, trigger.levels
+    low, high = trigger.frequencies
+    bottom, top = trigger.levels
     reach = np.diff(frequencies[:2]).sum() / 2  # so that a box narrower than a bin still holds one
     return np.where((frequencies + reach > low) & (frequencies - reach < high), bottom, math.inf), top

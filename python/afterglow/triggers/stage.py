@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ..core.batcher import Grid
-from ..core.limits import INVALID, LimitResults
+from ..core.limits import INVALID, LimitResults, LimitTest, MaxHold, Review
 from ..core.quantities import hertz_text
 from ..core.records import RecordLog
-from ..core.sample_ring import Extent, SampleRing
+from ..core.sample_ring import Extent, SampleRing, on_one_clock
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_width, level_unit, spectrum_samples, window_samples
 from ..core.stage import Stage
@@ -19,9 +19,7 @@ from .event_writer import EventWriter
 from .settings import MaskTrigger, capture_samples, trigger_of
 from .violations import ViolationFinder
 
-_LONG_VIOLATION = 10.0  # seconds
 _OUT_OF_BAND = "the trigger cannot fire in the band around {}: it covers no bin there. Its frequencies are absolute"
-_STILL_VIOLATED = "the trigger's limit has been exceeded for {:g} s on end, and nothing else can fire meanwhile"
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +54,8 @@ class TriggerStage(Stage):
         self._records.begin_run()
         self._seen = self._tested = 0  # samples: so far, and before the next spectrum to be tested
         self._settled_at = 0.0  # seconds
-        self._warned: set[str] = set()  # about this trigger
+        self._marked_at = 0  # the sample that no capture reaches back beyond
+        self._has_warned = False  # that this trigger is out of band
 
     def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         before = self._finder and self._grid
@@ -64,8 +63,10 @@ class TriggerStage(Stage):
             self._add(self._finder.close())
             self._tested = grid.sample
         self._configure(grid, next_spectrum, pipeline, restarted)
-        if self._finder and (grid.settings.sweep or grid.settings.spectrum_rate):
-            self._finder.move_to(grid, pipeline.part.bins.start)
+        is_panorama = grid.settings.sweep or grid.settings.spectrum_rate
+        if self._finder and is_panorama and not self._finder.is_on(grid, pipeline.part.bins):
+            self._finder.move_to(grid, pipeline.part.bins, pipeline.limit_test.take_max_hold())
+            self._arm(pipeline.limit_test)  # the new grid numbers its spectra from 0
 
     def _configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
         settings, trigger, old = grid.settings, trigger_of(grid.settings), self._finder
@@ -76,20 +77,32 @@ class TriggerStage(Stage):
             return
         if old:
             self._add(old.close())
-        self._prepare_captures(settings)
+        self._prepare_captures(grid)
         self._grid, self._tested = grid, grid.sample_of(next_spectrum)
-        self._warned = self._warned if is_same else set()
+        self._has_warned = self._has_warned and is_same
         if old and goes_on:
             old.set_grid(grid)
         else:
             ready_at = old.ready_at if old else max(grid.time, self._settled_at)
             self._finder = ViolationFinder(grid, ready_at) if trigger else None
-        if self._finder and not self._finder.in_band:
-            self._warn_once("band", self._out_of_band)
-        pipeline.limit_test.arm(self._finder.limits if self._finder else None, self._on_results)
+        if self._finder and not (self._finder.in_band or self._has_warned):
+            self._has_warned = True
+            _log.warning("%s", self._out_of_band)
+        self._arm(pipeline.limit_test)
+
+    def _arm(self, test: LimitTest) -> None:
+        if self._finder:
+            test.arm(self._finder.limits, self._on_results, self._review if self._finder.standing else None)
+        else:
+            test.arm(None)
 
     def before_block(self, block: SampleBlock) -> None:
-        self._seen, self._finished = (block.position or 0) + len(block.samples), False
+        position = block.position or 0
+        if block.marked:
+            self.finish()
+            self._marked_at = position
+        self._seen = position + len(block.samples)
+        self._finished = False
 
     def after_block(self) -> None:
         if self._spec.folder and self._finder:
@@ -120,7 +133,7 @@ class TriggerStage(Stage):
         report = self.output.report(self._recent)._replace(**self._counts, log=self._records.records)  # type: ignore[arg-type]
         if finder := self._finder:
             problem = report.problem if finder.in_band else self._out_of_band
-            return report._replace(violated=finder.fired, problem=problem)
+            return report._replace(violated=finder.is_violated, problem=problem)
         return report
 
     def _on_results(self, results: LimitResults) -> None:
@@ -130,24 +143,23 @@ class TriggerStage(Stage):
         self._counts["tested_spectra" if self._finder.in_band else "out_of_band_spectra"] += results.spectra - invalid
         self._counts["invalid_spectra"] += invalid
         self._add(self._finder.process(results))
-        is_long = self._grid.time_of(self._tested) - self._finder.fired_at > _LONG_VIOLATION
-        if self._finder.fired and is_long and not self._grid.settings.sweep:
-            self._warn_once("violated", _STILL_VIOLATED.format(_LONG_VIOLATION))
+
+    def _review(self, spectrum: int, max_hold: MaxHold | None) -> Review:
+        assert self._finder
+        review, events = self._finder.review(spectrum, max_hold)
+        self._add(events)
+        return review
 
     @property
     def _out_of_band(self) -> str:
         return _OUT_OF_BAND.format(hertz_text(self._grid.settings.center_frequency))
 
-    def _warn_once(self, topic: str, warning: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
-            _log.warning("%s", warning)
-
-    def _prepare_captures(self, settings: Settings) -> None:
+    def _prepare_captures(self, grid: Grid) -> None:
+        settings = grid.settings
         trigger, rate, spec = trigger_of(settings), settings.sample_rate, _CaptureSpec()
         if trigger and trigger.directory:
             folder = self.output.folder(trigger.directory, trigger.max_captures, trigger.max_bytes)
-            spec = _CaptureSpec(*capture_samples(trigger, settings), rate, folder)
+            spec = _CaptureSpec(*capture_samples(trigger, settings, grid.hop), rate, folder)
         if spec != self._spec:
             self._release(everything=True)
             self._spec = spec
@@ -169,7 +181,8 @@ class TriggerStage(Stage):
 
     def _send(self, event: Event, settings: Settings) -> None:
         (pre, post, rate, folder), wait = self._spec, settings.on_overload == "wait"
-        around = self._ring.extents(event.sample - pre, event.sample + post) if folder else []
+        first = max(event.sample - pre, self._marked_at)
+        around = on_one_clock(self._ring.extents(first, event.sample + post)) if folder else []
         extents, capture = [each for each in around if each.grid.settings.sample_rate == rate], None
         size = 8 * sum(extent.end - extent.start for extent in extents)
         if folder and size and self.output.has_room(folder, size, wait):

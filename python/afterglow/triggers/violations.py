@@ -6,10 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.batcher import Grid
-from ..core.limits import INVALID, LimitResults, Limits
+from ..core.limits import INVALID, LimitResults, Limits, MaxHold, Review
+from ..core.measurable import searched_range
 from ..core.settings import bin_frequencies, stream_rate
 from .event import Event
-from .settings import DensityTrigger, counted_spectra, limit_levels, trigger_of
+from .settings import DensityTrigger, capture_samples, counted_spectra, limit_levels, min_post_samples, trigger_of
+from .standing import MEMORY_SECONDS, StandingSignals
+
+_STANDING_SECONDS = 1.0  # after which a mask's violation is set aside
+_REVIEW_SECONDS = 0.03  # from one look at its bins to the next
 
 
 class _SlidingShare:
@@ -53,34 +58,81 @@ class ViolationFinder:
 
     def __init__(self, grid: Grid, ready_at: float) -> None:
         """`ready_at` is the time at which an earlier event's holdoff ends."""
-        trigger, rate = trigger_of(grid.settings), stream_rate(grid.settings)
+        settings = grid.settings
+        trigger = trigger_of(settings)
         assert trigger
+        rate = stream_rate(settings)
         self._trigger = trigger
+        self._grid = grid
+        self._frequencies = bin_frequencies(settings)
+        self._aside = np.zeros(len(self._frequencies), bool)
+        self._bins = slice(0, len(self._frequencies))  # that are being tested; in a sweep, those of the tuning
         self.set_grid(grid)
+
         self._holdoff = round(trigger.holdoff * rate)  # samples
-        self._post = round(trigger.post * rate) // grid.hop  # spectra
+        self._post = capture_samples(trigger, settings, grid.hop)[1] // grid.hop  # spectra
+        self._standing_seconds = max(_STANDING_SECONDS, min_post_samples(settings, grid.hop) / rate)
         self._ready = round((ready_at - grid.time) * rate)  # samples after the grid's first
         self._share = _SlidingShare(trigger, grid) if isinstance(trigger, DensityTrigger) else None
-        self.fired = False  # whether the present violation has had its event
-        self.fired_at = 0.0  # seconds
+        self.standing = None if self._share else StandingSignals(self._aside)  # a box is one limit, and has no rest
+        self._fired = False  # whether the present violation has had its event
+        self._fired_at = 0.0  # seconds
         self._open: _OpenEvent | None = None
-        self._first_bin = 0  # of a sweep's tuning
-        self._fired_in: set[int] = set()  # the first bins of other tunings, whose violations go on
 
     def set_grid(self, grid: Grid) -> None:
         """For a change of `level_offset`, which moves the limits."""
-        self._grid, offset = grid, grid.settings.level_offset
-        self._frequencies = bin_frequencies(grid.settings)
+        self._grid = grid
+        offset = grid.settings.level_offset
         levels, ceiling = limit_levels(self._trigger, self._frequencies)
+        low, high = searched_range(grid.settings)
+        levels[(self._frequencies < low) | (self._frequencies > high)] = math.inf
         self.in_band = bool(np.isfinite(levels).any())
-        self.limits = Limits.of(levels - offset, ceiling - offset)
+        self.limits = Limits.of(levels - offset, ceiling - offset)._replace(aside=self._aside)
 
-    def move_to(self, grid: Grid, first_bin: int) -> None:
-        """To another grid of the same panorama, once `close` has been called."""
-        ready_at, self._grid = self.ready_at, grid
-        self._ready = round((ready_at - grid.time) * stream_rate(grid.settings))
-        (self._fired_in.add if self.fired else self._fired_in.discard)(self._first_bin)
-        self._first_bin, self.fired = first_bin, first_bin in self._fired_in
+    def is_on(self, grid: Grid, bins: slice) -> bool:
+        return grid.sample == self._grid.sample and bins == self._bins
+
+    def move_to(self, grid: Grid, bins: slice, max_hold: MaxHold | None) -> None:
+        """Goes to another grid of the same panorama, once `close` has been called.
+
+        Nobody knows how long a violation goes on after a sweep has left it, so it is set aside at once.
+        """
+        if self.standing and grid.settings.sweep:
+            self._follow_standing(max_hold)
+            if self._fired:
+                self.standing.set_violation_aside(self._bins)
+                self._fired = False
+        self._ready = round((self.ready_at - grid.time) * stream_rate(grid.settings))
+        self._grid = grid
+        self._bins = bins
+
+    def review(self, spectrum: int, max_hold: MaxHold | None) -> tuple[Review, list[Event]]:
+        """Sets a mask's violation aside if it has lasted until that spectrum. That may complete its event."""
+        assert self.standing
+        before = self._aside[self._bins].copy()
+        self._follow_standing(max_hold)
+        events = []
+        lasted = self._grid.time_of(self._grid.sample_of(spectrum)) - self._fired_at
+        if self._fired and max_hold and lasted > self._standing_seconds:
+            self.standing.set_violation_aside(self._bins)
+            events = self.end_violation()
+
+        aside = self._aside[self._bins]
+        is_sweep = bool(self._grid.settings.sweep)
+        needs_max_hold = self._fired or is_sweep or bool(aside.any())
+        if is_sweep and spectrum == 0 and aside.any():
+            seconds = 0.0  # a signal may have gone since the last visit, and must not hide the next one
+        elif needs_max_hold:
+            seconds = _REVIEW_SECONDS
+        else:
+            seconds = _STANDING_SECONDS - MEMORY_SECONDS  # soon enough to learn the bins of one that begins now
+        spectra = max(1, int(seconds / self._hop_seconds))
+        return Review(spectra, needs_max_hold, has_changed=bool((aside != before).any())), events
+
+    @property
+    def is_violated(self) -> bool:
+        """Whether a violation has fired and not ended, or has been set aside."""
+        return self._fired or bool(self._aside.any())
 
     @property
     def ready_at(self) -> float:
@@ -109,7 +161,7 @@ class ViolationFinder:
         return events
 
     def end_violation(self) -> list[Event]:
-        self.fired = False
+        self._fired = False
         return self.close()
 
     def close(self) -> list[Event]:
@@ -117,9 +169,18 @@ class ViolationFinder:
         event, self._open, grid = self._open, None, self._grid
         if not event:
             return []
-        index, level = self.limits.read(event.result, self._first_bin)
+        index, level = self.limits.read(event.result, self._bins.start)
         sample = grid.sample_of(event.spectrum)
         return [Event(sample, grid.time_of(sample), self._frequencies.item(index), level + grid.settings.level_offset)]
+
+    @property
+    def _hop_seconds(self) -> float:
+        return self._grid.hop / stream_rate(self._grid.settings)
+
+    def _follow_standing(self, max_hold: MaxHold | None) -> None:
+        if self.standing and max_hold and max_hold.power.any():  # invalid spectra tell nothing
+            is_over = self.limits.are_reached(max_hold.bins, max_hold.power)
+            self.standing.follow(max_hold.bins, is_over, max_hold.spectra * self._hop_seconds, self._fired)
 
     def _scan(self, spectra: np.ndarray, words: np.ndarray) -> list[Event]:
         events = self.end_violation() if len(words) and not words[0] else []
@@ -127,7 +188,7 @@ class ViolationFinder:
         starts, ends = edges[::2], edges[1::2].copy()
         index = 0  # of the violation
         while index < len(starts):
-            if not self.fired:
+            if not self._fired:
                 ready = int(spectra.searchsorted(min(-(-self._ready // self._grid.hop), 2**62)))
                 index = max(index, int(ends.searchsorted(ready, "right")))
                 if index == len(starts):
@@ -145,6 +206,7 @@ class ViolationFinder:
         return events
 
     def _fire(self, spectrum: int) -> None:
-        self.fired, self.fired_at = True, self._grid.time_of(self._grid.sample_of(spectrum))
+        self._fired = True
+        self._fired_at = self._grid.time_of(self._grid.sample_of(spectrum))
         self._ready = spectrum * self._grid.hop + self._holdoff
         self._open = _OpenEvent(spectrum, min(spectrum + self._post, 2**62))
