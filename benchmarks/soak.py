@@ -1,6 +1,7 @@
-"""Leaves the window open under random setters, resizes and keys, and checks that nothing grows. Linux only.
+"""Leaves the window open under random setters, resizes and keys, and checks its memory. Linux only.
 
 Triggers, the detector, bands, sweeps, rewind and a history file are in use, and viewers come and go.
+It fails if anything grows, the history included, or if the process ever holds more than 1 GiB.
 
 Usage: soak.py [MINUTES]    20 by default
 """
@@ -11,6 +12,7 @@ import itertools
 import logging
 import os
 import random
+import resource
 import shutil
 import sys
 import tempfile
@@ -35,7 +37,8 @@ from PyQt5.QtWidgets import QApplication
 SECONDS = 60 * float(sys.argv[1] if len(sys.argv) > 1 else 20)
 SIZES = (64, 1024, 4096, 16384)
 PARTS = 5  # of the run; the first is for caches to fill
-MAX_GROWTH = {"other memory, MiB": 32, "history, MiB": np.inf, "threads": 1, "open files": 1, "device buffers, MiB": 1}
+MAX_GROWTH = {"memory, MiB": 32, "threads": 1, "open files": 1, "device buffers, MiB": 1}
+MAX_RESIDENT = 1024  # MiB
 
 folder = Path(tempfile.mkdtemp())
 CHOICES = dict(
@@ -113,9 +116,7 @@ def use_the_window():
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
-    history = sum(block.peak.nbytes + block.mean.nbytes for block in sink._session.archive.rows().blocks(0, np.inf))
-    memory = resident - history / 2**20, history / 2**20
-    readings.append((time.monotonic() - began, *memory, threads, files, sum(buffer_bytes.values()) / 2**20))
+    readings.append((time.monotonic() - began, resident, threads, files, sum(buffer_bytes.values()) / 2**20))
 
 
 random.seed(1)
@@ -151,4 +152,7 @@ for (name, max_growth), column in zip(MAX_GROWTH.items(), columns, strict=True):
     print(f"  {name:<20}", *(f"{np.median(part):6.0f} ({part.max():4.0f})" for part in parts))
     # The least in use is what a leak would raise, whichever settings stand.
     survived &= np.percentile(parts[-1], 5) - np.percentile(parts[1], 5) <= max_growth
+most_resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
+print(f"At most {most_resident:.0f} MiB were resident, of {MAX_RESIDENT} that may be.")
+survived &= most_resident <= MAX_RESIDENT
 sys.exit(0 if survived else "Something grew or failed.")

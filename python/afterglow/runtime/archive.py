@@ -104,19 +104,20 @@ class Archive:
         kept = self.samples()
         blocks = self.rows().blocks(start, stop, raster.slice_seconds, detector)
         replays = replays_of(kept.extents, start, stop) if afresh else []
+        if replays:
+            blocks = list(blocks)
+            replays = [each for each in replays if _are_coarser(within(blocks, *each.times), raster.slice_seconds)]
         canvas = Canvas(raster)
         is_left = None  # which slices are still to be filled from kept rows; None is all
         if replays:
-            blocks = list(blocks)
-            if _are_coarser(within(blocks, replays[0].times[0], stop), raster.slice_seconds):
-                is_covered = _covered_slices(raster.edges, replays, kept.extents)
-                reanalysis = Reanalysis(kept, self.spare, settings.device, raster.slice_seconds / 2)
-                try:
-                    for replay in replays:
-                        reanalysis.run(replay, lambda block: canvas.add(block, is_covered))
-                    is_left = ~is_covered
-                except SamplesGone:
-                    canvas = Canvas(raster)
+            is_covered = _covered_slices(raster.edges, replays, kept.extents)
+            reanalysis = Reanalysis(kept, self.spare, settings.device, raster.slice_seconds / 2)
+            try:
+                for replay in replays:
+                    reanalysis.run(replay, lambda block: canvas.add(block, is_covered))
+                is_left = ~is_covered
+            except SamplesGone:
+                canvas = Canvas(raster)
         for block in blocks:
             canvas.add(block, is_left)
         return canvas.spectrogram(settings.level_offset)
