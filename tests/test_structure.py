@@ -16,22 +16,21 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "triggers", "history", "emissions", "sweeps", "frame", "remote", "runtime"}
+ANALYSIS = {"opencl", "formats", "stages", "past", "analysis", "frame", "remote", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
     "opencl": set(),
     "formats": {"__init__"},
-    "triggers": {"formats", "opencl"},
-    "history": {"formats", "emissions"},
-    "emissions": {"opencl"},
-    "sweeps": set(),
-    "frame": {"triggers", "emissions"},
-    "measure": {"frame", "emissions"},
-    "remote": {"formats", "triggers", "history", "emissions", "sweeps", "frame"},
+    "past": {"formats"},
+    "analysis": {"opencl", "past"},
+    "stages": {"formats", "opencl", "past"},
+    "frame": {"stages"},
+    "measure": {"frame", "stages"},
+    "remote": {"formats", "stages", "past", "analysis", "frame"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "triggers", "history", "emissions", "sweeps", "frame", "measure"},
+    "ui": {"formats", "stages", "past", "analysis", "frame", "measure"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},

@@ -17,8 +17,8 @@ from .core.settings import (
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins
-from .emissions.emission import Emission, emission_report
-from .triggers.event import trigger_report
+from .stages.detector.emission import Emission, emission_report
+from .stages.trigger.event import trigger_report
 
 
 @dataclass(frozen=True, eq=False)

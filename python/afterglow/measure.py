@@ -12,8 +12,8 @@ from .core.quantities import hertz_text
 from .core.settings import FLOOR, Settings, bin_width, bins_of, decimation, spectrum_samples, stream_rate
 from .core.update import TRACES
 from .core.windows import noise_bins, window_taps
-from .emissions.emitters import emitters
 from .frame import Frame, is_mirrored
+from .stages.detector.emitters import emitters
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "emitters", "noise_density", "occupied_bandwidth", "peaks"]
 

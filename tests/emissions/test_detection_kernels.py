@@ -6,8 +6,8 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.emissions import finder
-from gnuradio.afterglow.emissions.statistics import NoiseModel
+from gnuradio.afterglow.stages.detector import finder
+from gnuradio.afterglow.stages.detector.statistics import NoiseModel
 from pytest import approx
 from support import noise, tone
 

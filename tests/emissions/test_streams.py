@@ -10,10 +10,10 @@ from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow import Emission, EmissionDetector, measure
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.update import Parts
-from gnuradio.afterglow.emissions import finder, output
-from gnuradio.afterglow.emissions.emission import emission_report
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.stages.detector import finder, output
+from gnuradio.afterglow.stages.detector.emission import emission_report
 from pytest import approx
 from support import quantised
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.formats.mask_csv import mask_text, parse_mask
-from gnuradio.afterglow.triggers.learning import learnt_mask
+from gnuradio.afterglow.stages.trigger.learning import learnt_mask
 from support import ROOT, analyse, busy, damaged
 
 MASK = ((433.5e6, -60.5), (433.92e6, -60.5), (433.92e6, -20), (434.125e6, -20))

@@ -9,8 +9,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
-from gnuradio.afterglow.emissions.emission import emission_report
 from gnuradio.afterglow.runtime.file_archive import FileArchive
+from gnuradio.afterglow.stages.detector.emission import emission_report
 from pytest import approx
 from support import ROOT, damaged, environment, flat, noise, script, tone, wait_until
 

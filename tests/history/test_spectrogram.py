@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.core.samples import SampleBlock
-from gnuradio.afterglow.history.memory import History
-from gnuradio.afterglow.history.rows import Band, Block, count_rows
+from gnuradio.afterglow.past.memory import History
+from gnuradio.afterglow.past.rows import Band, Block, count_rows
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from pytest import approx

@@ -10,7 +10,7 @@ import pmt
 import pytest
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow import measure
-from gnuradio.afterglow.sweeps.report import sweep_report
+from gnuradio.afterglow.analysis.sweep_report import sweep_report
 from pytest import approx
 from streams import tag
 from support import busy, flat, noise, quantised, tone

@@ -27,7 +27,7 @@ def test_live_gives_one_panorama_stops_on_a_double_click_and_resumes(stand_in_ra
         import numpy as np
         from gnuradio.afterglow import measure
         from gnuradio.afterglow.cli import main, tuner, window
-        from gnuradio.afterglow.sweeps.report import sweep_report
+        from gnuradio.afterglow.analysis.sweep_report import sweep_report
         from gnuradio.afterglow.ui.qt import QApplication, Qt
         from screen import QTest, at
         from support import wait_until

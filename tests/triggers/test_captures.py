@@ -16,8 +16,8 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.formats import capture
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
-from gnuradio.afterglow.triggers import event_writer
-from gnuradio.afterglow.triggers.event import trigger_report
+from gnuradio.afterglow.stages.trigger import event_writer
+from gnuradio.afterglow.stages.trigger.event import trigger_report
 from pytest import approx
 from streams import Tap, rx_time, tag
 from support import bursts, flat, noise, recording, tone, wait_until, watch

@@ -11,8 +11,8 @@ from gnuradio.afterglow.core.settings import FFT_SIZES
 from gnuradio.afterglow.opencl import limit_test
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
-from gnuradio.afterglow.triggers import event_writer
-from gnuradio.afterglow.triggers.learning import learnt_mask
+from gnuradio.afterglow.stages.trigger import event_writer
+from gnuradio.afterglow.stages.trigger.learning import learnt_mask
 from pytest import approx
 from support import analyse, bursts, flat, noise, tone, watch
 

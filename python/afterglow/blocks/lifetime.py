@@ -11,7 +11,7 @@ from gnuradio import gr
 
 from ..core.exiting import at_exit
 from ..runtime.worker import wind_down
-from ..triggers.event_writer import finish_writing
+from ..stages.trigger.event_writer import finish_writing
 from .pacing import shorten_source_calls
 
 _EXIT_SECONDS = 1.5

@@ -14,13 +14,13 @@ from numpy.typing import DTypeLike
 from ..core.checks import is_number, require
 from ..core.settings import FFT_SIZES, Settings, bins_of
 from ..core.update import TRACES, Parts, Update
-from ..emissions.emission import Emission
 from ..runtime.adapter import Adapter
 from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
-from ..triggers.event import Event
+from ..stages.detector.emission import Emission
+from ..stages.trigger.event import Event
 from . import lifetime
 from .pacing import Pacer, half_buffer
 from .ports import OutputPorts

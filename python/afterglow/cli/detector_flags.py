@@ -5,7 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from ..core import quantities
-from ..emissions.settings import EmissionDetector
+from ..stages.detector.settings import EmissionDetector
 from . import flags
 
 

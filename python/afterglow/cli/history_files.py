@@ -4,8 +4,8 @@ import argparse
 from typing import Any
 
 from ..formats.detect import is_history_file
-from ..history.settings import HistoryFile
 from ..runtime.file_archive import FileArchive
+from ..stages.history.settings import HistoryFile
 from . import flags, sources
 
 _REWIND_SECONDS, _MAX_REWIND_SAMPLES = 3.0, 2**25

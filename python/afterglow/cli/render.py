@@ -16,7 +16,7 @@ from ..formats.file import open_file
 from ..formats.pipe import Pipe
 from ..formats.sweep_log import SweepLogFound
 from ..frame import frame_of
-from ..history.stretch import Stretch
+from ..past.stretch import Stretch
 from ..runtime.session import Session
 from ..ui.autoscale import automatic_contrast, automatic_scale
 from ..ui.config import PICTURE_THEMES, DisplayConfig, picture_size

@@ -10,11 +10,11 @@ from ..core.commands import Configure
 from ..core.files import write_whole
 from ..core.settings import Settings
 from ..core.update import Parts
-from ..emissions import files
-from ..emissions.coverage import NO_COVERAGE
-from ..emissions.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
-from ..emissions.emitters import grouped, is_like
-from ..history.stage import history_report
+from ..stages.detector import files
+from ..stages.detector.coverage import NO_COVERAGE
+from ..stages.detector.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
+from ..stages.detector.emitters import grouped, is_like
+from ..stages.history.stage import history_report
 from ..ui.emitter_text import COLUMNS, cells_of, resolution_of
 from . import detector_flags, flags, history_files, radios, signals, sources, survey_captures, terminal
 from .survey_annotations import Annotator

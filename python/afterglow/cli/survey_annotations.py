@@ -9,7 +9,6 @@ from ..core.checks import is_number
 from ..core.files import is_same_file, write_whole
 from ..core.samples import NO_SAMPLES
 from ..core.settings import level_unit
-from ..emissions.emission import Emission
 from ..formats import sigmf
 from ..formats.capture import Segment, as_json, new_metadata, pair_of
 from ..formats.file import open_file
@@ -17,6 +16,7 @@ from ..formats.metadata import Flags
 from ..sources.inheritance import Inheritance
 from ..sources.recording import Recording
 from ..sources.recording_cut import RecordingCut
+from ..stages.detector.emission import Emission
 from . import terminal
 from .watch_sources import Watched, WatchedRecording
 

@@ -7,13 +7,13 @@ from ..core.batcher import Grid
 from ..core.commands import Configure
 from ..core.sample_ring import SamplesGone, unbroken
 from ..core.settings import level_unit, nominal_hop
-from ..emissions.emission import Emission
-from ..emissions.finder import latency
-from ..emissions.settings import EmissionDetector
 from ..formats.capture import CapReached, Capture, CaptureDirectory, Segment, check_directory
-from ..history.cut import cut_of
+from ..past.cut import cut_of
 from ..runtime.session import Session
-from ..triggers.settings import MAX_CAPTURE_SAMPLES, MAX_SECONDS, Trigger
+from ..stages.detector.emission import Emission
+from ..stages.detector.finder import latency
+from ..stages.detector.settings import EmissionDetector
+from ..stages.trigger.settings import MAX_CAPTURE_SAMPLES, MAX_SECONDS, Trigger
 from . import flags, terminal
 
 FLAGS = ("pre", "post", "max_length", "max_captures", "max_bytes")

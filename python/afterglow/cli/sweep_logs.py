@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.sweep_report import SweepPass
 from ..core.quantities import MIN_DATE
 from ..core.samples import SampleBlock
 from ..core.settings import DIVISIONS
@@ -17,7 +18,6 @@ from ..formats.sweep_log import SweepLogFound, rows_text
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
 from ..sources.log_source import LogSource
-from ..sweeps.report import Pass
 from ..ui.autoscale import DIVISION_STEPS
 from ..ui.config import view_settings
 from . import flags, sources, terminal
@@ -88,13 +88,13 @@ class PassWriter:
         if path and not session.settings.sweep:
             raise ValueError("--csv writes the passes of a sweep; pass --sweep LOW HIGH")
         self.passes, self._path, self.failure = 0, path, ""
-        session.listen("passes", self._write)
+        session.listen_to_passes(self._write)
 
     def check(self) -> None:
         if self.failure:
             raise ValueError(self.failure)
 
-    def _write(self, each: Pass) -> None:
+    def _write(self, each: SweepPass) -> None:
         self.passes += 1
         if self._path and not self.failure:
             moment = each.utc if each.utc is not None and MIN_DATE <= each.utc < 2**34 else time.time()

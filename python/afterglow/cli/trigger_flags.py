@@ -14,7 +14,7 @@ from ..core.measurable import searched_range
 from ..core.settings import Settings, bin_frequencies
 from ..formats.capture import check_directory
 from ..formats.mask_csv import load_mask
-from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
+from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags
 
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.commands import Configure, Remark
-from ..emissions.emission import emission_report
-from ..emissions.settings import EmissionDetector
 from ..formats.sweep_log import SweepLogFound
 from ..remote.settings import is_address
 from ..sources.player import Player
 from ..sources.recording_archive import RecordingArchive
+from ..stages.detector.emission import emission_report
+from ..stages.detector.settings import EmissionDetector
 from ..ui.config import DisplayConfig
 from . import detector_flags, flags, history_files, sensors, sources, sweep_logs
 

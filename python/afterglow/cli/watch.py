@@ -12,9 +12,9 @@ from ..core.mask import Mask
 from ..core.update import Parts
 from ..formats.mask_csv import mask_text
 from ..frame import Frame, frame_of
-from ..history.stage import history_report
-from ..triggers.event import trigger_report
-from ..triggers.learning import learnt_mask
+from ..stages.history.stage import history_report
+from ..stages.trigger.event import trigger_report
+from ..stages.trigger.learning import learnt_mask
 from . import flags, history_files, radios, signals, sources, sweep_logs, terminal, trigger_flags
 from .watch_sources import SOURCE_HELP, Watched, WatchedRadio, opened
 

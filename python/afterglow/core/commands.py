@@ -38,7 +38,7 @@ class ZoomBand:
 
 
 Command = Configure | Clear | Reset | Remark | ZoomBand
-Target = tuple[str | None, int]  # the device and the FFT size that a pipeline is built for
+Target = tuple[str | None, int] | None  # the device and the FFT size that a pipeline is built for, if one is needed
 
 
 class Control(Protocol):
@@ -53,8 +53,8 @@ class Control(Protocol):
 
 
 def target_of(settings: Settings) -> Target:
-    """Ready-made spectra need no device, which a size of 0 stands for."""
-    return (None, 0) if settings.spectrum_rate else (settings.device, settings.fft_size)
+    """Ready-made spectra need no device."""
+    return None if settings.spectrum_rate else (settings.device, settings.fft_size)
 
 
 def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
@@ -82,6 +82,9 @@ class Request(NamedTuple):
     @property
     def target(self) -> Target:
         return target_of(self.settings)
+
+    def differs_beyond_settings(self, other: "Request") -> bool:
+        return self._replace(settings=other.settings) != other
 
     def after(self, command: Command) -> "Request":
         """Raises ValueError for a bad setting. If the command changes nothing, it is this very request."""

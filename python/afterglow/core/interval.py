@@ -33,3 +33,10 @@ class Interval(Protocol):
 
     def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
         """Shape (end - first, high - low), and not empty."""
+
+
+class IntervalStore(Protocol):
+    """Gathers spectra into intervals, and hands each to a listener."""
+
+    def finish(self) -> None:
+        """Hands over the interval that is being filled, however short it is."""

@@ -1,15 +1,13 @@
-"""What a stage is."""
+"""What a stage is, and what it is told about the spectra."""
 
 import functools
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from .batcher import Grid
-from .commands import Request
-from .sample_ring import KeptSamples
+from .interval import Interval, IntervalStore
+from .limits import LimitTest
 from .samples import SampleBlock
-from .settings import Settings
 
 
 class Output(Protocol):
@@ -34,64 +32,63 @@ class _NoOutput:
         return []
 
 
+class SpectrumAccess(Protocol):
+    """The two ways in which a stage gets at every spectrum, which may never leave the device."""
+
+    @property
+    def limit_test(self) -> LimitTest: ...
+
+    def keep_spectra(
+        self, length: int, stride: int, listener: Callable[[Interval], None] | None
+    ) -> IntervalStore | None:
+        """Hands `listener` every `stride`th spectrum, in intervals of that length. With no listener, none are kept."""
+
+
+class Setup(NamedTuple):
+    """How spectra are made from here on."""
+
+    grid: Grid
+    next_spectrum: int  # its number on the grid
+    restarted: bool  # whether the results so far are void, as after a change of the FFT size
+    spectra: SpectrumAccess
+    bins: slice  # of the frame, that the spectra fill
+    is_visit: bool = False  # whether they are of one step of a sweep, and other steps fill the other bins
+    shift: float = 0.0  # Hz, by which a step's samples are moved up to lie on the frame's bins
+
+
 class Stage:
     """Follows the stream beside the traces, on the engine's thread. It outlives pipelines and resets.
 
     Each method does nothing unless a stage has its own.
     """
 
-    needs_rows = False  # after every block, and not only when an update is made or the device's ring is full
-
     @functools.cached_property
     def output(self) -> Output:
         return _NoOutput()
 
-    def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
-        """Takes what its keyword needs, at first and whenever that changes, on the caller's thread.
-
-        A ValueError on entering refuses the settings. If the `with` block raises, the stage stays as it was.
-        """
-        return nullcontext()
-
-    def resume(self, settings: Settings) -> None:
-        """Takes it again whenever the stream starts, where nothing may be raised."""
-
-    def close(self) -> None:
-        """Lets go of what it took, after the stream has stopped."""
-
-    def apply(self, request: Request) -> None:
-        """At first, and after every command."""
-
-    def configure(self, grid: Grid, next_spectrum: int, pipeline: Any, restarted: bool) -> None:
-        """After every change of settings. A restart brings a new grid, and perhaps a new pipeline."""
+    def configure(self, setup: Setup) -> None:
+        """Is called after every command, and whenever a new grid of spectra is laid."""
 
     def before_block(self, block: SampleBlock) -> None:
-        """Its samples are one of SAMPLE_TYPES, and valid until `after_block`."""
+        """Gets the next samples before they are analysed. They are one of SAMPLE_TYPES, valid until `after_block`."""
 
     def after_block(self) -> None:
-        """The array is about to go."""
-
-    def add_rows(self, block: Any) -> None:
-        """A block of the history. The last one may be unfinished. If so, it comes again."""
+        """Is called once they have been analysed, just before their array goes."""
 
     def skip_to(self, position: int) -> None:
-        """After a gap. If its length is unknown, the position has not moved."""
+        """Is called after a gap. If its length is unknown, the position has not moved."""
 
     def settle_until(self, time: float) -> None:
-        """No event may begin before this second of signal."""
+        """Says that nothing may be reported before this second of signal."""
 
     def finish(self) -> None:
         """Hands out what was waiting for more samples. The device may have failed, or the stream may go on."""
 
     def reset(self) -> None:
-        """The next sample is the first."""
-
-    def kept(self) -> KeptSamples | None:
-        """Past samples, from which a new band can be filled."""
-        return None
+        """Forgets the stream: the next sample is the first."""
 
     def report(self) -> Any:
-        """Plain data, for updates."""
+        """The stage's part of an update, as plain data."""
 
 
 Stages = dict[str, Stage]  # by the keyword that switches each on, if it has one

@@ -6,8 +6,7 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 from ..core.installation import PACKAGE
 from .devices import DeviceError, candidates, wanted_device
@@ -22,8 +21,6 @@ _opened: set[tuple[str | None, int]] = set()  # whose kernels this process has c
 
 def open_pipeline(device: str | None, fft_size: int) -> "Pipeline":
     """A pipeline on the device that the user named, or else on the best one that works."""
-    if not fft_size:
-        return cast("Pipeline", SimpleNamespace(device=SimpleNamespace(name="")))  # for ready-made spectra
     devices = candidates(device)
     from .pipeline import Pipeline  # only now, since `candidates` explains a missing pyopencl
 

@@ -14,8 +14,8 @@ from ..core.checks import is_number, require
 from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
 from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
-from ..history.rows import Band
-from ..history.spectrogram import SLICES, Raster, Spectrogram, check_times
+from ..past.rows import Band
+from ..past.spectrogram import SLICES, Raster, Spectrogram, check_times
 from .budget import LARGE_FROM_BYTES
 from .density import MAX_DETAIL
 from .encoder import Encoder

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis.sweep_report import SweepReport
 from ..core.checks import require
 from ..core.records import RecordLog
 from ..core.settings import bin_count, column_count
 from ..core.tuning import RadioReport
 from ..core.update import TRACES, Density, Traces, Update
 from ..core.waterfall import Waterfall, new_epoch, read_only
-from ..emissions.coverage import COLUMNS, NO_COVERAGE
-from ..emissions.emission import Emission, EmissionReport, listed
-from ..history.stage import HistoryReport
-from ..history.stretch import no_density
-from ..sweeps.report import SweepReport
-from ..triggers.event import RECENT_EVENTS, Event, TriggerReport, events_of
+from ..past.stretch import no_density
+from ..stages.detector.coverage import COLUMNS, NO_COVERAGE
+from ..stages.detector.emission import Emission, EmissionReport, listed
+from ..stages.history.stage import HistoryReport
+from ..stages.trigger.event import RECENT_EVENTS, Event, TriggerReport, events_of
 from . import density, rows
 from .keywords import SensorSettings, keywords_from_picture
 from .levels import TRACE_STEP, levels_of, trace_levels

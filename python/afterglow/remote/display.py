@@ -14,8 +14,8 @@ from ..core.quantities import hertz_text
 from ..core.settings import Settings
 from ..core.tuning import RadioReport
 from ..core.update import Annotation, Subscriber, Update
-from ..history.spectrogram import Spectrogram
-from ..history.stretch import Stretch
+from ..past.spectrogram import Spectrogram
+from ..past.stretch import Stretch
 from . import questions
 from .link import Link
 

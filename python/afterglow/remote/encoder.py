@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core.records import Records
 from ..core.settings import Settings
-from ..emissions import coverage
-from ..emissions.emission import Emission, EmissionReport, emission_report, table_of
-from ..triggers.event import trigger_report
+from ..stages.detector import coverage
+from ..stages.detector.emission import Emission, EmissionReport, emission_report, table_of
+from ..stages.trigger.event import trigger_report
 from .density_encoder import DensityEncoder, coded_density, density_rate
 from .keywords import keywords_for_picture, plain_keywords
 from .levels import TRACE_STEP, codes_of

@@ -9,7 +9,7 @@ from ..core.commands import Command, Configure, Request
 from ..core.settings import Settings
 from ..core.tuning import Tuning
 from ..core.update import Parts, Update
-from ..triggers.settings import trigger_of
+from ..stages.trigger.settings import trigger_of
 from .keywords import CAPTURE_TERMS
 
 

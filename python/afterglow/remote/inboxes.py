@@ -3,9 +3,9 @@
 import numpy as np
 
 from ..core.records import RecordLog
-from ..emissions.coverage import CoverageLog
-from ..emissions.emission import Emission, emission_report, listed, with_coverage
-from ..triggers.event import Event, events_of
+from ..stages.detector.coverage import CoverageLog
+from ..stages.detector.emission import Emission, emission_report, listed, with_coverage
+from ..stages.trigger.event import Event, events_of
 from .link import Link
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from ..core.checks import require
 from ..core.settings import Settings
-from ..emissions.settings import DetectorSettings, EmissionDetector
-from ..history.settings import HistorySettings
-from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, TriggerSettings
+from ..stages.detector.settings import DetectorSettings, EmissionDetector
+from ..stages.history.settings import HistorySettings
+from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, TriggerSettings
 from .messages import number, text
 
 CAPTURE_TERMS = "directory", "max_captures", "max_bytes"  # of a trigger; they are the sensor's own affair

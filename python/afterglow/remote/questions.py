@@ -11,9 +11,9 @@ from ..core.checks import is_number, require
 from ..core.commands import Configure, Request
 from ..core.settings import Settings
 from ..formats.mask_csv import load_mask
-from ..history.cut import Cut
-from ..history.spectrogram import Spectrogram, check_times
-from ..history.stretch import Stretch
+from ..past.cut import Cut
+from ..past.spectrogram import Spectrogram, check_times
+from ..past.stretch import Stretch
 from .answers import LOOK_ONLY
 from .decoder import Decoder
 from .keywords import CAPTURE_TERMS, KEYWORDS, NotAllowed, plain_keywords

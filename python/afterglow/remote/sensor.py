@@ -9,11 +9,11 @@ from typing import Any
 
 from ..core.settings import Settings
 from ..core.update import Update
-from ..emissions.emission import Emission
 from ..frame import Frame, frame_of
-from ..history.cut import Cut
-from ..history.spectrogram import Spectrogram
-from ..triggers.event import Event
+from ..past.cut import Cut
+from ..past.spectrogram import Spectrogram
+from ..stages.detector.emission import Emission
+from ..stages.trigger.event import Event
 from . import questions
 from .inboxes import EmissionInbox, EventInbox
 from .keywords import KEYWORDS

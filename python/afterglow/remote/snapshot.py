@@ -7,12 +7,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ..analysis.sweep_report import sweep_report
 from ..core.tuning import RadioReport
 from ..core.update import Density, Update
-from ..emissions.emission import emission_report
-from ..history.stage import history_report
-from ..sweeps.report import sweep_report
-from ..triggers.event import trigger_report
+from ..stages.detector.emission import emission_report
+from ..stages.history.stage import history_report
+from ..stages.trigger.event import trigger_report
 from .density import steps_of
 from .levels import trace_codes
 

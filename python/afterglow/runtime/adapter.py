@@ -6,11 +6,11 @@ from typing import Any
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Reset
 from ..core.settings import Settings, refuse_without_samples
-from ..emissions.emission import Emission
 from ..frame import Frame, frame_of
-from ..history.cut import Cut
-from ..history.spectrogram import Spectrogram
-from ..triggers.event import Event
+from ..past.cut import Cut
+from ..past.spectrogram import Spectrogram
+from ..stages.detector.emission import Emission
+from ..stages.trigger.event import Event
 from .session import Session
 from .stages import SessionSettings
 

@@ -13,14 +13,14 @@ import numpy as np
 from ..core.sample_ring import Extent, KeptSamples, RingSamples, SampleRing, SamplesGone, unbroken
 from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain
 from ..core.update import Annotation, Update
-from ..emissions.emission import EmissionReport
 from ..formats.capture import Segment, save_segments
-from ..history.cut import Cut, cut_of, find_cut, segments_of
-from ..history.merging import coarsened
-from ..history.rows import ROUNDING, Band, Block, within
-from ..history.spectrogram import SLICES, Canvas, Raster, Spectrogram
-from ..history.stage import HistoryStage
-from ..history.stretch import Stretch, stretch_of
+from ..past.cut import Cut, cut_of, find_cut, segments_of
+from ..past.merging import coarsened
+from ..past.rows import ROUNDING, Band, Block, within
+from ..past.spectrogram import SLICES, Canvas, Raster, Spectrogram
+from ..past.stretch import Stretch, stretch_of
+from ..stages.detector.emission import EmissionReport
+from ..stages.history.stage import HistoryStage
 from .band_cut import BandCut
 from .reanalysis import Reanalysis, Replay, regridded, replays_of
 from .spare_pipeline import SparePipeline

@@ -44,7 +44,7 @@ class BandCut:
             expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
             return count
 
-        with self._spare.borrowed((self._settings.device, self._settings.fft_size)) as pipeline:
+        with self._spare.borrowed(self._settings.device, self._settings.fft_size) as pipeline:
             for _, run in itertools.groupby(segments, run_of):
                 yield from self._run(pipeline, run, start, end)
 

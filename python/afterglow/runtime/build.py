@@ -4,14 +4,13 @@ import threading
 from collections.abc import Callable
 
 from .. import opencl
-from ..core.commands import Target
 
 exiting = threading.Event()  # once set, nobody should start a build or wait for one
 _under_way: dict["Build", threading.Thread] = {}
 
 
 class Build:
-    def __init__(self, target: Target, on_done: Callable[[], None]) -> None:
+    def __init__(self, target: tuple[str | None, int], on_done: Callable[[], None]) -> None:
         """`on_done` is called on the build's thread, also if it was cancelled."""
         self.target, self.cancelled, self.done = target, threading.Event(), False
         self.result: opencl.Pipeline | Exception | None = None

@@ -1,4 +1,4 @@
-"""The analysis of one stream: its clock, its changes of settings, its stages and the analysis that has the results."""
+"""The engine of one stream: its clock, its changes of settings, its stages and the analysis that has the results."""
 
 import math
 from collections.abc import Iterator
@@ -8,35 +8,22 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import opencl
+from ..analysis import choice
+from ..analysis.band import Refill
+from ..analysis.interface import Analysis, Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request, target_of
 from ..core.quantities import MIN_DATE
 from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
-from ..core.settings import (
-    Settings,
-    band_of,
-    band_problem,
-    conversion_of,
-    decimation,
-    nominal_hop,
-    restarts,
-    stream_rate,
-    window_samples,
-)
-from ..core.stage import Stages
+from ..core.settings import Settings, conversion_of, nominal_hop, restarts, stream_rate, window_samples
 from ..core.update import Parts, Update
 from ..core.waterfall import Waterfall, new_epoch
-from .band_analysis import BandAnalysis
-from .panorama_analysis import PanoramaAnalysis
 
-# The share of a device that automatic overlap may use. The source and the display need the rest.
-_AUTO_LOAD = 0.5
-_CONVERTED_SAMPLES = 2**20
-_HOST_BINS_PER_SECOND = 1e8  # about what a panorama takes
+_CONVERTED_SAMPLES = 2**20  # at a time, of a type that the device does not take
 
 
-class _Refill(NamedTuple):
+class _RecentSamples(NamedTuple):
     """Kept samples that lead up to the present, from which a new analysis begins."""
 
     length: int
@@ -45,34 +32,49 @@ class _Refill(NamedTuple):
 
 
 class Engine:
-    """For one thread at a time. In `real_time` it measures the device, and fits automatic overlap to it."""
+    """Analyses one stream, for one thread at a time.
 
-    _analysis: BandAnalysis | PanoramaAnalysis
+    In `real_time` it measures the device, and fits automatic overlap to it. Ready-made spectra have no pipeline.
+    """
+
+    samples_per_second: float  # that the device takes; only measured in real time
+    _analysis: Analysis
     _grid: Grid
+    _origin: int  # the position of the analysis's first sample
+    _contiguous_from: int  # the position after the last gap or restart
+    _settled_at: int  # the position before which samples are left out
+    _received: int  # the position after the last block, also if its analysis failed
     _is_empty: bool  # whether nothing has come since the last reset
+    _unanalysed: int  # samples since the last reset, less those that earlier analyses have used
+    _epoch: int  # of the traces
     _skipped: int  # samples since the traces were cleared
     _clipped: int  # likewise, less those that the analysis has counted
-    _is_real: bool | None = None  # whether all samples since then were real; None before the first
-    _unanalysed: int  # samples since the last reset, less those that earlier analyses have used
-    _received: int  # the position after the last block, also if its analysis failed
 
-    def __init__(self, request: Request, pipeline: "opencl.Pipeline", stages: Stages, real_time: bool = False) -> None:
-        self.settings, self.pipeline = request.settings, pipeline
-        self._request, self._stages, self._real_time = request, stages, real_time
-        self._utc_origin: float | None = None
+    def __init__(
+        self, request: Request, pipeline: "opencl.Pipeline | None", consumers: Consumers, real_time: bool = False
+    ) -> None:
+        self.settings = request.settings
+        self.pipeline = pipeline
+        self._request = request
+        self._consumers = consumers
+        self._stages = list(consumers.stages.values())
+        self._real_time = real_time
+        self._utc_origin: float | None = None  # Unix time at signal time 0
         self._float_limits: FloatLimits | None = None
-        self._is_marked = False  # whether the next sample that the stages get is
+        self._is_marked = False  # whether a tag marks a break before the next sample that the stages get
+        self._is_real: bool | None = None  # whether all samples in the traces were; None before the first
         self._begin_at(0)
-        for stage in stages.values():
-            stage.apply(request)
+        consumers.on_request(request)
 
     def join(self, time: float, position: int) -> None:
-        """Takes up a stream that has come this far, with as much of its past as a stage has kept."""
-        self._is_empty, self._received = False, position
-        self._restart(time, position, self._kept_samples(position))
+        """Takes up a stream that has come this far, with as much of its past as has been kept."""
+        self._is_empty = False
+        self._received = position
+        is_refilled = choice.is_refilled(self.settings, self.settings)
+        self._restart(time, position, self._recent_samples(position) if is_refilled else None)
 
     def process(self, block: SampleBlock) -> None:
-        """Is done with the array on return. The block's rate and centre have become a request by now."""
+        """Analyses a block, and is done with its array on return. Its rate and centre have become a request by now."""
         if block.position is not None and self._is_empty:
             self._begin_at(block.position)
             self._is_empty = False
@@ -82,26 +84,11 @@ class Engine:
             self._skip(block.gap)
         if block.utc is not None:
             self._utc_origin = block.utc - self._time
-        if block.settling and self.settings.sweep:
-            self._leave_out(max(block.settling, self.settings.settle_time))
-        elif block.settling:
-            self.flush()
-            for stage in self._stages.values():
-                stage.settle_until(self._time + block.settling)
+        if block.settling:
+            self._settle(block.settling)
         self._float_limits = block.float_limits or self._float_limits
-        samples = block.samples
-        dtype = samples.dtype.newbyteorder("=") if samples.ndim == 2 else SAMPLE_TYPES[0]
-        if self.settings.spectrum_rate or (
-            samples.dtype == dtype and samples.flags.c_contiguous and samples.flags.aligned
-        ):
-            self._analyse(samples, block.has_holes)
-        else:
-            is_real = samples.ndim == 1 and samples.dtype.kind != "c"
-            with np.errstate(over="ignore", invalid="ignore"):  # values beyond float32 become infinite, so invalid
-                for start in range(0, len(samples), _CONVERTED_SAMPLES):
-                    converted = samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C")
-                    self._analyse(converted, is_real=is_real)
-        if any(stage.needs_rows for stage in self._stages.values()):
+        self._convert_and_analyse(block)
+        if self._consumers.needs_rows():
             self.read_rows()
 
     def flush(self) -> None:
@@ -109,7 +96,7 @@ class Engine:
         self._analysis.flush()
 
     def read_rows(self) -> None:
-        """Adds those of every spectrum that is complete to the waterfall, and hands them to the stages."""
+        """Adds the rows of every spectrum that is complete to the waterfall and the history."""
         self._analysis.read_rows()
 
     def finish(self) -> None:
@@ -118,8 +105,8 @@ class Engine:
         self.finish_stages()
 
     def finish_stages(self) -> None:
-        """The same without the device, which may have failed."""
-        for stage in self._stages.values():
+        """Does as `finish` does, without the device, which may have failed."""
+        for stage in self._stages:
             stage.finish()
 
     def apply(self, request: Request, pipeline: "opencl.Pipeline | None" = None) -> None:
@@ -129,59 +116,87 @@ class Engine:
         """
         if request is self._request and not pipeline:
             return
-        before, old, new = self._request, self.settings, request.settings
-        is_retune = new.center_frequency != old.center_frequency
-        # A sweep's step may come a thousand times a second, and ends no row.
-        if not (
-            is_step := is_retune and new.sweep and not (restarts(old, new) or request[1:] != before[1:] or pipeline)
-        ):
+        before = self._request
+        old = self.settings
+        new = request.settings
+        is_step = choice.is_step(old, new) and not pipeline and not request.differs_beyond_settings(before)
+        if not is_step:
             self.read_rows()
+            self._analysis.waterfall = self._analysis.waterfall.trimmed(new.waterfall_span)
         if not pipeline and request.target != target_of(old):
             new = replace(new, device=old.device, fft_size=old.fft_size, resolution_bandwidth=None)
-        time, position = self._time, self._position
-        self._request, self.settings, self.pipeline = request, new, pipeline or self.pipeline
-        if not is_step:
-            self._analysis.waterfall = self._analysis.waterfall.trimmed(new.waterfall_span)
+        self._request = request
+        self.settings = new
+        self.pipeline = pipeline or self.pipeline
+
+        is_reset = request.resets != before.resets
         if pipeline or request.restarts != before.restarts or restarts(old, new):
-            is_zoom = (band_of(old) or band_of(new)) and request.resets == before.resets
-            self._restart(time, position, self._kept_samples(position) if is_zoom else None)
+            is_refilled = choice.is_refilled(old, new) and not is_reset
+            self._restart(self._time, self._position, self._recent_samples(self._position) if is_refilled else None)
         else:
             self._grid = replace(self._grid, settings=new)
             self._analysis.configure(self._grid, restarted=False)
-        if is_retune or (new.sweep and self._is_empty):
+        is_retune = new.center_frequency != old.center_frequency
+        if is_retune or (self._is_empty and choice.leaves_out_settling(new)):
             self._leave_out(new.settle_time)
-        if request.resets != before.resets:
+        if is_reset:
             self._begin_at(0)
         elif request.clears != before.clears:
             self._clear()
-        for stage in self._stages.values():
-            stage.apply(request)
+        self._consumers.on_request(request)
 
-    def recover(self, pipeline: "opencl.Pipeline") -> None:
+    def recover(self, pipeline: "opencl.Pipeline | None") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
         self.pipeline = pipeline
         self._restart(self._grid.time_of(self._received), self._received)
 
     def update(self, parts: Parts) -> Update:
-        analysis = self._analysis
-        traces, density = analysis.read(parts)
+        traces, density = self._analysis.read(parts)
         if traces:
             clipped = traces.clipped_samples + self._clipped
             traces = traces._replace(skipped_samples=self._skipped, clipped_samples=clipped, epoch=self._epoch)
-        counts = self._position - self._contiguous_from, self._unanalysed - analysis.analysed_samples
         has_date = self._utc_origin is not None and self._utc_origin + self._time >= MIN_DATE
-        stream = self._grid.hop, self._position, *counts, self._time, self._utc_origin if has_date else None
-        reports = {keyword: stage.report() for keyword, stage in self._stages.items()} | analysis.reports()
-        results = bool(self._is_real), traces, density, analysis.waterfall, reports
-        return Update(self.settings, self.pipeline.device.name, *stream, *results, remark=self._request.remark)
+        reports = {keyword: stage.report() for keyword, stage in self._consumers.stages.items()}
+        return Update(
+            self.settings,
+            device=self.pipeline.device.name if self.pipeline else "",
+            hop=self._grid.hop,
+            position=self._position,
+            contiguous_samples=self._position - self._contiguous_from,
+            unanalysed_samples=self._unanalysed - self._analysis.analysed_samples,
+            time=self._time,
+            utc_origin=self._utc_origin if has_date else None,
+            is_real=bool(self._is_real),
+            traces=traces,
+            density=density,
+            waterfall=self._analysis.waterfall,
+            reports=reports | self._analysis.reports(),
+            remark=self._request.remark,
+        )
 
     @property
     def _position(self) -> int:
+        """The next sample's."""
         return self._origin + self._analysis.samples
 
     @property
     def _time(self) -> float:
+        """The next sample's, in seconds."""
         return self._grid.time_of(self._position)
+
+    def _convert_and_analyse(self, block: SampleBlock) -> None:
+        """Analyses samples as they are if the device takes them so, and otherwise converts a piece at a time."""
+        samples = block.samples
+        dtype = samples.dtype.newbyteorder("=") if samples.ndim == 2 else SAMPLE_TYPES[0]
+        is_ready = samples.dtype == dtype and samples.flags.c_contiguous and samples.flags.aligned
+        if is_ready or not choice.takes_samples(self.settings):
+            self._analyse(samples, has_holes=block.has_holes)
+            return
+        is_real = samples.ndim == 1 and samples.dtype.kind != "c"
+        with np.errstate(over="ignore", invalid="ignore"):  # values beyond float32 become infinite, so invalid
+            for start in range(0, len(samples), _CONVERTED_SAMPLES):
+                converted = samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C")
+                self._analyse(converted, is_real=is_real)
 
     def _analyse(self, samples: np.ndarray, has_holes: bool = False, is_real: bool = False) -> None:
         if not len(samples):
@@ -193,9 +208,7 @@ class Engine:
         # While a radio settles nobody knows its frequency, so for the stages those samples are a gap.
         unsettled = min(len(samples), max(0, self._settled_at - self._position))
         if unsettled:
-            self._analysis.skip(unsettled)
-            for stage in self._stages.values():
-                stage.skip_to(self._position)
+            self._pass_over(unsettled)
         if unsettled < len(samples):
             self._feed(samples[unsettled:], has_holes, is_real)
 
@@ -213,100 +226,107 @@ class Engine:
         self._is_marked = False
         self._unanalysed += len(samples)
         try:
-            for stage in self._stages.values():
+            for stage in self._stages:
                 stage.before_block(block)
             self._analysis.feed(block)
         finally:
-            for stage in self._stages.values():
+            for stage in self._stages:
                 stage.after_block()
 
     def _skip(self, count: int) -> None:
+        """Passes over samples that never came."""
+        self._pass_over(count)
+        self._skipped += count
+        self._contiguous_from = self._position
+
+    def _pass_over(self, count: int) -> None:
         self._analysis.skip(count)
-        self._skipped, self._contiguous_from = self._skipped + count, self._position
-        for stage in self._stages.values():
+        for stage in self._stages:
             stage.skip_to(self._position)
+
+    def _settle(self, seconds: float) -> None:
+        """Takes the source's word that the next seconds are not to be trusted."""
+        if choice.leaves_out_settling(self.settings):
+            self._leave_out(max(seconds, self.settings.settle_time))
+            return
+        self.flush()
+        for stage in self._stages:
+            stage.settle_until(self._time + seconds)
+
+    def _leave_out(self, seconds: float) -> None:
+        """Leaves out the samples of the next seconds, while a radio settles."""
+        self._settled_at = self._position + round(seconds * stream_rate(self.settings))
 
     def _begin_at(self, position: int) -> None:
         """Forgets everything, and gives the next sample this number."""
         time = position / stream_rate(self.settings)
         if self._utc_origin is not None:
             self._utc_origin += self._time - time
-        for stage in self._stages.values():
+        for stage in self._stages:
             stage.reset()
-        self._is_empty, self._received, self._unanalysed = True, position, 0
-        self._restart(time, position, waterfall=Waterfall(start=time, epoch=new_epoch()))
-        self._leave_out(self.settings.settle_time * bool(self.settings.sweep))
+        self._is_empty = True
+        self._received = position
+        self._unanalysed = 0
+        self._lay_grid(time, position, Waterfall(start=time, epoch=new_epoch()))
+        self._leave_out(self.settings.settle_time if choice.leaves_out_settling(self.settings) else 0)
 
-    def _kept_samples(self, position: int) -> "_Refill | None":
-        """Those that lead up to now in the present tuning, as far as the waterfall can show them."""
+    def _recent_samples(self, position: int) -> _RecentSamples | None:
+        """The kept samples that lead up to now in the present tuning, as far as the waterfall can show them."""
         settings = self.settings
-        kept = next(filter(None, (stage.kept() for stage in self._stages.values())), None)
-        if not (kept and kept.extents) or band_problem(settings) or settings.sweep:
+        kept = self._consumers.kept_samples()
+        if not (kept and kept.extents):
             return None
         run = unbroken(kept.extents)[-1]
-        tunings = {(each.center_frequency, each.sample_rate) for each in (settings, run.grid.settings)}
+        if run.end != position or not _has_tuning(run.grid.settings, settings):
+            return None
         needed = round(settings.waterfall_span * settings.sample_rate) + 2 * window_samples(settings)
         start = max(run.start, position - needed)
-        if run.end != position or len(tunings) > 1:
-            return None
-        others = (
-            each for each in kept.extents if each.end > start and not _has_calibration(each.grid.settings, settings)
-        )
-        calibrated_at = max((each.times[1] for each in others), default=-math.inf)
-        return _Refill(position - start, kept.read(start, position), calibrated_at)
+        used = (extent for extent in kept.extents if extent.end > start)
+        changes = (extent.times[1] for extent in used if not _has_calibration(extent.grid.settings, settings))
+        return _RecentSamples(position - start, kept.read(start, position), max(changes, default=-math.inf))
 
-    def _restart(
-        self, time: float, position: int, past: _Refill | None = None, waterfall: Waterfall | None = None
-    ) -> None:
-        """Lays a new grid of spectra, from this sample on. With a `past` it begins there instead."""
-        settings = self.settings
-        hop = self._sustainable_hop() if self._real_time else nominal_hop(settings)
-        self._origin = self._contiguous_from = position - (past.length if past else 0)
-        if not waterfall:
-            waterfall = self._analysis.waterfall
-            self._unanalysed += position - self._origin - self._analysis.analysed_samples
-        first = self._origin + conversion_of(settings).delay
-        self._grid = grid = Grid(first, time + (first - position) / stream_rate(settings), hop, settings)
-        kind = PanoramaAnalysis if settings.sweep or settings.spectrum_rate else BandAnalysis
-        self._analysis = analysis = kind(self.pipeline, grid, self._origin, waterfall, self._stages)
-        if past and isinstance(analysis, BandAnalysis):  # the past keeps the levels that it was measured with
-            analysis.keep_rows_before(waterfall_time=max(past.calibrated_at, grid.time), history_time=time)
-        analysis.configure(grid, restarted=True)
+    def _restart(self, time: float, position: int, recent: _RecentSamples | None = None) -> None:
+        """Begins a new analysis at this sample, or with the `recent` ones before it. The waterfall goes on."""
+        self._unanalysed -= self._analysis.analysed_samples
+        if not recent:
+            self._lay_grid(time, position, self._analysis.waterfall)
+            return
         was_real = self._is_real
+        self._unanalysed += recent.length
+        self._lay_grid(time, position, self._analysis.waterfall, recent)
+        self._is_real = was_real
+        for stage in self._stages:
+            stage.settle_until(time)  # they have had that time already
+        for samples in recent.pieces:
+            self._analysis.feed(SampleBlock(samples))
+
+    def _lay_grid(self, time: float, position: int, waterfall: Waterfall, recent: _RecentSamples | None = None) -> None:
+        settings = self.settings
+        if self._real_time:
+            hop, self.samples_per_second = choice.sustainable_pace(self.pipeline, settings)
+        else:
+            hop = nominal_hop(settings)
+        self._origin = position - recent.length if recent else position
+        self._contiguous_from = self._origin
+        first = self._origin + conversion_of(settings).delay
+        self._grid = Grid(first, time + (first - position) / stream_rate(settings), hop, settings)
+        refill = Refill(time, recent.calibrated_at) if recent else None
+        self._analysis = choice.open_analysis(
+            self.pipeline, self._grid, self._origin, waterfall, self._consumers, refill
+        )
+        self._analysis.configure(self._grid, restarted=True)
         self._clear()
-        if past:
-            self._is_real = was_real
-            for stage in self._stages.values():
-                stage.settle_until(time)  # they have had that time already
-            for samples in past.pieces:
-                analysis.feed(SampleBlock(samples))
 
     def _clear(self) -> None:
         self._analysis.clear()
-        self._skipped, self._clipped, self._epoch = 0, 0, new_epoch()
+        self._epoch = new_epoch()
+        self._skipped = 0
+        self._clipped = 0
         self._is_real = None
 
-    def _leave_out(self, seconds: float) -> None:
-        """From the next sample on, while a radio settles."""
-        self._settled_at = self._position + round(seconds * stream_rate(self.settings))
 
-    def _sustainable_hop(self) -> int:
-        """Widens an automatic hop as far as needed. It also sets `samples_per_second`, the device's speed."""
-        settings, hop, factor = self.settings, nominal_hop(self.settings), decimation(self.settings)
-        size, window = settings.fft_size, window_samples(settings)
-        if settings.spectrum_rate:
-            self.samples_per_second = _HOST_BINS_PER_SECOND / size
-            return hop
-        # Converting costs less than the whole band does without overlap.
-        ceiling = self.pipeline.spectra_per_second(size) * size if factor > 1 else math.inf
-        while True:
-            speed = self.pipeline.spectra_per_second(hop // factor) * hop
-            speed = min(speed, _HOST_BINS_PER_SECOND / size * hop) if settings.sweep else speed
-            self.samples_per_second = min(speed, ceiling)
-            keeps_up = settings.inputs * settings.sample_rate <= _AUTO_LOAD * speed
-            if keeps_up or settings.overlap != "auto" or hop == window:
-                return hop
-            hop = min(2 * hop, window)
+def _has_tuning(one: Settings, other: Settings) -> bool:
+    return one.center_frequency == other.center_frequency and one.sample_rate == other.sample_rate
 
 
 def _has_calibration(one: Settings, other: Settings) -> bool:

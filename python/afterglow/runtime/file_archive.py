@@ -9,10 +9,10 @@ import numpy as np
 from ..core.commands import Command, Request
 from ..core.settings import Settings, nominal_hop
 from ..core.update import Subscriber, Update
-from ..emissions.coverage import COLUMNS, between
-from ..emissions.emission import EmissionReport, table_of
-from ..history.database import Database
-from ..triggers.event import Event, TriggerReport
+from ..past.database import Database
+from ..stages.detector.coverage import COLUMNS, between
+from ..stages.detector.emission import EmissionReport, table_of
+from ..stages.trigger.event import Event, TriggerReport
 from .archive import Archive, KeptRows
 from .stages import SessionSettings
 

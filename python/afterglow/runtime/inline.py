@@ -6,9 +6,10 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from .. import opencl
+from ..analysis.choice import open_pipeline
+from ..analysis.interface import Consumers
 from ..core.commands import Request
 from ..core.samples import SampleBlock
-from ..core.stage import Stages
 from ..core.update import Parts, Update
 from .engine import Engine
 
@@ -18,8 +19,9 @@ T = TypeVar("T")
 class InlineRunner:
     """A call that ends early leaves spectra half counted, so later calls raise and give no wrong result."""
 
-    def __init__(self, request: Request, stages: Stages) -> None:
-        self.request, self._stages = request, stages
+    def __init__(self, request: Request, consumers: Consumers) -> None:
+        self.request = request
+        self._consumers = consumers
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._final: Update | None = None  # after a clean stop
@@ -27,7 +29,7 @@ class InlineRunner:
         self._interrupted = False  # also true during each call, so that no exception can slip past it
 
     def open(self, pipeline: "opencl.Pipeline | None") -> None:
-        self._engine = Engine(self.request, pipeline or opencl.open_pipeline(*self.request.target), self._stages)
+        self._engine = Engine(self.request, pipeline or open_pipeline(self.request.target), self._consumers)
 
     def start(self) -> None:
         pass
@@ -41,7 +43,7 @@ class InlineRunner:
     def stop(self) -> None:
         with self._lock:
             self.finish()
-            for stage in self._stages.values():
+            for stage in self._consumers.stages.values():
                 stage.output.drain()  # so that the last update counts every capture
             self._final = self.run(lambda engine: engine.update(Parts.ALL)) or self._final
             self._engine = None
@@ -51,10 +53,10 @@ class InlineRunner:
         """Builds what the request needs, or raises. Takes it on at the end of the `with` block, unless that raises."""
         with self._lock:
             if self._engine and self._interrupted and request.resets != self.request.resets:
-                self._engine = Engine(self.request, opencl.open_pipeline(*self.request.target), self._stages)
+                self._engine = Engine(self.request, open_pipeline(self.request.target), self._consumers)
                 self._interrupted = False
             self._working_engine()
-            pipeline = opencl.open_pipeline(*request.target) if request.target != self.request.target else None
+            pipeline = open_pipeline(request.target) if request.target != self.request.target else None
         yield
 
         def apply(engine: Engine) -> None:

@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..analysis.interface import Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request
 from ..core.sample_ring import Extent, KeptSamples
@@ -22,9 +23,8 @@ from ..core.settings import (
     spectrum_samples,
     window_samples,
 )
-from ..core.stage import Stage
 from ..core.update import Parts, Update
-from ..history.rows import Block
+from ..past.rows import Block
 from .engine import Engine
 from .spare_pipeline import SparePipeline
 
@@ -111,8 +111,8 @@ class Reanalysis(NamedTuple):
         request = self._request(replay.grid)
         rate = request.settings.sample_rate
         rows = _FinishedRows(on_rows, shift=replay.grid.time_of(replay.first) - replay.first / rate)
-        with self.spare.borrowed(request.target) as pipeline:
-            engine = Engine(request, pipeline, {"rows": rows})
+        with self.spare.borrowed(self.device, request.settings.fft_size) as pipeline:
+            engine = Engine(request, pipeline, Consumers(on_rows=rows.add))
             engine.process(SampleBlock(position=replay.first))
             position = replay.first
             for extent in replay.extents:
@@ -143,7 +143,7 @@ class Reanalysis(NamedTuple):
         return Request(replace(settings, waterfall_span=span_for_rows(settings, self.row_seconds)))
 
 
-class _FinishedRows(Stage):
+class _FinishedRows:
     """Passes each row on once it is finished, with its time moved by `shift` seconds."""
 
     def __init__(self, on_rows: Callable[[Block], None], shift: float) -> None:
@@ -151,7 +151,7 @@ class _FinishedRows(Stage):
         self._shift = shift
         self._last: Block | None = None  # whose last row may come again
 
-    def add_rows(self, block: Block) -> None:
+    def add(self, block: Block) -> None:
         if self._last and self._last.starts[-1] == block.starts[0]:
             self._last = self._last.part(slice(-1))
         self.finish()

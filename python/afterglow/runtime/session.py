@@ -2,21 +2,35 @@
 
 import threading
 from collections.abc import Callable, Collection
-from contextlib import ExitStack
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, Protocol
 
 from .. import opencl
+from ..analysis.sweep_report import SweepPass
 from ..core.commands import Command, Configure, Request
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_problem
 from ..core.update import Parts, Subscriber, Update
-from ..remote.stage import ServeStage
+from ..remote.serving import Serving
 from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
 from .spare_pipeline import SparePipeline
 from .stages import SessionSettings, new_stages
 from .worker import Subscribers, Subscription, Worker
+
+
+class Resource(Protocol):
+    """What a keyword claims outside the process, such as a file or an address. The caller's thread uses it."""
+
+    def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
+        """Claims what the settings name, or refuses them by a ValueError. If the `with` block raises, it is undone."""
+
+    def resume(self, settings: Settings) -> None:
+        """Claims it again whenever the stream starts, where nothing may be raised."""
+
+    def close(self) -> None:
+        """Lets go of it, after the stream has stopped."""
 
 
 def _check_band(settings: Settings) -> None:
@@ -51,11 +65,16 @@ class Session:
         """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
         _check_band(settings)
         self._subscribers: Subscribers = {}
-        stages, history = new_stages(collected)
-        self._stages = stages
-        self.serving = stages["serve"] = ServeStage(self, outlasts_stream=real_time)
+        self._consumers, history = new_stages(collected)
+        self._stages = self._consumers.stages
+        self.serving = Serving(self, outlasts_stream=real_time)
+        self._resources: dict[str, Resource] = {"history_file": history, "serve": self.serving}  # by keyword
         request = Request(settings)
-        runner = Worker(request, stages, self._subscribers) if real_time else InlineRunner(request, stages)
+        runner: Worker | InlineRunner
+        if real_time:
+            runner = Worker(request, self._consumers, self._subscribers)
+        else:
+            runner = InlineRunner(request, self._consumers)
         self._runner = runner
         self.archive = StreamArchive(history, lambda: runner.run(Engine.read_rows), SparePipeline())
         self._changing = threading.RLock()  # held from a change's checks until it is made
@@ -82,13 +101,13 @@ class Session:
 
     def take_resources(self, changes: ExitStack) -> None:
         """Claims the files and the address of its settings. They are given back if `changes` ends by an exception."""
-        for stage in self._stages.values():
-            changes.enter_context(stage.changing_to(self.settings))
+        for resource in self._resources.values():
+            changes.enter_context(resource.changing_to(self.settings))
 
     def start(self) -> None:
         """Samples begin to flow. If they have flowed before, there is a gap of unknown length."""
-        for stage in self._stages.values():
-            stage.resume(self.settings)
+        for resource in self._resources.values():
+            resource.resume(self.settings)
         self._runner.start()
 
     def finish(self) -> None:
@@ -99,8 +118,8 @@ class Session:
         """Ends the stream, with its captures on disk. Results stay. Only a real-time session can start again."""
         self._runner.stop()
         with self._changing:
-            for stage in self._stages.values():
-                stage.close()
+            for resource in self._resources.values():
+                resource.close()
         self.archive.spare.free()
 
     def apply(self, command: Command) -> None:
@@ -115,11 +134,11 @@ class Session:
         keywords = command.changes.keys() if isinstance(command, Configure) else set()
         _check_change(old, request.settings, keywords)
         changes.enter_context(self._runner.changing_to(request))
-        for keyword, stage in self._stages.items():
+        for keyword, resource in self._resources.items():
             if keyword in keywords and getattr(old, keyword) != getattr(request.settings, keyword):
                 if keyword == "history_file" and getattr(old, keyword):
                     self._runner.run(Engine.read_rows)  # the backlog belongs into the old file
-                changes.enter_context(stage.changing_to(request.settings))
+                changes.enter_context(resource.changing_to(request.settings))
 
     def feed(self, block: SampleBlock) -> int:
         """Returns how many samples it took, which in real time may not be all. The array is free again on return."""
@@ -151,3 +170,7 @@ class Session:
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
         """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""
         self._stages[stage].output.listener = listener
+
+    def listen_to_passes(self, listener: Callable[[SweepPass], None] | None) -> None:
+        """`listener` gets each whole pass of a sweep, on the thread that analyses."""
+        self._consumers.on_pass = listener

@@ -6,7 +6,6 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 from .. import opencl
-from ..core.commands import Target
 from ..core.sample_ring import SamplesGone
 
 
@@ -15,10 +14,11 @@ class SparePipeline:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: dict[Target, opencl.Pipeline] = {}  # one at most
+        self._kept: dict[tuple[str | None, int], opencl.Pipeline] = {}  # one at most
 
     @contextmanager
-    def borrowed(self, target: Target) -> Iterator["opencl.Pipeline"]:
+    def borrowed(self, device: str | None, fft_size: int) -> Iterator["opencl.Pipeline"]:
+        target = device, fft_size
         with self._lock:
             pipeline = self._kept.pop(target, None)
             self._kept = {}  # one for another size goes before its successor is made

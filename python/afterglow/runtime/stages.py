@@ -3,16 +3,16 @@
 import os
 from dataclasses import dataclass
 
+from ..analysis.interface import Consumers
 from ..core.sample_ring import SampleRing
-from ..core.stage import Stage, Stages
-from ..emissions.settings import DetectorSettings
-from ..emissions.stage import EmissionStage
 from ..formats.mask_csv import load_mask
-from ..history.settings import HistorySettings
-from ..history.stage import HistoryStage
 from ..remote.settings import ServeSettings
-from ..triggers.settings import TriggerSettings
-from ..triggers.stage import TriggerStage
+from ..stages.detector.settings import DetectorSettings
+from ..stages.detector.stage import EmissionStage
+from ..stages.history.settings import HistorySettings
+from ..stages.history.stage import HistoryStage
+from ..stages.trigger.settings import TriggerSettings
+from ..stages.trigger.stage import TriggerStage
 from .zoom import ZoomStage
 
 
@@ -27,10 +27,17 @@ class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeS
         super().__post_init__()
 
 
-def new_stages(collected: bool) -> tuple[Stages, HistoryStage]:
-    """All in the order of their turns, and the history among them. Unless events are `collected`, none are kept."""
+def new_stages(collected: bool) -> tuple[Consumers, HistoryStage]:
+    """All stages in the order of their turns, and the history among them. Unless `collected`, no events are kept."""
     history = HistoryStage(SampleRing())
     trigger = TriggerStage(collected, history.ring, history.add_events)
     detector = EmissionStage(collected, history.add_emissions, history.add_coverage)
-    stages: Stages = {"trigger": trigger, "detector": detector, "zoom": ZoomStage(history), "history_file": history}
-    return stages | {"passes": Stage()}, history  # the last is only for a listener to a sweep
+    zoom = ZoomStage(history.kept)
+    consumers = Consumers(
+        stages={"trigger": trigger, "detector": detector, "zoom": zoom, "history_file": history},
+        on_request=zoom.follow,
+        on_rows=history.add_rows,
+        needs_rows=lambda: history.needs_rows,
+        kept_samples=history.kept,
+    )
+    return consumers, history

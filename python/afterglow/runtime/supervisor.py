@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from .. import opencl
+from ..analysis.choice import open_pipeline
+from ..analysis.interface import Consumers
 from ..core.commands import Request, Target, target_of
-from ..core.stage import Stages
 from ..core.update import Parts, Update
 from .build import Build, exiting
 from .engine import Engine
@@ -23,20 +24,20 @@ _log = logging.getLogger(__name__)
 class Supervisor:
     """For one thread at a time. `engine` is None while there is no device, and `problem` then says why."""
 
-    def __init__(self, request: Request, stages: Stages) -> None:
+    def __init__(self, request: Request, consumers: Consumers) -> None:
         self.engine: Engine | None = None
         self.problem = ""
         self.request = request  # the last that was applied
         self.target = request.target  # the last whose build was used, whether it worked or not
-        self.building: Target | None = None  # what is wanted instead, and is not ready yet
-        self._stages = stages
+        self.building: Target = None  # what is wanted instead, and is not ready yet
+        self._consumers = consumers
         self._build: Build | None = None
         self._failed_at = -math.inf
 
     def open(self, pipeline: "opencl.Pipeline | None") -> None:
         try:
-            pipeline = pipeline or opencl.open_pipeline(*self.target)
-            self.engine = Engine(self.request, pipeline, self._stages, real_time=True)
+            pipeline = pipeline or open_pipeline(self.target)
+            self.engine = Engine(self.request, pipeline, self._consumers, real_time=True)
         except opencl.DeviceError as error:
             self.problem = str(error)
             raise
@@ -49,7 +50,7 @@ class Supervisor:
             if build.done and build.cancelled.is_set():
                 self._build = build = None
         is_wanted = target != self.target and not exiting.is_set()
-        if is_wanted and not build:
+        if target and is_wanted and not build:
             self._build = Build(target, on_done)
         is_ready = build and build.done and not build.cancelled.is_set()
         self.building = target if is_wanted and not is_ready else None
@@ -60,7 +61,7 @@ class Supervisor:
         if self.engine:
             self.engine.apply(request, pipeline)
         elif pipeline:
-            self.engine = Engine(request, pipeline, self._stages, real_time=True)
+            self.engine = Engine(request, pipeline, self._consumers, real_time=True)
 
     def update(self, parts: Parts) -> Update:
         update = self.engine.update(parts) if self.engine else Update(self.request.settings)
@@ -84,7 +85,7 @@ class Supervisor:
                 self._report(f"the analysis has stopped after a failure: {error}")
 
     def _built_pipeline(self, target: Target) -> "opencl.Pipeline | None":
-        if not (self._build and self._build.target == target and (result := self._build.result)):
+        if not (target and self._build and self._build.target == target and (result := self._build.result)):
             return None
         self.target, self.building, self._build = target, None, None
         if isinstance(result, Exception):
@@ -103,7 +104,7 @@ def _recover(engine: Engine) -> bool:
 
     forget_contexts()
     try:
-        engine.recover(opencl.open_pipeline(*target_of(engine.settings)))
+        engine.recover(open_pipeline(target_of(engine.settings)))
     except Exception:
         return False  # the first failure is the one to tell
     return True

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .. import opencl
+from ..analysis.interface import Consumers
 from ..core.commands import Request
 from ..core.exiting import at_exit
 from ..core.samples import SampleBlock
-from ..core.stage import Stage, Stages
+from ..core.stage import Stage
 from ..core.update import Parts, Subscriber, Update
 from . import build
 from .engine import Engine
@@ -84,9 +85,11 @@ class Worker:
     until the two agree. So the last update always shows the last command.
     """
 
-    def __init__(self, request: Request, stages: Stages, subscribers: Subscribers) -> None:
-        self.request, self._stages, self._subscribers = request, stages, subscribers
-        self._supervisor, self._clock = Supervisor(request, stages), FrameClock()
+    def __init__(self, request: Request, consumers: Consumers, subscribers: Subscribers) -> None:
+        self.request = request
+        self._consumers = consumers
+        self._subscribers = subscribers
+        self._supervisor, self._clock = Supervisor(request, consumers), FrameClock()
         self._pace = _Pace()
         self._changed = threading.Condition()
         self._backlog: deque[_Job] = deque()
@@ -117,7 +120,7 @@ class Worker:
             requests = self._supervisor.request, *(job.request for job in self._backlog), self.request
             if any(map(self._stages_on, requests)):
                 self.finish()
-        for stage in self._stages.values():
+        for stage in self._consumers.stages.values():
             stage.output.drain()  # so that the last update counts every capture
         with self._changed:
             self._streaming = False
@@ -198,7 +201,7 @@ class Worker:
         return self._published != self._version and (self._until_update <= 0 or not (self._streaming or self._backlog))
 
     def _stages_on(self, request: Request) -> list[Stage]:
-        return [stage for keyword, stage in self._stages.items() if getattr(request.settings, keyword, None)]
+        return [stage for keyword, stage in self._consumers.stages.items() if getattr(request.settings, keyword, None)]
 
     def _queue_or_skip(self, samples: np.ndarray, per_job: int) -> None:
         for start in range(0, len(samples), per_job):
@@ -297,7 +300,7 @@ class Worker:
         """Samples wait for their size and device while those are still wanted, but never hold up a running stream."""
         target = job.request.target
         not_begun = target == self._first_target and self.request.settings.on_overload == "wait"
-        return target == self._supervisor.building and (not_begun or not self._is_full)
+        return bool(target) and target == self._supervisor.building and (not_begun or not self._is_full)
 
 
 @at_exit

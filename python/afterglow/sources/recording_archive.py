@@ -17,14 +17,14 @@ from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain, span_for_rows
 from ..core.update import Annotation, Update
-from ..emissions.emission import EmissionReport
-from ..emissions.settings import detector_of
-from ..history.cut import find_cut
-from ..history.rows import Block
-from ..history.stretch import Stretch
+from ..past.cut import find_cut
+from ..past.rows import Block
+from ..past.stretch import Stretch
 from ..runtime.archive import Archive, KeptRows
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
+from ..stages.detector.emission import EmissionReport
+from ..stages.detector.settings import detector_of
 from .recording import Recording, as_complex
 from .recording_cut import RecordingCut
 from .recording_survey import RecordingSurvey

@@ -4,9 +4,9 @@ import threading
 from dataclasses import replace
 
 from ..core.update import Parts
-from ..emissions.emission import EmissionReport, emission_report
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
+from ..stages.detector.emission import EmissionReport, emission_report
 from .recording import Recording
 
 

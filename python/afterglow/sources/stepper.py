@@ -5,10 +5,10 @@ import math
 import threading
 from collections import deque
 
+from ..analysis.steps import USED
 from ..core.commands import Configure
 from ..core.settings import Settings, bin_width
 from ..runtime.session import Session
-from ..sweeps.parts import USED
 from .radio import Radio
 
 DWELL = 0.05  # seconds

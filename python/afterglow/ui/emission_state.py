@@ -9,10 +9,10 @@ import numpy as np
 from ..core.commands import Configure, Control
 from ..core.records import MAX_RECORDS
 from ..core.settings import window_samples
-from ..emissions import coverage
-from ..emissions.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
-from ..emissions.emitters import Emitter, grouped
-from ..emissions.settings import EmissionDetector, detector_of
+from ..stages.detector import coverage
+from ..stages.detector.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
+from ..stages.detector.emitters import Emitter, grouped
+from ..stages.detector.settings import EmissionDetector, detector_of
 from .lookback import Box, LookBack
 from .qt import QObject, Signal
 

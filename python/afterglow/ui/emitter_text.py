@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ..core.settings import Settings, level_unit
-from ..emissions.coverage import between, visits_to
-from ..emissions.emitters import Emitter
+from ..stages.detector.coverage import between, visits_to
+from ..stages.detector.emitters import Emitter
 from .precision import Resolution, length_text, rounded, rounded_up, width_text, within
 from .ticks import hertz
 

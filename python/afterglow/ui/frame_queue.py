@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.update import TRACES, Update
-from ..triggers.event import trigger_report
+from ..stages.trigger.event import trigger_report
 
 
 class FrameQueue:

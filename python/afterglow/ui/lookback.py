@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from ..core.commands import Control
 from ..core.settings import Settings, nominal_hop, plain, stream_rate, window_samples
 from ..core.update import Update
-from ..history.spectrogram import Spectrogram
-from ..history.stretch import Past, Stretch
+from ..past.spectrogram import Spectrogram
+from ..past.stretch import Stretch
 from .background import Background
+from .link import Past
 from .qt import QObject, Signal
 
 _MIN_SPECTRA = 8  # in view

@@ -7,8 +7,8 @@ from ..core.checks import sentence
 from ..core.commands import Configure, Control
 from ..core.mask import Mask
 from ..frame import Frame
-from ..triggers.learning import learnt_mask
-from ..triggers.settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
+from ..stages.trigger.learning import learnt_mask
+from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
 from .qt import QObject, Signal
 
 

@@ -2,8 +2,8 @@
 
 import time
 
-from ..triggers.event import trigger_report
-from ..triggers.settings import trigger_of
+from ..stages.trigger.event import trigger_report
+from ..stages.trigger.settings import trigger_of
 from . import markers, qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS

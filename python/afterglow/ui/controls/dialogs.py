@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ...core.checks import sentence
 from ...core.files import write_whole
-from ...emissions.emission import Emission, listed
-from ...emissions.emitters import Emitter
-from ...emissions.files import as_csv
 from ...formats.capture import pair_of
 from ...formats.mask_csv import load_mask, mask_text
 from ...frame import frame_of
-from ...triggers.settings import MaskTrigger
+from ...stages.detector.emission import Emission, listed
+from ...stages.detector.emitters import Emitter
+from ...stages.detector.files import as_csv
+from ...stages.trigger.settings import MaskTrigger
 from .. import comparing, export, report
 from ..config import load_view, scale_of, view_settings, view_text
 from ..qt import QFileDialog, QLabel, QMessageBox, Qt, QWidget

@@ -5,9 +5,9 @@ import time
 import numpy as np
 
 from ...core.settings import Settings
-from ...emissions.coverage import NO_COVERAGE
-from ...emissions.emission import Emission
-from ...emissions.emitters import Emitter
+from ...stages.detector.coverage import NO_COVERAGE
+from ...stages.detector.emission import Emission
+from ...stages.detector.emitters import Emitter
 from ..emitter_text import COLUMNS, cells_of, resolution_of
 from ..qt import QModelIndex, Qt
 from ..state import DisplayState

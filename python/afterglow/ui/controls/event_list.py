@@ -6,7 +6,7 @@ from datetime import datetime
 from ...core.quantities import utc_datetime
 from ...core.settings import bin_width, level_unit, stream_rate
 from ...core.update import Update
-from ...triggers.event import TriggerReport, trigger_report
+from ...stages.trigger.event import TriggerReport, trigger_report
 from ..qt import QModelIndex
 from ..state import DisplayState
 from ..ticks import hertz, signed

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...core.pixels import map_to_pixels
-from ...triggers.event import trigger_report
+from ...stages.trigger.event import trigger_report
 from .. import qt, theme
 from ..panes.pane import Pane
 from ..state import DisplayState

@@ -8,7 +8,7 @@ from ... import measure
 from ...core.measurable import measurable_range
 from ...core.settings import MAX_COLUMNS, bin_count, bin_width, level_unit
 from ...frame import Frame, frame_of
-from ...history.stretch import Stretch
+from ...past.stretch import Stretch
 from ..config import DisplayConfig, Marker
 from ..lookback import Box
 from ..markers import nearest_bin, reading

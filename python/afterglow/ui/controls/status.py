@@ -2,11 +2,11 @@
 
 import functools
 
+from ...analysis.sweep_report import sweep_report
 from ...core.quantities import utc_datetime
 from ...core.settings import band_of, bin_width, stream_rate, window_samples
-from ...sweeps.report import sweep_report
-from ...triggers.event import trigger_report
-from ...triggers.settings import trigger_of
+from ...stages.trigger.event import trigger_report
+from ...stages.trigger.settings import trigger_of
 from .. import span, theme
 from ..precision import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg

@@ -18,9 +18,9 @@ from ...core.settings import (
     spectrum_samples,
 )
 from ...core.update import Update
-from ...history.stage import history_report
-from ...triggers.event import trigger_report
-from ...triggers.settings import trigger_of
+from ...stages.history.stage import history_report
+from ...stages.trigger.event import trigger_report
+from ...stages.trigger.settings import trigger_of
 from .. import theme
 from ..markers import nearest_bin
 from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of

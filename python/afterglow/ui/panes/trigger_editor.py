@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from ...core.mask import Mask, mask_levels
-from ...triggers.settings import DensityTrigger, MaskTrigger, Trigger
+from ...stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger
 from ..qt import QLineF, QPainter, QPen, QPointF, QPolygonF, QRectF, QSize, pg
 from ..trigger_state import TriggerState
 from ..viewport import Viewport

@@ -9,8 +9,8 @@ import numpy as np
 
 from ...core.settings import stream_rate, window_samples
 from ...core.update import Annotation
-from ...emissions.coverage import between
-from ...triggers.event import trigger_report
+from ...stages.detector.coverage import between
+from ...stages.trigger.event import trigger_report
 from ..emitter_text import power_text
 from ..lookback import Box
 from ..precision import Resolution, length_text, width_text

@@ -1,0 +1,122 @@
+"""Follows one stream for its history: keeps its rows, its newest samples and its clock."""
+
+import time
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+from ...core.batcher import Grid
+from ...core.quantities import MIN_DATE
+from ...core.sample_ring import KeptSamples, SampleRing
+from ...core.samples import SampleBlock
+from ...core.settings import Settings
+from ...core.stage import Setup, Stage
+from ...core.update import Update
+from ...past.memory import History
+from ...past.rows import Block
+from ..detector.coverage import CoverageLog
+from .settings import HistoryFile, HistorySettings, memory_of, rewind_of
+from .writer import HistoryWriter
+
+_MAX_LAG = 1.0  # seconds; a flowgraph's buffers delay samples by less
+
+
+class HistoryReport(NamedTuple):
+    """The stage's part of an update."""
+
+    problem: str = ""  # why the history file is no longer written
+
+
+def history_report(update: Update) -> HistoryReport:
+    return update.reports.get("history_file") or HistoryReport()
+
+
+def _file_of(settings: Settings) -> HistoryFile | None:
+    return settings.history_file if isinstance(settings, HistorySettings) else None
+
+
+class HistoryStage(Stage):
+    """Keeps the rows and the recent samples. It runs last, so that the trigger has said how many samples it needs."""
+
+    output: HistoryWriter
+    _grid: Grid
+
+    def __init__(self, ring: SampleRing) -> None:
+        self.output = HistoryWriter()
+        self.ring = ring
+        self.needs_rows = False  # after every block, as a file does
+        self.reset()
+
+    def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
+        return self.output.changing_to(_file_of(settings))
+
+    def resume(self, settings: Settings) -> None:
+        try:
+            with self.changing_to(settings):
+                pass
+        except ValueError as error:
+            self.output.fail(str(error))
+
+    def close(self) -> None:
+        with self.output.changing_to(None):
+            pass
+
+    def reset(self) -> None:
+        self.history = History()
+        self.ring.reset()
+        self.output.begin_run()
+        self._seen = 0
+        self._clock_origin: float | None = None  # Unix time at signal time 0, by this computer's clock
+        self._utc_origin = 0.0  # the same by the source's, if it has one
+
+    def configure(self, setup: Setup) -> None:
+        grid = setup.grid
+        self._grid = grid
+        self.needs_rows = _file_of(grid.settings) is not None
+        self.history.limit_to(memory_of(grid.settings))
+        self.ring.reserve(rewind=round(rewind_of(grid.settings) * grid.settings.sample_rate))
+
+    def before_block(self, block: SampleBlock) -> None:
+        first, utc = block.position or 0, block.utc
+        self._seen, now = first + len(block.samples), self._grid.time_of(first)
+        self.history.is_real = block.is_real
+        if self._clock_origin is None:
+            self._clock_origin = self._utc_origin = time.time() - now
+        if utc is not None and utc >= MIN_DATE:
+            origin = self._utc_origin = utc - now
+        else:  # samples keep their spacing, but the history's clock follows a stream that falls behind
+            origin, current = self._clock_origin, max(self._clock_origin, time.time() - now)
+            self._utc_origin = current if abs(current - self._utc_origin) > _MAX_LAG else self._utc_origin
+        self.history.set_clock(now, self._utc_origin)
+        self.ring.append(block.samples, first, self._grid, origin)
+
+    def after_block(self) -> None:
+        self.ring.retain()
+
+    def add_rows(self, block: Block) -> None:
+        self.history.add(block)
+        if self.needs_rows:
+            self.output.add_rows(block, self._utc_origin, self.history.is_real)
+
+    def add_events(self, events: Iterable[Any]) -> None:
+        if self.needs_rows:
+            self.output.add_records("events", [(event.time, event.frequency, event.level) for event in events])
+
+    def add_emissions(self, emissions: Iterable[tuple[float, ...]]) -> None:
+        if self.needs_rows:
+            self.output.add_records("emissions", list(emissions))
+
+    def add_coverage(self, coverage: CoverageLog) -> None:
+        if self.needs_rows:
+            self.output.set_coverage(coverage)
+
+    def skip_to(self, position: int) -> None:
+        if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
+            self._clock_origin = None
+        self._seen, self.ring.after_gap = position, True
+
+    def kept(self) -> KeptSamples | None:
+        return None if self.ring.after_gap else self.ring.kept()
+
+    def report(self) -> HistoryReport:
+        return HistoryReport(self.output.problem)
