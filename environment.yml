@@ -11,8 +11,14 @@ dependencies:
   - pocl>=3.1  # or the solver may take one too old to know a recent processor
   - pyqtgraph
   - pyzmq
+  - scipy
+  - tqdm
   - pip
-  # For the tests.
+  # For plot().
+  - matplotlib-base
+  # For the examples and the tests.
+  - distributed
+  - pandas
   - pytest
   - pytest-xdist
   - hatchling

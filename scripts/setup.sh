@@ -38,14 +38,16 @@ need_from_pypi() {
 }
 
 # What the analyser needs, and any further packages. PoCL is added where no other driver offers a device.
+# Companion does not start without gir1.2-gtk-3.0, which Debian's gnuradio does not bring.
 need_analyser() {
     has_device='import pyopencl as cl; assert any(p.get_devices() for p in cl.get_platforms())'
-    set -- gnuradio python3-pyopencl python3-pyqt5 python3-pyqtgraph python3-zmq fonts-dejavu-core "$@"
+    set -- gnuradio python3-pyopencl python3-pyqt5 python3-pyqtgraph python3-scipy python3-tqdm python3-zmq \
+        fonts-dejavu-core gir1.2-gtk-3.0 "$@"
     ls /etc/OpenCL/vendors/*.icd >/dev/null 2>&1 || set -- "$@" pocl-opencl-icd
     need "$@"
     "$python" -c "$has_device" 2>/dev/null || need pocl-opencl-icd
-    if ! "$python" -c 'import gnuradio.gr, pyopencl, PyQt5.QtCore, pyqtgraph'; then
-        echo "$python needs GNU Radio 3.10, pyopencl, PyQt5 and pyqtgraph; see docs/install.md" >&2
+    if ! "$python" -c 'import gnuradio.gr, pyopencl, PyQt5.QtCore, pyqtgraph, scipy, tqdm'; then
+        echo "$python needs GNU Radio 3.10, pyopencl, PyQt5, pyqtgraph, scipy and tqdm; see docs/install.md" >&2
         exit 1
     fi
 }
