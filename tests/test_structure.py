@@ -34,6 +34,7 @@ LAYERS = {
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
+    "recording": ANALYSIS | {"sources"},
     "cli": ANALYSIS | {"__init__", "measure", "sources", "ui"},
     "__main__": {"cli"},
 }
@@ -101,7 +102,7 @@ def test_what_is_public():
     classes += (
         " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 sink_vf qt_sink_vf Cut HistoryFile Spectrogram open_history"
     )
-    classes += " Emission EmissionDetector Emitter Server connect"
+    classes += " Emission EmissionDetector Emitter Server connect open_recording"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}

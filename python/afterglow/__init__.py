@@ -19,6 +19,7 @@ _EXPORTS = {
     "Spectrogram": "past.spectrogram",
     "Cut": "past.cut",
     "open_history": "past.reader",
+    "open_recording": "recording",
     "Server": "remote.settings",
     "connect": "remote.sensor",
     "sink_c": "blocks.sink",
