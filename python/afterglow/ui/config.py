@@ -18,7 +18,7 @@ DIRECTIONS = ("down", "up", "left")
 PICTURE_THEMES = ("dark", "light")
 REFERENCE_MODES = ("shown", "difference", "hidden")
 MAX_MARKERS = 8
-_SCALE_KEYWORDS = ("reference_level", "db_per_div")
+SCALE_KEYWORDS = ("reference_level", "db_per_div")
 _ANALYSIS_KEYWORDS = {"fft_size", "band", "correction"}
 
 _MIN_BINS = 8  # in a zoomed picture
@@ -131,7 +131,7 @@ class DisplayConfig:
         check("spacing", is_number(self.spacing, 0.01, 100), "from 0.01 to 100 band widths")
         check("input", type(self.input) is int and 0 <= self.input < MAX_INPUTS, f"from 0 to {MAX_INPUTS - 1}")
         check("picture_size", self.picture_size is None or _is_picture_size(self.picture_size), _PICTURE_SIZES)
-        scale, limits = self.difference_scale, [LIMITS[keyword][:2] for keyword in _SCALE_KEYWORDS]
+        scale, limits = self.difference_scale, [LIMITS[keyword][:2] for keyword in SCALE_KEYWORDS]
         is_scale = (
             isinstance(scale, tuple) and len(scale) == 2 and all(map(is_number, scale, *zip(*limits, strict=True)))
         )
@@ -140,7 +140,7 @@ class DisplayConfig:
 
 
 def scale_of(settings: Settings) -> dict[str, Any]:
-    return {keyword: getattr(settings, keyword) for keyword in _SCALE_KEYWORDS}
+    return {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
 
 
 def view_text(config: DisplayConfig, settings: Settings) -> str:
@@ -176,7 +176,7 @@ def _parse(saved: Any) -> tuple[DisplayConfig, dict[str, Any]]:
         raise ValueError(f'it does not say "format": "{_FORMAT}"')
     if (version := saved.pop("version", None)) not in range(1, _VERSION + 1):
         raise ValueError(f"its version is {version!r}, and this gr-afterglow reads up to {_VERSION}")
-    scale = {keyword: saved.pop(keyword) for keyword in _SCALE_KEYWORDS if keyword in saved}
+    scale = {keyword: saved.pop(keyword) for keyword in SCALE_KEYWORDS if keyword in saved}
     analysis = saved.pop("analysis", {})
     is_known = isinstance(analysis, dict) and analysis.keys() <= _ANALYSIS_KEYWORDS
     require(is_known, "analysis", "an object with some of " + ", ".join(sorted(_ANALYSIS_KEYWORDS)), analysis)
