@@ -91,7 +91,7 @@ def test_random_settings_and_cuts(device, seed):
 
 def test_a_call_longer_than_a_load_and_a_batch(device, monkeypatch):
     for shape in (cpu, gpu):
-        monkeypatch.setattr(shape, "_LOAD_BYTES", 2**20)
+        monkeypatch.setattr(shape, "MAX_LOAD_BYTES", 2**20)
     check(busy(700_001), 1, sample_rate=1e6, fft_size=64, overlap=0.25, waterfall_span=0.05)
 
 
@@ -204,8 +204,8 @@ from gnuradio.afterglow.opencl import gpu
 from gnuradio.afterglow.opencl import layout
 from gnuradio.afterglow.opencl import ring
 layout.RING_ROWS = ring.RING_ROWS = 16
-gpu._LOAD_BYTES = 2**18
-gpu.Layout = lambda *fields: dataclasses.replace(layout.Layout(*fields), max_spectra=max(2, 8192 // {size}))
+gpu.MAX_LOAD_BYTES = 2**18
+gpu.Layout = lambda **fields: layout.Layout(**fields | dict(max_spectra=max(2, 8192 // {size})))
 device = dataclasses.replace(opencl.candidates()[0], shape="{shape}")
 assert "Oclgrind" in device.name
 opencl.candidates = lambda _: [device]

@@ -1,46 +1,69 @@
-"""What the host and kernels/common.cl agree on: sizes, the order of values, and a batch's description."""
+"""What the host and kernels/common.cl agree on: sizes, the order of values, and a batch's description.
+
+docs/architecture.md explains the words: batch, chunk, line, count bin, plane and strip.
+"""
 
 import math
 import struct
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+import pyopencl as cl
 
 from ..core.settings import DENSITY_LEVELS, column_count
 
 LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power of two apart
 RING_ROWS = 2048  # a span has 1500 rows at most
-FULL_COUNT = 2**12
+FULL_COUNT = 2**12  # what a spectrum that has not faded adds to a density count
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
 SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect"  # by both shapes
 
 _CONVERT_REACH = 768  # samples, by which a pass's filters and its last blocks reach past a tile
+_MAX_SEGMENT_BINS = 2**21  # in all the rows of a batch; it bounds the memory for their segments
 
 
-@dataclass(frozen=True)
+def divide_up(count: int, divisor: int) -> int:
+    """Divides whole numbers, and rounds up."""
+    return -(-count // divisor)
+
+
+def round_up(count: int, multiple: int) -> int:
+    """Rounds up to a multiple, as OpenCL asks of a launch's work-items."""
+    return divide_up(count, multiple) * multiple
+
+
+@dataclass(frozen=True, kw_only=True)
 class Layout:
     """How a shape arranges its work, for one FFT size on one device."""
 
     bins: int
-    lanes: int
-    strip: int
+    lanes: int  # floats that a work-item computes at once: 1 on a GPU, 8 or 16 on a CPU
+    strip: int  # columns
     group: int  # work-items, for kernels that share nothing within a work-group
-    tables: int  # of density counts
+    tables: int  # of density counts: one per core of a CPU, and one on a GPU
     max_spectra: int  # per batch
     max_chunks: int  # per batch
     convert_tile: int  # the down-converter's inputs per work-group
 
     @property
+    def is_cpu_shape(self) -> bool:
+        """Whether work-items compute on vectors, in memory that is the host's."""
+        return self.lanes > 1
+
+    @property
     def convert_span(self) -> int:
+        """The inputs that the down-converter reads for one tile."""
         return self.convert_tile + _CONVERT_REACH
 
     @property
     def columns(self) -> int:
+        """The width of the density and the waterfall."""
         return column_count(self.bins)
 
     @property
     def planes(self) -> int:
+        """The bins that share a column."""
         return self.bins // self.columns
 
     @property
@@ -50,59 +73,87 @@ class Layout:
 
     @property
     def line(self) -> int:
+        """The floats in a line."""
         return self.bins + LINE_PAD
 
     @property
     def table_cells(self) -> int:
+        """The cells of a density, which has one more level for whatever is off the scale."""
         return (DENSITY_LEVELS + 1) * self.columns
 
     @property
     def max_rows(self) -> int:
-        """Per batch; it bounds the memory for segments."""
-        return min(RING_ROWS // 2, 2**21 // self.bins)
+        """The most waterfall rows in one batch."""
+        return min(RING_ROWS // 2, _MAX_SEGMENT_BINS // self.bins)
 
     def constants(self, **others: int) -> dict[str, int]:
-        sizes = dict(BINS=self.bins, COLUMNS=self.columns, LEVELS=DENSITY_LEVELS, LANES=self.lanes, STRIP=self.strip)
-        sizes |= dict(CONVERT_TILE=self.convert_tile, CONVERT_SPAN=self.convert_span)
-        return dict(**sizes, GROUP=self.group, LINE_PAD=LINE_PAD, RING_ROWS=RING_ROWS, FULL_COUNT=FULL_COUNT, **others)
+        """The kernels' build-time constants: those that both shapes have, and the `others` of one shape."""
+        return dict(
+            BINS=self.bins,
+            COLUMNS=self.columns,
+            LEVELS=DENSITY_LEVELS,
+            LANES=self.lanes,
+            STRIP=self.strip,
+            CONVERT_TILE=self.convert_tile,
+            CONVERT_SPAN=self.convert_span,
+            GROUP=self.group,
+            LINE_PAD=LINE_PAD,
+            RING_ROWS=RING_ROWS,
+            FULL_COUNT=FULL_COUNT,
+            **others,
+        )
 
     def in_bin_order(self, lines: np.ndarray) -> np.ndarray:
-        """Shape (lines, line) to (lines, bins)."""
+        """Puts lines, whose values lie plane by plane, into ascending frequency: (lines, line) to (lines, bins)."""
         planes = lines[:, : self.bins].reshape(len(lines), self.planes, self.columns)
         return planes.transpose(0, 2, 1).reshape(len(lines), self.bins)
+
+    def in_line_order(self, values: np.ndarray) -> np.ndarray:
+        """Puts one value per bin into the order of a line: (bins,) to (planes, columns)."""
+        return values.reshape(self.columns, self.planes).T
 
 
 @dataclass
 class Loaded:
-    """A run's samples as a device can read them."""
+    """A run's samples as a device can read them: those of the head, and then those of the body."""
 
-    head: Any
-    body: Any
+    head: cl.Buffer
+    body: cl.Buffer
     head_length: int = 0  # samples; on a GPU the body holds them all
-    body_offset: int = 0  # bytes
-    arrival: Any = None  # the event after which they may be read
-    last_read: Any = None  # and the one after which they may go
+    body_offset: int = 0  # bytes before the body's first sample
+    arrival: cl.Event = None  # after which the samples may be read; None if they are there already
+    last_read: cl.Event = None  # after which they may go; whoever launches a kernel on them sets it
 
 
 class Outputs(NamedTuple):
-    """The buffers that a shape fills with each batch, and those of each bin's limit and correction."""
+    """The buffers that a shape fills with each batch, and the two that it reads for each bin."""
 
-    partials: Any
-    segments: Any
-    counts: Any
-    clipped: Any
-    limits: Any
-    results: Any
-    gains: Any
+    partials: cl.Buffer  # each chunk's traces
+    segments: cl.Buffer  # each chunk's share of the waterfall's rows
+    counts: cl.Buffer  # the density's tables
+    clipped: cl.Buffer  # one count of samples
+    limits: cl.Buffer  # read: the limit test's code for each bin
+    results: cl.Buffer  # the limit test's word for each spectrum
+    gains: cl.Buffer  # read: the correction's factor for each bin
 
 
-def fade(halvings: float) -> tuple[float, float]:
-    """The kernels' Fade: what is kept, and what is lost."""
-    return 2.0**-halvings, -math.expm1(-halvings * math.log(2))
+class Fade(NamedTuple):
+    """The shares of a value that some time leaves and takes. They add up to 1, and each is exact where it is small."""
+
+    keep: float
+    loss: float
+
+
+def fade(halvings: float) -> Fade:
+    """The fade after so many half-lives."""
+    return Fade(2.0**-halvings, -math.expm1(-halvings * math.log(2)))
 
 
 class Batch(NamedTuple):
-    """The kernels' Batch, which describes the fields."""
+    """The spectra of one launch, field for field as kernels/common.cl has and describes them.
+
+    With the defaults, spectra are only transformed: they go into no trace, row, limit test or interval.
+    """
 
     spectra: int
     sample_type: int
@@ -110,35 +161,39 @@ class Batch(NamedTuple):
     hop: int
     is_corrected: bool
     chunk: int
-    row_spectra: int
-    row_phase: int
-    row_continues: bool
-    row_slot: int
-    row_is_mean: bool
-    first_result: int
-    ceiling: int
-    first_kept: int
-    kept_stride: int
-    live_rate: float
-    fade_rate: float
-    density_lead: float
-    level_scale: float
-    level_bias: float
-    live_fade: tuple[float, float]
-    peak_fade: tuple[float, float]
+    row_spectra: int = 0
+    row_phase: int = 0
+    row_continues: bool = False
+    row_slot: int = 0
+    row_is_mean: bool = False
+    first_result: int = 0
+    ceiling: int = 0
+    first_kept: int = 0
+    kept_stride: int = 0
+    live_rate: float = 0.0
+    fade_rate: float = 0.0
+    density_lead: float = 0.0
+    level_scale: float = 0.0
+    level_bias: float = 0.0
+    live_fade: Fade = fade(0)
+    peak_fade: Fade = fade(0)
 
     @property
     def chunks(self) -> int:
-        return -(-self.spectra // self.chunk)
+        return divide_up(self.spectra, self.chunk)
 
     @property
     def rows(self) -> int:
-        return (self.spectra - 1 + self.row_phase) // self.row_spectra + 1
+        """How many waterfall rows the batch touches."""
+        return divide_up(self.row_phase + self.spectra, self.row_spectra)
 
     def packed(self) -> bytes:
-        return struct.pack("15I9f", *self[:-2], *self.live_fade, *self.peak_fade)
+        """The batch as a kernel's argument."""
+        numbers = self[:-2]  # all but the two fades
+        return struct.pack("15I9f", *numbers, *self.live_fade, *self.peak_fade)
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:
-    """exp(-2 pi i row column / (rows columns)), complex64 of shape (rows, columns)."""
-    return np.exp(-2j * np.pi * np.outer(np.arange(rows), np.arange(columns)) / (rows * columns)).astype(np.complex64)
+    """An FFT's factors exp(-2 pi i row column / (rows columns)), as complex64 of shape (rows, columns)."""
+    products = np.outer(np.arange(rows), np.arange(columns))
+    return np.exp(-2j * np.pi * products / (rows * columns)).astype(np.complex64)

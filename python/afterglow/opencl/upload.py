@@ -3,12 +3,14 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
+from ..core.batcher import Run
 from ..core.parallel_copy import ParallelCopy
+from .layout import Loaded
 from .program import Program
 
 _AHEAD = 2  # loads being copied while an earlier one is sent
@@ -17,13 +19,25 @@ _SLOTS = _AHEAD + 3  # the others: one being filled, one on its way, one being r
 
 @dataclass
 class _Slot:
-    pinned: np.ndarray
-    on_card: Any
-    upload: Any = None  # kept, because pyopencl waits for a transfer when its event is dropped
-    last_read: Any = None
+    """Room for one load, on the host and on the card."""
+
+    pinned: np.ndarray  # bytes
+    on_card: cl.Buffer
+    upload: cl.Event | None = None  # kept, because pyopencl waits for a transfer when its event is dropped
+    last_read: cl.Event | None = None  # after which the slot is free
+
+
+class _Filling(NamedTuple):
+    """A load that is being copied into a slot's pinned memory."""
+
+    slot: _Slot
+    data: np.ndarray  # the part of the pinned memory that it fills
+    copy: ParallelCopy
 
 
 class Uploader:
+    """Sends runs to a card, through a ring of slots of `max_bytes` each."""
+
     def __init__(self, program: Program, max_bytes: int) -> None:
         self._program = program
         self._queue = program.new_queue()
@@ -35,36 +49,33 @@ class Uploader:
         pinned, _ = cl.enqueue_map_buffer(self._queue, host, cl.map_flags.WRITE, 0, (size,), np.uint8)
         return _Slot(pinned, self._program.empty(size // 4))
 
-    def upload_each(self, pairs: Iterable[tuple[np.ndarray, np.ndarray]]) -> Iterator[tuple[Any, Any]]:
-        """Sends each pair of arrays, joined. Gives their buffer and the event of their arrival, to be released.
+    def upload_each(self, runs: Iterable[Run]) -> Iterator[Loaded]:
+        """Gives each run's samples in one buffer on the card, which is used again after the `last_read` set on it."""
+        for slot, data, copy in self._fill_ahead(runs):
+            copy.wait()
+            slot.upload = cl.enqueue_copy(self._queue, slot.on_card, data, is_blocking=False)
+            self._queue.flush()
+            loaded = Loaded(slot.on_card, slot.on_card, arrival=self._program.record("upload", slot.upload))
+            yield loaded
+            slot.last_read = loaded.last_read
+            self._program.queue.flush()
 
-        The next pairs are already being copied meanwhile, so the copying threads never fall asleep.
-        """
-        filling: deque[tuple[_Slot, np.ndarray, ParallelCopy]] = deque()
-        for head, body in pairs:
-            filling.append(self._fill(head.ravel().view(np.uint8), body.ravel().view(np.uint8)))
-            if len(filling) > _AHEAD:
-                yield self._send(*filling.popleft())
-        while filling:
-            yield self._send(*filling.popleft())
+    def _fill_ahead(self, runs: Iterable[Run]) -> Iterator[_Filling]:
+        """Gives each run once the copying of the next ones has begun, so that the copying threads never fall asleep."""
+        under_way: deque[_Filling] = deque()
+        for run in runs:
+            under_way.append(self._fill(run))
+            if len(under_way) > _AHEAD:
+                yield under_way.popleft()
+        yield from under_way
 
-    def release(self, after: Any) -> None:
-        """The last buffer given is free again once the event `after` is complete."""
-        self._sent.last_read = after
-        self._program.queue.flush()
-
-    def _fill(self, head: np.ndarray, body: np.ndarray) -> tuple[_Slot, np.ndarray, ParallelCopy]:
+    def _fill(self, run: Run) -> _Filling:
+        head = run.head[: run.head_length].ravel().view(np.uint8)
+        body = run.body.ravel().view(np.uint8)
         self._slots.rotate()
         slot = self._slots[0]
         if slot.last_read:
             slot.last_read.wait()
-        joined = slot.pinned[: len(head) + len(body)]
-        joined[: len(head)] = head
-        return slot, joined, ParallelCopy(joined[len(head) :], body)
-
-    def _send(self, slot: _Slot, joined: np.ndarray, copy: ParallelCopy) -> tuple[Any, Any]:
-        copy.wait()
-        slot.upload = cl.enqueue_copy(self._queue, slot.on_card, joined, is_blocking=False)
-        self._queue.flush()
-        self._sent = slot
-        return slot.on_card, self._program.record("upload", slot.upload)
+        data = slot.pinned[: len(head) + len(body)]
+        data[: len(head)] = head
+        return _Filling(slot, data, ParallelCopy(data[len(head) :], body))
