@@ -4,28 +4,33 @@ from typing import Any, NamedTuple, Protocol
 
 
 class RadioReport(NamedTuple):
-    """What is in force, which may not be what was asked for."""
+    """The settings that are in force on a radio, which may not be those that were asked for."""
 
     center_frequency: float = 0.0  # Hz
-    sample_rate: float = 0.0
+    sample_rate: float = 0.0  # Hz
     gain: float = 0.0  # dB; the last manual one while it is automatic
     has_gain: bool = False
     has_automatic_gain: bool = False
-    is_automatic: bool = False
+    is_automatic: bool = False  # whether the gain is
     antennas: tuple[str, ...] = ()
     antenna: str = ""
     can_sweep: bool = False
     is_sweeping: bool = False
     overflows: int = 0
-    is_silent: bool = False
+    is_silent: bool = False  # whether it has stopped sending samples
 
 
-class Tuning(Protocol):
+class RadioControl(Protocol):
+    """Reads and changes a radio's settings."""
+
     def report(self) -> RadioReport:
-        """It does not wait."""
+        """Returns the settings in force, without waiting for the radio."""
 
     def tune(self, name: str, value: Any) -> None:
         """Sets center_frequency, sample_rate, gain (None is automatic) or antenna, or resumes the "sweep".
 
         Raises ValueError.
         """
+
+
+Tuning = RadioControl  # until its users have moved over

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ..core.quantities import utc_datetime
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .file import MAX_METADATA_BYTES, File
 from .sample_format import SampleFormat
 
@@ -59,7 +59,7 @@ def read_blue(file: File) -> Container:
     if head[52:53] == b"S":  # tools disagree on where in a real signal's band that frequency lies
         center = None
     utc = timecode + first_time + _number(keywords.get(b"TC_PREC")) - _UNIX_EPOCH
-    container.tunings = [Tuning(0, center, utc if utc > 0 and utc_datetime(utc) else None)]
+    container.tunings = [RecordedTuning(0, center, utc if utc > 0 and utc_datetime(utc) else None)]
     return container
 
 

@@ -62,7 +62,7 @@ class Extents:
         return run.offset + piece * run.stride + inside, run.length - inside
 
 
-class Tuning(NamedTuple):
+class RecordedTuning(NamedTuple):
     """Holds from `sample` on. In SigMF it is called a capture."""
 
     sample: int
@@ -70,6 +70,9 @@ class Tuning(NamedTuple):
     utc: float | None = None  # Unix time
     global_index: int | None = None  # of that sample, in the stream that the recorder counted
     fields: dict[str, Any] | None = None  # its other SigMF fields, which hold for a copy too
+
+
+Tuning = RecordedTuning  # until its users have moved over
 
 
 class Label(NamedTuple):
@@ -93,7 +96,7 @@ class Container:
     channels: int = 1
     sample_rate: float | None = None
     other_rates: list[float] = field(default_factory=list)  # that it changes to on the way
-    tunings: list[Tuning] = field(default_factory=list)
+    tunings: list[RecordedTuning] = field(default_factory=list)
     is_baseband: bool = False  # made to be sent at any frequency, so one in its name is no centre
     notes: list[str] = field(default_factory=list)
     labels: Callable[[], Iterable[Label]] = tuple  # read only for those who show them

@@ -129,6 +129,12 @@ def _kind_of(head: bytes, suffix: str = "", given: SampleFormat | None = None) -
     return next((kind for kind in _kinds(given) if kind.matches(head, suffix)), None)
 
 
+def is_sweep_log(head: bytes) -> bool:
+    """Whether a file or a pipe that begins with these bytes holds a sweep log."""
+    kind = _kind_of(head)
+    return kind is not None and kind.name == _SWEEP_LOG
+
+
 def open_pipe(path: Path) -> Pipe | None:
     """None if `path` is no pipe."""
     if str(path) != "-":

@@ -6,7 +6,7 @@ The few numbers that matter are picked out by their keys. `pmt` would trust the 
 import struct
 
 from ..core.quantities import MIN_DATE
-from .container import SHORTER, Container, Extents, Tuning
+from .container import SHORTER, Container, Extents, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
@@ -97,7 +97,7 @@ def _read_header(header: bytes, container: Container, rates: dict[int, float]) -
 
     seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
     utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
-    tuning = Tuning(container.extents.size // container.format.size, center, utc)
+    tuning = RecordedTuning(container.extents.size // container.format.size, center, utc)
     last = container.tunings[-1] if container.tunings else None
     is_new_rate = rate != next(reversed(rates.values()), None)
     if rate and is_new_rate:
@@ -106,7 +106,7 @@ def _read_header(header: bytes, container: Container, rates: dict[int, float]) -
         container.tunings.append(tuning)
 
 
-def _jumps(last: Tuning, tuning: Tuning, rate: float | None) -> bool:
+def _jumps(last: RecordedTuning, tuning: RecordedTuning, rate: float | None) -> bool:
     """Every header has a time. It follows from the one before, unless the radio lost samples and tagged a new one."""
     if last.utc is None or tuning.utc is None or not rate:
         return False

@@ -8,7 +8,7 @@ from xml.parsers import expat
 
 from ..core import quantities
 from ..core.checks import refuse, require
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
@@ -34,7 +34,7 @@ def read_members(members: list[File]) -> Container | None:
     if (samples := _count(root, "Samples")) is not None:
         container.take(0, samples * container.channels * sample_format.size)
     centers = (_number(element) for element in root.iterfind("UserData//CenterFrequency"))
-    container.tunings = [Tuning(0, next(filter(None, centers), None))]  # its DateTime is local
+    container.tunings = [RecordedTuning(0, next(filter(None, centers), None))]  # its DateTime is local
     container.notes.append("its samples are in volts, so 0 dBFS stands for 1 V")
     return container
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from ..core.quantities import hertz_text
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .names import ANY_NAME, Name
 from .sample_format import SampleFormat
 
@@ -25,7 +25,7 @@ class Flags(NamedTuple):
 class Metadata(NamedTuple):
     format: SampleFormat
     sample_rate: float
-    tunings: list[Tuning]  # in order, from sample 0, and each with a centre
+    tunings: list[RecordedTuning]  # in order, from sample 0, and each with a centre
     notes: list[str]  # what was taken from where, then any doubt
 
 
@@ -63,7 +63,7 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
         notes.append(f"{name.ambiguity or 'the centre is unknown'}, so it is 0; --center-frequency sets it")
     elif flags.center_frequency is None and name.center and abs(name.center - center.value) > _SAME_CENTER:
         notes.append(f"its name says {hertz_text(name.center)} instead; --center-frequency overrules both")
-    tunings = _completed(tunings, Tuning(0, headed or center.value or 0.0, name.utc), rate.value)
+    tunings = _completed(tunings, RecordedTuning(0, headed or center.value or 0.0, name.utc), rate.value)
     if (given := flags.center_frequency) is not None:
         # As after a converter: the retunes were real, so folding them onto one centre would give false frequencies.
         stored = tunings[min(flags.capture or 0, len(tunings) - 1)].center or 0.0
@@ -95,7 +95,7 @@ def _origins(sample_format: _Sourced, rate: _Sourced, center: _Sourced) -> str:
     return "; ".join(f"{', '.join(facts)} from {origin}" for origin, facts in origins.items())
 
 
-def _completed(tunings: list[Tuning], first: Tuning, rate: float) -> list[Tuning]:
+def _completed(tunings: list[RecordedTuning], first: RecordedTuning, rate: float) -> list[RecordedTuning]:
     """What one leaves out goes on from the one before. The first also holds for any samples ahead of it."""
     if tunings:
         stated = tunings[0]
@@ -115,7 +115,7 @@ def _completed(tunings: list[Tuning], first: Tuning, rate: float) -> list[Tuning
     return complete
 
 
-def _date_of(tuning: Tuning, last: Tuning, counted: Tuning, rate: float) -> float | None:
+def _date_of(tuning: RecordedTuning, last: RecordedTuning, counted: RecordedTuning, rate: float) -> float | None:
     """The date of a tuning that states none: after the `last` one's samples, and any that the counter says are lost."""
     if last.utc is None:
         return None

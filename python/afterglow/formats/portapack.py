@@ -2,7 +2,7 @@
 
 import re
 
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
@@ -28,5 +28,5 @@ def _described(data: File, text: File) -> Container:
     values = {key: float(value) for key, value in re.findall(r"(?m)^ *(\w+) *= *(\d{1,15}(?:\.\d*)?)[ \t\r]*$", lines)}
     container = Container("PortaPack's .TXT", data, SampleFormat.named(data.suffix[1:]), header=text)
     container.sample_rate = values.get("sample_rate") or None
-    container.tunings = [Tuning(0, values.get("center_frequency"))]
+    container.tunings = [RecordedTuning(0, values.get("center_frequency"))]
     return container

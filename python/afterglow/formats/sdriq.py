@@ -3,7 +3,7 @@
 import struct
 import zlib
 
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
@@ -23,6 +23,6 @@ def read_sdriq(file: File) -> Container:
         raise ValueError("its SDRangel header is damaged")
     sample_format = SampleFormat(True, "i", 2) if bits == 16 else SampleFormat(True, "i", 4, bits=24)
     container = Container("the SDRangel header", file, sample_format)
-    container.sample_rate, container.tunings = rate or None, [Tuning(0, float(center))]
+    container.sample_rate, container.tunings = rate or None, [RecordedTuning(0, float(center))]
     container.take(_HEADER.size, file.size - _HEADER.size)
     return container

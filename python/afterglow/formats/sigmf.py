@@ -14,7 +14,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from ..core.checks import is_number, refuse, require
-from .container import Container, Extents, Label, Tuning
+from .container import Container, Extents, Label, RecordedTuning
 from .file import File, open_file, unpacked_path
 from .sample_format import SampleFormat
 
@@ -169,7 +169,7 @@ def _global_index(value: Any) -> int | None:
     return value if type(value) is int and 0 <= value < 2**64 else None
 
 
-def _tuning(capture: dict[str, Any], sample: int, container: Container) -> Tuning:
+def _tuning(capture: dict[str, Any], sample: int, container: Container) -> RecordedTuning:
     """A faulty date or index is left aside, and the first such is noted, since the samples are good without it."""
     date = capture.get("core:datetime")
     utc = _utc(date) if date else None
@@ -182,7 +182,9 @@ def _tuning(capture: dict[str, Any], sample: int, container: Container) -> Tunin
         container.notes.append(f"its core:global_index {str(stated)[:40]!r} is no sample's number, and is left aside")
     if stated is None and not container.tunings:  # as SigMF says; a later capture goes on from the one before
         index = _whole(capture, "core:sample_start")
-    return Tuning(sample, _number(capture, "core:frequency"), utc, index, _without(capture, _OWN_CAPTURE_FIELDS))
+    return RecordedTuning(
+        sample, _number(capture, "core:frequency"), utc, index, _without(capture, _OWN_CAPTURE_FIELDS)
+    )
 
 
 def first_index(metadata: dict[str, Any]) -> int:

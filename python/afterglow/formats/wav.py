@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from .container import SHORTER, Container, Extents, Tuning
+from .container import SHORTER, Container, Extents, RecordedTuning
 from .file import File, in_memory
 from .pipe import Pipe
 from .sample_format import SampleFormat
@@ -129,4 +129,4 @@ def _read_auxi(chunk: bytes, container: Container) -> None:
         center = float(match[1]) if match else 0
     else:
         center = int.from_bytes(chunk[32:36], "little") * (len(chunk) >= 36)
-    container.tunings = [Tuning(0, float(center))] if center else []
+    container.tunings = [RecordedTuning(0, float(center))] if center else []

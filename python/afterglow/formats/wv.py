@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 
 from ..core.checks import refuse
-from .container import Container, Tuning
+from .container import Container, RecordedTuning
 from .file import MAX_METADATA_BYTES, File
 from .sample_format import SampleFormat
 
@@ -30,7 +30,7 @@ def read_wv(file: File) -> Container:
     if tags.get("MWV_SEGMENT_CLOCK_MODE", "UNCHANGED") == "UNCHANGED":  # in other modes they were resampled
         clocks = _numbers(tags, "MWV_SEGMENT_CLOCK") or clocks
     container.set_rates(clocks)
-    container.tunings = [Tuning(int(start)) for start in _numbers(tags, "MWV_SEGMENT_START")]
+    container.tunings = [RecordedTuning(int(start)) for start in _numbers(tags, "MWV_SEGMENT_START")]
     return container
 
 
