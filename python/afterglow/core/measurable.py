@@ -1,9 +1,23 @@
-"""The frequencies of an analysis at which results are taken."""
+"""What the bins of an analysis stand for: which of them are measured and shown, and how they adjoin."""
 
 import math
 
 from .conversion import FLAT
 from .settings import Settings, band_of, bin_width, bins_of, decimation
+
+
+def is_one_fft(settings: Settings) -> bool:
+    """Whether all the bins come from one FFT of the analyser's own.
+
+    Then every spectrum fills every bin, and the last bin is a neighbour of the first. Other bins, which are joined
+    from several tunings or were made elsewhere, have two open ends, and some of them may never have been seen.
+    """
+    return not (settings.sweep or settings.spectrum_rate)
+
+
+def is_window_known(settings: Settings) -> bool:
+    """Whether `window` tells the shape of a tone. Ready-made spectra that name no window count as "rectangular"."""
+    return not (settings.spectrum_rate and settings.window == "rectangular")
 
 
 def measurable_range(settings: Settings) -> tuple[float, float]:
@@ -26,3 +40,11 @@ def searched_range(settings: Settings) -> tuple[float, float]:
         return -math.inf, math.inf
     half_bin = bin_width(settings) / 2
     return band[0] - half_bin, band[1] + half_bin
+
+
+def plotted_range(settings: Settings, is_real: bool) -> tuple[float, float]:
+    """The Hz that a plot shows: what can be measured, and of real samples without a band, the upper half."""
+    low, high = measurable_range(settings)
+    if is_real and is_one_fft(settings) and not settings.band:
+        return settings.center_frequency - bin_width(settings) / 2, high
+    return low, high
