@@ -7,10 +7,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from check_cuts import check_cut
 from check_emissions import check_emissions, interval_seconds
 from check_events import check_events
+from check_file import check_file
 from check_frame import check_frame
-from check_past import check_cut, check_file, check_spectrogram, check_whole_run
+from check_past import check_mean, check_resolutions, check_spectrogram
 from check_viewer import check_viewer_cut, check_viewer_frame, check_viewer_records, check_viewer_spectrogram
 from drivers import DRIVERS
 from expected import Stream
@@ -83,14 +85,12 @@ class Bench:
             self.feed(1)
             self._driver.skip(count)
             self.stream.skip(count)
+            self.stream.mark_break()
             self.feed(1)
 
     def retune(self, center, count=1):
         """Retunes, by a tag if there is a radio, and feeds some samples."""
-        if self._kind == "sink_c" and center != self.stream.settings.center_frequency and self.stream.blocks:
-            self._driver.retune(center)
-        else:
-            self.analyzer.set_center_frequency(center)
+        self._tune("center_frequency", center)
         self.stream.change(self.stream.settings.changed("center_frequency", center))
         self.feed(count)
 
@@ -101,7 +101,9 @@ class Bench:
             return
         if keyword == "sample_rate":
             self._wait_until_settled()
-        getattr(self.analyzer, f"set_{keyword}")(self._argument(keyword, value))
+            self._tune(keyword, value)  # a radio that has tagged one rate tags the next one too
+        else:
+            getattr(self.analyzer, f"set_{keyword}")(self._argument(keyword, value))
         self.stream.change(new)
         self._note_stages(old)
         if keyword == "sweep" and value:  # as a sweep begins, whose first tuning has to settle
@@ -145,8 +147,11 @@ class Bench:
         if self.viewer:
             check_viewer_spectrogram(self, picture, start, stop, rows, **keywords)
 
-    def whole_run(self, rows):
-        check_whole_run(self, rows)
+    def resolutions(self, start, stop, rows):
+        check_resolutions(self, start, stop, rows)
+
+    def mean_of_run(self):
+        check_mean(self)
 
     def cut(self, start, stop, band=None):
         cut = check_cut(self, start, stop, band)
@@ -188,6 +193,12 @@ class Bench:
         if keyword == "serve":
             return f"ipc://{self._folder / value['name']}"
         return afterglow.EmissionDetector(**value)
+
+    def _tune(self, keyword, value):
+        if self._kind == "sink_c" and self._driver.tag(keyword, value):
+            self.stream.mark_break()
+        else:
+            getattr(self.analyzer, f"set_{keyword}")(value)
 
     def _note_stages(self, old):
         new = self.stream.settings

@@ -69,7 +69,7 @@ def _expect_bursts(bench, segments, emissions):
     start = segments[0].time_of(begin)
     stop = segments[-1].time_of(segments[-1].end)
     signals = bench.scene.signals(start, stop, settings.center_frequency, settings.sample_rate)
-    is_certain = np.logical_and.reduce([each.certain for each in segments])
+    is_searched = np.logical_and.reduce([each.searched for each in segments])
     noise = NOISE + 10 * np.log10(5 * settings.noise_bins / settings.window_samples)  # in a tone's band
     pause = settings.detector["gap"] + 8 * window  # that surely parts two signals
     for burst in signals:
@@ -89,7 +89,7 @@ def _expect_bursts(bench, segments, emissions):
             and burst.stop - burst.start >= 4 * window
             and burst.level > noise + _STRONG
             and near.sum() == 16
-            and is_certain[near].all()
+            and is_searched[near].all()
             and neighbours == [burst]
             and len(gains) == 1
         )

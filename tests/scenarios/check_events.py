@@ -1,21 +1,22 @@
-"""Checks a trigger's events and captures against the model's spectra.
+"""Checks a trigger's events against the model's spectra.
 
 A level within the accuracy of a limit may count on either side. So each spectrum is *surely* over the limit, or
 *possibly*, or not at all, and the rules ask only for what follows either way.
 """
 
 import itertools
-import json
 import math
 from typing import NamedTuple
 
 import model
 import numpy as np
-from check_past import are_same_samples
+from check_captures import check_capture
 from rules import ACCURACY
 
 _LONG_VIOLATION = 1.0  # seconds, after which its bins are set aside
-_GUARD_BINS = 8  # that may be set aside on either side of those
+_GUARD_BINS = 6  # that may be set aside on either side of those, besides a tenth of their number
+_MEMORY = 0.6  # seconds for which a bin of a signal that goes on may stay aside
+_REARMING = 0.07  # seconds after the signal has gone, by which its bins are armed again
 
 
 class Tested(NamedTuple):
@@ -54,49 +55,95 @@ class _Watch:
         self.ready_at = ready_at  # seconds, when the holdoff is surely over
         self._bench = bench
         self._trigger = segments[0].settings.trigger
+        self._is_mask = "mask" in self._trigger
         self._armed_at = segments[0].begin
+        self._previous = segments[0]
         self._hits = np.zeros((2, 0), bool)  # of a density trigger's box so far: sure and possible ones
         self._fired_at = -math.inf  # seconds
         self._clear_at = segments[0].time  # seconds, of the last spectrum that was surely within the limit
-        self._gaps = segments[0].gaps
         self._is_spent = False  # whether the violation that fired last surely goes on
-        self._spent_tunings = set()  # those in which it may go on
+        self._may_be_spent = False
+        self._may_have_stood = False  # whether any bins may be set aside
         bins = len(segments[0].covered)
         self._held = np.zeros(bins, bool)  # the bins that have surely been over the limit ever since an event
-        self._touched = np.zeros(bins, bool)  # those that may have been over it at some time since
+        self._aside = np.zeros(bins, bool)  # those of them that are surely set aside
+        self._since_over = np.full(bins, np.inf)  # the seconds that each was watched since it may have been over
+        self._since_violation = np.zeros(bins)  # likewise, since any bin of its spectrum may have been
 
     def follow(self, segment, events):
         """Takes the segment's events out of `events`."""
-        settings = segment.settings
-        if segment.gaps != self._gaps:
-            self._gaps = segment.gaps
-            self._is_spent = False
-            self._held[:] = False
-            if not settings.sweep:
-                self._spent_tunings.clear()
-                self._touched[:] = False
+        self._enter(segment)
         tested = self._tested(segment)
         spectra = segment.spectra
-        tuning = settings.center_frequency
         for index, (start, time) in enumerate(zip(spectra.starts.tolist(), spectra.times.tolist(), strict=True)):
-            if not tested.possibly[index]:
-                self._clear_at = time
-                self._spent_tunings.discard(tuning)
-                self._touched[segment.covered] = False
-            self._is_spent = self._is_spent and tested.surely[index]
-            self._held[segment.covered] &= tested.least[index, segment.covered] > 0
+            self._note_what_cleared(segment, tested, index)
             event = events.pop(start, None)
+            if tested.surely[index] and (event or time > self.ready_at + 1 / segment.settings.sample_rate):
+                self._check_firing(event, segment, tested, index)
             if event:
                 self._check_event(event, segment, tested, index)
                 self._fired_at = time
                 self.ready_at = time + self._trigger["holdoff"]
-                self._is_spent = not settings.sweep
-                self._spent_tunings.add(tuning)
+                self._is_spent = self._may_be_spent = True
                 self._held |= tested.least[index] > 0
-            if tested.surely[index] and (event or time > self.ready_at + 1 / settings.sample_rate):
-                self._check_firing(event, segment, tested, index)
-            if tuning in self._spent_tunings:
-                self._touched |= tested.most[index] > 0
+            if self._may_be_spent or self._may_have_stood:
+                self._since_over[tested.most[index] > 0] = 0
+
+    def _enter(self, segment):
+        """After a gap a violation fires again, unless it is set aside. In a sweep it is, when its visit ends."""
+        previous = self._previous
+        self._previous = segment
+        if segment.settings.sweep and segment.usable != previous.usable:
+            self._may_have_stood |= self._may_be_spent
+            self._is_spent = False
+            self._may_be_spent = self._may_be_spent and not self._is_mask
+            self._clear_at = -math.inf
+        if segment.gaps != previous.gaps:
+            self._is_spent = False
+            self._held[:] = False
+            if not segment.settings.sweep:
+                self._may_be_spent = False
+            if not self._may_have_stood:
+                self._since_over[:] = np.inf
+
+    def _note_what_cleared(self, segment, tested, index):
+        settings = segment.settings
+        time = segment.spectra.times[index]
+        hop = settings.hop / settings.sample_rate
+        bins = segment.covered
+        self._since_over[bins] += hop
+        self._since_violation[bins] += hop
+        self._is_spent = self._is_spent and tested.surely[index]
+        self._held[bins] &= tested.least[index, bins] > 0
+        self._aside &= self._held
+        if self._is_mask and self._may_be_spent:
+            self._may_have_stood |= time - self._clear_at >= _LONG_VIOLATION
+            if (
+                time - self._fired_at
+                > max(1.05 * _LONG_VIOLATION, 2 * settings.input_samples / settings.sample_rate) + 3 * hop
+            ):
+                self._aside = self._held.copy()
+                self._may_be_spent = False
+            elif self._aside.any() and not (tested.most[index, ~self._aside] > 0).any():
+                self._may_be_spent = False
+        if tested.possibly[index]:
+            self._since_violation[bins] = 0
+            return
+        self._clear_at = time
+        self._may_be_spent = False
+        is_armed_again = self._since_violation > _REARMING + 3 * hop if self._may_have_stood else True
+        self._since_over[bins & is_armed_again] = np.inf
+        self._may_have_stood = self._may_have_stood and np.isfinite(self._since_over).any()
+
+    def _maybe_aside(self, settings):
+        """Booleans: the bins that were lately over the mask, with a guard that grows with their number."""
+        recent = self._since_over < _MEMORY + 3 * settings.hop / settings.sample_rate
+        if not (self._may_have_stood and recent.any()):
+            return np.zeros_like(recent)
+        places = np.flatnonzero(recent)
+        widest = max(np.ptp(run) for run in np.split(places, np.flatnonzero(np.diff(places) > 2 * _GUARD_BINS) + 1))
+        guard = _GUARD_BINS + widest // 10
+        return np.convolve(recent, np.ones(2 * guard + 1))[guard:-guard] > 0
 
     def _tested(self, segment):
         settings = segment.settings
@@ -105,9 +152,9 @@ class _Watch:
         low = model.decibels(spectra.low) - ACCURACY
         high = model.decibels(spectra.high) + ACCURACY
         # A spectrum that began before the trigger was set, or before a band was refilled, need not count.
-        counts = (spectra.starts - settings.delay >= self._armed_at)[:, None] & segment.certain
-        may_count = segment.covered & ~settings.in_skirt
-        if "mask" in self._trigger:
+        counts = (spectra.starts - settings.delay >= self._armed_at)[:, None] & segment.searched
+        may_count = segment.covered & ~settings.outside_band
+        if self._is_mask:
             limits = model.mask_limits(self._trigger["mask"], frequencies)
             least = np.where(counts, low - limits, -np.inf)
             most = np.where(may_count, high - limits, -np.inf)
@@ -130,18 +177,14 @@ class _Watch:
 
     def _check_firing(self, event, segment, tested, index):
         """Expects an event at a spectrum that surely violates the limit, unless an earlier violation may go on."""
-        time = segment.spectra.times[index]
-        where = f"none at sample {segment.spectra.starts[index]}, {time:.6f} s"
-        is_spent = segment.settings.center_frequency in self._spent_tunings or self._touched[segment.covered].any()
-        if event and not self._touched.any():
-            self._bench.tally.expect("event-fires", True, where)
-        elif not is_spent:
+        if self._may_be_spent:
+            return
+        where = f"none at sample {segment.spectra.starts[index]}, {segment.spectra.times[index]:.6f} s"
+        aside = self._maybe_aside(segment.settings)
+        if not aside.any():
             self._bench.tally.expect("event-fires", event, where)
-        elif not segment.settings.sweep:
-            guarded = np.convolve(self._touched, np.ones(2 * _GUARD_BINS + 1), "same") > 0
-            is_long = time - self._fired_at > _LONG_VIOLATION + 2 * segment.settings.hop / segment.settings.sample_rate
-            if (tested.least[index, ~guarded] > 0).any() and (event or is_long):
-                self._bench.tally.expect("event-rearms", event, where)
+        elif (tested.least[index, ~aside] > 0).any():
+            self._bench.tally.expect("event-rearms", event, where)
 
     def _check_event(self, event, segment, tested, index):
         tally = self._bench.tally
@@ -150,20 +193,20 @@ class _Watch:
         tally.expect("event-cause", tested.possibly[index], f"the spectrum of {event} is within the limit")
         tally.expect("event-cause", abs(event.time - time) < 1e-9, f"{event} is not at {time} s")
         place = abs(settings.frequencies - event.frequency).argmin()
-        is_bin = abs(settings.frequencies[place] - event.frequency) < 1e-3 and not settings.in_skirt[place]
-        tally.expect("event-cause", is_bin, f"{event} is at no bin, or in the skirt")
+        is_bin = abs(settings.frequencies[place] - event.frequency) < 1e-3 and not settings.outside_band[place]
+        tally.expect("event-cause", is_bin, f"{event} is at no bin, or outside the band")
 
         pause = time - self._fired_at
         tally.expect("event-once", pause > self._trigger["holdoff"] - 1 / settings.sample_rate, f"{event} is too soon")
-        may_be_rearmed = "mask" in self._trigger and time - self._clear_at >= _LONG_VIOLATION
+        may_be_rearmed = self._is_mask and time - self._clear_at >= _LONG_VIOLATION
         tally.expect("event-once", may_be_rearmed or not self._is_spent, f"{event} is in the last one's violation")
         is_new = ((tested.most[index] > 0) & ~self._held).any()
         rule = "event-sweep" if settings.sweep else "event-once"
         tally.expect(rule, is_new and not self._held[place], f"{event} has been over the limit since an earlier event")
-        if "mask" in self._trigger:
+        if self._is_mask:
             self._check_level(event, segment, tested, index, place)
         if self._trigger["directory"]:
-            _check_capture(self._bench, event, segment, self._armed_at)
+            check_capture(self._bench, event, segment)
 
     def _check_level(self, event, segment, tested, index, place):
         settings = segment.settings
@@ -179,42 +222,9 @@ class _Watch:
         is_measured = any(low - ACCURACY <= event.level <= high + ACCURACY for low, high in levels)
         self._bench.tally.expect("event-level", is_measured, f"no spectrum has the level of {event}")
 
-        is_violating = tested.surely[index:] & (segment.spectra.starts[index:] <= last - settings.hop)
-        count = np.append(is_violating, False).argmin()
-        if count and not self._touched.any():
-            greatest = tested.least[index : index + count].max()
+        due = slice(index, segment.spectra.starts.searchsorted(last - settings.hop, "right"))
+        excesses = tested.least[due, ~self._maybe_aside(settings)].max(axis=1, initial=-np.inf)
+        count = np.append(excesses > 0, False).argmin()  # of the spectra until the violation may have ended
+        if count:
+            greatest = excesses[:count].max()
             self._bench.tally.expect("event-level", excess >= greatest, f"{event} is {greatest - excess:.2f} dB short")
-
-
-def _check_capture(bench, event, segment, armed_at):
-    stream = segment.stream
-    settings = segment.settings
-    bench.tally.expect("capture", event.path, f"{event} has none")
-    if not event.path:
-        return
-    metadata = json.loads(event.path.read_text())
-    samples = np.fromfile(event.path.with_suffix(".sigmf-data"), np.complex64)
-    entry = metadata["captures"][0]
-    begin = entry["core:global_index"]
-    end = begin + len(samples)
-    actual = (len(metadata["captures"]), entry["core:frequency"], metadata["global"]["core:sample_rate"])
-    expected = (1, settings.center_frequency, settings.sample_rate)
-    bench.tally.expect("capture", actual == expected, f"{event} has the entries, centre and rate {actual}")
-
-    tuned_at = stream.blocks_in(event.sample, event.sample + 1)[0].tuned_at
-    unbroken = [block for block in stream.blocks if block.tuned_at == tuned_at]
-    earliest = max(tuned_at, event.sample - round(settings.trigger["pre"] * settings.sample_rate))
-    latest_begin = max(earliest, armed_at, segment.usable)
-    due_end = min(unbroken[-1].end, event.sample + settings.post_samples)
-    latest_end = min(unbroken[-1].end, due_end + settings.window_samples * (settings.decimation > 1))
-    changes = (
-        each.begin for each in stream.segments if each.begin > event.sample and _arming(each) != _arming(segment)
-    )
-    changed_at = min(changes, default=math.inf)
-    if changed_at <= latest_end:  # which may cut the capture short, or give it another length
-        due_end = min(due_end, changed_at)
-        latest_end = unbroken[-1].end
-    is_right = earliest <= begin <= latest_begin and due_end <= end <= latest_end
-    bench.tally.expect("capture", is_right, f"{event} has samples {begin} to {end}, not {earliest} to {due_end}")
-    is_same = is_right and are_same_samples(samples, stream.samples(begin, end))
-    bench.tally.expect("capture", is_same, f"the samples of {event} differ")

@@ -160,9 +160,9 @@ def _expect_recent_rows(bench, first_spectrum, first_row):
     """Rows may leave the waterfall only when they are older than the shortest span that it has had."""
     span = min(each.settings.waterfall_span for each in bench.stream.segments)
     longest_row = max(each.settings.row_seconds for each in bench.stream.segments)
-    due = max(first_spectrum, bench.stream.time - span + longest_row)
+    due = max(bench.stream.shown_from, bench.stream.time - span + longest_row)
     if first_spectrum >= due and not any(each.settings.sweep for each in bench.stream.shown):
-        bench.tally.expect("waterfall", first_row <= due, f"it begins at {first_row} s, after the spectrum at {due} s")
+        bench.tally.expect("waterfall", first_row <= first_spectrum, f"it lacks the spectrum at {first_spectrum} s")
 
 
 def _compare_row(bench, frame, row, members):

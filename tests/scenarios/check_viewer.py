@@ -1,7 +1,7 @@
 """Checks that a viewer agrees with the analyser that serves it, to the accuracy of docs/remote.md."""
 
 import numpy as np
-from check_past import are_same_samples
+from check_cuts import are_same_samples
 from drivers import eventually
 from rules import NOTHING
 

@@ -224,14 +224,8 @@ def _times(dice, longest):
     """A stretch of the past: anywhere, or around the start of a feed, where settings and tunings change."""
     stream = dice.stream
     seconds = dice.figure(0.002, longest)
-    middle = dice.choice(
-        [
-            dice.uniform(0, stream.time),
-            stream.time - seconds,
-            *(each.time for each in stream.blocks[-1:]),
-            dice.choice([0, *(each.time for each in stream.blocks)]),
-        ]
-    )
+    feeds = [0, *(block.time for block in stream.blocks)]
+    middle = dice.choice((dice.uniform(0, stream.time), stream.time - seconds, feeds[-1], dice.choice(feeds)))
     start = max(0, middle - seconds * dice.random()) + dice.uniform(0, 1e-4)
     return round(start, 9), round(start + seconds, 9)
 
@@ -243,6 +237,12 @@ def _spectrogram(dice):
         keywords["high"] = MIDDLE + dice.randint(1000, 120_000)
     start, stop = _times(dice, 0.01 + 2 * dice.stream.time)
     return Call("spectrogram", (start, stop, dice.choice((1, 10, 137, 1000))), keywords)
+
+
+def _resolutions(dice):
+    whole_run = (0, round(dice.stream.time + 0.01, 6))
+    stretch = dice.choice((whole_run, _times(dice, 0.01 + dice.stream.time)))
+    return Call("resolutions", (*stretch, dice.choice((137, 1000))))
 
 
 def _cut(dice):
@@ -261,7 +261,8 @@ CALLS = {
     _refuse: 3,
     _spectrogram: 8,
     _cut: 6,
-    lambda dice: Call("whole_run", (dice.choice((137, 1000)),)): 3,
+    _resolutions: 4,
+    lambda dice: Call("mean_of_run"): 2,
     lambda dice: Call("frame"): 8,
     lambda dice: Call("collect"): 2,
     lambda dice: Call("viewer_catches_up"): 1,

@@ -10,6 +10,7 @@ from gnuradio import afterglow, gr
 from streams import rx_time, tag
 
 _DATE = 1_800_000_000  # Unix time of the radio's first sample
+_TUNING_TAGS = {"center_frequency": "rx_freq", "sample_rate": "rx_rate"}
 
 
 def eventually(condition, seconds=20):
@@ -44,42 +45,48 @@ class SinkDriver:
         self._flowgraph.start()
         self._sent = 0
         self._clock = Fraction(_DATE)
-        self._tags = {}  # for the next sample
-        self._has_gap = False
+        self._tuning = {}  # by keyword, as the radio has tagged it
+        self._tags = []  # for the next sample
         self._built = None
 
-    def retune(self, center):
-        self._tags["rx_freq"] = center
+    def tag(self, keyword, value):
+        """Tags the next sample with a new centre or rate, and returns whether it did. A repeated tag says nothing."""
+        if not self._sent or value in (self._tuning[keyword], getattr(self.analyzer.settings, keyword)):
+            return False
+        self._tag_tuning(keyword, value)
+        return True
 
     def skip(self, count):
-        self._clock += count / Fraction(self.analyzer.settings.sample_rate)
-        self._has_gap = True
+        self._clock += count / Fraction(self._tuning["sample_rate"])
+        self._tag_time()
 
     def feed(self, samples):
         if not len(samples):
             return
-        settings = self.analyzer.settings
-        self._radio.pieces.put((samples, self._next_tags(settings)))
+        if not self._sent:
+            for keyword in _TUNING_TAGS:
+                self._tag_tuning(keyword, getattr(self.analyzer.settings, keyword))
+            self._tag_time()
+        self._radio.pieces.put((samples, self._tags))
+        self._tags = []
         self._sent += len(samples)
-        self._clock += len(samples) / Fraction(settings.sample_rate)
+        self._clock += len(samples) / Fraction(self._tuning["sample_rate"])
         assert eventually(lambda: self.analyzer.nitems_read(0) == self._sent), "the sink takes no more samples"
-        if self._built != (settings.fft_size, settings.device):
+        target = (self.analyzer.settings.fft_size, self.analyzer.settings.device)
+        if target != self._built:
             self.analyzer.frame()  # or the next setter could abandon a size that these samples are queued for
-            self._built = (settings.fft_size, settings.device)
+            self._built = target
 
     def close(self):
         self._radio.pieces.put(None)
         self._flowgraph.wait()
 
-    def _next_tags(self, settings):
-        if not self._sent:
-            self._tags = {"rx_freq": settings.center_frequency, "rx_rate": settings.sample_rate}
-        tags = [tag(self._sent, key, pmt.from_double(value)) for key, value in self._tags.items()]
-        if self._has_gap or not self._sent:
-            tags.append(rx_time(self._sent, int(self._clock), float(self._clock % 1)))
-        self._tags = {}
-        self._has_gap = False
-        return tags
+    def _tag_tuning(self, keyword, value):
+        self._tuning[keyword] = value
+        self._tags.append(tag(self._sent, _TUNING_TAGS[keyword], pmt.from_double(value)))
+
+    def _tag_time(self):
+        self._tags.append(rx_time(self._sent, int(self._clock), float(self._clock % 1)))
 
 
 class _Radio(gr.sync_block):

@@ -26,6 +26,7 @@ class Block(NamedTuple):
     is_real: bool
     tuned_at: int  # the first sample after the last gap or retune
     settled_at: int  # the first after the settle time
+    marked_breaks: int  # so far: the gaps and retunes that a tag marked while `follow_tags` was "auto"
 
     @property
     def end(self):
@@ -63,7 +64,8 @@ class Segment:
         -math.inf
     )  # seconds; spectra that start earlier refill a frame, and the history need not have them
     covered: np.ndarray = None  # booleans: the bins that these spectra may give
-    certain: np.ndarray = None  # those that they must give
+    searched: np.ndarray = None  # those that a trigger and the detector must look at
+    certain: np.ndarray = None  # those that must stay in the results, where no later tuning of a sweep has taken them
     sweep_pass: list = field(default_factory=list)  # the segments that share its waterfall row
 
     def time_of(self, position):
@@ -140,6 +142,7 @@ class Stream:
         self.skipped = 0  # since the traces were reset
         self.settled_at = 0
         self._tuned_at = 0
+        self._marked_breaks = 0
         self._restarts = 0
         self._gaps = 0
         self._origin = 0
@@ -168,13 +171,18 @@ class Stream:
         return np.concatenate([each.samples[max(0, start - each.position) : end - each.position] for each in blocks])
 
     def feed(self, samples, is_real):
-        block = Block(self.position, self.time, samples, self.settings, is_real, self._tuned_at, self.settled_at)
-        self.blocks.append(block)
+        breaks = (self._tuned_at, self.settled_at, self._marked_breaks)
+        self.blocks.append(Block(self.position, self.time, samples, self.settings, is_real, *breaks))
         self._advance(len(samples))
         segment = self.segments[-1]
         segment.end = self.position
         if self.settings.sweep and segment.inputs and not segment.sweep_pass:
             self._visit(segment)
+
+    def mark_break(self):
+        """Notes that a tag marks a gap or a retune before the next sample."""
+        if self.settings.follow_tags == "auto":
+            self._marked_breaks += 1
 
     def skip(self, count):
         self._advance(count)
@@ -212,7 +220,10 @@ class Stream:
         self._past_from = segment.past_from = segment.time
         earlier = replace(segment, begin=origin, time=segment.time_of(origin), end=segment.begin)
         self.shown = [earlier, segment]
-        self.shown_from = earlier.time
+        # Rows that were measured with another level offset or correction stay as they were.
+        calibration = (self.settings.level_offset, self.settings.correction)
+        others = [each for each in self.blocks if (each.settings.level_offset, each.settings.correction) != calibration]
+        self.shown_from = max([earlier.time, *(each.time_of(each.end) for each in others)])
 
     def _advance(self, count):
         self.position += count
@@ -232,10 +243,11 @@ class Stream:
         if settings.sweep:
             margin = _sweep_margin(settings, self._tunings)
             segment.covered = margin > -1.5
-            segment.certain = margin > 1.5
+            segment.searched = margin > 1.5
         else:
             segment.covered = np.ones(settings.fft_size, bool)
-            segment.certain = settings.in_band
+            segment.searched = settings.in_band
+        segment.certain = segment.searched
         self.segments.append(segment)
         self.shown.append(segment)
 

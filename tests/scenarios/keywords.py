@@ -31,6 +31,7 @@ DEFAULTS = dict(
     history_memory=2**28,
     serve=None,
     device=None,
+    follow_tags="auto",
 )
 
 # The changes that reset the traces, from "What a change does". A retune does too, outside a sweep.
@@ -123,6 +124,12 @@ class Settings:
         """Booleans: the bins that lie in the band."""
         low, high = self.band or (-math.inf, math.inf)
         return (self.frequencies >= low) & (self.frequencies <= high)
+
+    @cached_property
+    def outside_band(self):
+        """Booleans: the bins that lie wholly outside the band."""
+        low, high = self.band or (-math.inf, math.inf)
+        return (self.frequencies < low - self.bin_width) | (self.frequencies > high + self.bin_width)
 
     @cached_property
     def in_skirt(self):
