@@ -226,7 +226,7 @@ if {size} == 64:
     assert abs(narrow.frame().average.max() + 17) < 0.02
     from gnuradio.afterglow.opencl import spectra
     from gnuradio.afterglow.core import settings as limits
-    spectra._BINS, limits.MAX_COLUMNS = 1024, 64
+    spectra.MAX_KEPT_BINS, limits.MAX_COLUMNS = 1024, 64
     with afterglow.Analyzer(sample_rate=64, fft_size=64, sweep=(-19, 150)) as swept:
         for center in (0, 51, 140):
             swept.set_center_frequency(center)

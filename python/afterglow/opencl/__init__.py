@@ -6,7 +6,7 @@ import sys
 import threading
 import warnings
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..core.installation import PACKAGE
 from .devices import DeviceError, candidates, wanted_device
@@ -16,11 +16,11 @@ if TYPE_CHECKING:
 
 _POLL_SECONDS = 0.01
 
-_opened: set[tuple[str | None, int]] = set()  # whose kernels this process has compiled
+_opened: set[tuple[str | None, int]] = set()  # the devices and FFT sizes whose kernels this process has compiled
 
 
 def open_pipeline(device: str | None, fft_size: int) -> "Pipeline":
-    """A pipeline on the device that the user named, or else on the best one that works."""
+    """Opens a pipeline on the device that the user named, or else on the best one that works."""
     devices = candidates(device)
     from .pipeline import Pipeline  # only now, since `candidates` explains a missing pyopencl
 
@@ -41,19 +41,29 @@ def open_pipeline(device: str | None, fft_size: int) -> "Pipeline":
 
 
 def precompile(device: str | None, fft_size: int, cancelled: threading.Event) -> None:
-    """Has a child process fill the driver's cache, so that `open_pipeline` is quick. It leaves any error to that.
+    """Has a child process fill the driver's cache, so that `open_pipeline` is quick. Errors are left to that call.
 
     A compiler cannot be interrupted, but a process can be killed.
     """
     if (device, fft_size) in _opened:
         return
-    source = f"import sys; sys.path[:] = {[str(PACKAGE.parent), *map(str, sys.path)]!a}"
-    source += f"; from {PACKAGE.name}.opencl import open_pipeline; open_pipeline({device!a}, {fft_size})"
-    options: dict[str, Any] = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
-    # Python's copy of the environment, since an OpenCL loader may cut OCL_ICD_FILENAMES short in the real one.
-    # Its own session keeps Ctrl-C from ending it, which would leave the compiling to this process.
-    options |= {"env": os.environ, "start_new_session": True}
-    with suppress(OSError), subprocess.Popen([sys.executable, "-c", source], **options) as child:
+    search_path = [str(PACKAGE.parent), *map(str, sys.path)]
+    source = (
+        f"import sys; sys.path[:] = {search_path!a}; "
+        f"from {PACKAGE.name}.opencl import open_pipeline; open_pipeline({device!a}, {fft_size})"
+    )
+    with suppress(OSError), _start_python(source) as child:
         while child.poll() is None and not cancelled.wait(_POLL_SECONDS):
             pass
         child.kill()
+
+
+def _start_python(source: str) -> "subprocess.Popen[bytes]":
+    return subprocess.Popen(
+        [sys.executable, "-c", source],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        env=os.environ,  # Python's copy, since an OpenCL loader may cut OCL_ICD_FILENAMES short in the real one
+        start_new_session=True,  # or Ctrl-C would end the child, and leave the compiling to this process
+    )

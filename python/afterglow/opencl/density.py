@@ -2,6 +2,7 @@
 
 import math
 import struct
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,19 +10,47 @@ from ..core.settings import DENSITY_LEVELS
 from .layout import FULL_COUNT, MAX_COUNTED, Layout, fade
 from .program import Program, named_errors
 
+# A cell's 8-bit code is the logarithm of its weight. The codes cover the weights between two powers of two.
+_CODES = 256
+_FINE_OCTAVES = 32
+_MIN_FINE_TOP = 18  # so that the range does not move while there are few spectra
+_MAX_FINE_TOP = 27  # above it, the fine range would end too near one spectrum to show it fade
+_COARSE_RANGE = -14, 50
+
+_MANTISSA_BITS = 23  # of a float32
+_EXPONENT_BIAS = 127
+
+
+class DensityRead(NamedTuple):
+    """The arrays of an update's density. They hold their values once the program has waited."""
+
+    cells: np.ndarray  # float32 weights in spectra, shape (levels + 1, columns); the last row is off the scale
+    codes: np.ndarray  # uint8, shape (levels, columns), top row first
+    code_range: tuple[int, int]  # log2 of the weights at the two ends of the codes
+
 
 def _code_range(max_weight: float) -> tuple[int, int]:
-    """As fine as can be, from well under one spectrum up to all of them."""
-    top = max(18, math.ceil(math.log2(max_weight + 1)) + 1)
-    return (top - 32, top) if top <= 27 else (-14, 50)
+    """The finest range of codes that reaches from well under one spectrum up to `max_weight` spectra."""
+    top = max(_MIN_FINE_TOP, math.ceil(math.log2(max_weight + 1)) + 1)
+    return (top - _FINE_OCTAVES, top) if top <= _MAX_FINE_TOP else _COARSE_RANGE
+
+
+def _packed_coding(low: int, high: int) -> bytes:
+    """The kernel's Coding for a range. A code is a float's exponent and first mantissa bits, less those of 2^low."""
+    codes_per_octave = _CODES // (high - low)
+    kept_mantissa_bits = codes_per_octave.bit_length() - 1
+    return struct.pack("2I", _MANTISSA_BITS - kept_mantissa_bits, (_EXPONENT_BIAS + low) * codes_per_octave)
 
 
 class Density:
-    """Folding visits every cell, so it waits until a frame is read or the counts run out of range.
+    """How often each column has been at each level, with older spectra faded.
+
+    Kernels add each spectrum to tables of integer `counts`. Folding moves those into the cells, which fade.
+    It visits every cell, so it waits until a frame is read or the counts run out of range.
 
     Until then all counts share one scale: a spectrum adds FULL_COUNT, faded from its own time to a
     horizon. The horizon is at most one halving ahead, so fresh spectra keep all but a bit of their precision.
-    Spectra are given by their index in the stream.
+    Times are the numbers of spectra in the stream.
     """
 
     def __init__(self, program: Program, layout: Layout) -> None:
@@ -29,62 +58,75 @@ class Density:
         self._layout = layout
         self.counts = program.zeros(layout.tables * layout.table_cells)
         self._cells = program.empty(layout.table_cells + DENSITY_LEVELS * layout.columns // 4)  # and their codes
-        self._residues = program.empty(layout.table_cells)
+        self._residues = program.empty(layout.table_cells)  # what rounding has taken from the cells
         self._fold = program.kernel("fold_density", self.counts, self._cells, self._residues)
         self._rate = 0.0  # halvings per spectrum
-        self._tables = 0  # that hold counts
-        self._counted_to = self._horizon = 0
-        self._folded_to: int | None = None  # None while the cells hold nothing of use
+        self._used_tables = 0  # that hold counts
+        self._horizon = 0
+        self._counted_to = 0  # the last spectrum in the counts
+        self._folded_to: int | None = None  # the last one in the cells; None while they hold nothing of use
         self._max_weight = 0.0  # faded spectra, of which some may be invalid
         self._code_range = _code_range(0)
 
     def set_rate(self, halvings_per_spectrum: float) -> None:
+        """Sets how fast spectra fade from now on."""
         if halvings_per_spectrum != self._rate:
             self._fold_counts()
             self._rate = halvings_per_spectrum
 
     def lead_for(self, last: int, spectra: int) -> float:
         """Makes room for a batch that ends with spectrum `last`. Returns the batch's `density_lead`."""
-        if not self._tables or last > self._horizon:
+        if not self._used_tables or last > self._horizon:
             self._fold_counts()
             room = MAX_COUNTED - spectra
-            self._horizon = last + (room if self._rate * room <= 1 else int(1 / self._rate))
-        self._max_weight = self._max_weight * fade(max(0, last - self._counted_to) * self._rate)[0] + spectra
+            if room * self._rate > 1:
+                room = int(1 / self._rate)  # one halving
+            self._horizon = last + room
+        elapsed = max(0, last - self._counted_to)
+        self._max_weight = self._max_weight * fade(elapsed * self._rate).keep + spectra
         self._counted_to = last
         return (self._horizon - last) * self._rate
 
     def note_tables(self, tables: int) -> None:
-        self._tables = max(self._tables, tables)
+        """Notes that a batch has counted in the first so many tables."""
+        self._used_tables = max(self._used_tables, tables)
 
     def clear(self) -> None:
-        self._fold_counts()
-        self._folded_to, self._max_weight = None, 0.0
+        self._fold_counts()  # which zeroes the counts
+        self._folded_to = None
+        self._max_weight = 0.0
 
     @named_errors()
-    def start_read(self) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
-        """The `cells`, `codes` and `code_range` of an update's density. They hold once the program has waited."""
+    def start_read(self) -> DensityRead:
+        """Folds, and queues a read of the cells and their codes."""
         self._fold_counts()
         if self._folded_to is None:
             data = np.zeros(self._cells.size, np.uint8)
         else:
             data = self._program.start_read(self._cells, np.empty(self._cells.size, np.uint8))
-        size, shape = 4 * self._layout.table_cells, (-1, self._layout.columns)
-        return data[:size].view(np.float32).reshape(shape), data[size:].reshape(shape), self._code_range
+        cell_bytes = 4 * self._layout.table_cells
+        cells = data[:cell_bytes].view(np.float32).reshape(-1, self._layout.columns)
+        codes = data[cell_bytes:].reshape(-1, self._layout.columns)
+        return DensityRead(cells, codes, self._code_range)
 
     def _fold_counts(self) -> None:
-        if not self._tables:
+        if not self._used_tables:
             return
         if self._folded_to is None:
             self._program.zero(self._cells)
             self._program.zero(self._residues)
             self._folded_to = self._counted_to
-        vectors = self._layout.columns // self._layout.lanes
-        faded = struct.pack("2f", *fade((self._counted_to - self._folded_to) * self._rate))
-        scale = struct.pack("f", 2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT)
-        low, high = self._code_range = _code_range(self._max_weight)
-        per_octave = 256 // (high - low)
-        coding = struct.pack("2I", 24 - per_octave.bit_length(), (127 + low) * per_octave)
-        items, group = (vectors, DENSITY_LEVELS + 1), self._layout.column_group
-        self._fold.launch(items, group, faded, scale, struct.pack("I", self._tables), coding)
+        layout = self._layout
+        since_last_fold = fade((self._counted_to - self._folded_to) * self._rate)
+        spectra_per_count = 2 ** ((self._horizon - self._counted_to) * self._rate) / FULL_COUNT
+        self._code_range = _code_range(self._max_weight)
+        self._fold.launch(
+            (layout.columns // layout.lanes, DENSITY_LEVELS + 1),
+            layout.column_group,
+            struct.pack("2f", *since_last_fold),
+            struct.pack("f", spectra_per_count),
+            struct.pack("I", self._used_tables),
+            _packed_coding(*self._code_range),
+        )
         self._folded_to = self._counted_to
-        self._tables = 0
+        self._used_tables = 0

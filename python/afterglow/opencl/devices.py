@@ -4,7 +4,10 @@ import os
 import re
 import threading
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyopencl as cl
 
 ENVIRONMENT_VARIABLE = "AFTERGLOW_DEVICE"
 POCL = "Portable Computing Language"  # its platform's name
@@ -13,7 +16,8 @@ _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
     "(Debian: apt install pocl-opencl-icd; conda: conda install -c conda-forge pocl)."
 )
-_MIN_LOCAL_MEMORY = 16 * 1024
+# The least that the GPU shape can work with.
+_MIN_LOCAL_MEMORY = 16 * 1024  # bytes
 MIN_GROUP = 16  # work-items
 
 # Some drivers fail when they are set up from several threads at once.
@@ -26,6 +30,8 @@ class DeviceError(RuntimeError):
 
 @dataclass(frozen=True)
 class Device:
+    """An OpenCL device, with the limits that the kernels are fitted to."""
+
     index: str  # "platform:device"
     name: str
     platform: str
@@ -37,11 +43,13 @@ class Device:
     vector_width: int  # floats
     shares_host_memory: bool
     problem: str | None  # why it is not usable
-    handle: Any = field(repr=False)
+    handle: "cl.Device" = field(repr=False)
 
 
 @dataclass(frozen=True)
 class Platform:
+    """An installed OpenCL driver."""
+
     index: int
     name: str
     version: str
@@ -50,11 +58,12 @@ class Platform:
 
 
 def power_of_two_within(limit: int) -> int:
-    return 1 << max(1, limit).bit_length() - 1
+    """The largest power of two that is at most `limit`, or else 1."""
+    return 1 << (max(1, limit).bit_length() - 1)
 
 
 def list_platforms() -> list[Platform]:
-    """Every platform with every device, usable or not."""
+    """Lists every platform with every device, usable or not."""
     try:
         import pyopencl as cl
     except (ImportError, OSError) as error:
@@ -68,26 +77,36 @@ def list_platforms() -> list[Platform]:
             handles = cl.get_platforms()
         except cl.Error as error:
             raise DeviceError(f"no OpenCL platform was found ({error}). {_INSTALL_DRIVER}") from error
-        platforms = []
-        for index, handle in enumerate(handles):
-            devices: tuple[Device, ...] = ()
-            if handles.index(handle) < index:
-                problem: str | None = f"it is platform {handles.index(handle)} again"
-            else:
-                try:
-                    devices = tuple(_describe(f"{index}:{n}", d) for n, d in enumerate(handle.get_devices()))
-                    problem = None if devices else "it has no devices"
-                except cl.Error as error:
-                    problem = str(error)
-            platforms.append(Platform(index, handle.name.strip(), handle.version.strip(), devices, problem))
-        return platforms
+        return [_describe_platform(index, handles) for index in range(len(handles))]
 
 
-def _describe(index: str, handle: Any) -> Device:
+def _describe_platform(index: int, handles: "list[cl.Platform]") -> Platform:
     import pyopencl as cl
 
-    kinds = {cl.device_type.GPU: "gpu", cl.device_type.CPU: "cpu"}
-    kind = next((name for bit, name in kinds.items() if handle.type & bit), "accelerator")
+    handle = handles[index]
+    devices: tuple[Device, ...] = ()
+    problem: str | None
+    if handle in handles[:index]:
+        problem = f"it is platform {handles.index(handle)} again"
+    else:
+        try:
+            found = enumerate(handle.get_devices())
+            devices = tuple(_describe_device(f"{index}:{number}", device) for number, device in found)
+            problem = None if devices else "it has no devices"
+        except cl.Error as error:
+            problem = str(error)
+    return Platform(index, handle.name.strip(), handle.version.strip(), devices, problem)
+
+
+def _describe_device(index: str, handle: "cl.Device") -> Device:
+    import pyopencl as cl
+
+    if handle.type & cl.device_type.GPU:
+        kind = "gpu"
+    elif handle.type & cl.device_type.CPU:
+        kind = "cpu"
+    else:
+        kind = "accelerator"
     shape = "cpu" if kind == "cpu" else "gpu"
     return Device(
         index=index,
@@ -105,14 +124,17 @@ def _describe(index: str, handle: Any) -> Device:
     )
 
 
-def _problem(handle: Any, shape: str) -> str | None:
+def _problem(handle: "cl.Device", shape: str) -> str | None:
+    """Why a device cannot run the kernels of that shape. None if it can."""
     if not handle.available:
         return "the driver reports it as unavailable"
     if not handle.compiler_available:
         return "its driver has no compiler"
     if re.match(r"OpenCL C 1\.[01]\b", handle.opencl_c_version):
-        advice = " (Mesa's Clover has no more; AMD cards need ROCm or Rusticl)" * ("Clover" in handle.platform.name)
-        return f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed{advice}"
+        problem = f"it offers {handle.opencl_c_version.strip()}, and 1.2 is needed"
+        if "Clover" in handle.platform.name:
+            problem += " (Mesa's Clover has no more; AMD cards need ROCm or Rusticl)"
+        return problem
     if shape == "gpu" and handle.local_mem_size < _MIN_LOCAL_MEMORY:
         return f"it has {handle.local_mem_size} bytes of local memory, and {_MIN_LOCAL_MEMORY} are needed"
     if shape == "gpu" and handle.max_work_group_size < MIN_GROUP:
@@ -121,10 +143,10 @@ def _problem(handle: Any, shape: str) -> str | None:
 
 
 def _rank(device: Device) -> tuple[int, bool, bool, int]:
-    """GPUs before CPUs, cards before integrated ones, and then the larger. On a CPU, PoCL is the fastest driver."""
-    slower_driver = device.kind == "cpu" and device.platform != POCL
+    """A key that sorts GPUs before CPUs, cards before integrated GPUs, and then the larger first."""
+    is_slower_driver = device.kind == "cpu" and device.platform != POCL  # on a CPU, PoCL is the fastest
     kind = ("gpu", "accelerator", "cpu").index(device.kind)
-    return kind, device.shares_host_memory, slower_driver, -device.compute_units
+    return kind, device.shares_host_memory, is_slower_driver, -device.compute_units
 
 
 def wanted_device(device: str | None) -> str | None:
@@ -142,18 +164,18 @@ def _matches(device: Device, wanted: str) -> bool:
 
 
 def candidates(device: str | None = None) -> list[Device]:
-    """The usable devices that fit the user's choice, best first. Never empty."""
-    devices = present = [found for platform in list_platforms() for found in platform.devices]
+    """The usable devices that fit the user's choice, best first. Raises an error that says why if there are none."""
+    present = [found for platform in list_platforms() for found in platform.devices]
     if not present:
         raise DeviceError(f"no OpenCL platform has a device. {_INSTALL_DRIVER}")
-    if wanted := wanted_device(device):
-        devices = [found for found in present if _matches(found, wanted)]
-        if not devices:
-            offered = ", ".join(f"{found.index} ({found.kind}, {found.name})" for found in present)
-            setting = "device" if device else f"device (from {ENVIRONMENT_VARIABLE})"
-            raise ValueError(f"{setting} must match one of {offered}, not {wanted!r}")
-    usable = sorted((found for found in devices if not found.problem), key=_rank)
+    wanted = wanted_device(device)
+    matching = [found for found in present if wanted is None or _matches(found, wanted)]
+    if not matching:
+        offered = ", ".join(f"{found.index} ({found.kind}, {found.name})" for found in present)
+        setting = "device" if device else f"device (from {ENVIRONMENT_VARIABLE})"
+        raise ValueError(f"{setting} must match one of {offered}, not {wanted!r}")
+    usable = [found for found in matching if not found.problem]
     if not usable:
-        reasons = "; ".join(f"{found.name}: {found.problem}" for found in devices)
+        reasons = "; ".join(f"{found.name}: {found.problem}" for found in matching)
         raise DeviceError(f"no usable OpenCL device ({reasons}). {_INSTALL_DRIVER}")
-    return usable
+    return sorted(usable, key=_rank)
