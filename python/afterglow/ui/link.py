@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from ..core.commands import Control
 from ..core.settings import Settings
+from ..core.traits import Traits
 from ..core.update import Annotation
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
@@ -60,9 +61,11 @@ class DisplayLink:
         single_shot: bool = False,
         past: Past | None = None,
         inputs: Sequence[Input] = (),
+        traits: Traits | None = None,
     ) -> None:
         """`inputs` are all of them, if there are several. `control` then passes commands on to each."""
         self.past = past
+        self.traits = traits or Traits()
         self.control, self.config, self.title, self.single_shot = control, config, title, single_shot
         self.inputs = list(inputs) or [Input("", control, past, FrameQueue())]
         self.frames = self.inputs[0].frames

@@ -1,0 +1,3 @@
+"""The level scales that are chosen automatically."""
+
+DIVISION_STEPS = (1.0, 2.0, 5.0, 10.0, 15.0, 20.0)  # dB per division, which give round labels
