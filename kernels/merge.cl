@@ -73,11 +73,11 @@ INLINE real join_segments(Operation operation, const Batch *batch, uint row, uin
     return combine(operation, earlier, reduce(operation, segments + (row + first) * SEGMENT + place, count, SEGMENT));
 }
 
-// A row for the history holds each column's peak and each column's mean as codes, and then the number of valid spectra.
-#define HISTORY_ROW (PLANE + LINE_PAD / LANES)
+// A row of the ring holds each column's peak and each column's mean as codes, and then the number of valid spectra.
+#define RING_ROW (PLANE + LINE_PAD / LANES)
 
-// In steps of 1/160 dB, from 16 at the floor of -200 dB, as in history/rows.py.
-INLINE shorts history_code(real power)
+// In steps of 1/160 dB, from 16 at the floor of -200 dB, as in core/rows.py.
+INLINE shorts row_code(real power)
 {
     const real code = rough_log2(larger(power, (real)MIN_POWER)) * (160 * 3.01029996f) + (200 * 160 + 16);
     return convert_shorts(as_whole(larger(code, (real)16.0f) + ROUNDER) - as_uint(ROUNDER));
@@ -85,12 +85,10 @@ INLINE shorts history_code(real power)
 
 // A row's peak or its mean. A column takes the strongest of its bins.
 INLINE void merge_row(bool is_mean, const Batch *batch, uint row, uint column, __global const real *segments,
-                      __global const real *open_row, __global real *next_open_row, __global real *ring,
-                      __global real *history)
+                      __global const real *open_row, __global real *next_open_row, __global real *ring)
 {
     const bool last = row_end(batch, row) == batch->spectra;
-    const uint slot = (batch->row_slot + row) % RING_ROWS;
-    history += slot * HISTORY_ROW;
+    __global real *slot = ring + (batch->row_slot + row) % RING_ROWS * RING_ROW;
     real highest = 0.0f;
     for (uint place = is_mean * LINE + column; place < is_mean * LINE + COUNT_BIN; place += PLANE) {
         const real power = join_segments(is_mean ? ADD : MAXIMUM, batch, row, place, segments, open_row);
@@ -102,17 +100,15 @@ INLINE void merge_row(bool is_mean, const Batch *batch, uint row, uint column, _
         const real spectra = join_segments(ADD, batch, row, LINE + COUNT_BIN, segments, open_row);
         highest /= larger(spectra, (real)1.0f);
         if (column == 0)
-            history[PLANE] = spectra;
+            slot[PLANE] = spectra;
         if (last && column == 0)
             next_open_row[LINE + COUNT_BIN] = spectra;
     }
-    ((__global shorts *)history)[is_mean * PLANE + column] = history_code(highest);
-    if (is_mean == batch->row_is_mean)
-        ring[slot * PLANE + column] = highest;
+    ((__global shorts *)slot)[is_mean * PLANE + column] = row_code(highest);
 }
 
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane of each
-// trace, then the traces' tallies, then the peak and the mean of each waterfall row of the batch.
+// trace, then the traces' tallies, then the peak and the mean of each row of the batch.
 __kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
 void merge(const Batch batch,
            __global const real *restrict open_row,  // [SEGMENT], as the last batch left it
@@ -120,16 +116,15 @@ void merge(const Batch batch,
            __global const real *restrict partials,
            __global const real *restrict segments,
            __global real *restrict totals,          // [2][TRACES][LINE]: totals, residues
-           __global real *restrict ring,            // [RING_ROWS][COLUMNS]
-           __global real *restrict history)         // [RING_ROWS][HISTORY_ROW]
+           __global real *restrict ring)            // [RING_ROWS][RING_ROW]
 {
     const uint column = get_global_id(0), job = get_global_id(1);
     if (job > TRACES * PLANES) {
         const uint row_job = job - TRACES * PLANES - 1;
         if (row_job % 2)
-            merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring, history);
+            merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
         else
-            merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring, history);
+            merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
     } else if (job < TRACES * PLANES || column < TRACES) {
         const bool is_count_bin = job == TRACES * PLANES;
         const uint trace = is_count_bin ? column : job / PLANES;

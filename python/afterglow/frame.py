@@ -10,7 +10,6 @@ from .core.settings import (
     bin_frequencies,
     bin_width,
     bins_per_column,
-    column_count,
     columns_of,
     density_levels,
 )
@@ -74,25 +73,23 @@ class Frame:
     @cached_property
     def waterfall(self) -> np.ndarray:
         """dB, shape (rows, columns), oldest first, the unfinished row included."""
-        size = columns_of(self.settings)[2]
-        no_rows = np.empty((0, column_count(size)), np.float32)
-        groups = (group.resampled(size) + np.float32(group.level_offset) for group in self._waterfall.groups)
-        return np.concatenate([no_rows, *groups])
+        _, _, bins = columns_of(self.settings)
+        return self._waterfall.levels(bins)
 
     @cached_property
     def waterfall_times(self) -> np.ndarray:
         """Each row's start in seconds."""
-        return np.concatenate([np.empty(0), *(group.times for group in self._waterfall.groups)])
+        return np.concatenate([np.empty(0), *(group.starts for group in self._waterfall.groups)])
 
     @cached_property
     def waterfall_centers(self) -> np.ndarray:
         """Hz, one per row: the centre of the band that it was taken in."""
-        return np.array([group.center for group in self._waterfall.groups for _ in group.times], float)
+        return np.array([group.header.center for group in self._waterfall.groups for _ in group.starts], float)
 
     @cached_property
     def waterfall_spans(self) -> np.ndarray:
         """Hz, one per row: the width of that band."""
-        return np.array([group.span for group in self._waterfall.groups for _ in group.times], float)
+        return np.array([group.header.span for group in self._waterfall.groups for _ in group.starts], float)
 
 
 def frame_of(update: Update) -> Frame:

@@ -6,12 +6,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from .core.rows import RowHeader
 from .core.settings import nominal_hop
 from .formats.metadata import Flags
 from .formats.sample_format import SampleFormat
 from .frame import Frame, frame_of
 from .past.cut import Cut
-from .past.rows import Band
 from .past.spectrogram import Canvas, Raster, Spectrogram
 from .runtime.reanalysis import Reanalysis, replays_of
 from .runtime.session import Session
@@ -70,7 +70,7 @@ class RecordingReader:
     ) -> Spectrogram:
         """That time as `rows` equal slices."""
         settings = self._excerpt(None, None).settings()
-        raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
+        raster = Raster.of(RowHeader.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
         kept = RecordingSamples(self._recording, 0, self._samples, settings)
         canvas = Canvas(raster)
         reanalysis = Reanalysis(kept, SparePipeline(), settings.device, raster.slice_seconds / 2)

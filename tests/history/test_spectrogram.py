@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.core.rows import RowHeader, Rows, count_rows
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.past.memory import History
-from gnuradio.afterglow.past.rows import Band, Block, count_rows
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from pytest import approx
@@ -131,7 +131,7 @@ def test_a_very_wide_or_narrow_band_loses_no_tone():
 
 def rows(start, count, seconds, center=0.0, code=20_000):
     edges, codes = start + seconds * np.arange(count + 1), np.full((count, 64), code, np.uint16)
-    return Block(Band(center, 64e3, 64, "hann", 64), edges[:-1], edges[1:], np.diff(edges), codes, codes)
+    return Rows(RowHeader(center, 64e3, 64, "hann", 64), edges[:-1], edges[1:], np.diff(edges), codes, codes)
 
 
 def test_ten_days_take_few_rows_and_none_outlasts_a_500th_of_its_age():
@@ -139,7 +139,7 @@ def test_ten_days_take_few_rows_and_none_outlasts_a_500th_of_its_age():
     for count, seconds in [(1000, 20.0)] * 43 + [(1000, 0.25)] * 16 + [(1000, 0.005)] * 60:
         history.add(block := rows(now, count, seconds))
         now = block.stops[-1]
-    blocks = history.blocks(0, now)
+    blocks = history.groups(0, now)
     starts, stops = (np.concatenate([getattr(block, name) for block in blocks]) for name in ("starts", "stops"))
     assert (starts[0], stops[-1]) == (0, now) and starts[1:] == approx(stops[:-1], abs=1e-6)
     is_merged = ~np.isclose((stops - starts)[:, None], [20, 0.25, 0.005]).any(axis=1)
@@ -155,8 +155,8 @@ def test_a_drifting_centre_takes_bounded_memory_and_keeps_its_frequencies():
         history.add(block)
     for step in range(6):
         history.add(rows(1e4 * (1 + step), 300, 1e-3))
-    old = history.blocks(0, 2.5)
+    old = history.groups(0, 2.5)
     assert count_rows(old) <= 4
     (block,) = (block for block in old if block.peak.max() == 25_000)
-    assert block.band.center + 1000 * (block.peak.argmax() % 64 - 32) == approx(1e6 + 730 + 8000, abs=500)
+    assert block.header.center + 1000 * (block.peak.argmax() % 64 - 32) == approx(1e6 + 730 + 8000, abs=500)
     assert np.median(block.mean[block.mean > 0]) == 20_000 and not block.mean.all()

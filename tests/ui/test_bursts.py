@@ -22,7 +22,9 @@ def timed(blocks, bands, **keywords):
     for block in blocks:
         session.feed(block)
     update = session.update()
-    each = (np.hstack([band_series(group, *band) for group in update.waterfall.groups]) for band in bands)
+    each = (
+        np.hstack([band_series(group, *band, as_shown=True) for group in update.waterfall.groups]) for band in bands
+    )
     spectrum = settings.fft_size / RATE, update.hop / RATE, settings.waterfall_detector
     return [time_bursts(Series(*series), *spectrum) for series in each]
 

@@ -2,24 +2,23 @@
 
 import math
 import weakref
-from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .. import opencl
 from ..core.batcher import Grid
+from ..core.rows import RowHeader, Rows, read_only
 from ..core.samples import SampleBlock
-from ..core.settings import band_problem, bins_of, spectra_per_row
+from ..core.settings import band_problem, spectra_per_row
 from ..core.stage import Setup
 from ..core.update import Density, Parts, Traces
-from ..core.waterfall import Rows, Waterfall, read_only, to_dbfs
-from ..core.windows import noise_bins
-from ..past.rows import Band, Block
+from ..core.waterfall import Waterfall, to_dbfs
 from .interface import Consumers
 
 if TYPE_CHECKING:
-    from ..opencl.ring import HistoryRows
+    from ..opencl.ring import RingRead
 
 _STARTING_ROWS = "waterfall_span", "waterfall_detector", "level_offset"  # a change of one begins a new row
 
@@ -77,7 +76,7 @@ class BandAnalysis:
             own = weakref.proxy(self)  # a cycle would keep the device's memory after the engine has gone
             # A row begins with the history's first spectrum, so that it gets every one from there on.
             lead = (first - max(first, self._history_from)) % spectra_per_row(new, grid.hop)
-            self._pipeline.start_rows(first - lead, lambda: own._start_reading_rows(waterfall=False)())
+            self._pipeline.start_rows(first - lead, lambda: own._read_ring())
 
     def feed(self, block: SampleBlock) -> None:
         if self._holds_band:
@@ -99,7 +98,7 @@ class BandAnalysis:
 
     def read_rows(self) -> None:
         self.flush()
-        self._start_reading_rows()()
+        self._read_ring()
 
     def finish(self) -> None:
         self.read_rows()
@@ -107,11 +106,11 @@ class BandAnalysis:
     def read(self, parts: Parts) -> tuple[Traces | None, Density | None]:
         self.flush()
         counted = self._pipeline.density.start_read() if Parts.DENSITY in parts else None
-        add_rows = self._start_reading_rows() if Parts.WATERFALL in parts else None
+        rows = self._pipeline.ring.start_read() if Parts.WATERFALL in parts else None
         traces = self._read_traces() if Parts.TRACES in parts else None
         self._pipeline.program.wait()
-        if add_rows:
-            add_rows()
+        if rows:
+            self._add_rows(rows)
         if not counted:
             return traces, None
         cells, codes, code_range = counted
@@ -126,62 +125,51 @@ class BandAnalysis:
         clipped = self._batcher.clipped_samples - self._cleared_clipped_samples + self._pipeline.clipping.read()
         return Traces(read_only(levels), valid, invalid, skipped_samples=0, clipped_samples=clipped, epoch=0)
 
-    def _start_reading_rows(self, waterfall: bool = True) -> Callable[[], None]:
-        """Returns what waits for the rows and adds them, so that other reads can share the wait."""
-        ring = self._pipeline.ring
-        shown = ring.start_read() if waterfall else None
-        kept = ring.start_history_read()
-
-        def add() -> None:
-            self._pipeline.program.wait()
-            if shown:
-                self._add_to_waterfall(*shown)
-            if kept:
-                self._add_to_history(kept)
-
-        return add
+    def _read_ring(self) -> None:
+        read = self._pipeline.ring.start_read()
+        self._pipeline.program.wait()
+        if read:
+            self._add_rows(read)
 
     def _time_of(self, spectrum: float) -> float:
         return self._grid.time_of(self._grid.sample + spectrum * self._grid.hop)
 
-    def _row_starts(self, first: int, count: int) -> np.ndarray:
-        """Seconds, for so many rows from that spectrum on."""
-        grid = self._grid
-        spectra = first + float(spectra_per_row(grid.settings, grid.hop)) * np.arange(count, dtype=float)
-        return grid.time + spectra * grid.hop / grid.settings.sample_rate
-
-    def _add_to_waterfall(self, first: int, power: np.ndarray) -> None:
+    def _add_rows(self, read: "RingRead") -> None:
+        """Gives the same rows to the waterfall and to the history."""
         grid = self._grid
         settings = grid.settings
-        times = np.maximum(self._row_starts(first, len(power)), grid.time)
-        older = times.searchsorted(self._waterfall_from)
-        if older == len(times):
-            return
-        center, span = bins_of(settings)
+        per_row = spectra_per_row(settings, grid.hop)
+        firsts = read.first + float(per_row) * np.arange(len(read.spectra) + 1, dtype=float)  # spectra
+        edges = grid.time + firsts * grid.hop / settings.sample_rate
+        edges[0] = max(edges[0], grid.time)
+        edges[-1] = self._time_of(read.end)
+        read_only(edges)
         rows = Rows(
-            levels=read_only(to_dbfs(power[older:])),
-            times=read_only(times[older:]),
-            duration=spectra_per_row(settings, grid.hop) * grid.hop / settings.sample_rate,
-            end=self._time_of(self._batcher.next_spectrum),
-            center=center,
-            span=span,
-            fft_size=settings.fft_size,
-            noise_bins=noise_bins(settings.window, settings.fft_size),
-            level_offset=settings.level_offset,
+            RowHeader.of(settings, grid.hop),
+            starts=edges[:-1],
+            stops=edges[1:],
+            weights=np.multiply(read.spectra, grid.hop / settings.sample_rate, dtype=float),
+            peak=read.peak,
+            mean=read.mean,
+            detector=settings.waterfall_detector,
         )
-        self.waterfall = self.waterfall.extended(rows, settings.waterfall_span)
+        self._add_to_waterfall(rows, row_seconds=per_row * grid.hop / settings.sample_rate)
+        self._add_to_history(rows, self._time_of(read.first_analysed))
 
-    def _add_to_history(self, rows: "HistoryRows") -> None:
-        grid = self._grid
-        edges = self._row_starts(rows.first, len(rows.codes) + 1)
-        edges[0] = self._time_of(rows.first_analysed)
-        edges[-1] = self._time_of(rows.end)
-        weights = np.multiply(rows.spectra, grid.hop / grid.settings.sample_rate, dtype=float)
-        peak, mean = rows.codes.swapaxes(0, 1)
-        block = Block(Band.of(grid.settings, grid.hop), edges[:-1], edges[1:], weights, peak, mean)
-        is_new = block.starts >= self._time_of(self._history_from - 0.5)
-        is_wanted = (weights > 0) & (block.stops > block.starts) & is_new
+    def _add_to_waterfall(self, rows: Rows, row_seconds: float) -> None:
+        """Adds the rows that a refill has not left in place. Those of invalid spectra lie at the floor."""
+        if rows.start < self._waterfall_from:
+            rows = rows.part(slice(rows.starts.searchsorted(self._waterfall_from), None))
+        if len(rows):
+            self.waterfall = self.waterfall.extended(rows, row_seconds, self._grid.settings.waterfall_span)
+
+    def _add_to_history(self, rows: Rows, analysed_from: float) -> None:
+        """Hands on the time that was analysed: not a gap in which the first row begins, nor rows of invalid spectra."""
+        if analysed_from != rows.start:
+            rows = replace(rows, starts=np.append(analysed_from, rows.starts[1:]))
+        is_new = rows.starts >= self._time_of(self._history_from - 0.5)
+        is_wanted = (rows.weights > 0) & (rows.stops > rows.starts) & is_new
         if is_wanted.all():
-            self._consumers.on_rows(block)
+            self._consumers.on_rows(rows)
         elif is_wanted.any():
-            self._consumers.on_rows(block.part(is_wanted))
+            self._consumers.on_rows(rows.part(is_wanted))

@@ -6,12 +6,12 @@ from typing import Protocol
 
 from ..core.batcher import Grid
 from ..core.commands import Request
+from ..core.rows import Rows
 from ..core.sample_ring import KeptSamples
 from ..core.samples import SampleBlock
 from ..core.stage import Setup, Stages
 from ..core.update import Density, Parts, Traces
 from ..core.waterfall import Waterfall
-from ..past.rows import Block
 from .sweep_report import SweepPass
 
 
@@ -21,7 +21,7 @@ class Consumers:
 
     stages: Stages = field(default_factory=dict)
     on_request: Callable[[Request], None] = lambda request: None  # after every command
-    on_rows: Callable[[Block], None] = lambda block: None  # the last row may be unfinished, and then comes again
+    on_rows: Callable[[Rows], None] = lambda rows: None  # the last row may be unfinished, and then comes again
     on_pass: Callable[[SweepPass], None] | None = None
     needs_rows: Callable[[], bool] = lambda: False  # after every block, and not only for an update
     kept_samples: Callable[[], KeptSamples | None] = lambda: None  # from which a new band can be filled

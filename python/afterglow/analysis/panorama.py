@@ -10,14 +10,13 @@ import numpy as np
 from ..core.batcher import Grid
 from ..core.interval import Interval, IntervalStore
 from ..core.limits import HostLimitTest
+from ..core.rows import RowHeader, Rows, codes_of_power, read_only
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bin_corrections, bin_width, first_frequency, stream_rate
 from ..core.stage import Setup
 from ..core.summary import Summary, Terms, summary_of
 from ..core.update import TRACES, Density, Parts, Traces
-from ..core.waterfall import Rows, Waterfall, read_only, to_dbfs
-from ..core.windows import noise_bins
-from ..past.rows import Band, Block, codes_of_mean
+from ..core.waterfall import Waterfall, to_dbfs
 from .interface import Consumers
 from .panorama_traces import PanoramaTraces
 from .steps import Step, SweepSteps
@@ -301,23 +300,17 @@ class PanoramaAnalysis:
         start = self._row_start
         stop = self._row_end
         self._shown_end = stop
-        band = Band.of(settings, self.grid.hop)
         power = self._traces.row()
-        peak_power, mean_power = power
-        shown = mean_power if settings.waterfall_detector == "average" else peak_power
+        peak, mean = read_only(codes_of_power(power, power > 0))[:, None]
         rows = Rows(
-            levels=read_only(to_dbfs(shown[None])),
-            times=read_only(np.array([start])),
-            duration=stop - start,
-            end=stop,
-            center=band.center,
-            span=band.span,
-            fft_size=band.fft_size,
-            noise_bins=noise_bins(settings.window, settings.fft_size),
-            level_offset=settings.level_offset,
+            RowHeader.of(settings, self.grid.hop),
+            starts=np.array([start]),
+            stops=np.array([stop]),
+            weights=np.array([stop - start]),
+            peak=peak,
+            mean=mean,
+            detector=settings.waterfall_detector,
         )
-        self.waterfall = self.waterfall.extended(rows, settings.waterfall_span)
+        self.waterfall = self.waterfall.extended(rows, stop - start, settings.waterfall_span)
         if power.any():
-            starts, stops, weights = np.array([[start], [stop], [stop - start]])
-            peak, mean = codes_of_mean(power, (power > 0).astype(np.float32))[:, None]
-            self._consumers.on_rows(Block(band, starts, stops, weights, peak, mean))
+            self._consumers.on_rows(rows)

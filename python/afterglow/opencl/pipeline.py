@@ -73,7 +73,7 @@ class Pipeline:
         self._gains = program.empty(layout.bins)
         outputs = partials, segments, self.density.counts, self.clipping.buffer
         self.shape.allocate(program, Outputs(*outputs, test.codes, test.results, self._gains))
-        self._merge = program.kernel("merge", partials, segments, self._totals, *self.ring.buffers)
+        self._merge = program.kernel("merge", partials, segments, self._totals, self.ring.buffer)
 
         self._intervals: Intervals | None = None
         self._window = ""
@@ -238,7 +238,7 @@ class Pipeline:
         last = first + spectra - 1
         elapsed, self._last = last - self._last, last
         self._spectra += spectra
-        rows = *self.ring.place(first, spectra), self._settings.waterfall_detector == "average"
+        rows = *self.ring.place(first, spectra), False
         limits = self.limit_test.place(first, spectra)
         kept = self._intervals.place(first, spectra) if self._intervals else (0, 0)
         weights = self._live_rate, self._fade_rate, self.density.lead_for(last, spectra), *self._scale

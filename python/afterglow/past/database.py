@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from .rows import Block
+from ..core.rows import Rows
 from .schema import companion, connect, named_errors
 from .tables import Tables
 
@@ -53,9 +53,9 @@ class Database:
         with self.reading() as tables:
             return tables.utc_origin(time)
 
-    def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> Iterator[Block]:
+    def groups(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> Iterator[Rows]:
         with self.reading() as tables:
-            yield from tables.blocks(start, stop, width, detector)
+            yield from tables.groups(start, stop, width, detector)
 
     @contextmanager
     def reading(self) -> Iterator[Tables]:

@@ -5,14 +5,14 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from ..core.rows import Rows, count_rows, extent_of, joined, within
 from .merging import MAX_OVERHANG, coarsened, narrowed, next_column_width
-from .rows import Block, count_rows, extent_of, joined, within
 
 RECENT_ROWS = 16_000
 _AGE_PER_CELL = 500 * (1 + MAX_OVERHANG)  # so that a merged row covers at most 1/500 of its age
 _CHUNK_ROWS = 250
 _CHUNK_CELLS = 64
-_BLOCK_BYTES = 1500  # of Python's objects around a block's arrays
+_GROUP_BYTES = 1500  # of Python's objects around a group's arrays
 _CLOCK_SECONDS = 0.01  # a smaller step of the clock is not remembered
 _MAX_CLOCK_STEPS = 10_000
 
@@ -26,7 +26,7 @@ _ROOMY_SHARE = 1 / 2  # while the chunks take less, rows need not merge as soon 
 class _Chunk(NamedTuple):
     """Rows that age together."""
 
-    blocks: list[Block]
+    groups: list[Rows]
     start: float  # seconds
     stop: float
     rows: int
@@ -35,14 +35,15 @@ class _Chunk(NamedTuple):
     column_width: float  # Hz, at least
 
     @classmethod
-    def of(cls, blocks: list[Block], cell_seconds: float = 0.0, column_width: float = 0.0) -> "_Chunk":
-        corrections = {block.band.correction or b"" for block in blocks}
-        size = _bytes_of(blocks) + sum(map(len, corrections))
-        return cls(blocks, *extent_of(blocks), count_rows(blocks), size, cell_seconds, column_width)
+    def of(cls, groups: list[Rows], cell_seconds: float = 0.0, column_width: float = 0.0) -> "_Chunk":
+        corrections = {group.header.correction or b"" for group in groups}
+        size = _bytes_of(groups) + sum(map(len, corrections))
+        start, stop = extent_of(groups)
+        return cls(groups, start, stop, count_rows(groups), size, cell_seconds, column_width)
 
 
 class History:
-    """The rows of one run, within a limit of memory.
+    """The rows of one run in memory, within a limit of memory.
 
     Past the limit rows merge sooner. If even one row for each tuning takes too much, their columns merge too.
     One thread adds. Any may read, with no lock, since each change replaces one tuple.
@@ -57,7 +58,7 @@ class History:
         self._age_per_cell = _AGE_PER_CELL
         self._column_width = 0.0  # Hz, that merged rows have at least
         # The chunks, and the loose rows that fill none yet. The last of those may be unfinished.
-        self._rows: tuple[tuple[_Chunk, ...], tuple[Block, ...]] = (), ()
+        self._rows: tuple[tuple[_Chunk, ...], tuple[Rows, ...]] = (), ()
         self._loose_rows = 0
         self._loose_bytes = 0
         self._clock: list[tuple[float, float]] = []  # from which time on, and the Unix time at signal time 0
@@ -69,18 +70,18 @@ class History:
         if is_lower and loose:
             self._seal(chunks, loose)
 
-    def add(self, block: Block) -> None:
+    def add(self, group: Rows) -> None:
         """Appends rows. If the first is the unfinished one again, it takes that one's place."""
         _, loose = self._rows
         if not loose:
-            self.start = float(block.starts[0])
-        self._append_in_pieces(block)
-        self.stop = float(block.stops[-1])
+            self.start = group.start
+        self._append_in_pieces(group)
+        self.stop = group.stop
 
-    def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Block]:
+    def groups(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Rows]:
         """The rows that touch that time."""
         chunks, loose = self._rows
-        near = [block for chunk in chunks if chunk.start < stop and chunk.stop > start for block in chunk.blocks]
+        near = [group for chunk in chunks if chunk.start < stop and chunk.stop > start for group in chunk.groups]
         return within(near + joined(loose), start, stop)
 
     def set_clock(self, time: float, utc_origin: float) -> None:
@@ -94,32 +95,32 @@ class History:
         clock = self._clock
         return clock[max(0, bisect.bisect_left(clock, (time,)) - 1)][1] if clock else None
 
-    def _append_in_pieces(self, block: Block) -> None:
-        """Rows merge a chunk at a time, so none may be large beside the limit."""
-        count = len(block.starts)
-        fitting = _LOOSE_SHARE * self._max_bytes / _row_bytes(block)
+    def _append_in_pieces(self, group: Rows) -> None:
+        """Appends few rows at once. They merge a chunk at a time, so no chunk may be large beside the limit."""
+        count = len(group)
+        fitting = _LOOSE_SHARE * self._max_bytes / _row_bytes(group)
         if count <= max(1, fitting):
-            self._append(block)
+            self._append(group)
             return
         rows = max(1, int(fitting))
         for first in range(0, count, rows):
-            self._append(block.part(slice(first, first + rows)).copy())
+            self._append(group.part(slice(first, first + rows)).copy())
 
-    def _append(self, block: Block) -> None:
+    def _append(self, group: Rows) -> None:
         chunks, loose = self._rows
-        if loose and loose[-1].starts[-1] == block.starts[0]:
+        if loose and loose[-1].starts[-1] == group.start:
             finished = _all_but_last(loose[-1])
             self._loose_rows -= 1
             self._loose_bytes -= _bytes_of(loose[-1:]) - _bytes_of(finished)
             loose = loose[:-1] + finished
-        self._loose_rows += len(block.starts)
-        self._loose_bytes += _bytes_of([block])
+        self._loose_rows += len(group)
+        self._loose_bytes += _bytes_of([group])
         if self._loose_rows > _CHUNK_ROWS or self._loose_bytes > _LOOSE_SHARE * self._max_bytes:
-            self._seal(chunks, (*loose, block))
+            self._seal(chunks, (*loose, group))
         else:
-            self._rows = chunks, (*loose, block)
+            self._rows = chunks, (*loose, group)
 
-    def _seal(self, chunks: tuple[_Chunk, ...], loose: tuple[Block, ...]) -> None:
+    def _seal(self, chunks: tuple[_Chunk, ...], loose: tuple[Rows, ...]) -> None:
         """Makes a chunk of the loose rows, but for the last, which may be unfinished."""
         finished = loose[:-1] + _all_but_last(loose[-1])
         if finished:
@@ -143,7 +144,7 @@ class History:
                 self._age_per_cell /= 2
             else:
                 column_width = next_column_width(
-                    (block for each in merged for block in each.blocks), self._column_width
+                    (group for each in merged for group in each.groups), self._column_width
                 )
                 if not column_width:
                     break
@@ -152,7 +153,7 @@ class History:
         return chunks
 
     def _aged(self, chunks: tuple[_Chunk, ...]) -> tuple[_Chunk, ...]:
-        """Cells are powers of two of a second, so that each lies whole in a coarser one."""
+        """The chunks, merged by their age. Cells are powers of two of a second, so each lies whole in a coarser one."""
         now = chunks[-1].stop
         longest = _longest_cell(chunks)
         newer_rows = sum(chunk.rows for chunk in chunks)
@@ -169,14 +170,14 @@ class History:
             by_age = 2.0 ** math.floor(math.log2(age / self._age_per_cell))
             seconds = max(chunk.cell_seconds, min(by_age, longest))
             if aged and aged[-1].cell_seconds == seconds and chunk.stop - aged[-1].start <= _CHUNK_CELLS * seconds:
-                chunk = self._merged(aged.pop().blocks + chunk.blocks, seconds)
+                chunk = self._merged(aged.pop().groups + chunk.groups, seconds)
             elif seconds > chunk.cell_seconds or self._column_width > chunk.column_width:
-                chunk = self._merged(chunk.blocks, seconds)
+                chunk = self._merged(chunk.groups, seconds)
             aged.append(chunk)
         return tuple(aged)
 
-    def _merged(self, blocks: list[Block], cell_seconds: float) -> _Chunk:
-        merged = coarsened(narrowed(blocks, self._column_width), cell_seconds)
+    def _merged(self, groups: list[Rows], cell_seconds: float) -> _Chunk:
+        merged = coarsened(narrowed(groups, self._column_width), cell_seconds)
         return _Chunk.of(merged, cell_seconds, self._column_width)
 
 
@@ -189,14 +190,14 @@ def _size_of(chunks: Iterable[_Chunk]) -> int:
     return sum(chunk.size for chunk in chunks)
 
 
-def _row_bytes(block: Block) -> int:
-    """Two codes for each column, and three floats."""
-    return int(4 * block.peak.shape[1] + 24)
+def _row_bytes(group: Rows) -> int:
+    """The size of a row: two codes for each column, and three floats."""
+    return int(4 * group.peak.shape[1] + 24)
 
 
-def _bytes_of(blocks: Iterable[Block]) -> int:
-    return sum(_BLOCK_BYTES + len(block.starts) * _row_bytes(block) for block in blocks)
+def _bytes_of(groups: Iterable[Rows]) -> int:
+    return sum(_GROUP_BYTES + len(group) * _row_bytes(group) for group in groups)
 
 
-def _all_but_last(block: Block) -> tuple[Block, ...]:
-    return (block.part(slice(-1)),) if len(block.starts) > 1 else ()
+def _all_but_last(group: Rows) -> tuple[Rows, ...]:
+    return (group.part(slice(-1)),) if len(group) > 1 else ()

@@ -48,19 +48,19 @@ class HistoryReader:
         """As the analyser's. Without `low` and `high` the columns are those of the newest row."""
         database = self._database
         with database.reading() as tables:
-            band = tables.newest_band
-        if not band:
+            header = tables.newest_header
+        if not header:
             raise ValueError(f"{database.path} holds no rows yet")
-        canvas = Canvas(Raster.of(band, start, stop, rows, low, high, detector))
-        for block in database.blocks(start, stop, (stop - start) / max(rows, SLICES), detector):
-            canvas.add(block)
-        return canvas.spectrogram(band.level_offset)
+        canvas = Canvas(Raster.of(header, start, stop, rows, low, high, detector))
+        for group in database.groups(start, stop, (stop - start) / max(rows, SLICES), detector):
+            canvas.add(group)
+        return canvas.spectrogram(header.level_offset)
 
     def calibrations(self) -> list[Calibration]:
         """The `level_offset` and the `correction` that each stretch of the file was measured with, oldest first."""
         stretches: list[Calibration] = []
         with self._database.reading() as tables:
-            alike = itertools.groupby(tables.bands(), lambda row: (row[2].level_offset, row[2].correction))
+            alike = itertools.groupby(tables.headers(), lambda row: (row[2].level_offset, row[2].correction))
             for (level_offset, packed), rows in alike:
                 start, stop, _ = next(rows)
                 stop = max(stop, max((row[1] for row in rows), default=stop))

@@ -9,7 +9,7 @@ import numpy as np
 
 APPLICATION_ID = 0x41466748
 VERSION = 2
-SUMMARY_FACTOR = 4  # by which each level's cells outlast those of the level below
+SUMMARY_FACTOR = 4  # by which each tier's cells outlast those of the tier below; the column `level` holds the tier
 NO_CORRECTION = 0  # in the column `correction`, where NULL is one that is not known
 
 _BUSY_SECONDS = 10.0
@@ -49,7 +49,7 @@ def create(connection: sqlite3.Connection, interval: float) -> None:
 
 
 def migrate_from_version_1(connection: sqlite3.Connection) -> None:
-    """Call it in a transaction. It rewrites no row: they all have the file's one offset, and an unknown correction."""
+    """Migrates a file, in a transaction. No row is rewritten: all have its one offset, and an unknown correction."""
     interval, longest_row, level_offset = connection.execute("SELECT * FROM about").fetchone()
     for statement in (
         f"ALTER TABLE rows ADD COLUMN level_offset REAL NOT NULL DEFAULT {float(level_offset)!r}",

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.checks import is_number, require
 from ..core.pixels import PixelMap, map_to_pixels
+from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
 from ..core.settings import FLOOR
-from .rows import Band, Block, levels_of, power_of, sliced
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14
@@ -34,6 +34,11 @@ def check_times(start: float, stop: float) -> None:
     require(is_number(stop) and stop > start, "stop", f"a number of seconds after start, which is {start:g}", stop)
 
 
+def check_edges(low: float | None, high: float | None) -> None:
+    require(low is None or is_number(low), "low", "None or a number of Hz", low)
+    require(high is None or is_number(high), "high", "None or a number of Hz", high)
+
+
 class Raster(NamedTuple):
     """The cells of a spectrogram."""
 
@@ -45,24 +50,39 @@ class Raster(NamedTuple):
 
     @classmethod
     def of(
-        cls, band: Band, start: float, stop: float, rows: int, low: float | None, high: float | None, detector: str
+        cls,
+        header: RowHeader,
+        start: float,
+        stop: float,
+        rows: int,
+        low: float | None,
+        high: float | None,
+        detector: str,
     ) -> "Raster":
-        """With the columns of `band`, continued or cut to those from `low` to `high`. Raises ValueError."""
+        """A raster with the header's columns, continued or cut to those from `low` to `high`. Raises ValueError."""
         check_times(start, stop)
         require(detector in ("peak", "average"), "detector", "'peak' or 'average'", detector)
-        for name, value in (("low", low), ("high", high)):
-            require(value is None or is_number(value), name, "None or a number of Hz", value)
-        step = band.column_width
-        low, high = band.low if low is None else low, band.low + band.span if high is None else high
+        check_edges(low, high)
+        step = header.column_width
+        low = header.low if low is None else low
+        high = header.low + header.span if high is None else high
         require(high > low, "high", f"above low, which is {low:.12g} Hz", high)
-        first, last = (round((edge - band.low) / step - 0.5, 6) for edge in (low, high))
-        first, last = (math.ceil(first), math.floor(last)) if last // 1 >= first else (round(first),) * 2
-        merged = -(-(last + 1 - first) // MAX_COLUMNS)
-        columns = -(-(last + 1 - first) // merged)
+
+        # The columns whose centres lie between the edges, or else the nearest one.
+        lowest = round((low - header.low) / step - 0.5, 6)
+        highest = round((high - header.low) / step - 0.5, 6)
+        first = math.ceil(lowest)
+        count = math.floor(highest) + 1 - first
+        if count < 1:
+            first = round(lowest)
+            count = 1
+        merged = -(-count // MAX_COLUMNS)
+        columns = -(-count // merged)
+
         is_whole = is_number(rows, 1, MAX_CELLS // columns) and rows % 1 == 0
         require(is_whole, "rows", f"a whole number from 1 to {MAX_CELLS // columns:,} at {columns:,} columns", rows)
         edges = np.linspace(float(start), float(stop), int(rows) + 1)
-        return cls(edges, band.low + first * step, merged * step, columns, detector)
+        return cls(edges, header.low + first * step, merged * step, columns, detector)
 
     @property
     def slice_seconds(self) -> float:
@@ -81,29 +101,29 @@ class Canvas:
             self._energy = np.zeros(shape)  # power times weight; float32 could not hold every level offset
             self._weights = np.zeros(shape, np.float32)
 
-    def add(self, block: Block, wanted: np.ndarray | None = None) -> None:
-        """Adds a block's rows to the slices that they touch, or to those of them that the booleans `wanted` mark."""
+    def add(self, group: Rows, wanted: np.ndarray | None = None) -> None:
+        """Adds a group's rows to the slices that they touch, or to those of them that the booleans `wanted` mark."""
         raster = self._raster
-        band = block.band
-        left = round((band.low - raster.low) / raster.step, 3)
-        right = max(round((band.low + band.span - raster.low) / raster.step, 3), left + 1e-3)
-        column_map = map_to_pixels(block.peak.shape[1], left, right, raster.columns, per_pixel=True)
+        header = group.header
+        left = round((header.low - raster.low) / raster.step, 3)
+        right = max(round((header.low + header.span - raster.low) / raster.step, 3), left + 1e-3)
+        column_map = map_to_pixels(group.peak.shape[1], left, right, raster.columns, per_pixel=True)
         if not column_map:
             return
-        block, column_map = _cropped(block, column_map)
+        group, column_map = _cropped(group, column_map)
         columns = slice(int(column_map.start), int(column_map.stop))
 
-        first = max(0, int(raster.edges.searchsorted(block.starts[0])) - 1)
-        end = min(len(raster.edges) - 1, int(raster.edges.searchsorted(block.stops.max())))
-        at_once = _CELLS_AT_ONCE // max(block.peak.shape[1], columns.stop - columns.start, _SLICE_CELLS)
+        first = max(0, int(raster.edges.searchsorted(group.start)) - 1)
+        end = min(len(raster.edges) - 1, int(raster.edges.searchsorted(group.stops.max())))
+        at_once = _CELLS_AT_ONCE // max(group.peak.shape[1], columns.stop - columns.start, _SLICE_CELLS)
         for start in range(first, end, at_once):
             slices = np.arange(start, min(end, start + at_once))
             if wanted is not None:
                 slices = slices[wanted[slices]]
-            touched, rows = sliced(block, raster.edges[slices], raster.edges[slices + 1], raster.detector)
+            touched, rows = sliced(group, raster.edges[slices], raster.edges[slices + 1], raster.detector)
             if len(touched):
                 cells = _as_index(slices[touched]), columns
-                self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, band.level_offset)
+                self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
 
     def spectrogram(self, level_offset: float) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
@@ -137,13 +157,13 @@ class Canvas:
             self._weights[cells] += np.where(codes > 0, weights, 0) if has_holes else weights
 
 
-def _cropped(block: Block, column_map: PixelMap) -> tuple[Block, PixelMap]:
-    """The block without the columns that the map leaves out, and the map for that."""
+def _cropped(group: Rows, column_map: PixelMap) -> tuple[Rows, PixelMap]:
+    """The group without the columns that the map leaves out, and the map for that."""
     first = int(column_map.cells[0, 0])
     end = int(column_map.cells[-1, -1]) + 1
     unmerged = slice(0, end - first) if column_map.unmerged else None
-    block = block._replace(peak=block.peak[:, first:end], mean=block.mean[:, first:end])
-    return block, replace(column_map, cells=column_map.cells - first, unmerged=unmerged)
+    group = replace(group, peak=group.peak[:, first:end], mean=group.mean[:, first:end])
+    return group, replace(column_map, cells=column_map.cells - first, unmerged=unmerged)
 
 
 def _as_index(rising: np.ndarray) -> slice | np.ndarray:

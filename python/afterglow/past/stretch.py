@@ -5,12 +5,14 @@ import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..core.rows import RowHeader, Rows, count_rows, extent_of, within
 from ..core.settings import (
     DENSITY_LEVELS,
+    FFT_SIZES,
     LIMITS,
     Settings,
     band_of,
@@ -23,17 +25,18 @@ from ..core.settings import (
     window_samples,
 )
 from ..core.update import TRACES, Density, Traces, Update
-from ..core.waterfall import Rows, Waterfall, new_epoch
-from ..core.windows import noise_bins
+from ..core.waterfall import Waterfall, new_epoch
 from .merging import coarsened
-from .rows import Band, Block, extent_of, levels_of, within
 from .spectrogram import SLICES, Canvas, Raster
 
 _MIXED = "The correction changed within this stretch; each row has that of its own time"
 _UNKNOWN = "It is not known whether these levels were corrected"
+_ANY_CODE_RANGE = -14, 18  # of a density with nothing in it
 
 
 class Stretch(NamedTuple):
+    """An answer to a display that looks back."""
+
     update: Update  # its live trace is the mean, and its peak trace the max hold
     is_exact: bool  # whether it comes from samples; rows give no density, no min hold, and columns in place of bins
     covered: float  # seconds, from the start of its first row to the end of its last
@@ -41,91 +44,103 @@ class Stretch(NamedTuple):
 
 
 def stretch_of(
-    blocks: list[Block], start: float, stop: float, settings: Settings, utc_origin: float | None, exact: Update | None
+    groups: list[Rows], start: float, stop: float, settings: Settings, utc_origin: float | None, exact: Update | None
 ) -> Stretch:
-    """Its band is the one that was analysed for longest. Traces and density come from `exact` if that is given."""
-    blocks = within(blocks, start, stop)
-    span = min(max(LIMITS["waterfall_span"][0], stop - start), 1e12)
-    band = _main_band(blocks) or Band.of(settings, window_samples(settings))
-    found = band.keywords
-    if band[:2] == columns_of(settings)[:2]:  # so that a band, a sweep or ready-made spectra stay what they are
-        size = band.fft_size if band.fft_size != columns_of(settings)[2] and not settings.sweep else settings.fft_size
-        found = {"band": band_of(settings), "resolution_bandwidth": None, "window": band.window, "fft_size": size}
-    settings = plain(settings, waterfall_span=span, **found, **band.calibration)
+    """A stretch in the band that was analysed for longest. Traces and density come from `exact` if that is given."""
+    groups = within(groups, start, stop)
+    shortest, longest, _ = LIMITS["waterfall_span"]
+    span = min(max(shortest, stop - start), longest)
+    header = _main_header(groups) or RowHeader.of(settings, window_samples(settings))
+    settings = plain(settings, waterfall_span=span, **_keywords_for(header, settings), **header.calibration)
 
-    merged = coarsened(blocks, span / SLICES)
-    groups = sorted((rows for block in merged for rows in _groups(block, settings, span)), key=lambda rows: rows.end)
-    waterfall = Waterfall(tuple(groups), sum(len(rows.times) for rows in groups), start, new_epoch(), stop)
+    merged = coarsened(groups, span / SLICES)
+    shown = [part for group in merged for part in _unbroken(group, settings.waterfall_detector, span / SLICES)]
+    shown.sort(key=lambda group: group.stop)
+    waterfall = Waterfall(tuple(shown), count_rows(shown), start, new_epoch(), stop)
     if exact and exact.traces and exact.density:
         traces = exact.traces._replace(epoch=new_epoch())
         density = exact.density
     else:
-        traces = _traces(_in_band(merged, band) or _in_band(blocks, band), start, stop, settings)
+        traces = _traces(_with_bins_of(merged, header) or _with_bins_of(groups, header), start, stop, settings)
         density = no_density(settings)
-    hop = max(1, round(band.hop * stream_rate(settings) / band.span))
-    update = Update(settings, hop=hop, time=stop, utc_origin=utc_origin, traces=traces, density=density)
-    first, last = extent_of(blocks) if blocks else (start, start)
-    return Stretch(replace(update, waterfall=waterfall, remark=_remark(blocks)), exact is not None, last - first)
+    update = Update(
+        settings,
+        hop=max(1, round(header.hop * stream_rate(settings) / header.span)),
+        time=stop,
+        utc_origin=utc_origin,
+        traces=traces,
+        density=density,
+        waterfall=waterfall,
+        remark=_remark(groups),
+    )
+    first, last = extent_of(groups) if groups else (start, start)
+    return Stretch(update, exact is not None, last - first)
 
 
-def _main_band(blocks: list[Block]) -> Band | None:
+def _keywords_for(header: RowHeader, settings: Settings) -> dict[str, Any]:
+    """What gives the settings the header's bins. If they have its band already, the kind of analysis stays."""
+    center, span, _ = columns_of(settings)
+    if header.band != (center, span):
+        return header.keywords
+    size_sets_bins = bin_count(settings) == settings.fft_size and header.fft_size in FFT_SIZES
+    size = header.fft_size if size_sets_bins else settings.fft_size
+    return {"band": band_of(settings), "resolution_bandwidth": None, "window": header.window, "fft_size": size}
+
+
+def _main_header(groups: list[Rows]) -> RowHeader | None:
     """The bins that were analysed for longest, with the calibration that they had for longest."""
-    by_bins: Counter[Band] = Counter()
-    by_band: Counter[Band] = Counter()
-    for block in blocks:
-        seconds = block.weights.sum()
-        by_bins[block.band.uncalibrated] += seconds
-        by_band[block.band] += seconds
-    return max(by_band, key=lambda band: (by_bins[band.uncalibrated], by_band[band]), default=None)
+    by_bins: Counter[RowHeader] = Counter()
+    by_header: Counter[RowHeader] = Counter()
+    for group in groups:
+        seconds = group.weights.sum()
+        by_bins[group.header.uncalibrated] += seconds
+        by_header[group.header] += seconds
+    return max(by_header, key=lambda header: (by_bins[header.uncalibrated], by_header[header]), default=None)
 
 
-def _in_band(blocks: list[Block], band: Band) -> list[Block]:
-    """The blocks that have those bins, however they were calibrated."""
-    bins = band.uncalibrated
-    return [block for block in blocks if block.band.uncalibrated == bins]
+def _with_bins_of(groups: list[Rows], header: RowHeader) -> list[Rows]:
+    """The groups that have those bins, however they were calibrated."""
+    bins = header.uncalibrated
+    return [group for group in groups if group.header.uncalibrated == bins]
 
 
-def _remark(blocks: list[Block]) -> str:
-    corrections = {block.band.correction for block in blocks}
+def _remark(groups: list[Rows]) -> str:
+    corrections = {group.header.correction for group in groups}
     if None in corrections:
         return _UNKNOWN
     return _MIXED if len(corrections) > 1 else ""
 
 
-def _groups(block: Block, settings: Settings, span: float) -> Iterator[Rows]:
-    """Parted wherever a gap is long enough to see."""
-    band, codes = block.band, block.mean if settings.waterfall_detector == "average" else block.peak
-    gaps = np.flatnonzero(block.starts[1:] - block.stops[:-1] > span / SLICES / 2) + 1
-    about, levels = (band.center, band.span, band.fft_size, noise_bins(band.window, band.fft_size)), levels_of(codes)
-    for first, end in itertools.pairwise([0, *gaps.tolist(), len(codes)]):
-        starts, stops = block.starts[first:end], block.stops[first:end]
-        yield Rows(
-            levels[first:end], starts, float((stops - starts).max()), float(stops[-1]), *about, band.level_offset
-        )
+def _unbroken(group: Rows, detector: str, slice_seconds: float) -> Iterator[Rows]:
+    """A group for a waterfall: parted at each gap that is long enough to see, and with the shorter gaps closed."""
+    gaps = np.flatnonzero(group.starts[1:] - group.stops[:-1] > slice_seconds / 2) + 1
+    for first, end in itertools.pairwise([0, *gaps.tolist(), len(group)]):
+        part = group.part(slice(first, end))
+        yield replace(part, stops=np.append(part.starts[1:], part.stop), detector=detector)
 
 
-def _traces(blocks: list[Block], start: float, stop: float, settings: Settings) -> Traces:
-    """The mean and the peak of blocks that all have the same bins."""
+def _traces(groups: list[Rows], start: float, stop: float, settings: Settings) -> Traces:
+    """The mean and the peak of groups that all have the same bins."""
     count = bin_count(settings)
     levels = np.full((len(TRACES), count), np.nan, np.float32)
-    if not blocks:
+    if not groups:
         return Traces(levels, 0, 0, 0, 0, new_epoch())
-    band = blocks[0].band
+    header = groups[0].header
     for detector, names in (("average", ("average", "live")), ("peak", ("peak", "max_hold"))):
-        canvas = Canvas(Raster.of(band, start, stop, 1, None, None, detector))
-        for block in blocks:
-            canvas.add(block)
+        canvas = Canvas(Raster.of(header, start, stop, 1, None, None, detector))
+        for group in groups:
+            canvas.add(group)
         (columns,) = canvas.spectrogram(settings.level_offset).levels
         levels[[TRACES.index(name) for name in names]] = np.repeat(columns, bins_per_column(count))[:count]
-    seconds = sum(block.seconds_within(start, stop) for block in blocks)
-    return Traces(levels, max(1, round(seconds * band.span / band.hop)), 0, 0, 0, new_epoch())
+    seconds = sum(group.seconds_within(start, stop) for group in groups)
+    return Traces(levels, max(1, round(seconds * header.span / header.hop)), 0, 0, 0, new_epoch())
 
 
 def no_density(settings: Settings) -> Density:
-    return Density(*_no_counts(bin_count(settings)), settings)
+    cells, codes = _empty_cells(column_count(bin_count(settings)))
+    return Density(cells, codes, _ANY_CODE_RANGE, settings)
 
 
 @functools.cache
-def _no_counts(fft_size: int) -> tuple[np.ndarray, np.ndarray, tuple[int, int]]:
-    columns = column_count(fft_size)
-    return np.zeros((DENSITY_LEVELS + 1, columns), np.float32), np.zeros((DENSITY_LEVELS, columns), np.uint8), (-14, 18)
+def _empty_cells(columns: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.zeros((DENSITY_LEVELS + 1, columns), np.float32), np.zeros((DENSITY_LEVELS, columns), np.uint8)

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..core.settings import Settings, column_count
+from ..core.rows import ROUNDING, RowHeader, Rows, within
+from ..core.settings import Settings
 from .merging import MAX_OVERHANG
-from .rows import ROUNDING, Band, Block, within
 from .schema import NO_CORRECTION, SUMMARY_FACTOR, unpacked, version_of
 
-BAND_COLUMNS = 'center_frequency, sample_rate, fft_size, "window", hop, level_offset, correction'
-_BAND_COLUMNS_OF_VERSION_1 = (
+HEADER_COLUMNS = 'center_frequency, sample_rate, fft_size, "window", hop, level_offset, correction'
+_HEADER_COLUMNS_OF_VERSION_1 = (
     'center_frequency, sample_rate, fft_size, "window", hop, (SELECT level_offset FROM about), NULL'
 )
-_BAND_FIELDS = len(Band._fields)
+_HEADER_FIELDS = len(RowHeader._fields)
 _ROWS_AT_ONCE = 1024
 _POINT_BYTES = 16  # of a correction
 
@@ -29,12 +29,12 @@ class Tables:
         self._version = version_of(connection)
         if not self._version:
             raise sqlite3.DatabaseError("it is empty")
-        self._band_columns = _BAND_COLUMNS_OF_VERSION_1 if self._version == 1 else BAND_COLUMNS
-        self._bands: dict[tuple[Any, ...], Band] = {}  # by their columns' values
+        self._header_columns = _HEADER_COLUMNS_OF_VERSION_1 if self._version == 1 else HEADER_COLUMNS
+        self._headers: dict[tuple[Any, ...], RowHeader] = {}  # by their columns' values
 
     @property
     def start(self) -> float:
-        return min(self.level_starts(), default=0.0)
+        return min(self.tier_starts(), default=0.0)
 
     @property
     def stop(self) -> float:
@@ -43,10 +43,10 @@ class Tables:
         return float(self.value(f"SELECT max(stop) FROM rows WHERE level = 0 AND {since}") or 0)
 
     @property
-    def newest_band(self) -> Band | None:
-        query = f"SELECT {self._band_columns} FROM rows WHERE level = 0 ORDER BY start DESC LIMIT 1"
+    def newest_header(self) -> RowHeader | None:
+        query = f"SELECT {self._header_columns} FROM rows WHERE level = 0 ORDER BY start DESC LIMIT 1"
         fields = self._connection.execute(query).fetchone()
-        return self._band(fields) if fields else None
+        return self._header(fields) if fields else None
 
     @property
     def is_open(self) -> bool:
@@ -65,12 +65,12 @@ class Tables:
         """The events and emissions that have made room under `max_bytes`."""
         return int(self.value("SELECT dropped_records FROM about")) if self._version > 1 else 0
 
-    def cell_width(self, level: int) -> float:
-        """The seconds that a row of that level stands for."""
-        return float(self.value("SELECT interval FROM about")) * SUMMARY_FACTOR**level
+    def cell_width(self, tier: int) -> float:
+        """The seconds that a row of that tier stands for."""
+        return float(self.value("SELECT interval FROM about")) * SUMMARY_FACTOR**tier
 
-    def level_starts(self) -> list[float]:
-        """For each level, the second at which its oldest row begins."""
+    def tier_starts(self) -> list[float]:
+        """For each tier, the second at which its oldest row begins."""
         starts: list[float] = []
         while True:
             start = self.value("SELECT min(start) FROM rows WHERE level = ?", len(starts))
@@ -89,56 +89,63 @@ class Tables:
         found = self._connection.execute(f"SELECT * FROM {table} ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
         return self.value(f"SELECT count(*) FROM {table}"), [tuple(map(float, row)) for row in reversed(found)]
 
-    def blocks(self, start: float, stop: float, width: float, detector: str) -> Iterator[Block]:
+    def groups(self, start: float, stop: float, width: float, detector: str) -> Iterator[Rows]:
         """The rows that touch that time, a few at once. Given a `detector`, that one's codes stand for both.
 
-        They are of the coarsest level whose cells are within `width`, and of those above where that one is gone.
+        They are of the coarsest tier whose cells are within `width`, and of those above where that one is gone.
         """
-        starts = self.level_starts()
+        starts = self.tier_starts()
         longest = self.value("SELECT longest_row FROM about")
-        finest = sum(self.cell_width(level) <= width * (1 + ROUNDING) for level in range(1, len(starts)))
+        finest = sum(self.cell_width(tier) <= width * (1 + ROUNDING) for tier in range(1, len(starts)))
         end = stop
-        for level in range(finest, len(starts)):
-            reach = longest + (1 + MAX_OVERHANG) * self.cell_width(level)
-            for block in self.rows_of(level, start - reach, end, detector):
-                yield from within([block], start, stop)
-            end = min(end, starts[level])
+        for tier in range(finest, len(starts)):
+            reach = longest + (1 + MAX_OVERHANG) * self.cell_width(tier)
+            for group in self.rows_of(tier, start - reach, end, detector):
+                yield from within([group], start, stop)
+            end = min(end, starts[tier])
 
-    def rows_of(self, level: int, start: float, end: float = math.inf, detector: str = "") -> Iterator[Block]:
-        """The rows of one level that start in that time, a few at once."""
+    def rows_of(self, tier: int, start: float, end: float = math.inf, detector: str = "") -> Iterator[Rows]:
+        """The rows of one tier that start in that time, a few at once."""
         codes = {"peak": "peak", "average": "mean"}.get(detector, "peak, mean")
-        query = f"SELECT {self._band_columns}, start, stop, weight, {codes} FROM rows"
+        query = f"SELECT {self._header_columns}, start, stop, weight, {codes} FROM rows"
         query += " WHERE level = ? AND start >= ? AND start < ? ORDER BY start"
-        cursor = self._connection.execute(query, (level, start, end))
+        cursor = self._connection.execute(query, (tier, start, end))
         for rows in iter(lambda: cursor.fetchmany(_ROWS_AT_ONCE), []):
-            by_band: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
+            by_header: dict[tuple[Any, ...], list[tuple[Any, ...]]] = {}
             for row in rows:
-                by_band.setdefault(row[:_BAND_FIELDS], []).append(row[_BAND_FIELDS:])
-            for fields, own in by_band.items():
-                yield _block(self._band(fields), own)
+                by_header.setdefault(row[:_HEADER_FIELDS], []).append(row[_HEADER_FIELDS:])
+            for fields, own in by_header.items():
+                yield _rows_from(self._header(fields), own)
 
-    def bands(self) -> Iterator[tuple[float, float, Band]]:
-        """The start, the stop and the band of every row, oldest first, from the finest level that has its time."""
-        starts = self.level_starts()
-        query = f"SELECT start, stop, {self._band_columns} FROM rows WHERE level = ? AND start < ? ORDER BY start"
-        for level in reversed(range(len(starts))):
-            end = min(starts[:level], default=math.inf)
-            for start, stop, *fields in self._connection.execute(query, (level, end)):
-                yield float(start), float(stop), self._band(tuple(fields))
+    def headers(self) -> Iterator[tuple[float, float, RowHeader]]:
+        """The start, the stop and the header of every row, oldest first, from the finest tier that has its time."""
+        starts = self.tier_starts()
+        query = f"SELECT start, stop, {self._header_columns} FROM rows WHERE level = ? AND start < ? ORDER BY start"
+        for tier in reversed(range(len(starts))):
+            end = min(starts[:tier], default=math.inf)
+            for start, stop, *fields in self._connection.execute(query, (tier, end)):
+                yield float(start), float(stop), self._header(tuple(fields))
 
     def value(self, query: str, *arguments: Any) -> Any:
         """The first value of a query's first row, or None."""
         row = self._connection.execute(query, arguments).fetchone()
         return row[0] if row else None
 
-    def _band(self, fields: tuple[Any, ...]) -> Band:
-        if fields not in self._bands:
+    def _header(self, fields: tuple[Any, ...]) -> RowHeader:
+        if fields not in self._headers:
             center, span, size, window, hop, level_offset, correction = fields
-            bins = float(center), float(span), max(1, int(size)), window, max(1, int(hop))
-            band = Band(*bins, float(level_offset), self._correction(correction))
-            Settings(**band.keywords, level_offset=band.level_offset)  # which checks every value
-            self._bands[fields] = band
-        return self._bands[fields]
+            header = RowHeader(
+                center=float(center),
+                span=float(span),
+                fft_size=max(1, int(size)),
+                window=window,
+                hop=max(1, int(hop)),
+                level_offset=float(level_offset),
+                correction=self._correction(correction),
+            )
+            Settings(**header.keywords, level_offset=header.level_offset)  # which checks every value
+            self._headers[fields] = header
+        return self._headers[fields]
 
     def _correction(self, number: int | None) -> bytes | None:
         if number is None:
@@ -151,12 +158,12 @@ class Tables:
         return points
 
 
-def _block(band: Band, rows: list[tuple[Any, ...]]) -> Block:
-    """From rows of start, stop and weight, and then one or two blobs of codes."""
+def _rows_from(header: RowHeader, rows: list[tuple[Any, ...]]) -> Rows:
+    """Rows made of the file's: start, stop and weight, and then one or two blobs of codes."""
     columns = list(zip(*rows, strict=True))
     times = np.array(columns[:3], float)
     starts, stops, weights = times
     if not (np.isfinite(times).all() and (stops > starts).all() and (weights > 0).all()):
         raise ValueError("a row's times are wrong")
-    codes = [unpacked(blobs, column_count(band.fft_size)) for blobs in columns[3:]]
-    return Block(band, starts, stops, weights, codes[0], codes[-1])
+    codes = [unpacked(blobs, header.columns) for blobs in columns[3:]]
+    return Rows(header, starts, stops, weights, codes[0], codes[-1])

@@ -13,8 +13,8 @@ import numpy as np
 from ..core.checks import is_number, require
 from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
+from ..core.rows import RowHeader
 from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
-from ..past.rows import Band
 from ..past.spectrogram import SLICES, Raster, Spectrogram, check_times
 from .budget import LARGE_FROM_BYTES
 from .density import MAX_DETAIL
@@ -146,7 +146,7 @@ class Answers:
         settings = plain(self._host.settings, reference_level=scale[0], db_per_div=scale[1])
         stretches = self._archive.stretches(start, stop, settings, is_cancelled)
         stretch = next(stretches) if quick else deque(stretches, maxlen=1).pop()
-        columns = max((group.levels.shape[1] for group in stretch.update.waterfall.groups), default=1)
+        columns = max((group.header.columns for group in stretch.update.waterfall.groups), default=1)
         rows = min(max(8, whole(cells) // columns), 2 * SLICES)
         detail = min(max(0, round(math.log2(512 / rows))), MAX_DETAIL) if stretch.is_exact else None
         picture = Encoder().whole_picture(Snapshot(stretch.update, status_of(stretch.update)), rows, detail)
@@ -192,7 +192,7 @@ class Answers:
     def _raster(self, start: float, stop: float, rows: int, low: Any, high: Any, detector: str) -> Raster:
         """A spectrogram's columns, in one row. Raises ValueError if a sensor does not send so many rows."""
         settings = self._host.settings
-        raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, 1, low, high, detector)
+        raster = Raster.of(RowHeader.of(settings, nominal_hop(settings)), start, stop, 1, low, high, detector)
         most = min(MAX_CELLS // raster.columns, MAX_SPECTROGRAM_ROWS)
         allowed = f"a whole number, and at most {most:,} at {raster.columns:,} columns from a sensor"
         require(is_number(rows, 1, most), "rows", allowed, rows)

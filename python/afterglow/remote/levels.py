@@ -5,23 +5,41 @@ from typing import Any
 
 import numpy as np
 
+from ..core.rows import CODES_PER_DB, FLOOR_CODE, MAX_CODE
 from ..core.settings import FLOOR, LIMITS
 from .messages import Array, number, table
 
-TRACE_STEP, ROW_STEP = 3 / 32, 31 / 32  # dB; rounding to them is wrong by under 0.05 and 0.5
+TRACE_STEP = 3 / 32  # dB; rounding to it is wrong by under 0.05
+ROW_STEP = 31 / 32  # likewise, by under 0.5
 
 _TILE = 16  # columns
-_MAX_CODE = 2**14 - 1  # so that the difference of two fits in 16 bits
+_SAMPLED_ROWS = 8  # from which a tile's typical code is taken
+_MANY_ROWS = 64  # from which deflating only runs is worth its speed
+_CODES_PER_ROW_STEP = round(ROW_STEP * CODES_PER_DB)  # which is a whole number
+_MAX_STEPS = 2**14 - 1  # so that the difference of two fits in 16 bits
 
 
 def codes_of(levels: np.ndarray, step: float, level_offset: float = 0.0) -> np.ndarray:
     """Steps above the floor. NaN becomes -1."""
     steps = (levels - np.float32(FLOOR + level_offset)) / np.float32(step)
-    return np.rint(np.fmax(steps.clip(0, _MAX_CODE), -1, out=steps), out=steps).astype(np.int16)
+    np.fmax(steps.clip(0, _MAX_STEPS), -1, out=steps)
+    return np.rint(steps, out=steps).astype(np.int16)
 
 
 def levels_of(codes: np.ndarray, step: float, level_offset: float = 0.0) -> np.ndarray:
-    return codes.clip(0, _MAX_CODE) * np.float32(step) + np.float32(FLOOR + level_offset)
+    return codes.clip(0, _MAX_STEPS) * np.float32(step) + np.float32(FLOOR + level_offset)
+
+
+def row_steps(codes: np.ndarray) -> np.ndarray:
+    """The codes of `Rows` as the nearest steps of ROW_STEP above the floor."""
+    rounded = np.minimum(codes, MAX_CODE - _CODES_PER_ROW_STEP) + np.uint16(_CODES_PER_ROW_STEP // 2 - FLOOR_CODE)
+    return np.asarray(rounded // np.uint16(_CODES_PER_ROW_STEP)).view(np.int16)
+
+
+def row_codes(steps: np.ndarray) -> np.ndarray:
+    """The codes of `Rows` for steps of ROW_STEP above the floor."""
+    highest = (MAX_CODE - FLOOR_CODE) // _CODES_PER_ROW_STEP
+    return np.asarray(steps.clip(0, highest).astype(np.uint16) * np.uint16(_CODES_PER_ROW_STEP) + np.uint16(FLOOR_CODE))
 
 
 def trace_codes(levels: np.ndarray, level_offset: float) -> np.ndarray:
@@ -32,7 +50,7 @@ def trace_codes(levels: np.ndarray, level_offset: float) -> np.ndarray:
     steps = np.rint((levels - np.float32(FLOOR + level_offset)) / np.float32(TRACE_STEP))
     steps[steps < 0] -= 1
     steps[np.isnan(steps)] = -1
-    return steps.clip(-_MAX_CODE, _MAX_CODE, out=steps).astype(np.int16)
+    return steps.clip(-_MAX_STEPS, _MAX_STEPS, out=steps).astype(np.int16)
 
 
 def trace_levels(codes: np.ndarray, level_offset: float) -> np.ndarray:
@@ -50,11 +68,14 @@ def checked_offset(level_offset: Any) -> float:
 def packed_rows(codes: np.ndarray) -> list[Array]:
     """A typical code for each tile of columns, and each cell's difference from that."""
     rows, columns = codes.shape
-    sample = codes[:: -(-rows // 8), np.arange(math.ceil(columns / _TILE) * _TILE).clip(0, columns - 1)]
+    padded_columns = np.arange(math.ceil(columns / _TILE) * _TILE).clip(0, columns - 1)
+    sample = codes[:: math.ceil(rows / _SAMPLED_ROWS), padded_columns]
     tiles = sample.reshape(len(sample), -1, _TILE).swapaxes(0, 1).reshape(-1, len(sample) * _TILE)
-    medians = np.partition(tiles, middle := tiles.shape[1] // 2, axis=1)[:, middle]
+    middle = tiles.shape[1] // 2
+    medians = np.partition(tiles, middle, axis=1)[:, middle]
     differences = codes - np.repeat(medians, _TILE)[:columns]
-    return [Array(np.diff(medians, prepend=0)[None]), Array(differences, runs=not differences[0].any() or rows > 64)]
+    only_runs = not differences[0].any() or rows > _MANY_ROWS
+    return [Array(np.diff(medians, prepend=0)[None]), Array(differences, runs=only_runs)]
 
 
 def unpacked_rows(packed: list[Any], columns: int) -> np.ndarray:

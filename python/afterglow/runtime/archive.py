@@ -10,13 +10,13 @@ from typing import Protocol
 
 import numpy as np
 
+from ..core.rows import ROUNDING, RowHeader, Rows, within
 from ..core.sample_ring import Extent, KeptSamples, RingSamples, SampleRing, SamplesGone, unbroken
 from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain
 from ..core.update import Annotation, Update
 from ..formats.capture import Segment, save_segments
 from ..past.cut import Cut, cut_of, find_cut, segments_of
 from ..past.merging import coarsened
-from ..past.rows import ROUNDING, Band, Block, within
 from ..past.spectrogram import SLICES, Canvas, Raster, Spectrogram
 from ..past.stretch import Stretch, stretch_of
 from ..stages.detector.emission import EmissionReport
@@ -40,7 +40,7 @@ class KeptRows(Protocol):
     @property
     def is_real(self) -> bool: ...
 
-    def blocks(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> Iterable[Block]: ...
+    def groups(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> Iterable[Rows]: ...
 
     def utc_origin(self, time: float) -> float | None: ...
 
@@ -99,10 +99,10 @@ class Archive:
         afresh: bool = True,
     ) -> Spectrogram:
         """Kept rows give the levels. Samples only refine their times, and are analysed as they were at first."""
-        raster = Raster.of(Band.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
+        raster = Raster.of(RowHeader.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
         self.catch_up()
         kept = self.samples()
-        blocks = self.rows().blocks(start, stop, raster.slice_seconds, detector)
+        blocks = self.rows().groups(start, stop, raster.slice_seconds, detector)
         replays = replays_of(kept.extents, start, stop) if afresh else []
         if replays:
             blocks = list(blocks)
@@ -163,9 +163,9 @@ class Archive:
         width = (stop - start) / SLICES
         kept = self.display_samples(start, stop)
         # Each block merges by itself at first, so that no copy is made of all the rows of that time.
-        blocks = [merged for block in self.rows().blocks(start, stop, width) for merged in coarsened([block], width)]
+        blocks = [merged for block in self.rows().groups(start, stop, width) for merged in coarsened([block], width)]
         if self.takes_present_calibration:
-            blocks = [block._replace(band=block.band._replace(level_offset=settings.level_offset)) for block in blocks]
+            blocks = [block.with_header(level_offset=settings.level_offset) for block in blocks]
         replays = self._replays_for_display(kept, start, stop, settings)
         is_quick = 0 < sum(replay.bins for replay in replays) <= _QUICK_BINS
         if not is_quick:
@@ -179,16 +179,16 @@ class Archive:
             if is_quick:
                 yield self.stretch(blocks, start, stop, settings)
 
-    def is_worth_reanalysis(self, blocks: list[Block], start: float, stop: float, settings: Settings) -> bool:
+    def is_worth_reanalysis(self, blocks: list[Rows], start: float, stop: float, settings: Settings) -> bool:
         """It takes from the stream's share of the device, so only where rows look coarse or are of another band."""
         is_other_band = any(
-            b.band[:2] != bins_of(settings) and (band_of(settings) or b.band.span < settings.sample_rate)
+            b.header[:2] != bins_of(settings) and (band_of(settings) or b.header.span < settings.sample_rate)
             for b in blocks
         )
         return is_other_band or _are_coarser(blocks, 4 * (stop - start) / SLICES)
 
     def stretch(
-        self, blocks: list[Block], start: float, stop: float, settings: Settings, exact: Update | None = None
+        self, blocks: list[Rows], start: float, stop: float, settings: Settings, exact: Update | None = None
     ) -> Stretch:
         stretch = stretch_of(blocks, start, stop, settings, self.utc_origin(stop), exact)
         return stretch._replace(update=replace(stretch.update, is_real=self.rows().is_real))
@@ -222,22 +222,22 @@ class Archive:
         self,
         reanalysis: Reanalysis,
         replays: list[Replay],
-        blocks: list[Block],
+        blocks: list[Rows],
         start: float,
         stop: float,
         settings: Settings,
     ) -> Stretch:
         """Kept rows stand in for samples that are gone, or that were part of a sweep."""
-        fresh: list[Block] = []
+        fresh: list[Rows] = []
         for replay in replays:
             update = reanalysis.run(replay, fresh.append)
         if band_of(settings):  # a wider band's rows would outweigh this one's
-            blocks = [block for block in blocks if block.band[:2] == bins_of(settings)]
+            blocks = [block for block in blocks if block.header[:2] == bins_of(settings)]
         firsts = [replay.grid.time_of(replay.first - 1) for replay in replays]
         ends = [replay.grid.time_of(replay.end) for replay in replays]
         between = zip([start, *ends], [*firsts, stop], strict=True)
         others = [block for first, last in between if first < last for block in within(blocks, first, last)]
-        is_exact = not others and len({block.band for block in fresh}) <= 1 and len(replays) == 1
+        is_exact = not others and len({block.header for block in fresh}) <= 1 and len(replays) == 1
         return self.stretch(others + fresh, start, stop, settings, update if is_exact else None)
 
     def _narrowed(
@@ -278,9 +278,9 @@ def _covered_slices(edges: np.ndarray, replays: list[Replay], extents: list[Exte
     return is_covered
 
 
-def _are_coarser(blocks: list[Block], seconds: float) -> bool:
+def _are_coarser(blocks: list[Rows], seconds: float) -> bool:
     """Whether some row lasts longer, and holds several spectra."""
-    limits = (max(seconds * (1 + ROUNDING), 1.5 * block.band.hop / block.band.span) for block in blocks)
+    limits = (max(seconds * (1 + ROUNDING), 1.5 * block.header.hop / block.header.span) for block in blocks)
     return any((block.stops - block.starts).max() > limit for block, limit in zip(blocks, limits, strict=True))
 
 

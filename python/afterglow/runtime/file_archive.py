@@ -28,7 +28,7 @@ class FileArchive(Archive):
     def __init__(self, path: Path, **keywords: Any) -> None:
         self._database = Database(path)
         with self._database.reading() as tables:
-            band = tables.newest_band
+            band = tables.newest_header
             interval = tables.cell_width(0)
         if not band:
             raise ValueError(f"{path} holds no rows yet")

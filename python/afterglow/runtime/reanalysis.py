@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..analysis.interface import Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request
+from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import (
@@ -24,7 +25,6 @@ from ..core.settings import (
     window_samples,
 )
 from ..core.update import Parts, Update
-from ..past.rows import Block
 from .engine import Engine
 from .spare_pipeline import SparePipeline
 
@@ -106,7 +106,7 @@ class Reanalysis(NamedTuple):
     row_seconds: float  # at most, unless a row is one spectrum
     is_cancelled: Callable[[], bool] = lambda: False
 
-    def run(self, replay: Replay, on_rows: Callable[[Block], None]) -> Update:
+    def run(self, replay: Replay, on_rows: Callable[[Rows], None]) -> Update:
         """Gives each row to `on_rows` once, and returns the last update. Raises CancelledError and SamplesGone."""
         request = self._request(replay.grid)
         rate = request.settings.sample_rate
@@ -146,12 +146,12 @@ class Reanalysis(NamedTuple):
 class _FinishedRows:
     """Passes each row on once it is finished, with its time moved by `shift` seconds."""
 
-    def __init__(self, on_rows: Callable[[Block], None], shift: float) -> None:
+    def __init__(self, on_rows: Callable[[Rows], None], shift: float) -> None:
         self._on_rows = on_rows
         self._shift = shift
-        self._last: Block | None = None  # whose last row may come again
+        self._last: Rows | None = None  # whose last row may come again
 
-    def add(self, block: Block) -> None:
+    def add(self, block: Rows) -> None:
         if self._last and self._last.starts[-1] == block.starts[0]:
             self._last = self._last.part(slice(-1))
         self.finish()
@@ -161,4 +161,4 @@ class _FinishedRows:
         block = self._last
         self._last = None
         if block and len(block.starts):
-            self._on_rows(block._replace(starts=block.starts + self._shift, stops=block.stops + self._shift))
+            self._on_rows(block.shifted(self._shift))

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from ..core.batcher import Grid
+from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain, span_for_rows
 from ..core.update import Annotation, Update
 from ..past.cut import find_cut
-from ..past.rows import Block
 from ..past.stretch import Stretch
 from ..runtime.archive import Archive, KeptRows
 from ..runtime.session import Session
@@ -152,12 +152,12 @@ class RecordingArchive(Archive):
         first = recording.timeline.sample_at(extent.start)
         return RecordingCut(recording, first, first + extent.end - extent.start, band, self._settings.device).save
 
-    def is_worth_reanalysis(self, blocks: list[Block], start: float, stop: float, settings: Settings) -> bool:
+    def is_worth_reanalysis(self, blocks: list[Rows], start: float, stop: float, settings: Settings) -> bool:
         """Any part gains its density by it. The whole has the overview's, unless settings have changed."""
         return (start, stop) != self._extent or (self._is_done and _unfading(settings) != self._settings)
 
     def stretch(
-        self, blocks: list[Block], start: float, stop: float, settings: Settings, exact: Update | None = None
+        self, blocks: list[Rows], start: float, stop: float, settings: Settings, exact: Update | None = None
     ) -> Stretch:
         overview = self._update if (start, stop) == self._extent else None
         if exact is None and overview and _measures_alike(overview.settings, settings):

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...core.rows import ROUNDING, Rows, extent_of, joined, sliced
 from ...past.merging import cell_of, coarsened
-from ...past.rows import ROUNDING, Block, extent_of, joined, sliced
 from ...past.tables import Tables
 from ..detector.coverage import CoverageLog, between, merged
 from .claim import ClaimedFile
-from .levels import RowLevels
 from .settings import HistoryFile
+from .tiers import RowTiers
 
 _TIME_COLUMNS = {"events": 1, "emissions": 2, "coverage": 2}  # of each table, from its first, that hold seconds
 _COVERAGE_ROWS = 256  # of one run, unless it has more tunings
@@ -25,7 +25,7 @@ class Entries:
     """What waits to be written of one run. Times are signal times."""
 
     begins_run: bool = False  # whether signal time has started anew before them
-    rows: list[tuple[Block, float]] = field(default_factory=list)  # each with its Unix time at signal time 0
+    rows: list[tuple[Rows, float]] = field(default_factory=list)  # each with its Unix time at signal time 0
     records: list[Record] = field(default_factory=list)
     is_real: bool = False  # whether the rows' samples were
     coverage: CoverageLog | None = None  # if it has grown
@@ -43,7 +43,7 @@ class Recorder:
     def follow(self, file: HistoryFile) -> None:
         """Takes on another interval or limit."""
         self.file = file
-        self._levels = RowLevels(self._connection, file)
+        self._tiers = RowTiers(self._connection, file)
 
     def write(self, queue: list[Entries]) -> None:
         with self.claimed.transaction():
@@ -51,27 +51,27 @@ class Recorder:
                 if entries.begins_run:
                     self._begin_run()
                 self._write(entries)
-            self._levels.fit()
+            self._tiers.fit()
 
     def _begin_run(self) -> None:
         self._shift: float | None = None  # from signal time to the file's; the first row settles it
         self._run_start = 0.0  # in signal time
-        self._finished: list[Block] = []  # the last interval so far, in the file's time
-        self._open_row: Block | None = None  # in signal time, as it came
+        self._finished: list[Rows] = []  # the last interval so far, in the file's time
+        self._open_row: Rows | None = None  # in signal time, as it came
         self._written_from = math.inf  # in the file's time; rows from here on are written again as they grow
         self._utc_origin = math.inf
         self._unplaced: list[Record] = []  # that came before the first row
 
     def _write(self, entries: Entries) -> None:
         execute = self._connection.execute
-        for block, utc_origin in entries.rows:
+        for group, utc_origin in entries.rows:
             if self._shift is None:
-                self._shift = self._place_run(float(block.starts[0]), utc_origin)
+                self._shift = self._place_run(group.start, utc_origin)
             if abs(utc_origin - self._utc_origin) > _CLOCK_SECONDS:
                 self._utc_origin = utc_origin
-                step = block.starts[0] + self._shift, utc_origin - self._shift
+                step = group.start + self._shift, utc_origin - self._shift
                 execute("INSERT OR REPLACE INTO clock VALUES (?, ?)", step)
-            self._add(block)
+            self._add(group)
         if entries.rows:
             self._write_rows()
             execute("UPDATE about SET is_real = ?", (entries.is_real,))
@@ -92,42 +92,43 @@ class Recorder:
         tables = Tables(self._connection)
         interval = self.file.interval
         shift = 0.0
-        if tables.newest_band:
+        if tables.newest_header:
             stop = tables.stop
             by_clock = utc_origin - (tables.utc_origin(stop) or utc_origin)
             shift = interval * max(math.ceil((stop - start) / interval) + 1, round(by_clock / interval))
         self._run_start = start
         return shift
 
-    def _add(self, block: Block) -> None:
-        if self._open_row and self._open_row.starts[0] != block.starts[0]:
+    def _add(self, group: Rows) -> None:
+        if self._open_row and self._open_row.starts[0] != group.start:
             self._finished.append(self._shifted(self._open_row))
-        if len(block.starts) > 1:
-            self._finished.append(self._shifted(block.part(slice(-1))))
-        self._open_row = block.part(slice(-1, None)).copy()
+        if len(group) > 1:
+            self._finished.append(self._shifted(group.part(slice(-1))))
+        self._open_row = group.part(slice(-1, None)).copy()
 
-    def _shifted(self, block: Block) -> Block:
-        return block._replace(starts=block.starts + self._shift, stops=block.stops + self._shift)
+    def _shifted(self, group: Rows) -> Rows:
+        assert self._shift is not None
+        return group.shifted(self._shift)
 
     def _write_rows(self) -> None:
         assert self._open_row
         interval = self.file.interval
         open_row = self._shifted(self._open_row)
-        finished = _per_interval(self._levels.narrowed(self._finished), interval)
-        blocks = _per_interval(finished + self._levels.narrowed([open_row]), interval)
-        start = min(extent_of(blocks)[0], self._written_from)
-        self._levels.replace_from(start, blocks)
+        finished = _per_interval(self._tiers.narrowed(self._finished), interval)
+        groups = _per_interval(finished + self._tiers.narrowed([open_row]), interval)
+        start = min(extent_of(groups)[0], self._written_from)
+        self._tiers.replace_from(start, groups)
         self._written_from = float(max(cell_of(open_row.starts[0], interval) - ROUNDING, start / interval) * interval)
-        parts = (block.part(block.starts >= self._written_from) for block in finished)
-        self._finished = [part for part in parts if len(part.starts)]
+        parts = (group.part(group.starts >= self._written_from) for group in finished)
+        self._finished = [part for part in parts if len(part)]
 
 
-def _per_interval(blocks: list[Block], interval: float) -> list[Block]:
-    """A row that crosses from one interval into the next counts in both. One that is longer stays as it is."""
+def _per_interval(groups: list[Rows], interval: float) -> list[Rows]:
+    """A row for each interval. A row that crosses into the next counts in both, and a longer one stays as it is."""
     parts = []
-    for block in joined(blocks):
-        is_long = block.stops - block.starts > interval * (1 + ROUNDING)
-        short = block.part(~is_long)
+    for group in joined(groups):
+        is_long = group.stops - group.starts > interval * (1 + ROUNDING)
+        short = group.part(~is_long)
         cells = np.unique(np.add.outer(short.starts // interval, (0, 1, 2)))  # with one to spare, for rounding
-        parts += [sliced(short, cells * interval, (cells + 1) * interval)[1], block.part(is_long)]
-    return coarsened((part for part in parts if len(part.starts)), interval)
+        parts += [sliced(short, cells * interval, (cells + 1) * interval)[1], group.part(is_long)]
+    return coarsened((part for part in parts if len(part)), interval)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from ...core.batcher import Grid
 from ...core.quantities import MIN_DATE
+from ...core.rows import Rows
 from ...core.sample_ring import KeptSamples, SampleRing
 from ...core.samples import SampleBlock
 from ...core.settings import Settings
 from ...core.stage import Setup, Stage
 from ...core.update import Update
 from ...past.memory import History
-from ...past.rows import Block
 from ..detector.coverage import CoverageLog
 from .settings import HistoryFile, HistorySettings, memory_of, rewind_of
 from .writer import HistoryWriter
@@ -77,26 +77,31 @@ class HistoryStage(Stage):
         self.ring.reserve(rewind=round(rewind_of(grid.settings) * grid.settings.sample_rate))
 
     def before_block(self, block: SampleBlock) -> None:
-        first, utc = block.position or 0, block.utc
-        self._seen, now = first + len(block.samples), self._grid.time_of(first)
+        first = block.position or 0
+        now = self._grid.time_of(first)
+        self._seen = first + len(block.samples)
         self.history.is_real = block.is_real
         if self._clock_origin is None:
-            self._clock_origin = self._utc_origin = time.time() - now
-        if utc is not None and utc >= MIN_DATE:
-            origin = self._utc_origin = utc - now
+            self._clock_origin = time.time() - now
+            self._utc_origin = self._clock_origin
+        if block.utc is not None and block.utc >= MIN_DATE:
+            origin = block.utc - now
+            self._utc_origin = origin
         else:  # samples keep their spacing, but the history's clock follows a stream that falls behind
-            origin, current = self._clock_origin, max(self._clock_origin, time.time() - now)
-            self._utc_origin = current if abs(current - self._utc_origin) > _MAX_LAG else self._utc_origin
+            origin = self._clock_origin
+            current = max(origin, time.time() - now)
+            if abs(current - self._utc_origin) > _MAX_LAG:
+                self._utc_origin = current
         self.history.set_clock(now, self._utc_origin)
         self.ring.append(block.samples, first, self._grid, origin)
 
     def after_block(self) -> None:
         self.ring.retain()
 
-    def add_rows(self, block: Block) -> None:
-        self.history.add(block)
+    def add_rows(self, rows: Rows) -> None:
+        self.history.add(rows)
         if self.needs_rows:
-            self.output.add_rows(block, self._utc_origin, self.history.is_real)
+            self.output.add_rows(rows, self._utc_origin, self.history.is_real)
 
     def add_events(self, events: Iterable[Any]) -> None:
         if self.needs_rows:
@@ -113,7 +118,8 @@ class HistoryStage(Stage):
     def skip_to(self, position: int) -> None:
         if position == self._seen:  # nobody knows how many are missing, so only the clock can tell the time
             self._clock_origin = None
-        self._seen, self.ring.after_gap = position, True
+        self._seen = position
+        self.ring.after_gap = True
 
     def kept(self) -> KeptSamples | None:
         return None if self.ring.after_gap else self.ring.kept()

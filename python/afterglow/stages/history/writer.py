@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ...past.rows import Block
+from ...core.rows import Rows
 from ..detector.coverage import CoverageLog
 from .claim import ClaimedFile
 from .recorder import Entries, Recorder
@@ -22,7 +22,7 @@ _log = logging.getLogger(__name__)
 
 
 class HistoryWriter:
-    """Any thread may use it. Its own runs only while there is work. After a failure it writes no more."""
+    """Queues what any thread gives it for the history file, and writes that in time. A failure ends the writing."""
 
     listener: Callable[[Any], None] | None = None  # it has no events of its own
 
@@ -62,13 +62,13 @@ class HistoryWriter:
                 self._queue.append(Entries(begins_run=True))
                 self._wake()
 
-    def add_rows(self, block: Block, utc_origin: float, is_real: bool) -> None:
+    def add_rows(self, group: Rows, utc_origin: float, is_real: bool) -> None:
         with self._changed:
             self._wait_for(lambda: self._queued_bytes < _MAX_QUEUED_BYTES)
             if self._recorder:
-                self._queued_bytes += 2 * block.peak.nbytes
+                self._queued_bytes += 2 * group.peak.nbytes
                 entries = self._newest_entries()
-                entries.rows.append((block, utc_origin))
+                entries.rows.append((group, utc_origin))
                 entries.is_real = is_real
 
     def add_records(self, table: str, records: list[tuple[float, ...]]) -> None:

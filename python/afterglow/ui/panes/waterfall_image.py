@@ -2,26 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
+from ...core.rows import CODES_PER_DB, RowHeader, Rows, code_of_level, levels_of, merged_peaks
 from ...core.settings import level_unit
-from ...core.waterfall import Rows, Waterfall
+from ...core.waterfall import Waterfall
 from ..qt import QImage, QPainter, pg
 from ..viewport import Viewport
 
+_MAX_SHADE = 255
+
 
 class Cell(NamedTuple):
+    """One column of one row."""
+
     level: float  # dB, with the offset that its row was measured with
     time: float  # seconds, at which that row starts
     unit: str
-
-
-def _row_times(group: Rows) -> Iterator[tuple[float, float]]:
-    return itertools.pairwise([*group.times.tolist(), group.end])
 
 
 class WaterfallImage:
@@ -33,34 +33,44 @@ class WaterfallImage:
 
     def __init__(self, viewport: Viewport, width: int, height: int, start: float, epoch: int) -> None:
         self.made_for = viewport, width, height, start, epoch
-        self._viewport, self._origin = viewport, start
+        self._viewport = viewport
+        self._origin = start
         no_data = np.uint32(viewport.theme.background.rgb())
         self._pixels = np.full((height, width), no_data, np.uint32)
         # Shade 0 is kept for where there is no row.
         self._colours = np.append(no_data, viewport.waterfall_colours[1:])
+        codes_on_scale = max(1, round((viewport.top - viewport.bottom) * CODES_PER_DB))
+        # The shade of each code, counted from the code at the bottom of the scale.
+        self._shades = (np.arange(codes_on_scale + 1) * _MAX_SHADE // codes_on_scale).clip(1).astype(np.uint8)
         self._line_seconds = viewport.seconds / height
         self._drawn: Waterfall | None = None
         self._newest = 0  # line
         self._settled = -math.inf  # lines before this one will not change
 
     def catch_up(self, waterfall: Waterfall) -> None:
+        """Draws the lines that have changed since the last call."""
         if not waterfall.groups or waterfall is self._drawn:
             return
-        self._drawn, latest, height = waterfall, waterfall.groups[-1], len(self._pixels)
-        last_start, self._newest = self._lines(latest.times[-1], latest.end)
-        self._newest = self._newest if waterfall.stop is None else height - 1
+        self._drawn = waterfall
+        height, width = self._pixels.shape
+        latest = waterfall.groups[-1]
+        first_lines, last_lines = self._lines(latest.starts[-1:], latest.stops[-1:])
+        self._newest = int(last_lines[0]) if waterfall.stop is None else height - 1
         first = int(max(self._settled, self._newest + 1 - height))
-        self._settled = last_start  # the last row may be unfinished
+        self._settled = int(first_lines[0])  # the last row may be unfinished
 
-        groups = list(itertools.takewhile(lambda group: group.end >= self._time_of(first), reversed(waterfall.groups)))
-        shades = np.zeros((self._newest + 1 - first, self._pixels.shape[1]), np.uint8)
-        for _, band in itertools.groupby(reversed(groups), lambda group: (group.center, group.span, group.fft_size)):
-            self._draw(list(band), shades, first)
+        since = self._time_of(first)
+        by_header: dict[RowHeader, list[Rows]] = {}
+        for group in itertools.takewhile(lambda group: group.stop >= since, reversed(waterfall.groups)):
+            by_header.setdefault(group.header, []).append(group)
+        shades = np.zeros((self._newest + 1 - first, width), np.uint8)
+        for groups in by_header.values():
+            self._draw(groups[::-1], shades, first)
         for line, row in enumerate(shades, first):
             self._colours.take(row, out=self._pixels[-line % height], mode="clip")
 
     def paint(self, painter: QPainter) -> None:
-        """With the newest line at the top."""
+        """Paints the image, with the newest line at the top."""
         image = pg.functions.ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
         top = -self._newest % len(self._pixels)
         painter.drawImage(0, -top, image)
@@ -68,44 +78,52 @@ class WaterfallImage:
 
     def level_at(self, waterfall: Waterfall, line: int, column: int) -> Cell | None:
         """The strongest cell behind a pixel, `line` lines from the newest."""
-        line, width, found = self._newest - line, self._pixels.shape[1], []
+        line = self._newest - line
+        found = []
         for group in waterfall.groups:
-            if group.times[0] > self._time_of(line + 2) or group.end < self._time_of(line):
+            if group.start > self._time_of(line + 2) or group.stop < self._time_of(line):
                 continue
-            columns = self._columns(group, width)
-            if columns and columns.start <= column < columns.stop:
-                levels = group.levels[:, columns.cells[:, column - int(columns.start)]].max(axis=1).tolist()
-                for level, (start, end) in zip(levels, _row_times(group), strict=True):
-                    first, last = self._lines(start, end)
-                    if first <= line <= last:
-                        found.append(Cell(level + group.level_offset, start, level_unit(group.level_offset)))
+            columns = self._columns(group.header)
+            if not (columns and columns.start <= column < columns.stop):
+                continue
+            first_lines, last_lines = self._lines(group.starts, group.stops)
+            behind = group.part((first_lines <= line) & (line <= last_lines))
+            codes = behind.shown[:, columns.cells[:, column - int(columns.start)]].max(axis=1)
+            offset = group.level_offset
+            for level, start in zip(levels_of(codes).tolist(), behind.starts.tolist(), strict=True):
+                found.append(Cell(level + offset, start, level_unit(offset)))
         return max(found, default=None)
 
-    def _columns(self, group: Rows, width: int) -> PixelMap | None:
-        band = self._viewport.band(group.center, group.span, group.fft_size, width)
-        return map_to_pixels(group.levels.shape[1], *band, width, True)
+    def _columns(self, header: RowHeader) -> PixelMap | None:
+        width = self._pixels.shape[1]
+        left, right = self._viewport.band(header.center, header.span, header.fft_size, width)
+        return map_to_pixels(header.columns, left, right, width, True)
 
-    def _lines(self, start: float, end: float) -> tuple[int, int]:
-        """The first and the last line of a row that lasts from `start` to `end` seconds."""
-        first = math.floor((start - self._origin) / self._line_seconds)
-        return first, max(first, math.floor((end - self._origin) / self._line_seconds) - 1)
+    def _lines(self, starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the last line of each row, as whole floats."""
+        firsts = np.floor((starts - self._origin) / self._line_seconds)
+        return firsts, np.maximum(firsts, np.floor((stops - self._origin) / self._line_seconds) - 1)
 
     def _time_of(self, line: int) -> float:
         return self._origin + line * self._line_seconds
 
     def _draw(self, groups: list[Rows], shades: np.ndarray, first: int) -> None:
-        """Raises `shades`, which begin at line `first`, to the rows of one band."""
-        viewport, columns = self._viewport, self._columns(groups[0], shades.shape[1])
+        """Raises `shades`, which begin at line `first`, to the rows of groups with one header."""
+        header = groups[0].header
+        columns = self._columns(header)
         if not columns:
             return
-        levels = np.concatenate([group.levels + np.float32(group.level_offset - viewport.bottom) for group in groups])
-        levels *= 255 / (viewport.top - viewport.bottom)
-        np.minimum(np.maximum(levels, 1, out=levels), 255, out=levels)
-        rows = columns.apply(levels.astype(np.uint8), 1)
-        times = (pair for group in groups for pair in _row_times(group))
-        band = shades[:, int(columns.start) : int(columns.stop)]
-        for row, (start, end) in zip(rows, times, strict=True):
-            top, last = self._lines(start, end)
-            if last >= first:
-                lines = band[max(0, top - first) : last + 1 - first]
-                np.maximum(lines, row, out=lines)
+        starts = np.concatenate([group.starts for group in groups])
+        stops = np.concatenate([group.stops for group in groups])
+        first_lines, last_lines = self._lines(starts, stops)
+        lines = np.arange(first, first + len(shades))
+        first_rows = np.maximum.accumulate(last_lines).searchsorted(lines)
+        end_rows = np.maximum.accumulate(first_lines).searchsorted(lines, "right")
+        drawn = np.flatnonzero(first_rows < end_rows)
+
+        codes = np.concatenate([group.shown for group in groups])
+        peaks = merged_peaks(codes, first_rows[drawn], end_rows[drawn])
+        bottom = code_of_level(self._viewport.bottom - header.level_offset)
+        own_shades = self._shades.take(np.subtract(peaks, bottom, dtype=np.intp), mode="clip")
+        pixels = drawn, slice(int(columns.start), int(columns.stop))
+        shades[pixels] = np.maximum(shades[pixels], columns.apply(own_shades, 1))

@@ -1,15 +1,35 @@
 """The marked band's power against time, from the waterfall's rows."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from ...analysis import choice
+from ...core.rows import Rows
 from ...core.settings import MAX_COLUMNS, bin_count, level_unit, stream_rate, window_samples
-from ...core.waterfall import Rows
 from ..bursts import Bursts, Series, band_series, reaches_skirt, time_bursts
 from ..precision import rounded, rounded_up, within
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
 from ..state import DisplayState
 from ..ticks import signed
 from .pane import Pane
+
+
+class _GroupPower(NamedTuple):
+    """The band's series in one group of rows."""
+
+    mean: np.ndarray  # which is drawn
+    as_shown: np.ndarray  # from which bursts are timed
+
+
+def _group_power(group: Rows, low: float, high: float) -> _GroupPower:
+    mean = band_series(group, low, high)
+    return _GroupPower(mean, mean if group.shown is group.mean else band_series(group, low, high, as_shown=True))
+
+
+def _joined(parts: list[np.ndarray]) -> Series:
+    starts, ends, levels = np.concatenate([np.empty((3, 0)), *parts], axis=1)
+    return Series(starts, ends, levels)
 
 
 def _describe(bursts: Bursts) -> str:
@@ -21,35 +41,51 @@ def _describe(bursts: Bursts) -> str:
 
 
 class ZeroSpanPane(Pane):
-    """Now is at the right."""
+    """The pane of the marked band's mean power in each row. Now is at the right."""
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__(state)
-        self.series = Series(*np.empty((3, 0)))
+        self.series = _joined([])
         self.bursts: Bursts | None = None
         self.summary = ""
         self._band: tuple[float, float] | None = None
-        self._known: dict[Rows, np.ndarray] = {}
+        self._known: dict[Rows, _GroupPower] = {}
         self._offsets: np.ndarray = np.empty(0)  # dB per row: the level offset that it was measured with
         self._now = 0.0
 
     def present(self) -> None:
-        band, update = self.state.config.band, self.state.update
-        known = self._known if band == self._band else {}
-        self._band, groups = band, update.waterfall.groups
-        flat = [g for g in groups if not reaches_skirt(g, *band, update.settings)] if band else []
-        self._known = {g: known[g] if g in known else band_series(g, *band) for g in flat} if band else {}
-        self.series = Series(*np.concatenate([np.empty((3, 0)), *self._known.values()], axis=1))
-        counts = [series.shape[1] for series in self._known.values()]
+        update = self.state.update
+        settings = update.settings
+        groups = update.waterfall.groups
+        self._measure(groups, self.state.config.band)
+        powers = self._known.values()
+        self.series = _joined([power.mean for power in powers])
+        counts = [power.mean.shape[1] for power in powers]
         self._offsets = np.repeat([group.level_offset for group in self._known], counts)
-        window, settings = max((group.fft_size / group.span for group in groups), default=0), update.settings
-        window = window_samples(settings) / stream_rate(settings) if settings.spectrum_rate else window
-        self.bursts = time_bursts(self.series, window, update.hop / stream_rate(settings), settings.waterfall_detector)
+
+        if choice.takes_samples(settings):
+            window = max((group.header.fft_size / group.header.span for group in groups), default=0)
+        else:
+            window = window_samples(settings) / stream_rate(settings)
+        as_shown = _joined([power.as_shown for power in powers])
+        self.bursts = time_bursts(as_shown, window, update.hop / stream_rate(settings), settings.waterfall_detector)
         self.summary = _describe(self.bursts) if self.bursts else ""
         self._now = update.waterfall.end
         if self.state.shows_times:
             self.relabel()
         super().present()
+
+    def _measure(self, groups: tuple[Rows, ...], band: tuple[float, float] | None) -> None:
+        """Works out the power in the groups that are flat in the band, unless it is known from the last frame."""
+        known = self._known if band == self._band else {}
+        self._band = band
+        self._known = {}
+        if not band:
+            return
+        low, high = band
+        for group in groups:
+            if not reaches_skirt(group, low, high, self.state.update.settings):
+                self._known[group] = known.get(group) or _group_power(group, low, high)
 
     def lines_around(self) -> tuple[float, float]:
         return 0.1, 1.3
@@ -61,7 +97,8 @@ class ZeroSpanPane(Pane):
         self.paint_bottom_axis(painter, ((1 + tick.value / viewport.seconds, tick.label) for tick in ages))
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
-        viewport, (starts, ends, levels) = self.viewport, self.series
+        viewport = self.viewport
+        starts, ends, levels = self.series
         painter.fillRect(0, 0, width, height, self.theme.plot)
         if not len(levels):
             return
@@ -81,7 +118,8 @@ class ZeroSpanPane(Pane):
         self.paint_note(painter, note, QRectF(0, 0, width, height), QPointF(2, height))
 
     def read_out(self, across: float, down: float) -> list[str]:
-        viewport, series = self.viewport, self.series
+        viewport = self.viewport
+        series = self.series
         age = (across - 1) * viewport.seconds
         reach = viewport.seconds / self.plot.width() / 2
         time = self._now + age
@@ -95,8 +133,9 @@ class ZeroSpanPane(Pane):
 
     @property
     def _qualifier(self) -> str:
-        """What a level's text begins with. Rows of peaks, in time or across bins, do not add up to a mean power."""
+        """What a level's text begins with. Peaks, across bins or in a sensor's rows, do not add up to a mean power."""
         settings = self.state.update.settings
         if bin_count(settings) > MAX_COLUMNS:
             return "roughly"
-        return "at most" if settings.waterfall_detector == "peak" else ""
+        lacks_mean = not all(group.has_both for group in self._known)
+        return "at most" if lacks_mean and settings.waterfall_detector == "peak" else ""

@@ -1,4 +1,4 @@
-"""Writes the rows of a history file: their levels of summaries, and what gives way under `max_bytes`."""
+"""Writes the rows of a history file: their tiers of summaries, and what gives way under `max_bytes`."""
 
 import itertools
 import logging
@@ -7,13 +7,15 @@ import sqlite3
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from ...core.rows import ROUNDING, Rows
 from ...past.merging import cell_of, coarsened, narrowed, next_column_width
-from ...past.rows import ROUNDING, Block
 from ...past.schema import NO_CORRECTION, packed
-from ...past.tables import BAND_COLUMNS, Tables
+from ...past.tables import HEADER_COLUMNS, Tables
 from .settings import HistoryFile
 
-_INSERT = f"INSERT OR REPLACE INTO rows (id, level, start, stop, weight, peak, mean, {BAND_COLUMNS})"
+_INSERT = f"INSERT OR REPLACE INTO rows (id, level, start, stop, weight, peak, mean, {HEADER_COLUMNS})"
 _INSERT += f" VALUES (?{', ?' * 13})"
 _RECORD_BYTES = {"events": 36, "emissions": 72, "coverage": 64, "clock": 24}  # of a row of each table, on disk
 _RECORDS_SHARE = 0.5  # of `max_bytes`, that those tables may take together
@@ -22,10 +24,10 @@ _CORRECTION_SHARE = 1 / 32  # that the points of one correction may take
 _log = logging.getLogger(__name__)
 
 
-class RowLevels:
-    """Level 0 has the rows as they are written, and each further level those of the one below, merged.
+class RowTiers:
+    """The file's rows. Tier 0 has them as they are written, and each further tier those of the one below, merged.
 
-    Call its methods in a transaction.
+    The column `level` holds a row's tier. Call its methods in a transaction.
     """
 
     def __init__(self, connection: sqlite3.Connection, file: HistoryFile) -> None:
@@ -34,23 +36,23 @@ class RowLevels:
         self._max_bytes = file.max_bytes or math.inf
         self._column_width = 0.0  # Hz, that rows must have at least to fit
 
-    def narrowed(self, blocks: Iterable[Block]) -> list[Block]:
-        """The blocks with as many columns as the file has room for."""
-        return list(narrowed(blocks, self._column_width))
+    def narrowed(self, groups: Iterable[Rows]) -> list[Rows]:
+        """The groups with as many columns as the file has room for."""
+        return list(narrowed(groups, self._column_width))
 
-    def replace_from(self, start: float, blocks: list[Block]) -> None:
-        """Puts the blocks in place of the rows from `start` on, and brings their summaries up to date."""
+    def replace_from(self, start: float, groups: list[Rows]) -> None:
+        """Puts the groups in place of the rows from `start` on, and brings their summaries up to date."""
         tables = Tables(self._connection)
-        self._replace(0, start, blocks)
+        self._replace(0, start, groups)
         first = tables.start
-        stop = max(block.stops.max() for block in blocks)
-        for level in itertools.count(1):
-            width = tables.cell_width(level)
-            is_new = not tables.value("SELECT 1 FROM rows WHERE level = ? LIMIT 1", level)
+        stop = max(group.stops.max() for group in groups)
+        for tier in itertools.count(1):
+            width = tables.cell_width(tier)
+            is_new = not tables.value("SELECT 1 FROM rows WHERE level = ? LIMIT 1", tier)
             if is_new and stop - first < width:
                 return
             start = float((cell_of(first if is_new else start, width) - ROUNDING) * width)
-            self._replace(level, start, coarsened(tables.rows_of(level - 1, start), width))
+            self._replace(tier, start, coarsened(tables.rows_of(tier - 1, start), width))
 
     def fit(self) -> None:
         """Brings the file under `max_bytes`. Time gives way before frequency does, and no burst loses its level."""
@@ -82,50 +84,50 @@ class RowLevels:
         return True
 
     def _drop_oldest_rows(self, tables: Tables) -> bool:
-        """From the level that has the most rows, drops whole cells of the level above, which holds them merged."""
+        """Drops the oldest rows of the fullest tier, in whole cells of the tier above, which holds them merged."""
         share = min(0.5, 1 - self._max_bytes / _size(tables))
         choices = []
-        for level, first in enumerate(tables.level_starts()[:-1]):
-            last = tables.value("SELECT max(start) FROM rows WHERE level = ?", level)
-            width = tables.cell_width(level + 1)
+        for tier, first in enumerate(tables.tier_starts()[:-1]):
+            last = tables.value("SELECT max(start) FROM rows WHERE level = ?", tier)
+            width = tables.cell_width(tier + 1)
             cells = float(cell_of(last, width) - cell_of(first, width))
             if cells > 0:
                 dropped = max(1, math.floor(cells * share))
-                choices.append((cells, -level, float((cell_of(first, width) + dropped - ROUNDING) * width)))
+                choices.append((cells, -tier, float((cell_of(first, width) + dropped - ROUNDING) * width)))
         if choices:
-            _, negated_level, end = max(choices)
-            self._connection.execute("DELETE FROM rows WHERE level = ? AND start < ?", (-negated_level, end))
+            _, negated_tier, end = max(choices)
+            self._connection.execute("DELETE FROM rows WHERE level = ? AND start < ?", (-negated_tier, end))
         return bool(choices)
 
     def _merge_columns(self, tables: Tables) -> bool:
         """Widens the narrowest columns. Only a few rows of each tuning are left by now, so all are written anew."""
-        levels = [list(tables.rows_of(level, -math.inf)) for level in range(len(tables.level_starts()))]
-        column_width = next_column_width(itertools.chain.from_iterable(levels), self._column_width)
+        tiers = [list(tables.rows_of(tier, -math.inf)) for tier in range(len(tables.tier_starts()))]
+        column_width = next_column_width(itertools.chain.from_iterable(tiers), self._column_width)
         if not column_width:
             return False
         self._column_width = column_width
         self._connection.execute("DELETE FROM rows")
         self._connection.execute("DELETE FROM corrections")
-        for level, blocks in enumerate(levels):
-            width = tables.cell_width(level) if level else self._file.interval
-            self._replace(level, -math.inf, coarsened(self.narrowed(blocks), width))
+        for tier, groups in enumerate(tiers):
+            width = tables.cell_width(tier) if tier else self._file.interval
+            self._replace(tier, -math.inf, coarsened(self.narrowed(groups), width))
         return True
 
-    def _replace(self, level: int, start: float, blocks: list[Block]) -> None:
-        """Rows are rewritten where they lie, since deleting them would leave pages half empty."""
+    def _replace(self, tier: int, start: float, groups: list[Rows]) -> None:
+        """Rewrites a tier from `start` on. Rows stay where they lie, since deleting would leave pages half empty."""
         execute = self._connection.execute
-        ids = [each for (each,) in execute("SELECT id FROM rows WHERE level = ? AND start >= ?", (level, start))]
+        ids = [each for (each,) in execute("SELECT id FROM rows WHERE level = ? AND start >= ?", (tier, start))]
         rows: list[tuple[Any, ...]] = []
-        for block in blocks:
-            band = *block.band[:-1], self._correction_id(block.band.correction)
-            times = (array.tolist() for array in (block.starts, block.stops, block.weights))
-            blobs = (map(bytes, packed(codes)) for codes in (block.peak, block.mean))
-            rows += [(*row, *band) for row in zip(*times, *blobs, strict=True)]
+        for group in groups:
+            header = *group.header[:-1], self._correction_id(group.header.correction)
+            times = np.column_stack([group.starts, group.stops, group.weights]).tolist()
+            for own_times, peak, mean in zip(times, packed(group.peak), packed(group.mean), strict=True):
+                rows.append((*own_times, bytes(peak), bytes(mean), *header))
         rows.sort(key=lambda row: row[0])
         numbered = zip(itertools.chain(ids, itertools.repeat(None)), rows, strict=False)
-        self._connection.executemany(_INSERT, ((each, level, *row) for each, row in numbered))
+        self._connection.executemany(_INSERT, ((each, tier, *row) for each, row in numbered))
         self._connection.executemany("DELETE FROM rows WHERE id = ?", ((each,) for each in ids[len(rows) :]))
-        if level == 0:
+        if tier == 0:
             longest = max((stop - start for start, stop, *_ in rows), default=0.0)
             execute("UPDATE about SET longest_row = max(longest_row, ?)", (longest,))
 
