@@ -1,10 +1,12 @@
 """A frame: an update as users see it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
+from .core.measurable import is_one_fft
 from .core.settings import (
     Settings,
     bin_frequencies,
@@ -57,7 +59,7 @@ class Frame:
 
     @property
     def noise_bandwidth(self) -> float:
-        """Hz, of one bin with this window."""
+        """The noise bandwidth of one bin with this window, in Hz."""
         return noise_bins(self.settings.window, self.settings.fft_size) * bin_width(self.settings)
 
     @cached_property
@@ -91,20 +93,47 @@ class Frame:
         """Hz, one per row: the width of that band."""
         return np.array([group.header.span for group in self._waterfall.groups for _ in group.starts], float)
 
+    def plot(self, ax: Any = None) -> Any:
+        """Draws the average and the max hold over the density, on `ax` or a new figure. Returns Matplotlib's axes."""
+        from .plot.spectrum import plot_spectrum
+
+        return plot_spectrum(
+            self.settings,
+            average=self.average,
+            max_hold=self.max_hold,
+            density=self.density,
+            density_levels=self.levels,
+            is_real=self._is_real,
+            ax=ax,
+        )
+
 
 def frame_of(update: Update) -> Frame:
-    """For an update with all its parts. The frame's arrays are its own, so users may change them."""
-    traces, report = update.traces, trigger_report(update)
+    """The frame of an update that has all its parts. Its arrays are its own, so users may change them."""
+    traces = update.traces
     assert traces and update.density
-    stream = update.settings, update.hop, traces.spectra, traces.invalid_spectra
-    counts = traces.skipped_samples, traces.clipped_samples, report.lost_captures, report.lost_events
+    trigger = trigger_report(update)
+    detector = emission_report(update)
     levels = dict(zip(TRACES, traces.levels.copy(), strict=True))
-    air = emission_report(update)
-    detected = air.lost, list(air.active), None if air.noise_floor is None else air.noise_floor.copy()
-    frame = Frame(*stream, *counts, *detected, **levels, _density=update.density, _waterfall=update.waterfall)
-    return replace(frame, _is_real=update.is_real)
+    return Frame(
+        settings=update.settings,
+        hop=update.hop,
+        spectra=traces.spectra,
+        invalid_spectra=traces.invalid_spectra,
+        skipped_samples=traces.skipped_samples,
+        clipped_samples=traces.clipped_samples,
+        lost_captures=trigger.lost_captures,
+        lost_events=trigger.lost_events,
+        lost_emissions=detector.lost,
+        active_emissions=list(detector.active),
+        noise_floor=None if detector.noise_floor is None else detector.noise_floor.copy(),
+        **levels,
+        _density=update.density,
+        _waterfall=update.waterfall,
+        _is_real=update.is_real,
+    )
 
 
 def is_mirrored(frame: Frame) -> bool:
     """Whether the frame's spectrum is the same on both sides of the centre, as that of real samples is."""
-    return frame._is_real and not frame.settings.sweep
+    return frame._is_real and is_one_fft(frame.settings)

@@ -62,11 +62,6 @@ def is_swept(settings: Settings) -> bool:
     return bool(settings.sweep)
 
 
-def fills_every_bin(settings: Settings) -> bool:
-    """Whether each spectrum has all the bins. A sweep may leave some unvisited, and a log may have holes."""
-    return has_one_band(settings)
-
-
 def leaves_out_settling(settings: Settings) -> bool:
     """Whether samples are left out at the start and while a radio settles. In a sweep they would spoil a whole step."""
     return bool(settings.sweep)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,12 @@ class Cut:
         """Writes a SigMF pair, and returns the path of its metadata."""
         segment = Segment(self.samples, self._position, self.center_frequency, self._utc)
         return save_segments(Path(path).expanduser(), [segment], self.sample_rate)
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draws amplitude against time, on `ax` or a new figure. Returns Matplotlib's axes."""
+        from ..plot.samples import plot_amplitude
+
+        return plot_amplitude(self.samples, sample_rate=self.sample_rate, time=self.time, ax=ax)
 
 
 def find_cut(kept: KeptSamples, start: float, stop: float) -> Extent:

@@ -1,19 +1,21 @@
 """Kept rows, laid onto equal slices of time and one frequency axis."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.checks import is_number, require
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
-from ..core.settings import FLOOR
+from ..core.settings import FLOOR, level_unit
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14
 MAX_CELLS = 2**26
+EVERYWHERE = -math.inf, math.inf  # Hz
 
 _CELLS_AT_ONCE = 2**18
 _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
@@ -27,6 +29,26 @@ class Spectrogram:
     times: np.ndarray = field(repr=False)  # seconds, of each row's start
     frequencies: np.ndarray = field(repr=False)  # Hz, of each column's centre
     seen: np.ndarray = field(repr=False)  # False, with the level at the floor, where nothing was analysed
+    _stop: float = field(repr=False)  # seconds, of the last row's end
+    _column_width: float = field(repr=False)  # Hz
+    _level_offset: float = field(repr=False)  # dB; it tells the levels' unit
+    _plotted: tuple[float, float] = field(repr=False)  # Hz: without a band's skirts or the images of real samples
+
+    def plot(self, ax: Any = None, *, emissions: Iterable[Any] | None = None) -> Any:
+        """Draws the levels, and a box around each emission, on `ax` or a new figure. Returns Matplotlib's axes."""
+        from ..plot.spectrogram import plot_spectrogram
+
+        half_column = self._column_width / 2
+        return plot_spectrogram(
+            self.levels,
+            self.seen,
+            times=(self.times[0], self._stop),
+            frequencies=(self.frequencies[0] - half_column, self.frequencies[-1] + half_column),
+            shown=self._plotted,
+            unit=level_unit(self._level_offset),
+            emissions=emissions,
+            ax=ax,
+        )
 
 
 def check_times(start: float, stop: float) -> None:
@@ -125,7 +147,7 @@ class Canvas:
                 cells = _as_index(slices[touched]), columns
                 self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
 
-    def spectrogram(self, level_offset: float) -> Spectrogram:
+    def spectrogram(self, level_offset: float, plotted: tuple[float, float] = EVERYWHERE) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
         raster = self._raster
         if raster.detector == "peak":
@@ -140,7 +162,8 @@ class Canvas:
         if not seen.all():
             levels[~seen] = FLOOR + level_offset
         frequencies = raster.low + (np.arange(raster.columns) + 0.5) * raster.step
-        return Spectrogram(levels, raster.edges[:-1], frequencies, seen)
+        stop = float(raster.edges[-1])
+        return Spectrogram(levels, raster.edges[:-1], frequencies, seen, stop, raster.step, level_offset, plotted)
 
     def _add_codes(
         self, cells: tuple[slice | np.ndarray, slice], codes: np.ndarray, seconds: np.ndarray, level_offset: float

@@ -12,7 +12,7 @@ from ..core.commands import Configure, Request
 from ..core.settings import Settings
 from ..formats.mask_csv import load_mask
 from ..past.cut import Cut
-from ..past.spectrogram import Spectrogram, check_times
+from ..past.spectrogram import EVERYWHERE, Spectrogram, check_times
 from ..past.stretch import Stretch
 from .answers import LOOK_ONLY
 from .decoder import Decoder
@@ -46,11 +46,14 @@ def spectrogram(
     with link.checking():
         codes = unpacked_rows(answer["levels"], answer["levels"][1].shape[1])
         require(len(codes) == rows and codes.size, "a spectrogram", f"{rows} rows", len(codes))
-        frequencies = number(answer["low"]) + (np.arange(codes.shape[1]) + 0.5) * number(answer["step"])
-        levels = levels_of(codes, ROW_STEP, checked_offset(answer["level_offset"]))
+        step = number(answer["step"])
+        frequencies = number(answer["low"]) + (np.arange(codes.shape[1]) + 0.5) * step
+        level_offset = checked_offset(answer["level_offset"])
+        levels = levels_of(codes, ROW_STEP, level_offset)
         if "unseen_level" in answer:
             levels[codes < 0] = number(answer["unseen_level"], -1e4, 1e4)
-    return Spectrogram(levels, np.linspace(float(start), float(stop), int(rows) + 1)[:-1], frequencies, codes >= 0)
+    times = np.linspace(float(start), float(stop), int(rows) + 1)[:-1]
+    return Spectrogram(levels, times, frequencies, codes >= 0, float(stop), step, level_offset, EVERYWHERE)
 
 
 def cut(link: Link, start: float, stop: float, low: float | None, high: float | None) -> Cut:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..core.commands import Control
 from ..core.settings import Settings, nominal_hop, plain, stream_rate, window_samples
+from ..core.traits import Traits
 from ..core.update import Update
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
@@ -31,10 +32,10 @@ class LookBack(QObject):
     changed = Signal()
     notified = Signal(str)
 
-    def __init__(self, control: Control, past: Past | None) -> None:
+    def __init__(self, control: Control, past: Past | None, traits: Traits) -> None:
         super().__init__()
         self._control, self.past = control, past
-        self.has_now = True  # a file has none
+        self.has_now = traits.has_now
         self.live = Update(control.settings)  # the newest update that the display has taken
         self.view: tuple[float, float] | None = None  # seconds; None while the display follows the stream
         self.stretch: Stretch | None = None  # the one on show, which may be of an earlier view
@@ -43,7 +44,8 @@ class LookBack(QObject):
         self.box_stretch: Stretch | None = None
         self.zoom_stretch: Stretch | None = None  # the same time at the zoom pane's own resolution
         self._zoom_band: tuple[float, float] | None = None
-        self.marking_box = self.shows_clock = False
+        self.marking_box = False
+        self.shows_clock = traits.shows_clock
         self._zooms: Background[Stretch] = Background()
         self._stretches: Background[Stretch] = Background()
         self._boxes: Background[Stretch] = Background()

@@ -1,7 +1,6 @@
 """The state behind the display. Most commands that change it have modules of their own."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -37,19 +36,19 @@ class DisplayState(QObject):
         self._live = [Results(Update(self.settings)) for _ in link.inputs]
         self._past, self._zoomed = Results(Update(self.settings)), Results(Update(self.settings))
         self._zoom_band = ZoomBand(None)
-        self.has_samples = True  # a history file has none
-        self.is_remote = False  # a sensor is
-        self.is_read_only: Callable[[], bool] = lambda: False  # as one is whose viewers may only look
+        self.has_samples = link.traits.has_samples
+        self.is_remote = link.traits.is_remote
+        self.is_read_only = link.traits.is_read_only
         self.steps: list[tuple[tuple[float, float] | None, int, Zoom]] = []  # band, size and zoom to go back to
         self.frozen = False
-        self.counts_from_start = False  # whether time axes show a recording's own time, and not age
+        self.counts_from_start = link.traits.counts_from_start
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
         self.selected = 0
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
-        self.lookback = LookBack(link.control, link.inputs[self.input].past)
+        self.lookback = LookBack(link.control, link.inputs[self.input].past, link.traits)
         self.lookback.changed.connect(self._on_lookback)
         self.lookback.notified.connect(self.notified)
         self.emissions = EmissionState(link.control, self.lookback)
