@@ -1,8 +1,8 @@
+# Written by scripts/generate.py from the declared settings. Change those, and run it again.
 id: afterglow_sink
 label: Afterglow Sink
 category: '[Afterglow]'
 flags: [python, show_id]
-
 parameters:
 - id: type
   label: Type
@@ -23,28 +23,30 @@ parameters:
   label: Sample Rate (Hz)
   dtype: real
   default: samp_rate
+  hide: none
 - id: spectrum_rate
   label: Spectra per Second
   dtype: raw
   default: None
-  hide: ${ 'none' if type == 'spectra' else 'all' }
+  hide: ${ 'all' if not (type == 'spectra') else 'none' }
 - id: unit
   label: Unit
   dtype: raw
-  default: "'dB'"
-  options: ["'dB'", "'power'"]
+  default: '''dB'''
+  options: ['''dB''', '''power''']
   option_labels: [dB, Power]
-  hide: ${ 'none' if type == 'spectra' else 'all' }
+  hide: ${ 'all' if not (type == 'spectra') else 'none' }
 - id: center_frequency
   label: Center Frequency (Hz)
   dtype: real
   default: '0'
+  hide: none
 - id: fft_size
   label: FFT Size
   dtype: int
   default: '1024'
   options: ['64', '128', '256', '512', '1024', '2048', '4096', '8192', '16384', '32768', '65536']
-  hide: ${ 'all' if resolution_bandwidth else 'none' }
+  hide: ${ 'all' if not (not resolution_bandwidth) else 'none' }
 - id: resolution_bandwidth
   label: Resolution Bandwidth (Hz)
   dtype: raw
@@ -58,17 +60,17 @@ parameters:
 - id: overlap
   label: Overlap
   dtype: raw
-  default: "'auto'"
-  options: ["'auto'", '0', '0.5', '0.75', '0.9']
-  option_labels: [Automatic, '0%', '50%', '75%', '90%']
+  default: '''auto'''
+  options: ['''auto''', '0', '0.5', '0.75', '0.9']
+  option_labels: [Automatic, 0%, 50%, 75%, 90%]
   hide: part
 - id: window
   label: Window
   dtype: raw
-  default: "'blackman-harris'"
-  options: ["'blackman-harris'", "'hann'", "'hamming'", "'blackman'", "'kaiser'", "'flat-top'", "'rectangular'"]
-  option_labels: [Blackman-Harris, Hann, Hamming, Blackman, Kaiser, Flat-Top, Rectangular]
-  hide: part
+  default: '''blackman-harris'''
+  options: ['''blackman-harris''', '''rectangular''', '''hann''', '''hamming''', '''blackman''', '''flat-top''', '''kaiser''']
+  option_labels: [Blackman-Harris, Rectangular, Hann, Hamming, Blackman, Flat-Top, Kaiser]
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
 - id: reference_level
   label: Reference Level (dB)
   dtype: real
@@ -81,253 +83,252 @@ parameters:
   hide: part
 - id: level_offset
   label: Level Offset (dBm at 0 dBFS)
-  category: Analysis
   dtype: real
   default: '0'
   hide: part
+  category: Analysis
 - id: correction
   label: Correction (Hz, dB)
-  category: Analysis
   dtype: raw
   default: None
-  hide: ${ 'all' if correction_file else 'part' }
+  hide: ${ 'all' if not (not correction_file) else 'part' }
+  category: Analysis
 - id: correction_file
   label: Correction File
-  category: Analysis
   dtype: file_open
   default: ''
   hide: part
+  category: Analysis
 - id: persistence
   label: Persistence (s)
-  category: Analysis
   dtype: real
   default: '1.0'
   hide: part
+  category: Analysis
 - id: average_time
   label: Live Averaging (s)
-  category: Analysis
   dtype: real
   default: '0.1'
   hide: part
+  category: Analysis
 - id: waterfall_span
   label: Waterfall Span (s)
-  category: Analysis
   dtype: real
   default: '5.0'
   hide: part
+  category: Analysis
 - id: waterfall_detector
   label: Waterfall Detector
-  category: Analysis
   dtype: raw
-  default: "'peak'"
-  options: ["'peak'", "'average'"]
+  default: '''peak'''
+  options: ['''peak''', '''average''']
   option_labels: [Peak, Average]
   hide: part
+  category: Analysis
 - id: device
   label: OpenCL Device
-  category: Stream
   dtype: string
   default: ''
   hide: ${ 'none' if device else 'part' }
+  category: Stream
 - id: frame_rate
   label: Frame Rate (1/s)
-  category: Stream
   dtype: real
   default: '60'
   hide: part
+  category: Stream
 - id: on_overload
   label: On Overload
-  category: Stream
   dtype: raw
-  default: "'wait'"
-  options: ["'wait'", "'skip'"]
+  default: '''wait'''
+  options: ['''wait''', '''skip''']
   option_labels: [Wait, Skip]
   hide: part
+  category: Stream
 - id: follow_tags
   label: Follow Tags
-  category: Stream
   dtype: raw
-  default: "'auto'"
-  options: ["'auto'", 'True', 'False']
+  default: '''auto'''
+  options: ['''auto''', 'True', 'False']
   option_labels: [Automatic, 'Yes', 'No']
   hide: part
+  category: Stream
 - id: sweep
   label: Sweep (low, high in Hz)
-  category: Sweep
   dtype: raw
   default: None
   hide: ${ 'none' if sweep else 'part' }
+  category: Sweep
 - id: settle_time
   label: Settle Time (s)
-  category: Sweep
   dtype: real
   default: '0'
   hide: part
+  category: Sweep
 - id: sweep_offset
   label: Offset (Hz)
-  category: Sweep
   dtype: real
   default: '0'
   hide: part
+  category: Sweep
 - id: rewind
   label: Rewind (s)
-  category: History
   dtype: real
   default: '0'
   hide: part
+  category: History
 - id: history_memory
   label: History Memory (bytes)
-  category: History
   dtype: raw
   default: 256 * 2**20
   hide: part
+  category: History
 - id: history_file
   label: History File
-  category: History
   dtype: file_save
   default: ''
   hide: part
+  category: History
 - id: history_interval
   label: Interval (s)
-  category: History
   dtype: real
   default: '1'
-  hide: ${ 'part' if history_file else 'all' }
+  hide: ${ 'all' if not (history_file) else 'part' }
+  category: History
 - id: history_max_bytes
   label: Max Bytes
-  category: History
   dtype: raw
-  default: 'None'
-  hide: ${ 'part' if history_file else 'all' }
+  default: None
+  hide: ${ 'all' if not (history_file) else 'part' }
+  category: History
 - id: trigger
   label: Trigger
-  category: Trigger
   dtype: enum
   default: none
   options: [none, mask, mask_file, density]
-  option_labels: ['None', Mask, Mask from a File, Density]
-  hide: ${ 'part' if trigger == 'none' else 'none' }
+  option_labels: [None, Mask, Mask from a File, Density]
+  hide: ${ 'none' if trigger != 'none' else 'part' }
+  category: Trigger
 - id: mask
   label: Mask (Hz, dB)
-  category: Trigger
   dtype: raw
   default: '[(-1e12, -40), (1e12, -40)]'
-  hide: ${ 'part' if trigger == 'mask' else 'all' }
+  hide: ${ 'all' if not (trigger == 'mask') else 'part' }
+  category: Trigger
 - id: mask_file
   label: Mask File
-  category: Trigger
   dtype: file_open
   default: ''
-  hide: ${ 'part' if trigger == 'mask_file' else 'all' }
+  hide: ${ 'all' if not (trigger == 'mask_file') else 'part' }
+  category: Trigger
 - id: box_frequencies
   label: Box Frequencies (Hz)
-  category: Trigger
   dtype: real_vector
   default: (-10e3, 10e3)
-  hide: ${ 'part' if trigger == 'density' else 'all' }
+  hide: ${ 'all' if not (trigger == 'density') else 'part' }
+  category: Trigger
 - id: box_levels
   label: Box Levels (dB)
-  category: Trigger
   dtype: real_vector
   default: (-70, -50)
-  hide: ${ 'part' if trigger == 'density' else 'all' }
+  hide: ${ 'all' if not (trigger == 'density') else 'part' }
+  category: Trigger
 - id: share
   label: Share
-  category: Trigger
   dtype: real
   default: '0.5'
-  hide: ${ 'part' if trigger == 'density' else 'all' }
+  hide: ${ 'all' if not (trigger == 'density') else 'part' }
+  category: Trigger
 - id: duration
   label: Counted Over (s)
-  category: Trigger
   dtype: real
   default: '0.1'
-  hide: ${ 'part' if trigger == 'density' else 'all' }
+  hide: ${ 'all' if not (trigger == 'density') else 'part' }
+  category: Trigger
 - id: holdoff
   label: Holdoff (s)
-  category: Trigger
   dtype: real
   default: '0.01'
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: pre
   label: Pre (s)
-  category: Trigger
   dtype: real
   default: '0.001'
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: post
   label: Post (s)
-  category: Trigger
   dtype: real
   default: '0.005'
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: directory
   label: Capture Folder
-  category: Trigger
   dtype: string
   default: ''
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: max_captures
   label: Max Captures
-  category: Trigger
   dtype: raw
   default: None
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: max_bytes
   label: Max Bytes
-  category: Trigger
   dtype: raw
   default: None
-  hide: ${ 'part' if trigger != 'none' else 'all' }
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Trigger
 - id: detector
   label: Find Emissions
-  category: Emissions
   dtype: bool
   default: 'False'
   hide: ${ 'none' if detector else 'part' }
+  category: Emissions
 - id: false_alarms
   label: False Alarms (1/h)
-  category: Emissions
   dtype: real
   default: '1'
-  hide: part
+  hide: ${ 'all' if not (detector) else 'part' }
+  category: Emissions
 - id: gap
   label: Gap (s)
-  category: Emissions
   dtype: real
   default: '0.002'
-  hide: part
+  hide: ${ 'all' if not (detector) else 'part' }
+  category: Emissions
 - id: min_snr
   label: Min SNR (dB)
-  category: Emissions
   dtype: raw
   default: None
-  hide: part
+  hide: ${ 'all' if not (detector) else 'part' }
+  category: Emissions
 - id: serve
   label: Serve On
-  category: Network
   dtype: string
   default: ''
   hide: ${ 'none' if serve else 'part' }
-- id: allow_control
-  label: Allow Control
   category: Network
-  dtype: bool
-  default: 'False'
-  hide: part
 - id: serve_key
   label: Secret Key
-  category: Network
   dtype: file_open
   default: ''
-  hide: part
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Network
 - id: serve_viewers
   label: Viewers' Keys
-  category: Network
   dtype: string
   default: ''
-  hide: part
-
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Network
+- id: allow_control
+  label: Allow Control
+  dtype: bool
+  default: 'False'
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Network
 inputs:
 - domain: stream
   dtype: ${ type.item }
@@ -336,7 +337,6 @@ inputs:
 - domain: message
   id: freq
   optional: true
-
 outputs:
 - domain: message
   id: spectrum
@@ -347,64 +347,73 @@ outputs:
 - domain: message
   id: emission
   optional: true
-
 asserts:
-- ${ sample_rate > 0 }
+- ${ 1 <= inputs <= 8 and inputs % 1 == 0 }
+- ${ 1e-06 <= sample_rate <= 1e+15 }
+- ${ not (type == 'spectra') or ((spectrum_rate or 0) > 0) }
+- ${ not (type == 'spectra') or (unit in ('dB', 'power')) }
+- ${ -1e+15 <= center_frequency <= 1e+15 }
 - ${ 64 <= fft_size <= 65536 and (type == 'spectra' or fft_size & (fft_size - 1) == 0) }
-- ${ type != 'spectra' or (spectrum_rate or 0) > 0 }
-- ${ sweep is None or (len(sweep) == 2 and sweep[0] < sweep[1]) }
-- ${ 0 <= settle_time <= 3600 }
-- ${ 1 <= inputs <= 8 }
 - ${ resolution_bandwidth is None or resolution_bandwidth > 0 }
 - ${ band is None or (len(band) == 2 and band[0] < band[1]) }
 - ${ overlap == 'auto' or 0 <= overlap < 1 }
-- ${ window in ('blackman-harris', 'hann', 'hamming', 'blackman', 'kaiser', 'flat-top', 'rectangular') or int(window) in (0, 1, 2, 3, 4, 5, 7) }
+- ${ not (type != 'spectra') or (window in ('blackman-harris', 'rectangular', 'hann', 'hamming', 'blackman', 'flat-top', 'kaiser') or int(window) in (0, 1, 2, 3, 4, 5, 7)) }
 - ${ -1000 <= reference_level <= 1000 }
 - ${ 0.01 <= db_per_div <= 100 }
 - ${ -1000 <= level_offset <= 1000 }
-- ${ persistence > 0 }
-- ${ average_time > 0 }
-- ${ 0 < waterfall_span <= 1e12 }
+- ${ persistence >= 1e-09 }
+- ${ average_time >= 1e-09 }
+- ${ 1e-09 <= waterfall_span <= 1e+12 }
 - ${ waterfall_detector in ('peak', 'average') }
 - ${ 0.001 <= frame_rate <= 10000 }
 - ${ on_overload in ('wait', 'skip') }
 - ${ follow_tags in ('auto', True, False) }
+- ${ sweep is None or (len(sweep) == 2 and sweep[0] < sweep[1]) }
+- ${ 0 <= settle_time <= 3600 }
+- ${ -1e+15 <= sweep_offset <= 1e+15 }
+- ${ not (detector) or (1e-09 <= false_alarms <= 1e+09) }
+- ${ not (detector) or (0 <= gap <= 60) }
+- ${ not (detector) or (min_snr is None or (-100 <= min_snr <= 400)) }
 - ${ 0 <= rewind <= 3600 }
-- ${ history_memory >= 1e6 and history_memory % 1 == 0 }
-- ${ 0.001 <= history_interval <= 86400 }
-- ${ trigger != 'mask' or (len(mask) >= 2 and all(len(point) == 2 for point in mask)) }
-- ${ trigger != 'mask_file' or mask_file != '' }
-- ${ trigger != 'density' or (len(box_frequencies) == len(box_levels) == 2 and 0 <= share < 1 and duration > 0) }
-- ${ trigger == 'none' or (holdoff >= 0 and 0 <= pre <= 600 and 0 <= post <= 600) }
-- ${ trigger == 'none' or not directory or round(pre * sample_rate) + round(post * sample_rate) <= 2**26 }
-- ${ 1e-9 <= false_alarms <= 1e9 }
-- ${ 0 <= gap <= 60 }
-- ${ min_snr is None or -100 <= min_snr <= 400 }
-
+- ${ history_memory >= 1000000 and history_memory % 1 == 0 }
+- ${ not (history_file) or (0.001 <= history_interval <= 86400) }
+- ${ not (history_file) or (history_max_bytes is None or (history_max_bytes >= 100000 and history_max_bytes % 1 == 0)) }
+- ${ not (trigger == 'mask') or (len(mask) >= 2 and all(len(point) == 2 for point in mask)) }
+- ${ not (trigger == 'mask_file') or mask_file != '' }
+- ${ not (trigger == 'density') or (len(box_frequencies) == 2) }
+- ${ not (trigger == 'density') or (len(box_levels) == 2) }
+- ${ not (trigger == 'density') or (0 <= share < 1) }
+- ${ not (trigger == 'density') or (1e-09 <= duration <= 1e+09) }
+- ${ not (trigger != 'none') or (0 <= holdoff <= 1e+09) }
+- ${ not (trigger != 'none') or (0 <= pre <= 600) }
+- ${ not (trigger != 'none') or (0 <= post <= 600) }
+- ${ not (trigger != 'none') or (not directory or round(pre * sample_rate) + round(post * sample_rate) <= 67108864) }
+- ${ not (trigger != 'none') or (max_captures is None or (max_captures >= 0 and max_captures % 1 == 0)) }
+- ${ not (trigger != 'none') or (max_bytes is None or (max_bytes >= 0 and max_bytes % 1 == 0)) }
 templates:
   imports: from gnuradio import afterglow
   make: |-
     afterglow.sink_${type.suffix}(
+        inputs=${inputs},
         sample_rate=${sample_rate},
+    % if type == 'spectra':
+        spectrum_rate=${spectrum_rate},
+    % endif
+    % if type == 'spectra':
+        unit=${unit},
+    % endif
         center_frequency=${center_frequency},
         fft_size=${fft_size},
         resolution_bandwidth=${resolution_bandwidth},
         band=${band},
-        inputs=${inputs},
-        correction=${correction_file} or ${correction},
         overlap=${overlap},
-    % if type == 'spectra':
-        spectrum_rate=${spectrum_rate},
-        unit=${unit},
-    % else:
+    % if type != 'spectra':
         window=${window},
     % endif
-        sweep=${sweep},
-        settle_time=${settle_time},
-        sweep_offset=${sweep_offset},
         reference_level=${reference_level},
         db_per_div=${db_per_div},
         level_offset=${level_offset},
+        correction=${correction_file} or ${correction},
         persistence=${persistence},
         average_time=${average_time},
         waterfall_span=${waterfall_span},
@@ -413,41 +422,38 @@ templates:
         frame_rate=${frame_rate},
         on_overload=${on_overload},
         follow_tags=${follow_tags},
+        sweep=${sweep},
+        settle_time=${settle_time},
+        sweep_offset=${sweep_offset},
+        serve=afterglow.Server(address=${serve}, key=${serve_key} or None, viewers=${serve_viewers}, allow_control=${allow_control}) if ${serve} else None,
+        detector=afterglow.EmissionDetector(false_alarms=${false_alarms}, gap=${gap}, min_snr=${min_snr}) if ${detector} else None,
         rewind=${rewind},
         history_memory=${history_memory},
-        serve=afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None,
-        detector=afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None,
-        history_file=afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None,
-    % if trigger == 'density':
-        trigger=afterglow.DensityTrigger(
-            ${box_frequencies}, ${box_levels}, share=${share}, duration=${duration},
-    % elif trigger != 'none':
-        trigger=afterglow.MaskTrigger(
-            ${mask if trigger == 'mask' else mask_file},
-    % endif
-    % if trigger != 'none':
-            holdoff=${holdoff}, pre=${pre}, post=${post},
-            directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes},
-        ),
+        history_file=afterglow.HistoryFile(path=${history_file}, interval=${history_interval}, max_bytes=${history_max_bytes}) if ${history_file} else None,
+    % if trigger == 'mask':
+        trigger=afterglow.MaskTrigger(mask=${mask}, holdoff=${holdoff}, pre=${pre}, post=${post}, directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes}),
+    % elif trigger == 'mask_file':
+        trigger=afterglow.MaskTrigger(mask=${mask_file}, holdoff=${holdoff}, pre=${pre}, post=${post}, directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes}),
+    % elif trigger == 'density':
+        trigger=afterglow.DensityTrigger(frequencies=${box_frequencies}, levels=${box_levels}, share=${share}, duration=${duration}, holdoff=${holdoff}, pre=${pre}, post=${post}, directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes}),
+    % else:
+        trigger=None,
     % endif
     )
   callbacks:
   - set_sample_rate(${sample_rate})
+  - set_spectrum_rate(${spectrum_rate})
+  - set_unit(${unit})
   - set_center_frequency(${center_frequency})
   - set_fft_size(${fft_size})
   - set_resolution_bandwidth(${resolution_bandwidth})
   - set_band(${band})
-  - set_correction(${correction_file} or ${correction})
-  - set_sweep(${sweep})
-  - set_settle_time(${settle_time})
-  - set_sweep_offset(${sweep_offset})
-  - set_spectrum_rate(${spectrum_rate})
-  - set_unit(${unit})
   - set_overlap(${overlap})
   - set_window(${window})
   - set_reference_level(${reference_level})
   - set_db_per_div(${db_per_div})
   - set_level_offset(${level_offset})
+  - set_correction(${correction_file} or ${correction})
   - set_persistence(${persistence})
   - set_average_time(${average_time})
   - set_waterfall_span(${waterfall_span})
@@ -456,75 +462,91 @@ templates:
   - set_frame_rate(${frame_rate})
   - set_on_overload(${on_overload})
   - set_follow_tags(${follow_tags})
+  - set_sweep(${sweep})
+  - set_settle_time(${settle_time})
+  - set_sweep_offset(${sweep_offset})
+  - 'set_serve(afterglow.Server(**{''address'': ${serve}, ''key'': ${serve_key} or None, ''viewers'': ${serve_viewers}, ''allow_control'': ${allow_control}}) if ${serve} else None)'
+  - 'set_detector(afterglow.EmissionDetector(**{''false_alarms'': ${false_alarms}, ''gap'': ${gap}, ''min_snr'': ${min_snr}}) if ${detector} else None)'
   - set_rewind(${rewind})
   - set_history_memory(${history_memory})
-  - set_serve(afterglow.Server(${serve}, ${serve_key}, ${serve_viewers}, ${allow_control}) if ${serve} else None)
-  - set_detector(afterglow.EmissionDetector(${false_alarms}, ${gap}, ${min_snr}) if ${detector} else None)
-  - set_history_file(afterglow.HistoryFile(${history_file}, ${history_interval}, ${history_max_bytes}) if ${history_file} else None)
+  - 'set_history_file(afterglow.HistoryFile(**{''path'': ${history_file}, ''interval'': ${history_interval}, ''max_bytes'': ${history_max_bytes}}) if ${history_file} else None)'
   - |-
-    % if trigger == 'density':
-    set_trigger(afterglow.DensityTrigger(${box_frequencies}, ${box_levels}, share=${share}, duration=${duration}, \
-    % elif trigger != 'none':
-    set_trigger(afterglow.MaskTrigger(${mask if trigger == 'mask' else mask_file}, \
-    % endif
-    % if trigger != 'none':
-    holdoff=${holdoff}, pre=${pre}, post=${post}, \
-    directory=${directory} or None, max_captures=${max_captures}, max_bytes=${max_bytes}))
+    % if trigger == 'mask':
+    set_trigger(afterglow.MaskTrigger(**{'mask': ${mask}, 'holdoff': ${holdoff}, 'pre': ${pre}, 'post': ${post}, 'directory': ${directory} or None, 'max_captures': ${max_captures}, 'max_bytes': ${max_bytes}}))
+    % elif trigger == 'mask_file':
+    set_trigger(afterglow.MaskTrigger(**{'mask': ${mask_file}, 'holdoff': ${holdoff}, 'pre': ${pre}, 'post': ${post}, 'directory': ${directory} or None, 'max_captures': ${max_captures}, 'max_bytes': ${max_bytes}}))
+    % elif trigger == 'density':
+    set_trigger(afterglow.DensityTrigger(**{'frequencies': ${box_frequencies}, 'levels': ${box_levels}, 'share': ${share}, 'duration': ${duration}, 'holdoff': ${holdoff}, 'pre': ${pre}, 'post': ${post}, 'directory': ${directory} or None, 'max_captures': ${max_captures}, 'max_bytes': ${max_bytes}}))
     % else:
     set_trigger(None)
     % endif
-
 documentation: |-
   A real-time spectrum analyser with no display. It transforms every sample. Read its results with frame(), or from the spectrum port.
-  A full-scale complex tone reads 0 dBFS with every window and size. Every setting can change while running.
+  A full-scale complex tone reads 0 dBFS with every window and size. The analyser's settings can change while the flowgraph runs.
 
-  Inputs: up to eight streams on one clock, with the same settings. It cannot change while running.
-  Sample Rate, Center Frequency: place the frequency axis and the time axis.
-  FFT Size: a power of two from 64 to 65536.
-  Resolution Bandwidth: None, or the most Hz that will do. It chooses the FFT size, and narrows the band if it must.
-  Band: None, or (low, high) in absolute Hz. Only that band is analysed, with all the bins.
-  Overlap: from 0 up to 1. More overlap shows shorter bursts at their full level. Automatic is 75%, more at low rates, and less where the device could not keep up.
-  Window: a name, or one of GNU Radio's window.WIN_*.
-  Reference Level, dB per Division: the top of the scale, which has ten divisions.
+  Type: The stream's items. Spectra are ready-made: vectors of FFT Size floats, in ascending frequency.
+  Inputs: The number of streams, which share one clock and these settings. Blocks only. It is a whole number from 1 to 8. It cannot change while the flowgraph runs.
+  Sample Rate (Hz): The stream's samples per second. For ready-made spectra it is the span of a vector. It is from 1e-06 to 1e+15 Hz.
+  Spectra per Second: The vectors per second of ready-made spectra. sink_vf and qt_sink_vf require it, and no other class takes it. It is None or from 1e-09 to 1e+12 spectra/s.
+  Unit: What the vectors of ready-made spectra hold.
+  Center Frequency (Hz): The frequency at the middle of the stream. In a ready-made spectrum, bin fft_size // 2 lies there. Except during a sweep, a change restarts the analysis. It is from -1e+15 to 1e+15 Hz.
+  FFT Size: The points of a spectrum. For ready-made spectra it is the vectors' length: any from 64 to 65536, which cannot be changed later.
+  Resolution Bandwidth (Hz): The most Hz of noise bandwidth that will do, which chooses the FFT size. It takes the smallest size that gives them, and does so again when the rate, the band or the window changes. If 65536 points are too few, it narrows the band, or the whole span, about its middle. Setting fft_size afterwards ends it.
+  Band (low, high in Hz): Analyses only this band, in absolute Hz, with all the bins. The bins cover 1 to 2.5 times its width. A change restarts the analysis. It is None or two rising frequencies in Hz, (low, high).
+  Overlap: The share of a spectrum's samples that the next one has too. More overlap shows shorter bursts at their full level, and 1 - 1 / fft_size gives a spectrum at every sample. Automatic overlap is 0.75, more at low rates, and in a block less if the device could not keep up. It is 'auto' or from 0 up to but not including 1.
+  Window: The FFT window. GNU Radio's matching window.WIN_* will do too. Kaiser's has β = 6.76. For ready-made spectra it is the window that made them, which serves band power and peaks between bins. There the default is rectangular, so a bin is as wide as its step and peaks stay on their bins.
+  Reference Level (dB): The top of the scale. It is from -1000 to 1000 dB.
+  dB per Division: The height of each of the scale's ten divisions. It is from 0.01 to 100 dB.
 
-  Level Offset: added to every level, which then reads as dBm.
-  Correction, Correction File: (Hz, dB) points, or a CSV of them, that are added to every level, as for an antenna or a cable.
-  Persistence: the time constant with which the density and the peak trace fade, or float('inf').
-  Live Averaging: the time constant of the live trace.
-  Waterfall Span, Detector: the seconds that it holds, and how the spectra of one row are merged.
+  Level Offset (dBm at 0 dBFS): The dBm at 0 dBFS, which are added to every level. Unless it is 0, levels read as dBm. It is from -1000 to 1000 dB.
+  Correction (Hz, dB): (Hz, dB) points that are added to every level, as for an antenna or a cable.
+  Correction File: A CSV file of such points, in their place.
+  Persistence (s): The time constant with which the density and the peak trace fade, or inf. In Python and Companion that is float('inf'). It is from 1e-09 to inf s.
+  Live Averaging (s): The time constant of the live trace. It is from 1e-09 to inf s.
+  Waterfall Span (s): The time that the waterfall holds. It is from 1e-09 to 1e+12 s.
+  Waterfall Detector: How the spectra of one waterfall row are merged.
 
-  OpenCL Device: empty for the best that works, or cpu, gpu, platform:device indices or part of a name. The command "afterglow devices" lists them.
-  Frame Rate: frames per second, at most.
-  On Overload: Wait analyses every sample and may slow the flowgraph. Skip never slows it, and counts what it skipped.
-  Follow Tags: apply rx_freq, rx_rate and rx_time. Automatic does so if the first tags agree with Center Frequency and Sample Rate, which they do not behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. No ignores all tags.
+  OpenCL Device: The OpenCL device. With none, the variable AFTERGLOW_DEVICE chooses, or else the best that works is used. afterglow devices lists them.
+  Frame Rate (1/s): The most frames in a second of wall time. Blocks only. There are 33 at most while the device is nearly saturated. It is from 0.001 to 10000 frames/s.
+  On Overload: What a block does when the device cannot keep up. Waiting analyses every sample, and may slow the flowgraph. Skipping never slows it, and counts the skipped samples.
+  Follow Tags: Whether a block applies the tags rx_freq, rx_rate and rx_time. Automatically it does so if the first tags agree with the declared frequency and rate, which they do not behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. Switched off, it reads no tags.
 
-  Type Spectra: vectors of FFT Size floats in ascending frequency, in dB or as power. Sample Rate is then their span, and FFT Size may be any number from 64 to 65536.
-  Sweep: None, or (low, high) in Hz. Each tuning then updates its own part of that range.
-  Settle Time: left out after each retune.
-  Offset: take each tuning's part this far from its centre, away from the DC spike, or 0.
+  Sweep (low, high in Hz): Makes one picture of this range from many tunings; the commands step a radio through it. Each tuning updates its own part. The bins start at the low end and are sample_rate / fft_size apart. There may be 2²² of them. It is None or two rising frequencies in Hz, (low, high).
+  Settle Time (s): The time that is left out after each retune. That holds without a sweep too, and at a sweep's start. Those samples are in no spectrum, capture or cut. It is from 0 to 3600 s.
+  Offset (Hz): Takes each tuning's part of a sweep this far from its centre, away from the DC spike. Unless it is 0, a tuning stands for that frequency, and gives only the bins within 0.9 times the offset of it. It is from -1e+15 to 1e+15 Hz.
 
-  Rewind: the seconds of samples that are kept in memory, for zooming to single spectra and for cutting signals out. The run's levels are always kept.
-  History Memory: the most that those levels take, for all inputs together. Past it rows merge sooner, and no burst loses its level.
-  History File: where a row of peak and mean goes every Interval, with the trigger's events. Empty for none. Past Max Bytes the oldest rows merge.
+  Rewind (s): The time for which samples are kept in memory. They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept. It is from 0 to 3600 s.
+  History Memory (bytes): The most memory that the history's levels take. That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level. It is a whole number of bytes from 1,000,000 up.
+  History File: Writes the history to a file: rows of peak and mean, the trigger's events and the emissions.
+  Interval (s): The time of each row in the history file. A row is never shorter than the waterfall's rows. It is from 0.001 to 86400 s.
+  Max Bytes: The size of the history file past which its oldest rows merge. It is None or a whole number of bytes from 100,000 up.
 
-  Trigger: a Mask fires when a spectrum rises above straight lines through (Hz, dB) points, in absolute frequency. A Mask File is a CSV of such points. Density fires when more than Share of the spectra of the last Counted Over seconds have a bin in the box.
-  Holdoff: the time after an event before the next can fire.
-  Pre, Post: the time before and after the event that a capture holds. Post is also how long its level is measured, and counts as at least two windows and a hop.
-  Capture Folder: where each event's samples go, as SigMF. Empty for events only.
-  Max Captures, Max Bytes: caps on what is written, or None.
+  Trigger: Fires an event when a spectrum rises above a mask, or when too many spectra have a bin in a box.
+  Mask (Hz, dB): The upper limit, in absolute frequency, with straight lines between its points.
+  Mask File: A CSV file of such points, in their place.
+  Box Frequencies (Hz): The box's left and right edges.
+  Box Levels (dB): The box's bottom and top.
+  Share: The share of spectra that may have a bin in the box without an event. It is from 0 up to but not including 1.
+  Counted Over (s): The time over which that share is counted. It is from 1e-09 to 1e+09 s.
+  Holdoff (s): The time after an event before the next can fire. It is from 0 to 1e+09 s.
+  Pre (s): The time before the event that a capture holds. It is from 0 to 600 s.
+  Post (s): The time after the event that a capture holds. The event's level is measured for as long. It counts as at least two FFT windows and a hop, so that a capture holds what fired. It is from 0 to 600 s.
+  Capture Folder: The folder for each event's samples, as SigMF. It is created if necessary. With none there are events only.
+  Max Captures: The most captures that are written. The count restarts only when the folder or a cap changes. It is None or a whole number from 0 up.
+  Max Bytes: The most bytes of captures that are written. The count restarts only when the folder or a cap changes. It is None or a whole number of bytes from 0 up.
 
-  Find Emissions: find and measure every signal, with no threshold to set.
-  False Alarms: the most that noise alone may cause per hour, on average.
-  Gap: pauses up to this long do not end an emission.
-  Min SNR: leave out weaker emissions, or None.
+  Find Emissions: Finds and measures every signal, with no threshold to set.
+  False Alarms (1/h): The most emissions that noise alone may cause per hour, on average. It is from 1e-09 to 1e+09 an hour.
+  Gap (s): The longest pause that does not end an emission. It is from 0 to 60 s.
+  Min SNR (dB): Leaves out emissions with less SNR than this. It is None or from -100 to 400 dB.
 
-  Serve On: an address such as tcp://127.0.0.1:5590, where "afterglow view" can connect. Empty for none.
-  Allow Control: viewers may change the settings. Otherwise they only look.
-  Secret Key, Viewers' Keys: this sensor's key, and a viewer's public key or a folder of them. Any address but loopback needs both. The command "afterglow keys" makes them.
+  Serve On: Serves the results to viewers elsewhere, at an address such as tcp://127.0.0.1:5590. afterglow view and afterglow.connect can connect there.
+  Secret Key: The sensor's secret key, which any address but loopback needs. afterglow keys makes keys.
+  Viewers' Keys: The public keys of the viewers that are let in. They go with the sensor's key.
+  Allow Control: Lets viewers tune, arm and change settings. Otherwise they only look.
 
-  freq in: the pair (freq . Hz), or a dict with freq, sets the center frequency.
-  spectrum out: a PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
-  trigger out: a dict per event, with sample, time, frequency and level, and the capture's path if there is one.
-  emission out: a dict per emission, with start, stop, low, high, frequency, power and snr.
-
+  freq in: The pair (freq . Hz), or a dict with freq, sets the center frequency.
+  spectrum out: A PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.
+  trigger out: A dict per event, with sample, time, frequency and level, and the capture's path if there is one.
+  emission out: A dict per emission, with start, stop, low, high, frequency, power and snr.
 file_format: 1

@@ -65,7 +65,8 @@ def test_a_real_sine_is_two_sided():
 
 
 def test_a_tone_that_is_on_for_a_tenth_of_the_time():
-    samples = tone(2_000_000, 0.25) * (np.arange(2_000_000) % 1_000_000 < 100_000)
+    is_on = np.arange(2_000_000) % 1_000_000 < 100_000
+    samples = np.where(is_on, tone(2_000_000, 0.25), 0)
     frame = analyse(samples, sample_rate=1e6, persistence=math.inf)
     assert frame.average[768] == approx(-10, abs=0.05)
     assert frame.density[-1, 768] == approx(0.1, abs=0.001)
@@ -79,16 +80,17 @@ def test_automatic_overlap_gives_at_least_120_spectra_a_second(rate, hop):
 @pytest.mark.parametrize(("rate", "size"), [(8e3, 1024), (48e3, 64), (1e6, 8192)])
 def test_pulses_a_second_apart(rate, size):
     count = int(3.5 * rate)
-    frame = analyse(
-        tone(count, 0.25) * ((np.arange(count) - 0.2 * rate) % rate < size), sample_rate=rate, fft_size=size
-    )
-    column, times = frame.waterfall.max(axis=1), frame.waterfall_times
+    is_on = (np.arange(count) - 0.2 * rate) % rate < size
+    frame = analyse(np.where(is_on, tone(count, 0.25), 0), sample_rate=rate, fft_size=size)
+    column = frame.waterfall.max(axis=1)
+    times = frame.waterfall_times
     peaks = [times[np.argmax(np.where(np.abs(times - 0.2 - n) < 0.4, column, -300))] for n in range(3)]
     assert np.diff(peaks) == approx(1, abs=1.001 * (times[1] - times[0]))
 
 
 def test_the_caller_may_reuse_its_array_and_change_a_frame():
-    samples, settings = busy(600_000), dict(sample_rate=1e6, overlap=0.5)
+    samples = busy(600_000)
+    settings = dict(sample_rate=1e6, overlap=0.5)
     with afterglow.Analyzer(**settings) as analyzer:
         for piece in np.split(samples.copy(), [100, 300_000]):
             analyzer.feed(piece)
@@ -107,7 +109,8 @@ def test_any_array_of_numbers_will_do():
 
 
 def test_reset_starts_time_again():
-    samples, settings = busy(30_000), dict(sample_rate=1e5, overlap=0.5)
+    samples = busy(30_000)
+    settings = dict(sample_rate=1e5, overlap=0.5)
     with afterglow.Analyzer(**settings) as analyzer:
         analyzer.feed(tone(7777, 0.2, 20))
         analyzer.reset()
@@ -116,7 +119,8 @@ def test_reset_starts_time_again():
 
 
 def test_a_setter_applies_from_the_next_sample():
-    samples, settings = busy(30_000), dict(sample_rate=2e5, overlap=0.5, fft_size=64, window="hann")
+    samples = busy(30_000)
+    settings = dict(sample_rate=2e5, overlap=0.5, fft_size=64, window="hann")
     with afterglow.Analyzer(1e5, center_frequency=5e6, overlap=0) as analyzer:
         analyzer.feed(tone(5000, 0.25, 20))
         for keyword, value in settings.items():
@@ -126,7 +130,8 @@ def test_a_setter_applies_from_the_next_sample():
         analyzer.feed(samples[:10_000])
         analyzer.set_trigger(flat(-100))  # which resets nothing
         analyzer.feed(samples[10_000:])
-    frame, (event,) = analyzer.frame(), analyzer.events()
+    frame = analyzer.frame()
+    (event,) = analyzer.events()
     assert isinstance(frame, afterglow.Frame) and isinstance(event, afterglow.Event)
     assert frame.average == approx(analyse(samples, **settings).average, abs=0.001)
     assert list(frame.waterfall_spans[3:5]) == [1e5, 2e5] and frame.waterfall_times[4] == approx(0.05)
@@ -160,7 +165,7 @@ def test_a_new_scale_leaves_no_ghost_in_the_density(change):
 
 
 def assert_right_or_refused(analyzer, samples):
-    """For a tone of -20 dBFS. Returns whether a reset was needed."""
+    """Feeds a tone of -20 dBFS, which must read right or be refused. Returns whether a reset was needed."""
     try:
         analyzer.feed(samples)
         refused = False
@@ -178,12 +183,15 @@ def assert_right_or_refused(analyzer, samples):
 
 
 def test_ctrl_c_at_any_line_of_a_feed_gives_no_wrong_result(device):
-    samples, refusals = tone(2**17, 0.25, -20), []
+    samples = tone(2**17, 0.25, -20)
+    refusals = []
 
     def trace(frame, event, _):
         nonlocal lines_left
-        if event == "line" and (lines_left := lines_left - 1) == 0:
-            raise KeyboardInterrupt
+        if event == "line":
+            lines_left -= 1
+            if lines_left == 0:
+                raise KeyboardInterrupt
         return trace if "afterglow" in frame.f_globals.get("__name__", "") else None
 
     with afterglow.Analyzer(1e6, overlap=0) as analyzer:
@@ -201,7 +209,8 @@ def test_ctrl_c_at_any_line_of_a_feed_gives_no_wrong_result(device):
 
 
 def test_ctrl_c_from_a_timer():
-    samples, before = tone(2**21, 0.25, -20), signal.signal(signal.SIGALRM, signal.default_int_handler)
+    samples = tone(2**21, 0.25, -20)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
     try:
         with afterglow.Analyzer(1e6) as analyzer:
             for delay in np.random.default_rng(0).uniform(0.001, 0.03, 20):

@@ -12,7 +12,7 @@ from .runtime.stages import SessionSettings
 
 
 class Analyzer(Adapter):
-    """Transforms every sample that it is fed. The keywords are in docs/api.md.
+    """Transforms every sample that it is fed. The keywords are in docs/reference/keywords.md.
 
     >>> with Analyzer(sample_rate=2e6, center_frequency=100e6) as analyzer:
     ...     analyzer.feed(samples)
@@ -31,7 +31,8 @@ class Analyzer(Adapter):
         """Takes complex or real samples, or I and Q as integers of shape (n, 2). The array is free again on return."""
         array = np.asarray(samples)
         is_pairs = array.shape[1:] == (2,) and array.dtype.newbyteorder("=") in SAMPLE_TYPES[1:]
-        if not (is_pairs or (array.ndim == 1 and array.dtype.kind in "cfiu")):
+        is_numbers = array.ndim == 1 and array.dtype.kind in "cfiu"
+        if not (is_pairs or is_numbers):
             wanted = "a one-dimensional array of numbers, or int16, int8 or uint8 of shape (n, 2)"
             raise ValueError(f"samples must be {wanted}, not {array.dtype} of shape {array.shape}")
         self._session.feed(SampleBlock(array))

@@ -28,7 +28,8 @@ def play(path, folder, checks, arguments=""):
         application = QApplication([])
         from {path.stem} import {path.stem} as Flowgraph
         flowgraph = Flowgraph({arguments})
-        sink, display = flowgraph.analyser, flowgraph.analyser.widget().spectrum
+        sink = flowgraph.analyser
+        display = sink.widget().spectrum
         flowgraph.start()
         flowgraph.show()
         def until(condition):
@@ -86,7 +87,8 @@ def test_integer_types(tmp_path, bits):
     source = {"name": "source", "id": "blocks_file_source", "parameters": parameters, "states": {}}
     kept = [block for block in flowgraph["blocks"] if block["name"] == "analyser" or "variable" in block["id"]]
     flowgraph |= {"blocks": [*kept, source], "connections": [["source", "0", "analyser", "0"]]}
-    (path := tmp_path / EXAMPLE.name).write_text(yaml.safe_dump(flowgraph))
+    path = tmp_path / EXAMPLE.name
+    path.write_text(yaml.safe_dump(flowgraph))
     play(path, tmp_path, "until(lambda _: 'samples clipped' in sink.widget().status.warnings)")
 
 
@@ -114,7 +116,8 @@ def test_click_to_tune(tmp_path):
 
 def test_catch_interference(tmp_path):
     checks = """
-        until(lambda _: "captured" in (facts := sink.widget().status.facts) and " 0 captured" not in facts)
+        status = sink.widget().status
+        until(lambda _: "captured" in status.facts and " 0 captured" not in status.facts)
         event = sink.events()[0]
         assert (event.time, event.frequency) == (approx(1.498, abs=0.001), approx(99.6e6, abs=2e3))
         assert event.path.parent.samefile("captures")
@@ -131,9 +134,10 @@ def test_list_emissions(tmp_path):
         assert display.frame.active_emissions[0].frequency == approx(100.25e6, abs=2e3)
     """
     play(ROOT / "examples" / "list_emissions.grc", tmp_path, checks)
-    checks = (
-        "flowgraph.set_persistence(7); assert vars(sink.settings.detector) == dict(false_alarms=1, gap=7, min_snr=3)"
-    )
+    checks = """
+        flowgraph.set_persistence(7)
+        assert vars(sink.settings.detector) == dict(false_alarms=1, gap=7, min_snr=3)
+    """
     play(edited(tmp_path, detector="True", gap="persistence", min_snr="3"), tmp_path, checks)
 
 
@@ -147,7 +151,8 @@ def test_compare_inputs(tmp_path):
 
 
 def test_a_band_and_a_correction(tmp_path):
-    (path := tmp_path / "Bob's cable.csv").write_text("99M,1\n101M,3")
+    path = tmp_path / "Bob's cable.csv"
+    path.write_text("99M,1\n101M,3")
     checks = "flowgraph.set_persistence(7); settings = sink.settings; until(lambda frame: frame.spectra)"
     checks += "; assert (settings.band, settings.correction[1]) == ((1e8, 1e8 + 7e4), (101e6, 3))"
     checks += "; assert sink.widget().state.config.bare"
@@ -174,7 +179,8 @@ def test_ready_made_spectra(tmp_path):
     source["parameters"] = {"type": "float", "vlen": "100", "vector": "[-50] * 99 + [-20]", "repeat": "True"}
     kept = [block for block in flowgraph["blocks"] if block["name"] == "analyser" or "variable" in block["id"]]
     flowgraph |= {"blocks": [*kept, source], "connections": [["source", "0", "analyser", "0"]]}
-    (path := tmp_path / EXAMPLE.name).write_text(yaml.safe_dump(flowgraph))
+    path = tmp_path / EXAMPLE.name
+    path.write_text(yaml.safe_dump(flowgraph))
     play(path, tmp_path, "until(lambda frame: frame.average[-1] == approx(-20, abs=0.01))")
 
 
@@ -199,13 +205,22 @@ def test_history_memory_and_automatic_tags(tmp_path):
 
 
 def test_the_other_triggers(tmp_path):
-    (mask := tmp_path / "Bob's mask.csv").write_text("99M;-60,5\n101M;-60,5")
+    mask = tmp_path / "Bob's mask.csv"
+    mask.write_text("99M;-60,5\n101M;-60,5")
     checks = "assert sink.settings.trigger == __import__('gnuradio').afterglow.MaskTrigger(mask, post=2)"
     checks = f"mask = [(99e6, -60.5), (101e6, -60.5)]; {checks}; assert display.state.triggering.single_shot"
     parameters = dict(trigger="mask_file", mask_file=str(mask), post="persistence", single_shot="True")
     play(edited(tmp_path, **parameters), tmp_path, checks)
     checks = "flowgraph.set_persistence(7); assert sink.settings.trigger.duration == 7"
     play(edited(tmp_path, trigger="density", duration="persistence"), tmp_path, checks)
+
+
+def test_a_variable_may_have_the_name_of_a_triggers_setting(tmp_path):
+    path = edited(tmp_path, trigger="density", duration="duration")
+    flowgraph = yaml.safe_load(path.read_text())
+    flowgraph["blocks"].append({"name": "duration", "id": "variable", "parameters": {"value": "2"}, "states": {}})
+    path.write_text(yaml.safe_dump(flowgraph))
+    play(path, tmp_path, "flowgraph.set_duration(7); assert sink.settings.trigger.duration == 7")
 
 
 def test_a_saved_view(tmp_path):

@@ -10,13 +10,14 @@ import numpy as np
 import pmt
 from numpy.typing import DTypeLike
 
-from ..core.checks import require
 from ..core.update import Update
 from ..opencl import DeviceError
-from ..ui.config import DisplayConfig, load_view, view_settings
+from ..ui.config import DisplayConfig
 from ..ui.frame_queue import FrameQueue
 from ..ui.link import DisplayLink, Input
+from ..ui.view_file import load_view, view_settings
 from .ports import OutputPorts
+from .settings import QtSinkSettings
 from .sink import FREQ, Sink, new_session, vector_keywords
 from .tags import TagReader
 
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 
 class QtSink(Sink):
-    """Opens the session itself. It adds the message ports `freq` and `cmd` out, which tell of a double click."""
+    """A sink with a display. It opens its session itself, and its ports `freq` and `cmd` tell of a double click."""
 
     def __init__(self, reader: TagReader, dtype: DTypeLike | None, link: DisplayLink, parent: "QWidget | None") -> None:
         self._ports = OutputPorts(self)
@@ -59,7 +60,7 @@ class QtSink(Sink):
         return self._widget
 
     def _send_frequency(self, frequency: float) -> None:
-        """GNU Radio's Qt sinks take only the pair, and its Soapy source only the dict."""
+        """Sends a frequency twice: GNU Radio's Qt sinks take only the pair, and its Soapy source only the dict."""
         hertz = pmt.from_double(frequency)
         self._ports.send(FREQ, pmt.cons(FREQ, hertz))
         self._ports.send(_CMD, pmt.dict_add(pmt.make_dict(), FREQ, hertz))
@@ -74,27 +75,28 @@ class qt_sink_c(QtSink):
         self,
         sample_rate: float,
         *,
-        title: str = "",
-        traces: Iterable[str] = ("live", "peak"),
-        view: str | Path | None = None,
-        single_shot: bool = False,
-        labels: Iterable[str] = (),
-        bare: bool = False,
+        title: str = QtSinkSettings.title,
+        traces: Iterable[str] = QtSinkSettings.traces,
+        view: str | Path | None = QtSinkSettings.view,
+        single_shot: bool = QtSinkSettings.single_shot,
+        labels: Iterable[str] = QtSinkSettings.labels,
+        bare: bool = QtSinkSettings.bare,
         parent: "QWidget | None" = None,
         **settings: Any,
     ) -> None:
-        config = DisplayConfig(traces=(traces,) if isinstance(traces, str) else tuple(traces))
-        config, scale = load_view(view) if view else (config, {})
-        scale = view_settings(scale, settings)
-        config = replace(config, bare=bool(bare) or config.bare)
-        session = new_session(sample_rate, **settings | scale)
-        require(isinstance(labels, Iterable), "labels", "a text for each input", labels)
-        names = dict(enumerate([labels] if isinstance(labels, str) else labels))
+        own = QtSinkSettings(
+            title=title, traces=traces, view=view, single_shot=bool(single_shot), labels=labels, bare=bool(bare)
+        )
+        config = DisplayConfig(traces=tuple(own.traces))
+        if own.view:
+            config, saved = load_view(own.view)
+            settings = settings | view_settings(saved, settings)
+        config = replace(config, bare=own.bare or config.bare)
+        session = new_session(sample_rate, **settings)
         inputs = [
-            Input(str(names.get(n) or f"In {n}"), each, each.archive, FrameQueue())
-            for n, each in enumerate(session.inputs)
+            Input(own.label(number), each, each.archive, FrameQueue()) for number, each in enumerate(session.inputs)
         ]
-        link = DisplayLink(session, config, str(title), bool(single_shot), session.archive, inputs)
+        link = DisplayLink(session, config, own.title, own.single_shot, session.archive, inputs)
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

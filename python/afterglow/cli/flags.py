@@ -1,17 +1,32 @@
-"""Flags that several commands share, and the numbers that people type into them."""
+"""The flags of declared settings, other flags that several commands share, and the numbers that people type."""
 
 import argparse
 from collections.abc import Callable, Collection, Iterable
-from pathlib import Path
 from typing import Any
 
 from ..core import quantities
-from ..core.windows import WINDOWS
-from ..ui.config import DisplayConfig, load_view, view_settings
+from ..core.declaration import REQUIRED, Commands, Setting, declared
+from ..core.kinds import BYTES, Choice, Kind, OrAuto, Switch, Whole, typed_path
+from ..runtime.stages import SessionSettings
+from ..ui.config import DisplayConfig
+from ..ui.view_file import load_view, view_settings
+
+_SETTINGS = declared(SessionSettings)
+_SIZES = "fft_size", "resolution_bandwidth"  # of which a command takes one at most
+
+
+def _keywords_for(*commands: Commands) -> tuple[str, ...]:
+    return tuple(name for name, each in _SETTINGS.items() if each.flag and each.flag.commands in commands)
+
+
+# The keywords that have a flag in a command that only measures, in one that draws, and in one that runs on.
+ANALYSIS = _keywords_for(Commands.ANALYSING)
+PICTURE = _keywords_for(Commands.ANALYSING, Commands.DRAWING)
+DISPLAY = _keywords_for(Commands.ANALYSING, Commands.DRAWING, Commands.RUNNING)
 
 
 def typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
-    """argparse would hide a ValueError's message."""
+    """Makes a reader of text fit for argparse's `type`, which would hide a ValueError's message."""
 
     def convert(text: str) -> Any:
         try:
@@ -22,69 +37,90 @@ def typed(read: Callable[[str], Any]) -> Callable[[str], Any]:
     return convert
 
 
-hertz, seconds, decibels = typed(quantities.hertz), typed(quantities.seconds), typed(quantities.decibels)
-share, count = typed(quantities.share), typed(quantities.count)
+hertz = typed(quantities.hertz)
+seconds = typed(quantities.seconds)
+decibels = typed(quantities.decibels)
+share = typed(quantities.share)
+count = typed(quantities.count)
+path = typed_path
 
 
-def path(text: str) -> Path:
-    """A shell leaves the ~ in --flag=~/file alone."""
-    return Path(text).expanduser() if text.startswith("~/") else Path(text)
+def spelling(name: str) -> str:
+    """A flag as it is typed, for the name under which argparse keeps it."""
+    return "--" + name.replace("_", "-")
 
 
-_SETTINGS: dict[str, tuple[Callable[[str], Any], str | tuple[str, str], str]] = {
-    "fft_size": (count, "POINTS", "a power of two from 64 to 65536 (default 1024)"),
-    "resolution_bandwidth": (hertz, "HZ", "at most this; it chooses the size, and narrows the band if it must"),
-    "band": (hertz, ("LOW", "HIGH"), "analyse only this band, in absolute Hz, with all the bins"),
-    "sweep": (hertz, ("LOW", "HIGH"), "one picture of this range, from many tunings; a radio is stepped through it"),
-    "sweep_offset": (hertz, "HZ", "take each tuning's part this far from its centre, away from the DC spike"),
-    "settle_time": (seconds, "SECONDS", "left out after each retune (default: none, or what a radio seems to need)"),
-    "overlap": (lambda text: text if text == "auto" else share(text), "SHARE", "from 0 up to 1, or auto (the default)"),
-    "window": (str.lower, "NAME", f"one of {', '.join(WINDOWS)} (default: the first)"),
-    "device": (str, "DEVICE", "cpu, gpu, platform:device indices or part of a name (default: the best that works)"),
-    "level_offset": (decibels, "DB", "dBm at 0 dBFS; it is added to every level"),
-    "correction": (path, "FILE.csv", "(Hz, dB) points that are added to every level, as for an antenna or a cable"),
-    "reference_level": (decibels, "DB", "the top of the scale"),
-    "db_per_div": (decibels, "DB", "the height of each of its ten divisions"),
-    "waterfall_detector": (str.lower, "NAME", "peak (the default) or average"),
-    "waterfall_span": (seconds, "SECONDS", "the time that the waterfall holds (default 5)"),
-    "persistence": (seconds, "SECONDS", "the fading of density and peak, or inf (default 1)"),
-    "average_time": (seconds, "SECONDS", "the fading of the live trace (default 0.1)"),
-    "frame_rate": (hertz, "PER_SECOND", "frames, at most (default 60)"),
-}
-ANALYSIS: tuple[str, ...] = (
-    "fft_size",
-    "resolution_bandwidth",
-    "band",
-    "overlap",
-    "window",
-    "device",
-    "level_offset",
-    "correction",
-)
-ANALYSIS += ("sweep", "sweep_offset", "settle_time")
-PICTURE = (*ANALYSIS, "reference_level", "db_per_div", "waterfall_detector")
-DISPLAY = tuple(_SETTINGS)
-_SIZES = "fft_size", "resolution_bandwidth"
+def add_flag(add_argument: Callable[..., Any], setting: Setting, **overrides: Any) -> None:
+    """Adds one setting's flag, whose value is None unless it is given. `overrides` go to argparse."""
+    assert setting.flag
+    kind = setting.kind
+    arguments: dict[str, Any] = {"help": _help(setting)}
+    if isinstance(kind, Switch) and setting.default:
+        arguments |= {"action": argparse.BooleanOptionalAction}
+    elif isinstance(kind, Switch):
+        arguments |= {"action": "store_const", "const": True}
+    else:
+        arguments |= {"type": typed(kind.read), "metavar": kind.metavar}
+    if isinstance(kind.metavar, tuple):
+        arguments |= {"nargs": len(kind.metavar)}
+    names = [spelling(name) for name in (setting.flag_name, setting.flag.alias) if name]
+    add_argument(*names, **arguments | overrides)
+
+
+def _help(setting: Setting) -> str:
+    text = setting.help[0].lower() + setting.help[1:].removesuffix(".").replace("`", "")
+    if type(setting.kind) is Kind or isinstance(setting.kind, Choice | OrAuto):  # the placeholder does not tell these
+        text += ": " + setting.kind.allowed.replace("'", "")
+    default = _default_text(setting)
+    if default:
+        text += f" (default: {default})"
+    return text.replace("%", "%%")
+
+
+def _default_text(setting: Setting) -> str:
+    default = setting.default
+    if setting.flag and setting.flag.default:
+        return setting.flag.default
+    if default is REQUIRED or not default:
+        return ""
+    if isinstance(setting.kind, Whole) and setting.kind.unit is BYTES:
+        return f"{default / 2**20:g}MiB"
+    return f"{default:g}" if isinstance(default, float) else str(default)
+
+
+def add_flags(add_argument: Callable[..., Any], settings: Iterable[Setting]) -> None:
+    """Adds the flags of these settings, but for those that the caller has to add in a way of its own."""
+    for setting in settings:
+        if setting.flag and setting.flag.commands is not Commands.CHOSEN:
+            add_flag(add_argument, setting)
 
 
 def add_settings(parser: argparse.ArgumentParser, keywords: Collection[str]) -> None:
+    """Adds the flags of these keywords of the analyser, as the group "analysis"."""
     group = parser.add_argument_group("analysis")
     sizes = group.add_mutually_exclusive_group() if "fft_size" in keywords else group
     for keyword in keywords:
-        kind, metavar, text = _SETTINGS[keyword]
-        names = ["--" + keyword.replace("_", "-")] + ["--rbw"] * (keyword == "resolution_bandwidth")
-        values = len(metavar) if isinstance(metavar, tuple) else None
-        add = (sizes if keyword in _SIZES else group).add_argument
-        add(*names, type=kind, nargs=values, metavar=metavar, help=text)
+        add_argument = sizes.add_argument if keyword in _SIZES else group.add_argument
+        add_flag(add_argument, _SETTINGS[keyword])
 
 
-def given(options: argparse.Namespace, keywords: Iterable[str] = _SETTINGS) -> dict[str, Any]:
-    return {keyword: value for keyword in keywords if (value := getattr(options, keyword, None)) is not None}
+def given(options: argparse.Namespace, keywords: Iterable[str] = DISPLAY) -> dict[str, Any]:
+    """The values of those of these flags that were given."""
+    values = {keyword: getattr(options, keyword, None) for keyword in keywords}
+    return {keyword: value for keyword, value in values.items() if value is not None}
+
+
+def arguments_for(options: argparse.Namespace, owner: type) -> dict[str, Any]:
+    """The arguments that the given flags make for a class of declared settings, such as `HistoryFile`."""
+    values = {name: getattr(options, each.flag_name, None) for name, each in declared(owner).items()}
+    return {name: value for name, value in values.items() if value is not None}
 
 
 def refuse(options: argparse.Namespace, keywords: Iterable[str], reason: str) -> None:
-    if strays := given(options, keywords):
-        raise ValueError(f"--{min(strays).replace('_', '-')} {reason}")
+    """Raises ValueError if any of these flags was given."""
+    strays = given(options, keywords)
+    if strays:
+        raise ValueError(f"{spelling(min(strays))} {reason}")
 
 
 def add_view(parser: argparse.ArgumentParser) -> None:
@@ -92,6 +128,8 @@ def add_view(parser: argparse.ArgumentParser) -> None:
 
 
 def display(options: argparse.Namespace, default: DisplayConfig | None = None) -> tuple[DisplayConfig, dict[str, Any]]:
-    """What `--view` says, and the settings. Flags beat the view's scale."""
-    config, scale = load_view(options.view) if options.view else (default or DisplayConfig(), {})
-    return config, view_settings(scale, vars(options)) | given(options)
+    """The display's config from `--view`, and the analyser's keywords. Flags beat the view's scale."""
+    if not options.view:
+        return default or DisplayConfig(), given(options)
+    config, saved = load_view(options.view)
+    return config, view_settings(saved, vars(options)) | given(options)

@@ -1,41 +1,44 @@
 """Settings as they travel, in either direction. No path is among them, and no text is ever taken for one."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, is_dataclass
 from typing import Any
 
-from ..core.checks import require
+from ..core.declaration import REQUIRED, Setting, declared
+from ..core.kinds import Nested, Points
 from ..core.settings import Settings
-from ..stages.detector.settings import DetectorSettings, EmissionDetector
-from ..stages.history.settings import HistorySettings
-from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, TriggerSettings
-from .messages import number, text
-
-CAPTURE_TERMS = "directory", "max_captures", "max_bytes"  # of a trigger; they are the sensor's own affair
+from ..stages.detector.settings import DetectorSettings
+from ..stages.history.settings import MemorySettings
+from ..stages.trigger.settings import Trigger, TriggerSettings
+from .messages import text
 
 
 class NotAllowed(PermissionError, ValueError):
-    """It is a ValueError too, so that the display reports it like any other setting that is refused."""
+    """A viewer's request is refused. This is a ValueError too, so the display reports it like any refused setting."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class SensorSettings(TriggerSettings, DetectorSettings):
-    """A sensor's, as its viewers see them."""
-
-    rewind: float = 0.0
-    history_memory: int = HistorySettings.history_memory
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(isinstance(self.rewind, int | float), "rewind", "a number of seconds", self.rewind)
-        object.__setattr__(self, "rewind", number(self.rewind, 0))
-        object.__setattr__(self, "history_memory", int(number(self.history_memory, 0, 2**62)))
+class SensorSettings(TriggerSettings, DetectorSettings, MemorySettings):
+    """A sensor's settings, as its viewers see them."""
 
 
-KEYWORDS = tuple(field.name for field in fields(SensorSettings))
+def _travelling(owner: type) -> dict[str, Setting]:
+    return {name: each for name, each in declared(owner).items() if not each.local}
+
+
+_TRAVELLING = _travelling(SensorSettings)
+KEYWORDS = tuple(_TRAVELLING)
+CAPTURE_TERMS = tuple(name for name, each in declared(Trigger).items() if each.local)
 
 
 def plain_keywords(settings: Settings) -> dict[str, Any]:
+    """The keywords that travel, as values that JSON can hold."""
     return {keyword: _plain(getattr(settings, keyword)) for keyword in KEYWORDS if hasattr(settings, keyword)}
+
+
+def _plain(value: Any) -> Any:
+    if is_dataclass(value):
+        return {name: getattr(value, name) for name in _travelling(type(value))}
+    return value
 
 
 def keywords_for_picture(changes: dict[str, Any]) -> dict[str, Any]:
@@ -53,32 +56,36 @@ def keywords_from_picture(plain: dict[str, Any]) -> dict[str, Any]:
     return keywords
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Trigger | EmissionDetector):
-        return {name: each for name, each in vars(value).items() if name not in CAPTURE_TERMS}
-    return value
-
-
 def keywords_of(plain: dict[str, Any]) -> dict[str, Any]:
-    """Settings check the rest."""
-    return {keyword: _value(keyword, value) for keyword, value in plain.items()}
+    """The keywords that arrived as plain values. It refuses what must not travel, and `Settings` checks the rest."""
+    for keyword in plain:
+        if keyword not in KEYWORDS:
+            raise NotAllowed(f"a viewer cannot set {text(keyword)[:40]}")
+    return {keyword: _arrived(_TRAVELLING[keyword], value) for keyword, value in plain.items()}
 
 
-def _value(keyword: str, value: Any) -> Any:
-    if keyword not in KEYWORDS:
-        raise NotAllowed(f"a viewer cannot set {text(keyword)[:40]}")
+def _arrived(setting: Setting, value: Any) -> Any:
     if value is None:
         return None
-    if keyword == "trigger":
-        if value.keys() & CAPTURE_TERMS:
-            raise NotAllowed("a viewer cannot name a folder on the sensor, or its caps")
-        return MaskTrigger(**value | {"mask": _points(value["mask"])}) if "mask" in value else DensityTrigger(**value)
-    if keyword == "detector":
-        return EmissionDetector(**value)
-    return _points(value) if keyword == "correction" else text(value) if isinstance(value, str) else value
-
-
-def _points(value: Any) -> Any:
-    if not isinstance(value, list):
+    if isinstance(setting.kind, Nested):
+        return _nested(setting.kind, value)
+    if isinstance(setting.kind, Points) and not isinstance(value, list):
         raise NotAllowed("a mask or a correction must travel as points, and never as a path")
-    return value
+    return text(value) if isinstance(value, str) else value
+
+
+def _nested(kind: Nested, plain: dict[str, Any]) -> Any:
+    owner = _class_for(kind, plain)
+    settings = declared(owner)
+    if any(each.local and name in plain for name, each in settings.items()):
+        raise NotAllowed("a viewer cannot name a folder on the sensor, or its caps")
+    arguments = {name: _arrived(each, plain[name]) for name, each in settings.items() if name in plain}
+    return owner(**plain | arguments)  # which refuses any name that it does not know
+
+
+def _class_for(kind: Nested, plain: dict[str, Any]) -> type:
+    """The first class whose required settings are all there, or else the last, which will say what it lacks."""
+    for owner in kind.classes:
+        if all(name in plain for name, each in declared(owner).items() if each.default is REQUIRED):
+            return owner
+    return kind.classes[-1]

@@ -1,4 +1,5 @@
-"""The keyword `serve`, and the addresses that it takes. docs/remote.md describes them."""
+"""The keyword `serve`, and the addresses that it takes."""
+# ruff: noqa: RUF009  # `setting` returns a dataclass field, and not a default
 
 import ipaddress
 import os
@@ -8,11 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..core.checks import checked_path, refuse, require
+from ..core.checks import checked_path, refuse
+from ..core.declaration import REQUIRED, Commands, Flag, OnBlock, Parameter, Tab, check_declared, setting
+from ..core.kinds import UNFIT, FilePath, Kind, Nested, Switch, typed_path
 from ..core.settings import Settings
 
 ADDRESS = "tcp://127.0.0.1:5590"
 
+_ADDRESSES = f"tcp://HOST:PORT, as in {ADDRESS}, or ipc://PATH"
 _TCP = re.compile(r"tcp://(\*|\w[\w.-]*|\[[0-9a-f:.]+(?:%\w+)?\]):(\d{1,5})/?", re.ASCII | re.IGNORECASE)
 
 
@@ -21,43 +25,71 @@ def is_address(text: str) -> bool:
 
 
 def checked_address(address: Any) -> str:
-    """As ZeroMQ takes it. It cannot listen on a host's name, and "localhost" might be looked up as anything."""
+    """The address as ZeroMQ takes it. That cannot listen on a name, and "localhost" might be looked up as anything."""
     text = address.strip() if isinstance(address, str) else ""
-    if (found := _TCP.fullmatch(text)) and 0 < int(found[2]) < 2**16:
-        return f"tcp://{'127.0.0.1' if found[1].lower() == 'localhost' else found[1]}:{int(found[2])}"
-    if not (text.startswith("ipc://") and text[6:] not in ("", "*") and text.isprintable()):
-        refuse("the address", f"tcp://HOST:PORT, as in {ADDRESS}, or ipc://PATH", address)
-    return text if text[6] == "@" else f"ipc://{checked_path(text[6:], 'the address')}"
+    tcp = _TCP.fullmatch(text)
+    if tcp and 0 < int(tcp[2]) < 2**16:
+        host = "127.0.0.1" if tcp[1].lower() == "localhost" else tcp[1]
+        return f"tcp://{host}:{int(tcp[2])}"
+    path = text.removeprefix("ipc://")
+    if not (text.startswith("ipc://") and path not in ("", "*") and path.isprintable()):
+        refuse("the address", _ADDRESSES, address)
+    if path.startswith("@"):  # one of Linux's abstract sockets, which is no file
+        return text
+    return f"ipc://{checked_path(path, 'the address')}"
 
 
 def is_local(address: str) -> bool:
+    """Whether only this machine can reach a checked address."""
+    if address.startswith("ipc://"):
+        return True
+    host = address.removeprefix("tcp://").rpartition(":")[0].strip("[]")
     try:
-        return (
-            address.startswith("ipc://") or ipaddress.ip_address(address[6:].rpartition(":")[0].strip("[]")).is_loopback
-        )
+        return ipaddress.ip_address(host).is_loopback
     except ValueError:  # a name
         return False
+
+
+def _checked_viewers(viewers: Any) -> Any:
+    paths = [viewers] if isinstance(viewers, str | os.PathLike) else viewers or ()
+    if not isinstance(paths, Iterable):
+        return UNFIT
+    return tuple(checked_path(path, "viewers") for path in paths if path != "")
 
 
 @dataclass(frozen=True)
 class Server:
     """Where viewers connect. `key` is the sensor's secret key; `viewers` are public keys, or folders of them."""
 
-    address: str
-    key: str | Path | None = None
-    viewers: Iterable[str | Path] = ()
-    allow_control: bool = False
+    address: str = setting(
+        REQUIRED,
+        Kind(_ADDRESSES, checked_address, metavar="ADDRESS"),
+        "Where viewers connect.",
+        flag=Flag(Commands.CHOSEN, "listen", default=ADDRESS),
+        parameter=Parameter(dtype="string"),
+    )
+    key: str | Path | None = setting(
+        None,
+        FilePath("a path", "NAME.key_secret"),
+        "The sensor's secret key, which any address but loopback needs.",
+        "`afterglow keys` makes keys.",
+        parameter=Parameter(label="Secret Key", id="serve_key"),
+    )
+    viewers: Iterable[str | Path] = setting(
+        (),
+        Kind("paths of keys, or of folders of them", _checked_viewers, typed_path, "NAME.key"),
+        "The public keys of the viewers that are let in.",
+        "They go with the sensor's key.",
+        flag=Flag(Commands.CHOSEN),
+        parameter=Parameter(label="Viewers' Keys", id="serve_viewers", dtype="string"),
+    )
+    allow_control: bool = setting(
+        False, Switch(), "Lets viewers tune, arm and change settings.", "Otherwise they only look."
+    )
 
     def __post_init__(self) -> None:
-        viewers: Any = [self.viewers] if isinstance(self.viewers, str | os.PathLike) else self.viewers or ()
-        require(isinstance(viewers, Iterable), "viewers", "paths of keys, or of folders of them", viewers)
-        require(self.allow_control in (False, True), "allow_control", "True or False", self.allow_control)
-        vars(self).update(
-            address=checked_address(self.address),
-            key=checked_path(self.key, "key") if self.key else None,
-            viewers=tuple(checked_path(each, "viewers") for each in viewers if each != ""),
-            allow_control=bool(self.allow_control),
-        )
+        object.__setattr__(self, "key", self.key or None)
+        check_declared(self)
         if bool(self.key) != bool(self.viewers) or not (self.key or is_local(self.address)):
             need = "with keys" if is_local(self.address) else f"on {self.address}, which others may reach,"
             raise ValueError(f"serving {need} needs the sensor's key and the viewers' keys; afterglow keys makes them")
@@ -65,15 +97,17 @@ class Server:
 
 @dataclass(frozen=True, kw_only=True)
 class ServeSettings(Settings):
-    serve: Server | None = None
+    """The keywords of the analysis, and the one that serves it to viewers."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        serve: object = self.serve
-        if isinstance(serve, str):
-            object.__setattr__(self, "serve", Server(serve) if serve else None)
-        else:
-            require(isinstance(serve, Server | None), "serve", "an address, a Server or None", serve)
+    serve: Server | None = setting(
+        None,
+        Nested("an address or a Server", Server, from_text=True),
+        f"Serves the results to viewers elsewhere, at an address such as {ADDRESS}.",
+        "`afterglow view` and `afterglow.connect` can connect there.",
+        flag=Flag(Commands.CHOSEN, "listen"),
+        parameter=Parameter(Tab.NETWORK, "Serve On", OnBlock.IF_SET),
+        local=True,
+    )
 
 
 def server_of(settings: Settings) -> Server | None:

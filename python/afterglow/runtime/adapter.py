@@ -1,10 +1,10 @@
 """The public methods that `Analyzer` and every sink have in common."""
 
-from dataclasses import fields
 from typing import Any
 
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Reset
+from ..core.declaration import Setting, declared
 from ..core.settings import Settings, refuse_without_samples
 from ..frame import Frame, frame_of
 from ..past.cut import Cut
@@ -16,7 +16,7 @@ from .stages import SessionSettings
 
 
 class Adapter:
-    """There is also a `set_<keyword>(value)` for every keyword. Any thread may call any of them."""
+    """A session's public methods, with a `set_<keyword>(value)` for every setting. Any thread may call them."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -34,7 +34,7 @@ class Adapter:
         return self._input(input).collect("trigger")
 
     def emissions(self, input: int = 0) -> list[Emission]:
-        """Those that have ended since the last call, by their start. The end of the stream ends them all."""
+        """The emissions that have ended since the last call, by their start. The end of the stream ends them all."""
         return self._input(input).collect("detector")
 
     def spectrogram(
@@ -54,7 +54,7 @@ class Adapter:
     def cut(
         self, start: float, stop: float, low: float | None = None, high: float | None = None, *, input: int = 0
     ) -> Cut:
-        """The samples from `start` up to `stop` seconds, within `rewind`. Those from `low` to `high` Hz, if given."""
+        """The samples from `start` up to `stop` seconds, within `rewind`. `low` and `high` Hz limit their band."""
         refuse_without_samples(self.settings, "cut", True)
         return self._input(input).archive.cut(start, stop, low, high)
 
@@ -68,14 +68,17 @@ class Adapter:
         return sessions[int(number)]
 
 
-def _add_setter(keyword: str) -> None:
+def _add_setter(setting: Setting) -> None:
+    keyword = setting.name
+
     def setter(self: Adapter, value: Any) -> None:
         self._session.apply(Configure({keyword: value}))
 
-    setter.__name__ = setter.__qualname__ = f"set_{keyword}"
-    setter.__doc__ = f"Changes `{keyword}` from the next sample on."
+    setter.__name__ = f"set_{keyword}"
+    setter.__qualname__ = setter.__name__
+    setter.__doc__ = f"Changes `{keyword}` from the next sample on. {setting.help}"
     setattr(Adapter, setter.__name__, setter)
 
 
-for _field in fields(SessionSettings):
-    _add_setter(_field.name)
+for _setting in declared(SessionSettings).values():
+    _add_setter(_setting)

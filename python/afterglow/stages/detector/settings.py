@@ -1,38 +1,48 @@
-"""The detector that users set: immutable, and valid by construction. docs/emissions.md describes it."""
+"""The detector's settings: immutable, and valid by construction."""
+# ruff: noqa: RUF009  # `setting` returns a dataclass field, and not a default
 
 from dataclasses import dataclass
 
-from ...core.checks import is_number, require
-from ...core.settings import Settings, refuse_without_samples
-
-MAX_GAP = 60.0  # seconds
+from ...core import quantities
+from ...core.declaration import Commands, Flag, OnBlock, Parameter, Tab, check_declared, setting
+from ...core.kinds import DECIBELS, SECONDS, Nested, Number, Unit
+from ...core.settings import Settings
 
 
 @dataclass(frozen=True)
 class EmissionDetector:
     """Noise causes at most `false_alarms` an hour. Pauses up to `gap` seconds do not end an emission."""
 
-    false_alarms: float = 1.0
-    gap: float = 0.002
-    min_snr: float | None = None
+    false_alarms: float = setting(
+        1.0,
+        Number(1e-9, 1e9, Unit("an hour", "PER_HOUR", quantities.number)),
+        "The most emissions that noise alone may cause per hour, on average.",
+        parameter=Parameter(label="False Alarms (1/h)"),
+    )
+    gap: float = setting(0.002, Number(0, 60, SECONDS), "The longest pause that does not end an emission.")
+    min_snr: float | None = setting(
+        None,
+        Number(-100, 400, DECIBELS),
+        "Leaves out emissions with less SNR than this.",
+        parameter=Parameter(label="Min SNR (dB)"),
+    )
 
     def __post_init__(self) -> None:
-        rate, gap, snr = self.false_alarms, self.gap, self.min_snr
-        require(is_number(rate, 1e-9, 1e9), "false_alarms", "from 1e-09 to 1e+09 an hour", rate)
-        require(is_number(gap, 0, MAX_GAP), "gap", f"from 0 to {MAX_GAP:g} s", gap)
-        require(snr is None or is_number(snr, -100, 400), "min_snr", "None or from -100 to 400 dB", snr)
-        vars(self).update(false_alarms=float(rate), gap=float(gap), min_snr=None if snr is None else float(snr))
+        check_declared(self)
 
 
 @dataclass(frozen=True, kw_only=True)
 class DetectorSettings(Settings):
-    detector: EmissionDetector | None = None
+    """The keywords of the analysis, and the detector's."""
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        refuse_without_samples(self, "detector", self.detector)
-        is_valid = isinstance(self.detector, EmissionDetector | None)
-        require(is_valid, "detector", "an EmissionDetector or None", self.detector)
+    detector: EmissionDetector | None = setting(
+        None,
+        Nested("an EmissionDetector", EmissionDetector),
+        "Finds and measures every signal, with no threshold to set.",
+        flag=Flag(Commands.CHOSEN, "emissions"),
+        parameter=Parameter(Tab.EMISSIONS, "Find Emissions", OnBlock.IF_SET),
+        needs_samples=True,
+    )
 
 
 def detector_of(settings: Settings) -> EmissionDetector | None:

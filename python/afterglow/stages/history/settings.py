@@ -1,4 +1,5 @@
-"""The keywords of the history. docs/history.md describes them."""
+"""The history's settings: immutable, and valid by construction."""
+# ruff: noqa: RUF009  # `setting` returns a dataclass field, and not a default
 
 import functools
 import math
@@ -6,31 +7,87 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...core.checks import checked_path, is_number, require
-from ...core.settings import Settings, refuse_without_samples
+from ...core.checks import refuse
+from ...core.declaration import REQUIRED, Commands, Flag, Parameter, Tab, check_declared, setting
+from ...core.kinds import BYTES, SECONDS, FilePath, Nested, Number, Whole
+from ...core.settings import Settings
 
-MAX_REWIND = 3600.0  # seconds
-MIN_FILE_BYTES = 100_000
-MIN_HISTORY_MEMORY = 1_000_000  # bytes
 _SAMPLE_BYTES = 8  # the most; a stream's type is not known before its first sample
 
 
 @dataclass(frozen=True)
 class HistoryFile:
-    """Where the history is written: a row of peak and mean every `interval` seconds, and the trigger's events."""
+    """Where the history is written: a row of peak and mean every `interval` seconds, with events and emissions."""
 
-    path: str | Path
-    interval: float = 1.0
-    max_bytes: int | None = None
+    path: str | Path = setting(
+        REQUIRED,
+        FilePath("a file's path", "FILE.afterglow"),
+        "The history file to write, or to continue.",
+        flag=Flag(name="history_file"),
+        parameter=Parameter(dtype="file_save"),
+    )
+    interval: float = setting(
+        1.0,
+        Number(0.001, 86400, SECONDS),
+        "The time of each row in the history file.",
+        "A row is never shorter than the waterfall's rows.",
+        flag=Flag(name="history_interval"),
+        parameter=Parameter(id="history_interval"),
+    )
+    max_bytes: int | None = setting(
+        None,
+        Whole(100_000, unit=BYTES),
+        "The size of the history file past which its oldest rows merge.",
+        flag=Flag(name="history_max_bytes"),
+        parameter=Parameter(label="Max Bytes", id="history_max_bytes"),
+    )
 
     def __post_init__(self) -> None:
-        path, size = checked_path(self.path, "path", "a file's"), self.max_bytes
-        require(is_number(self.interval, 0.001, 86400), "interval", "from 0.001 to 86400 s", self.interval)
-        is_size = size is None or (is_number(size, MIN_FILE_BYTES, 2**62) and size % 1 == 0)
-        require(is_size, "max_bytes", f"None or a whole number from {MIN_FILE_BYTES:,} up", size)
-        object.__setattr__(self, "path", path)
-        object.__setattr__(self, "interval", float(self.interval))
-        object.__setattr__(self, "max_bytes", size and int(size))
+        check_declared(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MemorySettings(Settings):
+    """The keywords of the analysis, and those that say how much of the past is in memory. Viewers see these too."""
+
+    rewind: float = setting(
+        0.0,
+        Number(0, 3600, SECONDS),
+        "The time for which samples are kept in memory.",
+        "They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept.",
+        flag=Flag(Commands.CHOSEN, default="up to 3"),
+        parameter=Parameter(Tab.HISTORY),
+        needs_samples=True,
+    )
+    history_memory: int = setting(
+        256 * 2**20,
+        Whole(1_000_000, unit=BYTES),
+        "The most memory that the history's levels take.",
+        "That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level.",
+        flag=Flag(Commands.CHOSEN),
+        parameter=Parameter(Tab.HISTORY, default="256 * 2**20"),
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistorySettings(MemorySettings):
+    """The history's keywords on the machine that keeps it, whose memory must hold `rewind`."""
+
+    history_file: HistoryFile | None = setting(
+        None,
+        Nested("a HistoryFile or a path", HistoryFile, from_text=True),
+        "Writes the history to a file: rows of peak and mean, the trigger's events and the emissions.",
+        flag=Flag(Commands.CHOSEN),
+        parameter=Parameter(Tab.HISTORY),
+        local=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        longest = _memory_bytes() / _SAMPLE_BYTES / self.sample_rate
+        if self.rewind > longest:
+            limit = f"at most {longest:.4g} s at a sample_rate of {self.sample_rate:g}"
+            refuse("rewind", f"{limit}, which fills this machine's memory", self.rewind)
 
 
 @functools.cache
@@ -38,35 +95,11 @@ def _memory_bytes() -> float:
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
 
 
-@dataclass(frozen=True, kw_only=True)
-class HistorySettings(Settings):
-    rewind: float = 0.0
-    history_memory: int = 256 * 2**20  # bytes
-    history_file: HistoryFile | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require(is_number(self.rewind, 0, MAX_REWIND), "rewind", f"a number from 0 to {MAX_REWIND:g} s", self.rewind)
-        object.__setattr__(self, "rewind", float(self.rewind))
-        refuse_without_samples(self, "rewind", self.rewind)
-        longest = _memory_bytes() / _SAMPLE_BYTES / self.sample_rate
-        fits = f"at most {longest:.4g} s at a sample_rate of {self.sample_rate:g}, which fills this machine's memory"
-        require(self.rewind <= longest, "rewind", fits, self.rewind)
-        size = self.history_memory
-        is_size = is_number(size, MIN_HISTORY_MEMORY, 2**62) and size % 1 == 0
-        require(is_size, "history_memory", f"a whole number of bytes from {MIN_HISTORY_MEMORY:,} up", size)
-        object.__setattr__(self, "history_memory", int(size))
-        file: object = self.history_file
-        if isinstance(file, str | os.PathLike):
-            object.__setattr__(self, "history_file", HistoryFile(Path(file)) if file else None)
-        else:
-            require(isinstance(file, HistoryFile | None), "history_file", "a HistoryFile, a path or None", file)
-
-
 def rewind_of(settings: Settings) -> float:
+    """The seconds of samples that are kept on this machine."""
     return settings.rewind if isinstance(settings, HistorySettings) else 0.0
 
 
 def memory_of(settings: Settings) -> float:
-    """The bytes that the history of one input may take."""
+    """The bytes that the history of one input may take on this machine."""
     return settings.history_memory / settings.inputs if isinstance(settings, HistorySettings) else math.inf

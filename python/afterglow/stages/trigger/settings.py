@@ -1,4 +1,5 @@
-"""The triggers that users set: immutable, and valid by construction. docs/triggers.md describes them."""
+"""The triggers' settings: immutable, and valid by construction."""
+# ruff: noqa: RUF009  # `setting` returns a dataclass field, and not a default
 
 import math
 import os
@@ -9,16 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from ...core.checks import checked_path, is_number, refuse, require
+from ...core.checks import is_number
+from ...core.declaration import REQUIRED, Commands, Flag, OnBlock, Parameter, Tab, check_declared, setting
+from ...core.kinds import BYTES, SECONDS, UNFIT, FilePath, Kind, Nested, Number, Points, Share, Whole
 from ...core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
-from ...core.settings import (
-    FFT_SIZES,
-    Settings,
-    nominal_hop,
-    refuse_without_samples,
-    stream_rate,
-    window_samples,
-)
+from ...core.settings import FFT_SIZES, Settings, nominal_hop, refuse_without_samples, stream_rate, window_samples
 from ...formats.mask_csv import load_mask
 
 MAX_SECONDS = 600.0  # of `pre`, and of `post`
@@ -27,83 +23,149 @@ MAX_COUNTED_SPECTRA = 2**26  # in a density trigger's `duration`
 _MAX_TIME = 1e9  # seconds
 
 
+class _BoxEdges(Kind):
+    """Two opposite edges of a density trigger's box, in either order. They are kept in rising order."""
+
+    def __init__(self, limit: float, unit: str) -> None:
+        super().__init__(f"two different numbers from {-limit:g} to {limit:g} {unit}")
+        self._limit = limit
+
+    def checked(self, value: Any) -> Any:
+        edges = tuple(value) if isinstance(value, Iterable) else ()
+        are_numbers = all(is_number(edge, -self._limit, self._limit) for edge in edges)
+        if len(edges) == 2 and are_numbers and edges[0] != edges[1]:
+            return tuple(sorted(map(float, edges)))
+        return UNFIT
+
+
+def _checked_mask(mask: Any) -> Mask:
+    return load_mask(mask) if isinstance(mask, str | os.PathLike) else checked_mask(mask)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Trigger:
-    holdoff: float = 0.01
-    pre: float = 0.001
-    post: float = 0.005
-    directory: str | Path | None = None
-    max_captures: int | None = None
-    max_bytes: int | None = None
+    """The settings that both kinds of trigger have: when the next event may fire, and what is captured."""
+
+    holdoff: float = setting(0.01, Number(0, _MAX_TIME, SECONDS), "The time after an event before the next can fire.")
+    pre: float = setting(0.001, Number(0, MAX_SECONDS, SECONDS), "The time before the event that a capture holds.")
+    post: float = setting(
+        0.005,
+        Number(0, MAX_SECONDS, SECONDS),
+        "The time after the event that a capture holds.",
+        "The event's level is measured for as long. "
+        "It counts as at least two FFT windows and a hop, so that a capture holds what fired.",
+    )
+    directory: str | Path | None = setting(
+        None,
+        FilePath("a folder's path", "FOLDER"),
+        "The folder for each event's samples, as SigMF.",
+        "It is created if necessary. With none there are events only.",
+        flag=Flag(Commands.CHOSEN),
+        parameter=Parameter(
+            label="Capture Folder",
+            valid_if=f"not directory or round(pre * sample_rate) + round(post * sample_rate) <= {MAX_CAPTURE_SAMPLES}",
+            dtype="string",
+        ),
+    )
+    max_captures: int | None = setting(
+        None,
+        Whole(0, 2**63),
+        "The most captures that are written.",
+        "The count restarts only when the folder or a cap changes.",
+        local=True,
+    )
+    max_bytes: int | None = setting(
+        None,
+        Whole(0, 2**63, BYTES),
+        "The most bytes of captures that are written.",
+        "The count restarts only when the folder or a cap changes.",
+        parameter=Parameter(label="Max Bytes"),
+        local=True,
+    )
 
     def __post_init__(self) -> None:
-        for name, maximum in (("holdoff", _MAX_TIME), ("pre", MAX_SECONDS), ("post", MAX_SECONDS)):
-            require(is_number(value := getattr(self, name), 0, maximum), name, f"from 0 to {maximum:g} s", value)
-            self._set(name, float(value))
-        for name in ("max_captures", "max_bytes"):
-            if (value := getattr(self, name)) is not None:
-                require(is_number(value, 0, 2**63) and value % 1 == 0, name, "None or a whole number from 0 up", value)
-                self._set(name, int(value))
-        if self.directory is not None:
-            self._set("directory", checked_path(self.directory, "directory", "None or a folder's path"))
-
-    def _set(self, name: str, value: Any) -> None:
-        object.__setattr__(self, name, value)
+        check_declared(self)
 
 
 @dataclass(frozen=True)
 class MaskTrigger(Trigger):
     """Fires when a spectrum rises above `mask`: (Hz, dB) points with straight lines between, or a CSV file of them."""
 
-    mask: Mask
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        mask: Any = self.mask
-        self._set("mask", load_mask(mask) if isinstance(mask, str | os.PathLike) else checked_mask(mask))
+    mask: Mask = setting(
+        REQUIRED,
+        Points(_checked_mask),
+        "The upper limit, in absolute frequency, with straight lines between its points.",
+        flag=Flag(Commands.CHOSEN),
+        parameter=Parameter(
+            default="[(-1e12, -40), (1e12, -40)]", valid_if="len(mask) >= 2 and all(len(point) == 2 for point in mask)"
+        ),
+    )
 
 
 @dataclass(frozen=True)
 class DensityTrigger(Trigger):
     """Fires when more than `share` of the last `duration` seconds' spectra have a bin in the box."""
 
-    frequencies: tuple[float, float]  # Hz
-    levels: tuple[float, float]  # dB
-    share: float = 0.5
-    duration: float = 0.1
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name, maximum, unit in (("frequencies", MAX_HERTZ, "Hz"), ("levels", MAX_LEVEL, "dB")):
-            value = getattr(self, name)
-            ends = tuple(value) if isinstance(value, Iterable) else ()
-            if not (len(ends) == 2 and all(is_number(end, -maximum, maximum) for end in ends) and ends[0] != ends[1]):
-                refuse(name, f"two different numbers from {-maximum:g} to {maximum:g} {unit}", value)
-            self._set(name, tuple(sorted(map(float, ends))))
-        require(is_number(self.share, 0) and self.share < 1, "share", "from 0 up to but not including 1", self.share)
-        require(is_number(self.duration, 1e-9, _MAX_TIME), "duration", f"from 1e-09 to {_MAX_TIME:g} s", self.duration)
+    frequencies: tuple[float, float] = setting(
+        REQUIRED,
+        _BoxEdges(MAX_HERTZ, "Hz"),
+        "The box's left and right edges.",
+        flag=Flag(Commands.CHOSEN, "box"),
+        parameter=Parameter(
+            label="Box Frequencies (Hz)",
+            valid_if="len(box_frequencies) == 2",
+            id="box_frequencies",
+            dtype="real_vector",
+            default="(-10e3, 10e3)",
+        ),
+    )
+    levels: tuple[float, float] = setting(
+        REQUIRED,
+        _BoxEdges(MAX_LEVEL, "dB"),
+        "The box's bottom and top.",
+        flag=Flag(Commands.CHOSEN, "box"),
+        parameter=Parameter(
+            label="Box Levels (dB)",
+            valid_if="len(box_levels) == 2",
+            id="box_levels",
+            dtype="real_vector",
+            default="(-70, -50)",
+        ),
+    )
+    share: float = setting(0.5, Share(), "The share of spectra that may have a bin in the box without an event.")
+    duration: float = setting(
+        0.1,
+        Number(1e-9, _MAX_TIME, SECONDS),
+        "The time over which that share is counted.",
+        flag=Flag(name="counted_over"),
+        parameter=Parameter(label="Counted Over (s)"),
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class TriggerSettings(Settings):
-    trigger: MaskTrigger | DensityTrigger | None = None
+    """The keywords of the analysis, and the trigger's."""
+
+    trigger: MaskTrigger | DensityTrigger | None = setting(
+        None,
+        Nested("a MaskTrigger or a DensityTrigger", MaskTrigger, DensityTrigger),
+        "Fires an event when a spectrum rises above a mask, or when too many spectra have a bin in a box.",
+        flag=Flag(Commands.CHOSEN, "mask", "box"),
+        parameter=Parameter(Tab.TRIGGER, on_block=OnBlock.IF_SET),
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        trigger, rate, hop = self.trigger, stream_rate(self), nominal_hop(self)
-        if not isinstance(trigger, MaskTrigger | DensityTrigger | None):
-            refuse("trigger", "a MaskTrigger, a DensityTrigger or None", trigger)
-        refuse_without_samples(self, "a trigger's directory", trigger and trigger.directory)
-        if trigger and self.fft_size > FFT_SIZES[-1]:
+        trigger = self.trigger
+        if trigger is None:
+            return
+        refuse_without_samples(self, "a trigger's directory", trigger.directory)
+        if self.fft_size > FFT_SIZES[-1]:
             raise ValueError(f"a trigger can test spectra of at most {FFT_SIZES[-1]} bins, not {self.fft_size:,}")
-        if trigger and trigger.directory:
+        if trigger.directory:
             _check_capture_length(trigger, self)
-        spectra = counted_spectra(trigger, rate, hop) if isinstance(trigger, DensityTrigger) else 0
-        if spectra > MAX_COUNTED_SPECTRA:
-            raise ValueError(
-                f"a trigger's duration must be at most {MAX_COUNTED_SPECTRA:,} spectra, which is "
-                f"{MAX_COUNTED_SPECTRA * hop / rate:.4g} s at this sample_rate and overlap, not {spectra:,}"
-            )
+        if isinstance(trigger, DensityTrigger):
+            _check_duration(trigger, self)
 
 
 def trigger_of(settings: Settings) -> MaskTrigger | DensityTrigger | None:
@@ -136,15 +198,28 @@ def _check_capture_length(trigger: Trigger, settings: Settings) -> None:
         )
 
 
+def _check_duration(trigger: DensityTrigger, settings: Settings) -> None:
+    rate = stream_rate(settings)
+    hop = nominal_hop(settings)
+    spectra = counted_spectra(trigger, rate, hop)
+    if spectra > MAX_COUNTED_SPECTRA:
+        raise ValueError(
+            f"a trigger's duration must be at most {MAX_COUNTED_SPECTRA:,} spectra, which is "
+            f"{MAX_COUNTED_SPECTRA * hop / rate:.4g} s at this sample_rate and overlap, not {spectra:,}"
+        )
+
+
 def counted_spectra(trigger: DensityTrigger, sample_rate: float, hop: int) -> int:
+    """The spectra in a density trigger's `duration`."""
     return max(1, round(trigger.duration * sample_rate / hop))
 
 
 def limit_levels(trigger: MaskTrigger | DensityTrigger, frequencies: np.ndarray) -> tuple[np.ndarray, float]:
-    """dB: what each bin must be over, which is infinite if it does not count, and what none may be over."""
+    """The dB that each bin must be over to count, which are infinite where none counts, and the dB of a box's top."""
     if isinstance(trigger, MaskTrigger):
         return mask_levels(trigger.mask, frequencies), math.inf
     low, high = trigger.frequencies
     bottom, top = trigger.levels
     reach = np.diff(frequencies[:2]).sum() / 2  # so that a box narrower than a bin still holds one
-    return np.where((frequencies + reach > low) & (frequencies - reach < high), bottom, math.inf), top
+    is_in_box = (frequencies + reach > low) & (frequencies - reach < high)
+    return np.where(is_in_box, bottom, math.inf), top

@@ -13,79 +13,129 @@ from ..ticks import hertz
 from .bar import Field
 
 _WIDEST = "1234.567890123 MHz"
+_NEW_BANDS_PER_SPAN = 10  # so that a new band's neighbours are on show too
+_MIN_SPACING = 0.01  # in widths of the band
+_MAX_SPACING = 100
+_STEPS_PER_BIN = 100  # to which a frequency is shown, since a peak is placed between bins
 
 
 class Value(NamedTuple):
+    """One field of the panel: its label, and how its value is got, set and read from text."""
+
     label: str
-    get: Callable[[DisplayState], Any]  # None for one that is not there yet
+    get: Callable[[DisplayState], Any]  # gives None for a value that is not there yet
     set: Callable[[DisplayState, Any], None]
     read: Callable[[str], Any] = quantities.hertz
 
 
-def _band(state: DisplayState) -> tuple[float, float, float]:
-    """Hz: the marked band's centre, width and channel spacing, or those that a new one starts with."""
+class _Channel(NamedTuple):
+    """The marked band as it is typed, in Hz."""
+
+    center: float
+    width: float
+    spacing: float
+
+
+def _channel(state: DisplayState) -> _Channel:
+    """The marked band, or the one that a new band starts from."""
     low, high = state.config.band or span.edges(state)
-    width = (high - low) / (1 if state.config.band else 10)
-    return (low + high) / 2, width, width * state.config.spacing
+    width = high - low if state.config.band else (high - low) / _NEW_BANDS_PER_SPAN
+    return _Channel((low + high) / 2, width, width * state.config.spacing)
 
 
-def _set_band(state: DisplayState, place: int, value: float) -> None:
-    center, width, spacing = (value if n == place else each for n, each in enumerate(_band(state)))
-    if not (width > 0 and 0.01 <= (spacing := spacing / width if place == 2 else state.config.spacing) <= 100):
-        raise ValueError("a band's width must be above 0 Hz, and the spacing from 0.01 to 100 times that")
-    state.set_config(band=(center - width / 2, center + width / 2), spacing=spacing)
+def _set_channel(state: DisplayState, name: str, value: float) -> None:
+    channel = _channel(state)._replace(**{name: value})
+    spacing = state.config.spacing  # in widths, so it grows with the width
+    if name == "spacing" and channel.width > 0:
+        spacing = value / channel.width
+    if not (channel.width > 0 and _MIN_SPACING <= spacing <= _MAX_SPACING):
+        limits = f"from {_MIN_SPACING} to {_MAX_SPACING} times that"
+        raise ValueError(f"a band's width must be above 0 Hz, and the spacing {limits}")
+    band = channel.center - channel.width / 2, channel.center + channel.width / 2
+    state.set_config(band=band, spacing=spacing)
 
 
-def _band_value(label: str, place: int) -> Value:
-    return Value(label, lambda s: s.config.band and _band(s)[place], lambda s, value: _set_band(s, place, value))
+def _channel_value(label: str, name: str) -> Value:
+    return Value(
+        label,
+        lambda state: getattr(_channel(state), name) if state.config.band else None,
+        lambda state, value: _set_channel(state, name, value),
+    )
+
+
+def _width(state: DisplayState) -> float:
+    low, high = span.edges(state)
+    return high - low
 
 
 def _set_start(state: DisplayState, low: float) -> None:
-    """Past the other end, that goes to the stream's."""
+    """Moves the start. If it passes the stop, the stop goes to the stream's end."""
     high = span.edges(state)[1]
-    span.show(state, low, high if low < high else max(span.stream_edges(state)[1], low + 1))
+    if low >= high:
+        high = max(span.stream_edges(state)[1], low + 1)
+    span.show(state, low, high)
 
 
 def _set_stop(state: DisplayState, high: float) -> None:
+    """Moves the stop. If it passes the start, the start goes to the stream's beginning."""
     low = span.edges(state)[0]
-    span.show(state, low if low < high else min(span.stream_edges(state)[0], high - 1), high)
+    if low >= high:
+        low = min(span.stream_edges(state)[0], high - 1)
+    span.show(state, low, high)
+
+
+def _resolution(state: DisplayState) -> float | None:
+    return float(f"{state.frame.noise_bandwidth:.3g}") if state.frame else None
+
+
+def _picture_size(state: DisplayState) -> str | None:
+    if not state.config.picture_size:
+        return None
+    width, height = state.config.picture_size
+    return f"{width}x{height}"
 
 
 VALUES = {
-    "center": Value("Centre", lambda s: sum(span.edges(s)) / 2, span.center_on),
-    "span": Value("Span", lambda s: span.edges(s)[1] - span.edges(s)[0], span.set_span),
-    "start": Value("Start", lambda s: span.edges(s)[0], _set_start),
-    "stop": Value("Stop", lambda s: span.edges(s)[1], _set_stop),
-    "resolution": Value("RBW", lambda s: s.frame and float(f"{s.frame.noise_bandwidth:.3g}"), span.set_resolution),
+    "center": Value("Centre", lambda state: sum(span.edges(state)) / 2, span.center_on),
+    "span": Value("Span", _width, span.set_span),
+    "start": Value("Start", lambda state: span.edges(state)[0], _set_start),
+    "stop": Value("Stop", lambda state: span.edges(state)[1], _set_stop),
+    "resolution": Value("RBW", _resolution, span.set_resolution),
     "reference_level": Value(
         "Reference level",
-        lambda s: f"{s.scale['reference_level']:g} {s.spectrum_viewport().unit}",
-        lambda s, level: s.set_scale(reference_level=level),
+        lambda state: f"{state.scale['reference_level']:g} {state.spectrum_viewport().unit}",
+        lambda state, level: state.set_scale(reference_level=level),
         quantities.decibels,
     ),
     "marker": Value(
         "Marker",
-        lambda s: s.marker and s.marker.frequency,
-        lambda s, f: markers.edit_marker(s, frequency=f, follows=False),
+        lambda state: state.marker.frequency if state.marker else None,
+        lambda state, frequency: markers.edit_marker(state, frequency=frequency, follows=False),
     ),
     "picture_size": Value(
-        "Picture size",
-        lambda s: s.config.picture_size and "{}x{}".format(*s.config.picture_size),
-        lambda s, size: s.set_config(picture_size=size),
-        picture_size,
+        "Picture size", _picture_size, lambda state, size: state.set_config(picture_size=size), picture_size
     ),
-    "band_center": _band_value("Band centre", 0),
-    "band_width": _band_value("Band width", 1),
-    "spacing": _band_value("Channel spacing", 2),
+    "band_center": _channel_value("Band centre", "center"),
+    "band_width": _channel_value("Band width", "width"),
+    "spacing": _channel_value("Channel spacing", "spacing"),
 }
 
 
+def _hertz_text(value: float, step: float) -> str:
+    """A frequency to the nearest `step` Hz, with no trailing zeros."""
+    number, unit = hertz(value, step).split()
+    if "." in number:
+        number = number.rstrip("0").rstrip(".")
+    return f"{number} {unit}"
+
+
 class ValuePanel(qt.QWidget):
-    """Return or Tab applies a field, and Esc closes the panel."""
+    """The panel of fields. Return or Tab applies a field, and Esc closes the panel."""
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
-        self._state, self._columns = state, 0
+        self._state = state
+        self._columns = 0
         self._grid = qt.QGridLayout(self)
         self._grid.setContentsMargins(8, 6, 8, 2)
         self._grid.setVerticalSpacing(3)
@@ -104,12 +154,11 @@ class ValuePanel(qt.QWidget):
         self.fields["center"].setFocus(qt.Qt.FocusReason.TabFocusReason)
 
     def present(self) -> None:
-        step = bin_width(self._state.settings) / 100
+        step = min(bin_width(self._state.settings) / _STEPS_PER_BIN, 1)
         for name, field in self.fields.items():
             value = VALUES[name].get(self._state)
             if isinstance(value, float):
-                number, unit = hertz(value, min(step, 1) if name != "resolution" else value / 1e3).split()
-                value = f"{number.rstrip('0').rstrip('.') if '.' in number else number} {unit}"
+                value = _hertz_text(value, value / 1e3 if name == "resolution" else step)
             if not field.isModified() and field.text() != (value or ""):
                 field.setText(value or "")
                 field.setStyleSheet("")
@@ -117,14 +166,16 @@ class ValuePanel(qt.QWidget):
                     field.selectAll()
 
     def resizeEvent(self, event: object) -> None:
-        self._arrange(4 if self.width() > 4 * self.fontMetrics().horizontalAdvance(_WIDEST + "Band centre") else 2)
+        column_width = self.fontMetrics().horizontalAdvance(_WIDEST + "Band centre")
+        self._arrange(4 if self.width() > 4 * column_width else 2)
 
     def keyPressEvent(self, event: qt.QKeyEvent) -> None:
-        """No key gets past it to the display's commands."""
+        """Closes the panel on Esc or F2. No key gets past it to the display's commands."""
         if event.key() in (qt.Qt.Key.Key_Escape, qt.Qt.Key.Key_F2):
             for field in self.fields.values():
                 field.setModified(False)
-            if display := self.parentWidget():
+            display = self.parentWidget()
+            if display:
                 display.setFocus()
             self.hide()
 
@@ -132,12 +183,14 @@ class ValuePanel(qt.QWidget):
         if columns != self._columns:
             self._columns = columns
             for index, (label, field) in enumerate(zip(self._labels, self.fields.values(), strict=True)):
-                self._grid.addWidget(label, index // columns, index % columns * 2, qt.Qt.AlignmentFlag.AlignRight)
-                self._grid.addWidget(field, index // columns, index % columns * 2 + 1)
+                row, column = divmod(index, columns)
+                self._grid.addWidget(label, row, 2 * column, qt.Qt.AlignmentFlag.AlignRight)
+                self._grid.addWidget(field, row, 2 * column + 1)
 
     def _on_entered(self) -> None:
-        """What cannot be used stays in its field, marked, while the status line says why."""
-        field = self.fields[name := self.sender().objectName()]
+        """Applies a field. What cannot be used stays in it, marked, while the status line says why."""
+        name = self.sender().objectName()
+        field = self.fields[name]
         if not field.isModified():
             return
         try:
