@@ -7,7 +7,7 @@ import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.ui import export, report, theme
 from gnuradio.afterglow.ui.qt import QImage, Qt
-from gnuradio.afterglow.ui.reference import load_reference
+from gnuradio.afterglow.ui.reference_file import load_reference
 from pytest import approx
 from screen import as_array, plot_of, waterfall_levels
 from support import ROOT, analyse, noise, tone

@@ -9,9 +9,10 @@ import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.ui import theme
-from gnuradio.afterglow.ui.config import COLOURS, DisplayConfig, load_view
+from gnuradio.afterglow.ui.config import COLOURS, DisplayConfig
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
 from gnuradio.afterglow.ui.qt import QApplication, QImage, QMessageBox, QPoint, Qt
+from gnuradio.afterglow.ui.view_file import load_view
 from pytest import approx
 from screen import QTest, at, plot_of, waterfall_levels
 from support import ROOT, noise, script, tone

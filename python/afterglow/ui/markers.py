@@ -16,47 +16,51 @@ _PEAK_EXCURSION = 6.0  # dB; less is a ripple on another peak
 
 
 def nearest_bin(settings: Settings, frequency: float) -> int | None:
-    """None outside the span, and in the skirts of a band's filter."""
+    """The index of the bin at a frequency. None outside the span, and in the skirts of a band's filter."""
     low, high = measurable_range(settings)
     if not low <= frequency <= high:
         return None
-    place = (frequency - bins_of(settings)[0]) / bin_width(settings)
-    index = math.floor(place + 0.5 + bin_count(settings) / 2)
-    return index if 0 <= index < bin_count(settings) else None
+    center, _ = bins_of(settings)
+    count = bin_count(settings)
+    from_center = (frequency - center) / bin_width(settings)
+    index = math.floor(from_center + 0.5 + count / 2)
+    return index if 0 <= index < count else None
 
 
 def reading(frame: Frame, trace: str, frequency: float, is_difference: bool = False) -> float | None:
     """A marker's dB: the true level of a peak that it sits on, or else its bin's. None outside the span."""
-    if (index := nearest_bin(frame.settings, frequency)) is None:
+    index = nearest_bin(frame.settings, frequency)
+    if index is None:
         return None
-    reach = bin_width(frame.settings) / 2
-    on_peak = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
-    level = on_peak[0].level if on_peak and not is_difference else float(getattr(frame, trace)[index])
+    level = float(getattr(frame, trace)[index])
+    if not is_difference:  # whose peaks have not the window's shape
+        reach = bin_width(frame.settings) / 2
+        peaks = measure.peaks(frame, 1, trace=trace, low=frequency - reach, high=frequency + reach)
+        if peaks:
+            level = peaks[0].level
     return None if math.isnan(level) else level
 
 
 def add_marker(state: DisplayState, frequency: float | None = None) -> None:
-    """At `frequency`, or else on the strongest peak that has none yet."""
+    """Adds a marker at `frequency`, or else on the strongest peak that has none yet, and selects it."""
     if len(state.config.markers) == MAX_MARKERS:
         state.notified.emit(f"There are {MAX_MARKERS} markers already")
         return
     if frequency is None:
-        frame, viewport = _searched(state)
-        near = bin_width(frame.settings if frame else state.settings)
-        peaks = (peak.frequency for peak in _peaks(state, MAX_MARKERS, _PEAK_EXCURSION))
-        free = (f for f in peaks if all(abs(f - marker.frequency) > near for marker in state.config.markers))
-        frequency = next(free, viewport.low + viewport.span / 2)
+        frequency = _free_place(state)
     state.selected = len(state.config.markers)
     state.set_config(markers=(*state.config.markers, Marker(frequency)))
 
 
 def marker_or_peak(state: DisplayState) -> Marker:
+    """The selected marker. If there is none, one is added on the strongest peak."""
     if not state.marker:
         add_marker(state)
     return state.config.markers[state.active]
 
 
 def edit_marker(state: DisplayState, **changes: Any) -> None:
+    """Changes fields of the selected marker, which is added first if there is none."""
     if not state.config.markers:
         add_marker(state, changes.get("frequency"))
     markers = list(state.config.markers)
@@ -65,83 +69,116 @@ def edit_marker(state: DisplayState, **changes: Any) -> None:
 
 
 def toggle_marker(state: DisplayState, name: str) -> None:
-    while name == "delta" and len(state.config.markers) < 2:
-        add_marker(state)
-    if name == "delta" and state.active == 0:  # the first is the reference
-        state.selected = 1
-    edit_marker(state, **{name: not (state.marker and getattr(state.marker, name))})
+    """Switches the selected marker's "follows", "delta" or "noise"."""
+    if name == "delta":  # which reads relative to the first marker, so it must be another
+        while len(state.config.markers) < 2:
+            add_marker(state)
+        if state.active == 0:
+            state.selected = 1
+    is_on = state.marker and getattr(state.marker, name)
+    edit_marker(state, **{name: not is_on})
 
 
 def remove_marker(state: DisplayState) -> None:
-    state.set_config(markers=tuple(marker for n, marker in enumerate(state.config.markers) if n != state.active))
+    """Removes the selected marker."""
+    others = (marker for index, marker in enumerate(state.config.markers) if index != state.active)
+    state.set_config(markers=tuple(others))
 
 
 def remove_marks(state: DisplayState) -> None:
+    """Removes all markers, the marked band and the waterfall's box."""
     state.lookback.mark_box(None)
     state.set_config(markers=(), band=None)
 
 
 def search_peak(state: DisplayState) -> None:
-    _go_to(state, _peaks(state, 1), "There is no peak in view")
+    """Moves the selected marker to the strongest peak in view."""
+    _go_to_first(state, _peaks(state, 1), otherwise="There is no peak in view")
 
 
 def next_peak(state: DisplayState) -> None:
-    """The strongest that is weaker than the marker's."""
-    if not (state.marker and (frame := _searched(state)[0]) and frame.spectra):
+    """Moves the selected marker to the strongest peak that is weaker than its own."""
+    marker = state.marker
+    frame = _searched_frame(state)
+    if not (marker and frame and frame.spectra):
         search_peak(state)
         return
-    peaks, here = _peaks(state, len(frame.frequencies), _PEAK_EXCURSION), state.marker.frequency
+    peaks = _peaks(state, len(frame.frequencies), _PEAK_EXCURSION)  # strongest first
     near = bin_width(frame.settings)
-    if under := [index for index, peak in enumerate(peaks) if abs(peak.frequency - here) <= near]:
-        weaker = peaks[under[0] + 1 :]
-    else:
-        level = reading(frame, state.config.measured, here)
+    own = next((index for index, peak in enumerate(peaks) if abs(peak.frequency - marker.frequency) <= near), None)
+    if own is None:
+        level = reading(frame, state.config.measured, marker.frequency)
         weaker = [peak for peak in peaks if level is None or peak.level < level]
-    _go_to(state, weaker, "There is no weaker peak in view")
+    else:
+        weaker = peaks[own + 1 :]
+    _go_to_first(state, weaker, otherwise="There is no weaker peak in view")
 
 
 def follow_peaks(state: DisplayState) -> None:
-    """Moves the markers that follow. It is no change by the user, so nobody is told."""
-    if any(marker.follows for marker in state.config.markers) and (peaks := _peaks(state, 1)):
-        moved = (replace(m, frequency=peaks[0].frequency) if m.follows else m for m in state.config.markers)
+    """Moves the markers that follow to the strongest peak. That is no change by the user, so nobody is told."""
+    markers = state.config.markers
+    if not any(marker.follows for marker in markers):
+        return
+    peaks = _peaks(state, 1)
+    if peaks:
+        moved = (replace(marker, frequency=peaks[0].frequency) if marker.follows else marker for marker in markers)
         state.config = replace(state.config, markers=tuple(moved))
 
 
 def marker_to_reference(state: DisplayState) -> None:
+    """Puts the top of the scale at the selected marker's level."""
     frequency = marker_or_peak(state).frequency
     frame = state.frame_at(frequency)
-    if not frame or (level := reading(frame, state.config.measured, frequency, state.shows_difference)) is None:
+    level = reading(frame, state.config.measured, frequency, state.shows_difference) if frame else None
+    if level is None:
         raise ValueError("the marker has no level")
-    state.set_scale(reference_level=math.ceil(100 * level) / 100)
+    state.set_scale(reference_level=math.ceil(100 * level) / 100)  # up to a hundredth, so that the peak stays in view
 
 
 def toggle_marking(state: DisplayState) -> None:
+    """Switches whether the next drag marks a band."""
     state.marking_band = not state.marking_band
-    state.notified.emit("Drag across the plot to mark a band" * state.marking_band)
+    state.notified.emit("Drag across the plot to mark a band" if state.marking_band else "")
 
 
 def mark_band(state: DisplayState, one: float, other: float) -> None:
-    """Cut to the span. With no width, there is no band."""
+    """Marks the band between two frequencies, cut to the span. With no width, there is no band."""
     whole = state.viewport(Zoom())
-    low, high = max(min(one, other), whole.low), min(max(one, other), whole.high)
+    low = max(min(one, other), whole.low)
+    high = min(max(one, other), whole.high)
     state.set_config(band=(low, high) if low < high else None)
 
 
-def _searched(state: DisplayState) -> tuple[Frame | None, Viewport]:
-    """Where peaks are looked for."""
-    viewport = state.viewport(state.config.pane_zoom if state.zoom_band else None)
-    return state.frame_at(viewport.low + viewport.span / 2), viewport
+def _searched_viewport(state: DisplayState) -> Viewport:
+    """Where peaks are looked for: in the zoom pane if that has its own resolution, and else in the main one."""
+    return state.viewport(state.config.pane_zoom if state.zoom_band else None)
+
+
+def _searched_frame(state: DisplayState) -> Frame | None:
+    return state.frame_at(_searched_viewport(state).center)
 
 
 def _peaks(state: DisplayState, count: int, excursion: float = 0) -> list[measure.Peak]:
-    frame, viewport = _searched(state)
+    """The strongest peaks of the measured trace that are in view."""
+    viewport = _searched_viewport(state)
+    frame = state.frame_at(viewport.center)
     if not (frame and frame.spectra):
         return []
-    band = {"low": viewport.low, "high": viewport.high}
-    return measure.peaks(frame, count, trace=state.config.measured, excursion=excursion, **band)
+    trace = state.config.measured
+    return measure.peaks(frame, count, trace=trace, excursion=excursion, low=viewport.low, high=viewport.high)
 
 
-def _go_to(state: DisplayState, peaks: list[measure.Peak], otherwise: str) -> None:
+def _free_place(state: DisplayState) -> float:
+    """The frequency of the strongest peak that has no marker, or else the middle of the view."""
+    frame = _searched_frame(state)
+    near = bin_width(frame.settings if frame else state.settings)
+    for peak in _peaks(state, MAX_MARKERS, _PEAK_EXCURSION):
+        if all(abs(peak.frequency - marker.frequency) > near for marker in state.config.markers):
+            return peak.frequency
+    return _searched_viewport(state).center
+
+
+def _go_to_first(state: DisplayState, peaks: list[measure.Peak], otherwise: str) -> None:
     if peaks:
         edit_marker(state, frequency=peaks[0].frequency, follows=False)
     else:

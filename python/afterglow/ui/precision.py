@@ -8,13 +8,17 @@ import numpy as np
 from ..core.settings import Settings, bin_width, stream_rate, window_samples
 from ..core.windows import noise_bins
 
-_PREFIXES = (1e9, "G"), (1e6, "M"), (1e3, "k"), (1, ""), (1e-3, "m"), (1e-6, "µ")
+# By their factor, largest first. Nobody speaks of kiloseconds, nor here of millihertz.
+_TIME_PREFIXES = {1.0: "", 1e-3: "m", 1e-6: "µ"}
+_OTHER_PREFIXES = {1e9: "G", 1e6: "M", 1e3: "k", 1.0: ""}
 _STEPS_PER_TOLERANCE = 5  # of the last digit, at most; a clear signal is measured that much better than promised
 _ROUGH = 0.2  # a figure whose tolerance is more than this share of it is marked
 _TONE_WIDTHS = 2.5  # resolution bandwidths; a signal that is no wider may be a pure tone
 
 
 class Resolution(NamedTuple):
+    """How finely an analysis tells times and frequencies apart."""
+
     seconds: float  # of one window
     hertz: float  # its noise bandwidth
 
@@ -28,13 +32,18 @@ class Resolution(NamedTuple):
 
 
 def rounded(value: float, unit: str, digits: int = 3) -> str:
-    """A value with so many significant digits and a prefix, such as 34.5 ms. There are no kiloseconds."""
+    """A value with so many significant digits and a prefix, such as 34.5 ms."""
     value = float(f"{value:.{digits}g}")
     if unit == "%":
         return f"{np.format_float_positional(value, trim='-')}%"
-    usable = _PREFIXES[3:] if unit == "s" else _PREFIXES[:4]
-    size, prefix = next((each for each in usable if value >= each[0]), usable[-1])
-    return f"{value / size:g} {prefix}{unit}"
+    prefixes = _TIME_PREFIXES if unit == "s" else _OTHER_PREFIXES
+    factor = next((factor for factor in prefixes if value >= factor), min(prefixes))
+    return f"{value / factor:g} {prefixes[factor]}{unit}"
+
+
+def _whole_digits(value: float) -> int:
+    """The digits before the decimal point. They are 0 for 0.5, and -1 for 0.05."""
+    return math.floor(math.log10(value)) + 1
 
 
 def _decimals_for(tolerance: float) -> int:
@@ -46,16 +55,16 @@ def within(value: float, tolerance: float, unit: str, digits: int = 3) -> str:
     """A value that may be off by `tolerance`, with at most so many digits. A rough one reads like ~30 ms."""
     if not (value > 0 and tolerance > 0):
         return rounded(value, unit, digits)
-    known_digits = math.floor(math.log10(value)) + 1 + _decimals_for(tolerance)
+    known_digits = _whole_digits(value) + _decimals_for(tolerance)
     text = rounded(value, unit, min(max(1, known_digits), digits))
     return f"~{text}" if tolerance > _ROUGH * value else text
 
 
 def rounded_up(value: float, digits: int = 1) -> float:
-    """A limit, with so many significant digits."""
+    """A value rounded up to so many significant digits, so that it still holds as a limit."""
     if not value > 0:
         return 0.0
-    step = 10.0 ** (math.floor(math.log10(value)) + 1 - digits)
+    step = 10.0 ** (_whole_digits(value) - digits)
     return math.ceil(value / step - 1e-9) * step
 
 

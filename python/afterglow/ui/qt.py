@@ -11,33 +11,40 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-_BINDINGS = ("PyQt5", "PyQt6", "PySide6")
+_QT6_BINDINGS = ("PyQt6", "PySide6")
+_BINDINGS = ("PyQt5", *_QT6_BINDINGS)
 _VARIABLE = "PYQTGRAPH_QT_LIB"
 
 
 def _gnu_radio_uses_qt6() -> bool:
-    """Its Python widgets name PyQt5 until its move to Qt 6. They are read, since importing them takes a second."""
+    """Whether GNU Radio's Python widgets no longer name PyQt5. One is read, since importing them takes a second."""
     with suppress(ImportError, OSError, ValueError):
-        if (spec := importlib.util.find_spec("gnuradio.qtgui")) and spec.origin:
+        spec = importlib.util.find_spec("gnuradio.qtgui")
+        if spec and spec.origin:
             return b"from PyQt5" not in Path(spec.origin).with_name("range.py").read_bytes()
     return False
 
 
 def _binding() -> str:
-    if loaded := [name for name in _BINDINGS if f"{name}.QtCore" in sys.modules]:
-        return loaded[0]
-    preferred = _BINDINGS[1:] if _gnu_radio_uses_qt6() else _BINDINGS
-    return next(filter(importlib.util.find_spec, preferred), preferred[0])
+    """The binding that the process has loaded already, or else the first installed one that suits GNU Radio."""
+    for name in _BINDINGS:
+        if f"{name}.QtCore" in sys.modules:
+            return name
+    suitable = _QT6_BINDINGS if _gnu_radio_uses_qt6() else _BINDINGS
+    return next((name for name in suitable if importlib.util.find_spec(name)), suitable[0])
 
 
 def _import_pyqtgraph() -> Any:
-    """Left to itself it takes Qt 6 wherever that is installed."""
-    before, os.environ[_VARIABLE] = os.environ.get(_VARIABLE), _binding()
+    """Imports pyqtgraph with our binding. Left to itself, it takes Qt 6 wherever that is installed."""
+    before = os.environ.get(_VARIABLE)
+    os.environ[_VARIABLE] = _binding()
     try:
         return importlib.import_module("pyqtgraph")
     finally:
-        del os.environ[_VARIABLE]
-        os.environ.update({_VARIABLE: before} if before else {})
+        if before:
+            os.environ[_VARIABLE] = before
+        else:
+            del os.environ[_VARIABLE]
 
 
 pg = _import_pyqtgraph()
@@ -68,6 +75,6 @@ def position_of(event: Any) -> Any:
 
 
 def scale_with_the_screen() -> None:
-    """Call before there is a QApplication. Qt 6 always does."""
+    """Makes Qt 5 scale for a dense screen, as Qt 6 always does. Call it before there is a QApplication."""
     if pg.Qt.QT_LIB == "PyQt5":
         pg.QtWidgets.QApplication.setAttribute(pg.QtCore.Qt.ApplicationAttribute.AA_EnableHighDpiScaling)

@@ -1,52 +1,76 @@
-"""Which frequencies are in view, and how finely they are analysed: the commands that zoom with real resolution."""
+"""The commands that choose the frequencies in view, and how finely they are analysed.
+
+A zoom only magnifies the bins that there are. Where those are too few, these commands set the analysis's `band`,
+and keep in `state.steps` what there was before. All frequencies are in Hz.
+"""
 
 from dataclasses import replace
 
+from ..analysis.choice import has_one_band, takes_samples
 from ..core.conversion import decimation_for
 from ..core.quantities import hertz_text
-from ..core.settings import FFT_SIZES, band_of, bin_width, bins_of, decimation
+from ..core.settings import FFT_SIZES, Settings, band_of, bin_width, bins_of, decimation
 from . import markers
-from .config import Zoom
+from .config import AnalysisStep, Zoom
 from .state import DisplayState
 
-_FEW_BINS = 64  # in view; with fewer, a band is offered, or taken for a span that is typed
+_TOO_FEW_BINS = 64  # in a span that is typed, which then becomes a band
+_COARSE_BINS = 128  # in view; with fewer, a band is offered
+_COARSE_SHARE = 0.25  # of a small FFT's bins, likewise; so that the full span never counts as coarse
+_NO_SAMPLES = "there are no samples to analyse again"
 
 
 def stream_edges(state: DisplayState) -> tuple[float, float]:
+    """The lowest and the highest frequency that can be shown."""
     settings = state.settings
-    center, rate = (settings.center_frequency, settings.sample_rate) if band_of(settings) else bins_of(settings)
-    center -= bin_width(settings) / 2 * bool(settings.spectrum_rate)
-    return center - rate / 2, center + rate / 2
+    if band_of(settings):
+        center = settings.center_frequency
+        span = settings.sample_rate
+    else:
+        center, span = bins_of(settings)
+    if not takes_samples(settings):
+        center -= bin_width(settings) / 2  # such a stream ends where its outermost bins do
+    return center - span / 2, center + span / 2
 
 
 def edges(state: DisplayState) -> tuple[float, float]:
-    """Hz, of the main pane. The bins end half a bin short of the stream, which a view that reaches there makes up."""
-    viewport, zoom = state.viewport(), state.config.zoom
-    is_at_end = zoom.start + zoom.width > 1 - 1e-12 and not (band_of(state.settings) or state.settings.spectrum_rate)
-    shift = bin_width(state.shown_settings) * decimation(state.shown_settings) / 2 * is_at_end
-    return viewport.low + shift, viewport.high + shift
+    """The lowest and the highest frequency of the main pane, as a user would name them.
+
+    An FFT's bins lie half a bin under the stream. A view that reaches their upper end is named by the stream's edges.
+    """
+    viewport = state.viewport()
+    zoom = state.config.zoom
+    is_at_end = zoom.start + zoom.width > 1 - 1e-12
+    if is_at_end and takes_samples(state.settings) and not band_of(state.settings):
+        half_bin = bin_width(state.shown_settings) * decimation(state.shown_settings) / 2
+        return viewport.low + half_bin, viewport.high + half_bin
+    return viewport.low, viewport.high
 
 
 def is_coarse(state: DisplayState) -> bool:
     """Whether the pane that the keys act on shows so few bins that a band would tell more."""
     config = state.config
-    if not state.frame or _why_no_band(state) or (config.pane_shown and (config.pane_resolved or state.is_remote)):
+    if not state.frame or _why_no_band(state):
         return False
+    if config.pane_shown and (config.pane_resolved or state.is_remote):
+        return False
+    settings = state.frame.settings
     span = state.viewport(config.pane_zoom if config.pane_shown else None).span
-    return span < min(_FEW_BINS * 2, state.frame.settings.fft_size / 4) * bin_width(state.frame.settings)
+    return span < min(_COARSE_BINS, _COARSE_SHARE * settings.fft_size) * bin_width(settings)
 
 
 def resolve(state: DisplayState) -> None:
-    """Analyses what is in view with all the bins."""
-    if reason := _why_no_band(state):
+    """Analyses what is in view with all the bins: in the zoom pane if that shows, and else in the main one."""
+    reason = _why_no_band(state)
+    if reason:
         raise ValueError(reason)
     low, high = _within_stream(state, *edges(state))
-    if state.config.pane_shown and state.is_remote:
-        raise ValueError("a sensor's zoom pane only magnifies; close it, zoom in and press Return")
     if state.config.pane_shown:
+        if state.is_remote:
+            raise ValueError("a sensor's zoom pane only magnifies; close it, zoom in and press Return")
         state.set_config(pane_resolved=True)
-    elif decimation_for(high - low, state.settings.sample_rate) > decimation(state.settings):
-        _analyse(state, low, high, is_step=True)
+    elif _gains_resolution(state.settings, high - low):
+        _analyse(state, low, high, is_own_step=True)
     else:
         raise ValueError("zoom in further first; Return then analyses what is in view with all the bins")
     if state.frozen:  # the kept samples of that time can be analysed again
@@ -55,91 +79,131 @@ def resolve(state: DisplayState) -> None:
 
 
 def go_back(state: DisplayState) -> None:
+    """Undoes the last `resolve`. With none to undo, it gives up a band that was set in another way."""
     if state.config.pane_shown and state.config.pane_resolved:
         state.set_config(pane_resolved=False)
-    elif state.steps or band_of(state.settings):
-        _return_to(state, *(state.steps.pop() if state.steps else (None, state.settings.fft_size, Zoom())))
+    elif state.steps:
+        band, fft_size, zoom = state.steps.pop()
+        _return_to(state, band, fft_size, zoom)
+    elif band_of(state.settings):
+        _return_to(state, None, state.settings.fft_size, Zoom())
 
 
 def full_span(state: DisplayState) -> None:
-    """That before the display chose any band."""
+    """Shows the whole span that there was before the display chose any band."""
     if state.steps:
-        band, size, _ = state.steps[0]
+        band, fft_size, _ = state.steps[0]
         state.steps.clear()
-        _return_to(state, band, size, Zoom())
+        _return_to(state, band, fft_size, Zoom())
     state.set_config(zoom=Zoom())
 
 
 def show(state: DisplayState, low: float, high: float) -> None:
-    """By the zoom where the bins allow it, and otherwise by a band."""
+    """Shows those frequencies: by the zoom where the bins allow it, and otherwise by a band."""
     if not low < high:
         raise ValueError("the start must be under the stop, and the span above 0 Hz")
     low, high = _within_stream(state, low, high)
-    band, is_narrow = band_of(state.settings), high - low < _FEW_BINS * bin_width(state.settings)
-    gains = decimation_for(high - low, state.settings.sample_rate) > decimation(state.settings)
-    if not _why_no_band(state) and ((is_narrow and gains) or (band and not band[0] <= low < high <= band[1])):
-        _analyse(state, low, high)
+    settings = state.settings
+    band = band_of(settings)
+    has_few_bins = high - low < _TOO_FEW_BINS * bin_width(settings)
+    needs_finer_bins = has_few_bins and _gains_resolution(settings, high - low)
+    leaves_band = band and not band[0] <= low < high <= band[1]
+    if (needs_finer_bins or leaves_band) and not _why_no_band(state):
+        _analyse(state, low, high, is_own_step=False)
     else:
         _zoom_to(state, low, high)
 
 
 def center_on(state: DisplayState, frequency: float) -> None:
-    """The span narrows if it must."""
-    (first, last), (low, high) = stream_edges(state), edges(state)
-    if not first < frequency < last:
+    """Moves the centre of the view. The span narrows if it must."""
+    lowest, highest = stream_edges(state)
+    if not lowest < frequency < highest:
         raise _outside(state)
-    reach = min((high - low) / 2, frequency - first, last - frequency)
+    low, high = edges(state)
+    reach = min((high - low) / 2, frequency - lowest, highest - frequency)
     show(state, frequency - reach, frequency + reach)
 
 
 def set_span(state: DisplayState, span: float) -> None:
-    """The centre moves if it must."""
-    first, last = stream_edges(state)
-    low = max(first, min(sum(edges(state)) / 2 - span / 2, last - span))
+    """Sets the span of the view. The centre moves if it must."""
+    lowest, highest = stream_edges(state)
+    center = sum(edges(state)) / 2
+    low = max(lowest, min(center - span / 2, highest - span))
     show(state, low, low + span)
 
 
 def set_resolution(state: DisplayState, bandwidth: float) -> None:
-    """By the size where one will do. Otherwise what is in view becomes the band, or as much of it as can."""
-    if not state.has_samples or state.settings.spectrum_rate:
-        raise ValueError(_why_no_band(state))
-    settings, view = state.settings, _within_stream(state, *edges(state))
-    band = band_of(settings)
-    wanted = replace(settings, band=band, resolution_bandwidth=bandwidth)
-    if band_of(wanted) != band:
-        wanted = replace(wanted, band=view)
-    elif band and wanted.fft_size == FFT_SIZES[0]:  # so coarse that it may need a wider band
-        wanted = replace(wanted, band=None) if replace(wanted, band=None).fft_size <= settings.fft_size else wanted
-    if (found := band_of(wanted)) != band and not state.steps:
-        state.steps.append((band, settings.fft_size, state.config.zoom))
-    state.configure(band=found, fft_size=wanted.fft_size)
-    if found != band:
-        _zoom_to(state, *view)
+    """Sets the resolution bandwidth: by the FFT size where one will do, and else by a band in what is in view."""
+    if not _has_samples(state):
+        raise ValueError(_NO_SAMPLES)
+    settings = state.settings
+    low, high = _within_stream(state, *edges(state))
+    wanted = _settings_for_resolution(settings, bandwidth, view=(low, high))
+    is_new_band = band_of(wanted) != band_of(settings)
+    if is_new_band and not state.steps:
+        state.steps.append(_present_step(state))
+    state.configure(band=band_of(wanted), fft_size=wanted.fft_size)
+    if is_new_band:
+        _zoom_to(state, low, high)
 
 
 def marker_to_center(state: DisplayState) -> None:
+    """Moves the centre of the view to the selected marker."""
     center_on(state, markers.marker_or_peak(state).frequency)
 
 
+def _settings_for_resolution(settings: Settings, bandwidth: float, view: tuple[float, float]) -> Settings:
+    """Settings whose band and FFT size give that resolution bandwidth, with the same band if possible."""
+    band = band_of(settings)
+    wanted = replace(settings, band=band, resolution_bandwidth=bandwidth)
+    if band_of(wanted) != band:  # too fine for the largest FFT
+        return replace(wanted, band=view)
+    if band and wanted.fft_size == FFT_SIZES[0]:  # perhaps too coarse for the smallest
+        whole_stream = replace(wanted, band=None)
+        if whole_stream.fft_size <= settings.fft_size:
+            return whole_stream
+    return wanted
+
+
+def _has_samples(state: DisplayState) -> bool:
+    return state.has_samples and takes_samples(state.settings)
+
+
 def _why_no_band(state: DisplayState) -> str:
-    if not state.has_samples or state.settings.spectrum_rate:
-        return "there are no samples to analyse again"
+    """Why the display cannot choose a band. Empty if it can."""
+    if not _has_samples(state):
+        return _NO_SAMPLES
     if state.is_read_only():
         return "this sensor's viewers may only look, so they cannot change its resolution"
-    return "a sweep has no band; raise the FFT size for more resolution" if state.settings.sweep else ""
+    if not has_one_band(state.settings):
+        return "a sweep has no band; raise the FFT size for more resolution"
+    return ""
 
 
-def _analyse(state: DisplayState, low: float, high: float, is_step: bool = False) -> None:
-    before = band_of(state.settings), state.settings.fft_size, state.config.zoom
-    is_wide = decimation_for(high - low, state.settings.sample_rate) == 1
-    state.configure(band=None if is_wide else (low, high), fft_size=state.settings.fft_size)
-    state.steps += [before] * (is_step or not state.steps)
+def _gains_resolution(settings: Settings, span: float) -> bool:
+    """Whether a band of that span would have finer bins than there are now."""
+    return decimation_for(span, settings.sample_rate) > decimation(settings)
+
+
+def _present_step(state: DisplayState) -> AnalysisStep:
+    return AnalysisStep(band_of(state.settings), state.settings.fft_size, state.config.zoom)
+
+
+def _analyse(state: DisplayState, low: float, high: float, is_own_step: bool) -> None:
+    """Makes those frequencies the band. Of changes that are not their own step, only the first can be gone back to."""
+    before = _present_step(state)
+    is_too_wide = decimation_for(high - low, state.settings.sample_rate) == 1
+    state.configure(band=None if is_too_wide else (low, high), fft_size=before.fft_size)
+    if is_own_step or not state.steps:
+        state.steps.append(before)
     _zoom_to(state, low, high)
 
 
-def _return_to(state: DisplayState, band: tuple[float, float] | None, size: int, zoom: Zoom) -> None:
-    first, last = stream_edges(state)
-    state.configure(band=band if band and first <= band[0] and band[1] <= last else None, fft_size=size)
+def _return_to(state: DisplayState, band: tuple[float, float] | None, fft_size: int, zoom: Zoom) -> None:
+    lowest, highest = stream_edges(state)
+    if band and (band[0] < lowest or band[1] > highest):  # the stream has been retuned since
+        band = None
+    state.configure(band=band, fft_size=fft_size)
     state.set_config(zoom=zoom)
 
 
@@ -149,12 +213,13 @@ def _zoom_to(state: DisplayState, low: float, high: float) -> None:
 
 
 def _within_stream(state: DisplayState, low: float, high: float) -> tuple[float, float]:
-    first, last = stream_edges(state)
-    if high <= first or low >= last:
+    """Cuts a range of frequencies to the stream's, and refuses one that lies wholly outside."""
+    lowest, highest = stream_edges(state)
+    if high <= lowest or low >= highest:
         raise _outside(state)
-    return max(low, first), min(high, last)
+    return max(low, lowest), min(high, highest)
 
 
 def _outside(state: DisplayState) -> ValueError:
-    held = " to ".join(map(hertz_text, stream_edges(state)))
-    return ValueError(f"that lies outside the stream, which holds {held}")
+    lowest, highest = stream_edges(state)
+    return ValueError(f"that lies outside the stream, which holds {hertz_text(lowest)} to {hertz_text(highest)}")

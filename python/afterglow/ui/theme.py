@@ -13,12 +13,16 @@ TRACE_NAMES = {"live": "Live", "peak": "Peak", "average": "Average", "max_hold":
 SINGLE_SPECTRUM = 0.2
 
 _SHADES = np.linspace(0, 1, 256)
+# Where a theme's colours lie among the shades, from 0 to 1.
 _DENSITY_STOPS = 0.0, 0.1, SINGLE_SPECTRUM, 0.38, 0.53, 0.66, 0.75, 0.82, 0.9, 1.0
 _WATERFALL_STOPS = 0.0, 0.16, 0.3, 0.44, 0.58, 0.72, 0.86, 1.0
+_FAINTEST_OF_MAP = 0.25  # a named map's shade for a single spectrum; those below hardly stand out from the plot
 
 
 @dataclass(frozen=True, eq=False)
 class Theme:
+    """The colour of everything that is drawn."""
+
     background: QColor
     plot: QColor
     grid: QColor
@@ -39,9 +43,9 @@ class Theme:
     warning: QColor
     reference: QColor
     traces: dict[str, QColor]
-    inputs: list[QColor]
-    density: list[QColor]  # at each of their stops, as are the next
-    waterfall: list[QColor]  # lightness changes one way only, so that stronger always stands out more
+    inputs: list[QColor]  # for each input's trace
+    density: list[QColor]  # one for each of _DENSITY_STOPS
+    waterfall: list[QColor]  # likewise; lightness changes one way only, so that stronger always stands out more
 
 
 def _colours(names: str) -> list[QColor]:
@@ -102,29 +106,29 @@ THEMES = {"dark": DARK, "light": LIGHT}
 
 
 def _packed(colours: np.ndarray) -> np.ndarray:
-    """Shape (n, 3 or more), from 0 to 1, as 0xFFRRGGBB."""
+    """Packs colours of shape (n, 3 or 4), with channels from 0 to 1, as uint32 0xFFRRGGBB."""
     channels = np.rint(255 * colours[:, :3]).astype(np.uint32)
-    return np.uint32(0xFF000000) | channels @ np.array([2**16, 2**8, 1], np.uint32)
+    return np.uint32(0xFF000000) | (channels @ np.array([2**16, 2**8, 1], np.uint32))
 
 
 def _named_map(name: str, shades: np.ndarray, theme: Theme) -> np.ndarray:
-    """Each runs from dark to light, so on paper it is turned round."""
+    """The colours of one of pyqtgraph's maps. Each map runs from dark to light, so on paper it is turned round."""
     return np.asarray(pg.colormap.get(name).map(shades if theme is DARK else 1 - shades, pg.ColorMap.FLOAT))
 
 
 @functools.cache
 def density_colours(name: str, theme: Theme = DARK) -> np.ndarray:
-    """256 of them. In every map a single spectrum stands out, and fades into the plot's own colour."""
+    """The density's 256 packed colours. In every map a single spectrum stands out, and fades into the plot."""
     if name == "afterglow":
         return _packed(pg.ColorMap(_DENSITY_STOPS, theme.density).map(_SHADES, pg.ColorMap.FLOAT))
-    colours = _named_map(name, np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (0.25, 1)), theme)
+    colours = _named_map(name, np.interp(_SHADES, (SINGLE_SPECTRUM, 1), (_FAINTEST_OF_MAP, 1)), theme)
     strength = np.minimum(1, _SHADES / SINGLE_SPECTRUM)[:, None]
     return _packed(strength * colours + (1 - strength) * np.array(theme.plot.getRgbF()))
 
 
 @functools.lru_cache(maxsize=16)
 def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1), theme: Theme = DARK) -> np.ndarray:
-    """256 of them, from the bottom of the scale to its top. The map runs between the shares in `contrast`."""
+    """The waterfall's 256 packed colours, from the bottom of the scale up. The map spans the shares in `contrast`."""
     shades = np.interp(_SHADES, contrast, (0, 1))
     if name == "afterglow":
         return _packed(pg.ColorMap(_WATERFALL_STOPS, theme.waterfall).map(shades, pg.ColorMap.FLOAT))
@@ -146,7 +150,7 @@ Bar QSlider::sub-page {{ background: #3f6be0; border-radius: 2px; }}
 Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {DARK.title.name()}; border-radius: 6px; }}
 Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
-_KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
+KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
 QHeaderView::section {{
     background: {DARK.background.name()}; color: {DARK.faint_text.name()}; border: 0; padding: 1px 3px;
 }}

@@ -1,4 +1,4 @@
-"""What part of the spectrum the panes show."""
+"""What part of the spectrum a pane shows, and where in the pane a frequency or a level lies."""
 
 from dataclasses import dataclass
 
@@ -9,8 +9,25 @@ from .config import DisplayConfig, Zoom
 from .theme import Theme, waterfall_colours
 
 
-@dataclass(frozen=True)
+def _unzoomed(shown: Settings, latest: Settings) -> tuple[float, float]:
+    """The lowest frequency and the span, in Hz, of a view that is not zoomed."""
+    band = band_of(latest)
+    if band:
+        low, high = band
+        return low, high - low
+    if band_of(shown):  # the band has been given up since, so the view is of the whole stream again
+        center = shown.center_frequency
+        span = shown.sample_rate
+    else:
+        center, span = bins_of(shown)
+    low, _ = band_edges(center, span, bin_count(shown))
+    return low, span
+
+
+@dataclass(frozen=True, kw_only=True)
 class Viewport:
+    """The axes and the colours of a pane. A pane that has the same viewport as before can keep what it has drawn."""
+
     low: float  # Hz at the left edge
     span: float  # Hz across
     bottom: float  # dB
@@ -25,13 +42,27 @@ class Viewport:
 
     @classmethod
     def of(cls, shown: Settings, latest: Settings, config: DisplayConfig, zoom: Zoom, theme: Theme) -> "Viewport":
-        """The tuning is that of the frame on show. Band and scale are the latest, so that they work on a frozen one."""
-        bins = (shown.center_frequency, shown.sample_rate) if band_of(shown) else bins_of(shown)
-        low, high = band_of(latest) or band_edges(*bins, bin_count(shown))
-        whole, top = high - low if band_of(latest) else bins[1], latest.reference_level
-        band = low + zoom.start * whole, zoom.width * whole
-        scale = top - DIVISIONS * latest.db_per_div, top, shown.level_offset
-        return cls(*band, *scale, shown.waterfall_span, config.colours, config.contrast, config.direction, theme)
+        """The viewport for a frame with the settings `shown`, which give the tuning.
+
+        The band and the scale are the `latest`, so that they can be changed on a frozen frame.
+        """
+        low, span = _unzoomed(shown, latest)
+        return cls(
+            low=low + zoom.start * span,
+            span=zoom.width * span,
+            bottom=latest.reference_level - DIVISIONS * latest.db_per_div,
+            top=latest.reference_level,
+            level_offset=shown.level_offset,
+            seconds=shown.waterfall_span,
+            colours=config.colours,
+            contrast=config.contrast,
+            direction=config.direction,
+            theme=theme,
+        )
+
+    @property
+    def center(self) -> float:
+        return self.low + self.span / 2
 
     @property
     def high(self) -> float:
@@ -39,6 +70,7 @@ class Viewport:
 
     @property
     def unit(self) -> str:
+        """The unit of the levels."""
         return "dB" if self.is_difference else level_unit(self.level_offset)
 
     @property
@@ -46,14 +78,15 @@ class Viewport:
         return waterfall_colours(self.colours, self.contrast, self.theme)
 
     def across(self, frequency: float) -> float:
-        """A share of the picture's width, from the left."""
+        """Where a frequency lies, as a share of the picture's width from the left."""
         return (frequency - self.low) / self.span
 
     def band(self, center: float, span: float, fft_size: int, pixels: int) -> tuple[float, float]:
-        """The pixels at the two edges of a band."""
-        start = self.across(band_edges(center, span, fft_size)[0]) * pixels
+        """Where the two edges of a band's bins lie, in a picture so many pixels wide."""
+        low, _ = band_edges(center, span, fft_size)
+        start = self.across(low) * pixels
         return start, start + span / self.span * pixels
 
     def down(self, level: np.ndarray | float) -> np.ndarray | float:
-        """A share of the picture's height, from the top."""
+        """Where a level lies, as a share of the picture's height from the top."""
         return (self.top - level) / (self.top - self.bottom)
