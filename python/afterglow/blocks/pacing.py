@@ -2,59 +2,79 @@
 
 import math
 import time
-from typing import Any
 
+from gnuradio import gr
+
+from ..analysis.choice import takes_samples
 from ..core.settings import Settings, stream_rate
 
 # Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
 _HALF_BUFFER_SECONDS = 0.125
-_MIN_HALF_BUFFER, _MAX_HALF_BUFFER = 2**12, 2**21  # samples
-_LONG_CALL = 2**18  # samples
+_MIN_HALF_BUFFER = 2**12  # samples, or the levels of ready-made spectra
+_MAX_HALF_BUFFER = 2**21
 _MAX_SOURCE_CALL = 2**13  # samples; as long as GNU Radio's default buffer
+
+_LONG_CALL = 2**18  # samples, beside which the call itself costs little
+_MAX_RADIO_SPEED = 4  # times the sample rate; a source that is faster is no radio, and every pause would only slow it
 _MAX_PAUSE_SECONDS = 0.02
 _FIRST_PAUSE_SECONDS = 4 * _MAX_PAUSE_SECONDS
+# Shares of the longest call so far, which stands in for the buffer's size.
+_SHORT_CALL_SHARE = 0.5  # after a longer call, the source may be about to run out of room
+_MAX_PAUSE_SHARE = 0.25  # that may arrive during a pause
 
 
 def half_buffer(settings: Settings) -> int:
-    """The output multiple to set while stopped: GNU Radio makes the input buffer twice as long."""
-    # With follow_tags=True the declared rate may be any number, until the first tag.
-    wanted = math.inf if settings.follow_tags is True else stream_rate(settings) * _HALF_BUFFER_SECONDS
-    size = settings.fft_size if settings.spectrum_rate else 1  # values per item
-    return max(2, 2 ** round(math.log2(min(max(wanted * size, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER) / size)))
+    """The output multiple to set while stopped, in items: GNU Radio makes the input buffer twice as long."""
+    values_per_item = 1 if takes_samples(settings) else settings.fft_size
+    if settings.follow_tags is True:  # the declared rate may be any number, until the first tag
+        values: float = _MAX_HALF_BUFFER
+    else:
+        values = stream_rate(settings) * _HALF_BUFFER_SECONDS * values_per_item
+        values = min(max(values, _MIN_HALF_BUFFER), _MAX_HALF_BUFFER)
+    return max(2, 2 ** round(math.log2(values / values_per_item)))
 
 
-def shorten_source_calls(source: Any) -> None:
-    """For the block before a sink, if it is a source and has no sizes of its own.
+def shorten_source_calls(source: gr.block) -> None:
+    """Limits the calls of the block before a sink, if that is a source and has no sizes of its own.
 
-    Many return only once they have all that was asked for. From a slow pipe, half of our buffer would take minutes.
+    Many sources return only once they have all that was asked for. From a slow pipe, half of our buffer takes minutes.
     """
-    has_sizes = source.is_set_max_noutput_items() or source.min_output_buffer(0) > 0
-    has_sizes |= max(source.output_multiple(), source.min_noutput_items()) > _MAX_SOURCE_CALL
-    if not (has_sizes or source.input_signature().max_streams()):
+    has_own_sizes = (
+        source.is_set_max_noutput_items()
+        or source.min_output_buffer(0) > 0
+        or source.output_multiple() > _MAX_SOURCE_CALL
+        or source.min_noutput_items() > _MAX_SOURCE_CALL
+    )
+    has_inputs = source.input_signature().max_streams() != 0
+    if not (has_own_sizes or has_inputs):
         source.set_max_noutput_items(_MAX_SOURCE_CALL)
 
 
 class Pacer:
-    """After a short call, lets the buffer fill until the next frame, but never so long that the source has to wait.
+    """Sleeps after a short call, so that the buffer fills until the next frame, but never so that the source must wait.
 
     The buffer's size cannot be asked for, and is small if the block was connected to a running source.
     So the longest call stands in for it, and one longer pause at the start draws that call out.
     """
 
     def __init__(self) -> None:
-        self._longest = 0
-        self._last_call = self._due = -math.inf
+        self._longest_call = 0  # samples
+        self._last_call = -math.inf  # by the monotonic clock
+        self._wake_at = -math.inf
 
     def pause_after(self, samples: int, settings: Settings) -> None:
+        """Sleeps as long as suits a call that has taken so many samples."""
         now = time.monotonic()
-        ahead, self._last_call = samples > 4 * (now - self._last_call) * stream_rate(settings), now
-        first, self._longest = not self._longest, max(self._longest, samples)
-        # A source that outruns its sample rate is no radio, and every pause would only slow it.
-        if samples >= _LONG_CALL or ahead:
+        rate = stream_rate(settings)
+        outruns_a_radio = samples > _MAX_RADIO_SPEED * (now - self._last_call) * rate
+        is_first = not self._longest_call
+        self._last_call = now
+        self._longest_call = max(self._longest_call, samples)
+        if samples >= _LONG_CALL or outruns_a_radio:
             return
-        if first:
-            time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / stream_rate(settings)))
-        elif samples < self._longest / 2:
-            period = min(_MAX_PAUSE_SECONDS, 1 / settings.frame_rate, self._longest / 4 / stream_rate(settings))
-            self._due = max(now, self._due + period)
-            time.sleep(self._due - now)
+        if is_first:
+            time.sleep(min(_FIRST_PAUSE_SECONDS, half_buffer(settings) / rate))
+        elif samples < _SHORT_CALL_SHARE * self._longest_call:
+            period = min(_MAX_PAUSE_SECONDS, 1 / settings.frame_rate, _MAX_PAUSE_SHARE * self._longest_call / rate)
+            self._wake_at = max(now, self._wake_at + period)
+            time.sleep(self._wake_at - now)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..core.settings import Settings, outside_span
 
-Tuning = dict[str, float]  # Hz, by keyword: "center_frequency", "sample_rate" or both
+TuningValues = dict[str, float]  # Hz, by keyword: "center_frequency", "sample_rate" or both
 
 # A radio rounds what it is asked for by less than these, and a filter changes it by more.
 _RATE_TOLERANCE = 1e-3  # of the rate
@@ -18,18 +18,19 @@ _FLOAT32_ROUNDING = 1e-7  # of the frequency, which some sources keep as a float
 _log = logging.getLogger(__name__)
 
 
-class TuningNews(NamedTuple):
+class TuningChange(NamedTuple):
     """What the tags of one sample mean."""
 
-    changes: Tuning  # to apply
-    is_retune: bool  # whether the source was retuned there, even if the values are of no use
+    values: TuningValues  # to apply
+    is_retune: bool  # whether the source was retuned there, even if the tags' values are of no use
 
 
-def _tuning_of(settings: Settings) -> Tuning:
+def _declared_in(settings: Settings) -> TuningValues:
     return {"center_frequency": settings.center_frequency, "sample_rate": settings.sample_rate}
 
 
-def _agree(keyword: str, tagged: float, declared: Tuning) -> bool:
+def _agrees(keyword: str, tagged: float, declared: TuningValues) -> bool:
+    """Whether a tag's value is the declared one, but for a radio's rounding."""
     rate = declared["sample_rate"]
     if keyword == "sample_rate":
         tolerance = _RATE_TOLERANCE * rate
@@ -38,81 +39,92 @@ def _agree(keyword: str, tagged: float, declared: Tuning) -> bool:
     return abs(tagged - declared[keyword]) <= tolerance
 
 
-class TuningJudge:
+def _exact_values(tagged: TuningValues, settings: Settings) -> TuningValues:
+    """What the radio made of the declared values. Nothing, if a band at the stream's edge would then be outside."""
+    declared = _declared_in(settings)
+    exact = {keyword: value for keyword, value in tagged.items() if _agrees(keyword, value, declared)}
+    tuning = declared | exact
+    return {} if outside_span(settings.band, tuning["center_frequency"], tuning["sample_rate"]) else exact
+
+
+class TuningTracker:
     """Compares the first tag of each kind with the declared value, and tells a retune from a tag that is repeated."""
 
     def __init__(self, settings: Settings) -> None:
-        self._tagged: Tuning = {}  # the last tag of each kind
-        self._agrees: dict[str, bool] = {}  # the verdict on each kind
-        self._unjudged = {"center_frequency", "sample_rate"}  # the kinds whose next tag gives the verdict
-        self._in_force = _tuning_of(settings)  # at the start or the last retune; if it differs now, a setter was called
-        self._has_logged = False
+        self._tagged: TuningValues = {}  # the last tag of each kind
+        self._to_compare = {"center_frequency", "sample_rate"}  # the kinds whose next tag is compared
+        self._disagreeing: set[str] = set()  # the kinds whose tag did not agree when it was
+        self._in_force = _declared_in(settings)  # at the start or the last retune; if they differ now, a setter ran
+        self._has_warned = False
 
     @property
     def is_followed(self) -> bool:
         """Whether no tag has disagreed. That is also so in a stream with `rx_time` alone."""
-        return all(self._agrees.values())
+        return not self._disagreeing
 
     @property
     def tagged_rate(self) -> float | None:
+        """The value of the last `rx_rate`, followed or not."""
         return self._tagged.get("sample_rate")
 
     def restart(self, settings: Settings) -> None:
-        """At each start. The flowgraph may have been rewired, so tags that do not agree now are judged again."""
-        self._in_force = _tuning_of(settings)
-        for keyword, value in self._tagged.items():
-            self._agrees[keyword] = _agree(keyword, value, self._in_force)
-            if not self._agrees[keyword]:
-                self._unjudged.add(keyword)
+        """Call at each start. The flowgraph may have been rewired, so tags that do not agree now are compared again."""
+        self._in_force = _declared_in(settings)
+        self._disagreeing = {
+            keyword for keyword, value in self._tagged.items() if not _agrees(keyword, value, self._in_force)
+        }
+        self._to_compare |= self._disagreeing
 
-    def is_repeat(self, tagged: Tuning) -> bool:
-        return tagged.items() <= self._tagged.items() and self._unjudged.isdisjoint(tagged)
+    def is_repeat(self, tagged: TuningValues) -> bool:
+        """Whether these tags tell nothing new."""
+        return tagged.items() <= self._tagged.items() and self._to_compare.isdisjoint(tagged)
 
-    def take(self, tagged: Tuning, settings: Settings, is_first_sample: bool) -> TuningNews:
+    def take(self, tagged: TuningValues, settings: Settings, is_first_sample: bool) -> TuningChange:
         """Takes the tags of the next sample."""
-        declared = _tuning_of(settings)
-        self._judge(tagged, declared)
+        declared = _declared_in(settings)
+        self._compare(tagged, declared)
         moved = {keyword: value for keyword, value in tagged.items() if self._has_moved(keyword, value)}
         self._tagged |= tagged
         if not self.is_followed:
-            return TuningNews({}, bool(moved))
-        changes = {keyword: value for keyword, value in moved.items() if not self._was_set(keyword, value, declared)}
+            self._warn_once(tagged, declared)
+            return TuningChange({}, is_retune=bool(moved))
+        values = {keyword: value for keyword, value in moved.items() if not self._was_set(keyword, value, declared)}
         if is_first_sample:
-            changes |= self._exact_values(tagged, settings)
-        for keyword in moved | changes:
-            self._in_force[keyword] = changes.get(keyword, declared[keyword])
-        return TuningNews(changes, bool(moved))
+            values |= _exact_values(tagged, settings)
+        for keyword in moved | values:
+            self._in_force[keyword] = values.get(keyword, declared[keyword])
+        return TuningChange(values, is_retune=bool(moved))
 
-    def _judge(self, tagged: Tuning, declared: Tuning) -> None:
-        for keyword in self._unjudged & tagged.keys():
-            self._unjudged.remove(keyword)
+    def _compare(self, tagged: TuningValues, declared: TuningValues) -> None:
+        for keyword in self._to_compare & tagged.keys():
+            self._to_compare.remove(keyword)
+            value = tagged[keyword]
             # A setter may have been called while the first tag was on its way.
-            self._agrees[keyword] = any(_agree(keyword, tagged[keyword], each) for each in (declared, self._in_force))
-        if not (self.is_followed or self._has_logged):
-            self._has_logged = True
-            differences = (
-                f"a {keyword} of {value:.12g} where {declared[keyword]:.12g} is declared"
-                for keyword, value in tagged.items()
-                if not self._agrees[keyword]
-            )
-            _log.warning(
-                "the values of the stream's rx_freq, rx_rate and rx_time tags are ignored, since they give %s; "
-                "follow_tags=True would follow them",
-                " and ".join(differences),
-            )
+            if _agrees(keyword, value, declared) or _agrees(keyword, value, self._in_force):
+                self._disagreeing.discard(keyword)
+            else:
+                self._disagreeing.add(keyword)
+
+    def _warn_once(self, tagged: TuningValues, declared: TuningValues) -> None:
+        if self._has_warned:
+            return
+        self._has_warned = True
+        differences = (
+            f"a {keyword} of {value:.12g} where {declared[keyword]:.12g} is declared"
+            for keyword, value in tagged.items()
+            if keyword in self._disagreeing
+        )
+        _log.warning(
+            "the values of the stream's rx_freq, rx_rate and rx_time tags are ignored, since they give %s; "
+            "follow_tags=True would follow them",
+            " and ".join(differences),
+        )
 
     def _has_moved(self, keyword: str, value: float) -> bool:
         if keyword in self._tagged:
             return value != self._tagged[keyword]
-        return not _agree(keyword, value, self._in_force)
+        return not _agrees(keyword, value, self._in_force)
 
-    def _was_set(self, keyword: str, value: float, declared: Tuning) -> bool:
+    def _was_set(self, keyword: str, value: float, declared: TuningValues) -> bool:
         """Whether a setter has announced this retune. The radio's rounding is not worth a second one."""
-        return declared[keyword] != self._in_force[keyword] and _agree(keyword, value, declared)
-
-    def _exact_values(self, tagged: Tuning, settings: Settings) -> Tuning:
-        """What the radio made of the declared values, unless a band at the stream's edge would then be outside."""
-        declared = _tuning_of(settings)
-        exact = {keyword: value for keyword, value in tagged.items() if _agree(keyword, value, declared)}
-        tuning = declared | exact
-        return {} if outside_span(settings.band, tuning["center_frequency"], tuning["sample_rate"]) else exact
+        return declared[keyword] != self._in_force[keyword] and _agrees(keyword, value, declared)

@@ -18,6 +18,7 @@ _own_application = functools.cache(new_application)
 
 
 def application() -> QApplication:
+    """The script's Qt application, or else one that is made now and kept."""
     existing = QApplication.instance()
     return existing if isinstance(existing, QApplication) else _own_application()
 
@@ -42,6 +43,7 @@ class _Opener(QObject):
 
 
 def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
+    """Runs a Qt application on this thread until the process exits. It puts its opener into `started`."""
     own = new_application()
     started.put(_Opener())
     own.exec()
@@ -53,6 +55,7 @@ def _run_application(started: "queue.SimpleQueue[_Opener]") -> None:
 
 @functools.cache
 def _opener() -> _Opener:
+    """The one opener: on the script's application if there is one, and else on a thread with its own."""
     if QApplication.instance():
         return _Opener()
     # The script's own thread is busy waiting for the flowgraph.
@@ -70,7 +73,7 @@ def _opener() -> _Opener:
 
 
 def open_alone(make_widget: Callable[[], QWidget]) -> None:
-    """From any thread. With no display it only says so, and the flowgraph runs on."""
+    """Shows a widget as a window, from any thread. With no display it logs an error, and the flowgraph runs on."""
     with _lock:
         if QApplication.instance() or has_display():
             _opener().asked.emit(make_widget)
