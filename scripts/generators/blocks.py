@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from gnuradio.afterglow.blocks.settings import QtSinkSettings
 from gnuradio.afterglow.core.declaration import Tab, declared
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 
 from .parameters import Entry, Keyword, keyword_of
 

@@ -7,7 +7,7 @@ from gnuradio.afterglow.cli.flags import spelling
 from gnuradio.afterglow.core.declaration import REQUIRED, Setting, declared
 from gnuradio.afterglow.core.kinds import BYTES, Whole
 from gnuradio.afterglow.remote.settings import Server
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages.detector.settings import EmissionDetector
 from gnuradio.afterglow.stages.history.settings import HistoryFile
 from gnuradio.afterglow.stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger

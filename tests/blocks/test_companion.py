@@ -5,7 +5,7 @@ import sys
 
 import pytest
 import yaml
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from relay import free_address
 from support import GRCC, ROOT, recording, run, script, succeed
 

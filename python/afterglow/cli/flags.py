@@ -7,7 +7,7 @@ from typing import Any
 from ..core import quantities
 from ..core.declaration import REQUIRED, Commands, Setting, declared
 from ..core.kinds import BYTES, Choice, Kind, OrAuto, Switch, Whole, typed_path
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from ..ui.config import DisplayConfig
 from ..ui.view_file import load_view, view_settings
 
