@@ -239,6 +239,10 @@ class Bench:
 
     def _finish(self):
         self.frame()
+        self.spectrogram(0, self.stream.time + 0.01, 10)
+        for block in self.stream.blocks[-4:]:
+            if len(block.samples) > 4:
+                self.cut(block.time_of(block.position + 1), block.time_of(block.end - 1))
         self.viewer_catches_up()
         self._disconnect()
         self._driver.close()

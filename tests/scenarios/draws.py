@@ -175,7 +175,7 @@ VALUES = {
     "spectrum_rate": (lambda dice: None, (100, -1)),
     "unit": (lambda dice: "dB", ("volts",)),
 }
-_OFTEN = ("fft_size", "waterfall_span", "trigger", "detector", "rewind", "history_file")
+_OFTEN = ("fft_size", "waterfall_span", "trigger", "detector", "rewind", "history_file", "serve")
 
 
 def _count(dice):
