@@ -12,5 +12,6 @@ with afterglow.Analyzer(sample_rate=rate, center_frequency=100e6) as analyzer:
     frame = analyzer.frame()
 
 row, column = np.unravel_index(frame.waterfall.argmax(), frame.waterfall.shape)
-frequency, time = frame.column_frequencies[column], frame.waterfall_times[row]
+frequency = frame.column_frequencies[column]
+time = frame.waterfall_times[row]
 print(f"{frame.max_hold.max():.1f} dBFS at {frequency / 1e6:.2f} MHz, {time:.2f} s in")

@@ -15,7 +15,8 @@ class qa_transmitter(gr_unittest.TestCase):
         transmitter = blocks.rotator_cc(2 * np.pi * 250e3 / RATE)
 
         # The channel's noise sets how weak a fault may be, and still fail the test.
-        noise, channel = analog.noise_source_c(analog.GR_GAUSSIAN, 1e-3, 1), blocks.add_cc()
+        noise = analog.noise_source_c(analog.GR_GAUSSIAN, 1e-3, 1)
+        channel = blocks.add_cc()
         analyser = afterglow.sink_c(RATE, overlap=0.75, detector=afterglow.EmissionDetector(false_alarms=0.01))
         flowgraph.connect(keying, transmitter, channel, analyser)
         flowgraph.connect(noise, (channel, 1))

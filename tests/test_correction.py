@@ -14,8 +14,10 @@ POINTS = [(-2e5, -10), (0, 5), (1e5, 5), (1e5, 20), (3e5, 12)]
 
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_traces_rows_and_density(device, size):
-    samples, settings = busy(30 * size), dict(sample_rate=1e6, fft_size=size, overlap=0.5, reference_level=20)
-    frame, expected = analyse(samples, 3, correction=POINTS, **settings), model.analyse(samples, **settings)
+    samples = busy(30 * size)
+    settings = dict(sample_rate=1e6, fft_size=size, overlap=0.5, reference_level=20)
+    frame = analyse(samples, 3, correction=POINTS, **settings)
+    expected = model.analyse(samples, **settings)
     added = np.interp(frame.frequencies, *np.array(POINTS).T)
     for name in set(TRACES) - {"min_hold"}:
         np.testing.assert_allclose(getattr(frame, name), getattr(expected, name) + added, atol=0.012)

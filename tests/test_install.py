@@ -45,7 +45,8 @@ def use_as_fosphor(prefix, folder):
 
 @pytest.mark.skipif(not shutil.which("cmake"), reason="needs CMake")
 def test_cmake_installs_and_uninstalls(tmp_path):
-    prefix, build = tmp_path / "my prefix", tmp_path / "build"
+    prefix = tmp_path / "my prefix"
+    build = tmp_path / "build"
     options = f"-DCMAKE_INSTALL_PREFIX={prefix}", f"-DPYTHON_EXECUTABLE={sys.executable}"
     succeed("cmake", "-S", ROOT, "-B", build, *options)
     succeed("cmake", "--install", build)
@@ -67,10 +68,12 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
     succeed(sys.executable, "-m", "hatchling", "build", "--target", "sdist", "--directory", tmp_path, cwd=ROOT)
     (sdist,) = tmp_path.glob("*.tar.gz")
     succeed(sys.executable, "-m", "pip", "install", *OFFLINE, "--prefix", tmp_path / "prefix", sdist)
-    use(prefix := tmp_path / "prefix", tmp_path)
+    prefix = tmp_path / "prefix"
+    use(prefix, tmp_path)
 
     (package,) = prefix.rglob("gnuradio/afterglow")
-    command, there = (sys.executable, "-m", "gnuradio.afterglow", "fosphor"), {"PYTHONPATH": package.parents[1]}
+    command = (sys.executable, "-m", "gnuradio.afterglow", "fosphor")
+    there = {"PYTHONPATH": package.parents[1]}
     with a_real_fosphor(prefix):
         assert "real gr-fosphor" in run(*command, "install", **there).stderr
         assert "not installed" in succeed(*command, "remove", **there)
@@ -83,7 +86,8 @@ def test_a_wheel_built_from_the_sdist(tmp_path):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a clone")
 def test_pip_from_git_into_a_venv_that_companion_cannot_see(tmp_path):
-    venv, home = tmp_path / "Bob's ${venv}", dict(cwd=tmp_path, HOME=tmp_path, PYTHONPATH=None, GRC_BLOCKS_PATH=None)
+    venv = tmp_path / "Bob's ${venv}"
+    home = dict(cwd=tmp_path, HOME=tmp_path, PYTHONPATH=None, GRC_BLOCKS_PATH=None)
     home |= dict(XDG_STATE_HOME=None)
     succeed(sys.executable, "-m", "venv", "--system-site-packages", "--without-pip", venv)
     command = venv / "bin" / "python", "-m", "gnuradio.afterglow"

@@ -11,7 +11,8 @@ from gnuradio.afterglow.core.windows import WINDOWS
 from pytest import approx
 from support import analyse, noise, tone
 
-RATE, CENTER = 1.024e6, 2.4e9  # bins of 1 kHz
+RATE = 1.024e6  # bins of 1 kHz
+CENTER = 2.4e9
 
 
 def frame_of(samples, **settings):
@@ -25,7 +26,8 @@ def at(offset, level, count=8192):
 def shaped_noise(*bands):
     """Each band is (low, high, total power in dB), and flat."""
     count = 2**20
-    frequencies, white = np.fft.fftfreq(count, 1 / RATE), np.fft.fft(noise(count, 0))
+    frequencies = np.fft.fftfreq(count, 1 / RATE)
+    white = np.fft.fft(noise(count, 0))
     gain = sum(
         ((frequencies >= a) & (frequencies < b)) * (10 ** (dB / 10) * RATE / (b - a)) ** 0.5 for a, b, dB in bands
     )
@@ -108,7 +110,9 @@ def test_noise_beside_a_carrier(trace, carrier, level):
 @pytest.mark.parametrize("size", [64, 1024])
 @pytest.mark.parametrize(("windows", "tolerance"), [(8, 3), (300, 0.8)])
 def test_noise_beside_carriers_is_right_or_refused(window, size, windows, tolerance):
-    count, width, errors = windows * size, RATE / size, []
+    count = windows * size
+    width = RATE / size
+    errors = []
     with afterglow.Analyzer(RATE, center_frequency=CENTER, window=window, fft_size=size) as analyzer:
         for level, places in itertools.product((15, 40, 80), ([0], [0.13], [0.5], [0.2, 13.5, -15.7])):
             analyzer.reset()
@@ -123,7 +127,8 @@ def test_noise_beside_carriers_is_right_or_refused(window, size, windows, tolera
 @pytest.mark.parametrize("window", WINDOWS)
 @pytest.mark.parametrize("count", [1024, 4096])
 def test_leaving_signals_out_does_not_bias_the_noise_of_a_few_spectra(window, count):
-    found, plain = [], []
+    found = []
+    plain = []
     with afterglow.Analyzer(RATE, center_frequency=CENTER, window=window) as analyzer:
         for seed in range(8):
             analyzer.reset()

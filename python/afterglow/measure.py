@@ -1,26 +1,28 @@
 """Measurements on a frame. Each reads the `average` trace unless `trace` names another."""
 
-import functools
 import math
 from typing import NamedTuple
 
 import numpy as np
 
+from .core.maxima import excursions, find_maxima
 from .core.measurable import measurable_range, searched_range
-from .core.noise_floor import noise_floor
+from .core.noise_floor import Tones, noise_floor
 from .core.quantities import hertz_text
-from .core.settings import FLOOR, Settings, bin_width, bins_of, decimation, spectrum_samples, stream_rate
+from .core.settings import Settings, bin_width, bins_of, decimation, spectrum_samples, stream_rate
 from .core.update import TRACES
-from .core.windows import noise_bins, window_taps
+from .core.windows import noise_bins
 from .frame import Frame, is_mirrored
 from .stages.detector.emitters import emitters
 
 __all__ = ["Peak", "adjacent_channel_power", "band_power", "emitters", "noise_density", "occupied_bandwidth", "peaks"]
 
-_OFFSETS = np.linspace(-0.75, 0.75, 301)  # bins; past a half, since a flat top's ripple can pick the other bin
+_EDGE_ROUNDING = 1e-6  # bins, by which a band may reach over the span's edge
 
 
 class Peak(NamedTuple):
+    """A local maximum of a trace, as the tone that would make it."""
+
     frequency: float  # Hz
     level: float  # dB
 
@@ -42,66 +44,72 @@ def peaks(
     if not (isinstance(count, int | np.integer) and count >= 0):
         raise ValueError(f"count must be a whole number from 0 up, not {count!r}")
     levels = _levels(frame, trace)
-    bins, offsets, heights = _maxima(levels, frame.settings)
-    frequencies = frame.frequencies[bins] + offsets * bin_width(frame.settings)
-    frequencies[bins + offsets < -0.5] += bins_of(frame.settings)[1]
-    low, high = _search_limits(frame.settings, low, high)
-    wanted = np.ones(len(bins), bool)
+    settings = frame.settings
+    maxima = find_maxima(levels, settings)
+    frequencies = frame.frequencies[maxima.bins] + maxima.offsets * bin_width(settings)
+    _, span = bins_of(settings)
+    frequencies[maxima.places < -0.5] += span  # what lies under the first bin is at the top of the span
+    low, high = _search_limits(settings, low, high)
+
+    is_wanted = np.ones(len(frequencies), bool)
     if is_mirrored(frame):
-        frequencies = _folded(frequencies, frame.settings)
-        twins = 2 * frame.settings.center_frequency - frequencies
-        wanted &= (twins <= frequencies) | (twins > high)
-    wanted &= (frequencies >= low) & (frequencies <= high)
+        frequencies = _folded(frequencies, settings)
+        images = 2 * settings.center_frequency - frequencies
+        is_wanted &= (images <= frequencies) | (images > high)  # the upper of a pair, unless that is not searched
+    is_wanted &= (frequencies >= low) & (frequencies <= high)
     if excursion:
-        wanted &= np.minimum(_falls(levels), _falls(levels[::-1])[::-1])[bins] >= excursion
-    inside = np.flatnonzero(wanted)
-    strongest = inside[np.argsort(-heights[inside], kind="stable")[:count]]
-    return [Peak(float(frequencies[index]), float(heights[index])) for index in strongest]
+        is_wanted &= excursions(levels)[maxima.bins] >= excursion
+    wanted = np.flatnonzero(is_wanted)
+    strongest = wanted[np.argsort(-maxima.levels[wanted], kind="stable")[:count]]
+    return [Peak(float(frequencies[index]), float(maxima.levels[index])) for index in strongest]
 
 
 def band_power(frame: Frame, low: float, high: float, *, trace: str = "average") -> float:
-    """dB from `low` to `high` Hz, corrected for the window's noise bandwidth."""
+    """The power in dB from `low` to `high` Hz, corrected for the window's noise bandwidth."""
     _, powers = _band(frame, low, high, trace)
     return 10 * math.log10(powers.sum() / noise_bins(frame.settings.window, frame.settings.fft_size))
 
 
 def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> float:
-    """dB/Hz: the mean of up to 17 bins around `frequency`, without those that hold a signal or its leakage."""
+    """The noise in dB/Hz: the mean of up to 17 bins around `frequency`, less those with a signal or its leakage."""
     start, stop = measurable_range(frame.settings)
     if not start <= frequency <= stop:
         raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
     levels = _levels(frame, trace)
-    bins, offsets, heights = _maxima(levels, frame.settings)
-    maxima = bins + offsets, 10 ** (heights / 10)
+    maxima = find_maxima(levels, frame.settings)
+    tones = Tones(maxima.places, 10 ** (maxima.levels / 10))
     place = (frequency - frame.frequencies[0]) / bin_width(frame.settings)
     # Bins without power are left out of the mean.
     powers = np.where((frame.frequencies >= start) & (frame.frequencies <= stop), 10 ** (levels / 10), 0)
-    power = noise_floor(powers, place, maxima, frame.settings.window, _independent_spectra(frame, trace))
+    power = noise_floor(powers, place, tones, frame.settings.window, _independent_spectra(frame, trace))
     if power is None:
         raise ValueError(f"no bin near {hertz_text(frequency)} is clear of signals; move away, or raise fft_size")
     return 10 * math.log10(power / frame.noise_bandwidth)
 
 
 def occupied_bandwidth(frame: Frame, low: float, high: float, share: float = 0.99, *, trace: str = "average") -> float:
-    """Hz that hold `share` of the power from `low` to `high`, with half of the rest on each side."""
+    """The Hz that hold `share` of the power from `low` to `high`, with half of the rest on each side."""
     if not 0 < share <= 1:
         raise ValueError(f"share must be above 0 and at most 1, not {share!r}")
     edges, powers = _band(frame, low, high, trace)
-    rising = np.concatenate([[0], np.cumsum(powers)])
-    start, stop = np.interp([(1 - share) / 2, (1 + share) / 2], rising / rising[-1], edges)
+    power_below = np.concatenate([[0], np.cumsum(powers)])  # each edge
+    start, stop = np.interp([(1 - share) / 2, (1 + share) / 2], power_below / power_below[-1], edges)
     return float(stop - start) * bin_width(frame.settings)
 
 
 def adjacent_channel_power(
     frame: Frame, center: float, width: float, spacing: float, *, trace: str = "average"
 ) -> tuple[float, float]:
-    """dBc in the channels `spacing` Hz under and over the one at `center`, all `width` Hz wide."""
+    """The dBc in the channels `spacing` Hz under and over the one at `center`, all `width` Hz wide."""
     if not (width > 0 and spacing > 0):
         raise ValueError(f"width and spacing must be above 0 Hz, not {width!r} and {spacing!r}")
-    lower, main, upper = (
-        band_power(frame, middle - width / 2, middle + width / 2, trace=trace)
-        for middle in (center - spacing, center, center + spacing)
-    )
+
+    def channel_power(middle: float) -> float:
+        return band_power(frame, middle - width / 2, middle + width / 2, trace=trace)
+
+    lower = channel_power(center - spacing)
+    main = channel_power(center)
+    upper = channel_power(center + spacing)
     return lower - main, upper - main
 
 
@@ -110,6 +118,7 @@ def _between(low: float, high: float) -> str:
 
 
 def _levels(frame: Frame, trace: str) -> np.ndarray:
+    """A trace of the frame, in dB as float64. Raises ValueError if there is nothing to measure."""
     if trace not in TRACES:
         raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
     if not frame.spectra:
@@ -119,7 +128,7 @@ def _levels(frame: Frame, trace: str) -> np.ndarray:
 
 
 def _search_limits(settings: Settings, low: float, high: float) -> tuple[float, float]:
-    """Hz between which peaks are listed. A limit that is not given is the band's, and none lies in its skirt."""
+    """The Hz between which peaks are listed. A limit that is not given is the band's, and none lies in its skirt."""
     searched_low, searched_high = searched_range(settings)
     measurable_low, measurable_high = measurable_range(settings)
     low = searched_low if low == -math.inf else low
@@ -143,7 +152,7 @@ def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray
     width = bin_width(frame.settings)
     if not low < high:
         raise ValueError(f"a band's low must be under its high, not {_between(low, high)}")
-    if low < start - 1e-6 * width or high > stop + 1e-6 * width:
+    if low < start - _EDGE_ROUNDING * width or high > stop + _EDGE_ROUNDING * width:
         raise ValueError(f"{_between(low, high)} is outside the span, which is {_between(start, stop)}")
     origin = frame.frequencies[0] - width / 2
     first = (low - origin) / width
@@ -155,65 +164,16 @@ def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray
 
 
 def _independent_spectra(frame: Frame, trace: str) -> float:
-    """How many a trace averages, at least. Overlapping spectra count for less, and a hold counts as one."""
-    settings, count = frame.settings, float(frame.spectra)
-    if trace == "live":
-        fading = frame.hop / stream_rate(settings) / settings.average_time / 2
-        count = math.tanh(count * fading) / math.tanh(fading) if fading else count  # of exponential weights
-    elif trace != "average":
+    """How many independent spectra a trace averages, at least. A hold counts as one."""
+    if trace not in ("average", "live"):
         return 1
-    count /= max(1, len(frame.frequencies) / settings.fft_size)  # a sweep's are shared among its tunings
-    return 1 + max(0, count - 1) * min(1, frame.hop * frame.noise_bandwidth / stream_rate(settings))
-
-
-def _maxima(levels: np.ndarray, settings: Settings) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each local maximum's bin, and the offset from it and the dB of a tone that would make it."""
-    before, after = np.roll(levels, 1), np.roll(levels, -1)  # the band's two ends are neighbours
-    if is_open := bool(settings.sweep or settings.spectrum_rate):  # these are not
-        before[0] = after[-1] = FLOOR + settings.level_offset
-    bins = np.flatnonzero((levels > before) & (levels >= after))
-    offsets, losses = _between_bins(settings.window, before[bins], levels[bins], after[bins])
-    if is_open:  # beside a bin that is not known, or with a window that is not, nothing lies between bins
-        is_known = np.minimum(before[bins], after[bins]) > FLOOR + settings.level_offset + 0.01
-        is_known &= not (settings.spectrum_rate and settings.window == "rectangular")
-        offsets, losses = offsets * is_known, losses * is_known
-    return bins, offsets, levels[bins] + losses
-
-
-def _falls(levels: np.ndarray) -> np.ndarray:
-    """For each bin, the dB that the trace falls to its left before it rises higher or has come full circle."""
-    falls: list[float] = []
-    stack: list[tuple[float, float]] = []  # a level, and the least since the higher one before it
-    for level in levels.tolist() * 2:
-        minimum = level
-        while stack and stack[-1][0] <= level:
-            minimum = min(minimum, stack.pop()[1])
-        stack.append((level, minimum))
-        falls.append(level - minimum)
-    return np.array(falls[len(levels) :])
-
-
-@functools.cache
-def _main_lobe(window: str) -> tuple[np.ndarray, np.ndarray]:
-    """For a tone at each of `_OFFSETS` from a bin: the dB by which the next bin tops the last, and the bin's loss."""
-    size = 256  # the lobe's shape, in bins, hardly depends on it
-
-    def response(offsets: np.ndarray) -> np.ndarray:
-        turns = np.outer(offsets, np.arange(size) / size)
-        return 20 * np.log10(np.abs(np.exp(2j * np.pi * turns) @ window_taps(window, size)) + 1e-30)
-
-    return response(_OFFSETS - 1) - response(_OFFSETS + 1), -response(_OFFSETS)
-
-
-def _between_bins(window: str, before: np.ndarray, top: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Bins from `top` to the tone, and the dB that it loses there. A parabola would fit no window exactly."""
-    tilts, losses = _main_lobe(window)
-    if window == "rectangular":  # its neighbours' tilt does not grow steadily, but the larger one does
-        smaller, larger = (10 ** ((side - top) / 20) for side in (np.minimum(before, after), np.maximum(before, after)))
-        distance = larger / (1 + larger)
-        # A tone also fixes the smaller one. Noise, which is flat, would read as a tone between two bins.
-        offsets = np.sign(after - before) * distance * (np.abs(smaller - distance / (1 + distance)) < 0.15)
-    else:
-        offsets = np.interp(after - before, tilts, _OFFSETS)
-    offsets = np.clip(offsets, -0.55, 0.55)
-    return offsets, np.interp(offsets, _OFFSETS, losses)
+    settings = frame.settings
+    count = float(frame.spectra)
+    if trace == "live":
+        # So many equal weights would average as well as its exponential ones.
+        fading = frame.hop / stream_rate(settings) / settings.average_time / 2
+        if fading:
+            count = math.tanh(count * fading) / math.tanh(fading)
+    spectra_per_bin = count / max(1, len(frame.frequencies) / settings.fft_size)  # a spectrum may fill only some bins
+    novelty = min(1, frame.hop * frame.noise_bandwidth / stream_rate(settings))  # under 1 where spectra overlap
+    return 1 + max(0, spectra_per_bin - 1) * novelty

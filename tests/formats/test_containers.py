@@ -39,7 +39,8 @@ RAW = "door_100M_2Msps.cs16"
 def stored(kind, order="<", parts=2):
     """The samples, with the type's own full scale."""
     values = PAIRS[:, :parts] / 128 * (1 if kind[0] == "f" else 2.0 ** (8 * int(kind[1]) - 1))
-    return (values + (kind[0] == "u") * 2.0 ** (8 * int(kind[1]) - 1)).astype(order + kind).tobytes()
+    zero = 2.0 ** (8 * int(kind[1]) - 1) if kind[0] == "u" else 0.0
+    return (values + zero).astype(order + kind).tobytes()
 
 
 @pytest.mark.parametrize("orders", ["<<", ">>", "<>", "><"])
@@ -151,7 +152,8 @@ def test_portapack_by_either_file(tmp_path, name, data, text):
 
 @pytest.mark.parametrize(("member", "data"), [("tmp/tmpab_1", SAMPLES.tobytes()), ("../a.complex32s", CI16)], ids=len)
 def test_coco(tmp_path, member, data):
-    (folder := tmp_path / "folder").mkdir()
+    folder = tmp_path / "folder"
+    folder.mkdir()
     check(write(folder / "RTL-SDR-433_92MHz-2MSps.COCO", tarred({member: data}, "w:bz2")), center=433.92e6)
     assert len(list(tmp_path.rglob("*"))) == 2
 
@@ -182,7 +184,9 @@ def test_a_compressed_file_takes_a_few_passes_and_little_memory(tmp_path, monkey
             steps_back.append(offset < super().seek(0, 1) if whence == 0 else False)
             return super().seek(offset, whence)
 
-    data, steps_back, opened = bytes(2**25), [], []
+    data = bytes(2**25)
+    steps_back = []
+    opened = []
     if name == "a.wav.gz":
         data = riff(fmt(), (chunk(b"kiwi", bytes(10)) + chunk(b"data", bytes(2**14))) * 2**11)
     elif name == "a.iq.tar.gz":
@@ -226,7 +230,10 @@ def test_what_is_not_read_is_refused_by_name(tmp_path, words, flags):
     paths = [*(write(tmp_path / name, content) for name, content in files.items()), tmp_path / "b.sigmf-meta"]
     for path in (*paths, None):
         with pytest.raises(ValueError, match=words) as error:
-            read(path, **flags) if path else read_piped(tmp_path / "pipe", data, **flags)
+            if path:
+                read(path, **flags)
+            else:
+                read_piped(tmp_path / "pipe", data, **flags)
         assert "--format" not in str(error.value)
 
 
@@ -292,7 +299,8 @@ def test_no_flag_gets_past_a_container_that_cannot_be_read(tmp_path, name, data,
 
 
 def test_a_folder_of_digital_rf(tmp_path):
-    (channel := tmp_path / "ch0").mkdir()
+    channel = tmp_path / "ch0"
+    channel.mkdir()
     write(channel / "drf_properties.h5", FOREIGN["Digital RF"])
     for folder in (tmp_path, channel):
         with pytest.raises(ValueError, match="Digital RF"):
@@ -355,7 +363,8 @@ def test_a_file_that_changes_while_it_is_read(tmp_path, change, word, name, begu
 
 
 def test_a_file_may_grow_or_move_while_it_is_read(tmp_path):
-    blocks = Recording(path := write(tmp_path / RAW, CI16), Flags()).blocks(0, None, 700)
+    path = write(tmp_path / RAW, CI16)
+    blocks = Recording(path, Flags()).blocks(0, None, 700)
     count = len(next(blocks).samples)
     with path.open("ab") as file:
         file.write(CI16)

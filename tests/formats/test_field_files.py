@@ -32,7 +32,8 @@ def average(samples):
 
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_public_file_gives_its_true_values_or_is_refused_by_name(name):
-    expected, flags = EXPECTED[name], {}
+    expected = EXPECTED[name]
+    flags = {}
     if expected["kind"] in REFUSED:
         return assert_refused(FOLDER / name, REFUSED[expected["kind"]])
     if expected["sample_rate"] is None:
@@ -47,7 +48,8 @@ def test_a_public_file_gives_its_true_values_or_is_refused_by_name(name):
     if "mean_power_db" in expected:
         power = np.mean(abs(samples.astype(complex)) ** 2)
         assert 10 * np.log10(power) == pytest.approx(expected["mean_power_db"], abs=1e-4)
-    if peak := expected["average_peak"]:
+    peak = expected["average_peak"]
+    if peak:
         levels = average(samples)
         assert levels.max() == pytest.approx(peak["db"], abs=0.01)
         assert levels[512 + round(1024 * peak["offset_cycles_per_sample"])] == pytest.approx(peak["db"], abs=0.01)

@@ -38,12 +38,14 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_mask_as_people_save_it(tmp_path, form, encoding):
-    (path := tmp_path / "Bob's mäsk.CSV").write_bytes(FORMS[form].encode(encoding))
+    path = tmp_path / "Bob's mäsk.CSV"
+    path.write_bytes(FORMS[form].encode(encoding))
     assert afterglow.MaskTrigger(path).mask == afterglow.MaskTrigger(str(path)).mask == MASK
 
 
 def test_a_title_in_a_windows_code_page(tmp_path):
-    (path := tmp_path / "mask.csv").write_bytes(("Störungen\n" + FORMS["bare"]).encode("cp1252"))
+    path = tmp_path / "mask.csv"
+    path.write_bytes(("Störungen\n" + FORMS["bare"]).encode("cp1252"))
     assert afterglow.MaskTrigger(path).mask == MASK
 
 
@@ -116,7 +118,8 @@ def test_too_many_points_are_refused_before_any_is_read():
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
-    (path := tmp_path / "samples.cf32").write_bytes(bytes(2**23 + 1))
+    path = tmp_path / "samples.cf32"
+    path.write_bytes(bytes(2**23 + 1))
     with pytest.raises(ValueError, match="longer than"):
         afterglow.MaskTrigger(path)
 
@@ -124,7 +127,8 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
 @pytest.mark.parametrize("form", FORMS)
 def test_a_damaged_mask_gives_a_mask_or_a_message(tmp_path, form):
     for data in damaged(FORMS[form].encode(), 200):
-        (path := tmp_path / "mask.csv").write_bytes(data)
+        path = tmp_path / "mask.csv"
+        path.write_bytes(data)
         try:
             assert np.isfinite(afterglow.MaskTrigger(path).mask).all()
         except ValueError as error:

@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import json
+import pickle
 import struct
 import wave
 
@@ -28,12 +29,14 @@ WIDE = [f"{kind}_{order}" for kind in ("f32", "f64", "i32", "i16", "u32", "u16")
 @pytest.mark.parametrize("datatype", ["".join(parts) for parts in itertools.product("cr", [*WIDE, "i8", "u8"])])
 @pytest.mark.parametrize("channels", [1, 3])
 def test_every_datatype_reads_as_the_sigmf_library_reads_it(tmp_path, datatype, channels):
-    random, kind = np.random.default_rng(1), np.dtype(sigmf.sigmffile.dtype_info(datatype)["component_dtype"])
+    random = np.random.default_rng(1)
+    kind = np.dtype(sigmf.sigmffile.dtype_info(datatype)["component_dtype"])
     data = random.normal(size=6000).astype(kind).tobytes() if kind.kind == "f" else random.bytes(24_000)
     write(tmp_path / "a.sigmf-data", data)
     meta = write(tmp_path / "a.sigmf-meta", metadata(datatype=datatype, num_channels=channels))
     expected = sigmf.fromfile(meta).read_samples().reshape(-1, channels)[:, -1]
-    expected = expected + (datatype == "cu8") * (0.6 + 0.6j) / 128
+    if datatype == "cu8":
+        expected = expected + (0.6 + 0.6j) / 128
     np.testing.assert_allclose(read(meta, channel=channels - 1)[1], expected, atol=2e-7)
 
 
@@ -79,7 +82,8 @@ def test_a_first_capture_that_begins_late_holds_from_the_start(tmp_path):
 def test_flags_get_past_bad_metadata(tmp_path, meta, note):
     write(tmp_path / "a.sigmf-meta", meta)
     with pytest.raises(ValueError, match="pass --format"):
-        read(path := write(tmp_path / "a.iq", CI16))
+        path = write(tmp_path / "a.iq", CI16)
+        read(path)
     check(path, center=1e8, note=note, format=SampleFormat.named("cs16"), sample_rate=2e6, center_frequency=1e8)
 
 
@@ -113,11 +117,13 @@ def test_wav_through_a_pipe(tmp_path, kind):
 @pytest.mark.parametrize("width", [1, 2, 3, 4])
 @pytest.mark.parametrize("channels", [1, 2])
 def test_wav_from_the_standard_library(tmp_path, width, channels):
-    words = (PAIRS[:, :channels] * 2**24 + 2**31 * (width == 1)).astype("<u4")
+    zero = 2**31 if width == 1 else 0
+    words = (PAIRS[:, :channels] * 2**24 + zero).astype("<u4")
     with wave.open(str(tmp_path / "a.wav"), "wb") as file:
         file.setparams((channels, width, 48_000, 0, "NONE", ""))
         file.writeframes(words.reshape(-1, 1).view(np.uint8)[:, 4 - width :].tobytes())
-    expected = SAMPLES.real if channels == 1 else SAMPLES + (width == 1) * (0.6 + 0.6j) / 128
+    offset = (0.6 + 0.6j) / 128 if width == 1 else 0
+    expected = SAMPLES.real if channels == 1 else SAMPLES + offset
     np.testing.assert_allclose(read(tmp_path / "a.wav")[1], expected, atol=1e-7)
 
 
@@ -133,22 +139,23 @@ def test_a_wav_whose_size_has_wrapped(tmp_path):
 def test_regular_chunks_take_no_memory():
     data = riff(fmt(), (chunk(b"kiwi", bytes(10)) + chunk(b"data", bytes(8))) * 5000)
     extents = wav.read_wav(in_memory(data)).extents
-    assert (extents.size, len(extents._runs)) == (40_000, 1)
+    assert extents.size == 40_000
+    assert len(pickle.dumps(extents)) < 300  # about what one piece takes
 
 
 def file_meta(path, detached, shorts=False, more_tags=()):
     tags = [rx_time(0, 1_800_000_000, 0.5), tag(0, "rx_freq", pmt.from_double(1e8)), *more_tags]
     tags.append(tag(2100, "rx_freq", pmt.from_long(2_000_000)))
     source = blocks.vector_source_c(SAMPLES.tolist(), False, 1, tags)
-    size, kind = 8, blocks.GR_FILE_FLOAT
+    size = 8
+    kind = blocks.GR_FILE_FLOAT
     if shorts:
-        source, size, kind = (
-            blocks.vector_source_s((256 * PAIRS).ravel().tolist(), False, 2, tags),
-            4,
-            blocks.GR_FILE_SHORT,
-        )
+        source = blocks.vector_source_s((256 * PAIRS).ravel().tolist(), False, 2, tags)
+        size = 4
+        kind = blocks.GR_FILE_SHORT
     sink = blocks.file_meta_sink(size, str(path), 2e6, 1, kind, True, 1000, pmt.make_dict(), detached)
-    (flowgraph := gr.top_block()).connect(source, sink)
+    flowgraph = gr.top_block()
+    flowgraph.connect(source, sink)
     flowgraph.run()
     sink.close()
     return path
@@ -218,7 +225,8 @@ def test_captures_of_different_rates_need_the_flag(tmp_path):
     write(tmp_path / "a.sigmf-data", CI16)
     captures = [{"sdrangel:sample_rate": 2e6}, {"sdrangel:sample_rate": 1e6, "core:sample_start": 1000}]
     with pytest.raises(ValueError, match="changes on the way, from 2 MS/s to 1 MS/s; pass --capture"):
-        read(meta := write(tmp_path / "a.sigmf-meta", metadata(captures)))
+        meta = write(tmp_path / "a.sigmf-meta", metadata(captures))
+        read(meta)
     check(meta, 1e6, note="changes on the way", sample_rate=1e6)
 
 
@@ -342,17 +350,24 @@ def test_damaged_names_give_no_error():
 
 @pytest.mark.parametrize("kind", [*WAVS, "meta", "tar", "gz", "zip", "file meta"])
 def test_a_damaged_file_gives_samples_or_one_line(tmp_path, kind):
-    name, within = "a.wav", 120
+    name = "a.wav"
+    within = 120
     if kind == "meta":
         captures = [{"core:header_bytes": 4, "core:datetime": "2027-01-15T09:00:00Z"}, {"core:sample_start": 1000}]
-        name, data, within = "a.sigmf-meta", metadata(captures, num_channels=1, trailing_bytes=8), None
+        name = "a.sigmf-meta"
+        data = metadata(captures, num_channels=1, trailing_bytes=8)
+        within = None
         write(tmp_path / "a.sigmf-data", CI16)
     elif kind == "file meta":
-        name, data, within = "a.dat", file_meta(tmp_path / "a.dat", False).read_bytes(), 180
+        name = "a.dat"
+        data = file_meta(tmp_path / "a.dat", False).read_bytes()
+        within = 180
     elif kind in WAVS:
         data = WAVS[kind][0]
     else:
-        name, data, within = f"a.sigmf.{kind}", archive({"tar": "w", "gz": "w:gz", "zip": "zip"}[kind]), None
+        name = f"a.sigmf.{kind}"
+        data = archive({"tar": "w", "gz": "w:gz", "zip": "zip"}[kind])
+        within = None
     for copy in damaged(data, 300, within=within):
         try:
             recording, samples = read(write(tmp_path / name, copy))

@@ -30,7 +30,7 @@ class Grid:
 
     def is_continued_by(self, other: "Grid") -> bool:
         """Whether no restart lies between the two, so that spectra go on from one into the other."""
-        is_in_place = (self.sample, self.time, self.hop) == (other.sample, other.time, other.hop)
+        is_in_place = self.sample == other.sample and self.time == other.time and self.hop == other.hop
         return is_in_place and not restarts(self.settings, other.settings)
 
 
@@ -48,7 +48,7 @@ class Run(NamedTuple):
     body: np.ndarray
 
     def part(self, skipped: int, spectra: int, hop: int, fft_size: int) -> "Run":
-        """Some of the spectra, with only the samples that they need."""
+        """A run of `spectra` of these spectra, after the first `skipped`, with only the samples that they need."""
         start = skipped * hop
         end = start + (spectra - 1) * hop + fft_size
         head_length = max(0, min(end, self.head_length) - start)
@@ -64,16 +64,17 @@ class Batcher:
         self.samples = 0  # so far, skipped ones included
         self.next_spectrum = 0
         self.analysed_samples = 0  # that lie in at least one spectrum
-        self._analysed_to = 0
+        self._analysed_to = 0  # the sample after the last spectrum
         self._fft_size = fft_size
         self._hop = hop
         self._analyse = analyse
-        self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)  # takes on the samples' type
-        self._clipped = 0
+        # The samples from the next spectrum's start on. It takes on their type.
+        self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)
+        self._clipped = 0  # among the integers that were passed over or turned into floats
 
     @property
     def clipped_samples(self) -> int:
-        """Among the integers that `analyse` has not been given as the first hop of a spectrum."""
+        """How many clipped integers `analyse` has not seen. It counts those in the first hop of each spectrum."""
         return self._clipped + count_clipped(self._head[: max(0, self._held)])
 
     @property
@@ -83,7 +84,7 @@ class Batcher:
 
     def feed(self, samples: np.ndarray) -> None:
         """Takes contiguous samples of one of SAMPLE_TYPES, and is done with the array on return."""
-        early = min(len(samples), max(0, -self._held))
+        early = min(len(samples), max(0, -self._held))  # after a gap, and ahead of the next spectrum
         if early:
             self.samples += early
             self._clipped += count_clipped(samples[:early])
@@ -112,20 +113,25 @@ class Batcher:
         self.next_spectrum = -(-self.samples // self._hop)
 
     def _change_type(self, samples: np.ndarray) -> np.ndarray:
-        """Spectra that hold two types are made of floats. Returns the samples that are still to be fed."""
+        """Goes over to the type of `samples`, and returns those of them that are still to be fed.
+
+        The spectra that span the change are made of floats.
+        """
         seam = samples[: self._fft_size if self._held else 0]
         if len(seam):
             self._clipped = self.clipped_samples + count_clipped(seam)
             self._head = widened(self._head)
             self.feed(widened(seam))
             self.flush()
-        if (held := self._held) <= len(seam):
+        held = self._held
+        if held <= len(seam):  # so all that is held has the new type
             self._head = np.empty((len(self._head), *samples.shape[1:]), samples.dtype)
             self._head[:held] = seam[len(seam) - held :]
             self._clipped -= count_clipped(self._head[:held])
         return samples[len(seam) :]
 
     def _run(self, body: np.ndarray) -> None:
+        """Analyses every spectrum that the held samples and `body` complete, and holds the rest."""
         held = self._held
         seam = body[: self._fft_size]
         head = self._head[: held + len(seam)]
@@ -135,7 +141,9 @@ class Batcher:
 
         start = self.next_spectrum * self._hop
         end = start + (spectra - 1) * self._hop + self._fft_size
-        self.analysed_samples, self._analysed_to = self.analysed_samples + end - max(start, self._analysed_to), end
+        self.analysed_samples += end - max(start, self._analysed_to)
+        self._analysed_to = end
+
         used = spectra * self._hop
         rest = head[used:] if used < held else body[used - held :]
         self._head[: len(rest)] = rest
@@ -144,30 +152,35 @@ class Batcher:
 
 
 class Converter(Protocol):
-    """Turns runs of its first filters' windows into later windows, such as those of spectra. Sizes count inputs."""
+    """Down-converts a band. It takes runs of its first filters' windows, and makes later ones, such as spectra."""
 
+    # All four count the stream's samples.
     first_window: int
     first_hop: int
     window: int
     hop: int
 
     @property
-    def next_window(self) -> int: ...
+    def next_window(self) -> int:
+        """The number of the next later window that it will make."""
 
-    def convert(self, run: Run) -> None: ...
+    def convert(self, run: Run) -> None:
+        """Takes a run whose "spectra" are the first filters' windows."""
 
     def restart(self, window: int) -> None:
         """Forgets what it holds. The next run begins where that window does."""
 
 
 class BandBatcher:
-    """The same as a `Batcher`, for spectra that are made of a converter's outputs."""
+    """A batcher for the spectra of a band, which are made of a converter's outputs."""
 
     def __init__(self, converter: Converter) -> None:
         self._converter = converter
         self._batcher = Batcher(converter.first_window, converter.first_hop, converter.convert)
-        self.feed, self.flush = self._batcher.feed, self._batcher.flush
-        self._resumed = self._analysed = 0  # the first spectrum after the last gap, and the samples analysed before
+        self.feed = self._batcher.feed
+        self.flush = self._batcher.flush
+        self._first_after_gap = 0  # the first spectrum after the last gap
+        self._analysed_before_gap = 0  # samples
 
     @property
     def samples(self) -> int:
@@ -183,12 +196,15 @@ class BandBatcher:
 
     @property
     def analysed_samples(self) -> int:
-        converter, spectra = self._converter, self.next_spectrum - self._resumed
-        return self._analysed + (spectra and (spectra - 1) * converter.hop + converter.window)
+        spectra = self.next_spectrum - self._first_after_gap
+        if not spectra:
+            return self._analysed_before_gap
+        return self._analysed_before_gap + (spectra - 1) * self._converter.hop + self._converter.window
 
     def skip(self, count: int) -> None:
         converter = self._converter
         self._batcher.skip(count)
-        self._analysed, self._resumed = self.analysed_samples, -(-self.samples // converter.hop)
-        self._batcher.next_spectrum = self._resumed * converter.hop // converter.first_hop
-        converter.restart(self._resumed)
+        self._analysed_before_gap = self.analysed_samples
+        self._first_after_gap = -(-self.samples // converter.hop)
+        self._batcher.next_spectrum = self._first_after_gap * converter.hop // converter.first_hop
+        converter.restart(self._first_after_gap)

@@ -15,6 +15,7 @@ class Correction(tuple[tuple[float, float], ...]):
 
     @classmethod
     def unpacked(cls, data: bytes) -> "Correction":
+        """The correction whose `packed` is `data`."""
         return cls(map(tuple, np.frombuffer(data, "<f8").reshape(-1, 2).tolist()))
 
     @cached_property
@@ -23,12 +24,13 @@ class Correction(tuple[tuple[float, float], ...]):
         return np.array(self, "<f8").tobytes()
 
     def levels(self, frequencies: np.ndarray) -> np.ndarray:
-        """dB. Beyond the ends, their values hold."""
+        """The dB to add at these frequencies. Beyond the first and the last point, their values hold."""
         hertz, levels = np.array(self).T
         return np.asarray(np.interp(frequencies, hertz, levels))
 
 
 def checked_correction(points: Any) -> Correction | None:
+    """The correction of these points, or None if there are none. Raises ValueError."""
     if points is None or isinstance(points, Correction):
         return points
     return Correction(checked_points(points, "correction", MAX_CORRECTION)) or None

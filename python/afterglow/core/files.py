@@ -8,7 +8,10 @@ from . import unfinished
 
 
 def check_writable(path: Path, flag: str, suffix: str | None = None) -> None:
-    """For before long work, so that its result is not lost at the end, nor a file of another kind under it."""
+    """Refuses an output that cannot be written, or that would replace a file of another kind than `suffix`.
+
+    Call it before long work, so that the result is not lost at the end. `flag` names the output in the error.
+    """
     if suffix and path.suffix.lower() != suffix and (path.suffix or path.is_file()):
         raise ValueError(f"{flag} must name a {suffix} file, not {path}")
     if not path.parent.is_dir():
@@ -26,6 +29,7 @@ def is_same_file(path: Path, other: Path) -> bool:
 
 
 def write_whole(path: Path, data: bytes) -> None:
+    """Writes a temporary file beside `path`, and then gives it that name."""
     target = path.resolve()
     part = target.with_name(f".{uuid.uuid4().hex}.part")
     try:

@@ -1,4 +1,4 @@
-"""Where this copy of gr-afterglow has its parts."""
+"""Where this copy of gr-afterglow has its files."""
 
 from pathlib import Path
 
@@ -7,5 +7,8 @@ PACKAGE = Path(__file__).resolve().parents[1]
 
 def installed_blocks() -> Path | None:
     """The folder of Companion's block files. None in a checkout."""
-    folders = (prefix / "share" / "gnuradio" / "grc" / "blocks" for prefix in PACKAGE.parents)
-    return next((folder for folder in folders if (folder / "afterglow_sink.block.yml").exists()), None)
+    for prefix in PACKAGE.parents:
+        folder = prefix / "share" / "gnuradio" / "grc" / "blocks"
+        if (folder / "afterglow_sink.block.yml").exists():
+            return folder
+    return None

@@ -1,4 +1,7 @@
-"""What the emission detector asks of the spectra that a device keeps for it."""
+"""What the emission detector asks of the spectra that a device keeps for it.
+
+A line is a power per bin: one spectrum, or the mean of several.
+"""
 
 from typing import Protocol
 
@@ -13,8 +16,8 @@ WIDTHS = 1, 4, 16, 64, 256  # bins, of the cells that are tested
 class Interval(Protocol):
     """Consecutive spectra, in linear power. An invalid one is all zero, and so are those past `filled`."""
 
-    length: int
-    filled: int
+    length: int  # spectra that it has room for
+    filled: int  # spectra that it holds
     numbers: np.ndarray  # of the spectra, in the stream
     blocks: np.ndarray  # means over equal parts of the length, shape (BLOCKS, bins)
     shares: np.ndarray  # of each block's spectra that are valid
@@ -22,7 +25,7 @@ class Interval(Protocol):
 
     @property
     def levels(self) -> list[int]:
-        """Lines: its spectra, then their means by 16 and by 256, as far as there are four."""
+        """How many lines each level has: the spectra, then their means by 16 and by 256, while there are four."""
 
     def candidates(self, floor: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> np.ndarray | None:
         """The words of kernels/detect.cl, shape (rows, tiles), or None if all are zero.
@@ -32,7 +35,7 @@ class Interval(Protocol):
         """
 
     def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
-        """Shape (end - first, high - low), and not empty."""
+        """The bins `low` up to `high` of the spectra `first` up to `end`. Neither range may be empty."""
 
 
 class IntervalStore(Protocol):

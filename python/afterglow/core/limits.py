@@ -8,14 +8,15 @@ import numpy as np
 
 INVALID = 1  # the result for an invalid spectrum
 
+# A level's code is a 16-bit integer that is linear in dB. These are the kernel's numbers.
 _CODES_PER_DB = 480 / (10 * math.log10(2))
-_CODE_OF_ONE = 31891
+_CODE_OF_ONE = 31891  # of 0 dBFS
 _MAX_CODE = 2**16 - 1
-_NEVER = 2**62  # a spectrum's number
+_NEVER = 2**62  # a spectrum's number that no stream reaches
 
 
 class Limits(NamedTuple):
-    """A bin violates its limit if the code of its level is above `codes` and not above `ceiling`."""
+    """A limit per bin. A bin violates it if the code of its level is above `codes` and not above `ceiling`."""
 
     codes: np.ndarray  # uint32, one per bin
     ceiling: int
@@ -23,7 +24,7 @@ class Limits(NamedTuple):
 
     @classmethod
     def of(cls, levels: np.ndarray, ceiling: float) -> "Limits":
-        """From dBFS, which are infinite where there is no limit."""
+        """The limits at these dBFS, which are infinite where there is none."""
         codes = np.clip(np.floor(np.append(levels, ceiling) * _CODES_PER_DB + _CODE_OF_ONE), 0, _MAX_CODE)
         return cls(codes[:-1].astype(np.uint32), int(codes[-1]), np.zeros(len(levels), bool))
 
@@ -43,7 +44,10 @@ class Limits(NamedTuple):
 
 
 class LimitResults(NamedTuple):
-    """For consecutive spectra. Each word is 0, INVALID, or the greatest excess in codes times 2^16 plus its bin."""
+    """The results of consecutive spectra, a word each.
+
+    A word is 0, INVALID, or the greatest excess in codes times 2^16 plus its bin.
+    """
 
     first: int  # spectrum
     spectra: int
@@ -80,7 +84,7 @@ class LimitTest:
         self.arm(None)
 
     def arm(self, limits: Limits | None, listener: Listener | None = None, reviewer: Reviewer | None = None) -> None:
-        """From now on `listener` gets the result for every spectrum. The first review comes before the next one."""
+        """Sets the limits. `listener` then gets every spectrum's result, and a review comes before the first."""
         self.limits = limits
         self.listener = listener if limits else None
         self._reviewer = reviewer if limits else None
@@ -90,7 +94,7 @@ class LimitTest:
         self.load_limits()
 
     def room(self, first: int) -> int:
-        """How many spectra may be tested from `first` on, before the next review. It holds one that is due."""
+        """Holds a review if one is due, and returns how many spectra from `first` on may be tested before the next."""
         if self._reviewer and first >= self._review_at:
             self.deliver()
             review = self._reviewer(first, self.take_max_hold())
@@ -157,9 +161,10 @@ def _codes_of(power: np.ndarray) -> np.ndarray:
 
 def _results_of(power: np.ndarray, highest: np.ndarray, limits: np.ndarray, ceiling: int) -> np.ndarray:
     """The word of each spectrum in `power`, whose shape is (spectra, bins). An invalid one is all zero."""
-    suspects = np.flatnonzero(_codes_of(highest) > limits)
+    suspects = np.flatnonzero(_codes_of(highest) > limits)  # the bins that are over in any spectrum
     codes = _codes_of(power[:, suspects])
     excess = codes - limits[suspects]
-    results = np.where((excess > 0) & (codes <= ceiling), excess << 16 | suspects, 0)
+    is_violation = (excess > 0) & (codes <= ceiling)
+    results = np.where(is_violation, (excess << 16) | suspects, 0)
     is_valid = power.max(axis=1) > 0
     return np.where(is_valid, results.max(axis=1, initial=0), INVALID).astype(np.uint32)

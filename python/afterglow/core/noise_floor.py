@@ -2,116 +2,165 @@
 
 import functools
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from .windows import noise_bins, window_taps
 
 _REACHES = 8, 4, 2, 1  # bins to each side that are averaged; the widest in which the floor is level
+_MIN_BINS_PER_REACH = 32  # of the whole trace, so that a small FFT's reach stays local
 _NEAR = 2  # bins, within which one must be clean
+_ADJACENT = 1.5  # bins, within which all must be clean before a narrower reach is tried
 _MIN_CLEAN = 4  # bins
+_MIN_AVERAGED = 4  # a narrower reach times the spectra; fewer would give a figure that is mostly chance
 _SIDE = 24  # bins to each side that give a rough floor
 _MAX_RISE = 10.0  # of the true floor over the rough one
 _MAX_TONES = 32
 _MAX_LEAKAGE = 0.25  # of the noise, in a bin that is used; so much is known well enough to be subtracted
 _MAX_SLOPE = 2.0  # from a bin to the next; more is a signal's edge
-_DEVIATIONS = 3.3  # by which a signal stands out; with fewer, leaving out peaks of the noise would bias it
 _STEPS = 16  # of the window's response, per bin
 
+# Standard deviations of noise from its middle.
+_STANDS_OUT = 3.3  # by which a signal does; with fewer, leaving out peaks of the noise would bias it
+_QUARTILE = -0.67
+_LOWEST_QUARTILE = -1.7  # that a few bins have by chance
 
-def noise_floor(
-    powers: np.ndarray, place: float, maxima: tuple[np.ndarray, np.ndarray], window: str, spectra: float
-) -> float | None:
+
+class Tones(NamedTuple):
+    """Tones in a trace, which may lie between its bins."""
+
+    places: np.ndarray
+    powers: np.ndarray
+
+
+def noise_floor(powers: np.ndarray, place: float, maxima: Tones, window: str, spectra: float) -> float | None:
     """The power per bin at `place`, or None if signals hide it.
 
-    `maxima` are the places and powers of the local maxima. `spectra` is how many independent ones were averaged.
+    `maxima` are the trace's local maxima. `spectra` is how many independent ones were averaged.
     """
     size = len(powers)
-    widest = min(_REACHES[0], size // 32)
+    widest = min(_REACHES[0], size // _MIN_BINS_PER_REACH)
     bins = np.arange(max(0, math.floor(place) - widest), min(size, math.ceil(place) + widest + 1))
+    distances = abs(bins - place)
     tones = _tones(powers, place, maxima, window, spectra)
-    leakage = _response(window, size, bins[:, None] - tones[0]) @ tones[1]
-    rest, distances = powers[bins] - leakage, abs(bins - place)
-    # Noise's strongest bin is at most this far over its lower quartile.
-    spread = _quantile(_DEVIATIONS, spectra) / _quantile(-1.7, spectra)
+    leakage = _leakage(tones, bins, window, size)
+    noise = powers[bins] - leakage
 
-    clean, ceiling = rest > 0, _floors(powers, np.array([round(place)]), spectra)[0] * _MAX_RISE
-    while (distances[clean] <= _NEAR).any() and clean.sum() >= min(len(bins), _MIN_CLEAN):
-        # On a slope, a bin has more noise than the mean. Both may still hold a signal, hence the ceiling.
-        level = np.minimum(np.maximum(rest[clean].mean(), rest / _quantile(_DEVIATIONS, spectra)), ceiling)
-        if not (leaky := clean & (leakage > _MAX_LEAKAGE * level)).any():
-            break
-        clean &= ~leaky
-    else:
+    ceiling = _rough_floors(powers, np.array([round(place)]), spectra)[0] * _MAX_RISE
+    is_clean = _clean_bins(noise, leakage, distances, ceiling, spectra)
+    if is_clean is None:
         return None
-    if not bins[clean][0] <= place <= bins[clean][-1] and clean.sum() < widest - 1:
+    is_between_clean_bins = bins[is_clean][0] <= place <= bins[is_clean][-1]
+    if not is_between_clean_bins and is_clean.sum() < widest - 1:
         return None  # too few on one side to show a slope
 
-    for reach in (reach for reach in _REACHES if reach <= widest):
-        weights = np.clip(reach + 1 - distances, 0, 1) * clean
+    # Noise's strongest bin is at most this far over its lower quartile.
+    spread = _quantile(_STANDS_OUT, spectra) / _quantile(_LOWEST_QUARTILE, spectra)
+    floor = _level_mean(noise, is_clean, distances, widest, spread, spectra)
+    if floor is None:
+        return None
+    spill = _spill(powers, place, tones, window, floor * spread)
+    return floor - spill if spill < _MAX_LEAKAGE * (floor - spill) else None
+
+
+def _clean_bins(
+    noise: np.ndarray, leakage: np.ndarray, distances: np.ndarray, ceiling: float, spectra: float
+) -> np.ndarray | None:
+    """Which bins have little leakage beside their noise. None if too few do, or none that is near."""
+    is_clean = noise > 0
+    while (distances[is_clean] <= _NEAR).any() and is_clean.sum() >= min(len(noise), _MIN_CLEAN):
+        # On a slope, a bin has more noise than the mean. Both may still hold a signal, hence the ceiling.
+        level = np.maximum(noise[is_clean].mean(), noise / _quantile(_STANDS_OUT, spectra))
+        is_leaky = is_clean & (leakage > _MAX_LEAKAGE * np.minimum(level, ceiling))
+        if not is_leaky.any():
+            return is_clean
+        is_clean &= ~is_leaky
+    return None
+
+
+def _level_mean(
+    noise: np.ndarray, is_clean: np.ndarray, distances: np.ndarray, widest: int, spread: float, spectra: float
+) -> float | None:
+    """The mean of the clean bins within the widest reach in which they are level. None if there is no such reach."""
+    for reach in _REACHES:
+        if reach > widest:
+            continue
         # Fewer bins follow a slope, but only if they lie on both sides and hold enough spectra.
-        if reach < widest and not (clean[distances < 1.5].all() and reach * spectra >= 4):
-            break
-        used = rest[weights > 0]
-        if used.max() <= np.percentile(used, 25) * spread * (_MAX_SLOPE**2 if reach == 1 else 1):
-            floor = float(np.average(rest, weights=weights))
-            spill = _spill(powers, place, tones, window, floor * spread)
-            return floor - spill if spill < _MAX_LEAKAGE * (floor - spill) else None
+        if reach < widest and not (is_clean[distances < _ADJACENT].all() and reach * spectra >= _MIN_AVERAGED):
+            return None
+        weights = np.where(is_clean, np.clip(reach + 1 - distances, 0, 1), 0)
+        used = noise[weights > 0]
+        slope = _MAX_SLOPE**2 if reach == 1 else 1
+        if used.max() <= np.percentile(used, 25) * spread * slope:
+            return float(np.average(noise, weights=weights))
     return None
 
 
 def _quantile(deviations: float, spectra: float) -> float:
-    """Of a noise bin's power, over its mean. That is chi-squared, so its cube root is nearly normal."""
+    """A noise bin's power that lies so many standard deviations from the middle, as a multiple of its mean.
+
+    The power is chi-squared, so its cube root is nearly normal.
+    """
     return (1 - 1 / (9 * spectra) + deviations / (3 * math.sqrt(spectra))) ** 3
 
 
-def _floors(powers: np.ndarray, bins: np.ndarray, spectra: float) -> np.ndarray:
+def _rough_floors(powers: np.ndarray, bins: np.ndarray, spectra: float) -> np.ndarray:
     """A rough floor at each bin: the lower quartile of its higher side, so that no slope or step stands out."""
-    sides = powers.take(bins[:, None, None] + np.outer([-1, 1], np.arange(1, _SIDE + 1)), mode="wrap")
-    return np.sort(sides)[..., _SIDE // 4].max(axis=1) / _quantile(-0.67, spectra)
+    offsets = np.outer([-1, 1], np.arange(1, _SIDE + 1))
+    sides = powers.take(bins[:, None, None] + offsets, mode="wrap")  # shape (bins, 2, _SIDE)
+    quartiles = np.sort(sides)[..., _SIDE // 4]
+    return quartiles.max(axis=1) / _quantile(_QUARTILE, spectra)
 
 
-def _tones(
-    powers: np.ndarray, place: float, maxima: tuple[np.ndarray, np.ndarray], window: str, spectra: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Places and powers, less noise, of the maxima that stand out, among those that could leak most to `place`."""
-    places, heights = maxima
-    distances = np.maximum(0, _distance(places - place, len(powers)) - _REACHES[0]).astype(int)
-    chosen = np.argsort(-heights * _envelope(window, len(powers))[distances])[:_MAX_TONES]
-    places, heights = places[chosen], heights[chosen]
+def _tones(powers: np.ndarray, place: float, maxima: Tones, window: str, spectra: float) -> Tones:
+    """The maxima that stand out, less the noise under them, among those that could leak most to `place`."""
+    distances = np.maximum(0, _distance(maxima.places - place, len(powers)) - _REACHES[0]).astype(int)
+    most_leakage = maxima.powers * _envelope(window, len(powers))[distances]
+    chosen = np.argsort(-most_leakage)[:_MAX_TONES]
+    places = maxima.places[chosen]
     bins = np.rint(places).astype(int)
-    floors = _floors(powers, bins, spectra)
-    is_tone = powers.take(bins, mode="wrap") > floors * _quantile(_DEVIATIONS, spectra)
-    return places[is_tone], (heights - floors)[is_tone]
+    floors = _rough_floors(powers, bins, spectra)
+    is_tone = powers.take(bins, mode="wrap") > floors * _quantile(_STANDS_OUT, spectra)
+    return Tones(places[is_tone], (maxima.powers[chosen] - floors)[is_tone])
 
 
-def _spill(powers: np.ndarray, place: float, tones: tuple[np.ndarray, np.ndarray], window: str, least: float) -> float:
+def _leakage(tones: Tones, bins: np.ndarray, window: str, size: int) -> np.ndarray:
+    """The power that the tones put into each of these bins."""
+    return _response(window, size, bins[:, None] - tones.places) @ tones.powers
+
+
+def _spill(powers: np.ndarray, place: float, tones: Tones, window: str, least: float) -> float:
     """The power that leaks to `place` from all other signals: bins over `least` that no tone accounts for."""
-    size, strong = len(powers), np.flatnonzero(powers > least)
+    size = len(powers)
+    strong = np.flatnonzero(powers > least)
     strong = strong[_distance(strong - place, size) >= _NEAR]
-    others = strong[powers[strong] > 2 * _response(window, size, strong[:, None] - tones[0]) @ tones[1]]
-    gains = _envelope(window, size)[np.rint(_distance(others - place, size)).astype(int)] / 2  # a lobe's mean
+    others = strong[powers[strong] > 2 * _leakage(tones, strong, window, size)]
+    distances = np.rint(_distance(others - place, size)).astype(int)
+    gains = _envelope(window, size)[distances] / 2  # a lobe's mean is half its top
     return float(gains @ powers[others]) / noise_bins(window, size)
 
 
 def _distance(offsets: np.ndarray, size: int) -> np.ndarray:
-    """The band's two ends are neighbours."""
+    """The bins that these offsets span the short way round, since the band's two ends are neighbours."""
     return abs((offsets + size / 2) % size - size / 2)
 
 
 @functools.lru_cache(4)
 def _amplitudes(window: str, size: int) -> np.ndarray:
+    """The window's response to a tone, at _STEPS places per bin from the tone on."""
     return abs(np.fft.rfft(window_taps(window, size), size * _STEPS))
 
 
 def _response(window: str, size: int, offsets: np.ndarray) -> np.ndarray:
     """The share of a tone's power in bins this far from it."""
-    amplitudes, steps = _amplitudes(window, size), _distance(offsets, size) * _STEPS
+    amplitudes = _amplitudes(window, size)
+    steps = _distance(offsets, size) * _STEPS
     below = np.minimum(steps.astype(int), len(amplitudes) - 2)
     return (amplitudes[below] + (steps - below) * (amplitudes[below + 1] - amplitudes[below])) ** 2
 
 
 @functools.lru_cache(4)
 def _envelope(window: str, size: int) -> np.ndarray:
-    """The most of that share from each whole distance to the next."""
+    """The greatest share of a tone's power from each whole distance to the next."""
     return np.maximum.reduceat(_amplitudes(window, size), np.arange(size // 2 + 1) * _STEPS) ** 2

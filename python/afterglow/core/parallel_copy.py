@@ -18,6 +18,7 @@ def _copy_jobs() -> "queue.SimpleQueue[Any]":
     """The queue of the copying threads. They are daemons, so they serve a flowgraph that outlives `main`."""
     jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
+    # A function of its own, so that a waiting thread holds on to no array.
     def serve(target: np.ndarray, source: np.ndarray, done: "queue.SimpleQueue[None]") -> None:
         target[:] = source
         done.put(None)
@@ -32,16 +33,18 @@ def _copy_jobs() -> "queue.SimpleQueue[Any]":
 
 
 class ParallelCopy:
-    """A copy under way. Both arrays are bytes."""
+    """A copy of one array of bytes into another, which is under way until `wait` returns."""
 
     def __init__(self, target: np.ndarray, source: np.ndarray) -> None:
         self._done: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._starts = range(0)  # of the shares that other threads copy
+        if len(source) <= _MIN_SHARE:
+            target[:] = source
+            return
         share = max(_MIN_SHARE, -(-len(source) // _SHARES))
-        self._starts = range(0, len(source) if len(source) > _MIN_SHARE else 0, share)
+        self._starts = range(0, len(source), share)
         for start in self._starts:
             _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))
-        if not self._starts:
-            target[:] = source
 
     def wait(self) -> None:
         for _ in self._starts:

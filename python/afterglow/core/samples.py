@@ -13,6 +13,8 @@ ZERO_OF_CU8 = 127.4
 
 FloatLimits = tuple[float, float]  # the lowest and the highest I or Q that a converter gives
 
+_FINE_STEPS = 256
+
 
 def widened(samples: np.ndarray) -> np.ndarray:
     """One of SAMPLE_TYPES as complex64 with a full scale of 1. That is `samples` itself, if it can be."""
@@ -27,15 +29,17 @@ def widened(samples: np.ndarray) -> np.ndarray:
 
 def shifted(samples: np.ndarray, turns_per_sample: float, first: int) -> np.ndarray:
     """One of SAMPLE_TYPES, moved up in frequency. `first` is the first one's number, for the phase."""
-    steps = np.arange(first, first + len(samples), 256), np.arange(256)
-    coarse, fine = (np.exp(2j * np.pi * turns_per_sample * each).astype(np.complex64) for each in steps)
-    turns = np.outer(coarse, fine).ravel()[: len(samples)]
+    # The product of two short tables is much quicker than an exponential per sample.
+    phase_step = 2j * np.pi * turns_per_sample
+    coarse = np.exp(phase_step * np.arange(first, first + len(samples), _FINE_STEPS)).astype(np.complex64)
+    fine = np.exp(phase_step * np.arange(_FINE_STEPS)).astype(np.complex64)
+    oscillator = np.outer(coarse, fine).ravel()[: len(samples)]
     with np.errstate(all="ignore"):
-        return np.multiply(turns, widened(samples), out=turns)
+        return np.multiply(oscillator, widened(samples), out=oscillator)
 
 
 def count_clipped(samples: np.ndarray, limits: FloatLimits | None = None) -> int:
-    """Those with I or Q at a limit: of their integer type, or else of `limits`. They must be contiguous."""
+    """Counts the contiguous samples whose I or Q is at a limit: of their integer type, or else of `limits`."""
     if samples.ndim == 2:
         limits = np.iinfo(samples.dtype).min, np.iinfo(samples.dtype).max
     if not (limits and len(samples)):
@@ -44,15 +48,18 @@ def count_clipped(samples: np.ndarray, limits: FloatLimits | None = None) -> int
     low, high = np.array(limits, parts.dtype)
     if low < parts.min() and parts.max() < high:
         return 0
-    return int(np.count_nonzero(((parts <= low) | (parts >= high)).view(np.uint16)))
+    is_at_limit = (parts <= low) | (parts >= high)
+    return int(np.count_nonzero(is_at_limit.view(np.uint16)))  # a sample's two booleans, as one number
 
 
 class SampleBlock(NamedTuple):
-    """Every fact is about the first sample, or the next to come if there is none. None means as before."""
+    """Consecutive samples, and what is known of them.
 
-    samples: np.ndarray = (
-        NO_SAMPLES  # one-dimensional and of any numeric type, pairs of integers, or ready-made spectra
-    )
+    Every fact is about the first sample, or the next to come if there is none. None means as before.
+    """
+
+    # One-dimensional and of any numeric type, pairs of integers, or ready-made spectra.
+    samples: np.ndarray = NO_SAMPLES
     position: int | None = None  # in the stream; the first after a reset sets where the count begins
     sample_rate: float | None = None  # Hz
     center_frequency: float | None = None  # Hz
@@ -68,10 +75,12 @@ class SampleBlock(NamedTuple):
 
     @property
     def has_metadata(self) -> bool:
+        """Whether any field but `samples` is set."""
         return self[1:] != _PLAIN[1:]
 
     @property
     def metadata(self) -> "SampleBlock":
+        """This block without its samples."""
         return self._replace(samples=NO_SAMPLES)
 
 

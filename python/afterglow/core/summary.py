@@ -6,15 +6,17 @@ import numpy as np
 
 from .settings import DENSITY_LEVELS
 
-_FEW_SPECTRA = 16
+_FEW_SPECTRA = 16  # up to which listing their cells is less work than a whole density
 
 
 class Terms(NamedTuple):
+    """How spectra are summarised: which of their bins, with what weights, and on which scale."""
+
     bins: slice  # of the spectra
     lead: int  # bins of the first column that lie before those
     width: int  # bins per column
     live_rate: float  # halvings of weight from one spectrum to the one before
-    fade_rate: float
+    fade_rate: float  # likewise, for the peak trace and the density
     level_scale: float  # density level = level_scale * log2(power) + level_bias
     level_bias: float
 
@@ -24,35 +26,53 @@ class Terms(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """Of the valid ones, with weights of 1 for the last of all."""
+    """Sums over one tuning's valid spectra. Weights fade with age, and the newest spectrum has weight 1."""
 
     traces: np.ndarray  # power, shape (traces, bins), in the order of TRACES; the first two are sums
     counts: np.ndarray | float  # of spectra, per bin or for all
-    live_weights: np.ndarray | float
+    live_weights: np.ndarray | float  # likewise, the sum of the live trace's weights
     density: np.ndarray  # weights, shape (columns, levels + 1), or else of the `cells` of that
     cells: np.ndarray | None = None  # flat indices, shape (spectra, columns)
 
 
 def column_peaks(power: np.ndarray, lead: int, width: int) -> np.ndarray:
     """The strongest of each `width` bins along the second axis. The first column lacks `lead` of its bins."""
-    return power if width == 1 else np.maximum.reduceat(power, np.arange(-lead, power.shape[1], width).clip(0), axis=1)
+    if width == 1:
+        return power
+    first_bins = np.arange(-lead, power.shape[1], width).clip(0)
+    return np.maximum.reduceat(power, first_bins, axis=1)
 
 
 def summary_of(spectra: np.ndarray, terms: Terms) -> Summary:
-    """A power of 0 stands for none."""
-    power, ages = spectra[:, terms.bins], np.arange(len(spectra) - 1, -1, -1, dtype=np.float32)
-    live, fading, known = np.exp2(-terms.live_rate * ages), np.exp2(-terms.fade_rate * ages), power > 0
-    sums = np.einsum("sb->b", power), np.einsum("s,sb->b", live, power)
-    holds = (power * fading[:, None]).max(axis=0), power.max(axis=0), power.min(axis=0, where=known, initial=np.inf)
-    totals = np.stack([*sums, *holds]), known.sum(axis=0), np.einsum("s,sb->b", live, known)
+    """Summarises power of shape (spectra, bins), oldest first. A power of 0 stands for a bin that is not known."""
+    power = spectra[:, terms.bins]
+    is_known = power > 0
+    ages = np.arange(len(spectra) - 1, -1, -1, dtype=np.float32)
+    live = np.exp2(-terms.live_rate * ages)
+    fading = np.exp2(-terms.fade_rate * ages)
+
+    total = np.einsum("sb->b", power)
+    live_total = np.einsum("s,sb->b", live, power)
+    peak = (power * fading[:, None]).max(axis=0)
+    max_hold = power.max(axis=0)
+    min_hold = power.min(axis=0, where=is_known, initial=np.inf)
+    traces = np.stack([total, live_total, peak, max_hold, min_hold])
+    counts = is_known.sum(axis=0)
+    live_weights = np.einsum("s,sb->b", live, is_known)
 
     peaks = column_peaks(power, terms.lead, terms.width)
-    with np.errstate(divide="ignore"):
-        places = np.log(peaks) * np.float32(terms.level_scale / np.log(2)) + np.float32(terms.level_bias + 1.5)
-    # Those under the scale wrap, so both its sides end up in the last level.
-    levels = np.minimum(places.clip(0, DENSITY_LEVELS + 1).astype(np.uint16) - np.uint16(1), DENSITY_LEVELS)
-    cells, weights = levels + np.arange(terms.columns) * (DENSITY_LEVELS + 1), fading[:, None] * (peaks > 0)
+    cells = _density_levels(peaks, terms) + np.arange(terms.columns) * (DENSITY_LEVELS + 1)
+    weights = np.where(peaks > 0, fading[:, None], np.float32(0))
     if len(power) <= _FEW_SPECTRA:
-        return Summary(*totals, weights, cells)
+        return Summary(traces, counts, live_weights, weights, cells)
     density = np.bincount(cells.ravel(), weights.ravel(), terms.columns * (DENSITY_LEVELS + 1))
-    return Summary(*totals, density.reshape(terms.columns, -1))
+    return Summary(traces, counts, live_weights, density.reshape(terms.columns, -1))
+
+
+def _density_levels(power: np.ndarray, terms: Terms) -> np.ndarray:
+    """The density's level for each power. One that is off the scale, on either side, gets DENSITY_LEVELS."""
+    with np.errstate(divide="ignore"):
+        # 0.5 rounds, and 1 more leaves 0 for what is under the scale.
+        places = np.log(power) * np.float32(terms.level_scale / np.log(2)) + np.float32(terms.level_bias + 1.5)
+    levels = places.clip(0, DENSITY_LEVELS + 1).astype(np.uint16) - np.uint16(1)  # that 0 wraps to the very top
+    return np.minimum(levels, DENSITY_LEVELS)

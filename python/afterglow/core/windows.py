@@ -18,14 +18,15 @@ _KAISER_BETA = 6.76
 
 WINDOWS = (*_COSINE_SUMS, "kaiser")
 
-# In the order of GNU Radio's window.WIN_*. Bartlett's is not offered.
-_NUMBERED = ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", None, "flat-top")
+# By the number of GNU Radio's window.WIN_*. Bartlett's, which is 6, is not offered.
+_NUMBERED = {0: "hamming", 1: "hann", 2: "blackman", 3: "rectangular", 4: "kaiser", 5: "blackman-harris", 7: "flat-top"}
 
 
 def window_name(window: Any) -> Any:
-    """For one of GNU Radio's `window.WIN_*`. Anything else stays as it is."""
-    if (isinstance(window, numbers.Integral) and not isinstance(window, bool)) or type(window).__name__ == "win_type":
-        return dict(enumerate(_NUMBERED)).get(int(window)) or window
+    """The name for one of GNU Radio's `window.WIN_*`. Anything else stays as it is."""
+    is_integer = isinstance(window, numbers.Integral) and not isinstance(window, bool)
+    if is_integer or type(window).__name__ == "win_type":
+        return _NUMBERED.get(int(window), window)
     return window
 
 

@@ -1,1 +1,1 @@
-"""Files that are read and written: IQ containers, captures and masks."""
+"""Files that are read and written: recordings of samples, sweep logs, captures and masks."""

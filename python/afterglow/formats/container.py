@@ -11,17 +11,22 @@ from .file import File
 from .sample_format import SampleFormat
 
 SHORTER = "it is shorter than its header says, and is read to its end"
+MAX_NUMBER = 1e15  # in a header or a name; a larger one is damage, since no rate, frequency or count reaches it
 
 
 @dataclass
-class _Run:
-    """Pieces of one length, evenly spaced."""
+class _Series:
+    """Pieces of a file that have one length, and are evenly spaced."""
 
-    position: int  # among the samples' bytes
-    offset: int  # in the file
+    position: int  # of the first piece, among the samples' bytes
+    offset: int  # of the first piece, in the file
     length: int
     stride: int = 0
     count: int = 1
+
+    def is_continued_by(self, offset: int, length: int) -> bool:
+        is_in_step = self.count == 1 or offset == self.offset + self.count * self.stride
+        return length == self.length and is_in_step
 
 
 class Extents:
@@ -29,41 +34,47 @@ class Extents:
 
     def __init__(self) -> None:
         self.size = 0  # bytes in all
-        self._runs: list[_Run] = []
+        self._series: list[_Series] = []
 
     @property
     def start(self) -> int | None:
         """The offset of the first sample."""
-        return self._runs[0].offset if self._runs else None
+        return self._series[0].offset if self._series else None
 
     def add(self, offset: int, length: int) -> "Extents":
-        last = self._runs[-1] if self._runs else None
-        if last and last.length == length and (last.count == 1 or offset == last.offset + last.count * last.stride):
+        """Appends a piece, unless it is empty, and returns the extents."""
+        if length <= 0:
+            return self
+        last = self._series[-1] if self._series else None
+        if last and last.is_continued_by(offset, length):
             last.stride = (offset - last.offset) // last.count
             last.count += 1
-        elif length > 0:
-            self._runs.append(_Run(self.size, offset, length))
-        self.size += max(0, length)
+        else:
+            self._series.append(_Series(self.size, offset, length))
+        self.size += length
         return self
 
     def read(self, file: Any, position: int, into: memoryview) -> None:
-        """A copy, since a mapping would end the process with SIGBUS if the file shrank."""
+        """Copies the samples' bytes from `position` on. A mapping would end in SIGBUS if the file shrank."""
         while len(into):
             offset, length = self._locate(position)
             file.seek(offset)
-            if not (count := file.readinto(into[:length])):
+            count = file.readinto(into[:length])
+            if not count:
                 raise ValueError("its samples end earlier than it says")
-            position, into = position + count, into[count:]
+            position += count
+            into = into[count:]
 
     def _locate(self, position: int) -> tuple[int, int]:
         """The offset in the file, and how many bytes follow there in one piece."""
-        run = self._runs[bisect.bisect_right(self._runs, position, key=lambda run: run.position) - 1]
-        piece, inside = divmod(position - run.position, run.length)
-        return run.offset + piece * run.stride + inside, run.length - inside
+        index = bisect.bisect_right(self._series, position, key=lambda series: series.position) - 1
+        series = self._series[index]
+        piece, inside = divmod(position - series.position, series.length)
+        return series.offset + piece * series.stride + inside, series.length - inside
 
 
 class RecordedTuning(NamedTuple):
-    """Holds from `sample` on. In SigMF it is called a capture."""
+    """The centre and the clock of a recording, from `sample` on. In SigMF it is called a capture."""
 
     sample: int
     center: float | None = None  # Hz
@@ -76,7 +87,7 @@ Tuning = RecordedTuning  # until its users have moved over
 
 
 class Label(NamedTuple):
-    """In SigMF it is called an annotation. None stands for the end of its capture, or the edge of the band."""
+    """A SigMF annotation, as it is stored. None stands for the end of its capture, or the edge of the band."""
 
     sample: int
     samples: int | None
@@ -88,7 +99,7 @@ class Label(NamedTuple):
 
 @dataclass
 class Container:
-    """None stands for what it does not say."""
+    """What a recording's header or metadata says. None stands for what it does not say."""
 
     origin: str  # such as "the WAV header"
     file: File  # that holds the samples
@@ -112,15 +123,18 @@ class Container:
 
     @cached_property
     def extents(self) -> Extents:
-        """The whole file, unless they are set. Not found before it must be, since that unpacks a compressed file."""
+        """Where the samples lie: the whole file, unless this is set. It is lazy, since the size unpacks a file."""
         return Extents().add(0, self.file.size)
 
     def take(self, offset: int, length: int) -> None:
         """Sets the extents to the one piece that a header states."""
-        self.notes += [SHORTER] * (offset + length > self.file.size)
+        if offset + length > self.file.size:
+            self.notes.append(SHORTER)
         self.extents = Extents().add(offset, min(length, self.file.size - offset))
 
     def set_rates(self, rates: list[float]) -> None:
-        """From those of its parts, in order."""
-        if known := list(dict.fromkeys(filter(None, rates))):
-            self.sample_rate, *self.other_rates = known
+        """Takes the sample rates of the recording's stretches, in order. A 0 stands for one that is not known."""
+        known = list(dict.fromkeys(rate for rate in rates if rate))
+        if known:
+            self.sample_rate = known[0]
+            self.other_rates = known[1:]

@@ -52,8 +52,10 @@ _RARE_PICTURE = rb"BM....\0{4}|II\*\0|MM\0\*|P[456]\s\d+ \d+\s|RIFF....WEBP"
 
 
 class _Kind(NamedTuple):
+    """A kind of file: how it is told, and how it is read or why it is refused."""
+
     name: str
-    magic: bytes | Callable[[bytes], bool] | None  # a pattern or a test for the start of the file
+    magic: bytes | Callable[[bytes], bool] | None = None  # a pattern or a test for the start of the file
     suffixes: tuple[str, ...] = ()  # that tell it without the magic
     read: Callable[[File], Container] | None = None
     read_beside: Callable[[File], Container | None] | None = None  # given bare samples, finds what describes them
@@ -61,34 +63,44 @@ class _Kind(NamedTuple):
     is_recording: bool = True  # also if it cannot be read, or may only hold one
 
     def matches(self, head: bytes, suffix: str) -> bool:
+        if suffix in self.suffixes:
+            return True
         if isinstance(self.magic, bytes):
-            return suffix in self.suffixes or bool(re.match(self.magic, head, re.DOTALL))
-        return suffix in self.suffixes or bool(self.magic and self.magic(head))
+            return bool(re.match(self.magic, head, re.DOTALL))
+        return bool(self.magic and self.magic(head))
 
     def __str__(self) -> str:
-        return "; ".join(filter(None, (self.name, self.advice)))
+        return f"{self.name}; {self.advice}" if self.advice else self.name
 
     def refusal(self) -> ValueError:
         return ValueError(f"it is not a recording that can be read, but {self}")
 
 
 def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
-    """The first that matches counts. No flag overrules a magic, so each is too long for samples to hit by chance."""
+    """Every known kind. The first that matches counts. `given` is the format that the user names.
+
+    No flag overrules a magic, so each is too long for samples to hit by chance.
+    """
     return (
         _Kind(
-            "SigMF metadata", None, (sigmf.META,), partial(sigmf.read_meta, given), partial(sigmf.read_beside, given)
+            "SigMF metadata",
+            suffixes=(sigmf.META,),
+            read=partial(sigmf.read_meta, given),
+            read_beside=partial(sigmf.read_beside, given),
         ),
-        _Kind("a WAV file", wav.MAGIC, (), wav.read_wav),
-        _Kind("GNU Radio's file meta", file_meta.is_header, (), file_meta.read_headers, file_meta.read_beside),
-        _Kind("an X-Midas BLUE file", blue.MAGIC, (), blue.read_blue, blue.read_beside),
-        _Kind("a Rohde & Schwarz waveform", wv.MAGIC, (), wv.read_wv),
-        _Kind("a PortaPack's .TXT", portapack.MAGIC, (), portapack.read_text, portapack.read_beside),
-        _Kind("SDRangel's .sdriq", sdriq.is_header, (".sdriq",), sdriq.read_sdriq),
-        _Kind("URH's .coco", None, (".coco",), urh.read_coco),
-        _Kind("a zip archive", archive.ZIP_MAGIC, (), partial(_read_archive, given)),
-        _Kind("a tar archive", archive.TAR_MAGIC, (".sigmf", ".tar"), partial(_read_archive, given)),
+        _Kind("a WAV file", wav.MAGIC, read=wav.read_wav),
+        _Kind(
+            "GNU Radio's file meta", file_meta.is_header, read=file_meta.read_headers, read_beside=file_meta.read_beside
+        ),
+        _Kind("an X-Midas BLUE file", blue.MAGIC, read=blue.read_blue, read_beside=blue.read_beside),
+        _Kind("a Rohde & Schwarz waveform", wv.MAGIC, read=wv.read_wv),
+        _Kind("a PortaPack's .TXT", portapack.MAGIC, read=portapack.read_text, read_beside=portapack.read_beside),
+        _Kind("SDRangel's .sdriq", sdriq.is_header, (".sdriq",), read=sdriq.read_sdriq),
+        _Kind("URH's .coco", suffixes=(".coco",), read=urh.read_coco),
+        _Kind("a zip archive", archive.ZIP_MAGIC, read=partial(_read_archive, given)),
+        _Kind("a tar archive", archive.TAR_MAGIC, (".sigmf", ".tar"), read=partial(_read_archive, given)),
         # The rest are refused. Of these compressions, `open_file` has taken off one layer.
-        *(_Kind(f"compressed ({end})", magic, advice=_UNPACK) for end, (magic, _) in COMPRESSIONS.items()),
+        *(_Kind(f"compressed ({suffix})", each.magic, advice=_UNPACK) for suffix, each in COMPRESSIONS.items()),
         _Kind("compressed (zstd or LZ4)", rb"\x28\xb5\x2f\xfd|\x04\x22\x4d\x18", advice=_UNPACK),
         _Kind("a 7z or RAR archive", rb"7z\xbc\xaf|Rar!\x1a", advice=_UNPACK),
         _Kind("a Tektronix .r3f file", rb"Tektronix RSA", (".r3f", ".r3h"), advice=_CONVERT),
@@ -99,7 +111,7 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
             advice=_CONVERT,
         ),
         _Kind("a packet capture (pcapng)", rb"\n\r\r\n....(?:\x4d\x3c\x2b\x1a|\x1a\x2b\x3c\x4d)", advice=_CONVERT),
-        _Kind("a stream of VITA 49 packets", None, (".vrt", ".vita49"), advice=_CONVERT),
+        _Kind("a stream of VITA 49 packets", suffixes=(".vrt", ".vita49"), advice=_CONVERT),
         _Kind("FLAC", rb"fLaC", (".flac",), advice=_TO_WAV),
         _Kind("Ogg, MP3, MP4 or WavPack audio", rb"OggS\0|ID3[\x02-\x04]\0|\0...ftyp|wvpk", (".mp3",), advice=_TO_WAV),
         _Kind("AIFF, AU, CAF, RIFX or Wave64 audio", rb"FORM....AIF|\.snd\0|caff\0|RIFX|riff\x2e\x91", advice=_TO_WAV),
@@ -136,7 +148,7 @@ def is_sweep_log(head: bytes) -> bool:
 
 
 def open_pipe(path: Path) -> Pipe | None:
-    """None if `path` is no pipe."""
+    """Opens a named pipe, or standard input for "-". None if `path` is neither."""
     if str(path) != "-":
         return Pipe(pieces_of(path.open("rb", buffering=0))) if path.is_fifo() else None
     if sys.stdin is None or sys.stdin.isatty():
@@ -145,10 +157,12 @@ def open_pipe(path: Path) -> Pipe | None:
 
 
 def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
-    """The pipe that is returned gives nothing but samples."""
-    if not (head := pipe.peek(HEAD_BYTES)):
+    """Reads a pipe's header, if it has one. The pipe that is returned gives nothing but samples."""
+    head = pipe.peek(HEAD_BYTES)
+    if not head:
         raise ValueError("it is empty")
-    if not (kind := _kind_of(head)):
+    kind = _kind_of(head)
+    if not kind:
         return pipe, Container("", in_memory(b""))
     if kind.name == _SWEEP_LOG:
         raise SweepLogFound(pipe)
@@ -160,21 +174,26 @@ def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
 
 
 def detect(path: Path, given: SampleFormat | None) -> Container:
+    """Reads what a recording says of itself. `given` is the format that the user names. Raises one of DAMAGE."""
     file = open_file(_found(path))
     if not file.head:
         raise ValueError("it is empty")
-    if not (kind := _kind_of(file.head, file.suffix, given)):
+    kind = _kind_of(file.head, file.suffix, given)
+    if not kind:
         return _read_bare(file, given)
     if kind.name == _SWEEP_LOG:
         raise SweepLogFound(file)
     if not kind.read:
         with suppress(ValueError):  # SigMF metadata can say where in a foreign file the samples lie
-            if (container := sigmf.read_beside(given, file)) and container.extents.start:
+            container = sigmf.read_beside(given, file)
+            if container and container.extents.start:
                 return container
         raise kind.refusal()
     container = kind.read(file)
-    if container.extents.start == 0 and (inner := _kind_of(container.file.head)):
-        raise ValueError(f"its samples should be in {container.file.path.name!r}, but that is {inner}")
+    if container.extents.start == 0:  # so their file should hold nothing else
+        data_kind = _kind_of(container.file.head)
+        if data_kind:
+            raise ValueError(f"its samples should be in {container.file.path.name!r}, but that is {data_kind}")
     return container
 
 
@@ -216,39 +235,48 @@ def is_recording(path: Path) -> bool:
 
 
 def _found(path: Path) -> Path:
-    """A SigMF recording can be named by its stem."""
+    """The file that a path names. A SigMF recording can be named by its stem."""
     if path.is_file():
         return path
-    if other := find(path.parent, *(path.name.rstrip(".") + end for end in (sigmf.META, ".sigmf"))):
-        return other
+    stem = path.name.rstrip(".")
+    by_stem = find(path.parent, stem + sigmf.META, stem + ".sigmf")
+    if by_stem:
+        return by_stem
     if not path.is_dir():
         raise ValueError("there is no such file")
-    if any(any(path.glob(f"{depth}drf_properties.h5")) for depth in ("", "*/")):
-        raise _Kind(f"a folder of {_DIGITAL_RF}", None, advice=_CONVERT).refusal()
+    if any(path.glob("drf_properties.h5")) or any(path.glob("*/drf_properties.h5")):
+        raise _Kind(f"a folder of {_DIGITAL_RF}", advice=_CONVERT).refusal()
     raise ValueError("it is a folder; name a file in it")
 
 
 def _read_archive(given: SampleFormat | None, file: File) -> Container:
     members = archive.members_of(file)
-    if container := sigmf.read_members(given, members) or iq_tar.read_members(members):
+    container = sigmf.read_members(given, members) or iq_tar.read_members(members)
+    if container:
         return container
     raise ValueError(f"the archive holds no pair of {sigmf.META} and {sigmf.DATA}, and is no .iq.tar; {_UNPACK}")
 
 
 def _read_bare(file: File, given: SampleFormat | None) -> Container:
-    """With a format given, a description that cannot be read is left aside."""
+    """Reads a file of no known kind by the description beside it, or else as raw samples.
+
+    With a format given, a description that cannot be read is left aside.
+    """
     raw = Container("", file)
     for kind in _kinds(given):
+        if not kind.read_beside:
+            continue
         try:
-            if kind.read_beside and (container := kind.read_beside(file)):
-                return container
+            container = kind.read_beside(file)
         except ValueError as error:
             if not given:
                 raise ValueError(f"{error}; {_AS_RAW}") from None
             raw.notes.append(f"its metadata is left aside: {error}")
-    if file.suffix in (".wav", sigmf.DATA) and not given:
-        lack = (
-            "it has no WAV header" if file.suffix == ".wav" else f"there is no {file.path.stem}{sigmf.META} beside it"
-        )
-        raise ValueError(f"{lack}; {_AS_RAW}")
+            continue
+        if container:
+            return container
+    if file.suffix == ".wav" and not given:
+        raise ValueError(f"it has no WAV header; {_AS_RAW}")
+    if file.suffix == sigmf.DATA and not given:
+        raise ValueError(f"there is no {file.path.stem}{sigmf.META} beside it; {_AS_RAW}")
     return raw

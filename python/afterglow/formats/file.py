@@ -10,23 +10,34 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 HEAD_BYTES = 512  # that tell what kind of file it is
 MAX_METADATA_BYTES = 2**25
-# By extension: the magic, and what opens it.
-COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
-    ".gz": (rb"\x1f\x8b\x08[\0-\x1f]", gzip.open),
-    ".bz2": (rb"BZh[1-9]1AY&SY", bz2.open),
-    ".xz": (rb"\xfd7zXZ\0", lzma.open),
-}
 
-_PROBE_BYTES = 4096
+_PROBE_BYTES = 4096  # in a file's middle, which tell whether it was overwritten
+
+
+class Compression(NamedTuple):
+    """One way in which a file may be packed."""
+
+    magic: bytes  # a pattern for the start of the file
+    open: Callable[[Any], Any]  # turns the packed binary file into the unpacked one
+
+
+COMPRESSIONS = {
+    ".gz": Compression(rb"\x1f\x8b\x08[\0-\x1f]", gzip.open),
+    ".bz2": Compression(rb"BZh[1-9]1AY&SY", bz2.open),
+    ".xz": Compression(rb"\xfd7zXZ\0", lzma.open),
+}
 
 
 @dataclass
 class File:
-    """Readers should seek forwards only, since a step back in a compressed file unpacks it from its start."""
+    """Bytes that can be opened any number of times.
+
+    Readers should seek forwards only, since a step back in a compressed file unpacks it from its start.
+    """
 
     path: Path  # where it lies, or would if it were unpacked
     open: Callable[[], AbstractContextManager[Any]]  # gives a binary file
@@ -53,12 +64,14 @@ class File:
             return stream.read(count)
 
     def read_metadata(self, kind: str) -> bytes:
-        if len(data := self.read(0, MAX_METADATA_BYTES + 1)) > MAX_METADATA_BYTES:
+        """Returns all its bytes, unless they are too many for metadata. `kind` names them in the error."""
+        data = self.read(0, MAX_METADATA_BYTES + 1)
+        if len(data) > MAX_METADATA_BYTES:
             raise ValueError(f"its {kind} is longer than the limit of {MAX_METADATA_BYTES // 2**20} MiB")
         return data
 
     def beside(self, *names: str) -> "File | None":
-        """The first of these in its folder, compressed or not. Case may differ, as after a copy from a memory card."""
+        """The first file of these names in the same folder, compressed or not."""
         found = find_packed_or_not(self.path.parent, *names)
         return open_file(found) if found else None
 
@@ -68,13 +81,14 @@ def find_packed_or_not(folder: Path, *names: str) -> Path | None:
 
 
 def find(folder: Path, *names: str) -> Path | None:
-    listed: dict[str, Path] = {}
+    """The first file of these names in a folder. Case may differ, as after a copy from a memory card."""
+    wanted = [name.lower() for name in names]
+    found: dict[str, Path] = {}
     with suppress(OSError):
         if (folder / names[0]).is_file():
             return folder / names[0]
-        lower = {name.lower() for name in names}
-        listed = {each.name.lower(): each for each in folder.iterdir() if each.name.lower() in lower and each.is_file()}
-    return next((listed[name.lower()] for name in names if name.lower() in listed), None)
+        found = {path.name.lower(): path for path in folder.iterdir() if path.name.lower() in wanted and path.is_file()}
+    return next((found[name] for name in wanted if name in found), None)
 
 
 def in_memory(data: bytes, name: str = "") -> File:
@@ -82,14 +96,17 @@ def in_memory(data: bytes, name: str = "") -> File:
 
 
 def unpacked_path(path: Path) -> Path:
+    """The path without a compression's suffix."""
     return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path
 
 
 def open_file(path: Path) -> File:
-    """A compressed one is unpacked as it is read."""
+    """Opens a file on disk. A compressed one is unpacked as it is read."""
     file = _on_disk(path)
-    opener = next((opener for magic, opener in COMPRESSIONS.values() if re.match(magic, file.head)), None)
-    return _unpacked(file, opener) if opener else file
+    for compression in COMPRESSIONS.values():
+        if re.match(compression.magic, file.head):
+            return _unpacked(file, compression)
+    return file
 
 
 def _on_disk(path: Path) -> File:
@@ -99,7 +116,7 @@ def _on_disk(path: Path) -> File:
             return stream.read(min(_PROBE_BYTES, first.st_size - first.st_size // 2))
 
     def check() -> None:
-        """A recorder may go on appending, and bring its header up to date, so only the middle is compared."""
+        # A recorder may go on appending, and bring its header up to date, so only the middle is compared.
         with suppress(FileNotFoundError):  # what is open outlasts its name
             now = path.stat()
             if now.st_ino != first.st_ino:
@@ -118,18 +135,18 @@ def _on_disk(path: Path) -> File:
     return File(unpacked_path(path), opened, lambda: first.st_size, check, on_disk=path)
 
 
-def _unpacked(packed: File, opener: Callable[[Any], Any]) -> File:
+def _unpacked(packed: File, compression: Compression) -> File:
     @contextmanager
     def opened() -> Iterator[Any]:
-        with packed.open() as outer, opener(outer) as inner:
+        with packed.open() as outer, compression.open(outer) as inner:
             yield inner
 
     def count() -> int:
-        """The length in gzip's trailer wraps at 4 GiB, and is only that of the last part."""
+        # The length in gzip's trailer wraps at 4 GiB, and is only that of the last part.
         size = 0
         with opened() as stream:
             try:
-                while data := stream.read1(2**20):
+                for data in iter(lambda: stream.read1(2**20), b""):
                     size += len(data)
             except EOFError:  # Ctrl-C ends the compressor along with the recorder
                 file.notes.append("its compressed data is cut short, and is read as far as it goes")

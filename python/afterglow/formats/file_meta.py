@@ -6,30 +6,41 @@ The few numbers that matter are picked out by their keys. `pmt` would trust the 
 import struct
 
 from ..core.quantities import MIN_DATE
-from .container import SHORTER, Container, Extents, RecordedTuning
+from .container import MAX_NUMBER, SHORTER, Container, Extents, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
 _FIXED_BYTES = 149  # then come the stream's other tags
 _MAX_HEADER_BYTES = 2**20
+_MAX_VALUE_BYTES = 32
 _TIME_ROUNDING = 1e-6  # seconds, of a date in a float
-_LAYOUTS = {0x00: "", 0x01: "", 0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}  # by PMT's tag; 0 is true, 1 false
+_MAX_DATE = 10 * MIN_DATE
+
+# A serialised PMT begins with a byte that tells its type.
+_DICTIONARY_TAGS = b"\x07", b"\x09"
+_SYMBOL_TAG = 0x02
+_BOOLEANS = {0x00: True, 0x01: False}
+_NUMBER_LAYOUTS = {0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}
+# By the header's "type": numpy's kind, and the bytes.
 _TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
 
 
 def is_header(head: bytes) -> bool:
-    return head[:1] in (b"\x07", b"\x09") and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
+    return head[:1] in _DICTIONARY_TAGS and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
 
 
 def read_headers(file: File) -> Container:
+    """Reads a file that begins with a header: one with the samples in it, or a .hdr file."""
     if file.suffix != ".hdr":
         return _read(file, None)
-    if not (data := file.beside(file.path.stem)):
+    data = file.beside(file.path.stem)
+    if not data:
         raise ValueError(f"it holds GNU Radio's headers alone; put {file.path.stem} beside it")
     return _read(data, file)
 
 
 def read_beside(data: File) -> Container | None:
+    """Reads the .hdr file of bare samples, if they have one."""
     headers = data.beside(data.path.name + ".hdr")
     return _read(data, headers) if headers and headers.head else None
 
@@ -37,77 +48,112 @@ def read_beside(data: File) -> Container | None:
 def _read(data: File, detached: File | None) -> Container:
     container = Container("GNU Radio's header", data, header=detached)
     container.extents = Extents()
-    size, place, offset = data.size, 0, 0  # the last two: of the next header, and the next samples
+    size = data.size
+    header_offset = 0  # of the next header, in its file
+    data_offset = 0  # of the next samples, in theirs
     rates: dict[int, float] = {}  # by their first sample, so that a tag on the very first beats the sink's own rate
-    following = b""  # kept, so as not to step back for it
     with (detached or data).open() as headers:
-        while len(header := following or headers.read(_FIXED_BYTES)) == _FIXED_BYTES:
-            following = b""
-            header_length, length = _number(header, "strt"), _number(header, "bytes")
-            if not (is_header(header) and header_length and _FIXED_BYTES <= header_length <= _MAX_HEADER_BYTES):
-                raise ValueError(f"its GNU Radio header at byte {place:,} is damaged")
-            _read_header(header + headers.read(int(header_length) - _FIXED_BYTES), container, rates)
-            place += int(header_length)
-            offset = offset if detached else place
-            if not (isinstance(length, int) and 0 <= length <= size - offset):
+        header = headers.read(_FIXED_BYTES)
+        while len(header) == _FIXED_BYTES:
+            header_length = _header_length(header, header_offset)
+            _read_header(header + headers.read(header_length - _FIXED_BYTES), container, rates)
+            header_offset += header_length
+            if not detached:
+                data_offset = header_offset
+
+            length = _number(header, "bytes")
+            next_header = b""  # kept if it is read ahead, so as not to step back for it
+            if not (isinstance(length, int) and 0 <= length <= size - data_offset):
                 container.notes.append(SHORTER)
-                length = size
-            elif not length and offset < size and not is_header(following := headers.read(_FIXED_BYTES)):
-                container.notes.append("its last header was never finished, so it is read to its end")
-                length = size
-            container.extents.add(offset, min(length, size - offset))
-            offset += length
-            if offset >= size:
+                length = size - data_offset
+            elif length == 0 and data_offset < size:
+                next_header = headers.read(_FIXED_BYTES)
+                if not is_header(next_header):
+                    container.notes.append("its last header was never finished, so it is read to its end")
+                    length = size - data_offset
+            container.extents.add(data_offset, length)
+            data_offset += length
+            if data_offset >= size:
                 break
-            place = place if detached else offset
-            headers.seek(place + len(following))
+
+            if not detached:
+                header_offset = data_offset
+            headers.seek(header_offset + len(next_header))
+            header = next_header or headers.read(_FIXED_BYTES)
     container.set_rates(list(rates.values()))
-    if detached and offset < size:
+    if detached and data_offset < size:
         container.notes.append("its headers end early, so the last one is taken for the rest")
-        container.extents.add(offset, size - offset)
+        container.extents.add(data_offset, size - data_offset)
     return container
 
 
+def _header_length(header: bytes, offset: int) -> int:
+    """The bytes of a whole header, from its fixed part. `offset` is for the error."""
+    length = _number(header, "strt")
+    if not (is_header(header) and length and _FIXED_BYTES <= length <= _MAX_HEADER_BYTES):
+        raise ValueError(f"its GNU Radio header at byte {offset:,} is damaged")
+    return int(length)
+
+
 def _key(name: str) -> bytes:
-    return struct.pack(">BH", 2, len(name)) + name.encode()
+    return struct.pack(">BH", _SYMBOL_TAG, len(name)) + name.encode()
 
 
-def _after(header: bytes, name: str) -> bytes:
-    return header.partition(_key(name))[2][:32].ljust(32, b"\xff")
+def _value(header: bytes, name: str) -> bytes:
+    """The bytes after a key. Where they are missing they are 0xFF, which is no type's tag."""
+    return header.partition(_key(name))[2][:_MAX_VALUE_BYTES].ljust(_MAX_VALUE_BYTES, b"\xff")
 
 
 def _number(header: bytes, name: str) -> float | None:
-    value = _after(header, name)
-    if (layout := _LAYOUTS.get(value[0])) is None:
-        return None
-    number = struct.unpack_from(layout, value, 1)[0] if layout else not value[0]
-    return number if abs(number) <= 1e15 else None
+    value = _value(header, name)
+    tag = value[0]
+    if tag not in _NUMBER_LAYOUTS:
+        return _BOOLEANS.get(tag)
+    (number,) = struct.unpack_from(_NUMBER_LAYOUTS[tag], value, 1)
+    return number if abs(number) <= MAX_NUMBER else None
+
+
+def _utc(header: bytes) -> float | None:
+    seconds, fraction = struct.unpack_from(">6xQxd", _value(header, "rx_time"))  # a tuple of two
+    utc = seconds + fraction
+    return utc if MIN_DATE < utc < _MAX_DATE else None
+
+
+def _sample_format(header: bytes, notes: list[str]) -> SampleFormat:
+    sample_type = _TYPES.get(_number(header, "type"))
+    if sample_type is None:
+        raise ValueError("its GNU Radio header names no type of sample that a radio gives")
+    sample_format = SampleFormat(bool(_number(header, "cplx")), *sample_type)
+    size = _number(header, "size")
+    if size not in (None, sample_format.size):
+        notes.append(f"its items of {size} bytes are not one {sample_format.name} each; --format overrules that")
+    return sample_format
 
 
 def _read_header(header: bytes, container: Container, rates: dict[int, float]) -> None:
-    """Adds what it says to the container, and any new rate to `rates`."""
-    rate, center = _number(header, "rx_rate"), _number(header, "rx_freq")
+    """Adds what a header says to the container, and any new rate to `rates`."""
     if container.format is None:
-        if (sample_type := _TYPES.get(_number(header, "type"))) is None:
-            raise ValueError("its GNU Radio header names no type of sample that a radio gives")
-        container.format = SampleFormat(bool(_number(header, "cplx")), *sample_type)
-        if (size := _number(header, "size")) not in (None, container.format.size):
-            name = container.format.name
-            container.notes.append(f"its items of {size} bytes are not one {name} each; --format overrules that")
+        container.format = _sample_format(header, container.notes)
+    sample = container.extents.size // container.format.size
+    tuning = RecordedTuning(sample, _number(header, "rx_freq"), _utc(header))
 
-    seconds, fraction = struct.unpack_from(">6xQxd", _after(header, "rx_time"))  # a tuple of two
-    utc = seconds + fraction if MIN_DATE < seconds + fraction < 10 * MIN_DATE else None
-    tuning = RecordedTuning(container.extents.size // container.format.size, center, utc)
-    last = container.tunings[-1] if container.tunings else None
-    is_new_rate = rate != next(reversed(rates.values()), None)
-    if rate and is_new_rate:
-        rates[tuning.sample] = rate
-    if last is None or center not in (None, last.center) or (rate and is_new_rate) or _jumps(last, tuning, rate):
-        container.tunings.append(tuning)
+    rate = _number(header, "rx_rate")
+    last_rate = next(reversed(rates.values()), None)
+    if rate and rate != last_rate:
+        rates[sample] = rate
+    elif container.tunings and _continues(container.tunings[-1], tuning, rate):
+        return
+    container.tunings.append(tuning)
 
 
-def _jumps(last: RecordedTuning, tuning: RecordedTuning, rate: float | None) -> bool:
-    """Every header has a time. It follows from the one before, unless the radio lost samples and tagged a new one."""
-    if last.utc is None or tuning.utc is None or not rate:
+def _continues(last: RecordedTuning, tuning: RecordedTuning, rate: float | None) -> bool:
+    """Whether a header has the centre and the clock of the last tuning.
+
+    Every header has a time. It follows from the one before, unless the radio lost samples and tagged a new one.
+    """
+    if tuning.center not in (None, last.center):
         return False
-    return abs(tuning.utc - last.utc - (tuning.sample - last.sample) / rate) > _TIME_ROUNDING + 1 / rate
+    if last.utc is None or tuning.utc is None or not rate:
+        return True
+    jump = tuning.utc - last.utc - (tuning.sample - last.sample) / rate
+    return abs(jump) <= _TIME_ROUNDING + 1 / rate

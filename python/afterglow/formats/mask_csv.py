@@ -1,4 +1,4 @@
-"""A mask as a CSV file, as we write it, a spreadsheet saves it or a person types it. docs/triggers.md has the rules."""
+"""A mask as a CSV file, as we write it, a spreadsheet saves it or a person types it."""
 
 import csv
 import json
@@ -30,7 +30,7 @@ def mask_text(mask: Mask) -> str:
 
 
 def load_mask(path: str | os.PathLike[str], name: str = "mask") -> Mask:
-    """`name` is what the points are for."""
+    """Reads the points in a file. `name` says in an error what they are for."""
     try:
         with Path(os.path.expanduser(path)).open("rb") as file:
             data = file.read(_MAX_BYTES + 1)
@@ -45,18 +45,21 @@ def load_mask(path: str | os.PathLike[str], name: str = "mask") -> Mask:
 def parse_mask(text: str) -> Mask:
     rows, columns, prefix = _table(re.sub("[−–]", "-", re.sub("[\0\x1a\ufeff]", " ", text)))
     decimal = _decimal_mark([cell for cells in rows.values() for cell in cells if _NUMBER.fullmatch(cell)], ";" in text)
-    points, typed = [], {}
+    points = []
+    typed = {}  # each line's frequency, as text
     for line, cells in rows.items():
         try:
             frequency, level = _two_cells(cells, columns)
-            typed[line] = _plain(frequency + prefix * (not frequency[-1].isalpha()), decimal)
+            has_unit = frequency[-1].isalpha()
+            typed[line] = _plain(frequency if has_unit else frequency + prefix, decimal)
             points.append((quantities.hertz(typed[line]), quantities.decibels(_plain(level, decimal))))
             if not is_point(points[-1]):
                 raise ValueError(f"the frequency comes first, then a level within {MAX_LEVEL:g} dB of 0")
         except ValueError as error:
             raise ValueError(f"line {line}: {error}") from None
     # Next to 434.1M, a bare 433.8 has probably lost its M.
-    if large := re.search(r"(?im)^(.*\d)\s?([mg])(hz)?$", "\n".join(typed.values())):
+    large = re.search(r"(?im)^(.*\d)\s?([mg])(hz)?$", "\n".join(typed.values()))
+    if large:
         for line, bare in typed.items():
             if not bare[-1].isalpha() and float(large[1]) / 2 < float(bare) < float(large[1]) * 2:
                 advice = f"write {bare}{large[2]} or {bare}Hz"
@@ -71,14 +74,18 @@ def _table(text: str) -> tuple[dict[int, list[str]], list[int], str]:
     lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)}
     rows = {number: _without_comment(line) for number, line in lines.items()}
     rows = {number: row for number, row in rows.items() if row.strip(_BLANK)}
-    columns, prefix = list[int](), ""
+    columns: list[int] = []
+    prefix = ""
     for first, line in lines.items():
         if first in rows and _may_be_point(_cells(rows[first]), line, bool(columns)):
             if sum(number >= first for number in rows) > MAX_POINTS:
                 raise ValueError(f"it has more than {MAX_POINTS:,} points")
             return {number: _cells(row) for number, row in rows.items() if number >= first}, columns, prefix
         named, units = _header(_cells(rows.get(first) or line.replace("#", "", 1)), first not in rows)
-        columns, prefix = named or columns, units[0] if units else prefix
+        if named:
+            columns = named
+        if units:
+            prefix = units[0]
     raise ValueError("it has no line with a frequency and a level; save it as CSV, with lines such as 433.92M,-60")
 
 
@@ -92,8 +99,9 @@ def _without_comment(line: str) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    """Each line has its own separator, since a title need not share the table's."""
-    if separator := next((mark for mark in ";\t|," if mark in line), None):
+    """Splits a line. Each has its own separator, since a title need not share the table's."""
+    separator = next((mark for mark in ";\t|," if mark in line), None)
+    if separator:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
     else:
         cells = re.split(r'\s(?="?[-+.\d])', line.strip())
@@ -101,7 +109,11 @@ def _cells(line: str) -> list[str]:
 
 
 def _may_be_point(cells: list[str], line: str, has_header: bool) -> bool:
-    """A number or an error value comes first, is negative, or is under a header and no Hz; or two have notes."""
+    """Whether a line may be a point, and so begins the table.
+
+    It may if a number or an error value comes first, is negative, or stands under a header and is no frequency.
+    It also may if it has two numbers with notes on them.
+    """
     filled = [cell for cell in cells if cell]
     for at, cell in enumerate(filled):
         is_hertz = re.match(r"(?i)[\d.,]+\s*[kmg]?hz", " ".join(filled[at : at + 2]))  # as in "RBW,10,kHz"
@@ -113,12 +125,14 @@ def _may_be_point(cells: list[str], line: str, has_header: bool) -> bool:
 
 def _header(cells: list[str], is_comment: bool) -> tuple[list[int], list[str]]:
     """The frequency's column, the level's and their count, if it names them; and the prefixes that it gives to Hz."""
-    text, filled = " ".join(cells).strip(), [cell for cell in cells if cell]
+    text = " ".join(cells).strip()
+    filled = [cell for cell in cells if cell]
     is_prose = is_comment or len(filled) < 2
     names = re.split(r"(?<!\d)\s+(?![\[(])", text) if len(filled) < 2 else filled if is_comment else cells
     if any(map(_NUMBER.fullmatch, cells)) or (is_prose and not _GIVES_UNIT.search(text)):
         return [], []
-    frequency, level = ([at for at, name in enumerate(names) if kind.search(name)] for kind in (_FREQUENCY, _LEVEL))
+    frequency = [at for at, name in enumerate(names) if _FREQUENCY.search(name)]
+    level = [at for at, name in enumerate(names) if _LEVEL.search(name)]
     named = len(frequency) == len(level) == 1 and frequency != level
     units = re.findall(r"([kKMG]|(?<![a-zA-Z])[mg])?(?i:hz)", " ".join(names[at] for at in frequency))
     plain = not is_prose or (len(names) == 2 and "db" in text.lower())  # "limit, by freq" swaps nothing
@@ -126,7 +140,7 @@ def _header(cells: list[str], is_comment: bool) -> tuple[list[int], list[str]]:
 
 
 def _two_cells(cells: list[str], columns: list[int]) -> list[str]:
-    """The frequency's and the level's. Other cells are for notes."""
+    """The cells of the frequency and of the level. Other cells are for notes."""
     cells = [cell for cell in cells if cell] if columns in ([], [0, 1, 2]) else cells
     *places, width = columns or (0, 1, 2)
     wanted = [cells[place] for place in places if place < len(cells) and cells[place]]
@@ -138,19 +152,25 @@ def _two_cells(cells: list[str], columns: list[int]) -> list[str]:
 
 
 def _decimal_mark(numbers: list[str], has_semicolons: bool) -> str:
-    """That of the first number that tells. Empty if none does, and the file may be one with decimal commas."""
+    """The decimal mark of the first number that tells it. Empty if none does, and the file may have decimal commas."""
     for number in numbers:
-        if (marks := re.findall("[.,]", number)) and not _AMBIGUOUS.match(number):
-            return ",."[marks[0] == ","] if len(marks) > 1 else marks[0]
+        marks = re.findall("[.,]", number)
+        if not marks or _AMBIGUOUS.match(number):
+            continue
+        if len(marks) == 1:
+            return marks[0]
+        return "." if marks[0] == "," else ","  # the first of several stands between thousands
     return "" if has_semicolons or "," in "".join(numbers) else "."
 
 
 def _plain(cell: str, decimal: str) -> str:
-    """With a decimal point, and no marks between thousands."""
-    if (ambiguous := _AMBIGUOUS.match(cell)) and not decimal and "m" not in cell.lower():
+    """A cell's number with a decimal point, and no marks between thousands."""
+    ambiguous = _AMBIGUOUS.match(cell)
+    if ambiguous and not decimal and "m" not in cell.lower():
         raise ValueError(f"{cell!r} may hold a decimal mark or one between thousands; write it as 1234 or 1.2340")
     marks = re.findall("[.,]", cell)
     between = marks[0] if len(marks) > 1 or (ambiguous and decimal not in marks[0]) else ""
-    if grouped := re.match(rf"[-+]?[1-9]\d{{0,2}}([{between}'’\s]\d{{3}})+(?!\d)", cell):
+    grouped = re.match(rf"[-+]?[1-9]\d{{0,2}}([{between}'’\s]\d{{3}})+(?!\d)", cell)
+    if grouped:
         cell = re.sub(r"[.,'’\s]", "", grouped[0]) + cell[grouped.end() :]
     return cell.replace(",", ".")

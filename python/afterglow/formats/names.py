@@ -1,16 +1,20 @@
 """What a recording's name tells. Each recorder's own pattern is tried first, since a general rule misreads them."""
 
 import re
-from contextlib import suppress
 from datetime import datetime, timezone
 from typing import NamedTuple
 
 from ..core import quantities
+from .container import MAX_NUMBER
 from .sample_format import ALIASES
 
 ANY_NAME = "the name"  # that is no recorder's own
 
-_DATE, _DECIMAL = r"\d{8}_\d{6}", r"\d+(?:[._,]\d+)?"
+_MAX_LENGTH = 255  # of a name on disk; one in an archive may be longer, and would be slow to match
+_MIN_BARE_HERTZ = 1000  # for a number with a label and no unit; a smaller one, as in f2, counts something
+
+_DATE = r"\d{8}_\d{6}"
+_DECIMAL = r"\d+(?:[._,]\d+)?"
 # A recorder, its pattern, and the samples that it writes. `utc` is marked only where the time is known not to be local.
 _PATTERNS = (
     ("gqrx", rf"gqrx_(?P<utc>{_DATE})_(?P<center>\d+)_(?P<rate>\d+)_fc", "cf32_le"),
@@ -41,6 +45,8 @@ _ONE_PART = {"f32": "f32_le", "f64": "f64_le", "s32": "i32_le", "s16": "i16_le",
 
 
 class Name(NamedTuple):
+    """What a file's name tells. None stands for what it does not."""
+
     origin: str = ANY_NAME
     format: str | None = None
     sample_rate: float | None = None
@@ -50,52 +56,77 @@ class Name(NamedTuple):
 
 
 def read_name(name: str) -> Name:
-    name = name[:255]
+    name = name[:_MAX_LENGTH]
     extension = name.rpartition(".")[2].lower()
     for recorder, pattern, usual_format in _PATTERNS:
-        if match := re.search(pattern, name, re.IGNORECASE):
+        match = re.search(pattern, name, re.IGNORECASE)
+        if match:
             fields = match.groupdict()
-            rate, center = (_hertz(fields.get(key)) for key in ("rate", "center"))
-            sample_format = _format(extension, recorder == "SatDump") or usual_format
-            return Name(f"the name ({recorder})", sample_format, rate, center, _utc(fields.get("utc")))
+            return Name(
+                origin=f"the name ({recorder})",
+                format=_format(extension, is_complex=recorder == "SatDump") or usual_format,
+                sample_rate=_hertz(fields.get("rate")),
+                center=_hertz(fields.get("center")),
+                utc=_utc(fields.get("utc")),
+            )
 
     rates, centers = _quantities(name)
-    rate, center = (next(iter(values)) if len(values) == 1 else None for values in (rates, centers))
-    ambiguity = "the name's frequencies do not say which is the centre" * bool(centers and center is None)
-    return Name(ANY_NAME, _format(extension, False), rate, center, None, ambiguity)
+    center = _only(centers)
+    ambiguity = "the name's frequencies do not say which is the centre" if centers and center is None else ""
+    return Name(ANY_NAME, _format(extension, is_complex=False), _only(rates), center, None, ambiguity)
+
+
+def _only(values: set[float | None]) -> float | None:
+    """The one value of a set. None if it has none or several."""
+    return next(iter(values)) if len(values) == 1 else None
 
 
 def _format(extension: str, is_complex: bool) -> str | None:
-    return "rc"[is_complex] + _ONE_PART[extension] if extension in _ONE_PART else ALIASES.get(extension)
+    """The sample format that an extension names. `is_complex` decides for those that name only a number's type."""
+    if extension in _ONE_PART:
+        return ("c" if is_complex else "r") + _ONE_PART[extension]
+    return ALIASES.get(extension)
 
 
 def _hertz(text: str | None) -> float | None:
-    with suppress(ValueError):
-        return value if 0 < (value := quantities.hertz(re.sub("[_,]", ".", text or ""))) <= 1e15 else None
-    return None
+    try:
+        value = quantities.hertz(re.sub("[_,]", ".", text or ""))
+    except ValueError:
+        return None
+    return value if 0 < value <= MAX_NUMBER else None
 
 
 def _utc(text: str | None) -> float | None:
-    with suppress(ValueError):
-        return datetime.strptime(re.sub(r"\D", "", text or ""), "%Y%m%d%H%M%S").replace(tzinfo=timezone.utc).timestamp()
-    return None
+    digits = re.sub(r"\D", "", text or "")
+    try:
+        return datetime.strptime(digits, "%Y%m%d%H%M%S").replace(tzinfo=timezone.utc).timestamp()
+    except ValueError:
+        return None
 
 
 def _quantities(name: str) -> tuple[set[float | None], set[float | None]]:
-    """The rates and the centres that a name may mean. Unless labelled, k and sps mean a rate, M and Hz a centre."""
+    """The rates and the centres that a name may mean. None stands for a number that can be read in two ways.
+
+    Unless they are labelled, k and sps mean a rate, and M and Hz a centre.
+    """
     rates: set[float | None] = set()
     centers: set[float | None] = set()
     for match in _QUANTITY.finditer(name):
-        unit, before = match["unit"] or "", name[: match.start("number")]
-        is_labelled = match["rate"] or match["center"]
+        unit = match["unit"] or ""
         value = _hertz(match["number"] + unit)
-        if match["other"] or not (unit or (is_labelled and value and value >= 1000)):
+        is_labelled = match["rate"] or match["center"]
+        is_frequency = unit or (is_labelled and value and value >= _MIN_BARE_HERTZ)
+        if match["other"] or not is_frequency:
             continue
-        if match["number"].isdigit() and (match["dot"] or _PART_OF_NUMBER.search(before)):  # sr.5M may be 0.5 or 5
+        is_whole = match["number"].isdigit()
+        before = name[: match.start("number")]
+        if is_whole and (match["dot"] or _PART_OF_NUMBER.search(before)):  # sr.5M may be 0.5 or 5
             value = None
-        if match["rate"] or (not is_labelled and (unit.lower() == "k" or unit.lower().endswith("sps"))):
+
+        is_unit_of_rate = unit.lower() == "k" or unit.lower().endswith("sps")
+        is_unit_of_center = unit == "M" or unit.lower().endswith("hz") or not is_whole  # 40m is a band, 5G a network
+        if match["rate"] or (is_unit_of_rate and not is_labelled):
             rates.add(value)
-        # 40m is a band and 5G a network.
-        elif is_labelled or unit == "M" or unit.lower().endswith("hz") or not match["number"].isdigit():
+        elif is_labelled or is_unit_of_center:
             centers.add(value)
     return rates, centers

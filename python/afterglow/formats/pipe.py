@@ -11,22 +11,26 @@ _IDLE_SECONDS = 0.1
 
 
 def pieces_of(file: BinaryIO) -> Iterator[bytes]:
-    """`file` is unbuffered, so each comes as soon as it is there."""
+    """The bytes of an unbuffered file, in pieces that come as soon as they are there."""
     with file:
-        while data := file.read(_READ_BYTES):
+        while True:
+            data = file.read(_READ_BYTES)
+            if not data:
+                return
             yield data
 
 
 class Pipe:
-    """Read on a thread of its own, so that a silent pipe never keeps a program from ending."""
+    """A stream of bytes. It is read on a thread of its own, so that a silent one never keeps a program from ending."""
 
     def __init__(self, pieces: Iterator[bytes]) -> None:
         self._reads: queue.Queue[bytes | OSError] = queue.Queue(_MAX_READS)
-        self._rest = bytearray()
+        self._rest = bytearray()  # gathered, and not yet read
         self._ended = False
         threading.Thread(target=self._fill, args=(pieces,), name="afterglow pipe", daemon=True).start()
 
     def peek(self, count: int) -> bytes:
+        """Waits for the next `count` bytes, or the end, and leaves them to be read."""
         while len(self._rest) < count and not self._ended:
             self._gather(count)
         return bytes(self._rest[:count])
@@ -37,23 +41,29 @@ class Pipe:
         return data
 
     def read_some(self, maximum: int, multiple: int) -> bytearray | None:
-        """What has arrived, which after a short wait may be nothing. None at the end."""
+        """Returns a `multiple` of bytes that have arrived, which after a short wait may be none. None at the end."""
         self._gather(maximum)
-        data = self._rest[: min(maximum, len(self._rest)) // multiple * multiple]
-        del self._rest[: len(data)]
+        count = min(maximum, len(self._rest)) // multiple * multiple
+        data = self._rest[:count]
+        del self._rest[:count]
         return None if self._ended and not data else data
 
     def pieces(self, count: int = 2**63) -> Iterator[bytes]:
         """The next `count` bytes, or all that there are, as they arrive."""
-        while count and (data := self.read_some(min(count, _READ_BYTES), 1)) is not None:
+        while count:
+            data = self.read_some(min(count, _READ_BYTES), 1)
+            if data is None:
+                return
             count -= len(data)
             if data:
                 yield bytes(data)
 
     def end(self) -> None:
+        """Makes the stream end after the bytes that have been gathered."""
         self._ended = True
 
     def _gather(self, wanted: int) -> None:
+        """Takes what the thread has read, until `wanted` bytes are at hand. It waits for the first piece only."""
         wait = _IDLE_SECONDS
         while len(self._rest) < wanted and not self._ended:
             try:
@@ -63,7 +73,9 @@ class Pipe:
             if isinstance(data, OSError):
                 raise data
             self._rest += data
-            self._ended, wait = self._ended or not data, 0
+            if not data:
+                self._ended = True
+            wait = 0
 
     def _fill(self, pieces: Iterator[bytes]) -> None:
         try:

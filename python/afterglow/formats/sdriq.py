@@ -8,21 +8,23 @@ from .file import File
 from .sample_format import SampleFormat
 
 _HEADER = struct.Struct("<IQ8xI4xI")  # the rate, the centre, the bits, and a CRC of all before it
+_CRC_BYTES = 4
+_FORMATS = {16: SampleFormat(True, "i", 2), 24: SampleFormat(True, "i", 4, bits=24)}  # by the bits
 
 
 def is_header(head: bytes) -> bool:
-    return len(head) >= _HEADER.size and _HEADER.unpack_from(head)[2:] in (
-        (16, crc := zlib.crc32(head[:28])),
-        (24, crc),
-    )
+    if len(head) < _HEADER.size:
+        return False
+    _, _, bits, crc = _HEADER.unpack_from(head)
+    return bits in _FORMATS and crc == zlib.crc32(head[: _HEADER.size - _CRC_BYTES])
 
 
 def read_sdriq(file: File) -> Container:
     rate, center, bits, _ = _HEADER.unpack_from(file.head.ljust(_HEADER.size, b"\0"))
-    if bits not in (16, 24):
+    if bits not in _FORMATS:
         raise ValueError("its SDRangel header is damaged")
-    sample_format = SampleFormat(True, "i", 2) if bits == 16 else SampleFormat(True, "i", 4, bits=24)
-    container = Container("the SDRangel header", file, sample_format)
-    container.sample_rate, container.tunings = rate or None, [RecordedTuning(0, float(center))]
+    container = Container("the SDRangel header", file, _FORMATS[bits])
+    container.sample_rate = rate or None
+    container.tunings = [RecordedTuning(0, float(center))]
     container.take(_HEADER.size, file.size - _HEADER.size)
     return container

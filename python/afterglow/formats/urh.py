@@ -7,7 +7,10 @@ from .sample_format import ALIASES, SampleFormat
 
 
 def read_coco(archive: File) -> Container:
-    if not (members := members_of(archive)):
+    members = members_of(archive)
+    if not members:
         raise ValueError("it holds no samples")
     # URH writes a temporary name with no extension, and takes any that it does not know for floats.
-    return Container("URH's archive", members[0], SampleFormat.named(ALIASES.get(members[0].suffix[1:], "cf32_le")))
+    data = members[0]
+    format_name = ALIASES.get(data.suffix[1:], "cf32_le")
+    return Container("URH's archive", data, SampleFormat.named(format_name))
