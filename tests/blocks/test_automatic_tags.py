@@ -266,7 +266,8 @@ def test_gr_fosphors_sink_follows_at_the_very_sample(ratio):
     tags = tuned(0) + tuned(BREAK, 433e6) + [each for offset in range(0, COUNT, 700) for each in stamped(offset)]
     frame = play(tags, *([fosphor.overlap_cc(1024, ratio)] if ratio else []), sink, samples=samples)
     assert (frame.settings.center_frequency, frame.skipped_samples) == (433e6, 0)
-    before, after = sink.cut(0, BREAK / RATE), sink.cut(BREAK / RATE, 0.1)
+    before = sink.cut(0, BREAK / RATE)
+    after = sink.cut(BREAK / RATE, 0.1)
     assert (before.center_frequency, after.center_frequency) == (CENTER, 433e6)
     assert np.array_equal(np.concatenate([before.samples, after.samples]), samples[:100_000])
 

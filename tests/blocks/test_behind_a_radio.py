@@ -11,12 +11,13 @@ RATE = 1e6
 
 
 def skipped(stamps, retune=False, source=pmt.PMT_F):
-    """With an `rx_time` at each (sample, seconds), and a new frequency there too if `retune`."""
+    """The samples that count as lost, given an `rx_time` at each (sample, seconds). `retune` adds a new frequency."""
     tags = [rx_time(sample, int(seconds), seconds % 1) for sample, seconds in stamps]
     tags += [tag(sample, "rx_freq", pmt.from_double(1e8 + retune * sample)) for sample, _ in stamps]
     for each in tags:
         each.srcid = source
-    flowgraph, sink = gr.top_block(), afterglow.sink_c(RATE, overlap=0, follow_tags=True)
+    flowgraph = gr.top_block()
+    sink = afterglow.sink_c(RATE, overlap=0, follow_tags=True)
     flowgraph.connect(blocks.vector_source_c(np.zeros(stamps[-1][0] + 5000).tolist(), tags=tags), sink)
     flowgraph.run()
     return sink.frame().skipped_samples

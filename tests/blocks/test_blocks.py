@@ -42,21 +42,21 @@ class Case(gr_unittest.TestCase):
 
 class TestStreams(Case):
     def test_every_sample_is_analysed(self):
-        samples, settings = busy(1_000_003), dict(sample_rate=2e6, overlap=0.5)
+        samples = busy(1_000_003)
+        settings = dict(sample_rate=2e6, overlap=0.5)
         assert_matches_model(self.play(samples, afterglow.sink_c(**settings)), samples, **settings)
 
     def test_float_input(self):
-        samples, settings = busy(300_000).real, dict(sample_rate=2e6, overlap=0.5)
+        samples = busy(300_000).real
+        settings = dict(sample_rate=2e6, overlap=0.5)
         assert_matches_model(self.play(samples, afterglow.sink_f(**settings)), samples, **settings)
 
     def test_integer_input(self):
         settings = dict(sample_rate=2e6, overlap=0.5)
         for name in ("sink_sc16", "sink_sc8", "qt_sink_sc16", "qt_sink_sc8"):
             with self.subTest(name):
-                pairs, sink = (
-                    quantised(2 * busy(200_003), f"int{name.split('sc')[1]}"),
-                    getattr(afterglow, name)(**settings),
-                )
+                pairs = quantised(2 * busy(200_003), f"int{name.split('sc')[1]}")
+                sink = getattr(afterglow, name)(**settings)
                 data = np.frombuffer(pairs.tobytes(), np.uint8).tolist()
                 self.flowgraph = gr.top_block()
                 self.flowgraph.connect(blocks.vector_source_b(data, False, 2 * pairs.itemsize), sink)
@@ -80,7 +80,8 @@ class TestStreams(Case):
             assert_matches_model(sink.frame(), gain * samples, **each)
 
     def test_lock_and_unlock_keep_all_results_and_leave_a_gap(self):
-        samples, settings = busy(30_000), dict(sample_rate=1e5, overlap=0.5)
+        samples = busy(30_000)
+        settings = dict(sample_rate=1e5, overlap=0.5)
         sink = afterglow.sink_c(**settings)
         send = self.start(sink)
         for part in np.split(samples, [777, 20_001]):
@@ -112,7 +113,9 @@ class TestStreams(Case):
         self.assertLess(np.median(sink.frame().max_hold), -120)
 
     def test_skip_accounts_for_every_sample(self):
-        sink, count, real_feed = afterglow.sink_c(1e8, overlap=0, on_overload="skip"), 40_000_000, Engine.process
+        sink = afterglow.sink_c(1e8, overlap=0, on_overload="skip")
+        count = 40_000_000
+        real_feed = Engine.process
         self.flowgraph.connect(blocks.null_source(8), blocks.head(8, count), sink)
         stalled = threading.Event()
         with mock.patch.object(Engine, "process", lambda *arguments: (stalled.wait(60), real_feed(*arguments))):
@@ -203,7 +206,9 @@ class TestSettings(Case):
         self.assertFalse(len(sink.frame().waterfall))
 
     def test_the_stream_flows_while_kernels_build(self):
-        sink, built, real_open = afterglow.sink_c(1e6), threading.Event(), opencl.open_pipeline
+        sink = afterglow.sink_c(1e6)
+        built = threading.Event()
+        real_open = opencl.open_pipeline
         self.start_endless(sink)
         with mock.patch.object(opencl, "open_pipeline", lambda *target: built.wait(60) and real_open(*target)):
             sink.set_fft_size(64)
@@ -213,7 +218,8 @@ class TestSettings(Case):
             wait_until(lambda: len(sink.frame().live) == 64)
 
     def test_a_size_set_before_the_run_covers_the_whole_stream(self):
-        sink, real_open = afterglow.sink_c(1e6, overlap=0), opencl.open_pipeline
+        sink = afterglow.sink_c(1e6, overlap=0)
+        real_open = opencl.open_pipeline
         self.flowgraph.connect(blocks.null_source(8), blocks.head(8, 2**24), sink)
         with mock.patch.object(opencl, "open_pipeline", lambda *target: time.sleep(1) or real_open(*target)):
             sink.set_fft_size(64)
@@ -236,7 +242,12 @@ class TestSettings(Case):
         for act in (threading.Thread.start, threading.Thread.join):
             for thread in threads:
                 act(thread)
-        wait_until(lambda: (frame := sink.frame()).spectra and frame.settings == sink.settings)
+
+        def has_caught_up():
+            frame = sink.frame()
+            return frame.spectra and frame.settings == sink.settings
+
+        wait_until(has_caught_up)
         frame = sink.frame()
         self.assertEqual((frame.frequencies[32], frame.settings.window, frame.levels[0]), (299, "hann", -80))
         self.assertAlmostEqual(frame.live[48], 0, 2)
@@ -250,7 +261,8 @@ class TestTags(Case):
         self.assertEqual((frame.settings.center_frequency, frame.spectra, frame.skipped_samples), (0, 4, 0))
 
     def test_a_retune_happens_at_the_very_sample(self):
-        before, after = tone(5001, 0.25, 20), busy(20_000)
+        before = tone(5001, 0.25, 20)
+        after = busy(20_000)
         tags = [tag(5001, "rx_freq", pmt.from_long(7_000_000)), tag(5001, "rx_rate", pmt.from_double(2e5))]
         tags += [tag(9000, "rx_freq", pmt.from_double(7e6)), tag(9500, "other", pmt.PMT_T)]
         frame = self.play(np.concatenate([before, after]), afterglow.sink_c(1e5, overlap=0, follow_tags=True), tags)
@@ -261,7 +273,8 @@ class TestTags(Case):
         self.assertAlmostEqual(frame.waterfall_times[4], 0.05001)
 
     def test_a_jump_in_time_is_a_gap(self):
-        samples, settings = busy(90_000), dict(sample_rate=1e8, overlap=0.5, waterfall_span=0.002)
+        samples = busy(90_000)
+        settings = dict(sample_rate=1e8, overlap=0.5, waterfall_span=0.002)
         tags = [rx_time(0, 1_800_000_000, 0.9999), rx_time(9000, 1_800_000_000, 0.99999)]
         tags += [rx_time(30_000, 1_800_000_001, 0.00033333), rx_time(50_000, 5, 0)]
         sink = afterglow.sink_c(follow_tags=True, **settings)
@@ -284,7 +297,8 @@ class TestTags(Case):
 
 class TestMessages(Case):
     def test_freq_in(self):
-        sink, freq = afterglow.sink_c(1e6), pmt.intern("freq")
+        sink = afterglow.sink_c(1e6)
+        freq = pmt.intern("freq")
         self.start(sink)
         for wrong in (
             pmt.PMT_NIL,
@@ -299,7 +313,8 @@ class TestMessages(Case):
             wait_until(lambda hertz=hertz: sink.settings.center_frequency == hertz)
 
     def test_spectrum_out(self):
-        sink, store = afterglow.sink_c(1e6, center_frequency=9e6, level_offset=-3), blocks.message_debug()
+        sink = afterglow.sink_c(1e6, center_frequency=9e6, level_offset=-3)
+        store = blocks.message_debug()
         self.flowgraph.msg_connect(sink, "spectrum", store, "store")
         self.play(tone(4096, 0.25), sink)
         about, trace = pmt.to_python(store.get_message(0))
@@ -308,7 +323,8 @@ class TestMessages(Case):
         self.assertAlmostEqual(trace.max(), -3, 2)
 
     def test_frames_come_no_faster_than_asked(self):
-        sink, store = afterglow.sink_c(1e6, frame_rate=10), blocks.message_debug()
+        sink = afterglow.sink_c(1e6, frame_rate=10)
+        store = blocks.message_debug()
         self.flowgraph.msg_connect(sink, "spectrum", store, "store")
         started = time.monotonic()
         self.start_endless(sink)

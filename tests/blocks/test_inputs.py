@@ -21,8 +21,10 @@ def connected(sink, streams, tags=()):
 
 
 def test_each_input_is_analysed_as_if_alone():
-    streams, settings = [noise(200_000, -30 - n, seed=n) for n in range(8)], dict(sample_rate=1e6, overlap=0.5)
-    connected(sink := afterglow.sink_c(inputs=8, rewind=1, **settings), streams).run()
+    streams = [noise(200_000, -30 - n, seed=n) for n in range(8)]
+    settings = dict(sample_rate=1e6, overlap=0.5)
+    sink = afterglow.sink_c(inputs=8, rewind=1, **settings)
+    connected(sink, streams).run()
     for number, samples in enumerate(streams):
         np.testing.assert_allclose(sink.frame(input=number).average, analyse(samples, **settings).average, atol=1e-3)
         assert np.array_equal(sink.cut(0.1, 0.2, input=number).samples, samples[100_000:])
@@ -33,16 +35,19 @@ def test_each_input_is_analysed_as_if_alone():
 
 
 def test_tags_of_the_first_and_setters_reach_all_at_the_same_sample():
-    samples, tags = noise(1_500_000), [tag(100_001, "rx_freq", pmt.from_double(5e6))]
+    samples = noise(1_500_000)
+    tags = [tag(100_001, "rx_freq", pmt.from_double(5e6))]
     sink = afterglow.sink_c(1e6, inputs=3, follow_tags=True)
-    flowgraph, done = connected(sink, [samples] * 3, tags), threading.Event()
+    flowgraph = connected(sink, [samples] * 3, tags)
+    done = threading.Event()
 
     def change():
         while not done.wait(0.001) and sink.nitems_read(0) < 1_000_000:
             sink.set_window("hann" if sink.settings.window != "hann" else "hamming")
 
     flowgraph.start()
-    (thread := threading.Thread(target=change)).start()
+    thread = threading.Thread(target=change)
+    thread.start()
     flowgraph.wait()
     done.set()
     thread.join()
@@ -54,15 +59,14 @@ def test_tags_of_the_first_and_setters_reach_all_at_the_same_sample():
 
 
 def test_messages_and_files_say_which_input(tmp_path):
-    quiet, loud = noise(300_000, -60), noise(300_000, -60)
+    quiet = noise(300_000, -60)
+    loud = noise(300_000, -60)
     loud[200_000:210_000] += tone(10_000, 0.25, -20)
     stages = dict(detector=afterglow.EmissionDetector(), history_file=tmp_path / "night.afterglow")
     sink = afterglow.sink_c(1e6, inputs=2, **stages)
     sink.set_trigger(flat(-30, directory=tmp_path))
-    flowgraph, stores = (
-        connected(sink, [quiet, loud]),
-        {port: blocks.message_debug() for port in ("trigger", "emission", "spectrum")},
-    )
+    flowgraph = connected(sink, [quiet, loud])
+    stores = {port: blocks.message_debug() for port in ("trigger", "emission", "spectrum")}
     for port, store in stores.items():
         flowgraph.msg_connect(sink, port, store, "store")
     flowgraph.run()

@@ -12,9 +12,8 @@ from support import script
 
 TRICKLE = """
         import os, threading, time
-        from gnuradio.afterglow.runtime import rate_check
         from support import next_update, tone, wait_until
-        rate_check._INTERVAL_SECONDS, done = 0.2, threading.Event()
+        done = threading.Event()
         def trickle():
             with open("pipe", "wb", buffering=0) as pipe:
                 for _ in range(250):  # far fewer samples than fill the sink's buffer
@@ -65,10 +64,12 @@ def test_view_gives_the_hint_too(tmp_path):
 
 
 def test_a_source_keeps_sizes_of_its_own():
-    limited, coarse = blocks.null_source(8), blocks.null_source(8)
+    limited = blocks.null_source(8)
+    coarse = blocks.null_source(8)
     limited.set_max_noutput_items(100_000)
     coarse.set_output_multiple(2**14)
-    flowgraph, sink = gr.top_block(), afterglow.sink_c(1e6)
+    flowgraph = gr.top_block()
+    sink = afterglow.sink_c(1e6)
     for source in (limited, coarse):
         flowgraph.connect(source, sink)
         flowgraph.disconnect(source, sink)
@@ -89,9 +90,11 @@ def test_when_the_hint_shows(intervals, hinted, monkeypatch, caplog):
     """Each interval is two seconds, with its samples and the seconds spent waiting for them."""
     now = 0
     monkeypatch.setattr(rate_check, "time", SimpleNamespace(monotonic=lambda: now))
-    check = rate_check.RateCheck(session := Session(SessionSettings(sample_rate=1e6)).open())
+    session = Session(SessionSettings(sample_rate=1e6)).open()
+    check = rate_check.RateCheck(session)
     for interval in intervals:
         now += 2
         check.count(*interval)
-    assert session.update().remark == "Samples arrive at 7 kS/s; is the sample rate of 1 MS/s right?" * hinted
+    hint = "Samples arrive at 7 kS/s; is the sample rate of 1 MS/s right?"
+    assert session.update().remark == (hint if hinted else "")
     assert len(caplog.records) <= 1

@@ -129,7 +129,8 @@ def test_ports_are_rewired_under_lock_and_a_live_stream_is_taken_whole():
     sink = afterglow.sink_c(1e6, trigger=flat(-35, holdoff=0), detector=afterglow.EmissionDetector())
     flowgraph.connect(tap, sink)
     kept = listen(flowgraph, sink)["trigger"]
-    dropped, added = blocks.message_debug(), blocks.message_debug()
+    dropped = blocks.message_debug()
+    added = blocks.message_debug()
     flowgraph.msg_connect(sink, "trigger", dropped, "store")
     burst = np.concatenate([ends_in_a_burst(10_000), noise(20_000, -60)])
     flowgraph.start()

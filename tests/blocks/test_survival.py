@@ -83,11 +83,9 @@ def test_exit_while_a_slow_disk_takes_a_capture(interrupted, tmp_path):
     source = f"""
         import os, signal
         from support import flat
-        from gnuradio.afterglow.blocks import lifetime
-        lifetime._EXIT_SECONDS = 0.5
 
         def slow_sync(_):
-            time.sleep(1.5)
+            time.sleep(2.5)  # longer than the exit waits for a block with no capture
             while {interrupted}:
                 os.kill(os.getpid(), signal.SIGTERM)
                 time.sleep(0.5)
@@ -99,8 +97,9 @@ def test_exit_while_a_slow_disk_takes_a_capture(interrupted, tmp_path):
         wait_until(lambda: sink.frame().spectra)
     """
     result = run(sys.executable, "-c", PRELUDE + textwrap.dedent(source), cwd=tmp_path)
-    assert result.returncode in (0, -signal.SIGTERM * interrupted) and "Traceback" not in result.stderr
-    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".sigmf-data", ".sigmf-meta"] * (not interrupted)
+    assert result.returncode in ([0, -signal.SIGTERM] if interrupted else [0]) and "Traceback" not in result.stderr
+    suffixes = sorted(path.suffix for path in tmp_path.iterdir())
+    assert suffixes == ([] if interrupted else [".sigmf-data", ".sigmf-meta"])
     assert ("events lost, with their captures: 1" in result.stderr) == interrupted
 
 

@@ -33,7 +33,8 @@ def play(*chain):
     ("length", "ratio", "count"), [(8, 4, 24), (8, 1, 30), (8, 3, 7), (1024, 8, 50_001), (8, 8, 9)]
 )
 def test_overlap_puts_out_sliding_windows(length, ratio, count):
-    samples, sink = np.arange(count), blocks.vector_sink_c()
+    samples = np.arange(count)
+    sink = blocks.vector_sink_c()
     play(blocks.vector_source_c(samples.tolist()), fosphor.overlap_cc(length, ratio), sink)
     starts = range(0, count - length + 1, length // ratio)
     assert sink.data() == [value for start in starts for value in range(start, start + length)]
@@ -41,7 +42,8 @@ def test_overlap_puts_out_sliding_windows(length, ratio, count):
 
 @pytest.mark.parametrize("ratio", [None, 1, 4])
 def test_levels_and_time_are_true_with_or_without_overlap_cc(ratio):
-    samples, sink = busy(1024 * 200), fosphor.qt_sink_c()
+    samples = busy(1024 * 200)
+    sink = fosphor.qt_sink_c()
     sink.set_frequency_range(100e6, 2e6)
     sink.set_fft_window(window.WIN_HANN)
     play(blocks.vector_source_c(samples.tolist()), *([fosphor.overlap_cc(1024, ratio)] if ratio else []), sink)
@@ -50,7 +52,8 @@ def test_levels_and_time_are_true_with_or_without_overlap_cc(ratio):
 
 
 def test_the_sinks_can_follow_tags():
-    sink, tags = fosphor.qt_sink_c(), [tag(5000, "rx_freq", pmt.from_double(7e6))]
+    sink = fosphor.qt_sink_c()
+    tags = [tag(5000, "rx_freq", pmt.from_double(7e6))]
     sink.set_frequency_range(100e6, 1e6)
     sink.set_follow_tags(True)
     play(blocks.vector_source_c(tone(5000 + 2048, 0.25).tolist(), False, 1, tags), sink)
@@ -58,7 +61,9 @@ def test_the_sinks_can_follow_tags():
 
 
 def test_a_change_of_ratio_leaves_no_seam():
-    sink, overlap, flowgraph = fosphor.qt_sink_c(), fosphor.overlap_cc(1024, 2), gr.top_block()
+    sink = fosphor.qt_sink_c()
+    overlap = fosphor.overlap_cc(1024, 2)
+    flowgraph = gr.top_block()
     sink.set_frequency_span(1e6)
     flowgraph.connect(blocks.vector_source_c(tone(1000, 0.123).tolist(), True), overlap, sink)
     flowgraph.start()
@@ -71,22 +76,31 @@ def test_a_change_of_ratio_leaves_no_seam():
     assert np.median(sink.frame().max_hold) < -110
 
 
+def next_remark(sink):
+    """The remark of the next update, or None if there is no new update."""
+    update = next_update(sink)
+    return update.remark if update else None
+
+
 def test_with_no_span_the_clock_tells_the_rate():
-    sink, flowgraph = fosphor.qt_sink_c(), gr.top_block()
+    sink = fosphor.qt_sink_c()
+    flowgraph = gr.top_block()
     sink.set_frequency_range(0, 1)
     flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 100e3), sink)
     flowgraph.start()
     wait_until(lambda: sink.settings.sample_rate == approx(100e3, rel=0.6))
-    wait_until(lambda: (update := next_update(sink)) and "estimated" in update.remark)
+    wait_until(lambda: "estimated" in (next_remark(sink) or ""))
     sink.set_frequency_span(5e6)
-    wait_until(lambda: (update := next_update(sink)) and not update.remark)
+    wait_until(lambda: next_remark(sink) == "")
     flowgraph.stop()
     flowgraph.wait()
     assert sink.settings.sample_rate == 5e6
 
 
 def test_actions(application):
-    sink, base, picked = fosphor.qt_sink_c(), fosphor.base_sink_c, []
+    sink = fosphor.qt_sink_c()
+    base = fosphor.base_sink_c
+    picked = []
     sink.set_frequency_range(100e6, 1e6)
     sink.execute_ui_action(base.REF_UP)  # before there is a widget
     widget = sip.wrapinstance(sink.pyqwidget(), QWidget)
@@ -135,16 +149,21 @@ ACTIONS = [
 @pytest.mark.parametrize(("name", "key", "changes"), ACTIONS)
 def test_each_action_and_its_key(application, name, key, changes, by_key):
     sink = fosphor.qt_sink_c()
-    widget, action = sink.widget(), getattr(sink, name)
+    widget = sink.widget()
+    action = getattr(sink, name)
     assert ACTIONS[action][0] == name
     split = widget.state.config.split
     for unheeded in (sink.ZOOM_WIDTH_UP, sink.ZOOM_CENTER_UP):  # since the zoom pane is hidden
         sink.execute_ui_action(unheeded)
     sink.execute_ui_action(sink.ZOOM_TOGGLE)
     widget.refresh()
-    QTest.keyClick(widget, getattr(Qt.Key, f"Key_{key}")) if by_key else sink.execute_ui_action(int(action))
+    if by_key:
+        QTest.keyClick(widget, getattr(Qt.Key, f"Key_{key}"))
+    else:
+        sink.execute_ui_action(int(action))
     widget.refresh()
-    config, zoom = widget.state.config, widget.state.config.pane_zoom
+    config = widget.state.config
+    zoom = widget.state.config.pane_zoom
     seen = dict(db_per_div=sink.settings.db_per_div, reference_level=sink.settings.reference_level)
     seen |= dict(shown=config.pane_shown, width=zoom.width, center=zoom.start + zoom.width / 2)
     seen |= dict(split=config.split - split, frozen=widget.state.frozen)
@@ -180,18 +199,44 @@ def test_a_signal_while_the_window_closes_at_exit():
 @pytest.mark.parametrize("ending", ["", "flowgraph.stop(); flowgraph.wait()", "open_a_dialog()"])
 def test_a_window_of_its_own_in_a_script_with_no_qt(ending):
     script(f"""
+        import threading
         from gnuradio import blocks, gr
         from gnuradio.afterglow import fosphor
-        from support import wait_until
-        flowgraph, sink = gr.top_block(), fosphor.glfw_sink_c()
-        flowgraph.connect(blocks.null_source(8), blocks.throttle(8, 1e6), sink)
+        from support import tone
+        flowgraph = gr.top_block()
+        sink = fosphor.glfw_sink_c()
+        flowgraph.connect(blocks.vector_source_c(tone(4096, 0.25).tolist(), True), blocks.throttle(8, 1e6), sink)
+        make_widget = sink.widget
+        shows_tone = threading.Event()
+        wants_dialog = threading.Event()
+        has_dialog = threading.Event()
+
+        def watched_widget():  # this and its timer run on the window's own thread
+            import screen
+            from gnuradio.afterglow.ui.qt import QFileDialog, QTimer
+            widget = make_widget()
+
+            def look():
+                if not shows_tone.is_set():
+                    if widget.windowTitle() == "fosphor" and (screen.waterfall_levels(widget.waterfall) > -3).any():
+                        shows_tone.set()
+                elif widget.findChildren(QFileDialog):
+                    has_dialog.set()
+                elif wants_dialog.is_set():
+                    widget.perform("export_csv")
+
+            timer = QTimer(widget)
+            timer.timeout.connect(lambda: widget.isVisible() and look())
+            timer.start(50)
+            return widget
+
+        sink.widget = watched_widget
         flowgraph.start()
-        wait_until(lambda: sink._widget and sink._widget.waterfall._image and sink._widget.state.frame.spectra)
-        assert sink._widget.windowTitle() == "fosphor"
+        assert shows_tone.wait(60)
 
         def open_a_dialog():
-            sink._actions.put("export_csv")
-            wait_until(lambda: any(type(child).__name__ == "QFileDialog" for child in sink._widget.children()))
+            wants_dialog.set()
+            assert has_dialog.wait(60)
         {ending}
     """)
 
@@ -224,7 +269,7 @@ def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path, home):
         flowgraph.show()
         flowgraph.set_freq(7e6)
         for sink in (flowgraph.fosphor_qt_sink_c_0, flowgraph.fosphor_glfw_sink_c_0):
-            wait_until(lambda: sink._widget and sink._widget.isVisible(), step=application.processEvents)
+            wait_until(lambda: sink.widget().isVisible(), step=application.processEvents)
             wait_until(lambda: sink.frame().spectra)
             frame = sink.frame()
             assert frame.frequencies[frame.live.argmax()] == 7.25e6 and abs(frame.live.max() + 20) < 0.01
@@ -237,7 +282,9 @@ def test_a_flowgraph_saved_with_gr_fosphors_blocks(tmp_path, home):
 def serve_rtl_tcp(listener, station):
     """An RTL dongle on a socket, which hears one carrier of -12 dBFS at `station` Hz."""
     connection, _ = listener.accept()
-    state, commands, sent = {1: 0, 2: 1e6}, b"", 0  # by command: the frequency, the rate
+    state = {1: 0, 2: 1e6}  # by command: the frequency, the rate
+    commands = b""
+    sent = 0
     with connection:
         connection.sendall(b"RTL0" + (5).to_bytes(4, "big") + (29).to_bytes(4, "big"))
         try:
@@ -246,8 +293,10 @@ def serve_rtl_tcp(listener, station):
                 with contextlib.suppress(BlockingIOError):
                     commands += connection.recv(4096, socket.MSG_DONTWAIT)
                 while len(commands) >= 5:
-                    state[commands[0]], commands = int.from_bytes(commands[1:5], "big"), commands[5:]
-                turns = (station - state[1]) / state[2] * np.arange(sent, sent := sent + 20_000)
+                    state[commands[0]] = int.from_bytes(commands[1:5], "big")
+                    commands = commands[5:]
+                turns = (station - state[1]) / state[2] * np.arange(sent, sent + 20_000)
+                sent += 20_000
                 connection.sendall(
                     np.rint(127.4 + 32 * np.exp(2j * np.pi * turns).view(float)).astype(np.uint8).tobytes()
                 )
@@ -266,15 +315,17 @@ def test_osmocom_fft_runs_unchanged(tmp_path):
             from gnuradio.afterglow.ui.widget import AnalyzerWidget
             sys.modules["gnuradio.fosphor"] = gnuradio.fosphor = fosphor
 
-            def user():
+            def shows_station(frame, center):
+                if not (frame and frame.spectra > 300 and abs(frame.settings.center_frequency - center) < 3e3):
+                    return False
+                peak = measure.peaks(frame, 1, trace="live")[0]
+                return abs(peak.frequency - 100.25e6) < 100 and abs(peak.level + 12.04) < 0.1
+
+            def user():  # who is sent the widget after each refresh
                 for center in (100e6, 100.25e6):
-                    while not (
-                        (frame := (widget := (yield)).state.frame) and frame.spectra > 300
-                        and abs(frame.settings.center_frequency - center) < 3e3
-                        and abs((peak := measure.peaks(frame, 1, trace="live")[0]).frequency - 100.25e6) < 100
-                        and abs(peak.level + 12.04) < 0.1
-                    ):
-                        pass
+                    widget = yield
+                    while not shows_station(widget.state.frame, center):
+                        yield
                     print("seen")
                     pane = widget.spectrum
                     screen.QTest.mouseDClick(pane, screen.Qt.MouseButton.LeftButton, pos=screen.at(pane, 0.75))
@@ -282,9 +333,15 @@ def test_osmocom_fft_runs_unchanged(tmp_path):
                 while True:
                     yield
 
-            steps, present = user(), AnalyzerWidget._present_frame
+            def watched_refresh(widget):
+                refresh(widget)
+                if not steps.gi_running:
+                    steps.send(widget)
+
+            steps = user()
             next(steps)
-            AnalyzerWidget._present_frame = lambda self: (present(self), steps.gi_running or steps.send(self))
+            refresh = AnalyzerWidget.refresh
+            AnalyzerWidget.refresh = watched_refresh
             sys.argv = "osmocom_fft -F -f 100e6 -s 1e6 -a rtl_tcp=127.0.0.1:{listener.getsockname()[1]}".split()
             runpy.run_path(f"{{sys.prefix}}/bin/osmocom_fft", run_name="__main__")
         """

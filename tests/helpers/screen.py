@@ -24,7 +24,7 @@ QTest = importlib.import_module(f"{pg.Qt.QT_LIB}.QtTest").QTest
 
 
 def as_array(image):
-    """Shape (height, width, 3), as red, green and blue."""
+    """An image's pixels with the shape (height, width, 3), as red, green and blue."""
     image = image.convertToFormat(QImage.Format.Format_RGB32)
     return pg.functions.ndarray_from_qimage(image)[..., 2::-1].astype(int)
 
@@ -36,17 +36,19 @@ def plot_of(pane):
 def waterfall_levels(pane):
     """Reads the pixels back through the colour scale. Where there is no data, NaN."""
     shade_of = {colour & 0xFFFFFF: shade for shade, colour in enumerate(theme.waterfall_colours("afterglow").tolist())}
-    colours, places = np.unique(pixels := plot_of(pane) @ [2**16, 2**8, 1], return_inverse=True)
+    pixels = plot_of(pane) @ [2**16, 2**8, 1]
+    colours, places = np.unique(pixels, return_inverse=True)
     shades = np.array([shade_of.get(colour, np.nan) for colour in colours.tolist()])[places].reshape(pixels.shape)
     return pane.viewport.bottom + (shades + 0.5) / 255 * (pane.viewport.top - pane.viewport.bottom)
 
 
 def stretches(mask):
+    """The index at which each run of true values begins."""
     return np.flatnonzero(np.diff(mask.astype(int), prepend=0) == 1)
 
 
 def wait_for_answers(widget):
-    """To all that the display has asked about the past."""
+    """Waits for the answers to all that the display has asked about the past."""
     lookback = widget.state.lookback
     for _ in range(4):  # an answer may lead to another question
         lookback._refreshed_at = 0
@@ -59,10 +61,8 @@ class Bench:
 
     def __init__(self, size, **settings):
         self.sink = afterglow.qt_sink_c(**{"sample_rate": 1e6} | settings)
-        self.sources, self.flowgraph = (
-            [blocks.vector_source_c([]) for _ in range(self.sink.settings.inputs)],
-            gr.top_block(),
-        )
+        self.sources = [blocks.vector_source_c([]) for _ in range(self.sink.settings.inputs)]
+        self.flowgraph = gr.top_block()
         for number, source in enumerate(self.sources):
             self.flowgraph.connect(source, (self.sink, number))
         self.widget = self.sink.widget()
@@ -90,10 +90,11 @@ class Bench:
         self.settle()
 
     def type(self, **texts):
-        """Into the panel of values, which is closed again."""
+        """Types each text into its field in the panel of values, and closes that again."""
         self.press(Qt.Key.Key_F2)
         for name, text in texts.items():
-            (field := self.widget.values.fields[name]).selectAll()
+            field = self.widget.values.fields[name]
+            field.selectAll()
             QTest.keyClicks(field, text)
             QTest.keyClick(field, Qt.Key.Key_Return)
             self.settle()
@@ -104,7 +105,7 @@ class Bench:
         self.settle()
 
     def choose(self, command):
-        """Clicks its item in its menu."""
+        """Clicks an action's item in its menu."""
         toolbar = self.widget.toolbar
         menu = toolbar.menus[ACTIONS[command].menu]
         menu.popup(QPoint())

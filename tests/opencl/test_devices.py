@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import pyopencl as cl
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.opencl import devices, pipeline, program
@@ -35,7 +36,8 @@ def test_ranking_and_choice(machine, wanted, indices):
 
 
 def test_pocl_comes_before_intels_driver_for_the_same_processor(machine, monkeypatch):
-    cpu, names = devices.candidates("cpu")[0], ("Intel(R) OpenCL", "Portable Computing Language")
+    cpu = devices.candidates("cpu")[0]
+    names = ("Intel(R) OpenCL", "Portable Computing Language")
     both = [devices.Platform(0, name, "3.0", (dataclasses.replace(cpu, platform=name),), None) for name in names]
     monkeypatch.setattr(devices, "list_platforms", lambda: both)
     assert [device.platform for device in devices.candidates()] == list(names[::-1])
@@ -52,12 +54,23 @@ def test_an_unusable_device_says_why(machine):
 
 
 @pytest.fixture
-def best_device_cannot_build(use_device, monkeypatch):
-    real, source = devices.candidates()[0], program._source
+def change_source(monkeypatch):
+    """Takes a function, which from then on changes the kernels' source on its way to the driver."""
+    create = cl.Program.__init__
+
+    def install(change):
+        monkeypatch.setattr(cl.Program, "__init__", lambda self, context, source: create(self, context, change(source)))
+        program.forget_contexts()
+
+    return install
+
+
+@pytest.fixture
+def best_device_cannot_build(use_device, change_source, monkeypatch):
+    real = devices.candidates()[0]
     other = "gpu" if real.shape == "cpu" else "cpu"
-    monkeypatch.setattr(program, "_source", lambda shape: "not_a_type x;" if shape == other else source(shape))
+    change_source(lambda source: "not_a_type x;" if f'"{other}.cl"' in source else source)
     monkeypatch.delenv("AFTERGLOW_DEVICE", raising=False)
-    program.forget_contexts()
     use_device(dataclasses.replace(real, name="Broken", shape=other), real)
 
 
@@ -66,9 +79,8 @@ def test_the_next_device_takes_over_with_a_warning(best_device_cannot_build):
         assert analyse(tone(1024, 0), sample_rate=1e6).spectra == 1
 
 
-def test_a_driver_that_does_not_know_the_processor(monkeypatch):
-    monkeypatch.setattr(program, "_source", lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
-    program.forget_contexts()
+def test_a_driver_that_does_not_know_the_processor(change_source):
+    change_source(lambda _: "#error unknown target CPU 'generic'")  # as PoCL 1.3 on a Zen 4
     with pytest.raises(RuntimeError, match="install a newer PoCL"):
         afterglow.Analyzer(1e6)
 

@@ -24,7 +24,8 @@ def test_integers_match_the_model(device, dtype, size, overlap):
 
 @TYPES
 def test_only_the_very_limits_count(device, dtype):
-    low, high = np.iinfo(dtype).min, np.iinfo(dtype).max
+    low = np.iinfo(dtype).min
+    high = np.iinfo(dtype).max
     values = [low, low + 1, (low + high) // 2, (low + high) // 2 + 1, high - 1, high]
     pairs = np.array([(i, q) for i in values for q in values] * 1000, dtype)
     assert analyse(pairs, sample_rate=1e6).clipped_samples == (36 - 16) * 1000
@@ -64,7 +65,8 @@ def test_other_pairs_are_refused(array):
 
 
 def test_clipping_around_gaps_and_a_clear(device):
-    session, full = Session(SessionSettings(sample_rate=1e6, overlap=0)).open(), np.full((2500, 2), 127, np.int8)
+    session = Session(SessionSettings(sample_rate=1e6, overlap=0)).open()
+    full = np.full((2500, 2), 127, np.int8)
     session.feed(SampleBlock(full))
     session.feed(SampleBlock(full, gap=10))
     assert session.update().traces.clipped_samples == 5000
@@ -94,7 +96,8 @@ def test_captures_of_integers_are_floats(tmp_path, types):
     with afterglow.Analyzer(1e6, trigger=trigger) as analyzer:
         for piece in pieces:
             analyzer.feed(piece)
-    floats, events = np.concatenate([*map(as_floats, pieces)]), analyzer.events()
+    floats = np.concatenate([*map(as_floats, pieces)])
+    events = analyzer.events()
     assert [event[:4] for event in events] == [event[:4] for event in watch(floats, flat(-28), sample_rate=1e6)]
     assert len(events) == len(starts)
     for event in events:

@@ -6,6 +6,7 @@ import shutil
 import sys
 
 import numpy as np
+import pyopencl as cl
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.core.settings import FFT_SIZES
@@ -46,15 +47,20 @@ def test_a_small_gpu(device, use_device, size, items, kibibytes):
 
 
 def test_work_groups_keep_to_each_kernels_own_limit(device, monkeypatch):
-    launch, limits = program.Kernel.launch, {"transform": 48, "accumulate": 96, "merge": 40}
+    launch = cl.enqueue_nd_range_kernel
+    limits = {"transform": 48, "accumulate": 96, "merge": 40}
 
-    def checked(self, items, group, *arguments, **keywords):
-        assert math.prod(group) <= limits.get(self._name, 256), self._name
-        return launch(self, items, group, *arguments, **keywords)
+    launched = set()
+
+    def checked(queue, kernel, items, group, **keywords):
+        launched.add(kernel.function_name)
+        assert math.prod(group) <= limits.get(kernel.function_name, 256), kernel.function_name
+        return launch(queue, kernel, items, group, **keywords)
 
     monkeypatch.setattr(program.Program, "max_group", lambda _, name: limits.get(name, 256))
-    monkeypatch.setattr(program.Kernel, "launch", checked)
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", checked)
     check(busy(50_000), sample_rate=1e6, fft_size=2048, overlap=0)
+    assert "merge" in launched
     limits["merge"] = 12
     with pytest.raises(RuntimeError, match="hold 12 items, and 16 are needed"):
         afterglow.Analyzer(1e6, fft_size=2048)
@@ -130,7 +136,9 @@ def test_a_tone_reads_its_level_over_the_whole_range(device, level):
 
 @pytest.mark.parametrize("overlap", [0, 0.75])
 def test_a_hundred_bursts_of_the_intercept_time_read_in_full(device, overlap):
-    size, hop, slot = 1024, round(1024 * (1 - overlap)), 20_000
+    size = 1024
+    hop = round(1024 * (1 - overlap))
+    slot = 20_000
     length = size + hop - 1
     starts = slot * np.arange(100) + np.random.default_rng(3).integers(0, slot - length, 100)
     bins = 12 + 10 * np.arange(100)
@@ -169,13 +177,15 @@ def test_totals_keep_what_one_float_would_round_away(device):
 def test_past_2_to_the_32_spectra(device):
     if device.kind != "gpu":
         pytest.skip("takes too long on a CPU")
-    loud, quiet = tone(2**24, 0.25), tone(2**24, 0.25, -40)
+    loud = tone(2**24, 0.25)
+    quiet = tone(2**24, 0.25, -40)
     trigger = afterglow.MaskTrigger([(-5e8, -20), (0, -20)], holdoff=1e-3, post=0)
     settings = dict(fft_size=64, overlap=63 / 64, persistence=math.inf, average_time=math.inf, trigger=trigger)
     with afterglow.Analyzer(1e9, **settings) as analyzer:
         for piece in [loud] * 80 + [quiet] * 240:
             analyzer.feed(piece)
-        frame, _ = analyzer.frame(), analyzer.events()
+        frame = analyzer.frame()
+        _ = analyzer.events()
         analyzer.feed(tone(64, -0.25))
     assert frame.spectra == 320 * 2**24 - 63 > 2**32
     assert frame.density[[255, 153], 48] == approx([0.25, 0.75], abs=1e-6)
@@ -188,7 +198,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """With a trigger, the detector, an invalid spectrum, a band, a correction and a sweep.
+    """Oclgrind watches a trigger, the detector, an invalid spectrum, a band, a correction and a sweep.
 
     The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
     which also brings batches up to their buffers' ends.

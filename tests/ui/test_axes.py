@@ -40,8 +40,10 @@ def test_a_clock_carries_what_it_rounds_up():
 @pytest.mark.parametrize("seed", range(40))
 def test_every_cell_in_sight_reaches_its_own_pixel(seed):
     random = np.random.default_rng(seed)
-    count, pixels = int(random.integers(8, 600)), int(random.integers(1, 600))
-    start, stop = random.uniform(-1, 0.4) * pixels, random.uniform(0.6, 2) * pixels
+    count = int(random.integers(8, 600))
+    pixels = int(random.integers(1, 600))
+    start = random.uniform(-1, 0.4) * pixels
+    stop = random.uniform(0.6, 2) * pixels
     fitted = map_to_pixels(count, start, stop, pixels, True)
     shown = fitted.apply(np.eye(count), 1)
     width = (stop - start) / count

@@ -30,7 +30,8 @@ def test_the_programs_own_comes_first():
 
 @needs_qt6
 def test_a_gnu_radio_on_qt_6(tmp_path):
-    (qtgui := tmp_path / "qtgui").mkdir()
+    qtgui = tmp_path / "qtgui"
+    qtgui.mkdir()
     (qtgui / "__init__.py").touch()
     (qtgui / "range.py").write_text("from qtpy import QtCore")
     first = f"import gnuradio; gnuradio.__path__.insert(0, {str(tmp_path)!r})"

@@ -35,7 +35,8 @@ def text_of(cells):
 def test_inputs_overlay_and_markers_read_them_all(bench):
     shown = bench(inputs=3, labels=["Dipole", "<b>R&D</b>"], rewind=1)
     shown.play(SIGNAL, SIGNAL / 10, SIGNAL * 10)
-    pane, readouts = shown.widget.spectrum, shown.widget.readouts
+    pane = shown.widget.spectrum
+    readouts = shown.widget.readouts
     assert [text for text, _ in pane.legend] == ["■ Dipole", "― <b>R&D</b>", "― In 2", "― Peak"]
     assert [colour_near(pane, level, theme.DARK.inputs) for level in (-57, -77, -37, -90)] == [0, 1, 2, None]
     shown.press(Key.Key_P)
@@ -101,7 +102,8 @@ def frame():
 
 @pytest.mark.parametrize("saved", EXPORTED)
 def test_a_reference_from_an_export(frame, tmp_path, saved):
-    (path := tmp_path / "before.csv").write_bytes(EXPORTED[saved](export.as_csv(frame).decode()))
+    path = tmp_path / "before.csv"
+    path.write_bytes(EXPORTED[saved](export.as_csv(frame).decode()))
     reference = load_reference(path, "max_hold")
     assert reference.name == "before" and reference.at(frame.frequencies) == approx(frame.max_hold, abs=0.001)
 
@@ -136,7 +138,8 @@ def test_exports_say_that_a_correction_was_applied(bench, tmp_path):
     shown.play(SIGNAL)
     for kind in ("csv", "npz", "png"):
         shown.use_file(f"export_{kind}", tmp_path / f"a.{kind}")
-    text, saved = (tmp_path / "a.csv").read_text(), np.load(tmp_path / "a.npz")
+    text = (tmp_path / "a.csv").read_text()
+    saved = np.load(tmp_path / "a.npz")
     assert "# correction: applied" in text and ",correction_dB\n" in text and saved["correction"][768] == 3.25
     assert json.loads(QImage(str(tmp_path / "a.png")).text("Description"))["correction"] == "applied"
     assert "Corrected" in shown.widget.status.facts and "Corrected" in report.caption(shown.widget.state)
@@ -169,7 +172,8 @@ def test_the_picture_for_a_report(bench, tmp_path, name, size):
     shown.choose(f"picture_theme={name}")
     before = plot_of(shown.widget.spectrum)
     shown.use_file("export_png", tmp_path / "a.png")
-    pixels, colours = as_array(QImage(str(tmp_path / "a.png"))), theme.THEMES[name]
+    pixels = as_array(QImage(str(tmp_path / "a.png")))
+    colours = theme.THEMES[name]
     assert pixels.shape == (*size[::-1], 3) and tuple(pixels[-1, -1]) == colours.background.getRgb()[:3]
     rows, columns = np.nonzero((pixels == colours.marker.getRgb()[:3]).all(axis=2))
     assert (rows.min() / size[1], rows.max() / size[1]) == approx((0.12, 0.94), abs=0.05)  # the marker and its figures
@@ -186,7 +190,8 @@ def test_a_view_holds_it_all(bench, tmp_path):
     shown.play(SIGNAL, SIGNAL)
     shown.press(Key.Key_Slash, Key.Key_F4, Key.Key_F5, Key.Key_Up, Key.Key_Z, Key.Key_Return)
     shown.use_file("save_view", tmp_path / "view.json")
-    started, loaded = bench(inputs=2, view=tmp_path / "view.json"), bench(inputs=2)
+    started = bench(inputs=2, view=tmp_path / "view.json")
+    loaded = bench(inputs=2)
     loaded.use_file("load_view", tmp_path / "view.json")
     for other in (started, loaded):
         assert other.widget.state.config == shown.widget.state.config and other.sink.settings == shown.sink.settings
@@ -195,7 +200,8 @@ def test_a_view_holds_it_all(bench, tmp_path):
 
 def test_the_stored_view_of_version_2(bench):
     shown = bench(inputs=2, view=ROOT / "tests/stored/view-2.json")
-    config, settings = shown.widget.state.config, shown.sink.settings
+    config = shown.widget.state.config
+    settings = shown.sink.settings
     assert (settings.band, settings.fft_size, settings.correction) == ((1e5, 1.1e5), 64, ((0, 1.5), (1e6, 2.5)))
     assert (config.input, config.pane_resolved, config.bare, config.picture_size) == (1, True, True, (800, 500))
     assert config.reference.at(np.array([100_500.0])) == [-55] and shown.widget.spectrum.viewport.top == 20

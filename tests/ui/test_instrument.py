@@ -31,7 +31,8 @@ def marker(shown, index):
 def test_the_cursor_reads_frequency_level_and_density(bench):
     shown = bench((1300, 1000), center_frequency=100e6, persistence=math.inf)
     shown.play(np.concatenate([tone(100_000, 0.25, -40), np.zeros(300_000)]))
-    pane, readings = shown.widget.spectrum, []
+    pane = shown.widget.spectrum
+    readings = []
     for dy in range(-2, 3):
         shown.hover(pane, at(pane, 768.5 / 1024, 0.4) + QPoint(0, dy))
         readings.append(numbers(pane.cursor_text))
@@ -52,7 +53,8 @@ def test_the_cursor_reads_rows_from_before_a_retune_while_frozen(bench, directio
     shown.press(Qt.Key.Key_Space)
     shown.play(noise(300_000))
 
-    pane, half_bin = shown.widget.waterfall, (0, -0.008) if direction == "left" else (0.008, 0)
+    pane = shown.widget.waterfall
+    half_bin = (0, -0.008) if direction == "left" else (0.008, 0)
     across, down = np.add(place, half_bin)
     levels = waterfall_levels(pane)
     assert levels[int(down * len(levels)), int(across * levels.shape[1])] == approx(-20, abs=0.5)
@@ -139,7 +141,8 @@ def test_a_band_reads_live(bench):
 
 
 def test_power_against_time(bench):
-    shown, count = bench(waterfall_span=1), 900_000
+    shown = bench(waterfall_span=1)
+    count = 900_000
     gate = (np.arange(count) - 50_000) % 113_000 < 40_000
     shown.play(tone(count, 0.2503, -15) * gate + tone(count, -0.2) + noise(count, -60))
     shown.drag(
@@ -157,7 +160,8 @@ def test_power_against_time(bench):
 
 
 def test_noise_has_no_bursts_and_weaker_bursts_count(bench):
-    shown, time = bench(sample_rate=48e3, fft_size=64, waterfall_span=1), np.arange(48_000)
+    shown = bench(sample_rate=48e3, fft_size=64, waterfall_span=1)
+    time = np.arange(48_000)
     shown.play(noise(48_000))
     shown.drag(
         shown.widget.spectrum,
@@ -167,12 +171,15 @@ def test_noise_has_no_bursts_and_weaker_bursts_count(bench):
     )
     assert np.ptp(shown.widget.zero_span.series.levels) > 15 and shown.widget.zero_span.summary == ""
     shown.sink.reset()
-    shown.play(tone(48_000, 0.25) * (time % 1920 < 480) * np.where(time % 7680 < 1920, 1, 0.3) + noise(48_000, -50))
+    amplitude = np.where(time % 7680 < 1920, 1, 0.3)
+    amplitude[time % 1920 >= 480] = 0
+    shown.play(tone(48_000, 0.25) * amplitude + noise(48_000, -50))
     assert numbers(shown.widget.zero_span.summary) == approx([10, 40], abs=1.1)
 
 
 def test_next_peak_visits_equal_tones(bench):
-    shown, visited = bench(), set()
+    shown = bench()
+    visited = set()
     shown.play(sum(tone(20_000, n / 16, -20) for n in (-3, 1, 2, 5)))
     for key in (Qt.Key.Key_P, Qt.Key.Key_N, Qt.Key.Key_N, Qt.Key.Key_N):
         shown.press(key)
@@ -190,7 +197,8 @@ def test_a_marker_goes_under_a_resting_mouse_after_a_retune(bench):
 
 
 def test_the_zoom_pane(bench):
-    shown, picked = bench(), []
+    shown = bench()
+    picked = []
     shown.widget.frequency_picked.connect(picked.append)
     shown.play(tone(500_000, 0.0625))
     shown.press(Qt.Key.Key_Z, Qt.Key.Key_D, Qt.Key.Key_D, Qt.Key.Key_S)
@@ -275,7 +283,8 @@ def test_a_file_that_cannot_be_written_or_read_says_why(bench, tmp_path):
 
 
 def test_a_view_is_saved_loaded_and_never_restored_unasked(bench, tmp_path):
-    first, path = bench(), tmp_path / "view.json"
+    first = bench()
+    path = tmp_path / "view.json"
     first.play(TONES)
     first.press(
         Qt.Key.Key_Up,
@@ -338,7 +347,8 @@ def test_a_bad_view_is_refused_with_its_cause(tmp_path, change, words):
 
 
 def test_no_value_in_a_view_gives_anything_but_a_message(tmp_path):
-    whole, refused = json.loads((ROOT / "tests" / "stored" / "view-1.json").read_text()), 0
+    whole = json.loads((ROOT / "tests" / "stored" / "view-1.json").read_text())
+    refused = 0
     for name in whole:
         for value in (None, True, -1, math.nan, 10**400, "", [], [[]], [None, {}], {}, {"width": []}):
             (tmp_path / "view").write_text(json.dumps(whole | {name: value}))
