@@ -9,12 +9,11 @@ from typing import Any
 
 from gnuradio import gr
 
-from ..core.exiting import at_exit
+from ..core.exiting import at_exit, finish_writing
 from ..runtime.worker import wind_down
-from ..stages.trigger.event_writer import finish_writing
 from .pacing import shorten_source_calls
 
-_EXIT_SECONDS = 1.5
+_EXIT_SECONDS = 1.5  # for which the exit waits for blocks to stop
 
 running: set[Any] = set()  # blocks between `start` and `stop`
 _ownerless: set[Any] = set()
@@ -22,7 +21,7 @@ _flowgraphs: weakref.WeakSet[Any] = weakref.WeakSet()
 
 
 def keep_with_flowgraph(block: Any) -> None:
-    """Call while `block` is being connected, and it lives as long as the flowgraph that connects it.
+    """Keeps a block alive for as long as the flowgraph that connects it. Call it while that is being done.
 
     A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
     A source that the same call connects to the block gets its calls shortened.
@@ -54,7 +53,7 @@ def keep_with_flowgraph(block: Any) -> None:
 
 
 def _end_dropped(flowgraph: Any) -> None:
-    """Its destructor would wait for a running block while holding the GIL, which the block needs in order to stop."""
+    """Stops a flowgraph that was dropped. Its destructor would wait while holding the GIL, which a block needs."""
     if running:
         gr.top_block_stop_unlocked(flowgraph)
         # On another thread, since the garbage collector may have called this on the block's own.
@@ -63,7 +62,7 @@ def _end_dropped(flowgraph: Any) -> None:
 
 @at_exit
 def _end_all() -> None:
-    """A block's thread that asks for Python after the interpreter has gone aborts the process."""
+    """Stops all flowgraphs at the exit. A block's thread that asks for Python too late aborts the process."""
     if not running:
         return
     wind_down()  # first, or a block that stops might wait for a build

@@ -4,6 +4,7 @@ import functools
 import logging
 import os
 import time
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pmt
 from gnuradio import gr
 from numpy.typing import DTypeLike
 
+from ..analysis import choice
 from ..core.checks import is_number, require
 from ..core.settings import FFT_SIZES, Settings, bins_of
 from ..core.update import TRACES, Parts, Update
@@ -19,8 +21,6 @@ from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.stages import SessionSettings
-from ..stages.detector.emission import Emission
-from ..stages.trigger.event import Event
 from . import lifetime
 from .pacing import Pacer, half_buffer
 from .ports import OutputPorts
@@ -28,14 +28,12 @@ from .tags import TagReader, number
 
 FREQ = pmt.intern("freq")
 _SPECTRUM = pmt.intern("spectrum")
-_TRIGGER = pmt.intern("trigger")
-_EMISSION = pmt.intern("emission")
 
 _log = logging.getLogger(__name__)
 
 
 def vector_keywords(spectrum_rate: float, settings: dict[str, Any]) -> dict[str, Any]:
-    """A vector's window is not known, unless it is given."""
+    """Returns the keywords of a sink for ready-made spectra. Their window is not known, unless it is given."""
     size = settings.get("fft_size", 1024)
     require(spectrum_rate is not None, "spectrum_rate", "the vectors per second", spectrum_rate)
     require(is_number(size, FFT_SIZES[0], FFT_SIZES[-1]), "fft_size", f"from {FFT_SIZES[0]} to {FFT_SIZES[-1]}", size)
@@ -43,8 +41,8 @@ def vector_keywords(spectrum_rate: float, settings: dict[str, Any]) -> dict[str,
 
 
 def item_type(settings: Settings, dtype: DTypeLike | None) -> DTypeLike:
-    """None is a vector of `fft_size` floats."""
-    if (dtype is None) != bool(settings.spectrum_rate):
+    """Returns the type of a stream's items. A `dtype` of None stands for a vector of `fft_size` floats."""
+    if (dtype is None) == choice.takes_samples(settings):
         raise ValueError("spectrum_rate is for sink_vf and qt_sink_vf; this block takes samples")
     return (np.float32, settings.fft_size) if dtype is None else dtype
 
@@ -55,7 +53,10 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 
 
 class Sink(gr.sync_block, Adapter):
-    """Message ports: `freq` in; `spectrum`, `trigger` and `emission` out. The methods here are for the scheduler."""
+    """A block that analyses its stream. The methods here are for the scheduler.
+
+    Message ports: `freq` in; `spectrum` out, and one for each stage's records, such as `trigger` and `emission`.
+    """
 
     def __init__(
         self, reader: TagReader, dtype: DTypeLike | None = np.complex64, ports: OutputPorts | None = None
@@ -64,14 +65,16 @@ class Sink(gr.sync_block, Adapter):
         dtype = item_type(reader.session.settings, dtype)
         gr.sync_block.__init__(self, f"afterglow_{type(self).__name__}", [dtype] * len(reader.session.inputs), None)
         Adapter.__init__(self, reader.session)
-        self._session, self._reader = reader.session, reader
+        self._session = reader.session
+        self._reader = reader
         self.message_port_register_in(FREQ)
         self.set_msg_handler(FREQ, self._on_freq)
         self._ports = ports or OutputPorts(self)
-        self._ports.register(_SPECTRUM, _TRIGGER, _EMISSION)
-        senders, count = (self._send_spectrum, self._send_event, self._send_emission), len(reader.session.inputs)
-        labels = [{"input": number} for number in range(count)] if count > 1 else [{}]
-        self._senders = [[functools.partial(send, label) for send in senders] for label in labels]
+        self._record_ports = {keyword: pmt.intern(log.kind.port) for keyword, log in self._session.logs.items()}
+        self._ports.register(_SPECTRUM, *self._record_ports.values())
+        count = len(self._session.inputs)
+        self._labels = [{"input": number} for number in range(count)] if count > 1 else [{}]  # of each input's messages
+        self._spectrum_senders = [functools.partial(self._send_spectrum, label) for label in self._labels]
         self._last_spectra: dict[int, tuple[float, Settings]] = {}  # the time and settings of each input's last message
         self._ask_for_buffer()
 
@@ -90,10 +93,11 @@ class Sink(gr.sync_block, Adapter):
         self._ports.open()
         # The stream waits for its messages, since a receiver with a stream of its own may end with this one.
         parts = Parts.TRACES if self._ports.is_connected(_SPECTRUM) else Parts.NONE
-        for session, (spectrum, event, emission) in zip(self._session.inputs, self._senders, strict=True):
-            session.subscribe(spectrum, parts, blocking=True)
-            session.listen("trigger", event if self._ports.is_connected(_TRIGGER) else None)
-            session.listen("detector", emission if self._ports.is_connected(_EMISSION) else None)
+        for session, label, send in zip(self._session.inputs, self._labels, self._spectrum_senders, strict=True):
+            session.subscribe(send, parts, blocking=True)
+            for keyword, port in self._record_ports.items():
+                listener = functools.partial(self._send_record, port, label)
+                session.listen(keyword, listener if self._ports.is_connected(port) else None)
         self._session.start()
         return True
 
@@ -139,15 +143,17 @@ class Sink(gr.sync_block, Adapter):
         except Exception as error:  # any would end the block's thread, and pmt raises several kinds
             _log.warning("ignored a message to the freq port: %s", error)
 
-    def _send_event(self, label: dict[str, int], event: Event) -> None:
-        message = pmt.to_pmt({"time": event.time, "frequency": event.frequency, "level": event.level} | label)
-        message = pmt.dict_add(message, pmt.intern("sample"), pmt.from_uint64(event.sample))
-        if event.path:
-            message = pmt.dict_add(message, pmt.intern("path"), pmt.intern(os.fsencode(event.path)))
-        self._ports.send(_TRIGGER, message)
-
-    def _send_emission(self, label: dict[str, int], emission: Emission) -> None:
-        self._ports.send(_EMISSION, pmt.to_pmt(emission._asdict() | label))
+    def _send_record(self, port: Any, label: dict[str, int], record: Any) -> None:
+        """Sends a record as a dict. A sample's number is unsigned, as in tags, and a missing path is left out."""
+        message = pmt.to_pmt(label)
+        for name, value in record._asdict().items():
+            if isinstance(value, Path):
+                message = pmt.dict_add(message, pmt.intern(name), pmt.intern(os.fsencode(value)))
+            elif isinstance(value, int):
+                message = pmt.dict_add(message, pmt.intern(name), pmt.from_uint64(value))
+            elif value is not None:
+                message = pmt.dict_add(message, pmt.intern(name), pmt.from_double(value))
+        self._ports.send(port, message)
 
     def _send_spectrum(self, label: dict[str, int], update: Update) -> None:
         if not (update.traces and update.traces.spectra):
@@ -163,7 +169,7 @@ class Sink(gr.sync_block, Adapter):
 
 
 class sink_c(Sink):
-    """Analyses every sample of a complex stream. The keywords and ports are in docs/api.md."""
+    """Analyses every sample of a complex stream."""
 
     _DTYPE: DTypeLike | None = np.complex64
 

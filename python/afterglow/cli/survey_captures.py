@@ -2,24 +2,30 @@
 
 import argparse
 import math
+from typing import NamedTuple
+
+import numpy as np
 
 from ..core.batcher import Grid
 from ..core.commands import Configure
-from ..core.sample_ring import SamplesGone, unbroken
+from ..core.sample_ring import Extent, KeptSamples
 from ..core.settings import level_unit, nominal_hop
-from ..formats.capture import CapReached, Capture, CaptureDirectory, Segment, check_directory
+from ..formats.capture import CaptureDirectory, Mark, check_directory
 from ..past.cut import cut_of
 from ..runtime.session import Session
-from ..stages.detector.emission import Emission
+from ..stages.capture_scheduler import CaptureRequest, CaptureScheduler
+from ..stages.detector import Emission, EmissionDetector
 from ..stages.detector.finder import latency
-from ..stages.detector.settings import EmissionDetector
 from ..stages.trigger.settings import MAX_CAPTURE_SAMPLES, MAX_SECONDS, Trigger
-from . import flags, terminal
+from . import flags
 
 FLAGS = ("pre", "post", "max_length", "max_captures", "max_bytes")
 
-_MAX_LENGTH, _MAX_DEFAULT_SAMPLES = 1.0, 2**24
+_DEFAULT_LENGTH = 1.0  # seconds, which hold nearly any packet
+_MAX_DEFAULT_SAMPLES = 2**24  # so that the default keeps 128 MiB at most
 _STEP_SECONDS = 0.25  # from one look at the list to the next, at most
+_MAX_STEP_SAMPLES = 2**22
+_MAX_REWIND = 3600.0  # seconds, as for the keyword
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,68 +40,90 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-bytes", type=flags.count, metavar="BYTES", help="such as 2G")
 
 
+class _Rewind(NamedTuple):
+    """The samples that a session keeps for `rewind`, as the scheduler asks for them."""
+
+    kept: KeptSamples
+
+    def extents(self, start: int, end: int) -> list[Extent]:
+        inside = (each for each in self.kept.extents if max(start, each.start) < min(end, each.end))
+        return [each._replace(start=max(start, each.start), end=min(end, each.end)) for each in inside]
+
+    def samples(self, start: int, end: int) -> np.ndarray:
+        return cut_of(self.kept, self.extents(start, end)[0]._replace(end=end)).samples
+
+
 class EmissionCaptures:
+    """Asks for a capture of each emission, out of the samples that the session keeps."""
+
     def __init__(self, options: argparse.Namespace, session: Session, detector: EmissionDetector) -> None:
         """Makes the session keep enough samples, if it is never fed more than `max_step` of them at once."""
-        given = flags.given(options, set(FLAGS) - {"max_length"})
-        self._terms = terms = Trigger(directory=options.directory, **given)
-        self._session, settings, rate = session, session.settings, session.settings.sample_rate
-        self._length = (
-            min(_MAX_LENGTH, _MAX_DEFAULT_SAMPLES / rate) if options.max_length is None else options.max_length
-        )
-        if (
-            not 0 < terms.pre + self._length + terms.post <= min(MAX_SECONDS, MAX_CAPTURE_SAMPLES / rate)
-            or self._length <= 0
-        ):
-            most = min(MAX_SECONDS, MAX_CAPTURE_SAMPLES / rate)
+        terms = Trigger(directory=options.directory, **flags.given(options, set(FLAGS) - {"max_length"}))
+        settings = session.settings
+        rate = settings.sample_rate
+        length = options.max_length
+        if length is None:
+            length = min(_DEFAULT_LENGTH, _MAX_DEFAULT_SAMPLES / rate)
+        seconds = terms.pre + length + terms.post
+        most = min(MAX_SECONDS, MAX_CAPTURE_SAMPLES / rate)
+        if not (length > 0 and seconds <= most):
             raise ValueError(f"--max-length must be above 0, and at most {most:.3g} s together with --pre and --post")
         check_directory(options.directory, "pass another --directory")
-        self._folder = CaptureDirectory(options.directory, terms.max_captures, terms.max_bytes)
-        self.max_step = math.ceil(min(_STEP_SECONDS * rate, 2**22))
+
+        self.max_step = math.ceil(min(_STEP_SECONDS * rate, _MAX_STEP_SAMPLES))
         delay = latency(Grid(0, 0, nominal_hop(settings), settings), detector) + 2 * self.max_step / rate
-        session.apply(Configure({"rewind": min(3600, terms.pre + self._length + terms.post + delay)}))
-        self.kept = self.capped = self.failed = 0
-        self._waiting: list[Emission] = []  # for their `post`
+        session.apply(Configure({"rewind": min(_MAX_REWIND, seconds + delay)}))
+        self._session = session
+        self._terms = terms
+        self._length = length
+        self._folder = CaptureDirectory(options.directory, terms.max_captures, terms.max_bytes)
+        self._scheduler = CaptureScheduler()
+        self._writer = self._scheduler.writer
+
+    @property
+    def kept(self) -> int:
+        return self._writer.written
+
+    @property
+    def capped(self) -> int:
+        return self._writer.capped
+
+    @property
+    def failed(self) -> int:
+        return self._writer.lost - self._writer.capped
 
     def add(self, emissions: list[Emission], is_last: bool = False) -> None:
-        now = (
-            math.inf if is_last else max((each.times[1] for each in self._session.archive.samples().extents), default=0)
-        )
-        waiting, self._waiting = self._waiting + emissions, []
-        for emission in waiting:
-            if emission.stop + self._terms.post > now:
-                self._waiting.append(emission)
-                continue
-            try:
-                self._write(emission)
-                self.kept += 1
-            except CapReached as error:
-                if not self.capped:
-                    terminal.say(str(error))
-                self.capped += 1
-            except (SamplesGone, OSError) as error:
-                if not self.failed:
-                    terminal.say(
-                        f"an emission's samples could not be kept: {getattr(error, 'strerror', None) or error}"
-                    )
-                self.failed += 1
+        """Takes the emissions that have just ended. After the last ones, it waits until all captures are on disk."""
+        kept = self._session.archive.samples()
+        for emission in emissions:
+            if kept.extents:
+                self._scheduler.add(self._request_for(emission, kept.extents))
+            else:
+                self._writer.lose("an emission's samples could not be kept: there are none")
+        if is_last:
+            self._scheduler.release(_Rewind(kept))
+            self._writer.drain()
+        elif kept.extents:
+            self._scheduler.release(_Rewind(kept), kept.extents[-1].end)
 
-    def _write(self, emission: Emission) -> None:
-        kept, settings = self._session.archive.samples(), self._session.settings
-        start, stop = max(emission.start, emission.stop - self._length), emission.stop
-        runs = (
-            run._replace(
-                start=max(run.start, run.position_at(start - self._terms.pre)),
-                end=min(run.end, run.position_at(stop + self._terms.post)),
-            )
-            for run in unbroken(kept.extents)
+    def _request_for(self, emission: Emission, extents: list[Extent]) -> CaptureRequest:
+        # The extent in which it ended tells positions from times.
+        extent = next((each for each in reversed(extents) if each.times[0] < emission.stop), extents[0])
+        start = max(emission.start, emission.stop - self._length)
+        unit = level_unit(self._session.settings.level_offset)
+        mark = Mark(
+            start=extent.position_at(start),
+            end=extent.position_at(emission.stop),
+            low=emission.low,
+            high=emission.high,
+            label="emission",
+            comment=f"{emission.power:.1f} {unit}, SNR {emission.snr:.1f} dB",
         )
-        if not (parts := [run for run in runs if run.start < run.end and run.times[0] < stop]):
-            raise SamplesGone("newer ones had taken their place by the time it was known to have ended")
-        self._folder.check_caps(8 * sum(run.end - run.start for run in parts))
-        cuts = ((run, cut_of(kept, run)) for run in parts)
-        segments = [Segment(cut.samples, run.start, cut.center_frequency, run.utc_at(run.start)) for run, cut in cuts]
-        marked = parts[0].position_at(start), parts[-1].position_at(stop)
-        comment = f"{emission.power:.1f} {level_unit(settings.level_offset)}, SNR {emission.snr:.1f} dB"
-        band = emission.low, emission.high
-        Capture(self._folder, segments, settings.sample_rate, marked, band, "emission", comment).write()
+        return CaptureRequest(
+            self._folder,
+            start=extent.position_at(start - self._terms.pre),
+            end=extent.position_at(emission.stop + self._terms.post),
+            sample_rate=extent.grid.settings.sample_rate,
+            mark=mark,
+            stops_at_break=True,
+        )

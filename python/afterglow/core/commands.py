@@ -11,6 +11,8 @@ from .update import Subscriber
 
 @dataclass(frozen=True)
 class Configure:
+    """Changes settings, all at the same sample."""
+
     changes: dict[str, Any]  # by keyword
 
 
@@ -26,7 +28,9 @@ class Reset:
 
 @dataclass(frozen=True)
 class Remark:
-    text: str  # which updates then carry, for the status line
+    """Sets the text that updates carry for the status line."""
+
+    text: str
 
 
 @dataclass(frozen=True)
@@ -53,18 +57,18 @@ class Control(Protocol):
 
 
 def target_of(settings: Settings) -> Target:
-    """Ready-made spectra need no device."""
+    """Returns what a pipeline must be built for. Ready-made spectra need none."""
     return None if settings.spectrum_rate else (settings.device, settings.fft_size)
 
 
 def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
-    """A size that is asked for ends the rule of a resolution bandwidth."""
-    if changes.keys() == {"center_frequency"} and is_number(center := changes["center_frequency"], -1e15, 1e15):
-        object.__setattr__(
-            retuned := copy.copy(settings), "center_frequency", float(center)
-        )  # nothing else depends on it
+    """Returns the settings after those changes, or raises ValueError."""
+    if changes.keys() == {"center_frequency"} and is_number(changes["center_frequency"], -1e15, 1e15):
+        # A sweep retunes often, and no other setting depends on the centre, so their checks are spared.
+        retuned = copy.copy(settings)
+        object.__setattr__(retuned, "center_frequency", float(changes["center_frequency"]))
         return retuned
-    if "fft_size" in changes:
+    if "fft_size" in changes:  # a size that is asked for ends the rule of a resolution bandwidth
         changes = {"resolution_bandwidth": None} | changes
     return replace(settings, **changes)
 
@@ -87,10 +91,10 @@ class Request(NamedTuple):
         return self._replace(settings=other.settings) != other
 
     def after(self, command: Command) -> "Request":
-        """Raises ValueError for a bad setting. If the command changes nothing, it is this very request."""
+        """Returns the request after a command: this very one, if nothing changes. Raises ValueError for a bad one."""
         match command:
-            case Configure(changes) if (new := _changed(self.settings, changes)) != self.settings:
-                return self._replace(settings=new, restarts=self.restarts + restarts(self.settings, new))
+            case Configure(changes):
+                return self._with_settings(_changed(self.settings, changes))
             case Clear():
                 return self._replace(clears=self.clears + 1)
             case Reset():
@@ -100,3 +104,10 @@ class Request(NamedTuple):
             case ZoomBand(band) if band != self.zoom_band:
                 return self._replace(zoom_band=band and checked_band(band, self.settings.sample_rate))
         return self
+
+    def _with_settings(self, settings: Settings) -> "Request":
+        if settings == self.settings:
+            return self
+        if restarts(self.settings, settings):
+            return self._replace(settings=settings, restarts=self.restarts + 1)
+        return self._replace(settings=settings)

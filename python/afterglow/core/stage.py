@@ -1,35 +1,17 @@
 """What a stage is, and what it is told about the spectra."""
 
-import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from .batcher import Grid
+from .coverage import CoverageLog
 from .interval import Interval, IntervalStore
 from .limits import LimitTest
+from .records import Cursor, RecordLog
+from .report import Report
+from .sample_ring import SampleRing
 from .samples import SampleBlock
-
-
-class Output(Protocol):
-    """Where a stage's events leave the analysis. Any thread may use it."""
-
-    listener: Callable[[Any], None] | None  # gets each event, on any thread
-
-    def drain(self) -> None:
-        """Waits until the events so far are out."""
-
-    def collect(self) -> list[Any]:
-        """Those since the last call."""
-
-
-class _NoOutput:
-    listener: Callable[[Any], None] | None = None
-
-    def drain(self) -> None:
-        pass
-
-    def collect(self) -> list[Any]:
-        return []
+from .settings import Settings
 
 
 class SpectrumAccess(Protocol):
@@ -62,9 +44,8 @@ class Stage:
     Each method does nothing unless a stage has its own.
     """
 
-    @functools.cached_property
-    def output(self) -> Output:
-        return _NoOutput()
+    def expect(self, settings: Settings) -> None:
+        """Is told of settings before they are taken on, and on the caller's thread, where a thread can be started."""
 
     def configure(self, setup: Setup) -> None:
         """Is called after every command, and whenever a new grid of spectra is laid."""
@@ -89,6 +70,42 @@ class Stage:
 
     def report(self) -> Any:
         """The stage's part of an update, as plain data."""
+
+    def drain(self) -> None:
+        """Waits until what the stage has written so far is on disk. Any thread may call it."""
+
+    def free(self) -> None:
+        """Lets go of device memory and threads, once the stream has ended for good."""
+
+
+class StageContext(NamedTuple):
+    """What a session gives each stage that finds things."""
+
+    ring: SampleRing  # the newest samples, which a later stage puts in
+    is_collected: bool  # whether anybody will collect the stage's records
+    on_watched: Callable[[CoverageLog], None]  # takes the run's coverage to the history file, whenever it has grown
+
+
+class FindingStage(Stage):
+    """A stage that finds things, such as events or emissions, and adds a record of each to its log.
+
+    Its report holds `log.records`, and its `reset` calls `log.begin_run`.
+    """
+
+    report_type: ClassVar[type[Report]]  # which names the stage and the kind of its records
+    cursor_type: ClassVar[type[Cursor]] = Cursor
+
+    def __init__(self, context: StageContext) -> None:
+        assert self.report_type.kind
+        self.log = RecordLog(self.report_type.kind)
+        self.cursor = self.cursor_type(self.log) if context.is_collected else None  # of those who collect
+        if self.cursor:
+            self.log.listeners.append(self.cursor.warn_of_losses)
+
+    @property
+    def lost(self) -> int:
+        """How many records made way for newer ones before they were collected."""
+        return self.cursor.lost if self.cursor else 0
 
 
 Stages = dict[str, Stage]  # by the keyword that switches each on, if it has one

@@ -14,8 +14,9 @@ _actions: dict[object, Callable[[], object]] = {}
 
 @contextmanager
 def if_abandoned(action: Callable[[], object]) -> Iterator[None]:
-    """`action` may be called on any thread."""
-    _actions[key := object()] = action
+    """Has `action` called, on any thread, if the program is cut short during the `with` block."""
+    key = object()
+    _actions[key] = action
     try:
         yield
     finally:
@@ -24,7 +25,7 @@ def if_abandoned(action: Callable[[], object]) -> Iterator[None]:
 
 @contextmanager
 def temporary_file(path: Path) -> Iterator[BinaryIO]:
-    """A new file, which is removed at the end unless it has been renamed. Raises FileExistsError."""
+    """Opens a new file, which is removed at the end unless it has been renamed. Raises FileExistsError."""
     made: list[Path] = []
 
     def remove() -> None:
@@ -43,7 +44,7 @@ def temporary_file(path: Path) -> Iterator[BinaryIO]:
 
 
 def abandon() -> None:
-    """For just before the process ends. It keeps the lock, so that no other thread begins a file."""
+    """Removes or reports all work under way, just before the process ends. No other thread can then begin a file."""
     lock.acquire(timeout=_LOCK_SECONDS)
     for action in reversed(_actions.copy().values()):
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Writes a stretch of samples as a SigMF pair."""
+"""Writes samples as SigMF pairs. `PairWriter` makes every one of them."""
 
 import itertools
 import json
@@ -6,7 +6,7 @@ import os
 import tempfile
 import uuid
 from collections.abc import Callable, Iterable
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,76 +18,11 @@ from ..core.quantities import utc_datetime
 from .file import find_packed_or_not
 from .sigmf import DATA, IS_REAL, META
 
+SAMPLE_BYTES = 8  # in a data file, which is cf32_le
+
 _SIGMF_VERSION = "1.2.0"
 _RECORDER = f"gr-afterglow {__version__}"
 _EXTENSION = {"name": "afterglow", "version": "1.0.0", "optional": True}  # which has the one field IS_REAL
-
-
-def _core(**fields: Any) -> dict[str, Any]:
-    return {f"core:{key}": value for key, value in fields.items()}
-
-
-class CapReached(Exception):
-    pass
-
-
-def check_directory(path: Path, advice: str) -> None:
-    """Makes it, if need be."""
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
-    except OSError as error:
-        raise ValueError(f"cannot write captures to {path}: {error.strerror}; {advice}") from error
-
-
-class CaptureDirectory:
-    """Where captures go, and how much it has taken."""
-
-    def __init__(self, path: Path, max_captures: int | None, max_bytes: int | None) -> None:
-        self.path, self._max_captures, self._max_bytes = self.key = path, max_captures, max_bytes
-        self._captures = self._bytes = 0
-
-    def check_caps(self, size: int) -> None:
-        if self._max_captures is not None and self._captures >= self._max_captures:
-            raise CapReached(f"no more captures are kept: the cap of {self._max_captures:,} is reached")
-        if self._max_bytes is not None and self._bytes + size > self._max_bytes:
-            raise CapReached(f"no more captures are kept: the cap of {self._max_bytes:,} bytes is reached")
-
-    def write(self, stem: str, arrays: list[np.ndarray], metadata: bytes) -> Path:
-        """Under `stem`, or that and a number if it is taken. Returns the path of the metadata, which appears last."""
-        size = len(metadata) + sum(array.nbytes for array in arrays)
-        self.check_caps(size)
-        self.path.mkdir(parents=True, exist_ok=True)
-        stems = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-        path = next(filter(None, (_write_pair(self.path, each, arrays, metadata) for each in stems)))
-        self._captures, self._bytes = self._captures + 1, self._bytes + size
-        return path
-
-
-def _write_pair(folder: Path, stem: str, arrays: list[np.ndarray], metadata: bytes) -> Path | None:
-    """None if the name is taken. Making the unfinished data file claims it, also against other programs."""
-    data, meta = folder / f"{stem}.sigmf-data", folder / f"{stem}.sigmf-meta"
-    data_part, meta_part = folder / f".{stem}.data.part", folder / f".{stem}.meta.part"
-    with ExitStack() as stack:
-        try:
-            file = stack.enter_context(unfinished.temporary_file(data_part))
-        except FileExistsError:
-            return None
-        if os.path.lexists(data) or os.path.lexists(meta):
-            return None
-        with file:
-            for array in arrays:
-                file.write(array.astype("<c8", copy=False).data)
-            file.flush()
-            os.fsync(file.fileno())  # or a power cut could leave a short file under the final name
-        with unfinished.lock, ExitStack() as undo:
-            undo.callback(meta_part.unlink, missing_ok=True)
-            meta_part.write_bytes(metadata)
-            data_part.replace(data)
-            undo.callback(data.unlink)
-            meta_part.replace(meta)
-            undo.pop_all()
-    return meta
 
 
 class Segment(NamedTuple):
@@ -99,56 +34,195 @@ class Segment(NamedTuple):
     utc: float | None  # Unix time
 
 
-class Capture(NamedTuple):
-    folder: CaptureDirectory
-    segments: list[Segment]
-    sample_rate: float
-    # The annotation:
-    marked: tuple[int, int]  # from and up to which sample of the stream
-    band: tuple[float, float]  # Hz
+class PairWriter:
+    """Writes one SigMF pair, a segment at a time. Use it in a `with` block.
+
+    Nothing has its final name before `commit`, and whatever has not been committed is removed at the block's end.
+    """
+
+    def __init__(self, path: Path, sample_rate: float, may_replace: bool = True) -> None:
+        """Unless it `may_replace` a pair, entering raises FileExistsError if the name is taken or being written."""
+        self._meta, self._data = pair_of(path)
+        self._sample_rate = sample_rate
+        self._may_replace = may_replace
+        # An unfinished file that is named after the pair claims that name, also against other programs.
+        stem = uuid.uuid4().hex if may_replace else self._meta.stem
+        self._data_part = path.with_name(f".{stem}.data.part")
+        self._meta_part = path.with_name(f".{stem}.meta.part")
+        self.count = 0  # of the samples so far
+        self._captures: list[dict[str, Any]] = []
+        self._next: tuple[int, float] | None = None  # the position and centre with which the last capture goes on
+        self._is_real = True
+
+    def __enter__(self) -> "PairWriter":
+        with ExitStack() as stack:
+            self._file = stack.enter_context(unfinished.temporary_file(self._data_part))
+            if not self._may_replace and (os.path.lexists(self._data) or os.path.lexists(self._meta)):
+                raise FileExistsError(self._meta)
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def append(self, segment: Segment) -> None:
+        """Writes samples. If they go on where the last ones ended, they belong to the same SigMF capture."""
+        if (segment.first, segment.center) != self._next:
+            self._captures.append(_entry(segment, self.count))
+        self._file.write(np.ascontiguousarray(segment.samples, "<c8").data)
+        self.count += len(segment.samples)
+        self._is_real = self._is_real and not _has_q(segment.samples)
+        self._next = (segment.first + len(segment.samples), segment.center)
+
+    def end_capture(self) -> None:
+        """Makes the next samples begin a SigMF capture, as after a gap of unknown length."""
+        self._next = None
+
+    def metadata(self) -> dict[str, Any]:
+        """Returns the metadata of the samples so far, with no annotations."""
+        return _metadata(self._sample_rate, self._captures, self._is_real)
+
+    def commit(self, metadata: bytes) -> Path:
+        """Gives both files their names, and returns the metadata's, which appears last."""
+        with self._file:
+            self._file.flush()
+            os.fsync(self._file.fileno())  # or a power cut could leave a short file under the final name
+        with unfinished.lock, ExitStack() as undo:
+            undo.callback(self._meta_part.unlink, missing_ok=True)
+            self._meta_part.write_bytes(metadata)
+            self._data_part.replace(self._data)
+            undo.callback(self._data.unlink)
+            self._meta_part.replace(self._meta)
+            undo.pop_all()
+        return self._meta
+
+
+def save_segments(
+    path: Path,
+    segments: Iterable[Segment],
+    sample_rate: float,
+    complete: Callable[[dict[str, Any], int], None] | None = None,
+) -> Path:
+    """Writes or replaces a pair, whole or not at all, and returns the metadata's path.
+
+    A segment that goes on where the last one ended belongs to the same SigMF capture. An empty one parts two.
+    `complete` may add to the metadata, which it is given with the number of samples.
+    """
+    try:
+        with PairWriter(path, sample_rate) as writer:
+            for segment in segments:
+                if len(segment.samples):
+                    writer.append(segment)
+                else:
+                    writer.end_capture()
+            metadata = writer.metadata()
+            if complete:
+                complete(metadata, writer.count)
+            return writer.commit(as_json(metadata))
+    except OSError as error:
+        raise OSError(f"Could not write {pair_of(path)[0]}: {error.strerror}") from error
+
+
+class Mark(NamedTuple):
+    """What a capture was made for, which becomes its annotation."""
+
+    start: int  # a position in the stream
+    end: int
+    low: float  # Hz
+    high: float
     label: str
     comment: str
 
+
+class Capture(NamedTuple):
+    """The samples around an event or an emission. Each segment becomes one of SigMF's captures."""
+
+    segments: list[Segment]
+    sample_rate: float
+    mark: Mark
+
     @property
     def size(self) -> int:
+        """Bytes of its samples."""
         return sum(segment.samples.nbytes for segment in self.segments)
 
-    def write(self) -> Path:
+    @property
+    def stem(self) -> str:
+        """A name for its files, with no dots, which some tools take for the start of the extension."""
         first = self.segments[0]
-        moment = utc_datetime((first.utc or 0) + (self.marked[0] - first.first) / self.sample_rate)
-        # No dots, which some tools take for the start of the extension.
-        stem = f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{self.marked[0]}"
-        return self.folder.write(stem, [segment.samples for segment in self.segments], self._metadata())
+        moment = utc_datetime((first.utc or 0) + (self.mark.start - first.first) / self.sample_rate)
+        return f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{self.mark.start}"
 
-    def _place(self, sample: int) -> int:
-        """Where a sample of the stream is in the file, or would be."""
-        return sum(min(max(0, sample - segment.first), len(segment.samples)) for segment in self.segments)
+    def annotation(self) -> dict[str, Any]:
+        mark = self.mark
+        start = self._place(mark.start)
+        return _core(
+            sample_start=start,
+            sample_count=self._place(mark.end) - start,
+            freq_lower_edge=mark.low,
+            freq_upper_edge=mark.high,
+            label=mark.label,
+            comment=mark.comment,
+        )
 
-    def _metadata(self) -> bytes:
-        (start, end), (low, high) = map(self._place, self.marked), self.band
-        note = _core(sample_start=start, sample_count=end - start, freq_lower_edge=low, freq_upper_edge=high)
-        note |= _core(label=self.label, comment=self.comment)
-        captures = [_entry(each, self._place(each.first)) for each in self.segments]
-        is_real = not any(_has_q(each.samples) for each in self.segments)
-        return as_json(_metadata(self.sample_rate, captures, is_real) | {"annotations": [note]})
-
-
-def _has_q(samples: np.ndarray) -> bool:
-    """The first sample nearly always tells, which spares a pass over the rest."""
-    return bool(samples.imag[:1].any() or samples.imag.any())
+    def _place(self, position: int) -> int:
+        """Returns where a sample of the stream is in the file, or would be."""
+        return sum(min(max(0, position - segment.first), len(segment.samples)) for segment in self.segments)
 
 
-def _entry(segment: Segment, place: int) -> dict[str, Any]:
-    entry = _core(sample_start=place, global_index=segment.first, frequency=segment.center)
-    moment = None if segment.utc is None else utc_datetime(segment.utc)
-    return entry | _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}") if moment else entry
+class CapReached(Exception):
+    """A folder has taken as many captures, or as many bytes, as it may."""
 
 
-def _metadata(sample_rate: float, captures: list[dict[str, Any]], is_real: bool) -> dict[str, Any]:
-    about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=sample_rate, recorder=_RECORDER)
-    if is_real:
-        about |= {"core:extensions": [_EXTENSION], IS_REAL: True}
-    return {"global": about, "captures": captures, "annotations": []}
+class CaptureDirectory:
+    """Where captures go, and how much it has taken."""
+
+    def __init__(self, path: Path, max_captures: int | None, max_bytes: int | None) -> None:
+        self.path = path
+        self.caps = (max_captures, max_bytes)
+        self._captures = 0
+        self._bytes = 0
+
+    def check_caps(self, size: int) -> None:
+        """Raises CapReached if there is no room for a capture of that many bytes."""
+        max_captures, max_bytes = self.caps
+        if max_captures is not None and self._captures >= max_captures:
+            raise CapReached(f"no more captures are kept: the cap of {max_captures:,} is reached")
+        if max_bytes is not None and self._bytes + size > max_bytes:
+            raise CapReached(f"no more captures are kept: the cap of {max_bytes:,} bytes is reached")
+
+    def write(self, capture: Capture) -> Path:
+        """Writes a capture, with a number after its name if that is taken. Returns the path of the metadata."""
+        self.check_caps(capture.size)
+        self.path.mkdir(parents=True, exist_ok=True)
+        stem = capture.stem
+        numbers = itertools.count(2)
+        while True:
+            with suppress(FileExistsError):
+                return self._write_as(stem, capture)
+            stem = f"{capture.stem}_{next(numbers)}"
+
+    def _write_as(self, stem: str, capture: Capture) -> Path:
+        with PairWriter(self.path / stem, capture.sample_rate, may_replace=False) as writer:
+            for segment in capture.segments:
+                writer.append(segment)
+                writer.end_capture()
+            metadata = as_json(writer.metadata() | {"annotations": [capture.annotation()]})
+            size = capture.size + len(metadata)
+            self.check_caps(size)
+            path = writer.commit(metadata)
+        self._captures += 1
+        self._bytes += size
+        return path
+
+
+def check_directory(path: Path, advice: str) -> None:
+    """Makes a folder for captures if need be, and raises ValueError if it cannot be written to."""
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path).close()
+    except OSError as error:
+        raise ValueError(f"cannot write captures to {path}: {error.strerror}; {advice}") from error
 
 
 def as_json(metadata: dict[str, Any]) -> bytes:
@@ -158,7 +232,7 @@ def as_json(metadata: dict[str, Any]) -> bytes:
 def new_metadata(
     datatype: str, sample_rate: float, starts: list[tuple[int, Segment]], is_real: bool = False
 ) -> dict[str, Any]:
-    """For samples that are stored already. Each segment comes with its place among them, and needs no samples."""
+    """Returns metadata for samples that are stored already. Each segment has its place among them, and needs none."""
     captures = [_entry(each, place) for place, each in starts]
     metadata = _metadata(sample_rate, captures, is_real and datatype.startswith("c"))
     metadata["global"] |= _core(datatype=datatype)
@@ -178,40 +252,26 @@ def files_of_pair(path: Path) -> list[Path]:
     return list(dict.fromkeys([*pair, *filter(None, hidden)]))
 
 
-def save_segments(
-    path: Path,
-    segments: Iterable[Segment],
-    sample_rate: float,
-    complete: Callable[[dict[str, Any], int], None] | None = None,
-) -> Path:
-    """Writes or replaces a pair, whole or not at all, and returns the metadata's path.
+def _core(**fields: Any) -> dict[str, Any]:
+    return {f"core:{key}": value for key, value in fields.items()}
 
-    A segment that goes on where the last one ended belongs to the same SigMF capture. An empty one parts two.
-    `complete` may add to the metadata, which it is given with the number of samples.
-    """
-    meta, data = pair_of(path)
-    parts = [path.with_name(f".{uuid.uuid4().hex}.part") for _ in range(2)]
-    captures = []
-    count = 0
-    expected = None
-    is_real = True
-    try:
-        with unfinished.temporary_file(parts[0]) as data_file, unfinished.temporary_file(parts[1]) as meta_file:
-            with data_file, meta_file:
-                for segment in segments:
-                    if (segment.first, segment.center) != expected and len(segment.samples):
-                        captures.append(_entry(segment, count))
-                    data_file.write(np.ascontiguousarray(segment.samples, "<c8").data)
-                    count += len(segment.samples)
-                    is_real = is_real and not _has_q(segment.samples)
-                    expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
-                metadata = _metadata(sample_rate, captures, is_real)
-                if complete:
-                    complete(metadata, count)
-                meta_file.write(as_json(metadata))
-            with unfinished.lock:
-                parts[0].replace(data)
-                parts[1].replace(meta)
-    except OSError as error:
-        raise OSError(f"Could not write {meta}: {error.strerror}") from error
-    return meta
+
+def _has_q(samples: np.ndarray) -> bool:
+    """Whether any sample has an imaginary part. The first nearly always tells, which spares a pass over the rest."""
+    return bool(samples.imag[:1].any() or samples.imag.any())
+
+
+def _entry(segment: Segment, place: int) -> dict[str, Any]:
+    """Returns the SigMF capture that begins with a segment, at that place in the file."""
+    entry = _core(sample_start=place, global_index=segment.first, frequency=segment.center)
+    moment = None if segment.utc is None else utc_datetime(segment.utc)
+    if moment:
+        entry |= _core(datetime=f"{moment:%Y-%m-%dT%H:%M:%S.%fZ}")
+    return entry
+
+
+def _metadata(sample_rate: float, captures: list[dict[str, Any]], is_real: bool) -> dict[str, Any]:
+    about = _core(version=_SIGMF_VERSION, datatype="cf32_le", sample_rate=sample_rate, recorder=_RECORDER)
+    if is_real:
+        about |= {"core:extensions": [_EXTENSION], IS_REAL: True}
+    return {"global": about, "captures": captures, "annotations": []}

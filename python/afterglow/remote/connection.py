@@ -18,10 +18,13 @@ _UNFINISHED_SECONDS = 2.0  # after which a full window counts as one message tha
 
 
 class Connection:
-    """ZeroMQ does the handshake and the encryption, and holds no more than the window lets in. Nothing here waits."""
+    """The relay for one peer. Nothing here waits.
+
+    ZeroMQ does the handshake and the encryption, and holds no more than the window lets in.
+    """
 
     def __init__(self, context: zmq.Context, peer: socket.socket, origin: str, secret_key: bytes | None) -> None:
-        """It owns `peer`, also if it raises OSError or ZMQError. `origin` says where that is, for the log."""
+        """Takes `peer` over, also if it raises OSError or ZMQError. `origin` says where that is, for the log."""
         with ExitStack() as stack:
             self._peer = stack.enter_context(peer)
             sockets.set_up_accepted(peer)

@@ -9,12 +9,12 @@ from ..core.commands import Command, Configure, Request
 from ..core.settings import Settings
 from ..core.tuning import Tuning
 from ..core.update import Parts, Update
-from ..stages.trigger.settings import trigger_of
+from ..stages.trigger import trigger_of
 from .keywords import CAPTURE_TERMS
 
 
 class Served(Protocol):
-    """A session."""
+    """What viewers need of a session."""
 
     archive: Any
 
@@ -30,12 +30,14 @@ class Served(Protocol):
 
 
 class ServedRadio(Tuning, Protocol):
+    """A radio that viewers with control may tune."""
+
     def check(self, name: str, value: Any) -> None:
         """Raises the ValueError that `tune` would for that center_frequency or sample_rate, and changes nothing."""
 
 
 class Host:
-    """It does not keep the session alive. Once that has gone, its methods raise ReferenceError."""
+    """A session as its service uses it. It does not keep that alive, and raises ReferenceError once it has gone."""
 
     def __init__(self, session: Served) -> None:
         self.radio: ServedRadio | None = None  # which viewers with control tune
@@ -68,7 +70,7 @@ class Host:
             self.apply(Configure(changes))
 
     def _configure_with_radio(self, radio: ServedRadio, changes: dict[str, Any]) -> None:
-        """The radio is tuned last, once nothing can be refused any more. Its stream then tells the session."""
+        """Makes the changes, and tunes the radio last, once nothing can be refused. Its stream tells the session."""
         if changes.keys() & {"sweep", "sweep_offset", "follow_tags", "on_overload"}:
             raise ValueError("a radio's sweep and its stream are set where afterglow serve is started")
         tuning = {name: changes[name] for name in ("sample_rate", "center_frequency") if name in changes}

@@ -38,10 +38,14 @@ from .messages import (
 )
 from .settings import checked_address, is_local
 
-_ACK_SECONDS, _ALIVE_SECONDS = 0.05, 1.0  # between acknowledgements: at least, and at most
-_SILENT_SECONDS, _FIRST_SECONDS = 3.0, 10.0  # after which the link counts as broken, and the same before any packet
-_RETRY_SECONDS, _REFUSED_SECONDS = 0.2, 2.0
-_READ_SECONDS = 0.05  # on end
+_ACK_SECONDS = 0.05  # between acknowledgements, at least
+_ALIVE_SECONDS = 1.0  # and at most
+_SILENT_SECONDS = 3.0  # after which the link counts as broken
+_FIRST_SECONDS = 10.0  # the same before any packet
+_RETRY_SECONDS = 0.2  # before the next connection
+_REFUSED_SECONDS = 2.0  # the same after a refusal
+_READ_SECONDS = 0.05  # on end, so that acknowledgements get their turn
+_BYE_MILLISECONDS = 200  # for which a socket that is closed tries to send the bye
 _ERRORS = {"permission": NotAllowed, "value": ValueError}
 
 _log = logging.getLogger(__name__)
@@ -49,6 +53,8 @@ _log = logging.getLogger(__name__)
 
 @dataclass(eq=False)
 class _Question:
+    """A question to the sensor, and as much of its answer as has come."""
+
     fields: dict[str, Any]
     size: int  # bytes of its request, at most
     data: bytearray = field(default_factory=bytearray)
@@ -58,21 +64,23 @@ class _Question:
 
 
 class Link:
-    """Any thread may call its methods."""
+    """The connection to one sensor, through any breaks. Any thread may call its methods."""
 
     def __init__(
         self, address: str, max_bit_rate: float | None, key: Any, sensor_key: Any, input: int, timeout: float
     ) -> None:
         """Raises ValueError. It returns at once, whether the sensor is there or not."""
-        self.address, self._curve, self._timeout = checked_address(address), None, timeout
+        self.address = checked_address(address)
+        self._timeout = timeout
+        self._curve = None  # the viewer's public and secret key, and the sensor's
         require("*" not in self.address.partition(":")[2][:3], "the address", "a sensor's own, without *", address)
         is_rate = max_bit_rate is None or is_number(max_bit_rate, 8 * MIN_RATE, 1e12)
         require(is_rate, "max_bit_rate", f"None or from {8 * MIN_RATE:g} to 1e+12 bit/s", max_bit_rate)
         require(is_number(input, 0, 7) and input % 1 == 0, "input", "a whole number from 0 to 7", input)
         require(is_number(timeout, 0, math.inf), "timeout", "a number of seconds", timeout)
         if key and sensor_key:
-            own = keys.key_pair(checked_path(key, "key"))
-            self._curve = *own, keys.public_key(checked_path(sensor_key, "sensor_key"))
+            public, secret = keys.key_pair(checked_path(key, "key"))
+            self._curve = public, secret, keys.public_key(checked_path(sensor_key, "sensor_key"))
         elif key or sensor_key or not is_local(self.address):
             raise ValueError(f"{self.address} needs the viewer's key and the sensor's; afterglow keys makes them")
         self._hello = {
@@ -84,16 +92,22 @@ class Link:
         self.changed = threading.Condition()
         self.decoder = Decoder()
         self.update: Update | None = None  # the last, which stays while the link is down
-        self.serial = self.restarts = 0  # the first is the last picture's
-        self.allows_control = self.is_up = False
-        self.problem, self.hint = "no answer", ""  # why it is not up, and why it may never have been
+        self.serial = 0  # of the last picture
+        self.restarts = 0  # of the sensor
+        self.allows_control = False
+        self.is_up = False
+        self.problem = "no answer"  # why it is not up
+        self.hint = ""  # why it may never have been
         self.byte_rate = 0.0  # that arrives, over about a second
         self.listeners: list[Callable[[], None]] = []  # are called on the link's thread, after any of those changes
-        self._run_id, self._heard_at = "", time.monotonic()
+        self._run_id = ""
+        self._heard_at = time.monotonic()
         self._refusal: Exception | None = None
         self._questions: dict[int, _Question] = {}
         self._finished: list[int] = []  # questions that the sensor may forget
-        self._numbers, self._is_closed, self._alarm = itertools.count(1), False, sockets.Alarm()
+        self._numbers = itertools.count(1)  # of questions
+        self._is_closed = False
+        self._alarm = sockets.Alarm()
         self._thread = threading.Thread(target=self._run, name="afterglow link", daemon=True)
 
     def open(self) -> "Link":
@@ -109,7 +123,7 @@ class Link:
             self._thread.join()
 
     def wait_for(self, condition: Callable[[], object], is_cancelled: Callable[[], bool] = lambda: False) -> None:
-        """For as long as the link is up, and for the timeout while it is not."""
+        """Waits for a condition: for as long as the link is up, and for the timeout while it is not."""
         began = time.monotonic()
         with self.changed:
             while not condition():
@@ -130,7 +144,8 @@ class Link:
         question = _Question(fields, len(request))
         with self.changed:
             self.wait_for(lambda: self.update and self._has_room_for(question), is_cancelled)
-            self._questions[number := next(self._numbers)] = question
+            number = next(self._numbers)
+            self._questions[number] = question
             self._alarm.ring()
             try:
                 self.wait_for(lambda: question.is_whole or question.error, is_cancelled)
@@ -149,7 +164,7 @@ class Link:
 
     @contextmanager
     def checking(self) -> Iterator[None]:
-        """For taking an answer apart."""
+        """Turns what a damaged answer raises, while it is taken apart, into a ConnectionError."""
         try:
             yield
         except DAMAGE as error:
@@ -166,7 +181,7 @@ class Link:
                 socket, monitor = sockets.connecting(context, self.address, self._curve)
                 try:
                     self._talk(socket, monitor)
-                    socket.linger = 200 * self.is_up  # for the bye
+                    socket.linger = _BYE_MILLISECONDS if self.is_up else 0
                 except (ConnectionError, PermissionError, EOFError) as error:
                     self._break(error)
                 except zmq.ZMQError as error:  # such as for a path that is too long
@@ -177,21 +192,22 @@ class Link:
                     socket.disable_monitor()
                     monitor.close(0)
                     socket.close()
+                pause = _REFUSED_SECONDS if self._refusal else _RETRY_SECONDS
                 with self.changed:
-                    self.changed.wait_for(
-                        lambda: self._is_closed, _REFUSED_SECONDS if self._refusal else _RETRY_SECONDS
-                    )
+                    self.changed.wait_for(lambda: self._is_closed, pause)
         self.is_up = False
         self._alarm.close()
 
     def _break(self, error: Exception) -> None:
         with self.changed:
-            self.is_up, self.problem, self.byte_rate = False, str(error), 0.0
+            self.is_up = False
+            self.problem = str(error)
+            self.byte_rate = 0.0
             self._refusal = None if isinstance(error, EOFError) else error
             self._tell()
 
     def _talk(self, socket: Any, monitor: Any) -> None:
-        """For one connection. Raises EOFError if it breaks, and another error if either side refuses the other."""
+        """Keeps up one connection. Raises EOFError if it breaks, and another error if either side refuses the other."""
         socket.connect(self.address)
         poller = zmq.Poller()
         for source in (socket, monitor, self._alarm.descriptor):
@@ -199,9 +215,12 @@ class Link:
         with self.changed:
             held = {"sensor": self._run_id, "cursor": self.decoder.cursor, "open": list(self._questions)}
         socket.send(request_bytes("hello", **self._hello, **held))
-        self._picture, self._unpacker = bytearray(), Unpacker()
-        packets = acknowledged = 0
-        acknowledged_at = heard_at = time.monotonic()
+        self._picture = bytearray()
+        self._unpacker = Unpacker()
+        packets = 0
+        acknowledged = 0
+        heard_at = time.monotonic()
+        acknowledged_at = heard_at
         while not self._is_closed:
             ready = dict(poller.poll(1000 * (_ACK_SECONDS / 4 if packets > acknowledged else _ALIVE_SECONDS / 4)))
             self._alarm.silence()
@@ -209,15 +228,18 @@ class Link:
             with suppress(zmq.Again):
                 while time.monotonic() < began + _READ_SECONDS:
                     self._receive(socket.recv(zmq.NOBLOCK))
-                    packets, heard_at = packets + 1, time.monotonic()
+                    packets += 1
+                    heard_at = time.monotonic()
             if monitor in ready:
                 raise self._ended(recv_monitor_message(monitor)["event"], packets)
-            if (now := time.monotonic()) > heard_at + (_SILENT_SECONDS if packets else _FIRST_SECONDS):
+            now = time.monotonic()
+            if now > heard_at + (_SILENT_SECONDS if packets else _FIRST_SECONDS):
                 raise EOFError("no answer")
             requests = self._requests() if self.is_up else []
             if now > acknowledged_at + (_ACK_SECONDS if packets > acknowledged else _ALIVE_SECONDS):
                 requests.append(request_bytes("ack", packets=packets))
-                acknowledged, acknowledged_at = packets, now
+                acknowledged = packets
+                acknowledged_at = now
             with suppress(zmq.Again):  # a peer that reads nothing falls silent too
                 for request in requests:
                     socket.send(request, zmq.NOBLOCK)
@@ -236,7 +258,8 @@ class Link:
 
     def _requests(self) -> list[bytes]:
         with self.changed:
-            requests, self._finished = [request_bytes("done", number=number) for number in self._finished], []
+            requests = [request_bytes("done", number=number) for number in self._finished]
+            self._finished = []
             for number, question in self._questions.items():
                 if not (question.is_sent or question.is_whole or question.error):
                     requests.append(
@@ -246,13 +269,15 @@ class Link:
         return requests
 
     def _receive(self, packet: bytes) -> None:
-        (version, stream, place, length), part = PACKET.unpack_from(packet), packet[PACKET.size :]
+        version, stream, place, length = PACKET.unpack_from(packet)
+        part = packet[PACKET.size :]
         if stream == REFUSALS:
             cause = text(part.decode(errors="replace"))
             raise (EOFError if cause == NO_HELLO else ConnectionError)(f"the sensor refuses: {cause}")
         if version != VERSION:
             raise ConnectionError(f"the sensor speaks version {version} of the protocol, and this viewer {VERSION}")
-        now, question = time.monotonic(), self._questions.get(stream)
+        now = time.monotonic()
+        question = self._questions.get(stream)
         self.byte_rate = self.byte_rate * math.exp(self._heard_at - now) + len(part) + OVERHEAD
         if stream == PICTURES or (question and not question.is_whole):
             data = question.data if question else self._picture
@@ -272,8 +297,12 @@ class Link:
         with self.changed:
             if not self.is_up:
                 self._greeted(text(picture["sensor"]), picture["allow_control"] is True, picture["open"])
-            self.update, self.serial = self.decoder.update(picture), whole(picture["serial"])
-            self.is_up, self._refusal, self.hint = True, None, ""
+            serial = whole(picture["serial"])
+            self.update = self.decoder.update(picture)
+            self.serial = serial
+            self.is_up = True
+            self._refusal = None
+            self.hint = ""
             self._tell()
 
     def _tell(self) -> None:
@@ -282,16 +311,20 @@ class Link:
         self.changed.notify_all()
 
     def _greeted(self, run_id: str, allows_control: bool, still_open: list[int]) -> None:
-        if has_restarted := self._run_id not in ("", run_id):
-            self.decoder, self.restarts = Decoder(), self.restarts + 1
+        has_restarted = self._run_id not in ("", run_id)
+        if has_restarted:
+            self.decoder = Decoder()
+            self.restarts += 1
             _log.warning("the sensor at %s has restarted, and its time begins anew", self.address)
-        self._run_id, self.allows_control = run_id, allows_control
+        self._run_id = run_id
+        self.allows_control = allows_control
         self.decoder.begin_connection()
         for number, question in self._questions.items():
             question.is_sent = False
             if not (number in still_open or question.is_whole):
                 question.data.clear()  # the answer is made anew, and may differ
-            question.error = ConnectionError("the sensor has restarted meanwhile") if has_restarted else question.error
+            if has_restarted:
+                question.error = ConnectionError("the sensor has restarted meanwhile")
 
 
 def _damaged(error: Exception) -> str:

@@ -15,7 +15,9 @@ T = TypeVar("T")
 
 VERSION = 1
 PACKET = struct.Struct("<BIII")  # version, stream, the place of its bytes in the message, and that message's length
-PICTURES, REFUSALS = 0, 2**32 - 1  # streams; any other is the number of the question that it answers
+# Two streams. Any other is the number of the question that it answers.
+PICTURES = 0
+REFUSALS = 2**32 - 1
 MAX_REQUEST_BYTES = 2**20
 MAX_PACKET_BYTES = 2**16  # after the header
 MAX_MESSAGE_BYTES = 2**27  # packed, and also its arrays unpacked
@@ -26,7 +28,8 @@ MAX_CELLS = 2**24  # of a spectrogram
 MAX_SPECTROGRAM_ROWS = 2**20  # each has times of its own, which outweigh a few cells
 NO_HELLO = "a connection must begin with hello"  # the refusal that a viewer gets once it has been forgotten
 
-_MAX_TEXT = 1000
+_MAX_TEXT = 1000  # characters
+_MAX_TEXTS = 100  # in one field
 _PIECE_BYTES = 2**20  # that are deflated at once, so that a large array is never copied whole
 _TYPES = ("i1", "i2", "f4", "f8")
 _LENGTH = struct.Struct("<I")
@@ -36,12 +39,16 @@ DAMAGE = ValueError, TypeError, LookupError, AttributeError, ArithmeticError, Re
 
 
 class Array:
-    """Deflated once, for any number of messages."""
+    """An array in a message. It is deflated once, for any number of messages."""
 
     def __init__(self, values: np.ndarray, runs: bool = True) -> None:
         """Whole numbers get the narrowest type. Without `runs` it codes each byte alone, which suits noise."""
-        is_narrow = values.dtype.kind != "f" and values.min(initial=0) >= -128 and values.max(initial=0) < 128
-        kind = f"f{values.itemsize}" if values.dtype.kind == "f" else "i1" if is_narrow else "i2"
+        if values.dtype.kind == "f":
+            kind = f"f{values.itemsize}"
+        elif values.min(initial=0) >= -128 and values.max(initial=0) < 128:
+            kind = "i1"
+        else:
+            kind = "i2"
         values = np.ascontiguousarray(values, "<" + kind)
         deflater = zlib.compressobj(1, wbits=-15, strategy=zlib.Z_RLE if runs else zlib.Z_HUFFMAN_ONLY)
         planes = values.reshape(-1).view(np.uint8).reshape(-1, values.itemsize).T
@@ -64,7 +71,7 @@ def size_of(part: Any) -> int:
 
 
 class Packer:
-    """For the messages of one stream. Their headers are deflated as one, so that what repeats costs little."""
+    """Packs the messages of one stream. Their headers are deflated as one, so that what repeats costs little."""
 
     def __init__(self) -> None:
         self._deflater = zlib.compressobj(wbits=-15)
@@ -84,12 +91,15 @@ class Packer:
 
 
 class Unpacker:
+    """Unpacks the messages of one stream, in their order."""
+
     def __init__(self) -> None:
         self._inflater = zlib.decompressobj(-15)
 
     def unpack(self, data: bytes | bytearray) -> dict[str, Any]:
-        """Raises one of DAMAGE."""
-        view, room = memoryview(data), MAX_MESSAGE_BYTES
+        """Returns a message with its arrays, or raises one of DAMAGE."""
+        view = memoryview(data)
+        room = MAX_MESSAGE_BYTES  # that its arrays may still take
         place = _LENGTH.size + _LENGTH.unpack_from(data)[0]
         text = self._inflater.decompress(view[_LENGTH.size : place], MAX_HEADER_BYTES)
 
@@ -99,10 +109,14 @@ class Unpacker:
                 return found
             kind, shape, length = found["array"]
             require(kind in _TYPES and len(shape) <= 2, "an array", "a table of numbers", found)
-            dtype, count = np.dtype("<" + kind), math.prod(map(whole, shape))
-            room -= (size := count * dtype.itemsize)
+            dtype = np.dtype("<" + kind)
+            count = math.prod(map(whole, shape))
+            size = count * dtype.itemsize
+            room -= size
             require(room >= 0, "a message's arrays", f"at most {MAX_MESSAGE_BYTES:,} bytes", found)
-            planes = zlib.decompressobj(-15).decompress(view[place : (place := place + whole(length))], size + 1)
+            start = place
+            place += whole(length)
+            planes = zlib.decompressobj(-15).decompress(view[start:place], size + 1)
             values = np.frombuffer(planes, np.uint8).reshape(dtype.itemsize, count).T.copy()
             return values.view(dtype).reshape(shape)
 
@@ -126,11 +140,12 @@ def number(value: Any, minimum: float = -1e16, maximum: float = 1e16) -> float:
 
 
 def text(value: Any) -> str:
-    """Short, and with nothing that a terminal would obey."""
+    """Returns a peer's text, cut short, and with nothing that a terminal would obey."""
     require(isinstance(value, str), "a text", "a text", value)
-    return (
-        value[:_MAX_TEXT] if value.isprintable() else "".join(c if c.isprintable() else " " for c in value[:_MAX_TEXT])
-    )
+    short = value[:_MAX_TEXT]
+    if short.isprintable():
+        return short
+    return "".join(each if each.isprintable() else " " for each in short)
 
 
 def table(value: Any, kinds: str, columns: int, max_rows: float = math.inf) -> np.ndarray:
@@ -144,11 +159,26 @@ def optional(value: Any) -> float | None:
     return None if value is None else number(value)
 
 
-_CHECKS: dict[type, Callable[[Any], Any]] = {bool: bool, int: whole, float: number, str: text, type(None): optional}
-_CHECKS[tuple] = lambda texts: tuple(map(text, texts[:100]))
+def _texts(value: Any) -> tuple[str, ...]:
+    return tuple(map(text, value[:_MAX_TEXTS]))
+
+
+_CHECKS: dict[type, Callable[[Any], Any]] = {
+    bool: bool,
+    int: whole,
+    float: number,
+    str: text,
+    tuple: _texts,
+    type(None): optional,
+}
+
+
+def like(default: Any, value: Any) -> Any:
+    """Returns a peer's value for a field, checked by the type of that field's default."""
+    return _CHECKS[type(default)](value)
 
 
 def record(kind: type[T], fields: dict[str, Any]) -> T:
-    """A named tuple, each of whose fields is checked by the type of its default. Unknown ones are left out."""
+    """Returns a named tuple of a peer's fields, each checked. Unknown ones are left out."""
     defaults = kind()._asdict()  # type: ignore[attr-defined]
-    return kind(**{name: _CHECKS[type(defaults[name])](fields[name]) for name in defaults if name in fields})
+    return kind(**{name: like(default, fields[name]) for name, default in defaults.items() if name in fields})

@@ -9,17 +9,22 @@ from ..core.update import Parts, Update
 from .host import Host
 from .snapshot import Snapshot, density_grid, status_of
 
-_MIN_FRAME_RATE, _MAX_FRAME_RATE = 5.0, 30.0
-_DENSITY_SECONDS = 0.15
+_MIN_FRAME_RATE = 5.0  # so that events reach viewers soon, whatever the display's rate
+_MAX_FRAME_RATE = 30.0
+_DENSITY_SECONDS = 0.15  # from one reading of the density to the next, since it is large and fades slowly
 
 
 class Sampler:
-    """The analysis never waits for it, or for a viewer."""
+    """Takes snapshots of one input. The analysis never waits for it, or for a viewer."""
 
     def __init__(self, host: Host, input: int, on_snapshot: Callable[[], None]) -> None:
         self.snapshot: Snapshot | None = None
-        self._host, self._input, self._on_snapshot = host, input, on_snapshot
-        self._lock, self._closed, self._density_at = threading.Lock(), threading.Event(), 0.0
+        self._host = host
+        self._input = input
+        self._on_snapshot = on_snapshot
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._density_at = 0.0  # when the density was last read
         self._thread = threading.Thread(target=self._run, name="afterglow sampler", daemon=True)
         self._thread.start()
 
@@ -29,14 +34,17 @@ class Sampler:
             self._thread.join()
 
     def sample(self) -> int:
-        """Any thread may ask for a snapshot of every sample and command so far. Returns its serial."""
+        """Takes a snapshot of every sample and command so far, on any thread, and returns its serial."""
         with self._lock:
-            update, past, radio = self._update(), self._host.archive(self._input), self._host.radio
+            update = self._update()
+            past = self._host.archive(self._input)
+            radio = self._host.radio
             start, stop = past.extent()
             status = status_of(update)._replace(
                 history_start=start, history_stop=stop, history_origin=past.utc_origin(stop)
             )
-            self.snapshot = snapshot = Snapshot(update, status, radio.report() if radio else None, self.snapshot)
+            snapshot = Snapshot(update, status, radio.report() if radio else None, self.snapshot)
+            self.snapshot = snapshot
         self._on_snapshot()
         return snapshot.serial
 

@@ -7,28 +7,32 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
+from ..core.coverage import CoverageLog
+from ..core.records import Cursor
 from ..core.settings import Settings
 from ..core.update import Update
 from ..frame import Frame, frame_of
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram
-from ..stages.detector.emission import Emission
-from ..stages.trigger.event import Event
+from ..stages.detector import Emission, EmissionCursor, emission_report
+from ..stages.trigger import Event
 from . import questions
-from .inboxes import EmissionInbox, EventInbox
+from .inbox import Inbox
 from .keywords import KEYWORDS
 from .link import Link
 
-_FIRST_SPECTRUM_SECONDS = 2.0
+_FIRST_SPECTRUM_SECONDS = 2.0  # for which the first frame waits, since a stream may only just have begun
 
 
 class Sensor:
-    """What `connect` returns. There is also a `set_<keyword>(value)` for every keyword that is no path."""
+    """A sensor, as `connect` returns it. There is also a `set_<keyword>(value)` for every keyword that is no path."""
 
     def __init__(self, link: Link) -> None:
-        self._link, self._has_waited = link, False
-        self._events = EventInbox(link)
-        self._emissions = EmissionInbox(link)
+        self._link = link
+        self._has_waited = False  # for the first spectrum
+        self._events = Inbox(link, "events", Cursor)
+        self._emissions = Inbox(link, "emissions", EmissionCursor)
+        self._run = (0, 0)  # of the last emissions: the sensor's restarts, and the number of the first since its reset
         link.listeners += [self._events.fill, self._emissions.fill]
         self._close = weakref.finalize(self, link.open().close)
 
@@ -42,30 +46,40 @@ class Sensor:
 
     @property
     def restarts(self) -> int:
-        """Of the sensor, since `connect`. Its time begins anew with each."""
+        """How often the sensor has restarted since `connect`. Its time begins anew with each."""
         return self._link.restarts
 
     def frame(self) -> Frame:
-        """The newest that has arrived. The first call waits for one."""
-        update, link = self._update(), self._link
-        if not self._has_waited:  # a stream that has only just begun has no spectrum yet
+        """Returns the newest frame that has arrived. The first call waits for one."""
+        link = self._link
+        update = self._update()
+        if not self._has_waited:
             until = time.monotonic() + _FIRST_SPECTRUM_SECONDS
             with suppress(OSError, ValueError):
                 link.wait_for(lambda: link.decoder.status.spectra or time.monotonic() > until)
-            update, self._has_waited = self._update(), True
+            update = self._update()
+            self._has_waited = True
         if not update.traces:
             raise RuntimeError(f"the sensor has no results: {update.problem}")
-        return replace(frame_of(update), lost_events=self._events.lost, lost_emissions=self._emissions.lost)
+        return replace(frame_of(update), lost_events=self._events.cursor.lost, lost_emissions=self._emissions.cursor.lost)
 
     def events(self) -> list[Event]:
-        """The trigger's that have arrived since the last call, oldest first. Their captures stay on the sensor."""
+        """Returns the events that have arrived since the last call, oldest first. Their captures stay on the sensor."""
         self._update()
-        return self._events.collect()
+        return self._events.cursor.take()
 
     def emissions(self) -> list[Emission]:
-        """Those that have arrived since the last call, by their start."""
-        self._update()
-        return self._emissions.collect()
+        """Returns the emissions that have arrived since the last call, by their start."""
+        cursor = self._emissions.cursor
+        with self._link.changed:
+            report = emission_report(self._update())
+            assert report.log
+            run = (self._link.restarts, report.log.run_start)
+            if run != self._run:  # what was watched in earlier runs is not known
+                self._run = run
+                cursor.begin_run(cursor.log.records.count - len(report.log.of_run), CoverageLog())
+            cursor.coverage.table = report.coverage
+            return cursor.take()
 
     def spectrogram(
         self,
@@ -77,18 +91,18 @@ class Sensor:
         high: float | None = None,
         detector: str = "peak",
     ) -> Spectrogram:
-        """As the analyser's, to 0.5 dB."""
+        """Returns what the analyser's own method would, to 0.5 dB."""
         return questions.spectrogram(self._link, start, stop, rows, low, high, detector)
 
     def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
-        """As the analyser's, bit for bit."""
+        """Returns what the analyser's own method would, bit for bit."""
         return questions.cut(self._link, start, stop, low, high)
 
     def reset(self) -> None:
         questions.command(self._link, "reset")
 
     def close(self) -> None:
-        """The last frame, and events that have arrived, can still be had."""
+        """Ends the connection. The last frame, and events that have arrived, can still be had."""
         self._close()
 
     def __enter__(self) -> "Sensor":
@@ -127,5 +141,5 @@ def connect(
     input: int = 0,
     timeout: float = 30.0,
 ) -> Sensor:
-    """Connects to `afterglow serve`, or to an analyser with the keyword `serve`. docs/remote.md has the details."""
+    """Connects to `afterglow serve`, or to an analyser with the keyword `serve`."""
     return Sensor(Link(address, max_bit_rate, key, sensor_key, input, timeout))

@@ -13,23 +13,27 @@ from .settings import Server, server_of
 if TYPE_CHECKING:
     from .service import Service
 
-_LINGER_SECONDS = 2.0
+_LINGER_SECONDS = 2.0  # in which viewers get the last results
 
 _log = logging.getLogger(__name__)
 _stopped: "weakref.WeakSet[Serving]" = weakref.WeakSet()  # whose stream has ended, while they still serve
 
 
 class Serving:
-    """A sink's results stay after its stream has stopped, and so do its viewers, until another takes its address."""
+    """The service of one session, if it has any.
+
+    A sink's results stay after its stream has stopped, and so do its viewers, until another takes its address.
+    """
 
     def __init__(self, session: Served, outlasts_stream: bool) -> None:
-        self.host, self._outlasts_stream = Host(session), outlasts_stream
+        self.host = Host(session)
+        self._outlasts_stream = outlasts_stream
         self._session = weakref.ref(session)
         self._service: Service | None = None
 
     @contextmanager
     def changing_to(self, settings: Settings) -> Iterator[None]:
-        """Viewers stay until the new service listens, unless that needs their address."""
+        """Changes the service. Viewers stay until the new one listens, unless that needs their address."""
         server = server_of(settings)
         before = self._service.server if self._service else None
         if server == before:
@@ -59,10 +63,14 @@ class Serving:
             _log.error("%s", error)
 
     def close(self) -> None:
-        _stopped.add(self) if self._outlasts_stream else self.end()
+        if self._outlasts_stream:
+            _stopped.add(self)
+        else:
+            self.end()
 
     def end(self) -> None:
-        if service := self._service:
+        service = self._service
+        if service:
             self._service = None
             self._finalizer.detach()
             service.close(_LINGER_SECONDS)

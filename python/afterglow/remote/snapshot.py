@@ -10,9 +10,7 @@ import numpy as np
 from ..analysis.sweep_report import sweep_report
 from ..core.tuning import RadioReport
 from ..core.update import Density, Update
-from ..stages.detector.emission import emission_report
 from ..stages.history.stage import history_report
-from ..stages.trigger.event import trigger_report
 from .density import steps_of
 from .levels import trace_codes
 
@@ -22,7 +20,7 @@ _new_serial = itertools.count().__next__
 
 
 class Status(NamedTuple):
-    """The figures and texts of a picture. Counts have the names that they have in an update and its reports."""
+    """The stream's own figures and texts, named as in an update. In a picture the reports add theirs."""
 
     device: str = ""
     problem: str = ""
@@ -38,12 +36,7 @@ class Status(NamedTuple):
     invalid_spectra: int = 0
     skipped_samples: int = 0
     clipped_samples: int = 0
-    captures: int = 0
-    lost_captures: int = 0
-    violated: bool = False
-    trigger_problem: str = ""
     history_problem: str = ""
-    overloads: int = 0
     passes: int = 0
     pass_seconds: float = 0.0
     watched: float = 1.0
@@ -53,32 +46,34 @@ class Status(NamedTuple):
 
 
 class Coded(NamedTuple):
+    """Traces or a density as whole numbers. The serial tells one from another without comparing them."""
+
     serial: int
     codes: np.ndarray
 
 
 def status_of(update: Update) -> Status:
-    trigger, sweep, traces = trigger_report(update), sweep_report(update), update.traces
-    about = {
-        name: getattr(each, name)
-        for each in (update, traces, trigger)
-        for name in Status._fields
-        if hasattr(each, name)
-    }
-    about |= dict(
-        problem=update.problem, trigger_problem=trigger.problem, history_problem=history_report(update).problem
+    own = {name: getattr(update, name) for name in Status._fields if hasattr(update, name)}
+    counts = {name: getattr(update.traces, name) for name in Status._fields if hasattr(update.traces, name)}
+    sweep = sweep_report(update)
+    return Status(**own, **counts)._replace(
+        history_problem=history_report(update).problem,
+        passes=sweep.passes,
+        pass_seconds=sweep.seconds,
+        watched=sweep.watched,
     )
-    about |= dict(overloads=emission_report(update).overloads, passes=sweep.passes, pass_seconds=sweep.seconds)
-    return Status(**about, watched=sweep.watched)
 
 
 class Snapshot:
-    """For one thread at a time."""
+    """An update, and what has been coded of it so far. It is for one thread at a time."""
 
     def __init__(
         self, update: Update, status: Status, radio: RadioReport | None = None, before: "Snapshot | None" = None
     ) -> None:
-        self.update, self.status, self.radio, self.serial = update, status, radio, _new_serial()
+        self.update = update
+        self.status = status
+        self.radio = radio
+        self.serial = _new_serial()
         self._memo: dict[Hashable, Any] = {}
         # By detail: the density's steps as they were last made, from this density or an earlier one.
         self._steps: dict[int, tuple[weakref.ref[Density], Coded]] = {}
@@ -87,10 +82,11 @@ class Snapshot:
 
     @property
     def grid(self) -> tuple[object, ...]:
-        """While it stays the same, an earlier density can be shown."""
+        """The density's epoch and scale. While they stay the same, an earlier density can be shown."""
         return density_grid(self.update)
 
     def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+        """Returns what `make` gives, which is made only for the first viewer who asks with that key."""
         if key not in self._memo:
             self._memo[key] = make()
         return self._memo[key]
@@ -112,5 +108,6 @@ class Snapshot:
 
 
 def density_grid(update: Update) -> tuple[object, ...]:
-    settings, traces = update.settings, update.traces
-    return traces and traces.epoch, settings.reference_level, settings.db_per_div, settings.level_offset
+    settings = update.settings
+    epoch = update.traces.epoch if update.traces else None
+    return epoch, settings.reference_level, settings.db_per_div, settings.level_offset

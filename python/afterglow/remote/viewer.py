@@ -13,7 +13,8 @@ from .lanes import Kind, Question, Transfer
 from .messages import MAX_QUESTIONS, PACKET, PICTURES, VERSION, Packer, number
 from .snapshot import Snapshot
 
-_PICTURE_RATE, _MAX_SCALE = 125_000, 16  # bytes a second for each 1024 bins, unless the viewer names a rate
+_PICTURE_RATE = 125_000  # bytes a second for each 1024 bins, unless the viewer names a rate
+_MAX_SCALE = 16  # times that rate, however many bins there are
 _USED = 0.96  # of that rate
 _HEADROOM = 1.5  # of the link over that rate, so that a large picture does not hold up the next
 _IDLE_SECONDS = 0.5  # after which a picture goes, even if it is empty
@@ -24,7 +25,10 @@ _MAX_RATE = 1e12
 
 
 class Viewer:
-    """For the service's thread alone. It keeps no snapshot, since a stalled viewer would keep all its rows alive."""
+    """The sensor's account of one viewer, for the service's thread alone.
+
+    It keeps no snapshot, since a stalled viewer would keep all its rows alive.
+    """
 
     def __init__(self, input: int, bit_rate: Any) -> None:
         rate = _MAX_RATE if bit_rate is None else number(bit_rate, 8 * MIN_RATE, 8 * _MAX_RATE) / 8
@@ -37,7 +41,7 @@ class Viewer:
     def begin_connection(
         self, greeting: dict[str, Any], cursor: dict[str, Any] | None, wanted: list[int], now: float
     ) -> None:
-        """The answers that are still `wanted` stay."""
+        """Starts afresh, but for the answers that are still `wanted`."""
         self._encoder = Encoder(cursor)
         self._packer = Packer()
         self.cancel(self._questions.keys() - wanted)
@@ -53,12 +57,12 @@ class Viewer:
             question.sent = 2**63  # until it is asked again, from where the viewer has got to
 
     def has(self, snapshot: Snapshot | None) -> bool:
-        """Whether all of it has arrived."""
+        """Whether all of a snapshot has arrived at the viewer."""
         is_shown = snapshot is None or snapshot.serial == self._shown
         return is_shown and not (self._encoder.is_behind or self._picture.is_due) and self._flow.is_idle
 
     def acknowledge(self, packets: int, now: float) -> None:
-        """Raises ValueError."""
+        """Notes how many packets have arrived. Raises ValueError if that cannot be."""
         wanted = math.inf if self._due_answers else _HEADROOM * self._picture_rate
         self._flow.acknowledge(packets, now, wanted)
 
@@ -79,13 +83,13 @@ class Viewer:
         question.sent = min(received, max(0, len(question.data) - 1))
 
     def cancel(self, numbers: Iterable[int] | None = None) -> None:
-        """By default every question."""
+        """Forgets those questions, or by default all."""
         for each in list(self._questions if numbers is None else numbers):
             if each in self._questions:
                 self._questions.pop(each).is_cancelled = True
 
     def next_questions(self, now: float) -> list[Question]:
-        """Those that may be begun. A viewer gets one question and one command at a time, in their order."""
+        """Returns what may be begun. A viewer gets one question and one command at a time, in their order."""
         unanswered = [each for each in self._questions.values() if not each.data]
         commands = [each for each in unanswered if each.kind is Kind.COMMAND]
         others = [each for each in unanswered if each.kind is not Kind.COMMAND]
@@ -141,7 +145,7 @@ class Viewer:
         return _USED * min(self._picture_rate, self._flow.rate * (_BESIDE_ANSWERS if self._due_answers else 1))
 
     def _next_picture(self, snapshot: Snapshot | None) -> float:
-        """When the next is due. However little there is to tell, the viewer has to hear that the link is up."""
+        """Returns when the next picture is due. Even with no news, the viewer must hear that the link is up."""
         due = math.inf if self._shown is None else self._sent_at + _IDLE_SECONDS
         if snapshot and (snapshot.serial != self._shown or self._encoder.is_behind):
             return min(due, self._encoder.due(self._rate))

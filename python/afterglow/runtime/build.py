@@ -10,9 +10,13 @@ _under_way: dict["Build", threading.Thread] = {}
 
 
 class Build:
+    """One pipeline in the making. Once it is `done`, `result` is the pipeline, an error, or None if cancelled."""
+
     def __init__(self, target: tuple[str | None, int], on_done: Callable[[], None]) -> None:
         """`on_done` is called on the build's thread, also if it was cancelled."""
-        self.target, self.cancelled, self.done = target, threading.Event(), False
+        self.target = target
+        self.cancelled = threading.Event()
+        self.done = False
         self.result: opencl.Pipeline | Exception | None = None
         thread = threading.Thread(target=self._run, args=(on_done,), name="afterglow build", daemon=True)
         _under_way[self] = thread
@@ -31,7 +35,7 @@ class Build:
 
 
 def cancel_all() -> None:
-    """For the program's exit, which may crash if a thread is still inside the driver."""
+    """Ends all builds for the program's exit, which may crash if a thread is still inside the driver."""
     exiting.set()
     for build, thread in _under_way.copy().items():
         build.cancelled.set()

@@ -17,7 +17,10 @@ T = TypeVar("T")
 
 
 class InlineRunner:
-    """A call that ends early leaves spectra half counted, so later calls raise and give no wrong result."""
+    """Runs an engine on the caller's thread.
+
+    A call that ends early leaves spectra half counted, so later calls raise and give no wrong result.
+    """
 
     def __init__(self, request: Request, consumers: Consumers) -> None:
         self.request = request
@@ -44,9 +47,11 @@ class InlineRunner:
         with self._lock:
             self.finish()
             for stage in self._consumers.stages.values():
-                stage.output.drain()  # so that the last update counts every capture
+                stage.drain()  # so that the last update counts every capture
             self._final = self.run(lambda engine: engine.update(Parts.ALL)) or self._final
             self._engine = None
+            for stage in self._consumers.stages.values():
+                stage.free()
 
     @contextmanager
     def changing_to(self, request: Request) -> Iterator[None]:
@@ -97,7 +102,8 @@ class InlineRunner:
                 self._interrupted = False
             except BaseException as error:
                 if isinstance(error, opencl.DeviceError):
-                    self._engine, self._failure = None, str(error)
+                    self._engine = None
+                    self._failure = str(error)
                 engine.finish_stages()
                 raise
             return result

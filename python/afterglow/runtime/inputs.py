@@ -13,8 +13,10 @@ from .stages import SessionSettings
 
 
 def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
-    """With files of its own. Input 0 serves them all."""
-    trigger, file, name = settings.trigger, settings.history_file, f"input-{number}"
+    """Returns the settings of a further input, which has files of its own. Input 0 serves the viewers of all."""
+    trigger = settings.trigger
+    file = settings.history_file
+    name = f"input-{number}"
     if trigger and trigger.directory:
         trigger = replace(trigger, directory=Path(trigger.directory, name))
     if file:
@@ -33,7 +35,7 @@ def _command_for(command: Command, settings: SessionSettings, number: int) -> Co
 
 
 class Inputs(Session):
-    """It is the session of input 0, and passes on whatever is for all."""
+    """The session of input 0, which passes on whatever is for all inputs."""
 
     def __init__(self, settings: SessionSettings) -> None:
         super().__init__(settings, real_time=True)
@@ -82,7 +84,8 @@ class Inputs(Session):
 
     def feed(self, block: SampleBlock) -> int:
         with self._in_step:
-            others, block = block.others, block._replace(others=())
+            others = block.others
+            block = block._replace(others=())
             taken = super().feed(block)
             for number, other in enumerate(self._others):
                 if block.has_metadata:

@@ -1,15 +1,19 @@
 """The one way to analyse a stream: sample blocks and commands in, updates and events out."""
 
+import functools
 import threading
 from collections.abc import Callable, Collection
 from contextlib import AbstractContextManager, ExitStack
 from typing import Any, Protocol
 
 from .. import opencl
+from ..analysis import choice
 from ..analysis.sweep_report import SweepPass
 from ..core.commands import Command, Configure, Request
+from ..core.records import Cursor, RecordLog
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_problem
+from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
 from ..remote.serving import Serving
 from .archive import StreamArchive
@@ -17,7 +21,7 @@ from .engine import Engine
 from .inline import InlineRunner
 from .spare_pipeline import SparePipeline
 from .stages import SessionSettings, new_stages
-from .worker import Subscribers, Subscription, Worker
+from .worker import Listeners, Subscribers, Subscription, Worker
 
 
 class Resource(Protocol):
@@ -34,8 +38,9 @@ class Resource(Protocol):
 
 
 def _check_band(settings: Settings) -> None:
-    """Only as it is set. A retune may leave it outside for a while, and tags may be about to bring it in."""
-    if (problem := band_problem(settings)) and settings.follow_tags is not True:
+    """Refuses a band that is set outside the tuning, unless tags may be about to bring it in."""
+    problem = band_problem(settings)
+    if problem and settings.follow_tags is not True:
         raise ValueError(f"{problem}; its frequencies are absolute")
 
 
@@ -43,9 +48,9 @@ def _check_change(old: Settings, new: Settings, keywords: Collection[str]) -> No
     """Refuses settings that are valid by themselves, but not for this stream or on this computer."""
     if new.inputs != old.inputs:
         raise ValueError(f"inputs must stay {old.inputs}: a block's ports are fixed once it is made")
-    if bool(old.spectrum_rate) != bool(new.spectrum_rate):
+    if choice.takes_samples(old) != choice.takes_samples(new):
         raise ValueError("spectrum_rate must be given for sink_vf and qt_sink_vf, and only for them")
-    if old.spectrum_rate and old.fft_size != new.fft_size:
+    if not choice.takes_samples(old) and old.fft_size != new.fft_size:
         raise ValueError(f"fft_size must stay {old.fft_size}: it is the length of the block's vectors")
     if "band" in keywords:
         _check_band(new)
@@ -53,8 +58,13 @@ def _check_change(old: Settings, new: Settings, keywords: Collection[str]) -> No
         opencl.candidates(new.device)  # refuses one that is not there
 
 
+def _hand_out(cursor: Cursor, listener: Callable[[Any], None]) -> None:
+    for record in cursor.take():
+        listener(record)
+
+
 class Session:
-    """Any thread may call any method.
+    """The analysis of one stream. Any thread may call any method.
 
     By default the caller's thread does the work, errors are raised, and no result depends on the machine's speed.
     In `real_time` a worker thread does it, behind a backlog: commands never wait, failures are recovered from,
@@ -62,17 +72,19 @@ class Session:
     """
 
     def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
-        """Unless somebody will `collect` events, pass False for `collected`, and none are kept for that."""
+        """Unless somebody will `collect` records, pass False for `collected`, and none count as lost."""
         _check_band(settings)
         self._subscribers: Subscribers = {}
         self._consumers, history = new_stages(collected)
         self._stages = self._consumers.stages
+        self._finding = {keyword: stage for keyword, stage in self._stages.items() if isinstance(stage, FindingStage)}
+        self._listeners: Listeners = {}
         self.serving = Serving(self, outlasts_stream=real_time)
         self._resources: dict[str, Resource] = {"history_file": history, "serve": self.serving}  # by keyword
         request = Request(settings)
         runner: Worker | InlineRunner
         if real_time:
-            runner = Worker(request, self._consumers, self._subscribers)
+            runner = Worker(request, self._consumers, self._subscribers, self._listeners)
         else:
             runner = InlineRunner(request, self._consumers)
         self._runner = runner
@@ -81,13 +93,18 @@ class Session:
 
     @property
     def settings(self) -> Settings:
-        """After the last command. The analysis may not have got there yet."""
+        """The settings after the last command. The analysis may not have got there yet."""
         return self._runner.request.settings
 
     @property
     def inputs(self) -> list["Session"]:
-        """One for each input, with itself first."""
+        """A session for each input, with this one first."""
         return [self]
+
+    @property
+    def logs(self) -> dict[str, RecordLog]:
+        """The stages' logs by their keywords, for a reader with a cursor of its own."""
+        return {keyword: stage.log for keyword, stage in self._finding.items()}
 
     def open(self, pipeline: "opencl.Pipeline | None" = None) -> "Session":
         """Builds a pipeline, unless one is given. After a DeviceError, a real-time session still consumes samples."""
@@ -97,6 +114,7 @@ class Session:
         return self
 
     def open_device(self, pipeline: "opencl.Pipeline | None" = None) -> None:
+        self._tell_stages(self.settings)
         self._runner.open(pipeline)
 
     def take_resources(self, changes: ExitStack) -> None:
@@ -133,6 +151,7 @@ class Session:
         request = self._runner.request.after(command)
         keywords = command.changes.keys() if isinstance(command, Configure) else set()
         _check_change(old, request.settings, keywords)
+        self._tell_stages(request.settings)
         changes.enter_context(self._runner.changing_to(request))
         for keyword, resource in self._resources.items():
             if keyword in keywords and getattr(old, keyword) != getattr(request.settings, keyword):
@@ -148,29 +167,42 @@ class Session:
         return self._runner.feed(block)
 
     def update(self, parts: Parts = Parts.ALL) -> Update:
-        """For every sample so far. Raises RuntimeError if the analysis has stopped."""
+        """Returns the results for every sample so far. Raises RuntimeError if the analysis has stopped."""
         return self._runner.update(parts)
 
     def collect(self, stage: str) -> list[Any]:
-        """That stage's events since the last call, for every sample so far."""
+        """Returns that stage's records since the last call, for every sample so far, with their files on disk."""
+        finding = self._finding[stage]
         self._runner.run(Engine.flush)
-        return self._stages[stage].output.collect()
+        finding.drain()
+        return finding.cursor.take() if finding.cursor else []
 
     def subscribe(
         self, subscriber: Subscriber, parts: Parts = Parts.ALL, *, blocking: bool = False, paused: bool = False
     ) -> None:
-        """It is called on the worker's thread, unless it asks for no parts. Subscribing again changes the terms.
+        """Hands out updates on the worker's thread, unless no parts are wanted. A second call changes the terms.
 
         The stream waits for a `blocking` one. A `paused` one gets updates only while no samples are meant to flow.
         """
-        before, self._subscribers[subscriber] = self._subscribers.get(subscriber), Subscription(parts, blocking, paused)
+        before = self._subscribers.get(subscriber)
+        self._subscribers[subscriber] = Subscription(parts, blocking, paused)
         if before and before.paused and not paused:
             self._runner.publish_again()
 
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
-        """`listener` gets each of that stage's events, on any thread. In "wait" mode the stream waits for that."""
-        self._stages[stage].output.listener = listener
+        """`listener` gets each of that stage's records, on any thread. In "wait" mode the stream waits for that."""
+        log = self._finding[stage].log
+        with log.lock:
+            if stage in self._listeners:
+                log.listeners.remove(self._listeners.pop(stage))
+            if listener:
+                self._listeners[stage] = functools.partial(_hand_out, Cursor(log, log.first_held), listener)
+                log.listeners.append(self._listeners[stage])
 
     def listen_to_passes(self, listener: Callable[[SweepPass], None] | None) -> None:
         """`listener` gets each whole pass of a sweep, on the thread that analyses."""
         self._consumers.on_pass = listener
+
+    def _tell_stages(self, settings: Settings) -> None:
+        for stage in self._stages.values():
+            stage.expect(settings)

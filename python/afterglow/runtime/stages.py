@@ -1,18 +1,19 @@
-"""The list of stages."""
+"""The stages of one session, and the settings that they add up to."""
 
 import os
 from dataclasses import dataclass
 
 from ..analysis.interface import Consumers
+from ..core.records import Cursor, RecordLog
 from ..core.sample_ring import SampleRing
+from ..core.stage import StageContext, Stages
 from ..formats.mask_csv import load_mask
 from ..remote.settings import ServeSettings
+from ..stages import catalog
 from ..stages.detector.settings import DetectorSettings
-from ..stages.detector.stage import EmissionStage
 from ..stages.history.settings import HistorySettings
 from ..stages.history.stage import HistoryStage
 from ..stages.trigger.settings import TriggerSettings
-from ..stages.trigger.stage import TriggerStage
 from .zoom import ZoomStage
 
 
@@ -27,17 +28,32 @@ class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeS
         super().__post_init__()
 
 
-def new_stages(collected: bool) -> tuple[Consumers, HistoryStage]:
-    """All stages in the order of their turns, and the history among them. Unless `collected`, no events are kept."""
+def new_stages(is_collected: bool) -> tuple[Consumers, HistoryStage]:
+    """Returns all stages in the order of their turns, and the history among them."""
     history = HistoryStage(SampleRing())
-    trigger = TriggerStage(collected, history.ring, history.add_events)
-    detector = EmissionStage(collected, history.add_emissions, history.add_coverage)
+    context = StageContext(history.ring, is_collected, history.add_coverage)
+    stages: Stages = {}
+    for stage_type in catalog.STAGES:
+        stage = stage_type(context)
+        stages[stage.report_type.keyword] = stage
+        _copy_to_history(stage.log, history)
     zoom = ZoomStage(history.kept)
     consumers = Consumers(
-        stages={"trigger": trigger, "detector": detector, "zoom": zoom, "history_file": history},
+        stages=stages | {"zoom": zoom, "history_file": history},
         on_request=zoom.follow,
         on_rows=history.add_rows,
         needs_rows=lambda: history.needs_rows,
         kept_samples=history.kept,
     )
     return consumers, history
+
+
+def _copy_to_history(log: RecordLog, history: HistoryStage) -> None:
+    cursor = Cursor(log)
+
+    def copy() -> None:
+        table = cursor.take_table()
+        if len(table):
+            history.add_records(log.kind, table)
+
+    log.listeners.append(copy)

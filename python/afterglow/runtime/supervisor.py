@@ -22,7 +22,10 @@ _log = logging.getLogger(__name__)
 
 
 class Supervisor:
-    """For one thread at a time. `engine` is None while there is no device, and `problem` then says why."""
+    """Owns a real-time engine, for one thread at a time.
+
+    `engine` is None while there is no device, and `problem` then says why.
+    """
 
     def __init__(self, request: Request, consumers: Consumers) -> None:
         self.engine: Engine | None = None
@@ -44,11 +47,12 @@ class Supervisor:
 
     def prepare(self, target: Target, on_done: Callable[[], None]) -> None:
         """Works towards a pipeline for `target`. A build for any other is cancelled, and has to end first."""
-        if build := self._build:
-            if build.target != target:
-                build.cancelled.set()
-            if build.done and build.cancelled.is_set():
-                self._build = build = None
+        if self._build:
+            if self._build.target != target:
+                self._build.cancelled.set()
+            if self._build.done and self._build.cancelled.is_set():
+                self._build = None
+        build = self._build
         is_wanted = target != self.target and not exiting.is_set()
         if target and is_wanted and not build:
             self._build = Build(target, on_done)
@@ -56,8 +60,9 @@ class Supervisor:
         self.building = target if is_wanted and not is_ready else None
 
     def apply(self, request: Request) -> None:
-        """Until the pipeline for a new size or device is ready, the old one does the work."""
-        self.request, pipeline = request, self._built_pipeline(request.target)
+        """Takes on a request. Until the pipeline for a new size or device is ready, the old one does the work."""
+        self.request = request
+        pipeline = self._built_pipeline(request.target)
         if self.engine:
             self.engine.apply(request, pipeline)
         elif pipeline:
@@ -69,12 +74,14 @@ class Supervisor:
 
     @contextmanager
     def recovering(self) -> Iterator[None]:
-        """Whatever goes wrong inside is reported, and never reaches the source."""
+        """Reports whatever goes wrong in the `with` block, so that it never reaches the source."""
         try:
             yield
         except Exception as error:
-            engine, self.engine = self.engine, None
-            previous, self._failed_at = self._failed_at, time.monotonic()
+            engine = self.engine
+            self.engine = None
+            previous = self._failed_at
+            self._failed_at = time.monotonic()
             if engine:
                 engine.finish_stages()
             if engine and self._failed_at - previous > _RETRY_SECONDS and _recover(engine):
@@ -85,9 +92,13 @@ class Supervisor:
                 self._report(f"the analysis has stopped after a failure: {error}")
 
     def _built_pipeline(self, target: Target) -> "opencl.Pipeline | None":
-        if not (target and self._build and self._build.target == target and (result := self._build.result)):
+        """Returns the pipeline for that target, once, if its build has just succeeded."""
+        result = self._build.result if self._build and self._build.target == target else None
+        if not (target and result):
             return None
-        self.target, self.building, self._build = target, None, None
+        self.target = target
+        self.building = None
+        self._build = None
         if isinstance(result, Exception):
             self._report(f"could not change to {target[1]} points or another device: {result}")
             return None

@@ -1,17 +1,23 @@
-"""What the detector tells."""
+"""What the detector tells: its emissions, and the stage's report."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import NamedTuple
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from ...core.records import Records
-from ...core.update import Update
-from .coverage import NO_COVERAGE, Span
+from ...core.coverage import COLUMNS, NO_COVERAGE, Span, between, merged
+from ...core.records import RecordKind, Records
+from ...core.report import LEVELS, Report, Table
+
+_MAX_SENT_ACTIVE = 1000  # emissions; more than a viewer can draw
+_SENT_COVERAGE_ROWS = 16  # unless there are more tunings, which would fill a thin link if they went with every emission
 
 
 class _EmissionFields(NamedTuple):
+    """The numbers of an `Emission`."""
+
     start: float  # seconds
     stop: float
     low: float  # Hz, of the band that holds 99% of its power
@@ -22,10 +28,13 @@ class _EmissionFields(NamedTuple):
 
 
 class Emission(_EmissionFields):
-    """One signal, from when it comes on until it goes off. docs/emissions.md has the details."""
+    """One signal, from when it comes on until it goes off."""
 
     # What was watched around it, if an analyser handed it out. It is no field, so that the tuple stays seven numbers.
     _span: Span | None = None
+
+
+EMISSIONS = RecordKind("emissions", port="emission", type=Emission, times=("start", "stop"))
 
 
 def with_coverage(emissions: list[Emission], span: Span) -> list[Emission]:
@@ -40,20 +49,29 @@ def span_of(emission: tuple[float, ...]) -> Span | None:
 
 
 def table_of(emissions: Iterable[tuple[float, ...]]) -> np.ndarray:
-    """An emission per row."""
-    return np.array(list(emissions), float).reshape(-1, len(Emission._fields))
+    """Returns a table with an emission per row."""
+    return EMISSIONS.table(list(emissions))
 
 
 NO_EMISSIONS = table_of([])
 
 
 def listed(table: np.ndarray) -> list[Emission]:
-    return [Emission(*row) for row in table.tolist()]
+    return EMISSIONS.listed(table)
 
 
 @dataclass(frozen=True, eq=False)
-class EmissionReport:
-    """The stage's part of an update. Counts are for the analyser's whole life."""
+class EmissionReport(Report):
+    """The detector's part of an update. Counts are for the analyser's whole life."""
+
+    keyword = "detector"
+    kind = EMISSIONS
+    figures: ClassVar[Mapping[str, str]] = {"overloads": "overloads"}
+    tables: ClassVar[Mapping[str, Table]] = {
+        "active": Table(len(EMISSIONS.columns), _MAX_SENT_ACTIVE),  # one that has ended must not stay among them
+        "coverage": Table(len(COLUMNS), _SENT_COVERAGE_ROWS),
+        "noise_floor": LEVELS,
+    }
 
     recent: np.ndarray = field(default_factory=lambda: NO_EMISSIONS)  # an emission per row, in the order of their ends
     active: tuple[Emission, ...] = ()
@@ -62,9 +80,35 @@ class EmissionReport:
     lost: int = 0  # that made way for newer ones, because nobody collected them
     overloads: int = 0  # intervals with more signals than can be followed
     progress: float = 1.0  # the share of a recording that has been searched
-    log: Records | None = None  # for viewers, who must miss none
     coverage: np.ndarray = field(default_factory=lambda: NO_COVERAGE)  # what was watched since the last reset
 
+    @classmethod
+    def from_file(cls, log: Records, coverage: np.ndarray) -> "EmissionReport":
+        return cls(coverage=coverage).with_log(log)
 
-def emission_report(update: Update) -> EmissionReport:
-    return update.reports.get("detector") or EmissionReport()
+    def with_log(self, log: Records) -> "EmissionReport":
+        return replace(self, recent=log.of_run, found=log.count, log=log)
+
+    def table(self, name: str, sent_records: int) -> np.ndarray | None:
+        if name == "active":
+            return table_of(self.active[:_MAX_SENT_ACTIVE])
+        if name == "coverage":
+            return merged(self._coverage_before(sent_records), _SENT_COVERAGE_ROWS)
+        return super().table(name, sent_records)
+
+    def with_table(self, name: str, table: np.ndarray | None) -> "EmissionReport":
+        if name == "active" and table is not None:
+            return replace(self, active=tuple(listed(table)))
+        return super().with_table(name, table)
+
+    def _coverage_before(self, number: int) -> np.ndarray:
+        """Returns what was watched before that emission ended. Any more would lower the duty of those before it."""
+        if not self.log or number >= self.log.count:
+            return self.coverage
+        if number < self.log.run_start:
+            return NO_COVERAGE
+        (emission,) = listed(self.log.since(number)[:1])
+        return between(self.coverage, -math.inf, emission.stop)
+
+
+emission_report = EmissionReport.of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .coverage import NO_COVERAGE, CoverageLog, between, visits_to
+from ...core.coverage import NO_COVERAGE, CoverageLog, between, visits_to
 from .emission import Emission, span_of, table_of
 from .timing import Sighting, duty_of, period_of
 
@@ -14,7 +14,7 @@ _MAX_RATIO = 3.0  # of their widths
 
 
 class Emitter(NamedTuple):
-    """Emissions of like frequency and width. docs/emissions.md has the details."""
+    """Emissions of like frequency and width."""
 
     frequency: float  # Hz; the median, as are bandwidth and duration
     bandwidth: float
@@ -41,7 +41,8 @@ def is_like(
     frequencies: np.ndarray, widths: np.ndarray, frequency: float, width: float, slack: float = 1
 ) -> np.ndarray:
     """Which of these bands are like that one."""
-    wider, narrower = np.maximum(widths, width), np.minimum(widths, width)
+    wider = np.maximum(widths, width)
+    narrower = np.minimum(widths, width)
     return (abs(frequencies - frequency) <= slack * _MAX_OFFSET * wider) & (wider <= slack * _MAX_RATIO * narrower)
 
 
@@ -79,8 +80,10 @@ def _groups(table: np.ndarray) -> list[np.ndarray]:
     if not len(table):
         return []
     order = np.argsort(table[:, 4], kind="stable")
-    frequencies, widths = table[order, 4], table[order, 3] - table[order, 2]
-    is_left, groups = np.ones(len(table), bool), []
+    _, _, lows, highs, frequencies, _, _ = table[order].T.copy()
+    widths = highs - lows
+    is_left = np.ones(len(table), bool)  # whether each is in no group yet
+    groups = []
 
     def members_like(frequency: float, width: float) -> np.ndarray:
         reach = _MAX_OFFSET * _MAX_RATIO * width
@@ -88,7 +91,8 @@ def _groups(table: np.ndarray) -> list[np.ndarray]:
         return near.start + np.flatnonzero(is_like(frequencies[near], widths[near], frequency, width) & is_left[near])
 
     # Those with many neighbours are typical of their emitter. Wide ones have many for their width alone.
-    firsts, ends = (frequencies.searchsorted(frequencies + side * _MAX_OFFSET * widths) for side in (-1, 1))
+    firsts = frequencies.searchsorted(frequencies - _MAX_OFFSET * widths)
+    ends = frequencies.searchsorted(frequencies + _MAX_OFFSET * widths)
     for seed in np.argsort(-(ends - firsts) / np.maximum(widths, 1e-9), kind="stable").tolist():
         if is_left[seed]:
             members = np.union1d(members_like(frequencies[seed], widths[seed]), [seed])

@@ -1,4 +1,4 @@
-"""Lists of emissions and of emitters as text. docs/emissions.md describes the formats."""
+"""Lists of emissions and of emitters as text."""
 
 import json
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ def as_csv(kind: type[Emission] | type[Emitter], rows: Iterable[Iterable[float |
 
 
 def as_json(emissions: list[Emission], emitters: list[Emitter]) -> str:
-    """Each on a line of its own."""
+    """Returns a survey as JSON, with each emitter and emission on a line of its own."""
 
     def listing(rows: list[Emission] | list[Emitter]) -> str:
         return "[" + ",".join(f"\n    {json.dumps(row._asdict())}" for row in rows) + "\n  ]"
@@ -33,7 +33,8 @@ def load_bands(path: Path) -> np.ndarray:
         survey = json.loads(path.read_bytes())
         if not (isinstance(survey, dict) and isinstance(survey.get("emitters"), list)):
             raise ValueError('it has no list of "emitters"')
-        if (version := survey.get("version", _VERSION)) != _VERSION:
+        version = survey.get("version", _VERSION)
+        if version != _VERSION:
             raise ValueError(f"its version is {version!r}, and this gr-afterglow reads {_VERSION}")
         for each in survey["emitters"]:
             is_valid = (

@@ -15,6 +15,8 @@ _TONE_SHARE = 0.95  # of a tone's power, within one noise bandwidth to either si
 
 
 class Side(enum.Enum):
+    """What a signal of real samples is to its mirror image."""
+
     OWN = enum.auto()  # to be listed as it is
     IMAGE = enum.auto()  # of one that is listed
     BOTH = enum.auto()  # a signal that has run together with its image, and whose upper half is listed

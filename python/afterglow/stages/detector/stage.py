@@ -1,29 +1,42 @@
 """The detector stage: gives a stream's spectra to a finder, from one restart to the next."""
 
 import math
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 from ... import opencl
 from ...core.batcher import Grid
+from ...core.coverage import CoverageLog, Span, Visit
 from ...core.interval import Interval, IntervalStore
 from ...core.measurable import searched_range
 from ...core.samples import SampleBlock
 from ...core.settings import band_problem, bin_width, first_frequency, plain, window_samples
-from ...core.stage import Setup, Stage
-from .coverage import CoverageLog, Span, Visit
+from ...core.stage import FindingStage, Setup, StageContext
+from .cursor import EmissionCursor
 from .emission import Emission, EmissionReport, with_coverage
 from .finder import EmissionFinder, interval_for
 from .mirror import Mirror
-from .output import EmissionOutput
 from .settings import detector_of
 
 _MAX_BRIDGED = 1.0  # seconds of a gap in the stream, across which a signal that is on at both sides is one
+_ALL_FREQUENCIES = (-math.inf, math.inf)
+
+
+class _Step(NamedTuple):
+    """One tuning of a sweep."""
+
+    center: float  # Hz
+    bins: slice
+    shift: float  # Hz
+
+
+def _step_of(setup: Setup) -> _Step | None:
+    return _Step(setup.grid.settings.center_frequency, setup.bins, setup.shift) if setup.is_visit else None
 
 
 def _searched_grid(setup: Setup) -> Grid:
-    """In a sweep each visit to a step is searched alone, with its bins where the sweep has them."""
+    """Returns the grid that the finder gets. Each visit to a step is searched alone, with the panorama's bins."""
     grid = setup.grid
     if not setup.is_visit:
         return grid
@@ -31,66 +44,59 @@ def _searched_grid(setup: Setup) -> Grid:
     return replace(grid, settings=plain(grid.settings, sweep=None, center_frequency=center))
 
 
-class EmissionStage(Stage):
-    output: EmissionOutput
+def _own_band(setup: Setup) -> tuple[float, float]:
+    """Returns the Hz within which emissions are listed. The rest of a step's tuning belongs to other steps."""
+    if not setup.is_visit:
+        return _ALL_FREQUENCIES
+    first = first_frequency(setup.grid.settings)
+    width = bin_width(setup.grid.settings)
+    return first + (setup.bins.start - 0.5) * width, first + (setup.bins.stop - 0.5) * width
+
+
+class EmissionStage(FindingStage):
+    """Logs the emissions that a finder finds, and keeps account of what has been watched."""
+
+    report_type = EmissionReport
+    cursor_type = EmissionCursor
+    cursor: EmissionCursor | None
     _grid: Grid  # the latest
 
-    def __init__(
-        self, collected: bool, on_emissions: Callable[[list[Emission]], None], on_watched: Callable[[CoverageLog], None]
-    ) -> None:
-        self.output = EmissionOutput(collected)
-        self._on_emissions = on_emissions
-        self._on_watched = on_watched
+    def __init__(self, context: StageContext) -> None:
+        super().__init__(context)
+        self._on_watched = context.on_watched
         self._finder: EmissionFinder | None = None
         self._intervals: IntervalStore | None = None
-        self._seen = self._overloads = 0
-        self._within = -math.inf, math.inf  # Hz; the rest of a sweep's tuning belongs to others
-        self._settled_at = 0.0  # seconds
+        self._overloads = 0  # of earlier finders
+        self._own_band = _ALL_FREQUENCIES
         self._watched_band: tuple[float, float] | None = None  # Hz
         self._block_start = 0  # the position of the block at hand
+        self._seen = 0  # the position after it
         self._invalid_seconds = 0.0  # that the coverage has yet to be told of
-        self._is_visit = False  # whether spectra are of one step of a sweep
+        self._step: _Step | None = None  # of a sweep, if spectra are of one
         self._mirror = Mirror()
-
-    @property
-    def coverage(self) -> CoverageLog:
-        """What has been watched since the last reset."""
-        return self.output.coverage
+        self.reset()
 
     def configure(self, setup: Setup) -> None:
-        grid = setup.grid
-        self._is_visit = setup.is_visit
-        detector, old = detector_of(grid.settings), self._finder
-        if old and detector and not setup.restarted and grid.sample == old.grid.sample:
-            old.configure(_searched_grid(setup), detector)
-        elif old or detector:
+        detector = detector_of(setup.grid.settings)
+        step = _step_of(setup)
+        # A sweep can leave a step at the very sample at which it came, so the grid's first sample does not tell.
+        goes_on = self._finder and not setup.restarted and setup.grid.sample == self._grid.sample and step == self._step
+        self._step = step
+        if self._finder and detector and goes_on:
+            self._finder.configure(_searched_grid(setup), detector)
+        elif self._finder or detector:
             self.finish()
-            self._overloads += old.overloads if old else 0
+            self._drop_finder()
+            length, stride = interval_for(setup.grid)
             self._finder = EmissionFinder(_searched_grid(setup), detector, self._mirror) if detector else None
-            self._intervals = setup.spectra.keep_spectra(*interval_for(grid), self._on_interval if detector else None)
-            self._within = -math.inf, math.inf
-            if setup.is_visit:
-                first, step, bins = first_frequency(grid.settings), bin_width(grid.settings), setup.bins
-                self._within = first + (bins.start - 0.5) * step, first + (bins.stop - 0.5) * step
-        self._note_tuning(grid)
-
-    def _note_tuning(self, grid: Grid) -> None:
-        """Works out what is watched from here on."""
-        settings = grid.settings
-        self._grid = grid
-        self._watched_band = None
-        if self._finder and not band_problem(settings):
-            low, high = self._within if self._is_visit else searched_range(settings)
-            reach = settings.sample_rate / 2 + bin_width(settings)
-            self._watched_band = (
-                max(low, settings.center_frequency - reach),
-                min(high, settings.center_frequency + reach),
-            )
+            self._intervals = setup.spectra.keep_spectra(length, stride, self._on_interval if detector else None)
+            self._own_band = _own_band(setup)
+        self._note_tuning(setup.grid)
 
     def before_block(self, block: SampleBlock) -> None:
         self._block_start = block.position or 0
         self._seen = self._block_start + len(block.samples)
-        if not block.is_real or self._is_visit:  # a sweep has no one centre to be mirrored in
+        if not block.is_real or self._step:  # a sweep has no one centre to be mirrored in
             self._mirror.add_complex(self._grid.time_of(self._block_start), self._grid.time_of(self._seen))
 
     def after_block(self) -> None:
@@ -100,18 +106,14 @@ class EmissionStage(Stage):
         start = max(grid.time_of(self._block_start), grid.time, self._settled_at)
         stop = grid.time_of(self._seen)
         if start < stop:
+            low, high = self._watched_band
             window = window_samples(grid.settings) / grid.settings.sample_rate
-            self.coverage.add(Visit(start, stop, *self._watched_band, stop - start, window))
+            self._coverage.add(Visit(start, stop, low, high, stop - start, window))
             self._discount_invalid()
-            self._on_watched(self.coverage)
-
-    def _discount_invalid(self) -> None:
-        if self._invalid_seconds:
-            self.coverage.discount(self._invalid_seconds)
-            self._invalid_seconds = 0.0
+            self._on_watched(self._coverage)
 
     def skip_to(self, position: int) -> None:
-        if (finder := self._finder) and position - self._seen > _MAX_BRIDGED * finder.grid.settings.sample_rate:
+        if self._finder and position - self._seen > _MAX_BRIDGED * self._finder.grid.settings.sample_rate:
             self.finish()
         self._seen = position
 
@@ -119,39 +121,78 @@ class EmissionStage(Stage):
         self._settled_at = time
 
     def finish(self) -> None:
-        if (finder := self._finder) and self._intervals:
+        if self._finder and self._intervals:
             with suppress(opencl.DeviceError):
                 self._intervals.finish()
-                self._put(finder.finish())
-            self._put(finder.finish(can_test=False))
+                self._add(self._finder.finish())
+            self._add(self._finder.finish(can_test=False))
             self._discount_invalid()
+
+    def free(self) -> None:
+        self._drop_finder()
 
     def reset(self) -> None:
         self.finish()
-        self.output.begin_run()
-        self._settled_at = 0.0
+        self.log.begin_run()
+        self._coverage = CoverageLog()
+        if self.cursor:
+            self.cursor.close_span()
+            self.cursor.begin_run(self.log.records.count, self._coverage)
+        self._settled_at = 0.0  # seconds
         self._mirror.reset()
 
     def report(self) -> EmissionReport:
-        log, finder = self.output.log.records, self._finder
+        finder = self._finder
+        records = self.log.records
         active = list(filter(self._is_own, finder.active)) if finder else []
         if active:
-            with_coverage(active, Span(self.coverage, self.coverage.next_start, max(each.stop for each in active)))
-        floor = finder.noise_floor if finder and math.isinf(self._within[0]) else None
-        overloads = self._overloads + (finder.overloads if finder else 0)
-        counts = log.count, self.output.lost, overloads
-        return EmissionReport(log.of_run, tuple(active), floor, *counts, log=log, coverage=self.coverage.table)
+            with_coverage(active, Span(self._coverage, self._coverage.next_start, max(each.stop for each in active)))
+        return EmissionReport(
+            recent=records.of_run,
+            active=tuple(active),
+            noise_floor=finder.noise_floor if finder and not self._step else None,
+            found=records.count,
+            lost=self.lost,
+            overloads=self._overloads + (finder.overloads if finder else 0),
+            coverage=self._coverage.table,
+            log=records,
+        )
+
+    def _drop_finder(self) -> None:
+        if self._finder:
+            self._overloads += self._finder.overloads
+        self._finder = None
+        self._intervals = None
+
+    def _note_tuning(self, grid: Grid) -> None:
+        """Works out what is watched from here on."""
+        settings = grid.settings
+        self._grid = grid
+        self._watched_band = None
+        if self._finder and not band_problem(settings):
+            low, high = self._own_band if self._step else searched_range(settings)
+            reach = settings.sample_rate / 2 + bin_width(settings)
+            self._watched_band = (
+                max(low, settings.center_frequency - reach),
+                min(high, settings.center_frequency + reach),
+            )
+
+    def _discount_invalid(self) -> None:
+        if self._invalid_seconds:
+            self._coverage.discount(self._invalid_seconds)
+            self._invalid_seconds = 0.0
 
     def _on_interval(self, interval: Interval) -> None:
         assert self._finder
         self._invalid_seconds += self._finder.invalid_seconds(interval)
-        self._put(self._finder.add(interval))
+        self._add(self._finder.add(interval))
 
     def _is_own(self, emission: Emission) -> bool:
-        return self._within[0] <= emission.frequency < self._within[1]
+        low, high = self._own_band
+        return low <= emission.frequency < high
 
-    def _put(self, emissions: list[Emission]) -> None:
-        """What a radio makes while it settles is left out."""
-        if emissions := sorted(each for each in emissions if each.stop > self._settled_at and self._is_own(each)):
-            self.output.put(emissions)
-            self._on_emissions(emissions)
+    def _add(self, emissions: list[Emission]) -> None:
+        """Logs emissions, but for those that a radio makes while it settles."""
+        listed = sorted(each for each in emissions if each.stop > self._settled_at and self._is_own(each))
+        if listed:
+            self.log.add(listed)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .coverage import seconds_visited, seconds_watched
+from ...core.coverage import seconds_visited, seconds_watched
 
 _JITTER = 0.05  # of the period, by which a regular start may be off
 _MAX_JITTER = 0.15  # the same, where the window is too long to time starts better
@@ -39,7 +39,7 @@ def period_of(sightings: list[Sighting]) -> float | None:
     guess = float(intervals[abs(intervals - median) <= 1.5 * tolerance].mean())
 
     def delays(periods: int) -> np.ndarray:
-        """From each start to the one that lies nearest to so many periods later."""
+        """The seconds from each start to the one that lies nearest to so many periods later."""
         pairs = zip(sightings, paused, strict=True)
         return np.concatenate([_delays(each.starts, before, periods * guess) for each, before in pairs])
 

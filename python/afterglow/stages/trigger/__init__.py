@@ -1,1 +1,16 @@
-"""The trigger stage: from a limit test of every spectrum to events and captures."""
+"""The trigger stage: from a limit test of every spectrum to events and captures. Other folders import from here."""
+
+from .event import Event, TriggerReport, trigger_report
+from .learning import learnt_mask
+from .settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
+
+__all__ = [
+    "DensityTrigger",
+    "Event",
+    "MaskTrigger",
+    "Trigger",
+    "TriggerReport",
+    "learnt_mask",
+    "trigger_of",
+    "trigger_report",
+]

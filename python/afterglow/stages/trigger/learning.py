@@ -13,7 +13,7 @@ _MAX_LEARNT_POINTS = 200  # few enough to drag
 
 
 def learnt_mask(frequencies: np.ndarray, levels: np.ndarray, margin: float) -> Mask:
-    """Few points, whose line lies at least `margin` dB over each bin's level and those of its neighbours."""
+    """Returns a mask of few points, whose line lies at least `margin` dB over each bin's level and those of its neighbours."""
     padded = np.pad(levels.astype(float), _DRIFT_BINS, "edge")
     wanted = np.lib.stride_tricks.sliding_window_view(padded, 2 * _DRIFT_BINS + 1).max(axis=1) + margin
 
@@ -21,7 +21,7 @@ def learnt_mask(frequencies: np.ndarray, levels: np.ndarray, margin: float) -> M
         return wanted[first : last + 1] - np.linspace(wanted[first], wanted[last], last + 1 - first)
 
     def line(first: int, last: int) -> tuple[float, int, int, int]:
-        """Ordered so that the one which strays furthest comes off a heap first."""
+        """Returns a line's error, negated for the heap, and its first, its worst and its last bin."""
         errors = np.abs(over_line(first, last))
         return -errors.max(), first, first + int(errors.argmax()), last
 
@@ -32,6 +32,7 @@ def learnt_mask(frequencies: np.ndarray, levels: np.ndarray, margin: float) -> M
         heapq.heappush(lines, line(worst, last))
 
     corners = [0, *sorted(last for *_, last in lines)]
-    lifts = [0.0, *(over_line(*ends).max() for ends in itertools.pairwise(corners)), 0.0]
+    # Each corner is lifted as far as either of its two lines needs.
+    lifts = [0.0, *(over_line(first, last).max() for first, last in itertools.pairwise(corners)), 0.0]
     heights = np.ceil(100 * (wanted[corners] + np.maximum(lifts[:-1], lifts[1:]))) / 100
     return tuple(zip(frequencies[corners].tolist(), heights.clip(-MAX_LEVEL, MAX_LEVEL).tolist(), strict=True))

@@ -15,9 +15,8 @@ class StandingSignals:
     def __init__(self, aside: np.ndarray) -> None:
         """`aside` has a boolean for each bin, and is changed in place."""
         self._aside = aside
-        self._clear_seconds = np.full(
-            len(aside), np.inf, np.float32
-        )  # for which each has been watched since it was over
+        # For how long each bin has been watched since it was last over the mask.
+        self._clear_seconds = np.full(len(aside), np.inf, np.float32)
 
     def follow(self, bins: slice, is_over: np.ndarray, seconds: float, is_violated: bool) -> None:
         """Takes which of the `bins` were over the mask in the last `seconds`, and whether a violation is going on.

@@ -15,33 +15,38 @@ from .standing import MEMORY_SECONDS, StandingSignals
 
 _STANDING_SECONDS = 1.0  # after which a mask's violation is set aside
 _REVIEW_SECONDS = 0.03  # from one look at its bins to the next
+_LEVEL_SHIFT = 16  # a spectrum's word has its bin in the lower bits, and above them how far that is over its limit
 
 
 class _SlidingShare:
     """How many of the latest spectra passed through a density trigger's box. Those before the start missed it."""
 
     def __init__(self, trigger: DensityTrigger, grid: Grid) -> None:
-        spectra, share = counted_spectra(trigger, stream_rate(grid.settings), grid.hop), trigger.share
+        spectra = counted_spectra(trigger, stream_rate(grid.settings), grid.hop)
         self.hits = 0  # in the window
         self._window = np.zeros(spectra, bool)  # a ring
         self._oldest = 0
-        self._max_hits = min(spectra - 1, math.floor(share * spectra + 1e-9))  # that are not yet over the share
+        self._max_hits = min(spectra - 1, math.floor(trigger.share * spectra + 1e-9))  # not yet over the share
         self._last_hit = 0
 
     def violations(self, results: np.ndarray) -> np.ndarray:
-        """For each spectrum: 0 if the share is not exceeded, or else the result of the latest one in the box."""
-        if not (count := len(results)):
+        """Returns for each spectrum 0 if the share is not exceeded, or else the result of the latest one in the box."""
+        count = len(results)
+        if not count:
             return results
-        hit, length = results != 0, len(self._window)
-        turned = min(count, length)
+        hit = results != 0
+        length = len(self._window)
+        turned = min(count, length)  # places of the ring that these spectra take
         leaving = np.concatenate([self._window[(self._oldest + np.arange(turned)) % length], hit[: count - turned]])
         self._oldest = (self._oldest + count) % length
         self._window[(self._oldest - turned + np.arange(turned)) % length] = hit[count - turned :]
         hits = self.hits + np.cumsum(hit.view(np.int8) - leaving.view(np.int8), dtype=np.int32)
 
         latest = np.append(np.uint32(self._last_hit), results[hit])[np.cumsum(hit)]
-        self.hits, self._last_hit = int(hits[-1]), int(latest[-1])
-        return latest * (hits > self._max_hits)
+        self.hits = int(hits[-1])
+        self._last_hit = int(latest[-1])
+        latest[hits <= self._max_hits] = 0
+        return latest
 
 
 @dataclass
@@ -56,14 +61,14 @@ class _OpenEvent:
 class ViolationFinder:
     """A violation is a stretch of spectra over the limits. It fires once, on its first spectrum past the holdoff."""
 
-    def __init__(self, grid: Grid, ready_at: float, is_sweep: bool) -> None:
-        """`ready_at` is the time at which an earlier event's holdoff ends."""
+    def __init__(self, grid: Grid, ready_at: float, is_visit: bool) -> None:
+        """`ready_at` is the time at which an earlier event's holdoff ends. `is_visit` is as in `Setup`."""
         settings = grid.settings
         trigger = trigger_of(settings)
         assert trigger
         rate = stream_rate(settings)
         self._trigger = trigger
-        self._is_sweep = is_sweep
+        self._is_visit = is_visit
         self._grid = grid
         self._frequencies = bin_frequencies(settings)
         self._aside = np.zeros(len(self._frequencies), bool)
@@ -81,7 +86,7 @@ class ViolationFinder:
         self._open: _OpenEvent | None = None
 
     def set_grid(self, grid: Grid) -> None:
-        """For a change of `level_offset`, which moves the limits."""
+        """Works out the limits on a grid. A change of `level_offset` moves them."""
         self._grid = grid
         offset = grid.settings.level_offset
         levels, ceiling = limit_levels(self._trigger, self._frequencies)
@@ -98,7 +103,7 @@ class ViolationFinder:
 
         Nobody knows how long a violation goes on after a sweep has left it, so it is set aside at once.
         """
-        if self.standing and self._is_sweep:
+        if self.standing and self._is_visit:
             self._follow_standing(max_hold)
             if self._fired:
                 self.standing.set_violation_aside(self._bins)
@@ -119,8 +124,8 @@ class ViolationFinder:
             events = self.end_violation()
 
         aside = self._aside[self._bins]
-        needs_max_hold = self._fired or self._is_sweep or bool(aside.any())
-        if self._is_sweep and spectrum == 0 and aside.any():
+        needs_max_hold = self._fired or self._is_visit or bool(aside.any())
+        if self._is_visit and spectrum == 0 and aside.any():
             seconds = 0.0  # a signal may have gone since the last visit, and must not hide the next one
         elif needs_max_hold:
             seconds = _REVIEW_SECONDS
@@ -140,7 +145,7 @@ class ViolationFinder:
 
     @property
     def open_sample(self) -> int | None:
-        """Of the event that is still being measured."""
+        """The sample of the event that is still being measured, if there is one."""
         return self._grid.sample_of(self._open.spectrum) if self._open else None
 
     def hold_until(self, time: float) -> None:
@@ -166,9 +171,11 @@ class ViolationFinder:
 
     def close(self) -> list[Event]:
         """The event that is being measured, if any, as it stands."""
-        event, self._open, grid = self._open, None, self._grid
+        event = self._open
         if not event:
             return []
+        self._open = None
+        grid = self._grid
         index, level = self.limits.read(event.result, self._bins.start)
         sample = grid.sample_of(event.spectrum)
         return [Event(sample, grid.time_of(sample), self._frequencies.item(index), level + grid.settings.level_offset)]
@@ -183,22 +190,26 @@ class ViolationFinder:
             self.standing.follow(max_hold.bins, is_over, max_hold.spectra * self._hop_seconds, self._fired)
 
     def _scan(self, spectra: np.ndarray, words: np.ndarray) -> list[Event]:
+        """Goes through the violations among those spectra, each of which has a word that is 0 if it is clear."""
         events = self.end_violation() if len(words) and not words[0] else []
         edges = np.flatnonzero(np.diff(words != 0, prepend=False, append=False))
-        starts, ends = edges[::2], edges[1::2].copy()
+        starts = edges[::2]
+        ends = edges[1::2].copy()
         index = 0  # of the violation
         while index < len(starts):
             if not self._fired:
-                ready = int(spectra.searchsorted(min(-(-self._ready // self._grid.hop), 2**62)))
+                ready_spectrum = -(-self._ready // self._grid.hop)  # rounded up
+                ready = int(spectra.searchsorted(min(ready_spectrum, 2**62)))
                 index = max(index, int(ends.searchsorted(ready, "right")))
                 if index == len(starts):
                     break
                 starts[index] = max(starts[index], ready)
                 self._fire(int(spectra[starts[index]]))
-            if event := self._open:
+            event = self._open
+            if event:
                 counted = words[starts[index] : min(ends[index], spectra.searchsorted(event.last, "right"))]
-                strongest = int(counted[(counted >> 16).argmax()]) if len(counted) else 0
-                if strongest >> 16 > event.result >> 16:
+                strongest = int(counted[(counted >> _LEVEL_SHIFT).argmax()]) if len(counted) else 0
+                if strongest >> _LEVEL_SHIFT > event.result >> _LEVEL_SHIFT:
                     event.result = strongest
             if ends[index] < len(words):
                 events += self.end_violation()

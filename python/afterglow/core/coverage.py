@@ -1,0 +1,167 @@
+"""Coverage: which frequencies the detector has watched, and when. An emitter's duty is a share of that time.
+
+A coverage is a float64 table with a row per visit to a band. Its columns are COLUMNS.
+"""
+
+import math
+import uuid
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Visit(NamedTuple):
+    """A time for which one band was watched, or several such times that have been merged."""
+
+    start: float  # seconds
+    stop: float
+    low: float  # Hz
+    high: float
+    seconds: float  # that were watched; they are taken to be spread evenly from `start` to `stop`
+    window: float  # seconds per spectrum
+
+
+COLUMNS = Visit._fields
+NO_COVERAGE = np.empty((0, len(COLUMNS)))
+
+_EXACT_ROWS = 1024  # the newest visits, which are never merged
+_MERGED_ROWS = 2048  # into which older ones are merged, unless there are more bands than that
+_MAX_BANDS = 16384  # beyond which those that have gone unvisited for longest are forgotten
+
+
+def between(coverage: np.ndarray, start: float, stop: float) -> np.ndarray:
+    """The part of a coverage from `start` to `stop` seconds."""
+    times = coverage[:, :2].clip(start, stop)
+    is_inside = times[:, 0] < times[:, 1]
+    part = coverage[is_inside]
+    times = times[is_inside]
+    part[:, 4] *= (times[:, 1] - times[:, 0]) / (part[:, 1] - part[:, 0])
+    part[:, :2] = times
+    return part
+
+
+def merged(coverage: np.ndarray, max_rows: int) -> np.ndarray:
+    """A coverage in at most `max_rows`, or in one row per band if there are more. Each band keeps its total."""
+    if len(coverage) <= max_rows:
+        return coverage
+    starts = coverage[:, 0]
+    bands, band_of_row = np.unique(coverage[:, [2, 3, 5]], axis=0, return_inverse=True)
+    slices = max(1, max_rows // len(bands))
+    slice_of_row = np.linspace(starts.min(), starts.max(), slices + 1)[1:-1].searchsorted(starts)
+    keys = band_of_row.ravel() * slices + slice_of_row
+    order = np.argsort(keys, kind="stable")
+    firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    rows = coverage[order]
+    result = rows[firsts]
+    result[:, 0] = np.minimum.reduceat(rows[:, 0], firsts)
+    result[:, 1] = np.maximum.reduceat(rows[:, 1], firsts)
+    result[:, 4] = np.add.reduceat(rows[:, 4], firsts)
+    return np.asarray(result[np.argsort(result[:, 1], kind="stable")])
+
+
+def visits_to(coverage: np.ndarray, frequency: float, bandwidth: float) -> np.ndarray:
+    """The rows whose band holds a signal's centre. If none does, those whose band holds a part of the signal."""
+    lows = coverage[:, 2]
+    highs = coverage[:, 3]
+    is_wanted = (lows <= frequency) & (frequency < highs)
+    if not is_wanted.any():
+        is_wanted = (lows < frequency + bandwidth / 2) & (frequency - bandwidth / 2 < highs)
+    return np.asarray(coverage[is_wanted & (coverage[:, 0] < coverage[:, 1])])
+
+
+def seconds_watched(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The seconds that were watched from each start to its stop."""
+    shares = visits[:, 4] / (visits[:, 1] - visits[:, 0])
+    return _integrals(visits, shares, starts, stops)
+
+
+def seconds_visited(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """The seconds from each start to its stop that lie within a row, for times in which a signal was seen."""
+    return np.asarray(np.minimum(_integrals(visits, np.ones(len(visits)), starts, stops), stops - starts))
+
+
+def _integrals(visits: np.ndarray, weights: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+    """Returns, from each start to its stop, the integral over time of the weights of the rows that hold that time."""
+    if not len(visits):
+        return np.zeros(len(starts))
+    edges = np.concatenate([visits[:, 0], visits[:, 1]])
+    order = np.argsort(edges, kind="stable")
+    edges = edges[order]
+    slopes = np.concatenate([weights, -weights])[order].cumsum()
+    totals = np.append(0, np.cumsum(slopes[:-1] * np.diff(edges)))
+    return np.asarray(np.interp(stops, edges, totals) - np.interp(starts, edges, totals))
+
+
+@dataclass(eq=False)
+class Span:
+    """The part of a run that one list of emissions accounts for."""
+
+    log: "CoverageLog"
+    start: float  # seconds
+    stop: float
+
+
+class CoverageLog:
+    """The coverage of one run, in at most 2 MB. One thread adds to it, and any may read `table`."""
+
+    def __init__(self) -> None:
+        self.run = uuid.uuid4().int  # by which its pickled copies are known as one
+        self._visits: tuple[np.ndarray, Visit | None] = NO_COVERAGE, None  # those that are over, and the present one
+        self._merge_at = _MERGED_ROWS + 2 * _EXACT_ROWS  # rows
+        self._span: Span | None = None  # the last one
+
+    @property
+    def table(self) -> np.ndarray:
+        earlier, present = self._visits
+        if present is None or present.stop - present.start < present.window * 0.999:  # too short for a spectrum
+            return earlier
+        return np.concatenate([earlier, [present]])
+
+    @table.setter
+    def table(self, coverage: np.ndarray) -> None:
+        self._visits = coverage, None
+
+    @property
+    def end(self) -> float:
+        """Seconds, up to which anything has been watched."""
+        return float(self.table[:, 1].max(initial=-math.inf))
+
+    def add(self, visit: Visit) -> None:
+        """A visit that goes on where the last one ended becomes a part of that."""
+        earlier, present = self._visits
+        if present and _continues(present, visit):
+            self._visits = earlier, present._replace(stop=visit.stop, seconds=present.seconds + visit.seconds)
+            return
+        earlier = self.table
+        if len(earlier) >= self._merge_at:
+            older = merged(earlier[:-_EXACT_ROWS], _MERGED_ROWS)[-_MAX_BANDS:]
+            earlier = np.concatenate([older, earlier[-_EXACT_ROWS:]])
+            self._merge_at = max(len(older), _MERGED_ROWS) + 2 * _EXACT_ROWS
+        self._visits = earlier, visit
+
+    def discount(self, seconds: float) -> None:
+        """Takes seconds that turned out to be invalid from the present visit."""
+        earlier, present = self._visits
+        if present:
+            self._visits = earlier, present._replace(seconds=present.seconds - seconds)
+
+    @property
+    def next_start(self) -> float:
+        """Seconds, from which no list of emissions accounts for the run yet."""
+        return self._span.stop if self._span else -math.inf
+
+    def next_span(self) -> Span:
+        """Returns the span of a list of emissions that is handed out now."""
+        self._span = Span(self, self.next_start, self.end)
+        return self._span
+
+    def extend_span(self) -> None:
+        """Lets the last list account for the time since, because an empty one cannot say that time was watched."""
+        if self._span:
+            self._span.stop = self.end
+
+
+def _continues(earlier: Visit, later: Visit) -> bool:
+    is_same_band = (earlier.low, earlier.high, earlier.window) == (later.low, later.high, later.window)
+    return is_same_band and math.isclose(earlier.stop, later.start, rel_tol=1e-15, abs_tol=1e-6 * later.window)
