@@ -13,7 +13,8 @@ from .messages import number, table, whole
 # log2 of the spectra in a cell, from which each step from 1 up begins. Few spectra vary by chance, so those are wide.
 _EDGES = np.concatenate([(-3.5, -1.5, 0.5, 2, 3, 4, 5), np.arange(6, 50, 0.5)])
 _MIDDLES = np.append(-np.inf, np.interp(np.arange(len(_EDGES)) + 0.5, np.arange(len(_EDGES)), _EDGES))
-_FIFTHS, _SLACK = 5, 2  # a cell keeps its step until it is two fifths of a step beyond it
+_FIFTHS = 5  # in a step
+_SLACK = 2  # fifths; a cell keeps its step until it is so far beyond it
 
 MAX_DETAIL = 8  # the coarsest
 
@@ -24,7 +25,7 @@ def merging(detail: int) -> tuple[int, int]:
 
 
 def _shape(detail: int, columns: int) -> tuple[int, int]:
-    """With the row for off the scale last."""
+    """Returns the rows and the columns that travel. The last row is for off the scale."""
     tall, wide = merging(detail)
     return DENSITY_LEVELS // tall + 1, -(-columns // wide)
 
@@ -40,7 +41,7 @@ def _fifths_of_codes(low: int, high: int) -> np.ndarray:
 
 
 def steps_of(density: Density, detail: int, before: np.ndarray | None) -> np.ndarray:
-    """int8, top row first. Cells stay as they were `before` where they can, since only changes cost bits."""
+    """Returns the steps as int8, top row first. Cells stay as `before` where they can, since changes cost bits."""
     tall, wide = merging(detail)
     codes = _merged(density.codes.reshape(-1, tall, density.codes.shape[1]).max(axis=1), wide)
     outside = _fifths(np.log2(np.maximum(_merged(density.cells[-1:], wide), 1e-9)))
@@ -55,7 +56,8 @@ def steps_of(density: Density, detail: int, before: np.ndarray | None) -> np.nda
 def _merged(cells: np.ndarray, wide: int) -> np.ndarray:
     merged = cells[:, ::wide].copy()
     for shift in range(1, wide):
-        part = merged[:, : (more := cells[:, shift::wide]).shape[1]]
+        more = cells[:, shift::wide]
+        part = merged[:, : more.shape[1]]
         np.maximum(part, more, out=part)
     return merged
 
@@ -68,17 +70,18 @@ def unpacked_steps(packed: dict[str, Any], before: np.ndarray | None, settings: 
 
 
 def density_of(steps: np.ndarray, packed: dict[str, Any], settings: Settings) -> Density:
-    """Each column adds up to the weight again."""
-    (tall, wide), weight = merging(packed["detail"]), number(packed["weight"], 0, 2**50)
-    code_range, columns = (-14, 18) if weight < 2**17 else (-14, 50), column_count(bin_count(settings))
+    """Returns the density for those steps, with each column adding up to the weight again."""
+    tall, wide = merging(packed["detail"])
+    weight = number(packed["weight"], 0, 2**50)
+    code_range = (-14, 18) if weight < 2**17 else (-14, 50)
+    columns = column_count(bin_count(settings))
 
     def spread(cells: np.ndarray) -> np.ndarray:
         return np.repeat(np.repeat(cells, wide, axis=1)[:, :columns], tall, axis=0)
 
     counts = np.exp2(_MIDDLES).astype(np.float32).take(steps)
-    counts[-1] += ~steps.any(axis=0)
+    counts[-1, ~steps.any(axis=0)] = 1  # a column with no hits is all off the scale
     counts *= weight / (tall * counts[:-1].sum(axis=0) + counts[-1])
     codes = np.interp(_MIDDLES, code_range, (0, 256)).clip(0, 255).astype(np.uint8).take(steps[:-1])
-    return Density(
-        spread(np.concatenate([counts[-2::-1], counts[-1:]]))[: DENSITY_LEVELS + 1], spread(codes), code_range, settings
-    )
+    cells = spread(np.concatenate([counts[-2::-1], counts[-1:]]))[: DENSITY_LEVELS + 1]
+    return Density(cells, spread(codes), code_range, settings)

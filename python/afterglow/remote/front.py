@@ -17,7 +17,7 @@ _RETRY_SECONDS = 0.02  # a connection that cannot be taken, as for lack of descr
 
 
 class Front:
-    """For the service's thread alone, but for `alarm`."""
+    """A sensor's listener and its connections. They are for the service's thread alone, but for `alarm`."""
 
     def __init__(self, server: Server, warn: Callable[[str], None]) -> None:
         """Raises ValueError, and then leaves nothing behind."""

@@ -10,7 +10,8 @@ from pathlib import Path
 import zmq
 import zmq.auth
 
-PUBLIC, SECRET = ".key", ".key_secret"
+PUBLIC = ".key"
+SECRET = ".key_secret"
 
 _Z85 = re.compile(rb"[0-9a-zA-Z.\-:+=^!/*?&<>()\[\]{}@%$#]{40}")
 _MAX_BYTES = 2**16
@@ -64,7 +65,10 @@ def key_pair(path: Path) -> tuple[bytes, bytes]:
 
 
 def key_files(paths: Iterable[str | Path]) -> Iterator[Path]:
-    """Those that are named, and the public ones in the folders that are."""
+    """Yields the files that are named, and the public ones in the folders that are."""
     for path in map(Path, paths):
-        found = (each for each in sorted(path.glob("*")) if each.suffix.lower() == PUBLIC and each.name[0] != ".")
-        yield from found if path.is_dir() else [path]
+        if path.is_dir():
+            visible = sorted(path.glob("[!.]*"))
+            yield from (each for each in visible if each.suffix.lower() == PUBLIC)
+        else:
+            yield path

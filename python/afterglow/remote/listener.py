@@ -19,6 +19,8 @@ _LOCK_TRIES = 100
 
 
 class Listener:
+    """A listening socket, for TCP or for a path."""
+
     def __init__(self, address: str) -> None:
         """`address` has been checked. Raises ValueError, and then leaves nothing behind."""
         self._path = ""  # of the socket's file, if it has one
@@ -79,7 +81,7 @@ def _ip_address(host: str) -> str:
 
 
 def _unix_socket(name: str) -> socket.socket:
-    """A listening one. The system refuses a name that is taken."""
+    """Returns a listening socket. The system refuses a name that is taken."""
     with ExitStack() as undo:
         made = undo.enter_context(socket.socket(socket.AF_UNIX))
         made.bind(name)

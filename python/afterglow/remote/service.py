@@ -34,6 +34,8 @@ _log = logging.getLogger(__name__)
 
 
 class Service:
+    """A sensor at one address, with all its viewers."""
+
     def __init__(self, host: Host, server: Server) -> None:
         """Raises ValueError if it cannot listen, and then leaves nothing behind."""
         self.server = server
@@ -56,7 +58,7 @@ class Service:
             raise ValueError(f"cannot serve on {server.address}: {error}") from error
 
     def close(self, linger: float = 0.0) -> None:
-        """Viewers get up to `linger` seconds to receive the last picture, and every event."""
+        """Ends the service. Viewers get up to `linger` seconds to receive the last picture, and every event."""
         for sampler in list(self._samplers.values()):
             sampler.close(wait=True)
             if linger:
@@ -208,7 +210,7 @@ class Service:
         self._connected = {connection: each for connection, each in self._connected.items() if each is not viewer}
 
     def _forget(self, viewer: Viewer) -> None:
-        """If it is still there, its next request is refused. It then connects again, and asks again."""
+        """Forgets a viewer. If it is still there, its next request is refused, and it connects and asks again."""
         viewer.cancel()
         if viewer.input in self._answers:
             self._answers[viewer.input].release(viewer)

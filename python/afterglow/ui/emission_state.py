@@ -6,25 +6,40 @@ from typing import Any
 
 import numpy as np
 
+from ..core import coverage
 from ..core.commands import Configure, Control
 from ..core.records import MAX_RECORDS
 from ..core.settings import window_samples
-from ..stages.detector import coverage
-from ..stages.detector.emission import NO_EMISSIONS, Emission, EmissionReport, emission_report, table_of
-from ..stages.detector.emitters import Emitter, grouped
-from ..stages.detector.settings import EmissionDetector, detector_of
+from ..stages.detector import (
+    NO_EMISSIONS,
+    Emission,
+    EmissionDetector,
+    EmissionReport,
+    Emitter,
+    detector_of,
+    emission_report,
+    grouped,
+    table_of,
+)
 from .lookback import Box, LookBack
 from .qt import QObject, Signal
 
 _LENGTHS_IN_VIEW = 10  # of the emission that is gone to
+_END_PLACE = 0.9  # of the view, where the end of one that is too long for it lies
+
+Entry = tuple[Emitter, np.ndarray]  # an emitter, and its emissions or their rows
 
 
 class EmissionState(QObject):
+    """The detector's settings, and the emissions that the display shows."""
+
     changed = Signal()
 
     def __init__(self, control: Control, lookback: LookBack) -> None:
         super().__init__()
-        self._control, self._lookback, self._last = control, lookback, EmissionDetector()
+        self._control = control
+        self._lookback = lookback
+        self._last = EmissionDetector()
         self.lists_emitters = True
 
     @property
@@ -39,18 +54,20 @@ class EmissionState(QObject):
 
     @property
     def report(self) -> EmissionReport:
-        """A recording's is of all of it, and not only of what has been played."""
-        past, settings = self._lookback.past, self._control.settings
-        whole = past.emissions(settings) if past else None
-        return (whole or emission_report(self._lookback.live)) if self.is_on else EmissionReport()
+        """The detector's report. A recording's is of all of it, and not only of what has been played."""
+        past = self._lookback.past
+        whole = past.emissions(self._control.settings) if past else None
+        if not self.is_on:
+            return EmissionReport()
+        return whole or emission_report(self._lookback.live)
 
     def table(self) -> np.ndarray:
-        """Those that have ended and those that are on, one per row."""
+        """Returns the emissions that have ended and those that are on, one per row."""
         report = self.report
         return np.concatenate([report.recent, table_of(report.active)]) if report.active else report.recent
 
-    def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
-        """Each with its rows of the table."""
+    def emitters(self, table: np.ndarray) -> list[Entry]:
+        """Returns each emitter with its rows of the table."""
         report = self.report
         # Only that time counts whose emissions are all in the table: old ones are dropped, and the newest come late.
         start = report.recent[0, 1] if len(report.recent) >= MAX_RECORDS else -math.inf
@@ -58,7 +75,7 @@ class EmissionState(QObject):
         return grouped(table, coverage.between(report.coverage, start, stop))
 
     def between(self, start: float, stop: float) -> np.ndarray:
-        """The same for some seconds. Those that are on reach to `stop`."""
+        """Returns the table of the emissions in some seconds. Those that are on reach to `stop`."""
         if not self.is_on:
             return NO_EMISSIONS
         report = self.report
@@ -66,7 +83,8 @@ class EmissionState(QObject):
         return np.concatenate([each[(each[:, 0] <= stop) & (each[:, 1] >= start)] for each in (report.recent, active)])
 
     def toggle(self) -> None:
-        self._apply(None if self.is_on and self.detector else self.detector)
+        detector = self.detector  # which is remembered for the next time
+        self._apply(None if self.is_on else detector)
 
     def set_options(self, **changes: Any) -> None:
         self._apply(replace(self.detector, **changes))
@@ -75,14 +93,16 @@ class EmissionState(QObject):
         vars(self).update(changes)
         self.changed.emit()
 
-    def go_to(self, emission: Emission) -> None:
-        """Shows it, or its end, and marks it as a box that begins with the first spectrum to hold it."""
-        lookback, settings = self._lookback, self._control.settings
+    def go_to(self, row: np.ndarray) -> None:
+        """Shows a table's emission, or its end, and marks a box that begins with the first spectrum to hold it."""
+        emission = Emission(*row.tolist())
+        lookback = self._lookback
+        settings = self._control.settings
         if not lookback.past:
             return
         start = max(emission.start - window_samples(settings) / settings.sample_rate, lookback.past.extent()[0])
         span = min(_LENGTHS_IN_VIEW * (emission.stop - start), settings.waterfall_span)
-        middle = max((start + emission.stop) / 2, emission.stop - 0.4 * span)
+        middle = max((start + emission.stop) / 2, emission.stop - (_END_PLACE - 0.5) * span)
         lookback.show(middle - span / 2, middle + span / 2)
         lookback.mark_box(Box(max(start, middle - span / 2), emission.stop, emission.low, emission.high))
         lookback.measure_box()

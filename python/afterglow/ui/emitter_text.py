@@ -4,15 +4,22 @@ import math
 
 import numpy as np
 
+from ..core.coverage import between, visits_to
 from ..core.settings import Settings, level_unit
-from ..stages.detector.coverage import between, visits_to
-from ..stages.detector.emitters import Emitter
+from ..stages.detector import Emitter
 from .precision import Resolution, length_text, rounded, rounded_up, width_text, within
 from .ticks import hertz
 
 # Heading: the emitter's attribute.
-COLUMNS = {"Frequency": "frequency", "Width": "bandwidth", "Power": "power", "Count": "count"}
-COLUMNS |= {"Length": "duration", "Period": "period", "Duty": "duty"}
+COLUMNS = {
+    "Frequency": "frequency",
+    "Width": "bandwidth",
+    "Power": "power",
+    "Count": "count",
+    "Length": "duration",
+    "Period": "period",
+    "Duty": "duty",
+}
 
 _MIN_WINDOWS = 4  # that a signal must last for its power to be right
 

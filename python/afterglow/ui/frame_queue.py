@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.report import records_of
 from ..core.update import TRACES, Update
-from ..stages.trigger.event import trigger_report
 
 
 class FrameQueue:
@@ -22,31 +22,39 @@ class FrameQueue:
     def hold_next_event(self, wanted: bool) -> None:
         """While wanted, the first update with a new event is set aside, so that later ones cannot scroll it away."""
         with self._lock:
-            self._holding, self._held = wanted, self._held if wanted else None
+            self._holding = wanted
+            if not wanted:
+                self._held = None
 
     def put(self, update: Update) -> None:
         with self._lock:
-            self._latest = update = _merged(self._latest, update) if self._latest else update
+            if self._latest:
+                update = _merged(self._latest, update)
+            self._latest = update
             if update.traces:
-                before, self._events = self._events, trigger_report(update).events
+                before = self._events
+                self._events = records_of(update, "events").count
                 if self._holding and self._events > before and not self._held:
                     self._held = update
 
     def get(self) -> tuple[Update | None, bool]:
         """The next update, if there is one, and whether it was held for its event."""
         with self._lock:
-            if held := self._held:
+            held = self._held
+            if held:
                 self._held = None
                 return held, True
-            update, self._latest = self._latest, None
+            update = self._latest
+            self._latest = None
             return update, False
 
 
 def _merged(older: Update, newer: Update) -> Update:
-    """An update has the holds and all rows of those before it. Only its peak trace may have let a burst fade."""
+    """Returns the newer update with the older one's peaks, which may have faded. It has all else of that already."""
     if not (older.traces and newer.traces and older.traces.epoch == newer.traces.epoch):
         return newer
     shift = np.float32(newer.settings.level_offset - older.settings.level_offset)
-    levels, peak = newer.traces.levels.copy(), TRACES.index("peak")
+    levels = newer.traces.levels.copy()
+    peak = TRACES.index("peak")
     levels[peak] = np.maximum(levels[peak], older.traces.levels[peak] + shift)
     return replace(newer, traces=newer.traces._replace(levels=levels))

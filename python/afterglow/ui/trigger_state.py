@@ -6,13 +6,15 @@ from typing import Any
 from ..core.checks import sentence
 from ..core.commands import Configure, Control
 from ..core.mask import Mask
+from ..core.update import Update
 from ..frame import Frame
-from ..stages.trigger.learning import learnt_mask
-from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
+from ..stages.trigger import DensityTrigger, MaskTrigger, Trigger, learnt_mask, trigger_of, trigger_report
 from .qt import QObject, Signal
 
 
 class TriggerState(QObject):
+    """The armed trigger, the one that is being drawn, and the options that a new one inherits."""
+
     changed = Signal()
     notified = Signal(str)
 
@@ -28,15 +30,31 @@ class TriggerState(QObject):
         self._options = vars(DensityTrigger((0, 1), (0, 1))).copy()
 
     @property
+    def armed(self) -> Trigger | None:
+        return trigger_of(self._control.settings)
+
+    @property
     def trigger(self) -> Trigger | None:
-        return self.draft or trigger_of(self._control.settings)
+        """The one that is shown."""
+        return self.draft or self.armed
 
     @property
     def options(self) -> dict[str, Any]:
         """The keywords of the last triggers, which the next one inherits."""
-        if trigger := trigger_of(self._control.settings):
-            self._options |= vars(trigger)
+        if self.armed:
+            self._options |= vars(self.armed)
         return self._options
+
+    def summary(self, update: Update) -> str:
+        """Returns what the status line says of an armed trigger."""
+        report = trigger_report(update)
+        text = f"{'Single shot' if self.single_shot else 'Armed'}: {report.events:,} fired"
+        if report.captures or (self.armed and self.armed.directory):
+            text += f", {report.captures:,} captured"
+        return text
+
+    def is_violated(self, update: Update) -> bool:
+        return trigger_report(update).violated
 
     def with_mask(self, mask: Mask) -> Trigger:
         return self._create(MaskTrigger, mask=mask)
@@ -45,7 +63,8 @@ class TriggerState(QObject):
         return self._create(DensityTrigger, frequencies=frequencies, levels=levels)
 
     def arm(self, trigger: Trigger | None) -> None:
-        self._options, self.draft = self.options, None
+        self._options = self.options  # which takes in those of the trigger that is replaced
+        self.draft = None
         try:
             self._control.apply(Configure({"trigger": trigger}))
         except ValueError as error:
@@ -53,7 +72,8 @@ class TriggerState(QObject):
         self.changed.emit()
 
     def set_options(self, **changes: Any) -> None:
-        trigger, self._options = self.trigger, self.options | changes
+        trigger = self.trigger
+        self._options = self.options | changes
         if trigger and changes.keys() <= vars(trigger).keys():
             self.arm(dataclasses.replace(trigger, **changes))
 

@@ -2,12 +2,9 @@
 
 import time
 
-import numpy as np
-
+from ...core.coverage import NO_COVERAGE
 from ...core.settings import Settings
-from ...stages.detector.coverage import NO_COVERAGE
-from ...stages.detector.emission import Emission
-from ...stages.detector.emitters import Emitter
+from ..emission_state import Entry
 from ..emitter_text import COLUMNS, cells_of, resolution_of
 from ..qt import QModelIndex, Qt
 from ..state import DisplayState
@@ -20,20 +17,25 @@ _MAX_LOAD = 0.1  # of the time, for grouping
 
 
 class _EmitterModel(TableModel):
+    """Emitters as sorted rows of text."""
+
     def __init__(self, settings: Settings) -> None:
         super().__init__(list(COLUMNS))
-        self.entries: list[tuple[Emitter, np.ndarray]] = []  # each with its emissions, by their start
+        self.entries: list[Entry] = []  # each with its emissions, by their start
         self.coverage = NO_COVERAGE
-        self._settings, self._key, self._descends = settings, "frequency", False
+        self._settings = settings
+        self._key = "frequency"  # by which they are sorted
+        self._descends = False
 
-    def set_entries(self, entries: list[tuple[Emitter, np.ndarray]], settings: Settings) -> None:
-        """The view stays where it has been scrolled to."""
+    def set_entries(self, entries: list[Entry], settings: Settings) -> None:
+        """Shows other emitters. The view stays where it has been scrolled to."""
         entries = sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
         if len(entries) < self.rows:
             self.beginRemoveRows(QModelIndex(), len(entries), self.rows - 1)
             self.rows = len(entries)
             self.endRemoveRows()
-        self.entries, self._settings = entries, settings
+        self.entries = entries
+        self._settings = settings
         if len(entries) > self.rows:
             self.beginInsertRows(QModelIndex(), self.rows, len(entries) - 1)
             self.rows = len(entries)
@@ -42,8 +44,10 @@ class _EmitterModel(TableModel):
             self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(COLUMNS) - 1))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._key, self._descends = list(COLUMNS.values())[column], order == Qt.SortOrder.DescendingOrder
-        self.headings = [("▴ ", "▾ ")[self._descends] * (key == self._key) + text for text, key in COLUMNS.items()]
+        self._key = list(COLUMNS.values())[column]
+        self._descends = order == Qt.SortOrder.DescendingOrder
+        arrow = "▾" if self._descends else "▴"
+        self.headings = [f"{arrow} {text}" if key == self._key else text for text, key in COLUMNS.items()]
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
         self.set_entries(self.entries, self._settings)
 
@@ -54,10 +58,13 @@ class _EmitterModel(TableModel):
 
 
 class EmitterList(Table):
+    """The table of emitters, which groups them anew only as often as there is time for."""
+
     def __init__(self, state: DisplayState) -> None:
         emitters = _EmitterModel(state.settings)
         super().__init__(emitters, _WIDEST)
-        self._state, self.emitters = state, emitters
+        self._state = state
+        self.emitters = emitters
         self._shown: tuple[object, ...] = ()
         self._due = 0.0
         self.setSortingEnabled(True)
@@ -67,15 +74,18 @@ class EmitterList(Table):
 
     def _go_to(self, index: QModelIndex) -> None:
         _, table = self.emitters.entries[index.row()]
-        self._state.emissions.go_to(Emission(*table[-1].tolist()))
+        self._state.emissions.go_to(table[-1])
 
     def present(self) -> None:
-        report, began = self._state.emissions.report, time.monotonic()
+        report = self._state.emissions.report
+        began = time.monotonic()
         watched = report.coverage[:, 4].sum()  # seconds; duties fall as they grow
         shown = report.found, len(report.recent), report.active, watched, self._state.settings
         if shown != self._shown and began >= self._due:
-            self._shown, table = shown, self._state.emissions.table()
+            self._shown = shown
+            table = self._state.emissions.table()
             entries = [(emitter, table[rows]) for emitter, rows in self._state.emissions.emitters(table)]
             self.emitters.coverage = report.coverage
             self.emitters.set_entries(entries, self._state.settings)
-            self._due = began + max(_REFRESH_SECONDS * bool(entries), (time.monotonic() - began) / _MAX_LOAD)
+            pause = _REFRESH_SECONDS if entries else 0
+            self._due = began + max(pause, (time.monotonic() - began) / _MAX_LOAD)

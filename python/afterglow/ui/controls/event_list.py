@@ -6,14 +6,20 @@ from datetime import datetime
 from ...core.quantities import utc_datetime
 from ...core.settings import bin_width, level_unit, stream_rate
 from ...core.update import Update
-from ...stages.trigger.event import TriggerReport, trigger_report
+from ...stages.trigger import TriggerReport, trigger_report
 from ..qt import QModelIndex
 from ..state import DisplayState
 from ..ticks import hertz, signed
 from .table import Table, TableModel
 
-_COLUMNS = {"Event": "9999999", "Time": "999999.999999 s", "Frequency": "99999.999999 MHz", "Level": "-100.00 dBFS"}
-_COLUMNS["UTC"] = "2000-00-00 00:00:00.000000"
+# Heading: its widest cell.
+_COLUMNS = {
+    "Event": "9999999",
+    "Time": "999999.999999 s",
+    "Frequency": "99999.999999 MHz",
+    "Level": "-100.00 dBFS",
+    "UTC": "2000-00-00 00:00:00.000000",
+}
 
 
 def _utc_text(moment: datetime, digits: int) -> str:
@@ -23,27 +29,35 @@ def _utc_text(moment: datetime, digits: int) -> str:
 
 
 class _EventModel(TableModel):
+    """The recent events of an update, as rows of text."""
+
     def __init__(self, update: Update) -> None:
         super().__init__(list(_COLUMNS))
-        self._update, self.report, self.rows = update, TriggerReport(), 0
+        self._update = update
+        self.report = TriggerReport()
+        self.rows = 0
 
     def set_update(self, update: Update) -> None:
-        """New rows go in on top, so that a list which is being read can stay where it is."""
+        """Shows an update. New rows go in on top, so that a list which is being read can stay where it is."""
         report = trigger_report(update)
         added = min(max(0, report.events - self.report.events), len(report.recent))
-        if (kept := min(self.rows, len(report.recent) - added)) < self.rows:
+        kept = min(self.rows, len(report.recent) - added)
+        if kept < self.rows:
             self.beginRemoveRows(QModelIndex(), kept, self.rows - 1)
             self.rows = kept
             self.endRemoveRows()
-        self._update, self.report = update, report
-        if added := len(report.recent) - kept:
+        self._update = update
+        self.report = report
+        added = len(report.recent) - kept
+        if added:
             self.beginInsertRows(QModelIndex(), 0, added - 1)
             self.rows += added
             self.endInsertRows()
 
     def cells(self, row: int) -> list[str]:
         origin = self._update.utc_origin
-        event, settings = self.report.recent[-1 - row], self._update.settings
+        event = self.report.recent[-1 - row]
+        settings = self._update.settings
         digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / stream_rate(settings)))))
         moment = None if origin is None else utc_datetime(origin + event.time)
         return [
@@ -56,19 +70,24 @@ class _EventModel(TableModel):
 
 
 class EventList(Table):
+    """The table of events. A click on a row goes to that event."""
+
     def __init__(self, state: DisplayState) -> None:
         events = _EventModel(state.update)
         super().__init__(events, list(_COLUMNS.values()))
-        self._state, self.events = state, events
+        self._state = state
+        self.events = events
         self.clicked.connect(self._go_to)
 
     def _go_to(self, index: QModelIndex) -> None:
         self._state.lookback.go_to(self.events.report.recent[-1 - index.row()].time)
 
     def present(self) -> None:
-        bar, newest = self.verticalScrollBar(), self.events.report.events
+        bar = self.verticalScrollBar()
         place = bar.value()
-        self.events.set_update(live := self._state.lookback.live)
+        newest = self.events.report.events
+        live = self._state.lookback.live
+        self.events.set_update(live)
         self.setColumnHidden(len(_COLUMNS) - 1, live.utc_origin is None)
         if place:
             self.updateGeometries()

@@ -2,11 +2,10 @@
 
 import functools
 
+from ...analysis import choice
 from ...analysis.sweep_report import sweep_report
 from ...core.quantities import utc_datetime
 from ...core.settings import band_of, bin_width, stream_rate, window_samples
-from ...stages.trigger.event import trigger_report
-from ...stages.trigger.settings import trigger_of
 from .. import span, theme
 from ..precision import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
@@ -32,33 +31,37 @@ def _resolution(bandwidth: float, window: int, hop: int, sample_rate: float) -> 
 
 
 def facts(state: DisplayState) -> list[str]:
-    update = state.update
-    if not (frame := state.frame):
+    """Returns the texts about how the results were measured."""
+    frame = state.frame
+    if not frame:
         return []
     settings = frame.settings
-    found = list(_resolution(frame.noise_bandwidth, window_samples(settings), frame.hop, stream_rate(settings)))
-    if settings.spectrum_rate or (not state.has_samples and settings.sweep):
-        found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}"]
-    elif settings.sweep:
-        found[1:] = []
-    if (sweep := sweep_report(state.lookback.live)).passes and settings.sweep:
-        found += [
-            f"{rounded(sweep.seconds, 's')} a pass",
-            f"Each frequency {100 * sweep.watched:.2g}% of the time",
-        ]
-    found[1:1] = ["Corrected"] * bool(settings.correction)
-    if (origin := update.utc_origin) is not None and update.waterfall.groups:
-        moment = utc_datetime(origin + update.waterfall.end)
-        found += [f"{moment:%Y-%m-%d %H:%M:%S} UTC"] if moment else []
+    is_swept = choice.is_swept(settings)
+    bandwidth, overlap, intercept = _resolution(
+        frame.noise_bandwidth, window_samples(settings), frame.hop, stream_rate(settings)
+    )
+    is_ready_made = not choice.takes_samples(settings) or (is_swept and not state.has_samples)
+    found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}" if is_ready_made else bandwidth]
+    if settings.correction:
+        found.append("Corrected")
+    if choice.has_one_band(settings):
+        found += [overlap, intercept]
+    sweep = sweep_report(state.lookback.live)
+    if is_swept and sweep.passes:
+        found.append(f"{rounded(sweep.seconds, 's')} a pass")
+        found.append(f"Each frequency {100 * sweep.watched:.2g}% of the time")
+    update = state.update
+    if update.utc_origin is not None and update.waterfall.groups:
+        moment = utc_datetime(update.utc_origin + update.waterfall.end)
+        if moment:
+            found.append(f"{moment:%Y-%m-%d %H:%M:%S} UTC")
     return found
 
 
 def trigger_state(state: DisplayState) -> list[str]:
-    if not ((trigger := trigger_of(state.settings)) and state.frame):
+    if not (state.triggering.armed and state.frame):
         return []
-    report = trigger_report(state.lookback.live)
-    text = f"{'Single shot' if state.triggering.single_shot else 'Armed'}: {report.events:,} fired"
-    return [text + f", {report.captures:,} captured" * bool(trigger.directory or report.captures)]
+    return [state.triggering.summary(state.lookback.live)]
 
 
 def lookback_state(state: DisplayState) -> str:
@@ -67,7 +70,8 @@ def lookback_state(state: DisplayState) -> str:
         return ""
     if lookback.has_now:
         return "Looking back; End returns to now"
-    (start, stop), done = lookback.past.extent(), lookback.past.analysed_to()
+    start, stop = lookback.past.extent()
+    done = lookback.past.analysed_to()
     return f"Analysing: {max(0, done - start) / (stop - start):.0%}" if done < stop else ""
 
 
@@ -79,22 +83,26 @@ def band_state(state: DisplayState) -> str:
 
 def emission_state(state: DisplayState) -> list[str]:
     report = state.emissions.report
-    text = f"Emissions: {report.found + len(report.active):,}" + f" in the first {report.progress:.0%}" * (
-        report.progress < 1
-    )
-    return [text] * state.emissions.is_on
+    if not state.emissions.is_on:
+        return []
+    text = f"Emissions: {report.found + len(report.active):,}"
+    if report.progress < 1:
+        text += f" in the first {report.progress:.0%}"
+    return [text]
 
 
 def warnings(state: DisplayState) -> list[str]:
-    if not (frame := state.frame):
+    """Returns the texts about what is missing from the results, or wrong with them."""
+    frame = state.frame
+    if not frame:
         return []
     excess = frame.peak.max() - state.settings.reference_level if frame.spectra else 0
-    items = "spectra" if frame.settings.spectrum_rate else "samples"
+    items = "samples" if choice.takes_samples(frame.settings) else "spectra"
     conditions = {
         f"{frame.skipped_samples:,} {items} skipped": frame.skipped_samples,
         f"{frame.clipped_samples:,} samples clipped": frame.clipped_samples,
         f"{frame.invalid_spectra:,} invalid spectra": frame.invalid_spectra,
-        "Trigger limit exceeded": trigger_report(state.lookback.live).violated,
+        "Trigger limit exceeded": state.triggering.is_violated(state.lookback.live),
         f"{frame.lost_captures:,} not captured": frame.lost_captures,
         "Too many signals to follow all": state.emissions.report.overloads,
         f"{excess:.1f} dB above the scale": excess > 0.1,
@@ -103,12 +111,14 @@ def warnings(state: DisplayState) -> list[str]:
 
 
 class StatusLine(QWidget):
-    """Painted by hand, since a label would lay the window out again whenever a count changes."""
+    """The status line. It paints itself, since a label would lay the window out again whenever a count changes."""
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
         self._state = state
-        self.facts = self.warnings = self._message = ""
+        self.facts = ""
+        self.warnings = ""
+        self._message = ""
         self.reading: list[str] = []  # the selected marker's, while the table of markers is folded away
         self._message_timer = QTimer(self)
         self._message_timer.setSingleShot(True)
@@ -124,22 +134,32 @@ class StatusLine(QWidget):
 
     def present(self) -> None:
         state = self._state
-        remarks = [self._message, _HINTS.get(state.triggering.tool), "Frozen" * state.frozen, lookback_state(state)]
-        remarks += [band_state(state), state.lookback.live.remark, *warnings(state)]
-        device = [state.lookback.live.device] * bool(state.frame and state.lookback.live.device)
-        texts = (
-            SEPARATOR.join(self.reading + trigger_state(state) + emission_state(state) + facts(state) + device),
-            SEPARATOR.join(filter(None, remarks)),
-        )
-        if texts != (self.facts, self.warnings):
-            self.facts, self.warnings = texts
+        live = state.lookback.live
+        known = self.reading + trigger_state(state) + emission_state(state) + facts(state)
+        if state.frame and live.device:
+            known.append(live.device)
+        remarks = [
+            self._message,
+            _HINTS.get(state.triggering.tool),
+            "Frozen" if state.frozen else "",
+            lookback_state(state),
+            band_state(state),
+            live.remark,
+            *warnings(state),
+        ]
+        left = SEPARATOR.join(known)
+        right = SEPARATOR.join(filter(None, remarks))
+        if left != self.facts or right != self.warnings:
+            self.facts = left
+            self.warnings = right
             self.update()
 
     def sizeHint(self) -> QSize:
         return QSize(0, self.fontMetrics().height() + _MARGIN)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        line, metrics = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0), self.fontMetrics()
+        line = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0)
+        metrics = self.fontMetrics()
         middle = int(Qt.AlignmentFlag.AlignVCenter)
         room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN
         with QPainter(self) as painter:
