@@ -1,6 +1,7 @@
 """The detector in a stream: calls of any length, changes, gaps, bad samples, and its bounds."""
 
 import dataclasses
+import gc
 
 import numpy as np
 import pmt
@@ -10,12 +11,12 @@ from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow import Emission, EmissionDetector, measure
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.update import Parts
+from gnuradio.afterglow.opencl.intervals import Intervals
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
-from gnuradio.afterglow.stages.detector import finder, output
-from gnuradio.afterglow.stages.detector.emission import emission_report
+from gnuradio.afterglow.stages.detector import emission_report, finder
 from pytest import approx
-from support import quantised
+from support import noise, quantised, tone
 
 
 def scene():
@@ -82,6 +83,31 @@ def test_a_retune_ends_all_and_a_reset_starts_the_time_again():
         assert [round(each.frequency / 1e7) for each in analyzer.emissions()] == list(range(30))
         analyzer.feed(air.samples)
     assert analyzer.emissions()[0][:2] == approx((0, 0.1), abs=WINDOW)
+
+
+def test_a_step_that_is_left_at_once_after_a_restart_does_not_keep_its_part_of_the_sweep():
+    samples = noise(40_000, -60)
+    for frequency in (0.1, -0.25):  # of the sample rate; the second lies in another step's part
+        samples[20_000:30_000] += tone(10_000, frequency, -20)
+    sweep = dict(center_frequency=99.963e6, sweep=(99.955e6, 100.07e6), sweep_offset=1e4)
+    with afterglow.Analyzer(1e5, detector=EmissionDetector(), **sweep) as analyzer:
+        analyzer.feed(noise(20_000, -60))
+        analyzer.set_window("hann")
+        analyzer.set_center_frequency(100e6)
+        analyzer.feed(samples)
+    assert [each.frequency for each in analyzer.emissions()] == approx([100.01e6], abs=200)
+
+
+def test_closing_frees_the_intervals_on_the_device():
+    def intervals():
+        gc.collect()
+        return sum(type(each) is Intervals for each in gc.get_objects())
+
+    before = intervals()
+    with afterglow.Analyzer(RATE, detector=EmissionDetector()) as analyzer:
+        analyzer.feed(Air(0.1, 23).tone(0, 1, 100, 30).samples)
+        assert intervals() > before
+    assert intervals() <= before and len(analyzer.emissions()) == 1
 
 
 @pytest.mark.parametrize(("missing", "count"), [(0.01, 1), (5, 2)])
@@ -151,7 +177,6 @@ def test_noise_makes_no_more_false_alarms_than_stated():
 
 
 def test_what_nobody_collects_and_what_cannot_be_followed_is_counted(monkeypatch, caplog):
-    monkeypatch.setattr(output, "MAX_EMISSIONS", 8)
     monkeypatch.setattr("gnuradio.afterglow.core.records.MAX_RECORDS", 8)
     monkeypatch.setattr(finder, "MAX_ACTIVE", 5)
     air = Air(0.7, 30)
@@ -162,7 +187,7 @@ def test_what_nobody_collects_and_what_cannot_be_followed_is_counted(monkeypatch
     session = Session(SessionSettings(sample_rate=RATE, detector=EmissionDetector())).open()
     session.feed(SampleBlock(air.samples[: round(0.49 * RATE)]))
     report = emission_report(session.update(Parts.NONE))
-    assert (report.found, report.lost, report.overloads) == (30, 22, 0) and len(report.recent) <= 14
+    assert (report.found, report.lost, report.overloads) == (30, 22, 0) and len(report.recent) == 8
     assert [each.start for each in session.collect("detector")] == approx(0.01 + 0.012 * np.arange(22, 30), abs=WINDOW)
     assert caplog.text.count("lost_emissions") == 1
     session.feed(SampleBlock(air.samples[round(0.49 * RATE) :]))

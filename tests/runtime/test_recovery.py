@@ -5,7 +5,7 @@ import threading
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow import opencl
-from gnuradio.afterglow.core.commands import Configure
+from gnuradio.afterglow.core.commands import Configure, Remark
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.opencl import program
@@ -79,11 +79,19 @@ def test_a_failure_while_the_size_changes_does_not_lose_the_change(session, fail
 
 
 def test_a_failure_during_a_retune_loses_neither_the_retune_nor_the_next_block(session, fail_once):
-    session.update()
-    fail_once(Ring, "start_read")
-    with session._runner._changed:  # so that one job brings both
+    is_done = threading.Event()
+
+    def retune_and_feed(_):
+        """A subscriber, so that the worker stands still meanwhile, and one job brings both."""
+        session.subscribe(retune_and_feed, Parts.NONE)
+        fail_once(Ring, "start_read")
         session.apply(Configure({"center_frequency": 5e6}))
         session.feed(SampleBlock(tone(2048, 0.25)))
+        is_done.set()
+
+    session.subscribe(retune_and_feed)
+    session.apply(Remark("which brings an update"))
+    assert is_done.wait(60)
     update = session.update()
     assert "out of order" in update.problem and (update.traces.spectra, update.settings.center_frequency) == (2, 5e6)
 

@@ -4,7 +4,6 @@ import math
 import os
 import pickle
 import sys
-import time
 from dataclasses import replace
 
 import model
@@ -77,9 +76,12 @@ def running():
 def test_the_last_update_has_the_last_of_two_quick_setters(running):
     shown = []
     running.subscribe(lambda update: shown.append(update.settings.reference_level))
-    for level, pause in enumerate(np.random.default_rng(0).uniform(0, 1e-3, 200)):
+    for level in range(200):
         running.apply(Configure({"reference_level": -1}))
-        time.sleep(pause)
+        if level % 3 == 1:  # the worker has taken on the first, and may be about to send it
+            running.update(Parts.NONE)
+        elif level % 3 == 2:  # it has just sent it
+            wait_until(lambda: shown[-1] == -1, 10)
         running.apply(Configure({"reference_level": level}))
         wait_until(lambda level=level: shown[-1:] == [level], 10)
 

@@ -16,8 +16,8 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.formats import capture
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
-from gnuradio.afterglow.stages.trigger import event_writer
-from gnuradio.afterglow.stages.trigger.event import trigger_report
+from gnuradio.afterglow.stages import capture_writer
+from gnuradio.afterglow.stages.trigger import trigger_report
 from pytest import approx
 from streams import Tap, rx_time, tag
 from support import bursts, flat, noise, recording, tone, wait_until, watch
@@ -162,14 +162,22 @@ def test_a_full_or_read_only_disk(tmp_path, monkeypatch, caplog, failing, code):
 
 @pytest.mark.parametrize("on_overload", ["wait", "skip"])
 def test_a_slow_disk(tmp_path, monkeypatch, on_overload):
-    go_on, real_sync = threading.Event(), os.fsync
-    monkeypatch.setattr(os, "fsync", lambda file: go_on.wait(60) and real_sync(file))
-    monkeypatch.setattr(event_writer, "_MAX_QUEUED_BYTES", 100_000)
+    go_on = threading.Event()
+    is_stalled = threading.Event()
+    real_sync = os.fsync
+
+    def slow_sync(file):
+        is_stalled.set()
+        go_on.wait(60)
+        real_sync(file)
+
+    monkeypatch.setattr(os, "fsync", slow_sync)
+    monkeypatch.setattr(capture_writer, "MAX_QUEUED_BYTES", 100_000)
     samples, _ = bursts(10, 2000, 20_000, 1024)
     sink = afterglow.sink_c(1e6, on_overload=on_overload, trigger=flat(-30, holdoff=0, directory=tmp_path))
     runner = threading.Thread(target=play, args=(samples, sink))
     runner.start()
-    wait_until(lambda: sink._session._stages["trigger"].output.found >= 3 and list(tmp_path.iterdir()))
+    wait_until(is_stalled.is_set)
     if on_overload == "skip":
         wait_until(lambda: sink.frame().lost_captures == 8)
     assert not list(tmp_path.glob("*.sigmf*"))
@@ -184,8 +192,8 @@ def test_a_slow_disk(tmp_path, monkeypatch, on_overload):
 def test_a_dead_disk_does_not_hang_the_flowgraph(tmp_path, monkeypatch, caplog):
     go_on = threading.Event()
     monkeypatch.setattr(os, "fsync", lambda _: go_on.wait(60))
-    monkeypatch.setattr(event_writer, "_MAX_QUEUED_BYTES", 100_000)
-    monkeypatch.setattr(event_writer, "_STALL_SECONDS", 0.2)
+    monkeypatch.setattr(capture_writer, "MAX_QUEUED_BYTES", 100_000)
+    monkeypatch.setattr(capture_writer, "STALL_SECONDS", 0.2)
     sink = afterglow.sink_c(1e6, trigger=flat(-30, holdoff=0, directory=tmp_path))
     play(bursts(10, 2000, 20_000, 1024)[0], sink)
     assert sink.frame().lost_captures == 8 and "has not taken a capture" in caplog.text

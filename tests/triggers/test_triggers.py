@@ -11,8 +11,7 @@ from gnuradio.afterglow.core.settings import FFT_SIZES
 from gnuradio.afterglow.opencl import limit_test
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
-from gnuradio.afterglow.stages.trigger import event_writer
-from gnuradio.afterglow.stages.trigger.learning import learnt_mask
+from gnuradio.afterglow.stages.trigger import learnt_mask
 from pytest import approx
 from support import analyse, bursts, flat, noise, tone, watch
 
@@ -149,7 +148,7 @@ def test_a_learnt_mask_lets_a_signal_drift_by_two_bins():
 
 
 def test_events_that_nobody_collects_are_bounded_and_counted(monkeypatch, caplog):
-    monkeypatch.setattr(event_writer, "MAX_EVENTS", 10)
+    monkeypatch.setattr("gnuradio.afterglow.core.records.MAX_RECORDS", 10)
     with afterglow.Analyzer(trigger=flat(-20), **SLOW) as analyzer:
         analyzer.feed(gated(*[0, None] * 25))
     assert [event.time for event in analyzer.events()] == list(range(30, 50, 2))
