@@ -7,6 +7,7 @@ from gnuradio import afterglow
 from gnuradio.afterglow import opencl
 from gnuradio.afterglow.core.commands import Configure, Remark
 from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.opencl import program
 from gnuradio.afterglow.opencl.pipeline import Pipeline

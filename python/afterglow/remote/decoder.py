@@ -11,7 +11,6 @@ from ..core.tuning import RadioReport
 from ..core.update import TRACES, Density, Traces, Update
 from ..core.waterfall import Waterfall, new_epoch, read_only
 from ..past.stretch import no_density
-from ..stages.history.stage import HistoryReport
 from . import density, rows
 from .keywords import SensorSettings, keywords_from_picture
 from .levels import trace_levels
@@ -48,7 +47,7 @@ class Decoder:
         """What a new connection need not send again."""
         groups = self._waterfall.groups
         counts = {name: log.records.count for name, log in self.logs.items()}
-        return counts | {"epoch": self._row_epoch, "rows": float(groups[-1].times[-1]) if groups else 0}
+        return counts | {"epoch": self._row_epoch, "rows": float(groups[-1].starts[-1]) if groups else 0}
 
     def update(self, picture: dict[str, Any]) -> Update:
         """Returns the update after a picture. Raises one of DAMAGE, after which the connection has to begin anew."""
@@ -65,7 +64,6 @@ class Decoder:
             self._row_epoch = whole(picture["rows"]["epoch"])
         status = self.status
         reports: dict[str, Any] = self._reports.reports(picture, self.settings)
-        reports["history_file"] = HistoryReport(status.history_problem)
         reports["sweep"] = SweepReport(status.passes, number(status.pass_seconds, 0), status.watched)
         traces = self._traces(picture)
         return Update(

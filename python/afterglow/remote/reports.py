@@ -31,7 +31,7 @@ def _report_types() -> list[type[Report]]:
 
 def figures_of(update: Update) -> dict[str, Any]:
     """Returns what an update's reports add to the status."""
-    figures = {}
+    figures: dict[str, Any] = {}
     for report_type in _report_types():
         report = report_type.of(update)
         figures |= {name: getattr(report, field) for field, name in report.figures.items()}

@@ -61,7 +61,9 @@ class Sensor:
             self._has_waited = True
         if not update.traces:
             raise RuntimeError(f"the sensor has no results: {update.problem}")
-        return replace(frame_of(update), lost_events=self._events.cursor.lost, lost_emissions=self._emissions.cursor.lost)
+        return replace(
+            frame_of(update), lost_events=self._events.cursor.lost, lost_emissions=self._emissions.cursor.lost
+        )
 
     def events(self) -> list[Event]:
         """Returns the events that have arrived since the last call, oldest first. Their captures stay on the sensor."""

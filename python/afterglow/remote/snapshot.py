@@ -10,7 +10,6 @@ import numpy as np
 from ..analysis.sweep_report import sweep_report
 from ..core.tuning import RadioReport
 from ..core.update import Density, Update
-from ..stages.history.stage import history_report
 from .density import steps_of
 from .levels import trace_codes
 
@@ -36,7 +35,6 @@ class Status(NamedTuple):
     invalid_spectra: int = 0
     skipped_samples: int = 0
     clipped_samples: int = 0
-    history_problem: str = ""
     passes: int = 0
     pass_seconds: float = 0.0
     watched: float = 1.0
@@ -57,7 +55,6 @@ def status_of(update: Update) -> Status:
     counts = {name: getattr(update.traces, name) for name in Status._fields if hasattr(update.traces, name)}
     sweep = sweep_report(update)
     return Status(**own, **counts)._replace(
-        history_problem=history_report(update).problem,
         passes=sweep.passes,
         pass_seconds=sweep.seconds,
         watched=sweep.watched,

@@ -231,7 +231,7 @@ class Worker:
             self._queue(SampleBlock(samples[start : start + per_job].copy()))
 
     def _queue_metadata(self, block: SampleBlock) -> None:
-        """Queues a block with no samples. Gaps in a row become one, so that a stalled analysis does not pile them up."""
+        """Queues a block with no samples. Gaps in a row become one, so that a stalled analysis piles up none."""
         last = self._backlog[-1] if self._backlog and self._backlog[-1].request is self.request else None
         is_gap = last and (last.block.gap or last.block.discontinuous)
         if last and is_gap and last.block.utc is None and not (last.block.settling or last.block.float_limits):

@@ -51,7 +51,7 @@ class CaptureScheduler:
         self._pending.append(request)
 
     def release(self, store: SampleStore, seen: float = math.inf) -> None:
-        """Sends off the captures that end by the position `seen`. By default all go, with the samples that they have."""
+        """Sends off the captures that end by the position `seen`. By default all go, with what samples they have."""
         while self._pending and self._pending[0].end <= seen:
             request = self._pending.popleft()
             try:

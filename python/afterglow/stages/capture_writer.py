@@ -51,7 +51,7 @@ class CaptureWriter:
         return bool(self._queue)
 
     def open(self) -> None:
-        """Starts the thread. Call it as soon as captures are asked for, since the program may be ending by the first."""
+        """Starts the thread. Call it once captures are asked for, since the program may be ending by the first."""
         with self._changed:
             if not self._thread:
                 self._thread = StandbyThread("afterglow captures")

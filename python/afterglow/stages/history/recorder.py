@@ -5,19 +5,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ...core.coverage import CoverageLog, between, merged
+from ...core.records import RecordKind
 from ...core.rows import ROUNDING, Rows, extent_of, joined, sliced
 from ...past.merging import cell_of, coarsened
 from ...past.tables import Tables
-from ..detector.coverage import CoverageLog, between, merged
 from .claim import ClaimedFile
 from .settings import HistoryFile
 from .tiers import RowTiers
 
-_TIME_COLUMNS = {"events": 1, "emissions": 2, "coverage": 2}  # of each table, from its first, that hold seconds
 _COVERAGE_ROWS = 256  # of one run, unless it has more tunings
 _CLOCK_SECONDS = 0.01  # a smaller step of the clock is not written
 
-Record = tuple[str, tuple[float, ...]]  # a table, and a row of it
+_NewRecords = tuple[RecordKind, np.ndarray]  # rows of that kind's `stored_columns`
 
 
 @dataclass
@@ -26,7 +26,7 @@ class Entries:
 
     begins_run: bool = False  # whether signal time has started anew before them
     rows: list[tuple[Rows, float]] = field(default_factory=list)  # each with its Unix time at signal time 0
-    records: list[Record] = field(default_factory=list)
+    records: list[_NewRecords] = field(default_factory=list)
     is_real: bool = False  # whether the rows' samples were
     coverage: CoverageLog | None = None  # if it has grown
 
@@ -60,7 +60,7 @@ class Recorder:
         self._open_row: Rows | None = None  # in signal time, as it came
         self._written_from = math.inf  # in the file's time; rows from here on are written again as they grow
         self._utc_origin = math.inf
-        self._unplaced: list[Record] = []  # that came before the first row
+        self._unplaced: list[_NewRecords] = []  # that came before the first row
 
     def _write(self, entries: Entries) -> None:
         execute = self._connection.execute
@@ -79,13 +79,24 @@ class Recorder:
         if self._shift is None:
             return
         if entries.coverage:
-            execute("DELETE FROM coverage WHERE start >= ?", (self._run_start + self._shift,))
-            visits = merged(between(entries.coverage.table, self._run_start, math.inf), _COVERAGE_ROWS)
-            self._unplaced += [("coverage", visit) for visit in visits.tolist()]
-        for table, record in self._unplaced:
-            times = [time + self._shift for time in record[: _TIME_COLUMNS[table]]]
-            execute(f"INSERT INTO {table} VALUES (?{', ?' * (len(record) - 1)})", (*times, *record[len(times) :]))
+            self._replace_coverage(entries.coverage, self._shift)
+        for kind, table in self._unplaced:
+            self._insert(kind, table, self._shift)
         self._unplaced = []
+
+    def _replace_coverage(self, coverage: CoverageLog, shift: float) -> None:
+        self._connection.execute("DELETE FROM coverage WHERE start >= ?", (self._run_start + shift,))
+        visits = merged(between(coverage.table, self._run_start, math.inf), _COVERAGE_ROWS)
+        visits[:, :2] += shift
+        self._connection.executemany("INSERT INTO coverage VALUES (?, ?, ?, ?, ?, ?)", visits.tolist())
+
+    def _insert(self, kind: RecordKind, table: np.ndarray, shift: float) -> None:
+        """Adds records to the table of their kind, which is made if the file has none yet."""
+        columns = ", ".join(f'"{name}" REAL NOT NULL' for name in kind.stored_columns)
+        self._connection.execute(f'CREATE TABLE IF NOT EXISTS "{kind.name}" ({columns})')
+        shifts = [shift if name in kind.times else 0 for name in kind.stored_columns]
+        places = ", ".join("?" for _ in kind.stored_columns)
+        self._connection.executemany(f'INSERT INTO "{kind.name}" VALUES ({places})', (table + shifts).tolist())
 
     def _place_run(self, start: float, utc_origin: float) -> float:
         """The shift of a run that begins at `start`. The gap is as long as the clock says, and at least an interval."""

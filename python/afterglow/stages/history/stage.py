@@ -1,34 +1,39 @@
 """Follows one stream for its history: keeps its rows, its newest samples and its clock."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
 
 from ...core.batcher import Grid
+from ...core.coverage import CoverageLog
 from ...core.quantities import MIN_DATE
+from ...core.records import RecordKind
+from ...core.report import Report
 from ...core.rows import Rows
 from ...core.sample_ring import KeptSamples, SampleRing
 from ...core.samples import SampleBlock
 from ...core.settings import Settings
 from ...core.stage import Setup, Stage
-from ...core.update import Update
 from ...past.memory import History
-from ..detector.coverage import CoverageLog
 from .settings import HistoryFile, HistorySettings, memory_of, rewind_of
 from .writer import HistoryWriter
 
 _MAX_LAG = 1.0  # seconds; a flowgraph's buffers delay samples by less
 
 
-class HistoryReport(NamedTuple):
-    """The stage's part of an update."""
+@dataclass(frozen=True, eq=False)
+class HistoryReport(Report):
+    """The history's part of an update. Its `problem` says why the history file is no longer written."""
 
-    problem: str = ""  # why the history file is no longer written
+    keyword = "history_file"
+    figures: ClassVar[Mapping[str, str]] = {"problem": "history_problem"}
 
 
-def history_report(update: Update) -> HistoryReport:
-    return update.reports.get("history_file") or HistoryReport()
+history_report = HistoryReport.of
 
 
 def _file_of(settings: Settings) -> HistoryFile | None:
@@ -60,6 +65,9 @@ class HistoryStage(Stage):
     def close(self) -> None:
         with self.output.changing_to(None):
             pass
+
+    def drain(self) -> None:
+        self.output.drain()
 
     def reset(self) -> None:
         self.history = History()
@@ -103,13 +111,9 @@ class HistoryStage(Stage):
         if self.needs_rows:
             self.output.add_rows(rows, self._utc_origin, self.history.is_real)
 
-    def add_events(self, events: Iterable[Any]) -> None:
+    def add_records(self, kind: RecordKind, table: np.ndarray) -> None:
         if self.needs_rows:
-            self.output.add_records("events", [(event.time, event.frequency, event.level) for event in events])
-
-    def add_emissions(self, emissions: Iterable[tuple[float, ...]]) -> None:
-        if self.needs_rows:
-            self.output.add_records("emissions", list(emissions))
+            self.output.add_records(kind, table)
 
     def add_coverage(self, coverage: CoverageLog) -> None:
         if self.needs_rows:
@@ -125,4 +129,4 @@ class HistoryStage(Stage):
         return None if self.ring.after_gap else self.ring.kept()
 
     def report(self) -> HistoryReport:
-        return HistoryReport(self.output.problem)
+        return HistoryReport(problem=self.output.problem)

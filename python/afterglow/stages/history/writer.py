@@ -5,10 +5,13 @@ import sqlite3
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
+import numpy as np
+
+from ...core.coverage import CoverageLog
+from ...core.exiting import StandbyThread, drain_at_exit
+from ...core.records import RecordKind
 from ...core.rows import Rows
-from ..detector.coverage import CoverageLog
 from .claim import ClaimedFile
 from .recorder import Entries, Recorder
 from .settings import HistoryFile
@@ -24,8 +27,6 @@ _log = logging.getLogger(__name__)
 class HistoryWriter:
     """Queues what any thread gives it for the history file, and writes that in time. A failure ends the writing."""
 
-    listener: Callable[[Any], None] | None = None  # it has no events of its own
-
     def __init__(self) -> None:
         self.problem = ""
         self._changed = threading.Condition()
@@ -34,7 +35,11 @@ class HistoryWriter:
         self._queued_bytes = 0
         self._waiting_threads = 0
         self._is_writing = False
-        self._has_no_thread = False
+        self._thread: StandbyThread | None = None  # while there is a file
+
+    @property
+    def is_busy(self) -> bool:
+        return self._is_writing or bool(self._queue)
 
     @contextmanager
     def changing_to(self, file: HistoryFile | None) -> Iterator[None]:
@@ -71,10 +76,10 @@ class HistoryWriter:
                 entries.rows.append((group, utc_origin))
                 entries.is_real = is_real
 
-    def add_records(self, table: str, records: list[tuple[float, ...]]) -> None:
+    def add_records(self, kind: RecordKind, table: np.ndarray) -> None:
         with self._changed:
             if self._recorder:
-                self._newest_entries().records += [(table, record) for record in records]
+                self._newest_entries().records.append((kind, kind.stored(table)))
 
     def set_coverage(self, coverage: CoverageLog) -> None:
         with self._changed:
@@ -84,12 +89,7 @@ class HistoryWriter:
     def drain(self) -> None:
         with self._changed:
             waiting = set(map(id, self._queue))
-            if self._has_no_thread:
-                self._write_soon()
             self._wait_for(lambda: not self._is_writing and waiting.isdisjoint(map(id, self._queue)))
-
-    def collect(self) -> list[Any]:
-        return []
 
     def fail(self, problem: str) -> None:
         with self._changed:
@@ -107,7 +107,10 @@ class HistoryWriter:
                 self._recorder.claimed.close(is_complete=True)
             self._recorder = new
             if not new:
+                self._thread = None
                 return
+            self._thread = self._thread or StandbyThread("afterglow history")
+            drain_at_exit(self)
             self.problem = ""
             try:
                 new.claimed.begin(new.file)
@@ -137,15 +140,14 @@ class HistoryWriter:
         self.fail(f"the history file {recorder.file.path} is no longer written: {cause}. The analysis goes on")
 
     def _wake(self) -> None:
-        try:  # not a daemon, so that a program which ends finishes its file
-            threading.Thread(target=self._write_soon, name="afterglow history", daemon=False).start()
-        except RuntimeError:  # Python 3.12 starts no thread once the program is ending, so `drain` does the work
-            self._has_no_thread = True
+        assert self._thread
+        self._thread.submit(self._write_soon)
 
     def _write_soon(self) -> None:
         with self._changed:
+            if not self._queue:  # an earlier call has taken it
+                return
             self._changed.wait_for(lambda: self._waiting_threads or self._queued_bytes >= _EARLY_BYTES, _COMMIT_SECONDS)
-            self._changed.wait_for(lambda: not self._is_writing)
             recorder = self._recorder
             queue = self._queue
             if not (recorder and queue):

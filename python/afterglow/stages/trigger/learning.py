@@ -13,7 +13,7 @@ _MAX_LEARNT_POINTS = 200  # few enough to drag
 
 
 def learnt_mask(frequencies: np.ndarray, levels: np.ndarray, margin: float) -> Mask:
-    """Returns a mask of few points, whose line lies at least `margin` dB over each bin's level and those of its neighbours."""
+    """Returns a mask of few points, at least `margin` dB over each bin's level and those of its neighbours."""
     padded = np.pad(levels.astype(float), _DRIFT_BINS, "edge")
     wanted = np.lib.stride_tricks.sliding_window_view(padded, 2 * _DRIFT_BINS + 1).max(axis=1) + margin
 
