@@ -1,1 +1,1 @@
-"""The past: rows that merge with age, in memory and in a file, and spectrograms and cuts of it."""
+"""The past: one interface for questions about it, the stores that answer them, and rows in memory and in a file."""

@@ -1,7 +1,7 @@
 """Samples that are cut out of the past."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,7 @@ from ..core.samples import widened
 from ..formats.capture import Segment, save_segments
 from .spectrogram import check_times
 
-_NAMED_STRETCHES = 4
+_NAMED_STRETCHES = 4  # that a refusal offers instead
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,33 +42,51 @@ class Cut:
 def find_cut(kept: KeptSamples, start: float, stop: float) -> Extent:
     """The samples from `start` up to `stop` seconds. The ValueError says what can be had instead."""
     check_times(start, stop)
-    runs = unbroken(kept.extents)
-    for run in runs:
-        first, end = run.position_at(start), run.position_at(stop)
-        if run.start <= first <= end <= run.end:
+    choices = unbroken(kept.extents)
+    for choice in choices:
+        first = choice.position_at(start)
+        end = choice.position_at(stop)
+        if choice.start <= first <= end <= choice.end:
             clock = next(each for each in reversed(kept.extents) if each.start <= first)
-            return run._replace(start=first, end=end, utc_origin=clock.utc_origin)
-    wanted = f"cannot cut from {start:.9g} to {stop:.9g} s"
-    if not runs:
-        raise ValueError(f"{wanted}: no samples are kept; rewind sets how many seconds of them are")
-    nearest = sorted(runs, key=lambda run: max(run.times[0] - stop, start - run.times[1]))[:_NAMED_STRETCHES]
-    offered = ", ".join("from {:.9g} to {:.9g} s".format(*run.times) for run in sorted(nearest, key=lambda r: r.start))
-    is_inside = runs[0].position_at(start) >= runs[0].start and runs[-1].position_at(stop) <= runs[-1].end
+            return choice._replace(start=first, end=end, utc_origin=clock.utc_origin)
+    raise ValueError(f"cannot cut from {start:.9g} to {stop:.9g} s: {_why_not(choices, start, stop)}")
+
+
+def _why_not(choices: list[Extent], start: float, stop: float) -> str:
+    if not choices:
+        return "no samples are kept; rewind sets how many seconds of them are"
+    by_distance = sorted(choices, key=lambda each: max(each.times[0] - stop, start - each.times[1]))
+    nearest = sorted(by_distance[:_NAMED_STRETCHES], key=lambda each: each.start)
+    offered = ", ".join(f"from {each.times[0]:.9g} to {each.times[1]:.9g} s" for each in nearest)
+    oldest = choices[0]
+    newest = choices[-1]
+    is_inside = oldest.position_at(start) >= oldest.start and newest.position_at(stop) <= newest.end
     cause = "a gap or a retune lies there" if is_inside else "that reaches outside what is kept"
-    raise ValueError(f"{wanted}: {cause}; samples can be had {offered}")
+    return f"{cause}; samples can be had {offered}"
 
 
 def segments_of(kept: KeptSamples, extent: Extent) -> Iterator[Segment]:
-    """Piece by piece, each valid until the next is asked for."""
-    position, center = extent.start, extent.grid.settings.center_frequency
+    """An extent's samples piece by piece, each valid until the next is asked for."""
+    position = extent.start
     for piece in kept.read(extent.start, extent.end):
-        yield Segment(widened(piece), position, center, extent.utc_at(position))
+        yield Segment(widened(piece), position, extent.grid.settings.center_frequency, extent.utc_at(position))
         position += len(piece)
 
 
+def gathered(segments: Iterable[Segment], max_length: int) -> np.ndarray:
+    """The samples of segments that follow each other, in one array."""
+    samples = np.empty(max_length, np.complex64)
+    filled = 0
+    for segment in segments:
+        samples[filled : filled + len(segment.samples)] = segment.samples
+        filled += len(segment.samples)
+    return samples[:filled]
+
+
 def cut_of(kept: KeptSamples, extent: Extent) -> Cut:
-    samples, settings = np.empty(extent.end - extent.start, np.complex64), extent.grid.settings
-    for segment in segments_of(kept, extent):
-        samples[segment.first - extent.start :][: len(segment.samples)] = segment.samples
-    tuning = settings.sample_rate, settings.center_frequency
-    return Cut(samples, *tuning, extent.times[0], extent.start, extent.utc_at(extent.start))
+    """All of an extent's samples, at their own rate."""
+    samples = gathered(segments_of(kept, extent), extent.end - extent.start)
+    settings = extent.grid.settings
+    time, _ = extent.times
+    utc = extent.utc_at(extent.start)
+    return Cut(samples, settings.sample_rate, settings.center_frequency, time, extent.start, utc)

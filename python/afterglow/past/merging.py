@@ -49,6 +49,15 @@ def narrowed(groups: Iterable[Rows], column_width: float) -> Iterator[Rows]:
             yield from _moved(group, _header_from(header._replace(hop=_MIN_COLUMNS), tile * span, span, _MIN_COLUMNS))
 
 
+def are_coarser(groups: Iterable[Rows], seconds: float) -> bool:
+    """Whether some row lasts longer than that, and holds several spectra."""
+    for group in groups:
+        spectrum_seconds = group.header.hop / group.header.span
+        if (group.stops - group.starts).max() > max(seconds * (1 + ROUNDING), 1.5 * spectrum_seconds):
+            return True
+    return False
+
+
 def next_column_width(groups: Iterable[Rows], column_width: float) -> float | None:
     """The next power of two, in Hz, at which `narrowed` changes any of these groups. None if there is none."""
     narrowest = min((group.header.column_width for group in groups), default=math.inf)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import is_number, require
+from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
 from ..core.settings import FLOOR, level_unit
@@ -15,7 +16,6 @@ from ..core.settings import FLOOR, level_unit
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14
 MAX_CELLS = 2**26
-EVERYWHERE = -math.inf, math.inf  # Hz
 
 _CELLS_AT_ONCE = 2**18
 _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
@@ -59,6 +59,11 @@ def check_times(start: float, stop: float) -> None:
 def check_edges(low: float | None, high: float | None) -> None:
     require(low is None or is_number(low), "low", "None or a number of Hz", low)
     require(high is None or is_number(high), "high", "None or a number of Hz", high)
+
+
+def plotted_of(settings: Settings, is_real: bool, low: float | None, high: float | None) -> tuple[float, float]:
+    """The Hz that a spectrogram's plot shows: all of them if an edge was asked for."""
+    return plotted_range(settings, is_real) if low is None and high is None else (-math.inf, math.inf)
 
 
 class Raster(NamedTuple):
@@ -147,7 +152,7 @@ class Canvas:
                 cells = _as_index(slices[touched]), columns
                 self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
 
-    def spectrogram(self, level_offset: float, plotted: tuple[float, float] = EVERYWHERE) -> Spectrogram:
+    def spectrogram(self, level_offset: float, plotted: tuple[float, float]) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
         raster = self._raster
         if raster.detector == "peak":

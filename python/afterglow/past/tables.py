@@ -1,5 +1,6 @@
 """The queries of a history file, of any version."""
 
+import itertools
 import math
 import sqlite3
 from collections.abc import Iterator
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from ..core.coverage import COLUMNS, NO_COVERAGE, between
+from ..core.records import RecordKind
 from ..core.rows import ROUNDING, RowHeader, Rows, within
 from ..core.settings import Settings
 from .merging import MAX_OVERHANG
@@ -82,12 +85,29 @@ class Tables:
         origin = self.value("SELECT utc_origin FROM clock ORDER BY start >= ?1, abs(start - ?1) LIMIT 1", time)
         return None if origin is None else float(origin)
 
-    def records(self, table: str, count: int) -> tuple[int, list[tuple[float, ...]]]:
-        """How many rows "events", "emissions" or "coverage" has, and the newest `count`, oldest first."""
-        if not self.value("SELECT 1 FROM sqlite_master WHERE name = ?", table):
-            return 0, []
-        found = self._connection.execute(f"SELECT * FROM {table} ORDER BY rowid DESC LIMIT ?", (count,)).fetchall()
-        return self.value(f"SELECT count(*) FROM {table}"), [tuple(map(float, row)) for row in reversed(found)]
+    def count_records(self, kind: RecordKind) -> int:
+        return int(self.value(f"SELECT count(*) FROM {kind.name}")) if self._has_table(kind.name) else 0
+
+    def records(self, kind: RecordKind, start: float, stop: float) -> np.ndarray:
+        """The records that touch that time, in the order of their writing."""
+        return self._records(kind, f"WHERE {kind.times[0]} < ? AND {kind.times[-1]} >= ? ORDER BY rowid", stop, start)
+
+    def newest_records(self, kind: RecordKind, count: int) -> np.ndarray:
+        """So many of the newest records, in the order of their writing."""
+        return self._records(kind, "ORDER BY rowid DESC LIMIT ?", count)[::-1]
+
+    def oldest_record(self, kind: RecordKind) -> np.ndarray:
+        """A table of the oldest record, if there is one."""
+        return self._records(kind, "ORDER BY rowid LIMIT 1")
+
+    def coverage_of(self, kind: RecordKind, records: np.ndarray, is_whole: bool) -> np.ndarray:
+        """What was watched for these records. Unless they begin with the first that was found, from their first on."""
+        if not self._has_table("coverage"):
+            return NO_COVERAGE
+        coverage = self._numbers("SELECT * FROM coverage ORDER BY rowid", len(COLUMNS))
+        if not len(records) or (is_whole and not self.dropped_records):
+            return coverage
+        return between(coverage, records[0, kind.columns.index(kind.times[0])], math.inf)
 
     def groups(self, start: float, stop: float, width: float, detector: str) -> Iterator[Rows]:
         """The rows that touch that time, a few at once. Given a `detector`, that one's codes stand for both.
@@ -130,6 +150,24 @@ class Tables:
         """The first value of a query's first row, or None."""
         row = self._connection.execute(query, arguments).fetchone()
         return row[0] if row else None
+
+    def _has_table(self, name: str) -> bool:
+        return bool(self.value("SELECT 1 FROM sqlite_master WHERE name = ?", name))
+
+    def _records(self, kind: RecordKind, clauses: str, *arguments: Any) -> np.ndarray:
+        header = self.newest_header
+        if not (header and self._has_table(kind.name)):
+            return kind.table([])
+        stored = self._numbers(f"SELECT * FROM {kind.name} {clauses}", len(kind.stored_columns), *arguments)
+        return kind.from_stored(stored, header.keywords["sample_rate"])
+
+    def _numbers(self, query: str, columns: int, *arguments: Any) -> np.ndarray:
+        """A query's rows as a float64 table."""
+        values = itertools.chain.from_iterable(self._connection.execute(query, arguments))
+        table = np.fromiter(values, float).reshape(-1, columns)
+        if np.isnan(table).any():
+            raise ValueError("a record lacks a value")
+        return table
 
     def _header(self, fields: tuple[Any, ...]) -> RowHeader:
         if fields not in self._headers:

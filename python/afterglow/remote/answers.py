@@ -15,6 +15,7 @@ from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
 from ..core.rows import RowHeader
 from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
+from ..past.kept import KeptPast
 from ..past.spectrogram import SLICES, Raster, Spectrogram, check_times
 from .budget import LARGE_FROM_BYTES
 from .density import MAX_DETAIL
@@ -44,6 +45,10 @@ LOOK_ONLY = "this sensor's viewers may only look; start it with --allow-control 
 _SAMPLE_BYTES = 8
 _ROW_CELLS = 32  # that take as much memory as a spectrogram's row does by itself, with its times
 _CELLS_AT_ONCE = 2**18
+_RASTER_ARGUMENTS = "start", "stop", "rows", "low", "high", "detector"
+_MIN_STRETCH_ROWS = 8  # however thin the link
+_FULL_DETAIL_ROWS = 512  # a link that affords so many gets the whole density, and each halving costs one detail
+_MAX_ERROR_LENGTH = 1000  # characters; an error may quote what the viewer sent
 
 
 def _kind_of_error(error: Exception) -> str:
@@ -66,16 +71,18 @@ def _codes(spectrogram: Spectrogram, level_offset: float, merged: int) -> np.nda
 
 
 class Answers:
-    """For all viewers of one input. They share one hold on its samples, so that memory does not grow with them."""
+    """Answers all viewers of one input. They share one hold on its samples, so memory does not grow with them."""
 
     def __init__(self, host: Host, input: int, allow_control: bool) -> None:
-        self._host, self._input, self._allow_control = host, input, allow_control
+        self._host = host
+        self._input = input
+        self._allow_control = allow_control
         self._holder: object = None
         self._lock = threading.Lock()
 
     @property
-    def _archive(self) -> Any:
-        return self._host.archive(self._input)
+    def _past(self) -> KeptPast:
+        return self._host.past(self._input)
 
     def kind_of(self, question: dict[str, Any]) -> Kind:
         """The kind of a question, by the size that its answer may have. It does not wait."""
@@ -88,9 +95,7 @@ class Answers:
             if name == "cut":
                 size = _SAMPLE_BYTES * self._cut_samples(**arguments)
             elif name == "spectrogram":
-                raster = self._raster(
-                    *(arguments[each] for each in ("start", "stop", "rows", "low", "high", "detector"))
-                )
+                raster = self._raster(**{name: arguments[name] for name in _RASTER_ARGUMENTS})
                 size = arguments["rows"] * (raster.columns + _ROW_CELLS)  # a cell travels in a byte or so
         return Kind.LARGE if size > LARGE_FROM_BYTES else Kind.SMALL
 
@@ -109,7 +114,7 @@ class Answers:
             found = getattr(self, name)(*extra, **question["arguments"])
             return Packer().pack({"serial": sample()} if name in COMMANDS else found or {})
         except Exception as error:  # whatever goes wrong becomes an answer too
-            return Packer().pack({"error": str(error)[:1000] or type(error).__name__, "kind": _kind_of_error(error)})
+            return Packer().pack({"error": str(error)[:_MAX_ERROR_LENGTH] or type(error).__name__, "kind": _kind_of_error(error)})
 
     def spectrogram(
         self,
@@ -122,11 +127,11 @@ class Answers:
         columns: int | None,
         afresh: bool,
     ) -> dict[str, Any]:
-        """Columns merge by peak, to at most `columns`."""
+        """A spectrogram whose columns are merged by peak, to at most `columns`."""
         settings = self._host.settings
         raster = self._raster(start, stop, rows, low, high, detector)
         merged = math.ceil(raster.columns / max(1, whole(columns or raster.columns)))
-        found = self._archive.spectrogram(settings, start, stop, rows, low, high, detector, bool(afresh))
+        found = self._past.spectrogram(settings, start, stop, rows, low, high, detector, bool(afresh))
 
         # Each time has the offset that it was measured with, so levels can lie under the floor of the present one.
         lowest = float(found.levels.min(initial=math.inf, where=found.seen))
@@ -141,14 +146,14 @@ class Answers:
     def stretch(
         self, is_cancelled: Callable[[], bool], start: float, stop: float, scale: list[float], cells: int, quick: bool
     ) -> dict[str, Any]:
-        """Rows merge to about so many `cells`. A `quick` one is the first that the archive gives."""
+        """A stretch whose rows are merged to about so many `cells`. A `quick` one is the first that the past gives."""
         check_times(start, stop)
         settings = plain(self._host.settings, reference_level=scale[0], db_per_div=scale[1])
-        stretches = self._archive.stretches(start, stop, settings, is_cancelled)
+        stretches = self._past.stretches(start, stop, settings, is_cancelled)
         stretch = next(stretches) if quick else deque(stretches, maxlen=1).pop()
         columns = max((group.header.columns for group in stretch.update.waterfall.groups), default=1)
-        rows = min(max(8, whole(cells) // columns), 2 * SLICES)
-        detail = min(max(0, round(math.log2(512 / rows))), MAX_DETAIL) if stretch.is_exact else None
+        rows = min(max(_MIN_STRETCH_ROWS, whole(cells) // columns), 2 * SLICES)
+        detail = min(max(0, round(math.log2(_FULL_DETAIL_ROWS / rows))), MAX_DETAIL) if stretch.is_exact else None
         picture = Encoder().whole_picture(Snapshot(stretch.update, status_of(stretch.update)), rows, detail)
         return {
             "picture": picture,
@@ -159,17 +164,17 @@ class Answers:
 
     def cut(self, start: float, stop: float, low: Any, high: Any) -> dict[str, Any]:
         self._cut_samples(start, stop, low, high)
-        cut = self._archive.cut(start, stop, low, high, held=True)
+        cut = self._past.cut(start, stop, low, high, held=True)
         return {name.lstrip("_"): value for name, value in vars(cut).items()} | {
             "samples": Array(cut.samples.view(np.float32).reshape(-1, 2))
         }
 
     def hold(self, viewer: object, is_cancelled: Callable[[], bool], wanted: bool) -> None:
-        """The first viewer to ask has it, until it lets go."""
+        """Takes or lets go of the hold on the samples. The first viewer to ask has it, until it lets go."""
         with self._lock:
             if self._holder is viewer or (wanted and self._holder is None and not is_cancelled()):
                 self._holder = viewer if wanted else None
-                self._archive.hold_samples(bool(wanted))
+                self._past.hold_samples(bool(wanted))
 
     def release(self, viewer: object) -> None:
         with suppress(ReferenceError):
@@ -204,7 +209,7 @@ class Answers:
         refuse_without_samples(settings, "cut", True)
         check_times(start, stop)
         middle = (start + stop) / 2
-        for extent in self._archive.display_samples(start, stop).extents:
+        for extent in self._past.samples.held(start, stop).extents:
             if extent.times[0] <= middle <= extent.times[1]:
                 settings = extent.grid.settings  # the rate may have been higher then
         rate = settings.sample_rate

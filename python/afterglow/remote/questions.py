@@ -12,7 +12,7 @@ from ..core.commands import Configure, Request
 from ..core.settings import Settings
 from ..formats.mask_csv import load_mask
 from ..past.cut import Cut
-from ..past.spectrogram import EVERYWHERE, Spectrogram, check_times
+from ..past.spectrogram import Spectrogram, check_edges, check_times, plotted_of
 from ..past.stretch import Stretch
 from .answers import LOOK_ONLY
 from .decoder import Decoder
@@ -23,9 +23,8 @@ from .messages import number, optional, table, whole
 
 
 def _edges(low: float | None, high: float | None) -> dict[str, float | None]:
-    for name, value in (edges := {"low": low, "high": high}).items():
-        require(value is None or is_number(value), name, "None or a number of Hz", value)
-    return {name: value if value is None else float(value) for name, value in edges.items()}
+    check_edges(low, high)
+    return {"low": None if low is None else float(low), "high": None if high is None else float(high)}
 
 
 def spectrogram(
@@ -53,7 +52,10 @@ def spectrogram(
         if "unseen_level" in answer:
             levels[codes < 0] = number(answer["unseen_level"], -1e4, 1e4)
     times = np.linspace(float(start), float(stop), int(rows) + 1)[:-1]
-    return Spectrogram(levels, times, frequencies, codes >= 0, float(stop), step, level_offset, EVERYWHERE)
+    link.wait_for(lambda: link.update)
+    assert link.update
+    plotted = plotted_of(link.update.settings, link.update.is_real, low, high)
+    return Spectrogram(levels, times, frequencies, codes >= 0, float(stop), step, level_offset, plotted)
 
 
 def cut(link: Link, start: float, stop: float, low: float | None, high: float | None) -> Cut:
@@ -61,8 +63,14 @@ def cut(link: Link, start: float, stop: float, low: float | None, high: float | 
     answer = link.ask("cut", start=float(start), stop=float(stop), **_edges(low, high))
     with link.checking():
         samples = table(answer["samples"], "f", 2).astype(np.float32, copy=False).view(np.complex64)[:, 0]
-        about = (number(answer[name]) for name in ("sample_rate", "center_frequency", "time"))
-        return Cut(samples, *about, whole(answer["position"]), optional(answer["utc"]))  # type: ignore[call-arg, arg-type]
+        return Cut(
+            samples,
+            number(answer["sample_rate"]),
+            number(answer["center_frequency"]),
+            number(answer["time"]),
+            whole(answer["position"]),
+            optional(answer["utc"]),
+        )
 
 
 def stretch(
@@ -76,8 +84,9 @@ def stretch(
 
 
 def command(link: Link, name: str, /, **arguments: Any) -> None:
-    """Returns once a picture shows its effect."""
-    answer, restarts = link.ask(name, **arguments), link.restarts
+    """Sends a command, and returns once a picture shows its effect."""
+    answer = link.ask(name, **arguments)
+    restarts = link.restarts
     with link.checking():
         serial = whole(answer["serial"])
     link.wait_for(lambda: link.serial >= serial or link.restarts != restarts)
@@ -89,12 +98,14 @@ def require_control(link: Link) -> None:
 
 
 def checked_changes(settings: Settings, changes: dict[str, Any]) -> tuple[Settings, dict[str, Any]]:
-    """The settings after them, and they as they travel. Files are read here, on the viewer's side."""
-    if refused := changes.keys() - KEYWORDS:
+    """The settings after some changes, and the changes as they travel. Files are read here, on the viewer's side."""
+    refused = changes.keys() - KEYWORDS
+    if refused:
         raise NotAllowed(f"a viewer cannot set {min(refused)}")
     if any(getattr(changes.get("trigger"), name, None) is not None for name in CAPTURE_TERMS):
         raise NotAllowed("a viewer cannot name a folder on the sensor, or its caps; captures go where its own would")
-    if isinstance(path := changes.get("correction"), str | Path):
+    path = changes.get("correction")
+    if isinstance(path, str | Path):
         changes = changes | {"correction": load_mask(path, "correction") if path else None}
     new = Request(settings).after(Configure(changes)).settings
     return new, {keyword: value for keyword, value in plain_keywords(new).items() if keyword in changes}

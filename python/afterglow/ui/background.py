@@ -19,20 +19,25 @@ class Background(Generic[T]):
         self._generation = 0
 
     def submit(self, job: Job[T]) -> None:
-        """The job under way may still give a result, so that a picture follows a wheel that keeps turning."""
+        """Makes this the next job. The one under way may still give a result, so pictures follow a turning wheel."""
         with self._lock:
-            self._job, was_busy, self.is_busy = job, self.is_busy, True
+            was_busy = self.is_busy
+            self._job = job
+            self.is_busy = True
         if not was_busy:  # not a daemon, since a program must not end while a thread is inside the driver
             threading.Thread(target=self._serve, name="afterglow past", daemon=False).start()
 
     def cancel(self) -> None:
         with self._lock:
-            self._job, self._result, self._generation = None, None, self._generation + 1
+            self._job = None
+            self._result = None
+            self._generation += 1
 
     def collect(self) -> T | None:
-        """Raises what the job raised."""
+        """Returns the newest result once, or raises what the job raised."""
         with self._lock:
-            result, self._result = self._result, None
+            result = self._result
+            self._result = None
         if isinstance(result, Exception):
             raise result
         return result
@@ -40,7 +45,9 @@ class Background(Generic[T]):
     def _serve(self) -> None:
         while True:
             with self._lock:
-                job, self._job, generation = self._job, None, self._generation
+                job = self._job
+                generation = self._generation
+                self._job = None
                 if not job:
                     self.is_busy = False
                     return
@@ -52,7 +59,8 @@ class Background(Generic[T]):
 
         def keep(result: T | Exception) -> None:
             with self._lock:
-                self._result = result if generation == self._generation else self._result
+                if generation == self._generation:
+                    self._result = result
 
         try:
             for result in job(is_cancelled):

@@ -2,18 +2,18 @@
 
 import math
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..analysis import choice
 from ..core.commands import Control
 from ..core.settings import Settings, nominal_hop, plain, stream_rate, window_samples
 from ..core.traits import Traits
 from ..core.update import Update
+from ..past.interface import Past, Saver
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
-from .background import Background
-from .link import Past
+from .background import Background, Job
 from .qt import QObject, Signal
 
 _MIN_SPECTRA = 8  # in view
@@ -22,6 +22,8 @@ _REFRESH_SECONDS = 1.0  # of pictures whose rows are still coming
 
 
 class Box(NamedTuple):
+    """A time and a band that are marked on the waterfall."""
+
     start: float  # seconds
     stop: float
     low: float  # Hz
@@ -29,12 +31,15 @@ class Box(NamedTuple):
 
 
 class LookBack(QObject):
+    """Asks the past in the background for what is in view, and keeps the answers that are on show."""
+
     changed = Signal()
     notified = Signal(str)
 
     def __init__(self, control: Control, past: Past | None, traits: Traits) -> None:
         super().__init__()
-        self._control, self.past = control, past
+        self._control = control
+        self.past = past
         self.has_now = traits.has_now
         self.live = Update(control.settings)  # the newest update that the display has taken
         self.view: tuple[float, float] | None = None  # seconds; None while the display follows the stream
@@ -54,17 +59,22 @@ class LookBack(QObject):
         self._saves: Background[str] = Background()
         self._asked: Settings | None = None  # those of the last question
         self._asked_at = 0.0  # the time up to which there were rows then
-        self._overview_to = self._refreshed_at = -math.inf
+        self._overview_to = -math.inf  # the time up to which there were rows for the last overview
+        self._refreshed_at = -math.inf  # by the monotonic clock
         self._held_at: float | None = None  # the time up to which samples are held
 
     def open_file(self, past: Past) -> None:
-        self.past, self.has_now = past, False
+        self.past = past
+        self.has_now = False
 
     def change_past(self, past: Past | None, live: Update) -> None:
-        """To another input's, at the same time."""
-        if (before := self.past) and before is not past:
-            self._holds.submit(lambda _: map(before.hold_samples, [False]))
-        self.past, self.live, self._held_at, self._overview_to = past, live, None, -math.inf
+        """Changes to another input's past, at the same time."""
+        if self.past and self.past is not past:
+            self._holds.submit(_holding(self.past, wanted=False))
+        self.past = past
+        self.live = live
+        self._held_at = None
+        self._overview_to = -math.inf
         if self.view:
             self._ask()
         self.mark_box(None)
@@ -80,7 +90,7 @@ class LookBack(QObject):
 
     @property
     def times(self) -> tuple[float, float]:
-        """Seconds, at the waterfall's two ends."""
+        """The seconds at the waterfall's two ends."""
         return self.view or (self.live.waterfall.end - self.live.settings.waterfall_span, self.live.waterfall.end)
 
     def set(self, **changes: Any) -> None:
@@ -90,10 +100,12 @@ class LookBack(QObject):
     # The view.
 
     def show(self, start: float, stop: float) -> None:
-        """As near to that as lies within the run."""
-        if not self.past or (extent := self.past.extent())[0] == extent[1]:
+        """Shows that time, or the nearest that lies within the run."""
+        if not self.past:
             return
-        first, last = extent
+        first, last = self.past.extent()
+        if first == last:
+            return
         span = self._allowed(stop - start, last - first)
         stop = min(max((start + stop + span) / 2, first + span), last)
         view = (first, last) if span == last - first else (stop - span, stop)
@@ -108,7 +120,7 @@ class LookBack(QObject):
             self.show(*self.past.extent())
 
     def scroll(self, pictures: float) -> None:
-        """Forwards in time. Past the newest row, at the live span, the display follows the stream again."""
+        """Moves the view forwards. Past the newest row, at the live span, the display follows the stream again."""
         start, stop = self.times
         is_live_span = math.isclose(stop - start, self.live.settings.waterfall_span, rel_tol=1e-3)
         shift = pictures * (stop - start)
@@ -118,11 +130,14 @@ class LookBack(QObject):
             self.show(start + shift, stop + shift)
 
     def zoom(self, factor: float, moment: float | None = None, place: float = 0.5) -> None:
-        """`factor` times as long, with `moment` at the share `place` of the view. By default it is the box's middle."""
+        """Makes the view `factor` times as long, with `moment`, or else the box's middle, at its share `place`."""
         start, stop = self.times
-        first, last = self.box[:2] if self.box and start < self.box.stop and self.box.start < stop else (start, stop)
+        if moment is None:
+            box = self.box
+            is_in_view = box and start < box.stop and box.start < stop
+            moment = (box.start + box.stop) / 2 if box and is_in_view else (start + stop) / 2
         span = self._allowed((stop - start) * factor, math.inf)
-        start = ((first + last) / 2 if moment is None else moment) - span * place
+        start = moment - span * place
         self.show(start, start + span)
 
     def go_to(self, moment: float) -> None:
@@ -131,19 +146,27 @@ class LookBack(QObject):
         self.show(moment - reach, moment + reach)
 
     def follow(self) -> None:
-        """Back to the stream."""
+        """Goes back to the stream."""
         self._stretches.cancel()
         self._zooms.cancel()
-        self.view = self.stretch = self.zoom_stretch = self._asked = None
+        self.view = None
+        self.stretch = None
+        self.zoom_stretch = None
+        self._asked = None
         self._refreshed_at = -math.inf
         self.mark_box(None)
 
     def hold_samples(self, start: float | None) -> None:
-        """The stream would overwrite them before anybody could zoom in or save. They are wanted from `start` on."""
-        past, held_at = self.past, self._held_at
-        if past and (held_at is not None if start is None else held_at is None or start > held_at):
-            self._held_at = None if start is None else past.extent()[1]
-            self._holds.submit(lambda _: map(past.hold_samples, [start is not None]))
+        """Holds the samples from `start` on, which the stream would overwrite before anybody saves. None lets go."""
+        if not self.past:
+            return
+        if start is None:
+            if self._held_at is not None:
+                self._held_at = None
+                self._holds.submit(_holding(self.past, wanted=False))
+        elif self._held_at is None or start > self._held_at:
+            _, self._held_at = self.past.extent()
+            self._holds.submit(_holding(self.past, wanted=True))
 
     def _allowed(self, span: float, whole: float) -> float:
         settings = self._control.settings
@@ -154,23 +177,26 @@ class LookBack(QObject):
 
     def toggle_marking(self) -> None:
         self.marking_box = not self.marking_box
-        self.notified.emit("Drag a box on the waterfall" * self.marking_box)
+        self.notified.emit("Drag a box on the waterfall" if self.marking_box else "")
 
     def mark_box(self, box: Box | None) -> None:
         self._boxes.cancel()
         self.set(box=box, box_stretch=None)
 
     def measure_box(self) -> None:
-        if (box := self.box) and self.past:
+        box = self.box
+        if box and self.past:
             self.hold_samples(box.start)
             self._boxes.submit(self._question(box.start, box.stop))
 
-    def box_saver(self, whole_band: bool = False) -> Callable[[Path], Path]:
-        """The box's samples reach to the end of its last spectrum. Raises ValueError, with advice."""
-        if not ((box := self.box) and self.past):
+    def box_saver(self, whole_band: bool = False) -> Saver:
+        """What saves the box's samples, to the end of its last spectrum. Raises ValueError, with advice."""
+        box = self.box
+        if not (box and self.past):
             raise ValueError("Drag a box on the waterfall first, with the right mouse button")
         settings = (self.box_stretch.update if self.box_stretch else self.live).settings
-        stop, band = box.stop + window_samples(settings) / stream_rate(settings), None if whole_band else box[2:]
+        stop = box.stop + window_samples(settings) / stream_rate(settings)
+        band = None if whole_band else (box.low, box.high)
         try:
             return self.past.saver(box.start, stop, band)
         except ValueError:  # the last spectrum may be the last before a gap
@@ -192,18 +218,26 @@ class LookBack(QObject):
         self._collect()
 
     def _refresh_rows(self, past: Past, stop: float) -> None:
-        """Each picture takes from the analysis, so only the first and the last of a filling view are made at once."""
-        stretch, is_due = self.stretch, time.monotonic() - self._refreshed_at > _REFRESH_SECONDS
+        """Asks for rows that have come since. Each picture takes from the analysis, so most wait until one is due."""
+        stretch = self.stretch
+        is_due = time.monotonic() - self._refreshed_at > _REFRESH_SECONDS
         if stretch and not (stretch.is_complete or self._stretches.is_busy):
             done = past.analysed_to()
-            if done != self._asked_at and (is_due := is_due or done >= stop or not stretch.covered):
+            is_first_or_last = not stretch.covered or done >= stop
+            if done != self._asked_at and (is_due or is_first_or_last):
+                is_due = True
                 self._ask()
-        if not is_due:
-            return
-        self._refreshed_at, extent, settings = time.monotonic(), past.extent(), self._shown_settings
-        if (done := past.analysed_to()) != self._overview_to and not self._overviews.is_busy and extent[0] < extent[1]:
+        if is_due:
+            self._refreshed_at = time.monotonic()
+            self._refresh_overview(past)
+
+    def _refresh_overview(self, past: Past) -> None:
+        first, last = past.extent()
+        done = past.analysed_to()
+        settings = self._shown_settings
+        if done != self._overview_to and not self._overviews.is_busy and first < last:
             self._overview_to = done
-            self._overviews.submit(lambda _: [past.spectrogram(settings, *extent, _OVERVIEW_SLICES, afresh=False)])
+            self._overviews.submit(lambda _: [past.overview(settings, first, last, _OVERVIEW_SLICES)])
 
     @property
     def _shown_settings(self) -> Settings:
@@ -211,13 +245,14 @@ class LookBack(QObject):
 
     @property
     def _question_settings(self) -> Settings:
-        """A sweep's steps make no difference to the past."""
+        """The settings that make a difference to the past, which a sweep's steps do not."""
         settings = self._control.settings
-        return plain(settings, center_frequency=0) if settings.sweep else plain(settings)
+        return plain(settings, center_frequency=0) if choice.is_swept(settings) else plain(settings)
 
     def _ask(self) -> None:
         assert self.past and self.view
-        self._asked, self._asked_at = self._question_settings, self.past.analysed_to()
+        self._asked = self._question_settings
+        self._asked_at = self.past.analysed_to()
         self._stretches.submit(self._question(*self.view))
         self._ask_for_zoom()
 
@@ -229,25 +264,37 @@ class LookBack(QObject):
                 self._zooms.cancel()
                 self.zoom_stretch = None
 
-    def _question(self, start: float, stop: float, **changes: Any) -> Callable[[Callable[[], bool]], Any]:
-        past, settings = self.past, plain(self._control.settings, **changes)
+    def _question(self, start: float, stop: float, **changes: Any) -> Job[Stretch]:
+        past = self.past
+        settings = plain(self._control.settings, **changes)
         assert past
         return lambda is_cancelled: past.stretches(start, stop, settings, is_cancelled)
 
     def _collect(self) -> None:
-        answers = {"stretch": self._stretches, "box_stretch": self._boxes, "overview": self._overviews}
-        answers["zoom_stretch"] = self._zooms
+        by_attribute: dict[str, Background[Any]] = {
+            "stretch": self._stretches,
+            "box_stretch": self._boxes,
+            "overview": self._overviews,
+            "zoom_stretch": self._zooms,
+        }
         try:
-            for name, background in answers.items():
-                if (answer := background.collect()) is not None:  # type: ignore[attr-defined]
+            for name, background in by_attribute.items():
+                answer = background.collect()
+                if answer is not None:
                     self.set(**{name: answer})
-            if message := self._saves.collect():
+            message = self._saves.collect()
+            if message:
                 self.notified.emit(message)
             self._holds.collect()
-        except (
-            OSError,
-            ValueError,
-            RuntimeError,
-            MemoryError,
-        ) as error:  # a file or the device has failed
+        except (OSError, ValueError, RuntimeError, MemoryError) as error:  # a file or the device has failed
             self.notified.emit(str(error) or "There is not enough memory")
+
+
+def _holding(past: Past, wanted: bool) -> Job[None]:
+    """The job that holds a past's samples, or lets go of them."""
+
+    def hold(is_cancelled: object) -> list[None]:
+        past.hold_samples(wanted)
+        return []
+
+    return hold

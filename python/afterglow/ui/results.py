@@ -5,16 +5,19 @@ from ..frame import Frame, frame_of
 
 
 class Results:
+    """An update that is on show, with its frame and its density."""
+
     def __init__(self, update: Update) -> None:
         self.update = update
         self.frame: Frame | None = None  # of that update
         self.density: Density | None = None
 
     def show(self, update: Update) -> None:
-        """A change of scale restarts the density. The old one stays until there are new spectra, which may be never."""
+        """Takes an update. A new scale restarts the density, so the old one stays until there are new spectra."""
         if not _same_spectra(self.update, update) or (update.density and update.density.weight):
             self.density = update.density
-        self.update, self.frame = update, frame_of(update) if update.traces else None
+        self.update = update
+        self.frame = frame_of(update) if update.traces else None
 
 
 def _same_spectra(old: Update, new: Update) -> bool:

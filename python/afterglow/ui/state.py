@@ -10,7 +10,7 @@ from ..core.commands import Clear, Configure, ZoomBand
 from ..core.settings import DIVISIONS, Settings, band_of, bin_width
 from ..core.update import Density, Update
 from ..frame import Frame, is_mirrored
-from .config import DisplayConfig, Marker, Zoom, scale_of
+from .config import AnalysisStep, DisplayConfig, Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
@@ -26,20 +26,26 @@ _MIDDLE_OF_UPPER_HALF = Zoom(0.7, 0.1)
 
 
 class DisplayState(QObject):
+    """What a widget shows and how: the results, the view's configuration, and the state of its tools."""
+
     changed = Signal()  # by the user
     notified = Signal(str)  # a passing message
 
     def __init__(self, link: DisplayLink) -> None:
         super().__init__()
-        self._control, self.config, self.title = link.control, link.config, link.title
-        self.inputs, self.theme = link.inputs, DARK
+        self._control = link.control
+        self.config = link.config
+        self.title = link.title
+        self.inputs = link.inputs
+        self.theme = DARK
         self._live = [Results(Update(self.settings)) for _ in link.inputs]
-        self._past, self._zoomed = Results(Update(self.settings)), Results(Update(self.settings))
+        self._past = Results(Update(self.settings))
+        self._zoomed = Results(Update(self.settings))
         self._zoom_band = ZoomBand(None)
         self.has_samples = link.traits.has_samples
         self.is_remote = link.traits.is_remote
         self.is_read_only = link.traits.is_read_only
-        self.steps: list[tuple[tuple[float, float] | None, int, Zoom]] = []  # band, size and zoom to go back to
+        self.steps: list[AnalysisStep] = []  # to go back to
         self.frozen = False
         self.counts_from_start = link.traits.counts_from_start
         self.marking_band = False  # whether the next drag does
@@ -56,7 +62,7 @@ class DisplayState(QObject):
 
     @property
     def settings(self) -> Settings:
-        """The latest. Those of `update` may be older."""
+        """The latest settings. Those of `update` may be older."""
         return self._control.settings
 
     @property
@@ -65,16 +71,13 @@ class DisplayState(QObject):
 
     @property
     def input(self) -> int:
-        """The one whose density and waterfall show."""
+        """The input whose density and waterfall show."""
         return self.config.input if self.config.input < len(self.inputs) else 0
 
     def results(self, zoom_field: str = "zoom") -> Results:
         """What that pane shows."""
-        if (
-            zoom_field != "zoom"
-            and self._zoomed.frame
-            and band_of(self._zoomed.update.settings) == self._zoom_band.band
-        ):
+        is_zoom_pane = zoom_field != "zoom"
+        if is_zoom_pane and self._zoomed.frame and band_of(self._zoomed.update.settings) == self._zoom_band.band:
             return self._zoomed
         return self._past if self.lookback.stretch else self._live[self.input]
 
@@ -91,12 +94,12 @@ class DisplayState(QObject):
         return self.results().density
 
     def other_inputs(self) -> dict[int, Frame]:
-        """The frames of those that are drawn beside the chosen one, which is not while looking back."""
+        """The frames of the inputs that are drawn beside the chosen one, which is not while looking back."""
         frames = {n: each.frame for n, each in enumerate(self._live) if n != self.input and not self.lookback.stretch}
         return {n: self.as_measured(frame) for n, frame in frames.items() if frame and frame.spectra}
 
     def set_update(self, update: Update, input: int = 0) -> None:
-        """The stream's newest. It shows unless the display is looking back."""
+        """Takes the stream's newest update. It shows unless the display is looking back."""
         self._live[input].show(update)
         if input == self.input:
             self.lookback.live = update
@@ -121,20 +124,19 @@ class DisplayState(QObject):
 
     @property
     def zoom_band(self) -> tuple[float, float] | None:
-        """The zoom pane's, if it has its own resolution."""
+        """The zoom pane's band, if it has its own resolution."""
         return self._zoom_band.band
 
     def follow_zoom_pane(self) -> None:
-        """Asks for the analysis of its band, if it has its own resolution."""
-        band, settings = None, self.shown_settings
+        """Asks for an analysis of the zoom pane's band, if the pane has its own resolution."""
+        band = None
         if self.config.pane_shown and self.config.pane_resolved:
-            pane, center, reach = (
-                self.viewport(self.config.pane_zoom),
-                settings.center_frequency,
-                settings.sample_rate / 2,
-            )
+            pane = self.viewport(self.config.pane_zoom)
+            center = self.shown_settings.center_frequency
+            reach = self.shown_settings.sample_rate / 2
             band = max(pane.low, center - reach), min(pane.high, center + reach)
-        if (command := ZoomBand(band, self.input)) != self._zoom_band:
+        command = ZoomBand(band, self.input)
+        if command != self._zoom_band:
             self._zoom_band = command
             with suppress(ValueError):  # too narrow, so the pane magnifies
                 self._control.apply(command)
@@ -161,9 +163,10 @@ class DisplayState(QObject):
         self.notified.emit(sentence(error))
 
     def time_ticks(self, span: float, count: int, zoom_field: str = "zoom") -> list[Tick]:
-        """At most `count`. Their values are ages."""
+        """At most `count` ticks for a time axis. Their values are ages."""
         end = self.results(zoom_field).update.waterfall.end
-        if self.lookback.shows_clock and (origin := self.utc_origin) is not None:
+        origin = self.utc_origin if self.lookback.shows_clock else None
+        if origin is not None:
             return utc_ticks(origin, end, span, count)
         return time_ticks(end, span, count) if self.shows_times else age_ticks(span, count)
 
@@ -175,15 +178,17 @@ class DisplayState(QObject):
     @property
     def utc_origin(self) -> float | None:
         """The Unix time at signal time 0: by the source's clock, or else by this computer's."""
-        past, origin = self.lookback.past, self.update.utc_origin
+        past = self.lookback.past
+        origin = self.update.utc_origin
         return past.utc_origin(self.update.waterfall.end) if past and origin is None else origin
 
     @property
     def traces(self) -> tuple[str, ...]:
-        """Those to draw. Nothing fades in a stretch of the past, and its rows give no min hold."""
+        """The traces to draw. Nothing fades in a stretch of the past, and its rows give no min hold."""
         if self.shows_difference:
             return (self.config.measured,)
-        if not (stretch := self.lookback.stretch):
+        stretch = self.lookback.stretch
+        if not stretch:
             return self.config.traces
         names = ({"live": "average", "peak": "max_hold"}.get(name, name) for name in self.config.traces)
         return tuple(name for name in names if stretch.is_exact or name != "min_hold")
@@ -219,12 +224,13 @@ class DisplayState(QObject):
         self.changed.emit()
 
     def go_to_now(self) -> None:
-        """In a file, to its end."""
+        """Follows the stream again. In a file, goes to its end."""
         if self.lookback.has_now:
             self.frozen = False
             self.lookback.follow()
-        elif past := self.lookback.past:
-            (start, stop), end = self.lookback.times, past.extent()[1]
+        elif self.lookback.past:
+            start, stop = self.lookback.times
+            _, end = self.lookback.past.extent()
             self.lookback.show(end - (stop - start), end)
 
     def toggle_clock(self) -> None:
@@ -243,8 +249,9 @@ class DisplayState(QObject):
         return bool(self.config.reference) and self.config.reference_mode == "difference"
 
     def as_measured(self, frame: Frame) -> Frame:
-        """While the difference shows, that takes the measured trace's place."""
-        if not (self.shows_difference and (reference := self.config.reference)):
+        """The frame to read levels from. While the difference shows, that takes the measured trace's place."""
+        reference = self.config.reference
+        if not (self.shows_difference and reference):
             return frame
         levels = getattr(frame, self.config.measured) - reference.at(frame.frequencies)
         return replace(frame, **{self.config.measured: levels})
@@ -253,7 +260,7 @@ class DisplayState(QObject):
 
     @property
     def scale(self) -> dict[str, float]:
-        """The spectrum's, by keyword. A difference has one of its own."""
+        """The spectrum's scale, by keyword. A difference has one of its own."""
         scale = scale_of(self.settings)
         return dict(zip(scale, self.config.difference_scale, strict=True)) if self.shows_difference else scale
 
@@ -293,8 +300,9 @@ class DisplayState(QObject):
         return self.config.markers[self.active] if self.config.markers else None
 
     def frame_at(self, frequency: float) -> Frame | None:
-        """The one that a marker there reads: the zoom pane's, if that has its own."""
-        band, finer = self._zoom_band.band, self.results("pane_zoom").frame
+        """The frame that a marker there reads: the zoom pane's, if that has its own."""
+        band = self._zoom_band.band
+        finer = self.results("pane_zoom").frame
         frame = finer if band and band[0] <= frequency <= band[1] and finer and finer.spectra else self.frame
         return frame and self.as_measured(frame)
 

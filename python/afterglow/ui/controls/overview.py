@@ -3,22 +3,25 @@
 import numpy as np
 
 from ...core.pixels import map_to_pixels
-from ...stages.trigger.event import trigger_report
+from ...core.report import records_of
 from .. import qt, theme
 from ..panes.pane import Pane
 from ..state import DisplayState
 from ..ticks import clock_text
 
-_HEIGHT, _MARGIN, _GRAB = 30, 4, 4  # pixels
+_HEIGHT = 30  # pixels
+_MARGIN = 4
+_GRAB = 4  # pixels from an event's tick, within which a click goes to it
 _TIP = "The whole run. Click or drag to move, and turn the wheel to zoom"
 
 
 class Overview(qt.QWidget):
-    """Time runs across and frequency up. It lines up with the waterfall's plot."""
+    """The strip, which lines up with the waterfall's plot. Time runs across it, and frequency up."""
 
     def __init__(self, state: DisplayState, above: Pane) -> None:
         super().__init__()
-        self._state, self._above = state, above
+        self._state = state
+        self._above = above
         self._extent = 0.0, 1.0  # seconds
         self.setFixedHeight(_HEIGHT)
         self.setToolTip(_TIP)
@@ -26,8 +29,10 @@ class Overview(qt.QWidget):
     def present(self) -> None:
         lookback = self._state.lookback
         self.setVisible(bool(lookback.view))
-        if lookback.view and (picture := lookback.overview):
-            start, step = float(picture.times[0]), float(picture.times[1] - picture.times[0])
+        picture = lookback.overview
+        if lookback.view and picture:
+            start = float(picture.times[0])
+            step = float(picture.times[1]) - start
             self._extent = start, start + step * len(picture.times)
         self.update()
 
@@ -38,11 +43,13 @@ class Overview(qt.QWidget):
         return qt.QRect(plot.left(), _MARGIN + 2, max(1, self.width() - plot.left() - right), _HEIGHT - 2 * _MARGIN)
 
     def x_of(self, time: np.ndarray | float) -> np.ndarray:
-        (start, stop), strip = self._extent, self.strip
+        start, stop = self._extent
+        strip = self.strip
         return strip.left() + np.clip((np.asarray(time) - start) / (stop - start), 0, 1) * (strip.width() - 1)
 
     def paintEvent(self, event: qt.QPaintEvent) -> None:
-        lookback, strip = self._state.lookback, self.strip
+        lookback = self._state.lookback
+        strip = self.strip
         if not (lookback.view and lookback.overview):
             return
         with qt.QPainter(self) as painter:
@@ -56,7 +63,8 @@ class Overview(qt.QWidget):
             painter.drawRect(qt.QRect(left - 1, strip.top() - 1, right - left + 2, strip.height() + 1))
 
             painter.setPen(theme.DARK.faint_text)
-            flags, room = qt.Qt.AlignmentFlag, strip.left() - 6
+            flags = qt.Qt.AlignmentFlag
+            room = strip.left() - 6
             start, stop = self._extent
             digits = int(np.clip(1 - np.floor(np.log10(stop - start)), 0, 3))
             for time, x, side in ((start, 0, flags.AlignRight), (stop, strip.right() + 6, flags.AlignLeft)):
@@ -67,19 +75,20 @@ class Overview(qt.QWidget):
     def _pixels(self, levels: np.ndarray, seen: np.ndarray, size: qt.QSize) -> np.ndarray:
         viewport = self._state.viewport()
         shades = np.clip((levels - viewport.bottom) * (255 / (viewport.top - viewport.bottom)), 1, 255).astype(np.uint8)
-        shades *= seen
+        shades[~seen] = 0
         for axis, count in ((1, size.height()), (0, size.width())):
-            if cells := map_to_pixels(shades.shape[axis], 0, count, count, True):
+            cells = map_to_pixels(shades.shape[axis], 0, count, count, True)
+            if cells:
                 shades = cells.apply(shades, axis)
         colours = np.append(theme.DARK.background.rgb(), viewport.waterfall_colours[1:])
         return np.ascontiguousarray(colours.astype(np.uint32)[shades.T[::-1]])
 
     def _event_times(self) -> np.ndarray:
-        report = trigger_report(self._state.lookback.live)
-        return report.log.of_run[:, 1] if report.log else np.array([event.time for event in report.recent], float)
+        return records_of(self._state.lookback.live, "events").column("time")
 
     def mousePressEvent(self, event: qt.QMouseEvent) -> None:
-        times, position = self._event_times(), qt.position_of(event)
+        times = self._event_times()
+        position = qt.position_of(event)
         distances = np.abs(self.x_of(times) - position.x())
         if len(times) and distances.min() <= _GRAB and position.y() < self.strip.center().y():
             self._state.lookback.go_to(float(times[distances.argmin()]))
@@ -87,7 +96,9 @@ class Overview(qt.QWidget):
             self.mouseMoveEvent(event)
 
     def mouseMoveEvent(self, event: qt.QMouseEvent) -> None:
-        (first, last), (start, stop), strip = self._extent, self._state.lookback.times, self.strip
+        first, last = self._extent
+        start, stop = self._state.lookback.times
+        strip = self.strip
         middle = first + (qt.position_of(event).x() - strip.left()) / strip.width() * (last - first)
         self._state.lookback.show(middle - (stop - start) / 2, middle + (stop - start) / 2)
 

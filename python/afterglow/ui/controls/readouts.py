@@ -35,7 +35,7 @@ def _marker_level(frame: Frame, state: DisplayState, marker: Marker) -> float | 
 
 
 def _has_bins(stretch: Stretch | None, trace: str) -> bool:
-    """Rows have no min hold, and above 4096 points only the strongest bin of each column, which is no use for sums."""
+    """Whether the trace can be summed. Rows have no min hold, and above 4096 points only each column's peak."""
     if not stretch or stretch.is_exact:
         return True
     return trace != "min_hold" and bin_count(stretch.update.settings) <= MAX_COLUMNS
@@ -45,53 +45,76 @@ def _is_measured(frame: Frame, marker: Marker) -> bool:
     return bool(frame.spectra) and nearest_bin(frame.settings, marker.frequency) is not None
 
 
+def _delta_unit(marker: Marker, first: Marker, is_absolute: bool) -> str:
+    if not is_absolute or marker.noise == first.noise:
+        return "dB"
+    return "dBc/Hz" if marker.noise else "dB·Hz"
+
+
+def _marker_unit(state: DisplayState, marker: Marker) -> str:
+    unit = state.spectrum_viewport().unit
+    return f"{unit}/Hz" if marker.noise and not state.shows_difference else unit
+
+
 def marker_rows(state: DisplayState, main: Frame, has_bins: bool) -> list[tuple[str, str, str]]:
     """Each marker's name, frequency and level."""
-    config, unit, is_absolute = state.config, state.spectrum_viewport().unit, not state.shows_difference
-    frames = [state.frame_at(marker.frequency) or main for marker in config.markers]
-    pairs = zip(frames, config.markers, strict=True)
-    levels = [_marker_level(frame, state, m) if has_bins or not m.noise else None for frame, m in pairs]
+    markers = state.config.markers
+    is_absolute = not state.shows_difference
+    frames = [state.frame_at(marker.frequency) or main for marker in markers]
+    levels = [
+        _marker_level(frame, state, marker) if has_bins or not marker.noise else None
+        for frame, marker in zip(frames, markers, strict=True)
+    ]
+
+    def is_blocked(index: int) -> bool:
+        return has_bins and is_absolute and levels[index] is None and _is_measured(frames[index], markers[index])
+
     rows = []
-    for number, (marker, level) in enumerate(zip(config.markers, levels, strict=True), 1):
-        name, frequency, suffix = f"M{number}", marker.frequency, unit + "/Hz" * (marker.noise and is_absolute)
-        if marker.delta and number > 1:
-            first = config.markers[0]
-            name, frequency = f"Δ{number}", frequency - first.frequency
+    for index, marker in enumerate(markers):
+        name = f"M{index + 1}"
+        frequency = marker.frequency
+        level = levels[index]
+        unit = _marker_unit(state, marker)
+        if marker.delta and index > 0:
+            name = f"Δ{index + 1}"
+            frequency -= markers[0].frequency
             level = None if level is None or levels[0] is None else level - levels[0]
-            suffix = {1: "dBc/Hz", 0: "dB", -1: "dB·Hz"}[(marker.noise - first.noise) * is_absolute]
-        text = signed(f"{level:.2f} {suffix}") if level is not None else _NOTHING
-        sources = (0, number - 1) if marker.delta else (number - 1,)
-        is_blocked = (levels[index] is None and _is_measured(frames[index], config.markers[index]) for index in sources)
-        if has_bins and is_absolute and any(is_blocked):
+            unit = _delta_unit(marker, markers[0], is_absolute)
+        if is_blocked(index) or (marker.delta and is_blocked(0)):
             text = "signal too near"
-        rows.append((name, hertz(frequency, bin_width(frames[number - 1].settings) / 10), text))
+        else:
+            text = _NOTHING if level is None else signed(f"{level:.2f} {unit}")
+        rows.append((name, hertz(frequency, bin_width(frames[index].settings) / 10), text))
     return rows
 
 
 def input_cells(state: DisplayState, main: Frame) -> list[tuple[int, str]]:
     """What the markers read on each other input, and how far that is over the chosen one. Each has its input."""
-    others, markers, cells = state.other_inputs(), dict(enumerate(state.config.markers)), []
+    others = state.other_inputs()
+    markers = dict(enumerate(state.config.markers))
     if len(others) * len(markers) > _MAX_INPUT_CELLS:
         markers = {state.active: markers[state.active]}
+    cells = []
     for (index, marker), (number, frame) in itertools.product(markers.items(), others.items()):
-        own, level = (_marker_level(each, state, marker) for each in (state.as_measured(main), frame))
-        unit = state.spectrum_viewport().unit + "/Hz" * (marker.noise and not state.shows_difference)
-        text = (
-            _NOTHING
-            if level is None
-            else f"{round(level, 2) + 0.0:.2f} {unit}"
-            + ("" if own is None else f"   {round(level - own, 2) + 0.0:+.2f} dB")
-        )
+        own = _marker_level(state.as_measured(main), state, marker)
+        level = _marker_level(frame, state, marker)
+        text = _NOTHING
+        if level is not None:
+            text = f"{round(level, 2) + 0.0:.2f} {_marker_unit(state, marker)}"  # adding 0 makes -0.0 positive
+            if own is not None:
+                text += f"   {round(level - own, 2) + 0.0:+.2f} dB"
         label = state.inputs[number].label[:_MAX_LABEL]
         cells.append((number, f"M{index + 1}   {label}   {signed(text)}"))
     return cells
 
 
 def band_cells(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = True) -> list[str]:
+    """The marked band's place, its power, its occupied bandwidth and the power in its two neighbours."""
     if not config.band:
         return []
-    (low, high), trace = config.band, config.measured
-    center, width, step = (low + high) / 2, high - low, bin_width(frame.settings) / 10
+    low, high = config.band
+    width = high - low
+    step = bin_width(frame.settings) / 10
 
     def measured(text: Callable[[], str]) -> str:
         try:
@@ -99,41 +122,47 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = 
         except ValueError:  # outside the span, or no spectra yet
             return _NOTHING
 
-    def adjacent(side: int) -> str:
-        shift = side * config.spacing * width
-        main, other = (measure.band_power(frame, low + each, high + each, trace=trace) for each in (0, shift))
-        return f"{other - main:.1f}"
+    def power(shift: float = 0.0) -> float:
+        return measure.band_power(frame, low + shift, high + shift, trace=config.measured)
 
     def occupied() -> str:
-        return width_text(measure.occupied_bandwidth(frame, low, high, trace=trace), Resolution.of(frame.settings), 4)
+        bandwidth = measure.occupied_bandwidth(frame, low, high, trace=config.measured)
+        return width_text(bandwidth, Resolution.of(frame.settings), 4)
 
-    lower, upper = measured(lambda: adjacent(-1)), measured(lambda: adjacent(1))
+    lower = measured(lambda: f"{power(-config.spacing * width) - power():.1f}")
+    upper = measured(lambda: f"{power(config.spacing * width) - power():.1f}")
     return [
-        f"{hertz(width, step)} at {hertz(center, step)}",
-        "Power " + measured(lambda: f"{measure.band_power(frame, low, high, trace=trace):.2f} {unit}"),
+        f"{hertz(width, step)} at {hertz((low + high) / 2, step)}",
+        "Power " + measured(lambda: f"{power():.2f} {unit}"),
         "99% in " + measured(occupied),
         "Adjacent " + (_NOTHING if lower == upper == _NOTHING else f"{lower} / {upper} dBc"),
     ]
 
 
 def box_cells(box: Box, stretch: Stretch | None) -> list[str]:
-    """Its duration, its band, and its mean and strongest level once those are known."""
-    width, duration = box.high - box.low, box.stop - box.start
-    cells = [f"Box {_seconds(duration)} \N{MULTIPLICATION SIGN} {hertz(width, width / 100)}"]
-    cells += [f"Centre {hertz((box.low + box.high) / 2, width / 100)}"]
-    if not (stretch and (frame := frame_of(stretch.update)).spectra):
+    """A box's duration and band, and its mean power and strongest level once those are known."""
+    width = box.high - box.low
+    duration = box.stop - box.start
+    cells = [
+        f"Box {_seconds(duration)} \N{MULTIPLICATION SIGN} {hertz(width, width / 100)}",
+        f"Centre {hertz((box.low + box.high) / 2, width / 100)}",
+    ]
+    frame = frame_of(stretch.update) if stretch else None
+    if not (stretch and frame and frame.spectra):
         return cells
     unit = level_unit(frame.settings.level_offset)
-    reach = bin_width(frame.settings) / 2
-    inside = (frame.frequencies + reach > box.low) & (frame.frequencies - reach < box.high)
-    low, high = measurable_range(frame.settings)
-    inside &= (frame.frequencies >= low) & (frame.frequencies <= high)
-    with suppress(ValueError):  # outside the span
-        if _has_bins(stretch, "average"):
+    if _has_bins(stretch, "average"):
+        with suppress(ValueError):  # outside the span
             power = measure.band_power(frame, box.low, box.high, trace="average")
-            over = f" over {_seconds(stretch.covered)}" * (stretch.covered > _MAX_EXCESS * duration)
-            cells += [signed(f"Power {power:.2f} {unit}") + over]
-    return [*cells, signed(f"Peak {frame.max_hold[inside].max():.2f} {unit}")] if inside.any() else cells
+            over = f" over {_seconds(stretch.covered)}" if stretch.covered > _MAX_EXCESS * duration else ""
+            cells.append(signed(f"Power {power:.2f} {unit}") + over)
+    reach = bin_width(frame.settings) / 2
+    low, high = measurable_range(frame.settings)
+    is_inside = (frame.frequencies + reach > box.low) & (frame.frequencies - reach < box.high)
+    is_inside &= (frame.frequencies >= low) & (frame.frequencies <= high)
+    if is_inside.any():
+        cells.append(signed(f"Peak {frame.max_hold[is_inside].max():.2f} {unit}"))
+    return cells
 
 
 def _seconds(value: float) -> str:
@@ -141,7 +170,7 @@ def _seconds(value: float) -> str:
 
 
 class Readouts(QWidget):
-    """As many cells side by side as fit: markers, other inputs, band and box. A click selects a marker."""
+    """The table, with as many cells side by side as fit: markers, other inputs, band and box. A click selects one."""
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
@@ -154,12 +183,14 @@ class Readouts(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
     def present(self) -> None:
-        state, unit = self._state, self._state.viewport().unit
+        state = self._state
+        unit = state.viewport().unit
+        box = state.lookback.box
         has_bins = _has_bins(state.lookback.stretch, state.config.measured)
         self.markers = marker_rows(state, state.frame, has_bins) if state.frame else []
         self.inputs = input_cells(state, state.frame) if state.frame else []
         self.band = band_cells(state.frame, state.config, unit, has_bins) if state.frame else []
-        self.box = box_cells(box, state.lookback.box_stretch) if (box := state.lookback.box) else []
+        self.box = box_cells(box, state.lookback.box_stretch) if box else []
         self.setVisible(bool(self.markers or self.band or self.box) and not self.is_folded)
         if self.sizeHint().height() != self.height():
             self.updateGeometry()
@@ -174,13 +205,13 @@ class Readouts(QWidget):
         """The corner of a cell. Each kind begins on a row of its own."""
         columns = max(1, (self.width() - _MARGIN) // self._cell.width())
         counts = len(self.markers), len(self.inputs), len(self.band)
-        index += sum(-count % columns for n, count in enumerate(counts) if index >= sum(counts[: n + 1]))
+        ends = itertools.accumulate(counts)
+        index += sum(-count % columns for count, end in zip(counts, ends, strict=True) if index >= end)  # empty cells
         return QPoint(_MARGIN + index % columns * self._cell.width(), 4 + index // columns * self._cell.height())
 
     def sizeHint(self) -> QSize:
-        return QSize(
-            0, self._place(len([*self.markers, *self.inputs, *self.band, *self.box]) - 1).y() + self._cell.height()
-        )
+        count = len(self.markers) + len(self.inputs) + len(self.band) + len(self.box)
+        return QSize(0, self._place(count - 1).y() + self._cell.height())
 
     def resizeEvent(self, event: object) -> None:
         self.updateGeometry()
@@ -192,8 +223,10 @@ class Readouts(QWidget):
                 self._state.select(index)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        cell, left = self._cell, int(Qt.AlignmentFlag.AlignLeft)
-        theme, active = self._state.theme, self._state.active
+        cell = self._cell
+        left = int(Qt.AlignmentFlag.AlignLeft)
+        theme = self._state.theme
+        active = self._state.active
         cells = [("   ".join(row), theme.marker if n == active else theme.text) for n, row in enumerate(self.markers)]
         cells += [(text, theme.inputs[number]) for number, text in self.inputs]
         cells += [(text, theme.band) for text in self.band] + [(text, theme.marker) for text in self.box]
