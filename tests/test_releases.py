@@ -1,5 +1,6 @@
 """Programs, flags, flowgraphs and files of every release still work. helpers/release.py records a release."""
 
+import argparse
 import json
 import re
 import shlex
@@ -48,9 +49,17 @@ def test_its_manuals_snippets_print_the_same(stored, tmp_path):
 
 
 def test_its_manuals_commands_are_understood(stored, command, monkeypatch):
+    """Each is parsed and checked as ever, but not run, since it may need a radio, a sensor or hours."""
+    parse = argparse.ArgumentParser.parse_args
+
+    def parse_for_a_dry_run(parser, arguments):
+        options = parse(parser, arguments)
+        options.run = lambda _: print("ran")
+        return options
+
+    monkeypatch.setattr(argparse.ArgumentParser, "parse_args", parse_for_a_dry_run)
     for line in blocks_of(stored / "snippets.md", "sh")[0].splitlines():
         _, name, *arguments = shlex.split(line.partition(" > ")[0], comments=True)
-        monkeypatch.setattr(f"gnuradio.afterglow.cli.{name}.run", lambda _: print("ran"))
         assert command(name, *arguments)[:2] == (0, "ran\n"), line
 
 

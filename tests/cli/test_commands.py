@@ -1,6 +1,7 @@
 """measure, render and watch."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -264,10 +265,11 @@ def test_watch_finishes_its_captures_on_a_signal_while_the_pipe_is_silent(tmp_pa
 
 def test_a_progress_bar_shows_at_a_terminal_only(command, tmp_path, monkeypatch):
     np.zeros(2**21, np.complex64).tofile(tmp_path / NAME)
-    monkeypatch.setattr("gnuradio.afterglow.cli.terminal._QUIET_SECONDS", 0)
+    monkeypatch.setattr("gnuradio.afterglow.cli.reporter.QUIET_SECONDS", 0)
     assert "\r" not in command("measure", NAME)[2]
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    assert "#  " in (shown := command("measure", NAME)[2]) and " 50%" in shown and shown.endswith(" \r")
+    shown = command("measure", NAME)[2]
+    assert re.search(r"Measuring:  50%\|(\S)\1+\S? +\|", shown) and shown.endswith(" \r")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

@@ -72,7 +72,7 @@ def test_what_a_history_file_is_not_for(command, tmp_path):
     sqlite3.connect(tmp_path / "other.db").execute("CREATE TABLE a (b)").connection.close()
     noise(9999).tofile(tmp_path / NAME)
     lines = {
-        ("measure", STORED): "view and render open a history file",
+        ("cut", STORED, "-o", "a"): "it is a history file, which holds no samples",
         ("render", STORED, "-o", "a.png", "--fft-size", 256): "--fft-size is not for a history file",
         ("render", STORED, "-o", "a.png", "--start", 21): "--start must be",
         ("view", STORED, "--loop"): "--loop is not for a history file",

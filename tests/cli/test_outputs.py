@@ -1,8 +1,6 @@
 """No command writes over one of its inputs, nor over a recording or a history file without --force."""
 
-import argparse
 import gzip
-import importlib
 import json
 import os
 import re
@@ -13,7 +11,7 @@ import sys
 import numpy as np
 import pytest
 from files import CI16, NAME, WAVS, blue, metadata, tarred, write
-from gnuradio.afterglow.cli import flags, outputs
+from gnuradio.afterglow.cli import flags, main, outputs
 from support import ROOT, noise, tone
 
 STORED = ROOT / "tests" / "stored"
@@ -55,9 +53,8 @@ def refused(command, folder):
 
 def test_every_argument_that_names_a_file_is_an_input_or_an_output(command):
     seen = set()
-    for name in re.findall(r"(?m)^    (\w+)", command("--help")[1]):
-        parser = argparse.ArgumentParser()
-        importlib.import_module(f"gnuradio.afterglow.cli.{name}").add_arguments(parser)
+    (commands,) = (action.choices for action in main.parser()._actions if action.metavar == "COMMAND")
+    for name, parser in commands.items():
         files = {
             action.dest
             for action in parser._actions
@@ -66,7 +63,7 @@ def test_every_argument_that_names_a_file_is_an_input_or_an_output(command):
         replaces = any(outputs.OUTPUTS[each].writing is outputs.Writing.REPLACES for each in files & {*outputs.OUTPUTS})
         assert ("--force" in command(name, "--help")[1]) == replaces, name
         seen |= files
-    assert seen == {*outputs.SOURCES, *outputs.INPUTS, *outputs.OUTPUTS}
+    assert seen == {outputs.SOURCE, *outputs.INPUTS, *outputs.OUTPUTS}
 
 
 @pytest.mark.parametrize("force", ["", "--force"])

@@ -5,9 +5,9 @@ import json
 import numpy as np
 import pytest
 from files import NAME, retuned
-from gnuradio.afterglow.cli.transport import Transport
-from gnuradio.afterglow.cli.window import Window
 from gnuradio.afterglow.ui import theme
+from gnuradio.afterglow.ui.controls.transport import Transport
+from gnuradio.afterglow.ui.main_window import Window
 from gnuradio.afterglow.ui.qt import QPoint, Qt
 from pytest import approx
 from screen import QTest, plot_of, stretches, wait_for_answers, waterfall_levels
@@ -80,9 +80,9 @@ def test_it_opens_on_the_whole_recording_zooms_anywhere_and_plays_from_there(vie
         assert state.frame.spectra == 20 and state.frame.max_hold[48] == approx(-45, abs=0.1)
         QTest.keyClick(widget, Qt.Key.Key_Space)
         until(lambda _: not lookback.view and state.update.waterfall.end > 4.09)
-        assert 4.09 <= transport._player.position / 64e3 < 30
+        assert 4.09 <= transport.player.position / 64e3 < 30
         QTest.mouseClick(transport.whole, Qt.MouseButton.LeftButton)
-        assert transport._player.paused and lookback.view == (0, 65.536)
+        assert transport.player.paused and lookback.view == (0, 65.536)
 
     view(act, "long_100M_64k.cf32", "--fft-size", 64, "--overlap", 0)
 
@@ -123,7 +123,7 @@ def test_pause_seek_and_speed_in_the_files_own_time(view, tmp_path):
     samples.tofile(tmp_path / "long_100M_10k.cf32")
 
     def act(widget, transport, until):
-        player = transport._player
+        player = transport.player
         until(lambda frame: frame.spectra)
         assert widget.state.frame.waterfall_times[0] == 20 and player.position < 600_000
         QTest.keyClick(widget, Qt.Key.Key_Space)
@@ -158,7 +158,7 @@ def test_a_seek_fires_nothing_in_what_fills_the_waterfall(view, tmp_path):
 
     def act(widget, transport, until):
         widget.state.triggering.arm(flat(-30))
-        transport._player.seek(720_000)
+        transport.player.seek(720_000)
         until(lambda frame: widget.state.update.waterfall.end > 74 and widget.event_list.events.rowCount())
         assert [event.time for event in widget.event_list.events.report.recent] == approx([73], abs=0.11)
 
@@ -178,8 +178,8 @@ def test_view_follows_a_recordings_retunes_and_time(view, tmp_path):
 def test_live(stand_in_radio):
     source = """
         from gnuradio.afterglow.cli.main import main
-        from gnuradio.afterglow.cli.window import Window
-        from gnuradio.afterglow.cli.tuner import Tuner
+        from gnuradio.afterglow.ui.main_window import Window
+        from gnuradio.afterglow.ui.controls.tuner import Tuner
         from PyQt5.QtCore import Qt
         from PyQt5.QtTest import QTest
         from PyQt5.QtWidgets import QApplication
@@ -231,8 +231,8 @@ def test_live(stand_in_radio):
 def test_live_shows_overflows_and_silence(stand_in_radio):
     source = """
         from gnuradio.afterglow.cli.main import main
-        from gnuradio.afterglow.cli.window import Window
-        from gnuradio.afterglow.cli.tuner import Tuner
+        from gnuradio.afterglow.ui.main_window import Window
+        from gnuradio.afterglow.ui.controls.tuner import Tuner
         from gnuradio.afterglow.sources import radio_stream
         from PyQt5.QtWidgets import QApplication
         from support import wait_until

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from files import NAME, metadata, validated, write
 from gnuradio.afterglow.formats import capture
-from gnuradio.afterglow.formats.container import Tuning
+from gnuradio.afterglow.formats.container import RecordedTuning
 from gnuradio.afterglow.sources.timeline import Timeline
 from gnuradio.afterglow.ui.qt import QImage
 from pytest import approx
@@ -129,9 +129,13 @@ def test_render_leaves_a_gap_empty(application, command, with_a_gap):
 
 
 def test_rounded_dates_do_not_add_up_to_missing_time():
-    tunings = [Tuning(300 * n, 0, 1.8e9 + 300 * n // 1000) for n in range(1000)]
+    tunings = [RecordedTuning(300 * n, 0, 1.8e9 + 300 * n // 1000) for n in range(1000)]
     assert Timeline(tunings, 1000).position_of(299_700) == 299_700
-    tunings = [Tuning(0, 0, 1.8e9), Tuning(1000, 0, 1.7e9), Tuning(2000, 0, 1.7e9 + 3)]  # a clock that is set back
+    tunings = [
+        RecordedTuning(0, 0, 1.8e9),
+        RecordedTuning(1000, 0, 1.7e9),
+        RecordedTuning(2000, 0, 1.7e9 + 3),
+    ]  # a clock that is set back
     assert Timeline(tunings, 1000).gaps == {1000: 0, 2000: 2000}
 
 

@@ -62,18 +62,17 @@ def test_a_second_signal_ends_watch_on_a_dead_disk_and_says_what_is_lost(folder)
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_while_a_file_is_written_leaves_none(folder, number):
     source = f"""
-        from gnuradio.afterglow.core import unfinished
-        from gnuradio.afterglow.cli import render
         signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
-        def write(options):
-            with unfinished.temporary_file(options.output.with_suffix(".part")):
+        def before_the_picture_gets_its_name(event, about):
+            if event == "os.rename" and str(about[1]).endswith("a.png"):
                 send({int(number)})
                 time.sleep(100)
 
-        render.run = write
+        sys.addaudithook(before_the_picture_gets_its_name)
     """
     assert run_after(source, f"render {NAME} -o a.png", folder).returncode == 128 + number
+    assert [path.name for path in folder.iterdir()] == [NAME]
 
 
 def test_ctrl_c_during_the_imports(folder):

@@ -124,7 +124,7 @@ def store_keys(folder):
 if __name__ == "__main__":
     (folder := Path(sys.argv[1])).mkdir(exist_ok=True)
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(interface())))
-    manual = "".join(page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))])
+    manual = "".join(page.read_text() for page in [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/**/*.md"))])
     python, shell = ("".join(re.findall(rf"(?s)```{kind}\n.*?```\n", manual)) for kind in ("python", "sh"))
     commands = "".join(re.findall(r"(?m)^(?:.* \| )?(afterglow .*\n)", shell))
     (folder / "snippets.md").write_text(f"{python}```sh\n{commands}```\n")

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.cli.tuner import Tuner
-from gnuradio.afterglow.cli.window import Window
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
+from gnuradio.afterglow.ui.controls.tuner import Tuner
 from gnuradio.afterglow.ui.lookback import Box
+from gnuradio.afterglow.ui.main_window import Window
 from gnuradio.afterglow.ui.qt import QApplication, Qt
 from pytest import approx
 from relay import Relay, free_address

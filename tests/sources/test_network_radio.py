@@ -34,8 +34,8 @@ def test_live(driver):
     radio = RedPitaya()
     source = f"""
         from gnuradio.afterglow.cli.main import main
-        from gnuradio.afterglow.cli.tuner import Tuner
-        from gnuradio.afterglow.cli.window import Window
+        from gnuradio.afterglow.ui.controls.tuner import Tuner
+        from gnuradio.afterglow.ui.main_window import Window
         from PyQt5.QtWidgets import QApplication
         from support import wait_until
 

@@ -100,7 +100,8 @@ def test_a_pipe_and_the_window(tmp_path):
     succeed("sh", "-c", f"cat {path} | {command} render - -o {tmp_path}/a.png")
     source = """if True:
         import sys
-        from gnuradio.afterglow.cli import main, window
+        from gnuradio.afterglow.cli import main
+        from gnuradio.afterglow.ui import main_window as window
         from gnuradio.afterglow.ui.qt import QApplication
         from support import wait_until
         def run(self, start, stop):

@@ -26,7 +26,9 @@ def test_live_gives_one_panorama_stops_on_a_double_click_and_resumes(stand_in_ra
         import json
         import numpy as np
         from gnuradio.afterglow import measure
-        from gnuradio.afterglow.cli import main, tuner, window
+        from gnuradio.afterglow.cli import main
+        from gnuradio.afterglow.ui import main_window as window
+        from gnuradio.afterglow.ui.controls import tuner
         from gnuradio.afterglow.analysis.sweep_report import sweep_report
         from gnuradio.afterglow.ui.qt import QApplication, Qt
         from screen import QTest, at

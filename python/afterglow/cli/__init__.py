@@ -1,1 +1,1 @@
-"""The `afterglow` command: a module per subcommand."""
+"""The command line: a module for each command, and the few that they share."""

@@ -52,7 +52,10 @@ def _our_blocks() -> dict[str, bytes]:
 
 
 def _finding_us(block_file: bytes) -> bytes:
-    """Companion runs flowgraphs with the Python that started it, which may know nothing of this installation."""
+    """The block file, with imports that find this installation.
+
+    Companion runs flowgraphs with the Python that started it, which may know nothing of it.
+    """
     import yaml  # which Companion needs too
 
     def literal(path: Path) -> str:

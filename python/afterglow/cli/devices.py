@@ -21,11 +21,14 @@ def run(options: argparse.Namespace) -> None:
     platforms = list_platforms()
     devices = {device.index: _trial(device) for platform in platforms for device in platform.devices}
     try:
-        ranked = candidates(options.device)[: 1 if wanted_device(options.device) else None]
+        ranked = candidates(options.device)
+        if wanted_device(options.device):  # no other stands in for it
+            ranked = ranked[:1]
         chosen = next((device.index for device in ranked if devices[device.index]["usable"]), None)
         refusal: Exception = DeviceError("the kernels do not run on the device; the list says why")
     except (DeviceError, ValueError) as error:
-        chosen, refusal = None, error
+        chosen = None
+        refusal = error
 
     about = [{key: getattr(each, key) for key in ("index", "name", "version", "problem")} for each in platforms]
     entries = [entry | {"chosen": index == chosen} for index, entry in devices.items()]
@@ -39,7 +42,8 @@ def _trial(device: Device) -> dict[str, Any]:
     """Only a build and a test tone show that a device works."""
     from ..opencl.pipeline import Pipeline
 
-    problem, seconds = device.problem, None
+    problem = device.problem
+    seconds = None
     if not problem:
         try:
             seconds = round(Pipeline(device, Settings.fft_size).build_seconds, 2)
@@ -60,6 +64,9 @@ def _as_text(report: dict[str, Any]) -> str:
                 mark = "*" if device["chosen"] else " "
                 lines.append(f"  {mark} {device['index']}  {device['name']}")
                 state = f"usable, ready in {device['build_seconds']} s" if device["usable"] else "not usable"
-                state += f": {device['problem']}" if device["problem"] else ", chosen" * device["chosen"]
+                if device["problem"]:
+                    state += f": {device['problem']}"
+                elif device["chosen"]:
+                    state += ", chosen"
                 lines.append(f"         {device['kind'].upper()}, {device['compute_units']} compute units, {state}")
     return "\n".join(lines)

@@ -18,7 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    if not (blocks := installed_blocks()):
+    blocks = installed_blocks()
+    if not blocks:
         raise ValueError("the stand-in goes beside an installed gr-afterglow; install that first, by pip or CMake")
     module = PACKAGE.parent / "fosphor" / "__init__.py"
     files = {module: _ALIAS / "__init__.py.in"} | {blocks / each.name: each for each in _ALIAS.glob("*.yml")}
@@ -34,7 +35,8 @@ def run(options: argparse.Namespace) -> None:
             print("The stand-in is not installed.")
         return
 
-    if theirs := [path for path in files if path.exists() and path not in ours]:
+    theirs = [path for path in files if path.exists() and path not in ours]
+    if theirs:
         raise ValueError(f"{theirs[0]} belongs to a real gr-fosphor; remove that first")
     module.parent.mkdir(exist_ok=True)
     for path, source in files.items():

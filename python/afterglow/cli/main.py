@@ -11,17 +11,35 @@ from typing import Any, NoReturn
 from .. import __version__
 from . import signals, streams, terminal
 
-_COMMANDS: tuple[str, ...] = ("demo", "view", "live", "render", "measure", "survey", "watch", "cut")
-_COMMANDS += ("serve", "keys", "devices", "bench", "companion", "fosphor")
+_COMMANDS = (
+    "demo",
+    "view",
+    "live",
+    "render",
+    "measure",
+    "survey",
+    "watch",
+    "cut",
+    "serve",
+    "keys",
+    "devices",
+    "bench",
+    "companion",
+    "fosphor",
+)
 
 
 class _Formatter(argparse.HelpFormatter):
+    """Lays out the help."""
+
     def _fill_text(self, text: str, width: int, indent: str) -> str:
         """An example stays on one line, so that it can be copied."""
         return text if text.startswith("example:") else super()._fill_text(text, width, indent)
 
 
 class _Parser(argparse.ArgumentParser):
+    """A parser that takes negative quantities, and whose errors are one line."""
+
     def __init__(self, **keywords: Any) -> None:
         super().__init__(formatter_class=_Formatter, **keywords)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # or -100k and -60dB would pass for flags
@@ -31,7 +49,7 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """With no `arguments` it is the whole program, and handles signals until the process has ended."""
+    """Runs a command, and returns its status. With no `arguments` it handles signals until the process has ended."""
     if arguments is None:  # pyqtgraph would load PyOpenGL wherever it is installed, which takes a sixth of the start
         sys.modules["OpenGL"] = None  # type: ignore[assignment]
     with streams.guarded(), signals.handled(until_exit=arguments is None):
@@ -47,25 +65,33 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 1
 
 
-def _run(arguments: Sequence[str] | None) -> int:
-    # Only now that signals are handled, since these take a while.
-    from ..opencl import DeviceError
+def parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
+    """The parser of those commands. Each is a module with a docstring, EXAMPLE, `add_arguments` and `run`."""
     from . import outputs
 
-    parser = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
-    parser.add_argument("--version", action="version", version=f"afterglow {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    first = (sys.argv[1:] if arguments is None else arguments)[:1]
-    for name in [name for name in first if name in _COMMANDS] or _COMMANDS:
+    whole = _Parser(prog="afterglow", description="A real-time spectrum analyser for GNU Radio.")
+    whole.add_argument("--version", action="version", version=f"afterglow {__version__}")
+    commands = whole.add_subparsers(required=True, metavar="COMMAND")
+    for name in names:
         module = importlib.import_module(f".{name}", __package__)
         about = module.__doc__
         command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
         module.add_arguments(command)
         outputs.add_force(command, name)
         command.set_defaults(run=module.run)
+    return whole
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    # Only now that signals are handled, since these take a while.
+    from ..opencl import DeviceError
+    from . import outputs
+
+    words = sys.argv[1:] if arguments is None else arguments
+    loaded = words[:1] if words and words[0] in _COMMANDS else _COMMANDS  # one is quicker to load than all
     logging.basicConfig(format="afterglow: %(message)s")
     try:
-        options = parser.parse_args(arguments)
+        options = parser(loaded).parse_args(words)
         outputs.check(options)
         options.run(options)
     except (DeviceError, ValueError, OSError) as error:

@@ -32,6 +32,8 @@ class Writing(Enum):
 
 
 class Output(NamedTuple):
+    """An argument that names a file to be written."""
+
     flag: str
     writing: Writing = Writing.REPLACES
     suffix: str | None = None  # that its name must have
@@ -47,7 +49,7 @@ def _key_files(paths: list[Path]) -> Iterable[Path]:
     return key_files(paths)
 
 
-SOURCES = "file", "source"
+SOURCE = "source"
 # The other inputs, each with what gives the files that its value names.
 INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
     "correction": lambda path: [path],
@@ -61,6 +63,7 @@ INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
 OUTPUTS = {
     "output": Output("-o", suffix=".png"),
     "pair": Output("-o", is_pair=True),
+    "save": Output("--save", is_pair=True),
     "picture": Output("--picture"),
     "csv": Output("--csv", suffix=".csv"),
     "save_mask": Output("--save-mask", suffix=".csv"),
@@ -99,7 +102,7 @@ def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]
         for name, value in flags.given(options, INPUTS).items()
         for file in INPUTS[name](value)
     ]
-    source = next(iter(flags.given(options, SOURCES).values()), None)
+    source = getattr(options, SOURCE, None)
     if source == "-":
         read.append((_SOURCE, _STDIN))
     elif source:

@@ -36,10 +36,12 @@ def on_first_signal(finish: Callable[[], object]) -> Iterator[None]:
 
 @contextmanager
 def handled(until_exit: bool) -> Iterator[None]:
+    """Handles the signals that ask a program to stop, meanwhile or else until the process has ended."""
     numbers = [signal.SIGINT, signal.SIGTERM]
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
         numbers.append(signal.SIGHUP)
-    (receiver, sender), request = socket.socketpair(), _Request()
+    receiver, sender = socket.socketpair()
+    request = _Request()
     sender.setblocking(False)
     threading.Thread(target=request.enforce, args=(receiver, numbers), name="afterglow signals", daemon=True).start()
     with ExitStack() as restore:
@@ -62,25 +64,28 @@ def _ignore(numbers: list[signal.Signals], sender: socket.socket) -> None:
 
 
 class _Request:
+    """A request to stop. The main thread finishes the command, and a thread of its own ends the process."""
+
     def __init__(self) -> None:
         self._seen: list[list[Callable[[], object]]] = []
         self._is_handled = False
 
     def _finishers(self) -> list[Callable[[], object]]:
-        """As they were for whichever thread saw the signal first."""
+        """The finishers as they were for whichever of the two threads saw the signal first."""
         self._seen.append(_finishers.copy())
         return self._seen[0]
 
     def handle(self, *_: object) -> None:
-        was_handled, self._is_handled = self._is_handled, True
-        if not was_handled:
+        if not self._is_handled:
+            self._is_handled = True
             for finish in self._finishers():
                 finish()
 
     def enforce(self, receiver: socket.socket, numbers: list[signal.Signals]) -> None:
         with receiver:
             arrivals = (byte[0] for byte in iter(lambda: receiver.recv(1), b"") if byte[0] in numbers)
-            if not (first := next(arrivals, None)):
+            first = next(arrivals, None)
+            if not first:
                 return
             if not self._finishers():
                 _end(first, terminal.wipe)
@@ -97,7 +102,8 @@ def _end(number: int, last_words: Callable[[], None]) -> NoReturn:
         last_words()
 
     try:
-        (thread := threading.Thread(target=clean_up, daemon=True)).start()
+        thread = threading.Thread(target=clean_up, daemon=True)
+        thread.start()
         thread.join(_CLEAN_UP_SECONDS)
     finally:
         os._exit(128 + number)

@@ -16,10 +16,11 @@ class OutputError(Exception):
 
 
 class _Guarded:
-    """After a failure the stream leads nowhere, or Python would fail on it again at exit."""
+    """A stream that leads nowhere after a failure, or Python would fail on it again at exit."""
 
     def __init__(self, stream: TextIO, raises: bool) -> None:
-        self._stream, self._raises = stream, raises
+        self._stream = stream
+        self._raises = raises
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
@@ -45,8 +46,10 @@ class _Guarded:
 def guarded() -> Iterator[None]:
     """Meanwhile a failure of stdout raises OutputError, and one of stderr only loses the remarks."""
     # A closed stream's number would go to the next file, and a driver's remarks with it. Read-only: writes still fail.
-    while (descriptor := os.open(os.devnull, os.O_RDONLY)) <= 2:
+    descriptor = os.open(os.devnull, os.O_RDONLY)
+    while descriptor <= 2:
         os.set_inheritable(descriptor, True)
+        descriptor = os.open(os.devnull, os.O_RDONLY)
     os.close(descriptor)
     sys.stdout = sys.stdout or open(1, "w", errors="replace", closefd=False)  # noqa: SIM115
     sys.stderr = sys.stderr or open(2, "w", errors="replace", closefd=False)  # noqa: SIM115

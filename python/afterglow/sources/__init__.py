@@ -1,1 +1,1 @@
-"""Where the commands get their samples: recordings, radios and the demo scene."""
+"""Where signals come from. `opening.open_source` makes one kind of object, a `source.Source`, of each."""

@@ -62,6 +62,12 @@ class Excerpt(NamedTuple):
         timeline = self.recording.timeline
         return timeline.end_of(self.stop) - timeline.position_of(self.start)
 
+    def between(self, start: float, stop: float) -> "Excerpt":
+        """The part that lies between those seconds of the recording."""
+        rate = self.recording.sample_rate
+        first, end = (self.recording.timeline.sample_at(max(0, round(time * rate))) for time in (start, stop))
+        return Excerpt(self.recording, max(self.start, first), min(self.stop or ENDLESS, end))
+
     def notes(self) -> list[str]:
         """What a user may not expect of this part."""
         recording = self.recording

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from ..formats import sigmf
 from ..formats.container import Label
+from .excerpt import ENDLESS
 from .recording import Recording
 
 
 class Inheritance:
-    """For a copy of the samples from `start` up to `stop`, or of one `band` of them at 1 / `decimation` of the rate."""
+    """What is handed on to a copy of the samples from `start` up to `stop`, or of a `band` of them, decimated."""
 
     def __init__(
         self,
@@ -22,7 +23,7 @@ class Inheritance:
     ) -> None:
         self._recording = recording
         self._start = start
-        self._stop = 2**62 if stop is None else stop
+        self._stop = ENDLESS if stop is None else stop
         self._band = band
         self._decimation = decimation
 
@@ -84,7 +85,7 @@ class Inheritance:
         return {key: edge for key, edge in edges.items() if edge is not None}
 
     def _captures(self, own: list[dict[str, Any]], layout: "_Layout") -> list[dict[str, Any]]:
-        """The copy's own, and one more wherever the recording's fields change, as a gain or a location may.
+        """The copy's own captures, and one more wherever the recording's fields change, as a gain or a location may.
 
         Their indices go on counting in the stream that the recording was taken from.
         """
@@ -106,7 +107,7 @@ class Inheritance:
         return captures
 
     def _inherited_by_place(self, layout: "_Layout") -> dict[int, "_Inherited"]:
-        """By the place where each of the recording's captures begins. One that the copy lacks gives way to the next."""
+        """The recording's captures, by their places in the copy. One that the copy lacks gives way to the next."""
         found = {}
         lead = 0
         for tuning in self._recording.tunings:
@@ -133,7 +134,7 @@ class _Layout:
         self._indices: list[int] = [each["core:global_index"] for each in captures]
 
     def place_of(self, index: int) -> int:
-        """For a sample that the file lacks, the place of the next one."""
+        """The place of the sample with that index, or of the next one if the file lacks it."""
         capture = bisect.bisect_right(self._indices, index) - 1
         if capture < 0:
             return 0

@@ -12,7 +12,9 @@ _DRIVER_ADVICE = (
     "Plug it in and install its driver. Debian: soapysdr-module-rtlsdr, -hackrf, -airspy, -uhd and so on, "
     "or soapysdr-module-all; conda: soapysdr-module-rtlsdr and so on"
 )
-_DEFAULT_RATE, _DEFAULT_CENTER = 2.048e6, 100e6  # Hz; or the nearest that the radio can
+# Hz, or the nearest that the radio can. Nearly every radio has this rate, and nearly every place has FM broadcasts.
+_DEFAULT_RATE = 2.048e6
+_DEFAULT_CENTER = 100e6
 _DIRECT_SAMPLING_RANGE = 0.0, 28.8e6  # Hz; an RTL-SDR's driver still gives the range of the tuner that it bypasses
 _RTL_SDR_AMPLIFIER = "TUNER"
 _MAX_CORRECTION = 999.0  # ppm
@@ -21,7 +23,7 @@ Ranges = list[tuple[float, float]]
 
 
 def only_radio() -> str:
-    """Its arguments."""
+    """The arguments of the only radio there is. Raises ValueError if there are none or several."""
     try:
         import SoapySDR
     except ImportError as error:
@@ -51,14 +53,14 @@ def _nearest(value: float, ranges: Ranges) -> float:
 
 
 def _check(name: str, value: float, ranges: Ranges, unit: str) -> None:
-    """The source would take some values that are out of range without a word."""
+    """Refuses a value that is out of range, which the driver might take without a word."""
     if _nearest(value, ranges) != value:
         allowed = ", ".join(" to ".join(hertz_text(end, unit) for end in dict.fromkeys(pair)) for pair in ranges)
         raise ValueError(f"this radio's {name} must be {allowed}, not {hertz_text(value, unit)}")
 
 
 class Radio:
-    """The first channel. Setters raise ValueError, and tell the session what the radio has made of a value."""
+    """A radio's first channel. Setters raise ValueError, and tell the session what the radio has made of a value."""
 
     def __init__(
         self,
@@ -71,11 +73,12 @@ class Radio:
         """`correction` is the ppm by which its oscillator is fast. `settings` are the driver's own."""
         self.name = arguments
         try:
-            self._source = source = import_module("gnuradio.soapy").source(arguments, "fc32", 1, "", "", [""], [""])
+            source = import_module("gnuradio.soapy").source(arguments, "fc32", 1, "", "", [""], [""])
         except ImportError as error:
             raise ValueError(f"radios need GNU Radio's Soapy blocks ({error}); conda: install gnuradio-soapy") from None
         except RuntimeError as error:
             raise ValueError(f"cannot open the radio {arguments!r}: {error}. {_DRIVER_ADVICE}") from error
+        self._source = source
         self.stream = RadioStream(source, arguments)
         self.settings = apply_settings(source, arguments, settings or {})
         self.antennas: list[str] = source.list_antennas(0)
@@ -146,7 +149,8 @@ class Radio:
                 self._set("bandwidth", self._wanted_bandwidth)
 
     def set_bandwidth(self, bandwidth: float) -> None:
-        if not (ranges := _ends(self._source.get_bandwidth_range(0))):
+        ranges = _ends(self._source.get_bandwidth_range(0))
+        if not ranges:
             raise ValueError("this radio's bandwidth cannot be set")
         _check("bandwidth", bandwidth, ranges, "Hz")
         self._set("bandwidth", bandwidth)

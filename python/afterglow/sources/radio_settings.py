@@ -14,7 +14,8 @@ def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> 
     known = {info.key: (info, channel) for channel in ([0], []) for info in source.get_setting_info(*channel)}
     pairs = (pair.partition("=") for pair in arguments.split(","))
     wanted = {key.strip(): value.strip() for key, _, value in pairs if key.strip() in known} | dict(settings)
-    if unknown := wanted.keys() - known.keys():
+    unknown = wanted.keys() - known.keys()
+    if unknown:
         raise ValueError(f"this radio has no setting {min(unknown)!r}; it has {', '.join(known) or 'none'}")
     values = {key: _checked(known[key][0], value) for key, value in wanted.items()}
     for key, value in values.items():
@@ -26,9 +27,10 @@ def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> 
 
 
 def _checked(info: Any, value: str) -> str:
-    """As the driver spells it."""
+    """The value as the driver spells it. Raises ValueError if the setting cannot have it."""
     if info.type.name == "BOOL":
-        spellings, allowed = _BOOLEANS, "true or false"
+        spellings = _BOOLEANS
+        allowed = "true or false"
     elif info.options:
         names = dict(zip(info.options, info.option_names, strict=False))
         spellings = {name.lower(): option for option, name in names.items()}

@@ -18,17 +18,18 @@ from ..runtime.session import Session
 
 # Some drivers return only when they have all that was asked for. A Red Pitaya's stalls for good on over 1024 samples.
 _READ_SECONDS = 0.001
-_MIN_READ, _MAX_READ = 2**10, 2**14  # samples
-_MIN_SETTLING_SECONDS = 0.3
-_SILENT_SECONDS = 5.0
-_START_SECONDS = 10.0
+_MIN_READ = 2**10  # samples
+_MAX_READ = 2**14
+_MIN_SETTLING_SECONDS = 0.3  # for the buffers of USB and the network, of which a driver does not tell
+_SILENT_SECONDS = 5.0  # far longer than any driver's buffer lasts
+_START_SECONDS = 10.0  # a network radio may take seconds to answer
 _FLOAT_LIMITS = -0.99, 0.99  # drivers scale a converter's limits to nearly 1, each in its own way
 
 _log = logging.getLogger(__name__)
 
 
 class _Reader(TagReader):
-    """Takes no tuning from tags: the source has none before 3.10.5, and none for a new frequency before 3.10.6.
+    """A reader that takes no tuning from tags: the source has none before 3.10.5, nor for a retune before 3.10.6.
 
     Besides the start and a retune, it tags an overflow, and has no other way to tell of one.
     """
@@ -55,7 +56,8 @@ class _Reader(TagReader):
 
     def follow_tuning(self, tags: dict[str, Any]) -> bool:
         self._tagged_rate = number(tags["rx_rate"].value)
-        if not (retuned := self.samples <= self.retuned_until):
+        retuned = self.samples <= self.retuned_until
+        if not retuned:
             self.overflows += 1
         if self.samples:  # an overflow may also hide behind a retune's tags
             self.session.feed(SampleBlock(discontinuous=True))
@@ -63,12 +65,17 @@ class _Reader(TagReader):
 
 
 class RadioStream:
+    """The samples of one Soapy source, and how they keep up."""
+
     def __init__(self, source: Any, name: str) -> None:
-        self._source, self._name = source, name
+        self._source = source
+        self._name = name
         self._is_running = False
         self._reader: _Reader | None = None
-        self._read_size, self._started = _MIN_READ, 0.0
-        self._last_progress = 0, math.inf  # samples, and when that count was first seen
+        self._read_size = _MIN_READ
+        self._started = 0.0
+        self._seen_samples = 0
+        self._seen_since = math.inf  # when that count was first seen
         self.on_samples: Callable[[int], None] = lambda samples: None  # gets their count so far, on the stream's thread
         self.settled_at = 0.0  # the count from which they are of the last tuning
 
@@ -76,23 +83,27 @@ class RadioStream:
         """The session must follow tags, and begin with the radio's band."""
         self._reader = _Reader(session, lambda samples: self.on_samples(samples))
         session.feed(SampleBlock(float_limits=_FLOAT_LIMITS))
-        self._flowgraph, self._sink = gr.top_block(), Sink(self._reader)
+        self._flowgraph = gr.top_block()
+        self._sink = Sink(self._reader)
         self._flowgraph.connect(self._source, self._sink)
 
     def start(self) -> None:
-        """If the driver fails here, as when a network radio is off, GNU Radio logs why and then waits for ever."""
+        """Starts on another thread, since GNU Radio waits for ever if the driver fails, as when a radio is off."""
         assert self._reader
         wanted = min(max(_MIN_READ, _READ_SECONDS * self._source.get_sample_rate(0)), _MAX_READ)
         self._read_size = 2 ** int(math.log2(wanted))
         self._source.set_max_noutput_items(self._read_size)
-        self._started = self._reader.clock.started = time.monotonic()
+        self._started = time.monotonic()
+        self._reader.clock.started = self._started
         starter = threading.Thread(target=self._flowgraph.start, name="afterglow radio", daemon=True)
         starter.start()
         starter.join(_START_SECONDS)
         if starter.is_alive():
             self._sink.stop()  # or the exit would wait for the flowgraph too
             raise ValueError(f"the radio {self._name} did not start; is it connected, and not in use?")
-        self._is_running, self._last_progress = True, (0, time.monotonic())
+        self._is_running = True
+        self._seen_samples = 0
+        self._seen_since = time.monotonic()
 
     def stop(self) -> None:
         if self._is_running:
@@ -107,9 +118,10 @@ class RadioStream:
     @property
     def is_silent(self) -> bool:
         """Whether no sample has come for seconds, as when it is unplugged. Ask regularly."""
-        if self._reader and (samples := self._reader.samples) != self._last_progress[0]:
-            self._last_progress = samples, time.monotonic()
-        return time.monotonic() - self._last_progress[1] > _SILENT_SECONDS
+        if self._reader and self._reader.samples != self._seen_samples:
+            self._seen_since = time.monotonic()
+            self._seen_samples = self._reader.samples
+        return time.monotonic() - self._seen_since > _SILENT_SECONDS
 
     @property
     def settling_seconds(self) -> float:
@@ -137,7 +149,8 @@ class RadioStream:
         self, band: Callable[[], tuple[float, float]], stale_seconds: Callable[[], float] | None = None
     ) -> Iterator[None]:
         """Tells the session the `band`, as centre and rate, before it gets a sample that was taken meanwhile."""
-        if not (reader := self._reader):
+        reader = self._reader
+        if not reader:
             yield
             return
         with reader.lock:
@@ -147,8 +160,9 @@ class RadioStream:
             finally:
                 written = self._source.nitems_written(0) if self._is_running or reader.samples else 0
                 reader.retuned_until = written + self._read_size
-                center, rate = after = band()
-                if after != before:
+                center, rate = band()
+                if (center, rate) != before:
                     stale = stale_seconds() if stale_seconds else self.settling_seconds
-                    settling, self.settled_at = (written - reader.samples) / rate + stale, written + stale * rate
+                    settling = (written - reader.samples) / rate + stale
+                    self.settled_at = written + stale * rate
                     reader.session.feed(SampleBlock(sample_rate=rate, center_frequency=center, settling=settling))

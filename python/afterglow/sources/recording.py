@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -16,19 +16,19 @@ from ..core.samples import SampleBlock, widened
 from ..core.update import Annotation
 from ..formats import wav
 from ..formats.capture import Segment
-from ..formats.container import Label, Tuning
+from ..formats.container import Label, RecordedTuning
 from ..formats.detect import DAMAGE, detect, detect_pipe, open_pipe
 from ..formats.file import File, unpacked_path
 from ..formats.metadata import Flags, resolve
 from ..formats.names import read_name
 from ..formats.pipe import Pipe
 from ..formats.sample_format import SampleFormat
-from ..formats.sweep_log import SweepLogFound
 from .timeline import Timeline
 
-_BLOCK_SAMPLES = 2**20
-_MAX_BLOCK_BYTES = 2**24
-_MAX_CHANNELS = 4096
+_BLOCK_SAMPLES = 2**20  # enough that the calls for a block cost nothing beside its analysis
+_MAX_BLOCK_BYTES = 2**24  # so that a file of many channels takes no more memory
+_MAX_CHANNELS = 4096  # more mean a damaged header
+_NO_END = 2**63  # samples or bytes, of a pipe
 _CUT_SHORT = "its last sample is cut short, and is left out"
 
 
@@ -37,44 +37,52 @@ def as_complex(samples: np.ndarray) -> np.ndarray:
     return samples.astype(np.complex64) if samples.dtype == np.float32 else samples
 
 
+def display_name(path: Path) -> str:
+    """What messages call a file or a pipe."""
+    return "the pipe" if str(path) == "-" else os.fsencode(path.name or path).decode(errors="replace")
+
+
+@contextmanager
+def named_errors(name: str) -> Iterator[None]:
+    """Meanwhile any error from reading a file becomes a ValueError that begins with its name."""
+    try:
+        yield
+    except DAMAGE as error:
+        raise ValueError(f"{name}: {getattr(error, 'strerror', None) or error}") from error
+
+
 class Recording:
-    """`notes` say what was taken from where, and what is amiss."""
+    """The samples in a file or a pipe, and their metadata. `notes` say what was taken from where, and what is amiss."""
 
-    _pipe: Pipe | None
-
-    def __init__(self, path: Path, flags: Flags) -> None:
-        self.name = "the pipe" if str(path) == "-" else os.fsencode(path.name or path).decode(errors="replace")
+    def __init__(self, path: Path, flags: Flags, pipe: Pipe | None = None) -> None:
+        """`pipe` is the one at `path`, if it has been opened already."""
+        self.name = display_name(path)
         self._flags = flags
-        with self._named_errors():
-            pipe = open_pipe(path)
-            self._pipe, container = detect_pipe(pipe) if pipe else (None, detect(path, flags.format))
+        with named_errors(self.name):
+            self._pipe = pipe or open_pipe(path)
+            if self._pipe:
+                self._pipe, container = detect_pipe(self._pipe)
+            else:
+                container = detect(path, flags.format)
+            self._container = container
             name = read_name(unpacked_path(path).name)
             self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, name)
-            self._container, self.notes = container, notes + container.notes
+            self.notes = notes + container.notes
             if container.format and container.origin == wav.HEADER:  # whose channels `--format` may pair up or part
-                values = container.channels * (1 + container.format.is_complex)
-                container.channels = max(1, values // (1 + self.format.is_complex))
+                values = container.channels * _values_per_sample(container.format)
+                container.channels = max(1, values // _values_per_sample(self.format))
             self.files = [] if self._pipe else [path, *container.paths]  # on disk
             self.fields = container.fields  # of its SigMF metadata, which hold for a copy too
             self.is_real = container.is_real or not self.format.is_complex
-            self._frame_size = container.channels * self.format.size
+            self._frame_size = container.channels * self.format.size  # bytes of one sample of every channel
             self.samples = None if self._pipe else container.extents.size // self._frame_size  # None is unknown
             self.notes += container.file.notes
             self._check()
             self.timeline = Timeline(self.tunings, self.sample_rate)
 
-    @contextmanager
-    def _named_errors(self) -> Iterator[None]:
-        try:
-            yield
-        except SweepLogFound as found:
-            found.name, found.args = self.name, (f"{self.name}: {found}",)
-            raise
-        except DAMAGE as error:
-            raise ValueError(f"{self.name}: {getattr(error, 'strerror', None) or error}") from error
-
     def _check(self) -> None:
-        channels, channel = self._container.channels, self._flags.channel
+        channels = self._container.channels
+        channel = self._flags.channel
         if channels > _MAX_CHANNELS:
             raise ValueError(f"it has {channels:,} channels, and the limit is {_MAX_CHANNELS:,}")
         if channel is not None and not 0 <= channel < channels:
@@ -94,11 +102,11 @@ class Recording:
         if self._pipe:
             self._pipe.end()
 
-    def tuning_of(self, sample: int) -> Tuning:
+    def tuning_of(self, sample: int) -> RecordedTuning:
         return self.tunings[self._next_tuning(sample) - 1]
 
     def utc_at(self, sample: int) -> float | None:
-        """Unix time."""
+        """The Unix time of a sample, if it is known."""
         tuning = self.tuning_of(sample)
         if tuning.utc is None:
             return None
@@ -110,22 +118,29 @@ class Recording:
         return self._container.file.path
 
     @property
+    def has_sigmf_format(self) -> bool:
+        """Whether SigMF has a name for its samples' type. It has none for 24 bits, or for a scale of their own."""
+        found = self.format
+        return found == SampleFormat(found.is_complex, found.kind, found.width, found.order) and found.width != 3
+
+    @property
     def is_raw(self) -> bool:
         """Whether its file holds the samples as they are taken and nothing else, in a type that SigMF has."""
-        path, extents, found = self.data_path, self._container.extents, self.format
-        is_whole = path.is_file() and unpacked_path(path) == path and extents.size == path.stat().st_size
-        is_plain = found == SampleFormat(*found[:4]) and found.width != 3 and self._container.channels == 1
-        return is_whole and is_plain and not (self._flags.swap_iq or extents.size % found.size)
+        path = self.data_path
+        size = self._container.extents.size
+        is_whole = path.is_file() and unpacked_path(path) == path and size == path.stat().st_size
+        is_plain = self.has_sigmf_format and self._container.channels == 1 and not self._flags.swap_iq
+        return is_whole and is_plain and size % self.format.size == 0
 
     @property
     def own_metadata(self) -> Path | None:
-        """Its SigMF file, unless that is packed, or a flag contradicts it."""
+        """The recording's SigMF metadata file, unless that is packed, or a flag contradicts it."""
         flags = self._flags
         is_overruled = any(each is not None for each in (flags.sample_rate, flags.center_frequency, flags.format))
         return None if is_overruled or flags.swap_iq else self._container.metadata_path
 
     def segments(self, blocks: Iterable[SampleBlock], sample: int) -> Iterator[Segment]:
-        """Its `blocks` from that sample on, for `save_segments`."""
+        """Makes segments for `save_segments` of the `blocks` that begin at that sample."""
         for block in blocks:
             if len(block.samples) or block.discontinuous:
                 center = self.tuning_of(sample).center or 0.0
@@ -133,7 +148,7 @@ class Recording:
             sample += len(block.samples)
 
     def labels(self) -> Iterator[Label]:
-        """Its annotations, each with a length, at the frequencies that the flags give their signals."""
+        """The annotations in samples, each with a length, at the frequencies that the flags give their signals."""
         stated = sorted((each.sample, each.center) for each in self._container.tunings if each.center)
         shift = (self.tunings[0].center or 0.0) - (stated[0][1] if stated else 0.0)
         ends = [*(tuning.sample for tuning in self.tunings[1:]), self.samples or 0]
@@ -163,7 +178,7 @@ class Recording:
             yield label._replace(sample=start, samples=stop - start, low=low, high=high)
 
     def annotations(self) -> Iterator[Annotation]:
-        """Its `labels` as boxes, in seconds and Hz."""
+        """The `labels` as boxes, in seconds and Hz."""
         rate = self.sample_rate
         for label in self.labels():
             center = self.tuning_of(label.sample).center or 0.0
@@ -184,29 +199,38 @@ class Recording:
         """
         max_samples = max(1, min(max_samples, _MAX_BLOCK_BYTES // self._frame_size))
         decoded = np.empty(max_samples, np.complex64)
-        sample, tuning = 0 if self._pipe else start, None
-        end = min(bound for bound in (stop, self.samples, 2**63) if bound is not None)
-        with self._named_errors(), closing(self._reads(start, end, max_samples)) as reads:
+        sample = 0 if self._pipe else start
+        end = min(bound for bound in (stop, self.samples, _NO_END) if bound is not None)
+        told = None  # the tuning that the blocks have told of
+        with named_errors(self.name), closing(self._reads(start, end, max_samples)) as reads:
             while sample < end:
-                index = self._next_tuning(sample)
-                size = (min(sample + max_samples, end, start if sample < start else end) - sample) * self._frame_size
-                if not self._pipe:
-                    block = next(reads)
-                elif (arrived := self._pipe.read_some(size, self._frame_size)) is not None:
-                    block = np.frombuffer(arrived, np.uint8)
+                if self._pipe:
+                    until = min(sample + max_samples, end, start if sample < start else end)
+                    arrived = self._pipe.read_some((until - sample) * self._frame_size, self._frame_size)
+                    if arrived is None:
+                        self._note_rest(self._pipe)
+                        return
+                    data = np.frombuffer(arrived, np.uint8)
                 else:
-                    self._note_rest(self._pipe)
-                    return
+                    data = next(reads)
+                tuning = self.tuning_of(sample)
                 if sample < start:
                     yield SampleBlock()
-                elif tuning is (tuning := self.tunings[index - 1]):
-                    yield SampleBlock(self._decode(block, decoded), self.timeline.position_of(sample))
+                elif tuning is told:
+                    yield SampleBlock(self._decode(data, decoded), self.timeline.position_of(sample))
                 else:
+                    told = tuning
                     if sample > start and sample in self.timeline.gaps:  # before a retune, where spectra start anew
                         yield SampleBlock(gap=self.timeline.gaps[sample], discontinuous=True)
-                    about = self.timeline.position_of(sample), self.sample_rate, tuning.center, self.utc_at(sample)
-                    yield SampleBlock(self._decode(block, decoded), *about, float_limits=self.format.float_limits)
-                sample += len(block) // self._frame_size
+                    yield SampleBlock(
+                        self._decode(data, decoded),
+                        position=self.timeline.position_of(sample),
+                        sample_rate=self.sample_rate,
+                        center_frequency=tuning.center,
+                        utc=self.utc_at(sample),
+                        float_limits=self.format.float_limits,
+                    )
+                sample += len(data) // self._frame_size
 
     def _reads(self, start: int, end: int, max_samples: int) -> Generator[np.ndarray, None, None]:
         """The bytes of each block of a file. The next is read meanwhile, so that analysis need not wait for it."""
@@ -217,7 +241,8 @@ class Recording:
             for first, last in itertools.pairwise(cuts):
                 for sample in range(first, last, max_samples):
                     into = next(buffers)[: (last - sample) * self._frame_size]
-                    ready, pending = pending, reader.submit(self._read, file, sample * self._frame_size, into)
+                    ready = pending
+                    pending = reader.submit(self._read, file, sample * self._frame_size, into)
                     if ready:
                         yield ready.result()
             if pending:
@@ -235,25 +260,37 @@ class Recording:
             self.notes.append(_CUT_SHORT)
 
     def _decode(self, data: np.ndarray, into: np.ndarray) -> np.ndarray:
-        if (channels := self._container.channels) > 1:
+        channels = self._container.channels
+        if channels > 1:
             data = data.view(f"V{self.format.size}")[self._flags.channel or 0 :: channels].copy().view(np.uint8)
         samples = self.format.decode(data, into)
         if self.is_real and self.format.is_complex:
             return np.ascontiguousarray(widened(samples).real)
         if self._flags.swap_iq:
             i, q = samples.T if samples.ndim == 2 else (samples.real, samples.imag)
-            i[:], q[:] = q, i.copy()
+            old_i = i.copy()
+            i[:] = q
+            q[:] = old_i
         return samples
 
-    def spool(self, file: Any, stop: int | None) -> None:
-        """Keeps a pipe's bytes in a temporary file, for those who must know its length or read it again."""
-        if not (pipe := self._pipe):
-            return
-        left = 2**63 if stop is None else stop * self._frame_size
-        while left and (data := pipe.read_some(min(left, _MAX_BLOCK_BYTES), self._frame_size)) is not None:
+    def spool(self, file: IO[bytes], stop: int | None) -> int:
+        """Copies a pipe's samples up to `stop` into a temporary file, and reads that from now on. Returns how many."""
+        pipe = self._pipe
+        assert pipe
+        left = _NO_END if stop is None else stop * self._frame_size
+        while left:
+            data = pipe.read_some(min(left, _MAX_BLOCK_BYTES), self._frame_size)
+            if data is None:
+                self._note_rest(pipe)
+                break
             left -= file.write(data)
-        if left:
-            self._note_rest(pipe)
-        self._pipe, self.samples = None, file.tell() // self._frame_size
-        self._container.file = File(Path(), lambda: nullcontext(file), file.tell)
-        self._container.extents.add(0, file.tell())
+        self._pipe = None
+        size = file.tell()
+        self._container.file = File(Path(), lambda: nullcontext(file), lambda: size)
+        self._container.extents.add(0, size)
+        self.samples = size // self._frame_size
+        return self.samples
+
+
+def _values_per_sample(sample_format: SampleFormat) -> int:
+    return 2 if sample_format.is_complex else 1

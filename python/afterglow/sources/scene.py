@@ -12,8 +12,11 @@ BLOCK = 2**17  # samples, and the time that the hopper stays on a channel
 # Frequencies are Hz from the centre. Levels are dBFS per bin at 1024 points.
 HOP_CHANNELS = -4.0e6 + 0.45e6 * np.arange(7)
 HOPPER_LEVEL = -20
-HIDDEN_CARRIER, HIDDEN_LEVEL = -2.62e6, -70
-BURST_FREQUENCY, BURST_SAMPLES, BLOCKS_PER_BURST = 0.9e6, 500, 90
+HIDDEN_CARRIER = -2.62e6
+HIDDEN_LEVEL = -70
+BURST_FREQUENCY = 0.9e6
+BURST_SAMPLES = 500
+BLOCKS_PER_BURST = 90
 _NOISE_LEVEL = -88
 _BINS_OF_NOISE = 1024 / 2.0044  # the band's power over one bin's, with the default window
 _SWEEP = 2.5e6, 4.3e6, 1.7  # from, to, seconds
@@ -45,7 +48,8 @@ def _steady_gain(frequencies: np.ndarray) -> np.ndarray:
 def _tone(turns: np.ndarray, level: float) -> np.ndarray:
     angle = (2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
     tone = np.empty(len(angle), np.complex64)
-    tone.real, tone.imag = np.cos(angle), np.sin(angle)
+    tone.real = np.cos(angle)
+    tone.imag = np.sin(angle)
     return tone * np.float32(_amplitude(level))
 
 

@@ -13,30 +13,37 @@ from .radio import Radio
 
 DWELL = 0.05  # seconds
 _OFFSET = 0.21  # of the usable band: with USED, from just beside the DC spike to where the filter begins to fall
-_OVERLAP = 0.95
-_MIN_DWELL_WINDOWS = 2
+_OVERLAP = 0.95  # of a step's usable bins, at most, are needed, so that rounding leaves no hole
+_MIN_DWELL_WINDOWS = 2  # so that a whole spectrum fits, wherever the first one begins
 _TUNER_SECONDS = 0.01  # for its oscillator to lock
-_MAX_LATENCY = 1.0  # seconds
-_FIRST_STEPS, _RECENT_STEPS = 16, 256
+_MAX_LATENCY = 1.0  # seconds; a longer lag is a slow start, and no delay
+_FIRST_STEPS = 16  # whose lag is taken for a fixed delay, before the clocks have drifted apart
+_RECENT_STEPS = 256  # among which one has had no backlog, and over which the drift is small
 
 _log = logging.getLogger(__name__)
 
 
 def plan(sweep: tuple[float, float], step: float, usable: float) -> tuple[float, list[float]]:
     """The `sweep_offset` and two or more centres, all on bins `step` Hz apart, for a radio that passes `usable` Hz."""
-    bins, offset = (sweep[1] - sweep[0]) / step, round(_OFFSET * usable / step)
+    bins = (sweep[1] - sweep[0]) / step
+    offset = round(_OFFSET * usable / step)
     count = max(2, math.ceil(bins / math.floor(2 * _OVERLAP * USED * offset)))
     return offset * step, [sweep[0] + (round((n + 0.5) * bins / count) - offset) * step for n in range(count)]
 
 
 class Stepper:
-    """It counts samples on the stream's thread, so a dwell is never cut short by a slow computer."""
+    """Retunes a radio after each dwell. Dwells are counted in samples, so a slow computer never cuts one short."""
 
     def __init__(self, radio: Radio, settings: Settings, dwell: float | None, settle_time: float | None) -> None:
         """Tunes to the first step. Without a `settle_time`, it allows for how late the driver's samples come."""
         assert settings.sweep
-        self.sweep, self._radio, self._dwell, self._settle_time = settings.sweep, radio, dwell or DWELL, settle_time
-        self._lock, self.is_stepping, self._index = threading.RLock(), True, 0
+        self.sweep = settings.sweep
+        self.is_stepping = True
+        self._radio = radio
+        self._dwell = dwell or DWELL
+        self._settle_time = settle_time
+        self._lock = threading.RLock()
+        self._index = 0  # of the present centre
         self._lags: deque[float] = deque(maxlen=_RECENT_STEPS)
         self._latency = _MAX_LATENCY
         self._plan(settings)
@@ -45,11 +52,12 @@ class Stepper:
 
     @property
     def pass_seconds(self) -> float:
-        """Roughly, before it has run."""
+        """An estimate of how long a pass will take."""
         return len(self.centers) * (self._dwell + (DWELL if self._settle_time is None else self._settle_time))
 
     def connect(self, session: Session) -> None:
-        self._session, self._radio.stream.on_samples = session, self._count
+        self._session = session
+        self._radio.stream.on_samples = self._count
 
     def stop_at(self, center: float) -> None:
         with self._lock, self._radio.stream.held():
@@ -65,14 +73,15 @@ class Stepper:
             self.is_stepping = True
 
     def _plan(self, settings: Settings) -> None:
-        radio, self._planned = self._radio, settings.sample_rate
-        self.offset, centers = plan(
-            self.sweep, bin_width(settings), min(radio.sample_rate, radio.bandwidth or math.inf)
-        )
+        radio = self._radio
+        self._planned = settings.sample_rate
+        usable = min(radio.sample_rate, radio.bandwidth or math.inf)
+        self.offset, centers = plan(self.sweep, bin_width(settings), usable)
         # The first centre lies a little under the sweep, which may begin where the radio's range does.
-        self.centers = [
-            near if abs((near := radio.nearest_center(each)) - each) < self.offset else each for each in centers
-        ]
+        self.centers = []
+        for center in centers:
+            nearest = radio.nearest_center(center)
+            self.centers.append(nearest if abs(nearest - center) < self.offset else center)
         for center in (self.centers[0], self.centers[-1]):
             radio.check_center(center)
 
@@ -89,22 +98,25 @@ class Stepper:
                     _log.error("the sweep has stopped: %s", error)
 
     def _step(self) -> None:
-        settings, stream = self._session.settings, self._radio.stream
+        settings = self._session.settings
         if settings.sample_rate != self._planned:
             self._plan(settings)
             self._session.apply(Configure({"sweep_offset": self.offset}))
         self._index = (self._index + 1) % len(self.centers)
         self._radio.set_center(round(self.centers[self._index], 0), self._stale_seconds)
-        self._due = stream.settled_at + self._dwell_samples(settings)
+        self._due = self._radio.stream.settled_at + self._dwell_samples(settings)
 
     def _stale_seconds(self) -> float:
-        """Of samples that the driver has taken already, or will take before the tuner has moved.
+        """Seconds of samples that the driver has taken already, or will take before the tuner has moved.
 
-        Samples lag the clock by what the driver holds, plus a start and a drift. So the least recent lag is none of
-        a backlog. The lag at first may all be a fixed delay, which only the user can rule out.
+        Samples lag the clock by what the driver holds, plus the time that it took to start and the clocks' drift. The
+        smallest of the recent lags is taken as the lag with no backlog. The lag of the first steps may all be a fixed
+        delay, which only the user can rule out, by a `settle_time`.
         """
         stream = self._radio.stream
-        self._lags.append(lag := stream.lag)
-        self._latency = min(self._latency, max(0, lag)) if len(self._lags) <= _FIRST_STEPS else self._latency
+        lag = stream.lag
+        self._lags.append(lag)
+        if len(self._lags) <= _FIRST_STEPS:
+            self._latency = min(self._latency, max(0, lag))
         settling = self._latency + _TUNER_SECONDS if self._settle_time is None else self._settle_time
         return lag - min(self._lags) + 2 * stream.buffer_seconds + settling

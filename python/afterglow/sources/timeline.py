@@ -3,7 +3,7 @@
 import bisect
 import itertools
 
-from ..formats.container import Tuning
+from ..formats.container import RecordedTuning
 
 _CLOCK_ERROR = 2e-6  # seconds, between two dates that are written to a microsecond
 _MAX_ROUNDING = 1.0  # seconds; some recorders write whole ones
@@ -18,7 +18,7 @@ class Timeline:
     or start again while the recorder is stopped.
     """
 
-    def __init__(self, tunings: list[Tuning], sample_rate: float) -> None:
+    def __init__(self, tunings: list[RecordedTuning], sample_rate: float) -> None:
         self.gaps: dict[int, int] = {}  # the samples missing before a sample of the file; 0 if unknown
         self._samples = [0]  # where each stretch with no gap begins, in the file
         self._positions = [0]  # and in the stream
@@ -38,7 +38,7 @@ class Timeline:
             if later.global_index is not None:
                 lead = later.global_index - self.position_of(later.sample)
 
-    def _missing_by_date(self, earlier: Tuning, later: Tuning) -> int | None:
+    def _missing_by_date(self, earlier: RecordedTuning, later: RecordedTuning) -> int | None:
         """The samples that the dates say are missing between two tunings. None if the dates show no jump."""
         if earlier.utc is None or later.utc is None:
             return None
@@ -67,6 +67,6 @@ class Timeline:
         return self.position_of(stop) - self.gaps.get(stop, 0)
 
     def sample_at(self, position: int) -> int:
-        """Inside a gap, it is the first one after it."""
+        """The file's sample at a position. Inside a gap, that is the first one after it."""
         index = bisect.bisect_right(self._positions, position) - 1
         return min([self._samples[index] + position - self._positions[index], *self._samples[index + 1 : index + 2]])

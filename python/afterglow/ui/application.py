@@ -13,12 +13,12 @@ _log = logging.getLogger(__name__)
 
 
 def has_display() -> bool:
-    """Without one, making a QApplication aborts the process."""
+    """Whether there is a screen. Without one, making a QApplication aborts the process."""
     return sys.platform in ("win32", "darwin") or any(os.environ.get(name) for name in _VARIABLES)
 
 
 def new_application() -> QApplication:
-    """If the display cannot be opened Qt ends the process. It then does so with one line, and no core dump."""
+    """Makes one on the screen. If Qt cannot open that, the process ends with one line, and no core dump."""
     if not has_display():
         raise RuntimeError(NO_DISPLAY)
     remarks: list[str] = []
@@ -33,13 +33,15 @@ def new_application() -> QApplication:
     only_wayland = [name for name in _VARIABLES if os.environ.get(name)] == ["WAYLAND_DISPLAY"]
     before = qInstallMessageHandler(on_message)
     try:
-        return QApplication(["afterglow", *(("-platform", "wayland") if only_wayland else ())])
+        return QApplication(["afterglow", "-platform", "wayland"] if only_wayland else ["afterglow"])
     finally:
         qInstallMessageHandler(before)
 
 
 def offscreen_application() -> QApplication:
-    if isinstance(existing := QApplication.instance(), QApplication):
+    """The one there is, or else a new one that needs no screen."""
+    existing = QApplication.instance()
+    if isinstance(existing, QApplication):
         return existing
     qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
     application = QApplication(["afterglow", "-platform", "offscreen"])

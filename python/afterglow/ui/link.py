@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 from ..core.commands import Control
 from ..core.settings import Settings
 from ..core.traits import Traits
+from ..core.tuning import RadioControl
 from ..core.update import Annotation
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
@@ -43,7 +44,28 @@ class Past(Protocol):
     ) -> Iterator[Stretch]: ...
 
 
+class Playback(Protocol):
+    """The side of a recording's player that a display uses. Places are numbers of samples in the file."""
+
+    start: int
+    stop: int | None
+    position: int
+    can_seek: bool
+    has_ended: bool
+    speed: float
+    loops: bool
+    paused: bool
+
+    def seek(self, sample: int) -> None: ...
+
+    def time_of(self, sample: int) -> float: ...
+
+    def sample_at(self, seconds: float) -> int: ...
+
+
 class Input(NamedTuple):
+    """One of the streams that a display compares."""
+
     label: str
     control: Control
     past: Past | None
@@ -51,7 +73,10 @@ class Input(NamedTuple):
 
 
 class DisplayLink:
-    """Updates arrive in `frames`, commands go to `control`, and `past` is for looking back."""
+    """Updates arrive in `frames`, commands go to `control`, and `past` is for looking back.
+
+    The display is built from what its source can do: a `tuner` and a `player` each get their controls.
+    """
 
     def __init__(
         self,
@@ -62,11 +87,18 @@ class DisplayLink:
         past: Past | None = None,
         inputs: Sequence[Input] = (),
         traits: Traits | None = None,
+        tuner: RadioControl | None = None,
+        player: Playback | None = None,
     ) -> None:
         """`inputs` are all of them, if there are several. `control` then passes commands on to each."""
         self.past = past
         self.traits = traits or Traits()
-        self.control, self.config, self.title, self.single_shot = control, config, title, single_shot
+        self.tuner = tuner
+        self.player = player
+        self.control = control
+        self.config = config
+        self.title = title
+        self.single_shot = single_shot
         self.inputs = list(inputs) or [Input("", control, past, FrameQueue())]
         self.frames = self.inputs[0].frames
         self.watch(is_shown=False, single_shot=single_shot)

@@ -1,6 +1,7 @@
 """The whole display: it lays out the panes, brings them frames from the queue, and hands keys to the actions."""
 
 import time
+from typing import NamedTuple
 
 from ..stages.trigger.event import trigger_report
 from ..stages.trigger.settings import trigger_of
@@ -13,6 +14,8 @@ from .controls.overview import Overview
 from .controls.readouts import Readouts
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
+from .controls.transport import Transport
+from .controls.tuner import Tuner
 from .controls.values import ValuePanel
 from .link import DisplayLink
 from .panes.spectrum import SpectrumPane
@@ -25,27 +28,47 @@ _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
 _EXTRA_SHARES = 0.28, 0.18, 0.28  # zero span, events and emitters, of the height of spectrum and waterfall
 _KEYS = {action.key: name for name, action in ACTIONS.items() if action.key} | {"Enter": "resolve"}
-_COMPACT = 560, 320  # pixels; in a narrower display the toolbar folds away, and in a lower one the tables too
+_COMPACT_WIDTH = 560  # pixels; in a narrower display the toolbar folds away
+_COMPACT_HEIGHT = 320  # pixels; in a lower one the tables do too
+_SPLITTER_UNITS = 10_000  # into which the height is divided; Qt takes whole numbers, and keeps their proportions
+
+
+class _Layout(NamedTuple):
+    """What the splitter shows."""
+
+    split: float  # the spectrum's share of its height and the waterfall's
+    extras: tuple[bool, ...]  # whether zero span, events and emitters show
 
 
 class AnalyzerWidget(qt.QWidget):
+    """The display of one `DisplayLink`."""
+
     frequency_picked = qt.Signal(float)  # Hz, by a double click
 
     def __init__(self, link: DisplayLink, parent: qt.QWidget | None = None) -> None:
         if not isinstance(qt.QApplication.instance(), qt.QApplication):  # Qt would abort the process
             raise RuntimeError("the display needs a QApplication; create one before calling widget()")
         super().__init__(parent)
-        self._link, self._is_shown = link, False
+        self._link = link
+        self._is_shown = False
         self._settings = link.control.settings
-        self._measured_at, self._measuring_due = 0.0, False
-        self._laid_out: tuple[float, bool, bool, bool] | None = None
+        self._measured_at = 0.0
+        self._measuring_due = False
+        self._searched = 1.0  # the share of a recording whose emissions have been shown
+        self._laid_out: _Layout | None = None
 
-        self.state = state = DisplayState(link)
-        self.toolbar, self.readouts, self.status = Toolbar(state), Readouts(state), StatusLine(state)
-        self.spectrum, self.zoom_spectrum = SpectrumPane(state, "zoom"), SpectrumPane(state, "pane_zoom")
-        self.waterfall, self.zoom_waterfall = WaterfallPane(state, "zoom"), WaterfallPane(state, "pane_zoom")
-        self.zero_span, self.event_list = ZeroSpanPane(state), EventList(state)
-        self.emitter_list, self._searched = EmitterList(state), 1.0
+        state = DisplayState(link)
+        self.state = state
+        self.toolbar = Toolbar(state)
+        self.readouts = Readouts(state)
+        self.status = StatusLine(state)
+        self.spectrum = SpectrumPane(state, "zoom")
+        self.zoom_spectrum = SpectrumPane(state, "pane_zoom")
+        self.waterfall = WaterfallPane(state, "zoom")
+        self.zoom_waterfall = WaterfallPane(state, "pane_zoom")
+        self.zero_span = ZeroSpanPane(state)
+        self.event_list = EventList(state)
+        self.emitter_list = EmitterList(state)
         self.overview = Overview(state, self.waterfall)
         self.values = ValuePanel(state)
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
@@ -71,7 +94,8 @@ class AnalyzerWidget(qt.QWidget):
         self.splitter.setHandleWidth(6)
         self.splitter.setChildrenCollapsible(False)
         for main, beside in ((self.spectrum, self.zoom_spectrum), (self.waterfall, self.zoom_waterfall)):
-            self.splitter.addWidget(pair := qt.QWidget())
+            pair = qt.QWidget()
+            self.splitter.addWidget(pair)
             row = qt.QHBoxLayout(pair)
             row.setContentsMargins(0, 0, 0, 0)
             row.setSpacing(0)
@@ -80,11 +104,13 @@ class AnalyzerWidget(qt.QWidget):
         self._extras = self.zero_span, self.event_list, self.emitter_list
         for extra in self._extras:
             self.splitter.addWidget(extra)
-        column = self._column = qt.QVBoxLayout(self)
+        column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
-        for part in (self.toolbar, self.splitter, self.overview, self.readouts, self.values, self.status):
-            column.addWidget(part, part is self.splitter)
+        column.addWidget(self.toolbar)
+        column.addWidget(self.splitter, stretch=1)
+        for part in (self.overview, self.readouts, self.values, *self._source_controls(), self.status):
+            column.addWidget(part)
         self.menu_button = self.toolbar.folded(self)
         self.menu_button.setGeometry(2, 1, 20, 17)
         column.setSizeConstraint(qt.QLayout.SizeConstraint.SetNoConstraint)
@@ -94,9 +120,16 @@ class AnalyzerWidget(qt.QWidget):
         self.setSizePolicy(qt.QSizePolicy.Policy.Expanding, qt.QSizePolicy.Policy.Expanding)
         self.setFocusPolicy(qt.Qt.FocusPolicy.StrongFocus)
 
-    def add_bar(self, bar: qt.QWidget) -> None:
-        """Further controls, over the status line."""
-        self._column.insertWidget(self._column.indexOf(self.status), bar)
+    def _source_controls(self) -> list[qt.QWidget]:
+        """A bar for each thing that the source can do."""
+        bars: list[qt.QWidget] = []
+        if self._link.player:
+            bars.append(Transport(self._link.player, self.state, self.perform))
+        if self._link.tuner:
+            tuner = Tuner(self._link.tuner, self.state)
+            self.frequency_picked.connect(tuner.tune)
+            bars.append(tuner)
+        return bars
 
     def sizeHint(self) -> qt.QSize:
         return qt.QSize(1000, 640)
@@ -105,13 +138,15 @@ class AnalyzerWidget(qt.QWidget):
         return qt.QSize(280, 180)
 
     @property
-    def _folds(self) -> tuple[bool, bool]:
-        """Whether the toolbar does, and whether the tables do."""
-        is_low = self.state.config.bare or self.height() < _COMPACT[1]
-        return is_low or self.width() < _COMPACT[0], is_low
+    def _folds_tables(self) -> bool:
+        return self.state.config.bare or self.height() < _COMPACT_HEIGHT
+
+    @property
+    def _folds_toolbar(self) -> bool:
+        return self._folds_tables or self.width() < _COMPACT_WIDTH
 
     def resizeEvent(self, event: qt.QResizeEvent) -> None:
-        if self._folds != (self.toolbar.isHidden(), self.readouts.is_folded):
+        if self._folds_toolbar != self.toolbar.isHidden() or self._folds_tables != self.readouts.is_folded:
             self._present_all()
 
     def showEvent(self, event: qt.QShowEvent) -> None:
@@ -120,7 +155,7 @@ class AnalyzerWidget(qt.QWidget):
         self._timer.start()
 
     def hideEvent(self, event: qt.QHideEvent) -> None:
-        """Also when its window is minimised."""
+        """Qt also calls this when the window is minimised."""
         self._watch(is_shown=False)
         self._timer.stop()
 
@@ -130,15 +165,19 @@ class AnalyzerWidget(qt.QWidget):
 
     def refresh(self) -> None:
         """Takes up actions, new settings and a new frame, if there are any."""
-        state, link = self.state, self._link
-        while not link.actions.empty():
-            action = link.actions.get()
-            self.perform(action) if isinstance(action, str) else self._pick(qt.QPoint(*action))
+        state = self.state
+        while not self._link.actions.empty():
+            action = self._link.actions.get()
+            if isinstance(action, str):
+                self.perform(action)
+            else:
+                self._pick(qt.QPoint(*action))
         has_update = not state.frozen and self._take_updates()
         state.lookback.refresh()
         if not self.emitter_list.isHidden():
             self.emitter_list.present()
-        if (searched := state.emissions.report.progress) != self._searched:
+        searched = state.emissions.report.progress
+        if searched != self._searched:
             self._searched = searched
             self._present_frame()
             self.status.present()
@@ -155,19 +194,28 @@ class AnalyzerWidget(qt.QWidget):
 
     def _take_updates(self) -> bool:
         """Returns whether there was any. A single shot stops on the input that fired."""
-        state, taken = self.state, [each.frames.get() for each in self._link.inputs]
-        for number, (update, _) in enumerate(taken):
+        state = self.state
+        has_update = False
+        fired = []
+        for number, each in enumerate(self._link.inputs):
+            update, was_held = each.frames.get()
             if update:
+                has_update = True
                 state.set_update(update, number)
-        if held := [number for number, (_, was_held) in enumerate(taken) if was_held]:
-            if state.input not in held:
-                state.choose_input(held[0])
+            if was_held:
+                fired.append(number)
+        if fired:
+            if state.input not in fired:
+                state.choose_input(fired[0])
             state.toggle_freeze()
-        self._measuring_due |= (has_update := any(update for update, _ in taken))
+        if has_update:
+            self._measuring_due = True
         return has_update
 
     def perform(self, name: str) -> None:
-        if run := ACTIONS[name].run:
+        """Does the action of that name in ACTIONS."""
+        run = ACTIONS[name].run
+        if run:
             try:
                 run(self.state)
             except ValueError as error:
@@ -178,57 +226,52 @@ class AnalyzerWidget(qt.QWidget):
             dialogs.run(name, self.state, self)
 
     def keyPressEvent(self, event: qt.QKeyEvent) -> None:
-        keys = qt.Qt.KeyboardModifier
-        control, alt = (bool(event.modifiers() & key) for key in (keys.ControlModifier, keys.AltModifier))
-        # Both together are how some keyboards type a bracket.
-        if (name := _KEYS.get(qt.QKeySequence(event.key()).toString())) and control == alt:
+        has_control = bool(event.modifiers() & qt.Qt.KeyboardModifier.ControlModifier)
+        has_alt = bool(event.modifiers() & qt.Qt.KeyboardModifier.AltModifier)
+        name = _KEYS.get(qt.QKeySequence(event.key()).toString())
+        if name and has_control == has_alt:  # both together are how some keyboards type a bracket
             self.perform(name)
         else:
             event.ignore()
 
     def _pick(self, point: qt.QPoint) -> None:
-        """Only the place across counts."""
-        for pane in (self.spectrum, self.zoom_spectrum)[: 1 + self.state.config.pane_shown]:
-            pane.pick(qt.QPointF(pane.mapFrom(self, point)))
+        """Picks the frequency at a point of the widget. Only the place across counts."""
+        self.spectrum.pick(qt.QPointF(self.spectrum.mapFrom(self, point)))
+        if self.state.config.pane_shown:
+            self.zoom_spectrum.pick(qt.QPointF(self.zoom_spectrum.mapFrom(self, point)))
 
     def _present_frame(self) -> None:
-        for pane in self._panes[: 4 if self.state.config.pane_shown else 2]:
-            pane.present()
+        self.spectrum.present()
+        self.waterfall.present()
+        if self.state.config.pane_shown:
+            self.zoom_spectrum.present()
+            self.zoom_waterfall.present()
 
     def _present_measurements(self) -> None:
-        self._measured_at, self._measuring_due = time.monotonic(), False
+        self._measured_at = time.monotonic()
+        self._measuring_due = False
         markers.follow_peaks(self.state)
         self.state.follow_zoom_pane()
         self.readouts.present()
-        rows = self.readouts.markers[self.state.active :][:1] * self.readouts.is_folded
-        self.status.reading = ["  ".join(row) for row in rows]
+        self.status.reading = []
+        if self.readouts.is_folded:  # the status line stands in for the active marker's row
+            self.status.reading = ["  ".join(row) for row in self.readouts.markers[self.state.active :][:1]]
         self.status.present()
         for part in (self.zero_span, self.event_list, self.values):
             if not part.isHidden():
                 part.present()
 
     def _present_all(self) -> None:
-        config, self._settings = self.state.config, self.state.settings
+        config = self.state.config
+        self._settings = self.state.settings
         self.zoom_spectrum.setVisible(config.pane_shown)
         self.zoom_waterfall.setVisible(config.pane_shown)
         self._watch(self._is_shown)
-        folds_toolbar, self.readouts.is_folded = self._folds
-        self.toolbar.setHidden(folds_toolbar)
-        self.menu_button.setVisible(folds_toolbar and not config.bare)
+        self.readouts.is_folded = self._folds_tables
+        self.toolbar.setHidden(self._folds_toolbar)
+        self.menu_button.setVisible(self._folds_toolbar and not config.bare)
         self.status.setHidden(config.bare)
-        lookback = self.state.lookback
-        has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
-        lists_events = self.state.triggering.lists_events and bool(has_events) and not self.readouts.is_folded
-        lists_emitters = (
-            self.state.emissions.is_on and self.state.emissions.lists_emitters and not self.readouts.is_folded
-        )
-        wanted = config.split, bool(config.band and config.zero_span), lists_events, lists_emitters
-        if wanted != self._laid_out:
-            self._laid_out = wanted
-            for extra, is_shown in zip(self._extras, wanted[1:], strict=True):
-                extra.setVisible(is_shown)
-            shares = config.split, 1 - config.split, *_EXTRA_SHARES
-            self.splitter.setSizes([max(1, round(10_000 * share)) for share in shares])
+        self._share_height()
         self.toolbar.present()
         self._present_measurements()
         self._present_frame()
@@ -238,11 +281,29 @@ class AnalyzerWidget(qt.QWidget):
         if interval != self._timer.interval():
             self._timer.setInterval(interval)
 
+    def _share_height(self) -> None:
+        """Shows the extras that are wanted. While those stay the same, so do the heights that the user has set."""
+        state = self.state
+        config = state.config
+        lookback = state.lookback
+        has_room = not self.readouts.is_folded
+        has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
+        shows_zero_span = bool(config.band and config.zero_span)
+        lists_events = has_room and state.triggering.lists_events and bool(has_events)
+        lists_emitters = has_room and state.emissions.is_on and state.emissions.lists_emitters
+        wanted = _Layout(config.split, (shows_zero_span, lists_events, lists_emitters))
+        if wanted != self._laid_out:
+            self._laid_out = wanted
+            for extra, is_shown in zip(self._extras, wanted.extras, strict=True):
+                extra.setVisible(is_shown)
+            shares = [config.split, 1 - config.split, *_EXTRA_SHARES]
+            self.splitter.setSizes([max(1, round(_SPLITTER_UNITS * share)) for share in shares])
+
     def _on_split(self) -> None:
         upper, lower, *_ = self.splitter.sizes()
         assert self._laid_out
-        self._laid_out = upper / (upper + lower), *self._laid_out[1:]
-        self.state.set_config(split=self._laid_out[0])
+        self._laid_out = self._laid_out._replace(split=upper / (upper + lower))
+        self.state.set_config(split=self._laid_out.split)
 
     def _take_keys_back(self) -> None:
         if any(spin.hasFocus() for spin in self.toolbar.spins.values()):

@@ -10,12 +10,19 @@ from .. import comparing, markers, scale, span, theme
 from ..config import COLOURS
 from ..state import DisplayState
 
-_ZOOM, _PAN, _SPLIT, _CONTRAST = 1.5, 0.125, 0.05, 0.05
-_PAGE, _TIME_ZOOM = 0.8, 2.0
-_PANE_ZOOM = 2.0  # as in gr-fosphor
+# What one press of a key does.
+_ZOOM = 1.5  # times the span
+_PANE_ZOOM = 2.0  # times the zoom pane's, as in gr-fosphor
+_TIME_ZOOM = 2.0  # times the time in view
+_PAN = 0.125  # of the span
+_PAGE = 0.8  # of the time in view, so that something of the last page stays
+_SPLIT = 0.05  # of the height
+_CONTRAST = 0.05  # of the scale
 
 
 class Action(NamedTuple):
+    """Something that a user can do by a menu, a button or a key."""
+
     menu: str  # "Menu" or "Menu/Submenu"; "" for a button, and "-" for none
     text: str
     key: str  # as Qt spells it
@@ -66,8 +73,15 @@ def _tool(text: str, key: str, tool: str) -> Action:
 
 
 def _input(number: int) -> Action:
-    choose, is_chosen = (lambda s: s.choose_input(number)), (lambda s: s.input == number)
-    return Action("View/Input", "", "", choose, is_chosen, lambda s: len(s.inputs) > max(1, number))
+    """Shows that input. The toolbar gives it the input's label."""
+    return Action(
+        "View/Input",
+        "",
+        "",
+        run=lambda s: s.choose_input(number),
+        checked=lambda s: s.input == number,
+        applies=lambda s: len(s.inputs) > max(1, number),
+    )
 
 
 def _keep(trace: str) -> Action:
@@ -93,8 +107,14 @@ def _zoom(state: DisplayState, direction: int) -> None:
 
 
 def _for_zoom_pane(name: str) -> Action:
-    """That action, but nothing while the zoom pane is hidden."""
-    return Action("-", "", "", lambda s: s.config.pane_shown and (run := ACTIONS[name].run) and run(s))
+    """An action that does the named one, but only while the zoom pane shows."""
+
+    def run_if_shown(state: DisplayState) -> None:
+        run = ACTIONS[name].run
+        if run and state.config.pane_shown:
+            run(state)
+
+    return Action("-", "", "", run_if_shown)
 
 
 def _seconds(*times: float) -> dict[float, str]:
@@ -241,5 +261,7 @@ MOUSE = {
 
 
 def key_list() -> list[tuple[str, str]]:
-    texts = {name: action.text + " trace" * (name in theme.TRACE_NAMES) for name, action in ACTIONS.items()} | TIPS
+    """Each gesture and key, with what it does."""
+    texts = {name: action.text for name, action in ACTIONS.items()}
+    texts |= {name: f"{texts[name]} trace" for name in theme.TRACE_NAMES} | TIPS
     return [*MOUSE.items(), *((action.key, texts[name]) for name, action in ACTIONS.items() if action.key)]

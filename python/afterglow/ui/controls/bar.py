@@ -4,22 +4,26 @@ from collections.abc import Callable
 
 from ..qt import QComboBox, QHBoxLayout, QKeyEvent, QLabel, QLineEdit, QSizePolicy, Qt, QTimer, QToolButton, QWidget
 
-_REFRESH_MILLISECONDS = 100
+_REFRESH_MILLISECONDS = 100  # as fast as a clock can be read
 
 
 class Field(QLineEdit):
+    """A line to type in, which keeps Return to itself."""
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         super().keyPressEvent(event)
         keep_return(event)
 
 
 def keep_return(event: QKeyEvent) -> None:
-    """Qt passes it on to the parent, where it is a command."""
+    """Keeps Return from the parent, to which Qt would pass it on, and where it is a command."""
     if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
         event.accept()
 
 
 class Bar(QWidget):
+    """A row of controls that presents itself anew at intervals."""
+
     def __init__(self) -> None:
         super().__init__()
         self.row = QHBoxLayout(self)
@@ -34,12 +38,14 @@ class Bar(QWidget):
         raise NotImplementedError
 
     def add_label(self, text: str = "") -> QLabel:
-        self.row.addWidget(label := QLabel(text))
+        label = QLabel(text)
+        self.row.addWidget(label)
         label.setTextFormat(Qt.TextFormat.PlainText)
         return label
 
     def add_button(self, text: str, tip: str, act: Callable[[], None], checkable: bool = False) -> QToolButton:
-        self.row.addWidget(button := QToolButton())
+        button = QToolButton()
+        self.row.addWidget(button)
         button.setText(text)
         button.setToolTip(tip)
         button.setCheckable(checkable)
@@ -48,7 +54,8 @@ class Bar(QWidget):
         return button
 
     def add_choice(self, texts: list[str], tip: str, act: Callable[[int], None]) -> QComboBox:
-        self.row.addWidget(choice := QComboBox())
+        choice = QComboBox()
+        self.row.addWidget(choice)
         choice.addItems(texts)
         choice.setToolTip(tip)
         choice.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -18,10 +18,12 @@ from ..state import DisplayState
 from .actions import ACTIONS, TIPS
 from .bar import keep_return
 
-_WIDE_CHARACTERS = 94
+_WIDE_CHARACTERS = 94  # the width of all the buttons with their arrows
 
 
 class Toolbar(QWidget):
+    """The scale's two fields, and a button or a menu item for each action that applies."""
+
     triggered = Signal(str)  # a name in ACTIONS
 
     def __init__(self, state: DisplayState) -> None:
@@ -41,7 +43,8 @@ class Toolbar(QWidget):
         for name, action in ACTIONS.items():
             if action.menu == "-" or not action.applies(state):
                 continue
-            item = self.items[name] = QAction(action.text, self)
+            item = QAction(action.text, self)
+            self.items[name] = item
             item.setObjectName(name)
             item.setCheckable(action.checked is not None)
             item.triggered.connect(self._on_item)
@@ -53,14 +56,19 @@ class Toolbar(QWidget):
                 self._button(name).setDefaultAction(item)
             if name == "freeze":
                 self._row.addStretch()
-        for number, each in enumerate(state.inputs if len(state.inputs) > 1 else ()):
-            self.items[f"input={number}"].setText(each.label.replace("&", "&&").replace("\t", " "))
+        if len(state.inputs) > 1:
+            for number, each in enumerate(state.inputs):
+                self.items[f"input={number}"].setText(each.label.replace("&", "&&").replace("\t", " "))
 
     def folded(self, parent: QWidget) -> QToolButton:
         """One small button with all its commands."""
-        button, menu = QToolButton(parent), QMenu(parent)
+        button = QToolButton(parent)
+        menu = QMenu(parent)
         for name in self.buttons:
-            menu.addMenu(self.menus[name]) if name in self.menus else menu.addAction(self.items[name])
+            if name in self.menus:
+                menu.addMenu(self.menus[name])
+            else:
+                menu.addAction(self.items[name])
         button.setText("≡")
         button.setToolTip("All commands")
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
@@ -82,11 +90,12 @@ class Toolbar(QWidget):
         """The menus' arrows go before their names would be cut."""
         is_wide = self.width() > _WIDE_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
         for title in self.menus.keys() & self.buttons.keys():
-            self.buttons[title].setText(title + " ▾" * is_wide)
+            self.buttons[title].setText(f"{title} ▾" if is_wide else title)
 
     def _on_menu(self) -> None:
         for name, item in self.items.items():
-            if checked := ACTIONS[name].checked:
+            checked = ACTIONS[name].checked
+            if checked:
                 item.setChecked(bool(checked(self._state)))
 
     def _on_item(self) -> None:
@@ -96,7 +105,8 @@ class Toolbar(QWidget):
         self._state.set_scale(**{self.sender().objectName(): value})
 
     def _button(self, name: str) -> QToolButton:
-        button = self.buttons[name] = QToolButton()
+        button = QToolButton()
+        self.buttons[name] = button
         button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
         self._row.addWidget(button)
         return button
@@ -104,7 +114,8 @@ class Toolbar(QWidget):
     def _menu(self, path: str) -> QMenu:
         if path not in self.menus:
             parent, _, title = path.rpartition("/")
-            menu = self.menus[path] = QMenu(title, self)
+            menu = QMenu(title, self)
+            self.menus[path] = menu
             if parent:
                 self._menu(parent).addMenu(menu)
             else:
@@ -122,7 +133,8 @@ class Toolbar(QWidget):
         spin.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         spin.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        spin.setRange(*LIMITS[keyword][:2])
+        minimum, maximum, _ = LIMITS[keyword]
+        spin.setRange(minimum, maximum)
         spin.setPrefix(prefix)
         spin.setSuffix(suffix)
         spin.setToolTip(f"{tip}. Type a value or turn the wheel")
@@ -132,6 +144,8 @@ class Toolbar(QWidget):
 
 
 class _PlainSpinBox(QDoubleSpinBox):
+    """A narrow field that shows no more digits than its value has."""
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         super().keyPressEvent(event)
         keep_return(event)

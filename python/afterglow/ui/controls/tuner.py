@@ -3,26 +3,31 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..core import quantities
-from ..core.tuning import RadioReport, Tuning
-from ..ui import theme
-from ..ui.config import Zoom
-from ..ui.controls.bar import Bar, Field
-from ..ui.qt import QKeySequence, QLineEdit, Qt
-from ..ui.state import DisplayState
+from ...core import quantities
+from ...core.tuning import RadioControl, RadioReport
+from .. import theme
+from ..config import Zoom
+from ..qt import QKeySequence, QLineEdit, Qt
+from ..state import DisplayState
+from .bar import Bar, Field
 
 
 class Tuner(Bar):
-    def __init__(self, tuning: Tuning, state: DisplayState) -> None:
+    """Centre, rate, gain, antenna and sweep."""
+
+    def __init__(self, radio: RadioControl, state: DisplayState) -> None:
         super().__init__()
-        self._tuning, self._state, report = tuning, state, tuning.report()
-        self._shown, self._sweep_zoom = report, state.config.zoom
+        report = radio.report()
+        self._radio = radio
+        self._state = state
+        self._shown = report
+        self._sweep_zoom = state.config.zoom
         self.sweep = self.add_button("Sweep", "Resume the sweep, or stop it (F6)", self._toggle_sweep, checkable=True)
         self.sweep.setHidden(not report.can_sweep)
         self.sweep.setShortcut(QKeySequence("F6"))
         self.center = self._field("Centre", "1234.567890 MHz", "center_frequency", quantities.hertz)
-        for text, direction in (("<", -1), (">", 1)):
-            self.add_button(text, "Tune by half the span", lambda sign=direction: self._step(sign))  # type: ignore[misc]
+        self.add_button("<", "Tune by half the span", lambda: self._step(-1))
+        self.add_button(">", "Tune by half the span", lambda: self._step(1))
         self.rate = self._field("Rate", "12.3456 MS/s", "sample_rate", quantities.hertz)
         self.gain = self._field("Gain", "100.0 dB", "gain", quantities.gain)
         self.gain.setEnabled(report.has_gain)
@@ -40,7 +45,7 @@ class Tuner(Bar):
         self._set("center_frequency", lambda: center)
 
     def present(self) -> None:
-        report = self._tuning.report()
+        report = self._radio.report()
         overflows = f"Overflows: {report.overflows:,}" if report.overflows else ""
         self.warning.setText("The radio sends nothing" if report.is_silent else overflows)
         if report._replace(overflows=0) != self._shown._replace(overflows=0):
@@ -48,7 +53,8 @@ class Tuner(Bar):
 
     def _toggle_sweep(self) -> None:
         if self._shown.is_sweeping:
-            marker, viewport = self._state.marker, self._state.viewport()
+            marker = self._state.marker
+            viewport = self._state.viewport()
             self.tune(marker.frequency if marker else viewport.low + viewport.span / 2)
         else:
             self._set("sweep", lambda: None)
@@ -58,11 +64,13 @@ class Tuner(Bar):
             if field.isModified():
                 field.setModified(False)
                 self._set(name, lambda: read(field.text()))
-            if field.hasFocus() and (display := self.parentWidget()):
+            display = self.parentWidget()
+            if field.hasFocus() and display:
                 display.setFocus()
 
         self.add_label(label)
-        self.row.addWidget(field := Field())
+        field = Field()
+        self.row.addWidget(field)
         field.setMaximumWidth(field.fontMetrics().horizontalAdvance(widest + "00"))
         field.setAlignment(Qt.AlignmentFlag.AlignCenter)
         field.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -77,17 +85,20 @@ class Tuner(Bar):
 
     def _set(self, name: str, value: Callable[[], Any]) -> None:
         try:
-            self._tuning.tune(name, value())
+            self._radio.tune(name, value())
         except ValueError as error:
             self._state.complain(error)
-        self._show(self._tuning.report())
+        self._show(self._radio.report())
 
     def _show(self, report: RadioReport) -> None:
         """A sweep gets its zoom back when it resumes."""
-        state, before, self._shown = self._state, self._shown, report
-        if before.is_sweeping != report.is_sweeping:
+        state = self._state
+        was_sweeping = self._shown.is_sweeping
+        self._shown = report
+        if was_sweeping != report.is_sweeping:
             state.steps.clear()
-            zoom, self._sweep_zoom = self._sweep_zoom if report.is_sweeping else Zoom(), state.config.zoom
+            zoom = self._sweep_zoom if report.is_sweeping else Zoom()
+            self._sweep_zoom = state.config.zoom
             state.set_config(zoom=zoom)
         texts = {
             self.center: "" if report.is_sweeping else quantities.hertz_text(round(report.center_frequency)),

@@ -11,14 +11,16 @@ from ..runtime.session import Session
 from .radio import Radio
 from .stepper import Stepper
 
-_PARKED_SPAN = 5.0  # seconds of waterfall
+_PARKED_SPAN = 5.0  # seconds of waterfall while a sweep is stopped, as for any one band
 
 
-class RadioTuning:
-    """Any thread may call it."""
+class RadioTuner:
+    """The `RadioControl` of a radio on this computer. Any thread may call it."""
 
     def __init__(self, radio: Radio, session: Session, stepper: Stepper | None) -> None:
-        self._radio, self._session, self._stepper = radio, session, stepper
+        self._radio = radio
+        self._session = session
+        self._stepper = stepper
         self._sweep_span: float | None = None  # its waterfall's, while it is stopped
         self._report = RadioReport(has_gain=bool(radio.stage_gains), has_automatic_gain=radio.has_automatic_gain)
         self._read_back()
@@ -56,8 +58,9 @@ class RadioTuning:
             self._read_back()
 
     def _set_center(self, center: float) -> None:
-        """During a sweep it stops there, with the frequency beside the DC spike."""
-        if (stepper := self._stepper) and self._sweep_span is None:
+        """Tunes the radio. A sweep stops there, with the frequency beside the DC spike."""
+        stepper = self._stepper
+        if stepper and self._sweep_span is None:
             self._sweep_span = self._session.settings.waterfall_span
             self._session.apply(Configure({"waterfall_span": _PARKED_SPAN}))
             self._retune(stepper.stop_at, self._radio.nearest_center(round(center - stepper.offset, 0)))
@@ -65,7 +68,8 @@ class RadioTuning:
             self._retune(self._radio.set_center, round(center, 0))
 
     def _resume(self) -> None:
-        if self._stepper and (span := self._sweep_span):
+        span = self._sweep_span
+        if self._stepper and span:
             self._sweep_span = None
             self._stepper.resume()
             self._session.apply(Configure({"waterfall_span": span}))
@@ -80,8 +84,10 @@ class RadioTuning:
             timer.start()
 
     def _read_back(self) -> None:
-        """A radio takes the nearest value that it can."""
-        radio, gain, can_sweep = self._radio, self._radio.gain, self._stepper is not None
+        """Renews the report, since a radio takes the nearest value that it can."""
+        radio = self._radio
+        gain = radio.gain
+        can_sweep = self._stepper is not None
         self._report = self._report._replace(
             center_frequency=radio.center,
             sample_rate=radio.sample_rate,

@@ -1,0 +1,83 @@
+"""What a user can say of a source, and what it can be wanted for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from enum import Enum
+from pathlib import Path
+
+from ..formats.sample_format import SampleFormat
+from ..runtime.stages import SessionSettings
+from ..stages.detector.settings import EmissionDetector
+
+_SPEEDS = 1e-6, 1e6  # times real time, least and most
+
+
+class Use(Enum):
+    """What a source is wanted for. Each value is the command that does it."""
+
+    SHOW = "view"
+    DRAW = "render"
+    MEASURE = "measure"
+    SURVEY = "survey"
+    WATCH = "watch"
+    SERVE = "serve"
+    CUT = "cut"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourceOptions:
+    """An attribute for each flag that describes a source. None leaves the choice to the source."""
+
+    sample_rate: float | None = None  # Hz
+    center_frequency: float | None = None  # Hz
+    start: float | None = None  # seconds
+    duration: float | None = None  # seconds
+    # A recording.
+    format: SampleFormat | None = None
+    channel: int | None = None
+    swap_iq: bool = False
+    capture: int | None = None
+    speed: float | None = None  # times real time
+    loop: bool = False
+    # A radio.
+    gain: float | str | None = None  # dB, or "auto"
+    antenna: str | None = None
+    bandwidth: float | None = None  # Hz
+    frequency_correction: float | None = None  # ppm
+    setting: Sequence[tuple[str, str]] = ()
+    dwell: float | None = None  # seconds
+    # A sensor.
+    max_bit_rate: float | None = None
+    key: Path | None = None
+    sensor_key: Path | None = None
+    input: int = 0
+    # The demo.
+    scene: str | None = None
+
+    flags: frozenset[str] = frozenset()  # all that the user gave, these and others, so that stray ones are refused
+
+    def __post_init__(self) -> None:
+        if self.duration is not None and not self.duration > 0:
+            raise ValueError(f"--duration must be above 0 seconds, not {self.duration:g}")
+        slowest, fastest = _SPEEDS
+        if self.speed is not None and not slowest <= self.speed <= fastest:
+            raise ValueError(f"--speed must be from {slowest:g} to {fastest:g}, not {self.speed:g}")
+
+    def refuse(self, flags: set[str], reason: str) -> None:
+        """Raises ValueError if one of those flags was given."""
+        strays = self.flags & flags
+        if strays:
+            raise ValueError(f"--{min(strays).replace('_', '-')} {reason}")
+
+
+# Groups of flags, by the names of their attributes or keywords.
+FILE_FLAGS = {"format", "channel", "swap_iq", "capture"}
+PLAYING_FLAGS = {"speed", "loop"}
+RADIO_FLAGS = {"gain", "antenna", "bandwidth", "frequency_correction", "setting", "dwell"}
+SENSOR_FLAGS = {"max_bit_rate", "key", "sensor_key", "input"}
+SCALE_FLAGS = {"reference_level", "db_per_div"}
+DISPLAY_FLAGS = SCALE_FLAGS | {"waterfall_detector", "waterfall_span", "persistence", "average_time", "frame_rate"}
+HISTORY_FLAGS = {"history_memory", "history_file", "history_interval", "history_max_bytes"}
+# Every other keyword says how samples are analysed, as a new one does until it is listed above. --csv writes a sweep.
+ANALYSIS_FLAGS = {field.name for field in (*fields(SessionSettings), *fields(EmissionDetector))} | {"csv"}
+ANALYSIS_FLAGS -= DISPLAY_FLAGS | HISTORY_FLAGS
