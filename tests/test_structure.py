@@ -22,10 +22,11 @@ LAYERS = {
     "core": set(),
     "opencl": set(),
     "formats": {"__init__"},
-    "past": {"formats"},
+    "plot": set(),
+    "past": {"formats", "plot"},
     "analysis": {"opencl", "past"},
     "stages": {"formats", "opencl", "past"},
-    "frame": {"stages"},
+    "frame": {"stages", "analysis", "plot"},
     "measure": {"frame", "stages"},
     "remote": {"formats", "stages", "past", "analysis", "frame"},
     "runtime": ANALYSIS,
@@ -38,7 +39,7 @@ LAYERS = {
     "cli": ANALYSIS | {"__init__", "measure", "sources", "ui"},
     "__main__": {"cli"},
 }
-LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("remote",)}
+LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("remote",), "matplotlib": ("plot",)}
 LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
 LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
 # Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
@@ -117,5 +118,5 @@ def test_what_is_public():
         *("live", "peak", "average", "max_hold", "min_hold"),
         *("waterfall", "waterfall_times", "waterfall_centers", "waterfall_spans"),
         *("spectra", "invalid_spectra", "skipped_samples", "clipped_samples", "lost_captures", "lost_events"),
-        *("lost_emissions", "active_emissions", "noise_floor"),
+        *("lost_emissions", "active_emissions", "noise_floor", "plot"),
     }

@@ -18,7 +18,7 @@ _EXPORTS = {
     "HistoryFile": "stages.history.settings",
     "Spectrogram": "past.spectrogram",
     "Cut": "past.cut",
-    "open_history": "past.reader",
+    "open_history": "runtime.history_file",
     "open_recording": "recording",
     "Server": "remote.settings",
     "connect": "remote.sensor",

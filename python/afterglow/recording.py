@@ -99,8 +99,7 @@ class RecordingReader:
         """The samples from `start` up to `stop`. With `low` and `high`, only that band, centred and decimated."""
         with self._part(Use.CUT, None, None, {}) as source:
             source.look_back({})
-            cut: Cut = source.past.cut(start, stop, low, high)
-            return cut
+            return source.past.cut(start, stop, low, high)
 
     def close(self) -> None:
         """Lets go of what was kept of a pipe. A file is open only while a question is answered."""

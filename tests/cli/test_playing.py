@@ -59,7 +59,7 @@ def test_a_short_file_fills_the_waterfall_and_stays(view, tmp_path):
 
 
 def test_it_opens_on_the_whole_recording_zooms_anywhere_and_plays_from_there(view, tmp_path, monkeypatch):
-    monkeypatch.setattr("gnuradio.afterglow.runtime.archive._QUICK_BINS", 2**20)  # as for a long one
+    monkeypatch.setattr("gnuradio.afterglow.past.kept._QUICK_BINS", 2**20)  # as for a long one
     samples = noise(2**22, -80)
     for start in (2**18, 2**22 - 2**12):
         samples[start : start + 64] += tone(64, 0.25, -45)

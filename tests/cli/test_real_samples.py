@@ -11,7 +11,7 @@ from gnuradio.afterglow.formats.sample_format import SampleFormat
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
-from gnuradio.afterglow.sources.recording_archive import RecordingArchive
+from gnuradio.afterglow.sources.recording_past import RecordingPast
 from pytest import approx
 from reading import read_piped
 
@@ -49,11 +49,11 @@ def test_a_pipe_gives_real_samples_too(tmp_path):
 def test_a_part_is_analysed_afresh_and_cut(tmp_path):
     recording = Recording(recorded(tmp_path, "rf32_le"), Flags())
     settings = SessionSettings(sample_rate=RATE, center_frequency=1e8)
-    archive = RecordingArchive(recording, 0, len(COSINE), settings)
-    *_, stretch = archive.stretches(0.005, 0.01, settings)
+    past = RecordingPast(recording, 0, len(COSINE), settings)
+    *_, stretch = past.stretches(0.005, 0.01, settings)
     assert stretch.update.is_real
     assert stretch.update.traces.levels.max() == approx(-12.04, abs=0.02)
-    np.testing.assert_array_equal(archive.cut(0.005, 0.01).samples, COSINE[10_000:20_000])
+    np.testing.assert_array_equal(past.cut(0.005, 0.01).samples, COSINE[10_000:20_000])
 
 
 def test_a_band_is_cut_out_of_them(command, tmp_path):

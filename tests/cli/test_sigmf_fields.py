@@ -9,7 +9,7 @@ from files import metadata, validated, write
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
-from gnuradio.afterglow.sources.recording_archive import RecordingArchive
+from gnuradio.afterglow.sources.recording_past import RecordingPast
 from pytest import approx
 from support import noise, tone
 
@@ -160,8 +160,8 @@ def test_a_cut_keeps_the_fields_that_stay_true(command, tmp_path):
 
 def test_a_box_saved_in_view_keeps_them_and_spares_the_recording(tmp_path):
     path = recorded(tmp_path, two_captures(), [box(250_000, 10_000, label="burst")])
-    archive = RecordingArchive(Recording(path, Flags()), 0, 400_000, SessionSettings(sample_rate=RATE))
-    save = archive.saver(1.24, 1.255)
+    past = RecordingPast(Recording(path, Flags()), 0, 400_000, SessionSettings(sample_rate=RATE))
+    save = past.saver(1.24, 1.255)
     assert json.loads(save(tmp_path / "b").read_text())["annotations"] == [box(10_000, 5000, label="burst")]
     with pytest.raises(ValueError, match="the recording itself"):
         save(path)

@@ -9,7 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
-from gnuradio.afterglow.runtime.file_archive import FileArchive
+from gnuradio.afterglow.runtime.history_file import HistoryControl
 from gnuradio.afterglow.stages.detector.emission import emission_report
 from pytest import approx
 from support import ROOT, damaged, environment, flat, noise, script, tone, wait_until
@@ -245,8 +245,10 @@ def test_version_2_opens_and_is_continued(tmp_path):
 
 
 def test_the_display_tells_of_corrections_that_differ_and_knows_the_time_that_was_watched(tmp_path):
-    archive = FileArchive(STORED.with_name("history-2.afterglow"))
-    (first,), (second,), (both,) = (archive.stretches(*times, archive.settings) for times in ((0, 4), (4, 8), (0, 8)))
+    control = HistoryControl(STORED.with_name("history-2.afterglow"))
+    (first,) = control.past.stretches(0, 4, control.settings)
+    (second,) = control.past.stretches(4, 8, control.settings)
+    (both,) = control.past.stretches(0, 8, control.settings)
     assert [bool(each.update.settings.correction) for each in (first, second)] == [False, True]
     assert not (first.update.remark or second.update.remark) and "correction changed" in both.update.remark
-    assert emission_report(archive.update()).coverage[:, 4].sum() == approx(8)
+    assert emission_report(control.update()).coverage[:, 4].sum() == approx(8)

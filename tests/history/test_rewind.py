@@ -28,7 +28,7 @@ def test_a_cut_is_the_samples_bit_for_bit(seed):
             assert cut.samples.dtype == np.complex64
             assert cut.samples.tobytes() == samples[round(start * rate) : round(stop * rate)].tobytes()
             assert (cut.sample_rate, cut.center_frequency, cut.time) == approx((rate, 5e6, round(start * rate) / rate))
-        kept = analyzer._session.archive.samples().store.samples
+        kept = analyzer._session.past.samples.kept().store.samples
     assert kept.dtype == given.dtype and len(analyzer.cut(count / rate - 0.25, count / rate).samples) == 325_000
 
 
@@ -42,8 +42,8 @@ def test_what_cannot_be_cut_says_what_can():
     causes = {(0.99, 1.5): "outside", (3.5, 4.01): "outside", (1.9, 2.6): "a gap", (2.9, 3.1): "a retune"}
     for times, cause in causes.items():
         with pytest.raises(ValueError, match=f"{cause}.*{offered}"):
-            session.archive.cut(*times)
-    assert session.archive.cut(3, 4).center_frequency == 1e6  # a step of the clock is no gap
+            session.past.cut(*times)
+    assert session.past.cut(3, 4).center_frequency == 1e6  # a step of the clock is no gap
     with pytest.raises(ValueError, match="no samples are kept; rewind"):
         afterglow.Analyzer(1e6).cut(0, 1)
 
@@ -114,7 +114,7 @@ def test_captures_share_the_ring_and_so_reach_back_before_arming(tmp_path):
 def test_a_slow_reader_is_told_and_never_given_newer_samples():
     session = Session(SessionSettings(sample_rate=1e6, overlap=0, rewind=0.6)).open()
     session.feed(SampleBlock(noise(600_000)))
-    pieces, held = session.archive.samples().read(0, 600_000), session.archive.samples().copy()
+    pieces, held = session.past.samples.kept().read(0, 600_000), session.past.samples.kept().copy()
     next(pieces)
     session.feed(SampleBlock(noise(600_000, seed=1)))
     with pytest.raises(SamplesGone):

@@ -92,7 +92,7 @@ def test_gaps_and_invalid_spectra_are_unseen_and_silence_is_seen():
         SampleBlock(np.full(6400, np.nan)),
     ):
         session.feed(block)
-    picture = session.archive.spectrogram(session.settings, 0, 0.4, 80)
+    picture = session.past.spectrogram(session.settings, 0, 0.4, 80)
     assert np.flatnonzero(picture.seen[:, 32]).tolist() == [*range(20), *range(41, 62)]
     assert picture.levels[[0, 50], 32] == approx([-200, 0], abs=0.01)
 

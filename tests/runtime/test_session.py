@@ -191,4 +191,4 @@ def test_settling_hides_no_event_from_before_it():
 def test_a_clock_that_counts_from_power_on_is_no_date():
     session = Session(SessionSettings(sample_rate=1e3)).open()
     session.feed(SampleBlock(tone(3000, 0.25), utc=500))
-    assert session.update().utc_origin is None and session.archive.utc_origin(1) > 1e9
+    assert session.update().utc_origin is None and session.past.utc_origin(1) > 1e9

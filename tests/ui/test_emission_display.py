@@ -10,7 +10,7 @@ from gnuradio import afterglow
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.runtime.stages import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
-from gnuradio.afterglow.sources.recording_archive import RecordingArchive
+from gnuradio.afterglow.sources.recording_past import RecordingPast
 from gnuradio.afterglow.ui.qt import QPoint, Qt
 from pytest import approx
 from screen import QTest, as_array, at
@@ -95,12 +95,12 @@ def test_exports(shown, tmp_path):
 def test_a_recording_is_searched_whole_and_again_when_the_detector_changes(tmp_path):
     scene().samples.tofile(path := tmp_path / "air_100M_2000k.cf32")
     recording, settings = Recording(path, Flags()), SessionSettings(sample_rate=RATE, overlap=0.75)
-    archive = RecordingArchive(recording, 0, recording.samples, settings)
-    archive.open()
-    assert not archive.emissions(settings).found
+    past = RecordingPast(recording, 0, recording.samples, settings)
+    past.open()
+    assert not past.reports(settings)["detector"].found
     for gap, count in ((0.002, 4), (0.2, 2)):
         wanted = SessionSettings(sample_rate=RATE, overlap=0.75, detector=afterglow.EmissionDetector(gap=gap))
-        wait_until(lambda wanted=wanted: archive.emissions(wanted).progress == 1)
-        assert archive.emissions(wanted).found == count
-    archive.close()
-    assert not archive.failure
+        wait_until(lambda wanted=wanted: past.reports(wanted)["detector"].progress == 1)
+        assert past.reports(wanted)["detector"].found == count
+    past.close()
+    assert not past.failure

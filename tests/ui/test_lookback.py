@@ -142,7 +142,7 @@ def test_a_box_is_measured_and_saved_also_after_the_stream_has_moved_on(bench, t
     assert (saved == samples[round(64e3 * box.start) : round(64e3 * box.stop + 64)]).all()
     assert "Saved burst.sigmf-meta" in shown.widget.status.warnings
     shown.press(KEY.Key_End)
-    assert not (shown.widget.state.frozen or shown.widget.readouts.box or shown.sink._session.archive._held)
+    assert not (shown.widget.state.frozen or shown.widget.readouts.box)
 
 
 def test_without_samples_a_box_says_how_to_keep_them(bench):

@@ -93,10 +93,8 @@ class qt_sink_c(QtSink):
             settings = settings | view_settings(saved, settings)
         config = replace(config, bare=own.bare or config.bare)
         session = new_session(sample_rate, **settings)
-        inputs = [
-            Input(own.label(number), each, each.archive, FrameQueue()) for number, each in enumerate(session.inputs)
-        ]
-        link = DisplayLink(session, config, own.title, own.single_shot, session.archive, inputs)
+        inputs = [Input(own.label(number), each, each.past, FrameQueue()) for number, each in enumerate(session.inputs)]
+        link = DisplayLink(session, config, own.title, own.single_shot, session.past, inputs)
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

@@ -94,7 +94,7 @@ class EmissionCaptures:
 
     def add(self, emissions: list[Emission], is_last: bool = False) -> None:
         """Takes the emissions that have just ended. After the last ones, it waits until all captures are on disk."""
-        kept = self._session.archive.samples()
+        kept = self._session.past.samples.kept()
         for emission in emissions:
             if kept.extents:
                 self._scheduler.add(self._request_for(emission, kept.extents))

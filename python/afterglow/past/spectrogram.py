@@ -11,12 +11,13 @@ from ..core.checks import is_number, require
 from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
-from ..core.settings import FLOOR, level_unit
+from ..core.settings import FLOOR, Settings, level_unit
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14
 MAX_CELLS = 2**26
 
+_EVERYTHING = -math.inf, math.inf  # Hz
 _CELLS_AT_ONCE = 2**18
 _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
 
@@ -63,7 +64,7 @@ def check_edges(low: float | None, high: float | None) -> None:
 
 def plotted_of(settings: Settings, is_real: bool, low: float | None, high: float | None) -> tuple[float, float]:
     """The Hz that a spectrogram's plot shows: all of them if an edge was asked for."""
-    return plotted_range(settings, is_real) if low is None and high is None else (-math.inf, math.inf)
+    return plotted_range(settings, is_real) if low is None and high is None else _EVERYTHING
 
 
 class Raster(NamedTuple):
@@ -152,7 +153,7 @@ class Canvas:
                 cells = _as_index(slices[touched]), columns
                 self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
 
-    def spectrogram(self, level_offset: float, plotted: tuple[float, float]) -> Spectrogram:
+    def spectrogram(self, level_offset: float, plotted: tuple[float, float] = _EVERYTHING) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
         raster = self._raster
         if raster.detector == "peak":

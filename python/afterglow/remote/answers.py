@@ -114,7 +114,9 @@ class Answers:
             found = getattr(self, name)(*extra, **question["arguments"])
             return Packer().pack({"serial": sample()} if name in COMMANDS else found or {})
         except Exception as error:  # whatever goes wrong becomes an answer too
-            return Packer().pack({"error": str(error)[:_MAX_ERROR_LENGTH] or type(error).__name__, "kind": _kind_of_error(error)})
+            return Packer().pack(
+                {"error": str(error)[:_MAX_ERROR_LENGTH] or type(error).__name__, "kind": _kind_of_error(error)}
+            )
 
     def spectrogram(
         self,

@@ -9,6 +9,7 @@ from ..core.commands import Command, Configure, Request
 from ..core.settings import Settings
 from ..core.tuning import Tuning
 from ..core.update import Parts, Update
+from ..past.kept import KeptPast
 from ..stages.trigger import trigger_of
 from .keywords import CAPTURE_TERMS
 
@@ -16,7 +17,7 @@ from .keywords import CAPTURE_TERMS
 class Served(Protocol):
     """What viewers need of a session."""
 
-    archive: Any
+    viewers_past: KeptPast
 
     @property
     def settings(self) -> Settings: ...
@@ -51,8 +52,8 @@ class Host:
     def update(self, input: int, parts: Parts) -> Update:
         return self._session.inputs[input].update(parts)
 
-    def archive(self, input: int) -> Any:
-        return self._session.inputs[input].archive.for_viewers
+    def past(self, input: int) -> KeptPast:
+        return self._session.inputs[input].viewers_past
 
     def apply(self, command: Command) -> None:
         self._session.apply(command)

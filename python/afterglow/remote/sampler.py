@@ -37,7 +37,7 @@ class Sampler:
         """Takes a snapshot of every sample and command so far, on any thread, and returns its serial."""
         with self._lock:
             update = self._update()
-            past = self._host.archive(self._input)
+            past = self._host.past(self._input)
             radio = self._host.radio
             start, stop = past.extent()
             status = status_of(update)._replace(

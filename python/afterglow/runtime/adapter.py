@@ -49,14 +49,14 @@ class Adapter:
         input: int = 0,
     ) -> Spectrogram:
         """Any part of the whole run, from `start` to `stop` seconds, as `rows` equal slices."""
-        return self._input(input).archive.spectrogram(self.settings, start, stop, rows, low, high, detector)
+        return self._input(input).past.spectrogram(self.settings, start, stop, rows, low, high, detector)
 
     def cut(
         self, start: float, stop: float, low: float | None = None, high: float | None = None, *, input: int = 0
     ) -> Cut:
         """The samples from `start` up to `stop` seconds, within `rewind`. `low` and `high` Hz limit their band."""
         refuse_without_samples(self.settings, "cut", True)
-        return self._input(input).archive.cut(start, stop, low, high)
+        return self._input(input).past.cut(start, stop, low, high)
 
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""

@@ -8,6 +8,7 @@ from pathlib import Path
 from .. import opencl
 from ..core.commands import Command, Configure, Request, ZoomBand
 from ..core.samples import SampleBlock
+from .reanalysis import Reanalyser
 from .session import Session
 from .stages import SessionSettings
 
@@ -38,10 +39,12 @@ class Inputs(Session):
     """The session of input 0, which passes on whatever is for all inputs."""
 
     def __init__(self, settings: SessionSettings) -> None:
-        super().__init__(settings, real_time=True)
-        self._others = [Session(_for_input(settings, n), real_time=True) for n in range(1, settings.inputs)]
-        for other in self._others:
-            other.archive.spare = self.archive.spare
+        reanalyser = Reanalyser()
+        super().__init__(settings, real_time=True, reanalyser=reanalyser)
+        self._others = [
+            Session(_for_input(settings, number), real_time=True, reanalyser=reanalyser)
+            for number in range(1, settings.inputs)
+        ]
         self._in_step = threading.RLock()
 
     @property

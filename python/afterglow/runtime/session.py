@@ -16,11 +16,11 @@ from ..core.settings import Settings, band_problem
 from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
 from ..remote.serving import Serving
-from .archive import StreamArchive
 from .engine import Engine
 from .inline import InlineRunner
-from .spare_pipeline import SparePipeline
+from .reanalysis import Reanalyser
 from .stages import SessionSettings, new_stages
+from .stream_past import stream_past
 from .worker import Listeners, Subscribers, Subscription, Worker
 
 
@@ -71,8 +71,17 @@ class Session:
     automatic overlap gives way to a slow device, and subscribers get updates at `frame_rate`.
     """
 
-    def __init__(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
-        """Unless somebody will `collect` records, pass False for `collected`, and none count as lost."""
+    def __init__(
+        self,
+        settings: SessionSettings,
+        real_time: bool = False,
+        collected: bool = True,
+        reanalyser: Reanalyser | None = None,
+    ) -> None:
+        """Unless somebody will `collect` records, pass False for `collected`, and none count as lost.
+
+        Sessions that are given the same `reanalyser` share one pipeline for their questions about the past.
+        """
         _check_band(settings)
         self._subscribers: Subscribers = {}
         self._consumers, history = new_stages(collected)
@@ -88,7 +97,9 @@ class Session:
         else:
             runner = InlineRunner(request, self._consumers)
         self._runner = runner
-        self.archive = StreamArchive(history, lambda: runner.run(Engine.read_rows), SparePipeline())
+        self._reanalyser = reanalyser or Reanalyser()
+        self.past = stream_past(history, runner, self._reanalyser)
+        self.viewers_past = stream_past(history, runner, self._reanalyser)  # they hold samples apart from a display
         self._changing = threading.RLock()  # held from a change's checks until it is made
 
     @property
@@ -138,7 +149,7 @@ class Session:
         with self._changing:
             for resource in self._resources.values():
                 resource.close()
-        self.archive.spare.free()
+        self._reanalyser.spare.free()
 
     def apply(self, command: Command) -> None:
         """The command holds from the next sample on. If it is refused, with a ValueError, nothing has changed."""

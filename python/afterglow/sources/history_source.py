@@ -9,9 +9,9 @@ from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
 from ..past.stretch import Stretch
-from ..runtime.file_archive import FileArchive
-from ..stages.detector.emission import Emission, emission_report, listed
-from ..stages.detector.settings import EmissionDetector
+from ..runtime.history_file import HistoryControl
+from ..runtime.past_records import emissions_in
+from ..stages.detector import Emission, EmissionDetector, emission_report
 from .excerpt import ENDLESS
 from .options import (
     ANALYSIS_FLAGS,
@@ -40,7 +40,7 @@ class HistorySource(Source):
         "is not for a history file, which has been analysed already": _FIXED,
     }
 
-    control: FileArchive
+    control: HistoryControl
 
     def __init__(self, path: Path, options: SourceOptions, reporter: Reporter) -> None:
         self._path = path
@@ -74,9 +74,7 @@ class HistorySource(Source):
         self.look_back(keywords)
 
     def steps(self, learn: float = 0.0, max_step: int = ENDLESS) -> Iterator[bool]:
-        start, stop = self._times
-        emissions = listed(emission_report(self.update()).recent)
-        self._uncollected = [each for each in emissions if each.stop > start and each.start < stop]
+        self._uncollected = emissions_in(self.past, *self._times)
         yield True
 
     def new_emissions(self) -> list[Emission]:
@@ -111,12 +109,11 @@ class HistorySource(Source):
 
     def look_back(self, keywords: Keywords) -> None:
         drawn = {keyword: value for keyword, value in keywords.items() if keyword not in _FIXED}  # of a saved view
-        self.control = FileArchive(self._path, **drawn)
-        self.past = self.control
+        self.control = HistoryControl(self._path, **drawn)
+        self.past = self.control.past
 
     def _stretch(self) -> Stretch:
         start, stop = self._times
-        stretch: Stretch
         (stretch,) = self.past.stretches(start, stop, self.settings)
         if not frame_of(stretch.update).spectra:
             raise ValueError(f"nothing was analysed from {start:.6g} to {stop:.6g} s")

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from ..analysis import choice
 from ..core.batcher import Grid
 from ..core.measurable import is_one_fft
 from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, bins_of, nominal_hop, plain, span_for_rows
-from ..analysis import choice
 from ..core.update import Update
 from ..past.interface import Saver
 from ..past.kept import KeptPast

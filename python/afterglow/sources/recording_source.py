@@ -11,7 +11,6 @@ from typing import Any, ClassVar
 from ..analysis.sweep_report import sweep_report
 from ..core.commands import Configure, Remark, Reset
 from ..core.quantities import hertz_text, utc_datetime
-from ..core.rows import RowHeader
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, band_of, nominal_hop, spectrum_samples
 from ..core.traits import Traits
@@ -19,16 +18,14 @@ from ..core.update import Parts, Update
 from ..formats.metadata import Flags
 from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
-from ..past.spectrogram import Canvas, Raster, Spectrogram, check_times
-from ..runtime.reanalysis import Reanalysis, replays_of
-from ..runtime.spare_pipeline import SparePipeline
+from ..past.spectrogram import Spectrogram, check_times
 from ..runtime.stages import SessionSettings
 from .excerpt import ENDLESS, Excerpt
 from .options import RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player
 from .recording import Recording
-from .recording_archive import RecordingArchive, RecordingSamples
 from .recording_cut import RecordingCut
+from .recording_past import RecordingPast
 from .reporter import Reporter
 from .source import (
     NO_FADING,
@@ -57,7 +54,7 @@ class RecordingSource(Source):
 
     def __init__(self, recording: Recording, options: SourceOptions, reporter: Reporter) -> None:
         self._recording = recording
-        self._overview: RecordingArchive | None = None  # a file's past, which is analysed behind a display
+        self._overview: RecordingPast | None = None  # a file's past, which is analysed behind a display
         self._own_settings: Settings | None = None  # those of its past, while it has no session
         self._has_told_end = False
         super().__init__(recording.name, options, reporter)
@@ -118,7 +115,7 @@ class RecordingSource(Source):
         player.speed = options.speed or 1.0
         player.loops = options.loop
         if not self._is_pipe:
-            self._overview = RecordingArchive(self._recording, excerpt.start, excerpt.stop or 0, settings)
+            self._overview = RecordingPast(self._recording, excerpt.start, excerpt.stop or 0, settings)
             self.past = self._overview
             plays_at_once = options.speed or options.loop
             self.traits = self.traits._replace(has_now=False, first_view=None if plays_at_once else self.extent)
@@ -320,7 +317,7 @@ class RecordingSource(Source):
         rate, center = self.tuning
         settings = SessionSettings(sample_rate=rate, center_frequency=center, **keywords)
         self._own_settings = settings
-        self.past = RecordingArchive(self._recording, excerpt.start, excerpt.stop or 0, settings)
+        self.past = RecordingPast(self._recording, excerpt.start, excerpt.stop or 0, settings)
 
     def spectrogram(
         self,
@@ -341,13 +338,8 @@ class RecordingSource(Source):
         if len(centers) > 1 and not (band_of(settings) or settings.sweep):
             low = min(centers) - settings.sample_rate / 2 if low is None else low
             high = max(centers) + settings.sample_rate / 2 if high is None else high
-        raster = Raster.of(RowHeader.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
-        kept = RecordingSamples(self._recording, 0, excerpt.stop or 0, settings)
-        canvas = Canvas(raster)
-        reanalysis = Reanalysis(kept, SparePipeline(), settings.device, raster.slice_seconds / 2)
-        for replay in replays_of(kept.extents, start, stop):
-            reanalysis.run(replay, canvas.add)
-        return canvas.spectrogram(settings.level_offset)
+        past = RecordingPast(self._recording, 0, excerpt.stop or 0, settings)
+        return past.spectrogram(settings, start, stop, rows, low, high, detector)
 
     def save(self, path: Path, band: tuple[float, float] | None = None, device: str | None = None) -> None:
         excerpt = self.excerpt

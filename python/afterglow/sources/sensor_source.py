@@ -75,7 +75,7 @@ class SensorSource(Source):
         display = RemoteDisplay(self._link, scale)
         self._to_close.callback(display.close)
         self.control = display
-        self.past = display
+        self.past = display.past
         self.traits = Traits(is_remote=True, is_read_only=display.is_read_only)
         if display.has_radio:
             self.tuner = display

@@ -16,6 +16,7 @@ from ..core.traits import Traits
 from ..core.tuning import RadioControl
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
+from ..past.interface import Past
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from ..runtime.session import Session
@@ -72,7 +73,7 @@ class Source:
     refused_flags: ClassVar[dict[str, set[str]]] = {}  # by the words that refuse them
 
     control: Control
-    past: Any
+    past: Past
     session: Session  # of a source that is analysed in this process, as any is that can be watched
 
     def __init__(self, name: str, options: SourceOptions, reporter: Reporter) -> None:
@@ -241,8 +242,7 @@ class Source:
     ) -> Spectrogram:
         """A time of its past, as `rows` equal slices."""
         self.look_back(keywords)
-        picture: Spectrogram = self.past.spectrogram(self.settings, start, stop, rows, low, high, detector)
-        return picture
+        return self.past.spectrogram(self.settings, start, stop, rows, low, high, detector)
 
     def save(self, path: Path, band: tuple[float, float] | None = None, device: str | None = None) -> None:
         """Writes its samples as a SigMF pair, and says so. With a `band`, only that, centred and decimated."""
@@ -274,7 +274,7 @@ class Source:
         self.session = Session(settings, real_time, collected).open()
         self._is_analysed_here = True
         self.control = self.session
-        self.past = self.session.archive
+        self.past = self.session.past
 
     def _until_interrupted(self) -> AbstractContextManager[None]:
         """Lets Ctrl-C ask an endless source for the result so far."""

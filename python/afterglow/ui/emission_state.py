@@ -56,7 +56,7 @@ class EmissionState(QObject):
     def report(self) -> EmissionReport:
         """The detector's report. A recording's is of all of it, and not only of what has been played."""
         past = self._lookback.past
-        whole = past.emissions(self._control.settings) if past else None
+        whole = past.reports(self._control.settings).get(EmissionReport.keyword) if past else None
         if not self.is_on:
             return EmissionReport()
         return whole or emission_report(self._lookback.live)

@@ -1,47 +1,15 @@
 """All that joins a display to an analysis. It needs no Qt, so it can collect updates before there is a widget."""
 
 import queue
-from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from ..core.commands import Control
-from ..core.settings import Settings
 from ..core.traits import Traits
 from ..core.tuning import RadioControl
-from ..core.update import Annotation
-from ..past.spectrogram import Spectrogram
-from ..past.stretch import Stretch
-from ..stages.detector.emission import EmissionReport
+from ..past.interface import Past
 from .config import DisplayConfig
 from .frame_queue import FrameQueue
-
-
-class Past(Protocol):
-    """The side of `runtime.archive.Archive` that a display uses."""
-
-    advice: str
-
-    @property
-    def annotations(self) -> tuple[Annotation, ...]: ...
-
-    def emissions(self, settings: Settings) -> EmissionReport | None: ...
-
-    def extent(self) -> tuple[float, float]: ...
-
-    def analysed_to(self) -> float: ...
-
-    def utc_origin(self, time: float) -> float | None: ...
-
-    def hold_samples(self, wanted: bool) -> None: ...
-
-    def saver(self, start: float, stop: float, band: tuple[float, float] | None) -> Callable[[Path], Path]: ...
-
-    def spectrogram(self, settings: Settings, start: float, stop: float, rows: int, *, afresh: bool) -> Spectrogram: ...
-
-    def stretches(
-        self, start: float, stop: float, settings: Settings, is_cancelled: Callable[[], bool]
-    ) -> Iterator[Stretch]: ...
 
 
 class Playback(Protocol):
