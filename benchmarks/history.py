@@ -89,7 +89,7 @@ def five_frames():
     """Painting them at 1280 x 800, with the rows that come in a sixtieth of a second."""
     from gnuradio.afterglow.core.samples import SampleBlock
     from gnuradio.afterglow.runtime.session import Session
-    from gnuradio.afterglow.runtime.stages import SessionSettings
+    from gnuradio.afterglow.runtime.settings import SessionSettings
     from gnuradio.afterglow.ui.application import offscreen_application
     from gnuradio.afterglow.ui.config import DisplayConfig
     from gnuradio.afterglow.ui.link import DisplayLink

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from .core.samples import SAMPLE_TYPES, SampleBlock
 from .runtime.adapter import Adapter
 from .runtime.session import Session
-from .runtime.stages import SessionSettings
+from .runtime.settings import SessionSettings
 
 
 class Analyzer(Adapter):

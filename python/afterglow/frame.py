@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .core.geometry import bin_frequencies, bin_width, bins_per_column, columns_of, density_levels
 from .core.measurable import is_one_fft
-from .core.settings import (
-    Settings,
-    bin_frequencies,
-    bin_width,
-    bins_per_column,
-    columns_of,
-    density_levels,
-)
+from .core.settings import Settings
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .core.geometry import bin_width, bins_of, spectrum_samples, stream_rate
 from .core.maxima import excursions, find_maxima
 from .core.measurable import measurable_range, searched_range
 from .core.noise_floor import Tones, noise_floor
 from .core.quantities import hertz_text
-from .core.settings import Settings, bin_width, bins_of, decimation, spectrum_samples, stream_rate
+from .core.settings import Settings, decimation
 from .core.update import TRACES
 from .core.windows import noise_bins
 from .frame import Frame, is_mirrored

@@ -7,7 +7,7 @@ import pytest
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.runtime import rate_check
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from support import script
 
 TRICKLE = """

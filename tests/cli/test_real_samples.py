@@ -9,7 +9,7 @@ from files import chunk, fmt, metadata, riff, validated, write
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.formats.sample_format import SampleFormat
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
 from gnuradio.afterglow.sources.recording_past import RecordingPast
 from pytest import approx

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from files import metadata, validated, write
 from gnuradio.afterglow.formats.metadata import Flags
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
 from gnuradio.afterglow.sources.recording_past import RecordingPast
 from pytest import approx

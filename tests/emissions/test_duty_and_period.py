@@ -11,7 +11,7 @@ from gnuradio.afterglow import Emission, EmissionDetector, measure
 from gnuradio.afterglow.core.coverage import CoverageLog, Visit, visits_to
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import noise, recording, tone
 

@@ -13,7 +13,7 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.opencl.intervals import Intervals
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages.detector import emission_report, finder
 from pytest import approx
 from support import noise, quantised, tone

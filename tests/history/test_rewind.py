@@ -9,7 +9,7 @@ from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.core.sample_ring import SamplesGone
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import as_floats, flat, noise, quantised, tone, wait_until
 

@@ -7,7 +7,7 @@ from gnuradio.afterglow.core.rows import RowHeader, Rows, count_rows
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.past.memory import History
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import analyse, busy, noise, tone
 

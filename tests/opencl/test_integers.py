@@ -6,7 +6,7 @@ from gnuradio import afterglow
 from gnuradio.afterglow.core.commands import Clear
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from support import analyse, as_floats, assert_matches_model, at_a_limit, bursts, busy, flat, quantised, watch
 
 TYPES = pytest.mark.parametrize("dtype", [np.int16, np.int8, np.uint8])

@@ -11,7 +11,7 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.runtime import worker
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import assert_matches_model, busy, flat, tone
 

@@ -19,7 +19,7 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.stage import FindingStage
 from gnuradio.afterglow.remote.link import Link
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages import catalog
 from relay import free_address
 from support import noise, run, wait_until

@@ -13,7 +13,7 @@ from gnuradio.afterglow.opencl import program
 from gnuradio.afterglow.opencl.pipeline import Pipeline
 from gnuradio.afterglow.opencl.ring import Ring
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import flat, tone, wait_until
 

@@ -16,7 +16,7 @@ from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.opencl import candidates
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import HELPERS, busy, flat, script, succeed, tone, wait_until
 

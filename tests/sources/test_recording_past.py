@@ -6,7 +6,7 @@ import pytest
 from files import retuned
 from gnuradio.afterglow.formats.metadata import Flags
 from gnuradio.afterglow.frame import frame_of
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
 from gnuradio.afterglow.sources.recording_past import RecordingPast
 from pytest import approx

@@ -15,7 +15,7 @@ from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.formats import capture
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages import capture_writer
 from gnuradio.afterglow.stages.trigger import trigger_report
 from pytest import approx

@@ -10,7 +10,7 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.settings import FFT_SIZES
 from gnuradio.afterglow.opencl import limit_test
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages.trigger import learnt_mask
 from pytest import approx
 from support import analyse, bursts, flat, noise, tone, watch

@@ -8,7 +8,7 @@ import pytest
 from air import BIN, RATE, WINDOW, Air
 from gnuradio import afterglow
 from gnuradio.afterglow.formats.metadata import Flags
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.sources.recording import Recording
 from gnuradio.afterglow.sources.recording_past import RecordingPast
 from gnuradio.afterglow.ui.qt import QPoint, Qt

@@ -4,7 +4,7 @@ from gnuradio.afterglow.core.commands import Configure, Reset
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.runtime.session import Session
-from gnuradio.afterglow.runtime.stages import SessionSettings
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.ui.frame_queue import FrameQueue
 from pytest import approx
 from support import flat, tone

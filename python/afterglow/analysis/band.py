@@ -9,9 +9,9 @@ import numpy as np
 
 from .. import opencl
 from ..core.batcher import Grid
+from ..core.geometry import band_problem, spectra_per_row
 from ..core.rows import RowHeader, Rows, read_only
 from ..core.samples import SampleBlock
-from ..core.settings import band_problem, spectra_per_row
 from ..core.stage import Setup
 from ..core.update import Density, Parts, Traces
 from ..core.waterfall import Waterfall, to_dbfs

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.commands import Target
-from ..core.settings import Settings, band_of, band_problem, decimation, nominal_hop, restarts, window_samples
+from ..core.geometry import band_problem, nominal_hop, window_samples
+from ..core.settings import Settings, band_of, decimation, restarts
 from ..core.waterfall import Waterfall
 from .band import BandAnalysis, Refill
 from .interface import Analysis, Consumers

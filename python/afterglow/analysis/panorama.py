@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.batcher import Grid
+from ..core.geometry import bin_corrections, bin_width, first_frequency, stream_rate
 from ..core.interval import Interval, IntervalStore
 from ..core.limits import HostLimitTest
 from ..core.rows import RowHeader, Rows, codes_of_power, read_only
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, bin_corrections, bin_width, first_frequency, stream_rate
+from ..core.settings import Settings
 from ..core.stage import Setup
 from ..core.summary import Summary, Terms, summary_of
 from ..core.update import TRACES, Density, Parts, Traces

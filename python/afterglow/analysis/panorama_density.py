@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..core.settings import DENSITY_LEVELS, Settings, density_levels
+from ..core.geometry import DENSITY_LEVELS, density_levels
+from ..core.settings import Settings
 from ..core.summary import Summary
 from ..core.update import Density
 

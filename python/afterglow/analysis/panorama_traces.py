@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from ..core.settings import Settings, bin_count, bins_per_column, column_count
+from ..core.geometry import bin_count, bins_per_column, column_count
+from ..core.settings import Settings
 from ..core.summary import Summary, Terms, column_peaks
 from ..core.update import TRACES
 from ..core.waterfall import to_dbfs

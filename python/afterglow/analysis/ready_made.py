@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ..core.geometry import spectra_per_row
 from ..core.samples import SampleBlock
-from ..core.settings import spectra_per_row
 from .panorama import MAX_POWER, MIN_POWER, PanoramaAnalysis
 
 _CELLS_AT_ONCE = 2**19

@@ -3,7 +3,8 @@
 import bisect
 from typing import NamedTuple
 
-from ..core.settings import Settings, bin_count, bin_width, first_frequency
+from ..core.geometry import bin_count, bin_width, first_frequency
+from ..core.settings import Settings
 
 USED = 0.9  # of `sweep_offset`, to either side of it
 

@@ -6,7 +6,8 @@ import time
 from gnuradio import gr
 
 from ..analysis.choice import takes_samples
-from ..core.settings import Settings, stream_rate
+from ..core.geometry import stream_rate
+from ..core.settings import Settings
 
 # Every other block on the same buffer may lag by its length, so it holds a fraction of a second at most.
 _HALF_BUFFER_SECONDS = 0.125

@@ -14,13 +14,14 @@ from numpy.typing import DTypeLike
 
 from ..analysis import choice
 from ..core.checks import is_number, require
-from ..core.settings import FFT_SIZES, Settings, bins_of
+from ..core.geometry import bins_of
+from ..core.settings import FFT_SIZES, Settings
 from ..core.update import TRACES, Parts, Update
 from ..runtime.adapter import Adapter
 from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from . import lifetime
 from .pacing import Pacer, half_buffer
 from .ports import OutputPorts

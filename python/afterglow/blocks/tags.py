@@ -14,8 +14,9 @@ import pmt
 
 from ..analysis.choice import takes_samples
 from ..core.commands import Clear
+from ..core.geometry import stream_rate
 from ..core.samples import SampleBlock
-from ..core.settings import restarts, stream_rate
+from ..core.settings import restarts
 from ..runtime.session import Session
 from .clock import RadioClock
 from .tuning import TuningTracker, TuningValues

@@ -6,7 +6,8 @@ Filters pass these tags on unchanged, so behind a resampler or a frequency shift
 import logging
 from typing import NamedTuple
 
-from ..core.settings import Settings, outside_span
+from ..core.geometry import outside_span
+from ..core.settings import Settings
 
 TuningValues = dict[str, float]  # Hz, by keyword: "center_frequency", "sample_rate" or both
 

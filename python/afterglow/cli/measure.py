@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import measure
+from ..core.geometry import bin_width, level_unit
 from ..core.quantities import hertz_text
-from ..core.settings import Settings, band_of, bin_width, level_unit
+from ..core.settings import Settings, band_of
 from ..frame import Frame
 from ..sources.options import Use
 from ..sources.source import Measurement

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core.batcher import Grid
 from ..core.commands import Configure
+from ..core.geometry import level_unit, nominal_hop
 from ..core.sample_ring import Extent, KeptSamples
-from ..core.settings import level_unit, nominal_hop
 from ..formats.capture import CaptureDirectory, Mark, check_directory
 from ..past.cut import cut_of
 from ..runtime.session import Session

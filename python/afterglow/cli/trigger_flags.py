@@ -10,9 +10,10 @@ import numpy as np
 from ..core import quantities
 from ..core.commands import Configure, Request
 from ..core.declaration import Flag, declared
+from ..core.geometry import bin_frequencies
 from ..core.mask import MAX_HERTZ, Mask
 from ..core.measurable import searched_range
-from ..core.settings import Settings, bin_frequencies
+from ..core.settings import Settings
 from ..formats.capture import check_directory
 from ..formats.mask_csv import load_mask
 from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels

@@ -6,8 +6,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .geometry import stream_rate
 from .samples import count_clipped, widened
-from .settings import Settings, restarts, stream_rate
+from .settings import Settings, restarts
 
 # Shorter pieces are gathered first, because a launch costs as much as copying this many.
 _GATHERED_SAMPLES = 2**16

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .analysis_settings import LIMITS, Settings, band_of, decimation, sweep_bins
 from .conversion import Conversion
 from .quantities import hertz_text
+from .settings import LIMITS, Settings, band_of, decimation, sweep_bins
 
 DIVISIONS = 10
 DENSITY_LEVELS = 256

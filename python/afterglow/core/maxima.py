@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .geometry import FLOOR
 from .measurable import is_one_fft, is_window_known
-from .settings import FLOOR, Settings
+from .settings import Settings
 from .windows import window_taps
 
 _OFFSETS = np.linspace(-0.75, 0.75, 301)  # bins; past a half, since a flat top's ripple can pick the other bin

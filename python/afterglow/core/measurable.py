@@ -3,7 +3,8 @@
 import math
 
 from .conversion import FLAT
-from .settings import Settings, band_of, bin_width, bins_of, decimation
+from .geometry import bin_width, bins_of
+from .settings import Settings, band_of, decimation
 
 
 def is_one_fft(settings: Settings) -> bool:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .correction import Correction
-from .settings import FFT_SIZES, FLOOR, Settings, band_edges, column_count, columns_of, stream_rate
+from .geometry import FLOOR, band_edges, column_count, columns_of, stream_rate
+from .settings import FFT_SIZES, Settings
 from .windows import noise_bins
 
 CODES_PER_DB = 160  # kernels/merge.cl makes the codes

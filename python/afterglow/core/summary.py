@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .settings import DENSITY_LEVELS
+from .geometry import DENSITY_LEVELS
 
 _FEW_SPECTRA = 16  # up to which listing their cells is less work than a whole density
 

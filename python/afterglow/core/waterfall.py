@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .geometry import FLOOR, column_count
 from .rows import Rows, count_rows, levels_of
 from .rows import read_only as read_only
-from .settings import FLOOR, column_count
 
 # Each retune starts a row, so a fast scan would otherwise hold rows without limit.
 MAX_ROWS = 4096

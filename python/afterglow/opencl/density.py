@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.settings import DENSITY_LEVELS
+from ..core.geometry import DENSITY_LEVELS
 from .layout import FULL_COUNT, MAX_COUNTED, Layout, fade
 from .program import Program, named_errors
 

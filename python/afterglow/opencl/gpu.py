@@ -7,8 +7,8 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.batcher import Run
+from ..core.geometry import column_count
 from ..core.interval import TILE
-from ..core.settings import column_count
 from .devices import Device, power_of_two_within
 from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Loaded, Outputs, divide_up, round_up, twiddles
 from .program import Program

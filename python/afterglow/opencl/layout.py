@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from ..core.settings import DENSITY_LEVELS, column_count
+from ..core.geometry import DENSITY_LEVELS, column_count
 
 LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power of two apart
 RING_ROWS = 2048  # a span has 1500 rows at most

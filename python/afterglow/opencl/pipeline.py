@@ -9,17 +9,10 @@ import numpy as np
 
 from ..core.batcher import BandBatcher, Batcher, Run
 from ..core.conversion import Conversion
+from ..core.geometry import bin_corrections, bins_of, conversion_of, density_levels, spectra_per_row
 from ..core.interval import Interval
 from ..core.samples import SAMPLE_TYPES
-from ..core.settings import (
-    Settings,
-    bin_corrections,
-    bins_of,
-    conversion_of,
-    decimation,
-    density_levels,
-    spectra_per_row,
-)
+from ..core.settings import Settings, decimation
 from ..core.update import TRACES
 from ..core.windows import window_taps
 from .clipping import ClipCounter

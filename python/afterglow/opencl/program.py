@@ -3,8 +3,10 @@
 import copy
 import functools
 import logging
+import mmap
 import time
 import warnings
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -20,6 +22,7 @@ _KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.pa
 # Never fast maths: finding invalid spectra relies on NaN and infinity, and exact totals on the order of sums.
 # No warnings: PoCL prints their count to stderr, and fails the process at its exit if that is closed or full.
 _OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero", "-w")
+_MIN_MAPPED_BYTES = 2**18
 
 _log = logging.getLogger(__name__)
 
@@ -30,8 +33,10 @@ def named_errors() -> Iterator[None]:
     try:
         yield
     except cl.Error as error:
-        cause = "the driver is too old to know this processor, so install a newer PoCL: "
-        raise DeviceError(cause * ("unknown target CPU" in str(error)) + str(error)) from error
+        if "unknown target CPU" in str(error):
+            advice = "the driver is too old to know this processor, so install a newer PoCL"
+            raise DeviceError(f"{advice}: {error}") from error
+        raise DeviceError(str(error)) from error
 
 
 @functools.cache
@@ -47,7 +52,7 @@ def _source(shape: str) -> str:
 
 @functools.cache
 def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
-    """Kept for the life of the process. Between processes, the driver or else pyopencl caches it on disk."""
+    """Builds a program, which is kept for the life of the process. The driver or pyopencl caches it on disk."""
     started = time.perf_counter()
     # PoCL has a cache of its own, and would compile every kernel a second time for pyopencl's.
     cache_dir = False if handle.platform.name == POCL else None
@@ -56,6 +61,13 @@ def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
         program = cl.Program(_context(handle), _source(shape)).build(list(options), cache_dir=cache_dir)
     _log.info("built the %s kernels for %s in %.2f s", shape, handle.name, time.perf_counter() - started)
     return program
+
+
+def _finish(queues: list[Any], kept_meanwhile: object = None) -> None:
+    """Waits for all that has been queued, as far as the device still can."""
+    for queue in queues:
+        with suppress(cl.Error):
+            queue.finish()
 
 
 def forget_contexts() -> None:
@@ -74,22 +86,31 @@ class Program:
             self.context = _context(device.handle)
             self._program = _build(device.handle, device.shape, options)
         self._properties = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
+        self._uses_host_memory = bool(device.handle.type & cl.device_type.CPU)
+        self._queues: list[Any] = []  # all that may use its buffers
         self.queue = self.new_queue()
         self._reads: list[Any] = []  # under way
         self.events: list[tuple[str, Any]] | None = [] if profiling else None  # (stage, OpenCL event)
 
     def new_queue(self) -> Any:
-        return cl.CommandQueue(self.context, properties=self._properties)
+        queue = cl.CommandQueue(self.context, properties=self._properties)
+        self._queues.append(queue)
+        return queue
 
     def with_new_queue(self) -> "Program":
+        """The same kernels and buffers on a second queue, for work that must not wait behind the first's."""
         other = copy.copy(self)
-        other.queue, other._reads = self.new_queue(), []
+        other.queue = self._second_queue
+        other._reads = []
         return other
+
+    @functools.cached_property
+    def _second_queue(self) -> Any:
+        return self.new_queue()
 
     def abandon(self) -> None:
         """Waits for what was queued before a failure, as far as the device still can."""
-        with suppress(cl.Error):
-            self.queue.finish()
+        _finish([self.queue])
 
     def record(self, stage: str, event: Any) -> Any:
         if self.events is not None:
@@ -107,7 +128,15 @@ class Program:
 
     def empty(self, words: int) -> Any:
         """A buffer of 4-byte values."""
-        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 * words)
+        size = 4 * words
+        if not self._uses_host_memory or size < _MIN_MAPPED_BYTES:
+            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
+        # A CPU's driver would take it from the heap, where each thread keeps what it has freed: hundreds of MiB, as
+        # sizes and bands come and go. Pages of its own go back to the system, once no queued kernel needs them.
+        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
+        memory = np.frombuffer(pages, np.uint8)
+        weakref.finalize(memory, _finish, self._queues, pages).atexit = False
+        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
 
     def zeros(self, words: int) -> Any:
         buffer = self.empty(words)
@@ -133,7 +162,8 @@ class Program:
 
     @named_errors()
     def wait(self) -> None:
-        reads, self._reads = self._reads, []
+        reads = self._reads
+        self._reads = []
         for event in reversed(reads):
             event.wait()
 
@@ -144,6 +174,8 @@ class Program:
 
 
 class Kernel:
+    """One kernel of a program, with the buffers that it always works on."""
+
     def __init__(self, program: Program, name: str, handle: Any, buffers: tuple[Any, ...]) -> None:
         self._program = program
         self._name = name
@@ -160,6 +192,6 @@ class Kernel:
                 self._handle._set_arg_buf(index, argument)
             else:
                 self._handle.set_arg(index, argument)
-        queue, earlier = self._program.queue, [after] if after else None
-        event = cl.enqueue_nd_range_kernel(queue, self._handle, items, group, wait_for=earlier)
+        earlier = [after] if after else None
+        event = cl.enqueue_nd_range_kernel(self._program.queue, self._handle, items, group, wait_for=earlier)
         return self._program.record(self._name, event)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 import pyopencl as cl
 
+from ..core.geometry import DENSITY_LEVELS, MAX_COLUMNS
 from ..core.interval import TILE
-from ..core.settings import DENSITY_LEVELS, MAX_COLUMNS
 from ..core.summary import Summary, Terms
 from ..core.update import TRACES
 from .layout import Layout, round_up

@@ -7,11 +7,12 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+from ..core.geometry import bins_of, nominal_hop
 from ..core.measurable import is_one_fft
 from ..core.records import RecordKind
 from ..core.rows import RowHeader, Rows, within
 from ..core.sample_ring import Extent, KeptSamples, SamplesGone, unbroken
-from ..core.settings import Settings, band_of, bins_of, nominal_hop, plain
+from ..core.settings import Settings, band_of, plain
 from ..core.update import Annotation, Update
 from ..formats.capture import save_segments
 from .cut import Cut, cut_of, find_cut, gathered, segments_of

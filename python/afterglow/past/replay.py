@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.batcher import Grid
+from ..core.geometry import band_problem, conversion_of, nominal_hop, spectrum_samples
 from ..core.measurable import is_one_fft
 from ..core.rows import ROUNDING
 from ..core.sample_ring import Extent
-from ..core.settings import Settings, band_problem, conversion_of, nominal_hop, restarts, spectrum_samples
+from ..core.settings import Settings, restarts
 
 
 class Replay(NamedTuple):

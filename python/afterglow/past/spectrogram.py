@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import is_number, require
+from ..core.geometry import FLOOR, level_unit
 from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
-from ..core.settings import FLOOR, Settings, level_unit
+from ..core.settings import Settings
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
 MAX_COLUMNS = 2**14

@@ -9,21 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..core.rows import RowHeader, Rows, count_rows, extent_of, within
-from ..core.settings import (
+from ..core.geometry import (
     DENSITY_LEVELS,
-    FFT_SIZES,
-    LIMITS,
-    Settings,
-    band_of,
     bin_count,
     bins_per_column,
     column_count,
     columns_of,
-    plain,
     stream_rate,
     window_samples,
 )
+from ..core.rows import RowHeader, Rows, count_rows, extent_of, within
+from ..core.settings import FFT_SIZES, LIMITS, Settings, band_of, plain
 from ..core.update import TRACES, Density, Traces, Update
 from ..core.waterfall import Waterfall, new_epoch
 from .merging import coarsened

@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.patches import Patch, Rectangle
 
 from ..core.colours import DARK, WATERFALL_STOPS
-from ..core.settings import FLOOR
+from ..core.geometry import FLOOR
 from .artists import AroundBox, PeakImage, Range
 from .axes import given_or_new, label_frequency, label_time
 

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from ..core.colours import DENSITY_STOPS, Palette
+from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of, level_unit
 from ..core.measurable import is_one_fft, plotted_range
-from ..core.settings import FLOOR, Settings, band_edges, bin_frequencies, bin_width, columns_of, level_unit
+from ..core.settings import Settings
 from .artists import EnvelopeLine, PeakImage, Range
 from .axes import given_or_new, label_frequency, palette_for
 from .spectrogram import UNSEEN_COLOUR

@@ -13,8 +13,9 @@ import numpy as np
 from ..core.checks import is_number, require
 from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
+from ..core.geometry import FLOOR, nominal_hop
 from ..core.rows import RowHeader
-from ..core.settings import FLOOR, LIMITS, nominal_hop, plain, refuse_without_samples
+from ..core.settings import LIMITS, plain, refuse_without_samples
 from ..past.kept import KeptPast
 from ..past.spectrogram import SLICES, Raster, Spectrogram, check_times
 from .budget import LARGE_FROM_BYTES

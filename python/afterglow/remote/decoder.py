@@ -6,7 +6,7 @@ import numpy as np
 
 from ..analysis.sweep_report import SweepReport
 from ..core.checks import require
-from ..core.settings import bin_count, column_count
+from ..core.geometry import bin_count, column_count
 from ..core.tuning import RadioReport
 from ..core.update import TRACES, Density, Traces, Update
 from ..core.waterfall import Waterfall, new_epoch, read_only

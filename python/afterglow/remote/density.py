@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ..core.checks import require
-from ..core.settings import DENSITY_LEVELS, Settings, bin_count, column_count
+from ..core.geometry import DENSITY_LEVELS, bin_count, column_count
+from ..core.settings import Settings
 from ..core.update import Density
 from .messages import number, table, whole
 

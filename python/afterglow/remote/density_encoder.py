@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core.settings import DENSITY_LEVELS
+from ..core.geometry import DENSITY_LEVELS
 from ..core.update import Density
 from .density import MAX_DETAIL
 from .messages import Array, size_of

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.geometry import FLOOR
 from ..core.rows import CODES_PER_DB, FLOOR_CODE, MAX_CODE
-from ..core.settings import FLOOR, LIMITS
+from ..core.settings import LIMITS
 from .messages import Array, number, table
 
 TRACE_STEP = 3 / 32  # dB; rounding to it is wrong by under 0.05

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..core.geometry import bin_count
 from ..core.records import RecordLog, Records
 from ..core.report import LEVELS, Report, Table
-from ..core.settings import Settings, bin_count
+from ..core.settings import Settings
 from ..core.update import Update
 from ..stages import catalog
 from .levels import TRACE_STEP, codes_of, levels_of

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import require
+from ..core.geometry import MAX_COLUMNS
 from ..core.rows import RowHeader, Rows, count_rows, merged_peaks, read_only
-from ..core.settings import MAX_BINS, MAX_COLUMNS
+from ..core.settings import MAX_BINS
 from ..core.waterfall import MAX_ROWS, Waterfall, new_epoch
 from ..core.windows import WINDOWS, noise_bins
 from .levels import checked_offset, packed_rows, row_codes, row_steps, unpacked_rows

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..core.checks import require
-from ..core.settings import bin_count
+from ..core.geometry import bin_count
 from .budget import WAITING_QUESTION_BYTES
 from .encoder import Encoder
 from .flow import MIN_RATE, Flow

@@ -12,7 +12,7 @@ from ..past.spectrogram import Spectrogram
 from ..stages.detector.emission import Emission
 from ..stages.trigger.event import Event
 from .session import Session
-from .stages import SessionSettings
+from .settings import SessionSettings
 
 
 class Adapter:

@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import opencl
 from ..core.conversion import Conversion, decimation_for
-from ..core.settings import Settings, checked_band, outside_span
+from ..core.geometry import outside_span
+from ..core.settings import Settings, checked_band
 from ..formats.capture import Segment
 from .spare_pipeline import SparePipeline
 

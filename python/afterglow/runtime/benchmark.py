@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from .. import opencl
+from ..core.geometry import nominal_hop
 from ..core.parallel_copy import ParallelCopy
 from ..core.samples import SampleBlock
-from ..core.settings import nominal_hop
 from ..core.update import Update
 from ..core.windows import window_taps
 from ..frame import frame_of
 from .session import Session
-from .stages import SessionSettings
+from .settings import SessionSettings
 
 _SAMPLE_RATE = 200e6  # declared; it sets how many spectra make a row
 _SAMPLES = 2**24  # far more than a cache holds

@@ -13,10 +13,11 @@ from ..analysis.band import Refill
 from ..analysis.interface import Analysis, Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request, target_of
+from ..core.geometry import conversion_of, nominal_hop, stream_rate, window_samples
 from ..core.quantities import MIN_DATE
 from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
-from ..core.settings import Settings, conversion_of, nominal_hop, restarts, stream_rate, window_samples
+from ..core.settings import Settings, restarts
 from ..core.update import Parts, Update
 from ..core.waterfall import Waterfall, new_epoch
 

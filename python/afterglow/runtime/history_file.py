@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 
 from ..core.commands import Command, Request
 from ..core.correction import Correction
+from ..core.geometry import nominal_hop
 from ..core.records import MAX_RECORDS, Records
 from ..core.rows import RowHeader
-from ..core.settings import Settings, nominal_hop
+from ..core.settings import Settings
 from ..core.update import Subscriber, Update
 from ..past.database import Database, FileRecords, FileRows, FileSamples
 from ..past.kept import KeptPast
@@ -23,7 +24,7 @@ from ..stages.detector import Emission
 from ..stages.trigger import Event
 from .past_records import emissions_in, events_in
 from .reanalysis import Reanalyser
-from .stages import SessionSettings
+from .settings import SessionSettings
 
 _INTERVALS_IN_VIEW = 100  # around an event
 _WATCH_SECONDS = 1.0  # between two looks at a file that a display shows; its writer commits as often

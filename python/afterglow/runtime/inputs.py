@@ -10,7 +10,7 @@ from ..core.commands import Command, Configure, Request, ZoomBand
 from ..core.samples import SampleBlock
 from .reanalysis import Reanalyser
 from .session import Session
-from .stages import SessionSettings
+from .settings import SessionSettings
 
 
 def _for_input(settings: SessionSettings, number: int) -> SessionSettings:

@@ -4,8 +4,8 @@ import logging
 import time
 
 from ..core.commands import Remark
+from ..core.geometry import stream_rate
 from ..core.quantities import hertz_text
-from ..core.settings import stream_rate
 from .session import Session
 
 _INTERVAL_SECONDS = 1.5

@@ -8,10 +8,11 @@ from dataclasses import replace
 from ..analysis.interface import Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request
+from ..core.geometry import span_for_rows, window_samples
 from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples, unbroken
 from ..core.samples import SampleBlock
-from ..core.settings import band_of, plain, span_for_rows, window_samples
+from ..core.settings import band_of, plain
 from ..core.update import Parts, Update
 from ..past.cut import segments_of
 from ..past.replay import Replay

@@ -10,16 +10,18 @@ from .. import opencl
 from ..analysis import choice
 from ..analysis.sweep_report import SweepPass
 from ..core.commands import Command, Configure, Request
+from ..core.geometry import band_problem
 from ..core.records import Cursor, RecordLog
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, band_problem
+from ..core.settings import Settings
 from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
 from ..remote.serving import Serving
 from .engine import Engine
 from .inline import InlineRunner
 from .reanalysis import Reanalyser
-from .stages import SessionSettings, new_stages
+from .settings import SessionSettings
+from .stages import new_stages
 from .stream_past import stream_past
 from .worker import Listeners, Subscribers, Subscription, Worker
 

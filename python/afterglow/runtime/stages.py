@@ -1,31 +1,12 @@
-"""The stages of one session, and the settings that they add up to."""
-
-import os
-from dataclasses import dataclass
+"""The stages of one session, joined to each other and to the history."""
 
 from ..analysis.interface import Consumers
 from ..core.records import Cursor, RecordLog
 from ..core.sample_ring import SampleRing
 from ..core.stage import StageContext, Stages
-from ..formats.mask_csv import load_mask
-from ..remote.settings import ServeSettings
 from ..stages import catalog
-from ..stages.detector.settings import DetectorSettings
-from ..stages.history.settings import HistorySettings
 from ..stages.history.stage import HistoryStage
-from ..stages.trigger.settings import TriggerSettings
 from .zoom import ZoomStage
-
-
-@dataclass(frozen=True, kw_only=True)
-class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeSettings):
-    """Every keyword: those of the analysis, and each stage's by inheritance."""
-
-    def __post_init__(self) -> None:
-        path: object = self.correction
-        if isinstance(path, str | os.PathLike):
-            object.__setattr__(self, "correction", load_mask(path, "correction") if path else None)
-        super().__post_init__()
 
 
 def new_stages(is_collected: bool) -> tuple[Consumers, HistoryStage]:

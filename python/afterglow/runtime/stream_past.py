@@ -3,10 +3,11 @@
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from ..core.geometry import bins_of
 from ..core.records import RecordKind
 from ..core.rows import Rows
 from ..core.sample_ring import KeptSamples
-from ..core.settings import Settings, band_of, bins_of
+from ..core.settings import Settings, band_of
 from ..core.update import Parts, Update
 from ..past.interface import FoundRecords, records_in
 from ..past.kept import KeptPast

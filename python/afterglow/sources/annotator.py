@@ -7,8 +7,8 @@ from typing import Any
 
 from ..core.checks import is_number
 from ..core.files import is_same_file, write_whole
+from ..core.geometry import level_unit
 from ..core.samples import NO_SAMPLES
-from ..core.settings import level_unit
 from ..formats import sigmf
 from ..formats.capture import Segment, as_json, new_metadata, pair_of
 from ..formats.file import open_file

@@ -11,7 +11,7 @@ from ..core.samples import SampleBlock
 from ..formats.metadata import Flags
 from ..formats.pipe import Pipe
 from ..formats.sample_format import SampleFormat
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from . import packet_scene, scene
 from .options import FILE_FLAGS, PLAYING_FLAGS, RADIO_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player

@@ -6,19 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..core.geometry import band_problem, nominal_hop, outside_span, spectra_per_row, spectrum_samples, window_samples
 from ..core.quantities import hertz_text
-from ..core.settings import (
-    FFT_SIZES,
-    Settings,
-    band_problem,
-    decimation,
-    nominal_hop,
-    outside_span,
-    spectra_per_row,
-    spectrum_samples,
-    window_samples,
-)
-from ..runtime.stages import SessionSettings
+from ..core.settings import FFT_SIZES, Settings, decimation
+from ..runtime.settings import SessionSettings
 from .recording import Recording
 
 ENDLESS = 2**62  # samples; more than any stream has

@@ -12,16 +12,16 @@ from typing import ClassVar
 import numpy as np
 
 from ..core.commands import Remark
+from ..core.geometry import DIVISIONS
 from ..core.quantities import hertz_text
 from ..core.samples import SampleBlock
 from ..core.scale import DIVISION_STEPS
-from ..core.settings import DIVISIONS
 from ..core.traits import Traits
 from ..core.update import Update
 from ..formats.file import File, open_file
 from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from .excerpt import ENDLESS
 from .log_spectra import LogSpectra
 from .options import ANALYSIS_FLAGS, FILE_FLAGS, PLAYING_FLAGS, RADIO_FLAGS, SENSOR_FLAGS, SourceOptions, Use

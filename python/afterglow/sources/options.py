@@ -6,7 +6,7 @@ from enum import Enum
 from pathlib import Path
 
 from ..formats.sample_format import SampleFormat
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from ..stages.detector.settings import EmissionDetector
 
 _SPEEDS = 1e-6, 1e6  # times real time, least and most

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from ..core.quantities import hertz_text
 from ..core.update import Parts, Traces
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from .excerpt import ENDLESS
 from .options import FILE_FLAGS, PLAYING_FLAGS, SENSOR_FLAGS, SourceOptions, Use
 from .reporter import Reporter

@@ -13,18 +13,19 @@ import numpy as np
 
 from ..analysis import choice
 from ..core.batcher import Grid
+from ..core.geometry import bins_of, nominal_hop, span_for_rows
 from ..core.measurable import is_one_fft
 from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, bins_of, nominal_hop, plain, span_for_rows
+from ..core.settings import Settings, plain
 from ..core.update import Update
 from ..past.interface import Saver
 from ..past.kept import KeptPast
 from ..past.stores import RowStore, SampleStore
 from ..runtime.reanalysis import Reanalyser
 from ..runtime.session import Session
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from .recording import Recording, as_complex
 from .recording_cut import RecordingCut
 from .recording_survey import RecordingRecords

@@ -10,16 +10,17 @@ from typing import Any, ClassVar
 
 from ..analysis.sweep_report import sweep_report
 from ..core.commands import Configure, Remark, Reset
+from ..core.geometry import nominal_hop, spectrum_samples
 from ..core.quantities import hertz_text, utc_datetime
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, band_of, nominal_hop, spectrum_samples
+from ..core.settings import Settings, band_of
 from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..formats.metadata import Flags
 from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
 from ..past.spectrogram import Spectrogram, check_times
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from .excerpt import ENDLESS, Excerpt
 from .options import RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player

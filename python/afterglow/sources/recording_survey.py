@@ -12,7 +12,7 @@ from ..core.update import Annotation, Parts
 from ..past.interface import FoundRecords, records_in
 from ..past.stores import RecordStore
 from ..runtime.session import Session
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from ..stages.detector import EmissionReport, detector_of, emission_report
 from .recording import Recording
 

@@ -20,7 +20,7 @@ from ..past.interface import Past
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from ..runtime.session import Session
-from ..runtime.stages import SessionSettings
+from ..runtime.settings import SessionSettings
 from ..stages.detector.emission import Emission
 from .excerpt import ENDLESS, Excerpt
 from .options import SourceOptions, Use

@@ -7,7 +7,8 @@ from collections import deque
 
 from ..analysis.steps import USED
 from ..core.commands import Configure
-from ..core.settings import Settings, bin_width
+from ..core.geometry import bin_width
+from ..core.settings import Settings
 from ..runtime.session import Session
 from .radio import Radio
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from ..core.geometry import DIVISIONS, FLOOR
 from ..core.measurable import is_one_fft, measurable_range
 from ..core.scale import DIVISION_STEPS as DIVISION_STEPS
-from ..core.settings import DIVISIONS, FLOOR
 from ..frame import Frame
 
 _HEADROOM = 1.0  # dB over the strongest level; and over the floor, for a level not to count as silence

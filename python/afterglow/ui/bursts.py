@@ -7,8 +7,9 @@ import numpy as np
 
 from ..analysis import choice
 from ..core.conversion import FLAT
+from ..core.geometry import FLOOR
 from ..core.rows import Rows, power_of
-from ..core.settings import FLOOR, Settings
+from ..core.settings import Settings
 
 _MIN_SWING = 10.0  # dB between on and off, for there to be bursts
 _DEVIATIONS = 4.0  # of the level while off, likewise; narrow-band noise swings widely by itself

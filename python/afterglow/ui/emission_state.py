@@ -8,8 +8,8 @@ import numpy as np
 
 from ..core import coverage
 from ..core.commands import Configure, Control
+from ..core.geometry import window_samples
 from ..core.records import MAX_RECORDS
-from ..core.settings import window_samples
 from ..stages.detector import (
     NO_EMISSIONS,
     Emission,

@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from ..core.coverage import between, visits_to
-from ..core.settings import Settings, level_unit
+from ..core.geometry import level_unit
+from ..core.settings import Settings
 from ..stages.detector import Emitter
 from .precision import Resolution, length_text, rounded, rounded_up, width_text, within
 from .ticks import hertz

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.settings import Settings, bin_corrections, level_unit
+from ..core.geometry import bin_corrections, level_unit
+from ..core.settings import Settings
 from ..frame import Frame
 from .qt import QBuffer, QImage
 from .theme import TRACE_NAMES

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 from ..analysis import choice
 from ..core.commands import Control
-from ..core.settings import Settings, nominal_hop, plain, stream_rate, window_samples
+from ..core.geometry import nominal_hop, stream_rate, window_samples
+from ..core.settings import Settings, plain
 from ..core.traits import Traits
 from ..core.update import Update
 from ..past.interface import Past, Saver

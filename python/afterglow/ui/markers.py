@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from .. import measure
+from ..core.geometry import bin_count, bin_width, bins_of
 from ..core.measurable import measurable_range
-from ..core.settings import Settings, bin_count, bin_width, bins_of
+from ..core.settings import Settings
 from ..frame import Frame
 from .config import MAX_MARKERS, Marker, Zoom
 from .state import DisplayState

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.settings import Settings, bin_width, stream_rate, window_samples
+from ..core.geometry import bin_width, stream_rate, window_samples
+from ..core.settings import Settings
 from ..core.windows import noise_bins
 
 # By their factor, largest first. Nobody speaks of kiloseconds, nor here of millihertz.

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from ..core.checks import is_number, require
+from ..core.geometry import bin_width
 from ..core.measurable import measurable_range
-from ..core.settings import FFT_SIZES, bin_width
+from ..core.settings import FFT_SIZES
 from ..frame import Frame
 
 _MIN_STEP = 1e-20  # Hz; finer than any bins that the settings allow

@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from ..analysis.choice import has_one_band, takes_samples
 from ..core.conversion import decimation_for
+from ..core.geometry import bin_width, bins_of
 from ..core.quantities import hertz_text
-from ..core.settings import FFT_SIZES, Settings, band_of, bin_width, bins_of, decimation
+from ..core.settings import FFT_SIZES, Settings, band_of, decimation
 from . import markers
 from .config import AnalysisStep, Zoom
 from .state import DisplayState

@@ -7,7 +7,8 @@ from typing import Any
 
 from ..core.checks import sentence
 from ..core.commands import Clear, Configure, ZoomBand
-from ..core.settings import DIVISIONS, Settings, band_of, bin_width
+from ..core.geometry import DIVISIONS, bin_width
+from ..core.settings import Settings, band_of
 from ..core.update import Density, Update
 from ..frame import Frame, is_mirrored
 from .config import AnalysisStep, DisplayConfig, Marker, Zoom, scale_of

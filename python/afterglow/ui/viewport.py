@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..core.settings import DIVISIONS, Settings, band_edges, band_of, bin_count, bins_of, level_unit
+from ..core.geometry import DIVISIONS, band_edges, bin_count, bins_of, level_unit
+from ..core.settings import Settings, band_of
 from .config import DisplayConfig, Zoom
 from .theme import Theme, waterfall_colours
 

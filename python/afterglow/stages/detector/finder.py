@@ -7,9 +7,10 @@ import numpy as np
 
 from ...core.batcher import Grid
 from ...core.conversion import FLAT
+from ...core.geometry import bin_corrections, bin_width, bins_of, window_samples
 from ...core.interval import MIN_LINES, WIDTHS, Interval
 from ...core.measurable import measurable_range, searched_range
-from ...core.settings import bin_corrections, bin_width, bins_of, decimation, window_samples
+from ...core.settings import decimation
 from ...core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers

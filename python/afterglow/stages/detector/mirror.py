@@ -5,8 +5,9 @@ import math
 
 import numpy as np
 
+from ...core.geometry import bin_width
 from ...core.measurable import searched_range
-from ...core.settings import Settings, bin_width
+from ...core.settings import Settings
 from ...core.windows import noise_bins
 
 # Of a signal's power. One that lies across the centre has half on each side, and any other nearly all on one.

@@ -8,10 +8,11 @@ from typing import NamedTuple
 from ... import opencl
 from ...core.batcher import Grid
 from ...core.coverage import CoverageLog, Span, Visit
+from ...core.geometry import band_problem, bin_width, first_frequency, window_samples
 from ...core.interval import Interval, IntervalStore
 from ...core.measurable import searched_range
 from ...core.samples import SampleBlock
-from ...core.settings import band_problem, bin_width, first_frequency, plain, window_samples
+from ...core.settings import plain
 from ...core.stage import FindingStage, Setup, StageContext
 from .cursor import EmissionCursor
 from .emission import Emission, EmissionReport, with_coverage

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.batcher import Grid
+from ...core.geometry import bin_width, level_unit, spectrum_samples, window_samples
 from ...core.limits import INVALID, LimitResults, LimitTest, MaxHold, Review
 from ...core.quantities import hertz_text
 from ...core.samples import SampleBlock
-from ...core.settings import Settings, bin_width, level_unit, spectrum_samples, window_samples
+from ...core.settings import Settings
 from ...core.stage import FindingStage, Setup, StageContext
 from ...formats.capture import CaptureDirectory, Mark
 from ..capture_scheduler import CaptureRequest, CaptureScheduler

@@ -3,8 +3,8 @@
 import math
 from datetime import datetime
 
+from ...core.geometry import bin_width, level_unit, stream_rate
 from ...core.quantities import utc_datetime
-from ...core.settings import bin_width, level_unit, stream_rate
 from ...core.update import Update
 from ...stages.trigger import TriggerReport, trigger_report
 from ..qt import QModelIndex

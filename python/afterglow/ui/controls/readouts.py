@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ... import measure
+from ...core.geometry import MAX_COLUMNS, bin_count, bin_width, level_unit
 from ...core.measurable import measurable_range
-from ...core.settings import MAX_COLUMNS, bin_count, bin_width, level_unit
 from ...frame import Frame, frame_of
 from ...past.stretch import Stretch
 from ..config import DisplayConfig, Marker

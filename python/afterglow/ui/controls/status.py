@@ -4,8 +4,9 @@ import functools
 
 from ...analysis import choice
 from ...analysis.sweep_report import sweep_report
+from ...core.geometry import bin_width, stream_rate, window_samples
 from ...core.quantities import utc_datetime
-from ...core.settings import band_of, bin_width, stream_rate, window_samples
+from ...core.settings import band_of
 from .. import span, theme
 from ..precision import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg

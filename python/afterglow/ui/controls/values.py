@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...core import quantities
-from ...core.settings import bin_width
+from ...core.geometry import bin_width
 from .. import markers, qt, span
 from ..config import picture_size
 from ..state import DisplayState

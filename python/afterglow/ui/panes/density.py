@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from ...core.geometry import DENSITY_LEVELS, DIVISIONS, columns_of
 from ...core.pixels import map_to_pixels
-from ...core.settings import DENSITY_LEVELS, DIVISIONS, columns_of
 from ...core.update import Density
 from .. import theme
 from ..qt import QImage, QPainter, QRectF, pg

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ...core.settings import DIVISIONS
+from ...core.geometry import DIVISIONS
 from .. import qt
 from ..results import Results
 from ..state import DisplayState

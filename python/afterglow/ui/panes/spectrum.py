@@ -6,17 +6,9 @@ import itertools
 import numpy as np
 
 from ...core.checks import sentence
+from ...core.geometry import DIVISIONS, band_problem, bins_of, columns_of, density_levels, spectrum_samples
 from ...core.pixels import PixelMap, map_to_pixels
-from ...core.settings import (
-    DIVISIONS,
-    Settings,
-    band_problem,
-    bins_of,
-    columns_of,
-    decimation,
-    density_levels,
-    spectrum_samples,
-)
+from ...core.settings import Settings, decimation
 from ...core.update import Update
 from ...stages.history.stage import history_report
 from ...stages.trigger.event import trigger_report

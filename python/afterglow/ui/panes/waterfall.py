@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...core.settings import stream_rate, window_samples
+from ...core.coverage import between
+from ...core.geometry import stream_rate, window_samples
 from ...core.update import Annotation
-from ...stages.detector.coverage import between
 from ...stages.trigger.event import trigger_report
 from ..emitter_text import power_text
 from ..lookback import Box

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.geometry import level_unit
 from ...core.pixels import PixelMap, map_to_pixels
 from ...core.rows import CODES_PER_DB, RowHeader, Rows, code_of_level, levels_of, merged_peaks
-from ...core.settings import level_unit
 from ...core.waterfall import Waterfall
 from ..qt import QImage, QPainter, pg
 from ..viewport import Viewport

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis import choice
+from ...core.geometry import MAX_COLUMNS, bin_count, level_unit, stream_rate, window_samples
 from ...core.rows import Rows
-from ...core.settings import MAX_COLUMNS, bin_count, level_unit, stream_rate, window_samples
 from ..bursts import Bursts, Series, band_series, reaches_skirt, time_bursts
 from ..precision import rounded, rounded_up, within
 from ..qt import QPainter, QPen, QPointF, QRectF, pg
