@@ -24,10 +24,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pyopencl
 from harness import ROOT  # noqa: F401  It puts the checkout on the path.
 
 # isort: split
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.core.heaps import share_heaps
 from gnuradio.afterglow.opencl.program import Program
 from gnuradio.afterglow.sources import scene
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
@@ -63,12 +65,18 @@ CHOICES = dict(
 )
 KEYS = [name for name, action in ACTIONS.items() if action.key and action.run]
 
-buffer_bytes, make_buffer = weakref.WeakKeyDictionary(), Program.empty
+buffer_bytes = {}  # of each device buffer that is alive
+
+
+class CountedBuffer(pyopencl.Buffer):
+    """A buffer that can be weakly referred to, which pyopencl's own cannot."""
 
 
 def counted_buffer(program, words):
-    buffer_bytes[program] = buffer_bytes.get(program, 0) + 4 * words
-    return make_buffer(program, words)
+    buffer = CountedBuffer(program.context, pyopencl.mem_flags.READ_WRITE, 4 * words)
+    buffer_bytes[id(buffer)] = 4 * words
+    weakref.finalize(buffer, buffer_bytes.pop, id(buffer))
+    return buffer
 
 
 def random_trigger():
@@ -116,7 +124,7 @@ def use_the_window():
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
-    readings.append((time.monotonic() - began, resident, threads, files, sum(buffer_bytes.values()) / 2**20))
+    readings.append((time.monotonic() - began, resident, threads, files, sum(buffer_bytes.copy().values()) / 2**20))
 
 
 random.seed(1)
@@ -124,6 +132,7 @@ sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(1))
 logging.disable(logging.WARNING)  # random triggers often lie outside the band
 faulthandler.dump_traceback_later(SECONDS + 180, exit=True)  # a hang
 Program.empty = counted_buffer
+share_heaps()  # as the sink will, and before the driver's threads start
 for size in SIZES:  # so that the compiler's memory is not counted as growth
     afterglow.Analyzer(1e6, fft_size=size).close()
 application, flowgraph = QApplication([]), gr.top_block()
@@ -140,7 +149,8 @@ timer.timeout.connect(use_the_window)
 QTimer.singleShot(round(1000 * SECONDS), application.quit)
 for start in (flowgraph.start, widget.show, setter.start, viewer.start, lambda: timer.start(250), application.exec):
     start()
-survived = setter.is_alive() and viewer.is_alive() and not sink._session.update().problem
+survived = setter.is_alive() and viewer.is_alive()
+sink.frame()  # which raises if the analysis has stopped
 for stop in (done.set, setter.join, viewer.join, flowgraph.stop, flowgraph.wait, lambda: shutil.rmtree(folder)):
     stop()
 

@@ -18,7 +18,7 @@ from .stages.trigger.event import trigger_report
 
 @dataclass(frozen=True, eq=False)
 class Frame:
-    """Traces, density and waterfall. Levels are dBFS + `level_offset`; docs/numbers.md defines each term."""
+    """Traces, density and waterfall. Levels are dBFS + `level_offset`. See docs/reference/numbers.md."""
 
     settings: Settings
     hop: int  # samples from one spectrum to the next

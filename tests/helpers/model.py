@@ -1,4 +1,4 @@
-"""The definitions of docs/numbers.md in plain float64. It shares no code with the product."""
+"""The definitions of docs/reference/numbers.md in plain float64. It shares no code with the product."""
 
 import itertools
 import math
@@ -199,7 +199,7 @@ def events(spectra, trigger):
 
 
 def band_filters(decimation, flat=0.8):
-    """The low-pass filters of docs/band.md, one per halving."""
+    """The low-pass filters of docs/contributing/down-converter.md, one per halving."""
     designs = [(19, 10.5, 0.25)] * 30 + [(27, 10.1, 0.25), (127, 9.7, min(1, flat + 0.1) / 4)]
     for length, beta, cutoff in designs[-round(math.log2(decimation)) :]:
         places = np.linspace(-1, 1, length)

@@ -204,8 +204,8 @@ def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
     which also brings batches up to their buffers' ends.
     """
     source = f"""
-from gnuradio.afterglow.core import settings
-settings.DENSITY_LEVELS = 8
+from gnuradio.afterglow.core import geometry
+geometry.DENSITY_LEVELS = 8
 import dataclasses, model, numpy as np, resource, support
 resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
 from gnuradio import afterglow
@@ -235,8 +235,7 @@ if {size} == 64:
         narrow.feed(support.quantised(support.tone(9000, 0.12, -20), np.int16))
     assert abs(narrow.frame().average.max() + 17) < 0.02
     from gnuradio.afterglow.opencl import spectra
-    from gnuradio.afterglow.core import settings as limits
-    spectra.MAX_KEPT_BINS, limits.MAX_COLUMNS = 1024, 64
+    spectra.MAX_KEPT_BINS, geometry.MAX_COLUMNS = 1024, 64
     with afterglow.Analyzer(sample_rate=64, fft_size=64, sweep=(-19, 150)) as swept:
         for center in (0, 51, 140):
             swept.set_center_frequency(center)

@@ -1,4 +1,4 @@
-"""Checks emissions against the scene, as far as docs/emissions.md promises for strong signals that lie well apart."""
+"""Checks emissions against the scene, as far as the manual promises for strong signals that lie well apart."""
 
 import itertools
 

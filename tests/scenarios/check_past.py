@@ -6,7 +6,7 @@ import model
 import numpy as np
 from rules import ACCURACY, NOTHING
 
-_UNMERGED_ROWS = 16_000  # docs/history.md
+_UNMERGED_ROWS = 16_000  # docs/reference/history.md
 
 
 def check_spectrogram(bench, picture, start, stop, detector):

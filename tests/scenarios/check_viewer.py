@@ -1,4 +1,4 @@
-"""Checks that a viewer agrees with the analyser that serves it, to the accuracy of docs/remote.md."""
+"""Checks that a viewer agrees with the analyser that serves it, to the accuracy of docs/reference/sensor.md."""
 
 import numpy as np
 from check_cuts import are_same_samples

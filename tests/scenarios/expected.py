@@ -1,6 +1,6 @@
 """The float64 model of a stream from one reset to the next: its samples, and every spectrum that is made of them.
 
-Levels are kept as a lower and an upper bound, in linear power. The two differ by the accuracy of docs/numbers.md, and
+Levels are kept as a lower and an upper bound, in linear power. The two differ by the manual's accuracy, and
 by more only where the manual leaves a choice, as for a spectrum during which the level offset changes.
 """
 
@@ -13,7 +13,7 @@ import model
 import numpy as np
 from keywords import Settings
 
-_AMPLITUDE_ERROR = 5e-6 * 0.5  # docs/numbers.md's share of the strongest amplitude, which a scene keeps under 0.5
+_AMPLITUDE_ERROR = 5e-6 * 0.5  # the manual's share of the strongest amplitude, which a scene keeps under 0.5
 
 
 class Block(NamedTuple):

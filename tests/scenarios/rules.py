@@ -44,7 +44,7 @@ RULES = {
     "viewer-records": "A viewer comes to have the analyser's events and emissions",
 }
 
-# docs/numbers.md: 0.01 dB from the float64 model, and steps of 0.0063 dB on a GPU, in a trigger and in the history.
+# As the manual says: 0.01 dB from the float64 model, and steps of 0.0063 dB on a GPU, in a trigger and in the history.
 ACCURACY = 0.02
 NOTHING = -140  # dB; under any noise, and over the floor with any level offset
 

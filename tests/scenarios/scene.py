@@ -11,7 +11,7 @@ NOISE = -42  # dBFS over the whole stream, which is enough to dither 8-bit sampl
 PASSBAND = 0.48  # of the sample rate, to either side of the centre; the radio lets nothing else through
 SECONDS = 120
 
-# Type: full scale and zero, as in docs/numbers.md.
+# Type: full scale and zero, as in docs/reference/numbers.md.
 INTEGERS = {"int16": (32768, 0), "int8": (128, 0), "uint8": (128, 127.4)}
 SAMPLE_TYPES = ("complex64", "complex128", "float32", "float64", *INTEGERS)
 

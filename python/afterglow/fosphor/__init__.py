@@ -1,4 +1,4 @@
-"""gr-fosphor's Python API on gr-afterglow's blocks. docs/switching.md says what differs."""
+"""gr-fosphor's Python API on gr-afterglow's blocks. docs/reference/fosphor.md says what differs."""
 
 from .overlap import overlap_cc
 from .sinks import base_sink_c, glfw_sink_c, qt_sink_c

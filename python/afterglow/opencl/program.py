@@ -3,10 +3,8 @@
 import copy
 import functools
 import logging
-import mmap
 import time
 import warnings
-import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -22,7 +20,6 @@ _KERNELS = PACKAGE / "kernels" if (PACKAGE / "kernels").is_dir() else PACKAGE.pa
 # Never fast maths: finding invalid spectra relies on NaN and infinity, and exact totals on the order of sums.
 # No warnings: PoCL prints their count to stderr, and fails the process at its exit if that is closed or full.
 _OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero", "-w")
-_MIN_MAPPED_BYTES = 2**18
 
 _log = logging.getLogger(__name__)
 
@@ -63,13 +60,6 @@ def _build(handle: Any, shape: str, options: tuple[str, ...]) -> Any:
     return program
 
 
-def _finish(queues: list[Any], kept_meanwhile: object = None) -> None:
-    """Waits for all that has been queued, as far as the device still can."""
-    for queue in queues:
-        with suppress(cl.Error):
-            queue.finish()
-
-
 def forget_contexts() -> None:
     """After a failure a context may be beyond use, so later programs get new ones."""
     with driver_lock:
@@ -86,31 +76,24 @@ class Program:
             self.context = _context(device.handle)
             self._program = _build(device.handle, device.shape, options)
         self._properties = cl.command_queue_properties.PROFILING_ENABLE if profiling else 0
-        self._uses_host_memory = bool(device.handle.type & cl.device_type.CPU)
-        self._queues: list[Any] = []  # all that may use its buffers
         self.queue = self.new_queue()
         self._reads: list[Any] = []  # under way
         self.events: list[tuple[str, Any]] | None = [] if profiling else None  # (stage, OpenCL event)
 
     def new_queue(self) -> Any:
-        queue = cl.CommandQueue(self.context, properties=self._properties)
-        self._queues.append(queue)
-        return queue
+        return cl.CommandQueue(self.context, properties=self._properties)
 
     def with_new_queue(self) -> "Program":
         """The same kernels and buffers on a second queue, for work that must not wait behind the first's."""
         other = copy.copy(self)
-        other.queue = self._second_queue
+        other.queue = self.new_queue()
         other._reads = []
         return other
 
-    @functools.cached_property
-    def _second_queue(self) -> Any:
-        return self.new_queue()
-
     def abandon(self) -> None:
         """Waits for what was queued before a failure, as far as the device still can."""
-        _finish([self.queue])
+        with suppress(cl.Error):
+            self.queue.finish()
 
     def record(self, stage: str, event: Any) -> Any:
         if self.events is not None:
@@ -128,15 +111,7 @@ class Program:
 
     def empty(self, words: int) -> Any:
         """A buffer of 4-byte values."""
-        size = 4 * words
-        if not self._uses_host_memory or size < _MIN_MAPPED_BYTES:
-            return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, size)
-        # A CPU's driver would take it from the heap, where each thread keeps what it has freed: hundreds of MiB, as
-        # sizes and bands come and go. Pages of its own go back to the system, once no queued kernel needs them.
-        pages = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)
-        memory = np.frombuffer(pages, np.uint8)
-        weakref.finalize(memory, _finish, self._queues, pages).atexit = False
-        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=memory)
+        return cl.Buffer(self.context, cl.mem_flags.READ_WRITE, 4 * words)
 
     def zeros(self, words: int) -> Any:
         buffer = self.empty(words)

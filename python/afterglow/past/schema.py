@@ -1,4 +1,4 @@
-"""The history file's format, and the migration to it. docs/history.md describes the tables."""
+"""The history file's format, and the migration to it. docs/contributing/file-formats.md describes the tables."""
 
 import sqlite3
 from collections.abc import Iterator

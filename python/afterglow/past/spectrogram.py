@@ -25,7 +25,7 @@ _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory 
 
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
-    """Levels against time and frequency. docs/history.md has the details."""
+    """Levels against time and frequency. docs/reference/python.md has the details."""
 
     levels: np.ndarray = field(repr=False)  # dB, shape (rows, columns), oldest first
     times: np.ndarray = field(repr=False)  # seconds, of each row's start

@@ -1,1 +1,1 @@
-"""A sensor and its viewers, over ZeroMQ. docs/protocol.md describes what travels."""
+"""A sensor and its viewers, over ZeroMQ. docs/contributing/protocol.md describes what travels."""

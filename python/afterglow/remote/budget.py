@@ -1,4 +1,4 @@
-"""The memory that all viewers together may make a sensor hold, part by part. docs/protocol.md adds it up."""
+"""The memory that all viewers together may make a sensor hold. docs/contributing/protocol.md adds it up."""
 
 from .messages import MAX_REQUEST_BYTES
 

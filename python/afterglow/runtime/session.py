@@ -11,6 +11,7 @@ from ..analysis import choice
 from ..analysis.sweep_report import SweepPass
 from ..core.commands import Command, Configure, Request
 from ..core.geometry import band_problem
+from ..core.heaps import share_heaps
 from ..core.records import Cursor, RecordLog
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
@@ -95,6 +96,7 @@ class Session:
         request = Request(settings)
         runner: Worker | InlineRunner
         if real_time:
+            share_heaps()
             runner = Worker(request, self._consumers, self._subscribers, self._listeners)
         else:
             runner = InlineRunner(request, self._consumers)

@@ -1,15 +1,13 @@
 """How the display is arranged: its traces, colours, zooms and markers. `view_file.py` saves and loads it."""
 
 import dataclasses
-import json
 import math
 import re
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.checks import is_number, require
-from ..core.settings import LIMITS, MAX_INPUTS, Settings, band_of
+from ..core.settings import LIMITS, MAX_INPUTS, Settings
 from ..core.update import TRACES
 from .reference import Reference
 
@@ -187,69 +185,3 @@ class DisplayConfig:
 def scale_of(settings: Settings) -> dict[str, Any]:
     """The settings that make the level axis, by keyword."""
     return {keyword: getattr(settings, keyword) for keyword in SCALE_KEYWORDS}
-
-
-# Moved to view_file.py.
-_ANALYSIS_KEYWORDS = {"fft_size", "band", "correction"}
-_FORMAT, _VERSION = "gr-afterglow view", 2
-_MAX_BYTES = 2**24
-
-
-def view_text(config: DisplayConfig, settings: Settings) -> str:
-    analysis: dict[str, Any] = view_settings({"fft_size": settings.fft_size, "band": band_of(settings)}, vars(settings))
-    analysis |= {"correction": settings.correction} if settings.correction else {}  # or it would undo a calibration
-    about = {"format": _FORMAT, "version": _VERSION, **scale_of(settings), "analysis": analysis}
-    fields = dataclasses.asdict(config)
-    del fields["is_zoom_chosen"]
-    return json.dumps(about | fields, indent=2) + "\n"
-
-
-def load_view(path: str | Path) -> tuple[DisplayConfig, dict[str, Any]]:
-    """The config, and the settings. Whatever the file leaves out has its default."""
-    try:
-        with Path(path).expanduser().open("rb") as file:
-            data = file.read(_MAX_BYTES + 1)
-        if len(data) > _MAX_BYTES:
-            raise ValueError(f"it is longer than {_MAX_BYTES:,} bytes")
-        return _parse(json.loads(data))
-    except (OSError, ValueError, RecursionError) as error:
-        raise ValueError(f"view must be a saved view, but {path} cannot be used: {error}") from error
-
-
-def view_settings(saved: dict[str, Any], others: dict[str, Any]) -> dict[str, Any]:
-    """Those of a view that go with the others. A sweep has no band, and ready-made spectra keep their size."""
-    left_out = {"band"} if others.get("sweep") else set()
-    left_out |= {"band", "fft_size"} if others.get("spectrum_rate") else set()
-    return {keyword: value for keyword, value in saved.items() if keyword not in left_out}
-
-
-def _parse(saved: Any) -> tuple[DisplayConfig, dict[str, Any]]:
-    if not isinstance(saved, dict) or saved.pop("format", None) != _FORMAT:
-        raise ValueError(f'it does not say "format": "{_FORMAT}"')
-    if (version := saved.pop("version", None)) not in range(1, _VERSION + 1):
-        raise ValueError(f"its version is {version!r}, and this gr-afterglow reads up to {_VERSION}")
-    scale = {keyword: saved.pop(keyword) for keyword in SCALE_KEYWORDS if keyword in saved}
-    analysis = saved.pop("analysis", {})
-    is_known = isinstance(analysis, dict) and analysis.keys() <= _ANALYSIS_KEYWORDS
-    require(is_known, "analysis", "an object with some of " + ", ".join(sorted(_ANALYSIS_KEYWORDS)), analysis)
-    Settings(sample_rate=1e-6, **scale, **analysis)
-    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in saved.items()}
-    fields["is_zoom_chosen"] = "zoom" in fields
-    for name in fields.keys() & {"zoom", "pane_zoom"}:
-        fields[name] = _create(Zoom, name, fields[name])
-    require(isinstance(markers := fields.get("markers", ()), tuple), "markers", "a list", markers)
-    markers = ({"frequency": None} | each if type(each) is dict else each for each in markers)
-    fields["markers"] = tuple(_create(Marker, "a marker", each) for each in markers)
-    if (reference := fields.get("reference")) is not None:
-        blank = dict.fromkeys(field.name for field in dataclasses.fields(Reference))
-        fields["reference"] = _create(
-            Reference, "reference", blank | reference if type(reference) is dict else reference
-        )
-    return _create(DisplayConfig, "the view", fields), scale | analysis
-
-
-def _create(kind: type, name: str, fields: Any) -> Any:
-    require(isinstance(fields, dict), name, "an object", fields)
-    if unknown := fields.keys() - {field.name for field in dataclasses.fields(kind)}:
-        raise ValueError(f"{name} has no field {min(unknown)!r}")
-    return kind(**fields)

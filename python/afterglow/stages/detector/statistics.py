@@ -1,4 +1,4 @@
-"""How noise fills a cell of neighbouring spectra and bins. docs/emissions.md has the derivation."""
+"""How noise fills a cell of neighbouring spectra and bins. docs/contributing/detector.md has the derivation."""
 
 import functools
 import math
