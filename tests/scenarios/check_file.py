@@ -64,7 +64,7 @@ def _expect_calibrations(bench, calibrations, written, is_merged):
 
 
 def _expect_records(bench, path, keywords, stream):
-    """Reads the tables that docs/contributing/file-formats.md describes. The last records may come after the file was closed."""
+    """Reads the tables that the manual describes. The last records may come after the file was closed."""
     events, emissions = bench.records[stream]
     written = [each for each in stream.segments if each.settings.history_file == keywords]
     opened_at = written[0].time
