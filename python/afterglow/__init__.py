@@ -9,10 +9,10 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "Analyzer": "analyzer",
     "Frame": "frame",
-    "Event": "stages.trigger.event",
+    "Event": "core.event",
     "MaskTrigger": "stages.trigger.settings",
     "DensityTrigger": "stages.trigger.settings",
-    "Emission": "stages.detector.emission",
+    "Emission": "core.emission",
     "EmissionDetector": "stages.detector.settings",
     "Emitter": "stages.detector.emitters",
     "HistoryFile": "stages.history.settings",

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from .core.emission import Emission
 from .core.geometry import bin_frequencies, bin_width, bins_per_column, columns_of, density_levels
 from .core.measurable import is_one_fft
 from .core.settings import Settings
 from .core.update import TRACES, Density, Update
 from .core.waterfall import Waterfall
 from .core.windows import noise_bins
-from .stages.detector.emission import Emission, emission_report
-from .stages.trigger.event import trigger_report
+from .stages.detector.emission import emission_report
+from .stages.trigger.report import trigger_report
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from .core.checks import is_number, require
+from .core.emission import Emission
 from .core.update import Annotation
 from .formats.sample_format import SampleFormat
 from .frame import Frame
@@ -21,7 +22,6 @@ from .sources.opening import open_source
 from .sources.options import SourceOptions, Use
 from .sources.reporter import Reporter
 from .sources.source import Source
-from .stages.detector.emission import Emission
 from .stages.detector.settings import EmissionDetector
 
 _log = logging.getLogger(__name__)

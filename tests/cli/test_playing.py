@@ -160,7 +160,7 @@ def test_a_seek_fires_nothing_in_what_fills_the_waterfall(view, tmp_path):
         widget.state.triggering.arm(flat(-30))
         transport.player.seek(720_000)
         until(lambda frame: widget.state.update.waterfall.end > 74 and widget.event_list.events.rowCount())
-        assert [event.time for event in widget.event_list.events.report.recent] == approx([73], abs=0.11)
+        assert [event.time for event in widget.event_list.events.recent] == approx([73], abs=0.11)
 
     view(act, "long_100M_10k.cf32", "--speed", 4)
 

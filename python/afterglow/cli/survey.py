@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..core.coverage import NO_COVERAGE
+from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
 from ..core.files import write_whole
 from ..core.settings import Settings
 from ..core.update import Parts
@@ -14,7 +15,7 @@ from ..sources.excerpt import ENDLESS
 from ..sources.options import Use
 from ..sources.source import Source
 from ..stages.detector import files
-from ..stages.detector.emission import NO_EMISSIONS, Emission, emission_report, listed, table_of
+from ..stages.detector.emission import emission_report
 from ..stages.detector.emitters import grouped, is_like
 from ..stages.history.stage import history_report
 from ..ui.emitter_text import COLUMNS, cells_of, resolution_of

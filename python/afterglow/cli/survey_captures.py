@@ -8,13 +8,14 @@ import numpy as np
 
 from ..core.batcher import Grid
 from ..core.commands import Configure
+from ..core.emission import Emission
 from ..core.geometry import level_unit, nominal_hop
 from ..core.sample_ring import Extent, KeptSamples
 from ..formats.capture import CaptureDirectory, Mark, check_directory
 from ..past.cut import cut_of
 from ..runtime.session import Session
 from ..stages.capture_scheduler import CaptureRequest, CaptureScheduler
-from ..stages.detector import Emission, EmissionDetector
+from ..stages.detector import EmissionDetector
 from ..stages.detector.finder import latency
 from ..stages.trigger.settings import MAX_CAPTURE_SAMPLES, MAX_SECONDS, Trigger
 from . import flags

@@ -14,8 +14,8 @@ from ..frame import Frame, frame_of
 from ..sources.options import Use
 from ..sources.source import Source
 from ..stages.history.stage import history_report
-from ..stages.trigger.event import trigger_report
 from ..stages.trigger.learning import learnt_mask
+from ..stages.trigger.report import trigger_report
 from . import flags, history_flags, passes, signals, source_flags, terminal, trigger_flags
 
 EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"

@@ -8,14 +8,15 @@ from dataclasses import replace
 from typing import Any
 
 from ..core.coverage import CoverageLog
+from ..core.emission import Emission
+from ..core.event import Event
 from ..core.records import Cursor
 from ..core.settings import Settings
 from ..core.update import Update
 from ..frame import Frame, frame_of
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram
-from ..stages.detector import Emission, EmissionCursor, emission_report
-from ..stages.trigger import Event
+from ..stages.detector import EmissionCursor, emission_report
 from . import questions
 from .inbox import Inbox
 from .keywords import KEYWORDS

@@ -5,12 +5,12 @@ from typing import Any
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Reset
 from ..core.declaration import Setting, declared
+from ..core.emission import Emission
+from ..core.event import Event
 from ..core.settings import Settings, refuse_without_samples
 from ..frame import Frame, frame_of
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram
-from ..stages.detector.emission import Emission
-from ..stages.trigger.event import Event
 from .session import Session
 from .settings import SessionSettings
 

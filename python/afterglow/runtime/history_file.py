@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 
 from ..core.commands import Command, Request
 from ..core.correction import Correction
+from ..core.emission import Emission
+from ..core.event import Event
 from ..core.geometry import nominal_hop
 from ..core.records import MAX_RECORDS, Records
 from ..core.rows import RowHeader
@@ -20,8 +22,6 @@ from ..past.database import Database, FileRecords, FileRows, FileSamples
 from ..past.kept import KeptPast
 from ..past.spectrogram import Spectrogram
 from ..stages import catalog
-from ..stages.detector import Emission
-from ..stages.trigger import Event
 from .past_records import emissions_in, events_in
 from .reanalysis import Reanalyser
 from .settings import SessionSettings

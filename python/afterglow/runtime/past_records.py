@@ -4,9 +4,9 @@ import math
 
 from ..core.checks import is_number, require
 from ..core.coverage import CoverageLog, Span
+from ..core.emission import EMISSIONS, Emission, with_coverage
+from ..core.event import EVENTS, Event
 from ..past.interface import Past
-from ..stages.detector.emission import EMISSIONS, Emission, with_coverage
-from ..stages.trigger.event import EVENTS, Event
 
 
 def events_in(past: Past, start: float | None = None, stop: float | None = None) -> list[Event]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.checks import is_number
+from ..core.emission import Emission
 from ..core.files import is_same_file, write_whole
 from ..core.geometry import level_unit
 from ..core.samples import NO_SAMPLES
@@ -13,7 +14,6 @@ from ..formats import sigmf
 from ..formats.capture import Segment, as_json, new_metadata, pair_of
 from ..formats.file import open_file
 from ..formats.metadata import Flags
-from ..stages.detector.emission import Emission
 from .excerpt import ENDLESS
 from .inheritance import Inheritance
 from .recording import Recording

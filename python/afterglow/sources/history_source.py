@@ -5,13 +5,14 @@ from pathlib import Path
 from typing import ClassVar
 
 from ..core.commands import Configure
+from ..core.emission import Emission
 from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
 from ..past.stretch import Stretch
 from ..runtime.history_file import HistoryControl
 from ..runtime.past_records import emissions_in
-from ..stages.detector import Emission, EmissionDetector, emission_report
+from ..stages.detector import EmissionDetector, emission_report
 from .excerpt import ENDLESS
 from .options import (
     ANALYSIS_FLAGS,

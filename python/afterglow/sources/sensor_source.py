@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import ClassVar
 
+from ..core.emission import Emission
 from ..core.settings import Settings
 from ..core.traits import Traits
 from ..core.update import Parts, Update
-from ..stages.detector.emission import Emission
 from ..stages.detector.settings import detector_of
 from .excerpt import ENDLESS
 from .options import (

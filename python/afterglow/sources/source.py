@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from ..analysis.sweep_report import sweep_report
 from ..core.commands import Control
+from ..core.emission import Emission
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
 from ..core.traits import Traits
@@ -21,7 +22,6 @@ from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
-from ..stages.detector.emission import Emission
 from .excerpt import ENDLESS, Excerpt
 from .options import SourceOptions, Use
 from .player import Player

@@ -8,19 +8,10 @@ import numpy as np
 
 from ..core import coverage
 from ..core.commands import Configure, Control
+from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
 from ..core.geometry import window_samples
 from ..core.records import MAX_RECORDS
-from ..stages.detector import (
-    NO_EMISSIONS,
-    Emission,
-    EmissionDetector,
-    EmissionReport,
-    Emitter,
-    detector_of,
-    emission_report,
-    grouped,
-    table_of,
-)
+from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report, grouped
 from .lookback import Box, LookBack
 from .qt import QObject, Signal
 
@@ -73,6 +64,16 @@ class EmissionState(QObject):
         start = report.recent[0, 1] if len(report.recent) >= MAX_RECORDS else -math.inf
         stop = table[:, 1].max() if report.active else math.inf
         return grouped(table, coverage.between(report.coverage, start, stop))
+
+    def emissions_csv(self) -> bytes | None:
+        """Returns the emissions as a file, if there are any."""
+        emissions = sorted(listed(self.table()))
+        return as_csv(Emission, emissions) if emissions else None
+
+    def emitters_csv(self) -> bytes | None:
+        """Returns the emitters as a file, if there are any."""
+        table = self.table()
+        return as_csv(Emitter, [emitter for emitter, _ in self.emitters(table)]) if len(table) else None
 
     def between(self, start: float, stop: float) -> np.ndarray:
         """Returns the table of the emissions in some seconds. Those that are on reach to `stop`."""

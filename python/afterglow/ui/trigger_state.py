@@ -5,8 +5,10 @@ from typing import Any
 
 from ..core.checks import sentence
 from ..core.commands import Configure, Control
+from ..core.event import Event
 from ..core.mask import Mask
 from ..core.update import Update
+from ..formats import mask_csv
 from ..frame import Frame
 from ..stages.trigger import DensityTrigger, MaskTrigger, Trigger, learnt_mask, trigger_of, trigger_report
 from .qt import QObject, Signal
@@ -52,6 +54,18 @@ class TriggerState(QObject):
         if report.captures or (self.armed and self.armed.directory):
             text += f", {report.captures:,} captured"
         return text
+
+    def events(self, update: Update) -> tuple[Event, ...]:
+        """Returns an update's recent events, oldest first."""
+        return trigger_report(update).recent
+
+    def event_count(self, update: Update) -> int:
+        return trigger_report(update).events
+
+    def mask_text(self) -> str:
+        """Returns the mask that is shown as CSV, or nothing if there is none."""
+        trigger = self.trigger
+        return mask_csv.mask_text(trigger.mask) if isinstance(trigger, MaskTrigger) else ""
 
     def is_violated(self, update: Update) -> bool:
         return trigger_report(update).violated

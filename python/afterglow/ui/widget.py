@@ -3,8 +3,6 @@
 import time
 from typing import NamedTuple
 
-from ..stages.trigger.event import trigger_report
-from ..stages.trigger.settings import trigger_of
 from . import markers, qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
@@ -287,7 +285,7 @@ class AnalyzerWidget(qt.QWidget):
         config = state.config
         lookback = state.lookback
         has_room = not self.readouts.is_folded
-        has_events = trigger_of(self._settings) or (not lookback.has_now and trigger_report(lookback.live).events)
+        has_events = state.triggering.armed or (not lookback.has_now and state.triggering.event_count(lookback.live))
         shows_zero_span = bool(config.band and config.zero_span)
         lists_events = has_room and state.triggering.lists_events and bool(has_events)
         lists_emitters = has_room and state.emissions.is_on and state.emissions.lists_emitters

@@ -3,8 +3,8 @@
 from collections import deque
 
 from ...core.coverage import CoverageLog, Span
+from ...core.emission import Emission, with_coverage
 from ...core.records import Cursor, RecordLog
-from .emission import Emission, with_coverage
 
 
 class EmissionCursor(Cursor):

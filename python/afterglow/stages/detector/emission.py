@@ -1,63 +1,19 @@
-"""What the detector tells: its emissions, and the stage's report."""
+"""The detector's report."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
-from ...core.coverage import COLUMNS, NO_COVERAGE, Span, between, merged
-from ...core.records import RecordKind, Records
+from ...core.coverage import COLUMNS, NO_COVERAGE, between, merged
+from ...core.emission import EMISSIONS, NO_EMISSIONS, Emission, listed, table_of
+from ...core.records import Records
 from ...core.report import LEVELS, Report, Table
 
 _MAX_SENT_ACTIVE = 1000  # emissions; more than a viewer can draw
 _SENT_COVERAGE_ROWS = 16  # unless there are more tunings, which would fill a thin link if they went with every emission
-
-
-class _EmissionFields(NamedTuple):
-    """The numbers of an `Emission`."""
-
-    start: float  # seconds
-    stop: float
-    low: float  # Hz, of the band that holds 99% of its power
-    high: float
-    frequency: float  # Hz, the centre of its power
-    power: float  # dB, its mean from `start` to `stop`, less the noise
-    snr: float  # dB, of that over the noise in its band
-
-
-class Emission(_EmissionFields):
-    """One signal, from when it comes on until it goes off."""
-
-    # What was watched around it, if an analyser handed it out. It is no field, so that the tuple stays seven numbers.
-    _span: Span | None = None
-
-
-EMISSIONS = RecordKind("emissions", port="emission", type=Emission, times=("start", "stop"))
-
-
-def with_coverage(emissions: list[Emission], span: Span) -> list[Emission]:
-    """Tells these emissions what was watched, and returns them."""
-    for emission in emissions:
-        emission._span = span
-    return emissions
-
-
-def span_of(emission: tuple[float, ...]) -> Span | None:
-    return emission._span if isinstance(emission, Emission) else None
-
-
-def table_of(emissions: Iterable[tuple[float, ...]]) -> np.ndarray:
-    """Returns a table with an emission per row."""
-    return EMISSIONS.table(list(emissions))
-
-
-NO_EMISSIONS = table_of([])
-
-
-def listed(table: np.ndarray) -> list[Emission]:
-    return EMISSIONS.listed(table)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.coverage import NO_COVERAGE, CoverageLog, between, visits_to
-from .emission import Emission, span_of, table_of
+from ...core.emission import Emission, span_of, table_of
 from .timing import Sighting, duty_of, period_of
 
 _MAX_OFFSET = 0.25  # of the wider band, between the centres of one emitter's emissions

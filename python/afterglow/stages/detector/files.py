@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.checks import is_number, require
-from .emission import Emission
+from ...core.emission import Emission
 from .emitters import Emitter
 
 _VERSION = 1

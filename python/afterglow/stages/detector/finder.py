@@ -7,6 +7,7 @@ import numpy as np
 
 from ...core.batcher import Grid
 from ...core.conversion import FLAT
+from ...core.emission import Emission
 from ...core.geometry import bin_corrections, bin_width, bins_of, window_samples
 from ...core.interval import MIN_LINES, WIDTHS, Interval
 from ...core.measurable import measurable_range, searched_range
@@ -14,7 +15,6 @@ from ...core.settings import decimation
 from ...core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
-from .emission import Emission
 from .floor import NoiseFloor
 from .grouping import Grouping, Signal
 from .mirror import Mirror, Side, side_of

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ... import opencl
 from ...core.batcher import Grid
 from ...core.coverage import CoverageLog, Span, Visit
+from ...core.emission import Emission, with_coverage
 from ...core.geometry import band_problem, bin_width, first_frequency, window_samples
 from ...core.interval import Interval, IntervalStore
 from ...core.measurable import searched_range
@@ -15,7 +16,7 @@ from ...core.samples import SampleBlock
 from ...core.settings import plain
 from ...core.stage import FindingStage, Setup, StageContext
 from .cursor import EmissionCursor
-from .emission import Emission, EmissionReport, with_coverage
+from .emission import EmissionReport
 from .finder import EmissionFinder, interval_for
 from .mirror import Mirror
 from .settings import detector_of

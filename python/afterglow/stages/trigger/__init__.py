@@ -1,12 +1,11 @@
 """The trigger stage: from a limit test of every spectrum to events and captures. Other folders import from here."""
 
-from .event import Event, TriggerReport, trigger_report
 from .learning import learnt_mask
+from .report import TriggerReport, trigger_report
 from .settings import DensityTrigger, MaskTrigger, Trigger, trigger_of
 
 __all__ = [
     "DensityTrigger",
-    "Event",
     "MaskTrigger",
     "Trigger",
     "TriggerReport",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.batcher import Grid
+from ...core.event import Event
 from ...core.geometry import bin_width, level_unit, spectrum_samples, window_samples
 from ...core.limits import INVALID, LimitResults, LimitTest, MaxHold, Review
 from ...core.quantities import hertz_text
@@ -15,7 +16,7 @@ from ...core.settings import Settings
 from ...core.stage import FindingStage, Setup, StageContext
 from ...formats.capture import CaptureDirectory, Mark
 from ..capture_scheduler import CaptureRequest, CaptureScheduler
-from .event import RECENT_EVENTS, Event, TriggerReport
+from .report import RECENT_EVENTS, TriggerReport
 from .settings import MaskTrigger, Trigger, capture_samples, trigger_of
 from .violations import ViolationFinder
 

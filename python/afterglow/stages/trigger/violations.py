@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.batcher import Grid
+from ...core.event import Event
 from ...core.geometry import bin_frequencies, stream_rate
 from ...core.limits import INVALID, LimitResults, Limits, MaxHold, Review
 from ...core.measurable import searched_range
-from .event import Event
 from .settings import DensityTrigger, capture_samples, counted_spectra, limit_levels, min_post_samples, trigger_of
 from .standing import MEMORY_SECONDS, StandingSignals
 

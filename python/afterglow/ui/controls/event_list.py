@@ -3,10 +3,10 @@
 import math
 from datetime import datetime
 
+from ...core.event import Event
 from ...core.geometry import bin_width, level_unit, stream_rate
 from ...core.quantities import utc_datetime
 from ...core.update import Update
-from ...stages.trigger import TriggerReport, trigger_report
 from ..qt import QModelIndex
 from ..state import DisplayState
 from ..ticks import hertz, signed
@@ -34,21 +34,22 @@ class _EventModel(TableModel):
     def __init__(self, update: Update) -> None:
         super().__init__(list(_COLUMNS))
         self._update = update
-        self.report = TriggerReport()
+        self.recent: tuple[Event, ...] = ()  # oldest first
+        self.count = 0  # of all events so far
         self.rows = 0
 
-    def set_update(self, update: Update) -> None:
-        """Shows an update. New rows go in on top, so that a list which is being read can stay where it is."""
-        report = trigger_report(update)
-        added = min(max(0, report.events - self.report.events), len(report.recent))
-        kept = min(self.rows, len(report.recent) - added)
+    def set_events(self, update: Update, recent: tuple[Event, ...], count: int) -> None:
+        """Shows an update's events. New rows go in on top, so that a list which is being read can stay where it is."""
+        added = min(max(0, count - self.count), len(recent))
+        kept = min(self.rows, len(recent) - added)
         if kept < self.rows:
             self.beginRemoveRows(QModelIndex(), kept, self.rows - 1)
             self.rows = kept
             self.endRemoveRows()
         self._update = update
-        self.report = report
-        added = len(report.recent) - kept
+        self.recent = recent
+        self.count = count
+        added = len(recent) - kept
         if added:
             self.beginInsertRows(QModelIndex(), 0, added - 1)
             self.rows += added
@@ -56,12 +57,12 @@ class _EventModel(TableModel):
 
     def cells(self, row: int) -> list[str]:
         origin = self._update.utc_origin
-        event = self.report.recent[-1 - row]
+        event = self.recent[-1 - row]
         settings = self._update.settings
         digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / stream_rate(settings)))))
         moment = None if origin is None else utc_datetime(origin + event.time)
         return [
-            str(self.report.events - row),
+            str(self.count - row),
             f"{event.time:.{digits}f} s",
             hertz(event.frequency, bin_width(settings)),
             signed(f"{event.level:.2f} {level_unit(settings.level_offset)}"),
@@ -80,15 +81,16 @@ class EventList(Table):
         self.clicked.connect(self._go_to)
 
     def _go_to(self, index: QModelIndex) -> None:
-        self._state.lookback.go_to(self.events.report.recent[-1 - index.row()].time)
+        self._state.lookback.go_to(self.events.recent[-1 - index.row()].time)
 
     def present(self) -> None:
         bar = self.verticalScrollBar()
         place = bar.value()
-        newest = self.events.report.events
+        newest = self.events.count
         live = self._state.lookback.live
-        self.events.set_update(live)
+        triggering = self._state.triggering
+        self.events.set_events(live, triggering.events(live), triggering.event_count(live))
         self.setColumnHidden(len(_COLUMNS) - 1, live.utc_origin is None)
         if place:
             self.updateGeometries()
-            bar.setValue(place + self.events.report.events - newest)
+            bar.setValue(place + self.events.count - newest)

@@ -6,12 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.settings import Settings
-from ...formats.mask_csv import load_mask, mask_text
+from ...formats.mask_csv import load_mask
 from ...frame import Frame, frame_of
-from ...stages.detector.emission import Emission, listed
-from ...stages.detector.emitters import Emitter
-from ...stages.detector.files import as_csv
-from ...stages.trigger.settings import MaskTrigger
 from .. import comparing, export, report
 from ..config import scale_of
 from ..qt import QWidget
@@ -65,20 +61,15 @@ def _view(state: DisplayState, display: QWidget) -> bytes:
 
 
 def _mask(state: DisplayState, display: QWidget) -> bytes | None:
-    trigger = state.triggering.trigger
-    return mask_text(trigger.mask).encode() if isinstance(trigger, MaskTrigger) else None
+    return state.triggering.mask_text().encode() or None
 
 
 def _emissions(state: DisplayState, display: QWidget) -> bytes | None:
-    emissions = sorted(listed(state.emissions.table()))
-    return as_csv(Emission, emissions) if emissions else None
+    return state.emissions.emissions_csv()
 
 
 def _emitters(state: DisplayState, display: QWidget) -> bytes | None:
-    table = state.emissions.table()
-    if not listed(table):
-        return None
-    return as_csv(Emitter, [emitter for emitter, _ in state.emissions.emitters(table)])
+    return state.emissions.emitters_csv()
 
 
 def _traces(state: DisplayState, display: QWidget) -> bytes | None:

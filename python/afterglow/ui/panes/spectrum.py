@@ -8,11 +8,9 @@ import numpy as np
 from ...core.checks import sentence
 from ...core.geometry import DIVISIONS, band_problem, bins_of, columns_of, density_levels, spectrum_samples
 from ...core.pixels import PixelMap, map_to_pixels
+from ...core.report import problems_of
 from ...core.settings import Settings, decimation
 from ...core.update import Update
-from ...stages.history.stage import history_report
-from ...stages.trigger.event import trigger_report
-from ...stages.trigger.settings import trigger_of
 from .. import theme
 from ..markers import nearest_bin
 from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
@@ -98,9 +96,8 @@ class SpectrumPane(FrequencyPane):
         if not self.state.update.waterfall.groups:
             count, size = update.contiguous_samples, update.settings.fft_size
             return f"Too few samples for a spectrum: {count} of {size}" if count else "Waiting for samples"
-        problem = trigger_report(update).problem if trigger_of(update.settings) else ""
-        problem = problem or history_report(update).problem
-        return sentence(problem)
+        problems = problems_of(update)
+        return sentence(problems[0]) if problems else ""
 
     def present(self) -> None:
         state, results = self.state, self.results

@@ -10,7 +10,6 @@ import numpy as np
 from ...core.coverage import between
 from ...core.geometry import stream_rate, window_samples
 from ...core.update import Annotation
-from ...stages.trigger.event import trigger_report
 from ..emitter_text import power_text
 from ..lookback import Box
 from ..precision import Resolution, length_text, width_text
@@ -153,7 +152,7 @@ class WaterfallPane(FrequencyPane):
     def event_places(self, width: float, height: float) -> list[tuple[float, float]]:
         """In pixels. Of events that would lie on top of each other, one is taken."""
         viewport, waterfall, places = self.viewport, self.results.update.waterfall, {}
-        events = trigger_report(self.state.lookback.live).recent if waterfall.groups else ()
+        events = self.state.triggering.events(self.state.lookback.live) if waterfall.groups else ()
         ends = waterfall.end - viewport.seconds, waterfall.end
         first, end = (bisect.bisect_left(events, time, key=lambda event: event.time) for time in ends)
         for event in reversed(events[first:end]):

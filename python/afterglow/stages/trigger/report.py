@@ -1,29 +1,16 @@
-"""What triggers tell: their events, and the stage's report."""
+"""The trigger's report."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
-from ...core.records import RecordKind, Records
+from ...core.event import EVENTS, Event
+from ...core.records import Records
 from ...core.report import Report
 
 RECENT_EVENTS = 1000  # that the display lists of a stream
-
-
-class Event(NamedTuple):
-    """A trigger has fired."""
-
-    sample: int  # the first of the spectrum that fired, counted from the start of the stream
-    time: float  # seconds, of that sample
-    frequency: float  # Hz, of the bin furthest over its limit
-    level: float  # dB, of that bin
-    path: Path | None = None  # the capture's .sigmf-meta
-
-
-EVENTS = RecordKind("events", port="trigger", type=Event, times=("time",), position="sample")
 
 
 @dataclass(frozen=True, eq=False)
