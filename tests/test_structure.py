@@ -43,7 +43,7 @@ LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("r
 LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
 LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
 # Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
-FOREIGN = {"_replace", "_asdict", "_fields", "_exit", "_impl", "_set_arg_buf", "_fill_text"}
+FOREIGN = {"_make", "_replace", "_asdict", "_fields", "_exit", "_impl", "_set_arg_buf", "_fill_text"}
 
 
 def imports(module):

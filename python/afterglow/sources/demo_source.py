@@ -50,7 +50,7 @@ class DemoSource(Source):
         rate = self._scene.SAMPLE_RATE
         center = self._scene.CENTER_FREQUENCY
         settings = SessionSettings(sample_rate=rate, center_frequency=center, **with_rewind(keywords, rate))
-        self._open_session(settings, real_time=True, collected=False)
+        self.open_session(settings, real_time=True, collected=False)
         self._pacer = Player(self.session, self._blocks)  # a scene has no controls, so it is not the `player`
 
     def start(self) -> None:

@@ -48,7 +48,7 @@ class HistorySource(Source):
         super().__init__(path.name, options, reporter)
         self.traits = Traits(has_samples=False, has_now=False, shows_clock=True, first_view=self._times)
 
-    def _select(self) -> None:
+    def select(self) -> None:
         self.look_back({})
         first, last = self.past.extent()
         start = first if self.options.start is None else self.options.start

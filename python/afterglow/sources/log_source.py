@@ -57,7 +57,7 @@ class LogSource(Source):
         super().__init__(name, options, reporter)
         self.traits = Traits(counts_from_start=True, is_shown_whole=isinstance(stream, File))
 
-    def _select(self) -> None:
+    def select(self) -> None:
         self._to_close = ExitStack()
         self._opened: LogSpectra | None = None
 
@@ -83,7 +83,7 @@ class LogSource(Source):
 
     def play(self, keywords: Keywords) -> None:
         """A file fills the picture as fast as it can be read."""
-        self._open_session(self._settings_for(keywords), real_time=True, collected=False)
+        self.open_session(self._settings_for(keywords), real_time=True, collected=False)
 
     def start(self) -> None:
         self._is_playing = True
@@ -103,7 +103,7 @@ class LogSource(Source):
             raise ValueError(self._failure)
 
     def scan(self, keywords: Keywords, as_sweep: bool = False) -> None:
-        self._open_session(self._settings_for(without_waterfall(keywords)))
+        self.open_session(self._settings_for(without_waterfall(keywords)))
 
     def steps(self, learn: float = 0.0, max_step: int = ENDLESS) -> Iterator[bool]:
         """Feeds the passes, and at the end says which rows were left out."""
@@ -137,7 +137,7 @@ class LogSource(Source):
     def picture(self, keywords: Keywords, fit: ScaleFitter | None = None) -> Picture:
         self.keep()
         self.look_back(keywords)
-        frame = self._checked_frame(self.update())
+        frame = self.checked_frame(self.update())
         if fit and "reference_level" not in keywords and frame.max_hold.max() > frame.settings.reference_level:
             self._opened = None
             self.look_back(fit(frame) | keywords)
@@ -154,7 +154,7 @@ class LogSource(Source):
         self._stream = open_file(Path(file.name))
 
     def look_back(self, keywords: Keywords) -> None:
-        self._open_session(self._settings_for(keywords))
+        self.open_session(self._settings_for(keywords))
         for _ in self.steps():
             pass
 
@@ -171,7 +171,7 @@ class LogSource(Source):
     def close(self) -> None:
         self._to_close.close()
 
-    def _checked_frame(self, update: Update) -> Frame:
+    def checked_frame(self, update: Update) -> Frame:
         frame = frame_of(update)
         if not frame.spectra:
             where = " from --start on" if self.options.start else ""

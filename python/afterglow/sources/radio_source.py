@@ -93,9 +93,9 @@ class RadioSource(Source):
         duration = self.options.duration
         whole = {"waterfall_span": duration} if duration else {}
         self._connect(NO_FADING | whole | keywords, collected=False)
-        self._go_through()
+        self.go_through()
         update = self.update()
-        self._checked_frame(update)
+        self.checked_frame(update)
         return Picture(update)
 
     def stop(self) -> None:
@@ -114,7 +114,7 @@ class RadioSource(Source):
                 settings, center_frequency=radio.center, sweep_offset=stepper.offset, waterfall_span=span, settle_time=0
             )
             self.reporter.say(f"sweeping in {len(stepper.centers):,} steps")
-        self._open_session(settings, real_time=True, collected=collected)
+        self.open_session(settings, real_time=True, collected=collected)
         radio.stream.connect(self.session)
         if stepper:
             stepper.connect(self.session)

@@ -69,7 +69,7 @@ class RecordingSource(Source):
         flags = Flags(**{name: getattr(options, name) for name in Flags._fields})
         return cls(Recording(path, flags, pipe), options, reporter)
 
-    def _select(self) -> None:
+    def select(self) -> None:
         options = self.options
         self.excerpt = Excerpt.of(self._recording, options.start, options.duration, options.capture)
         self._notes = self.excerpt.notes()
@@ -127,7 +127,7 @@ class RecordingSource(Source):
         self._open_player(settings, is_endless=self.options.loop)
 
     def _open_player(self, settings: SessionSettings, is_endless: bool) -> Player:
-        self._open_session(settings, real_time=True, collected=False)
+        self.open_session(settings, real_time=True, collected=False)
         recording = self._recording
         blocks = self._endless_blocks if is_endless else recording.blocks
         self.player = Player(self.session, blocks, self.excerpt.start, self.excerpt.stop, recording.timeline)
@@ -169,7 +169,7 @@ class RecordingSource(Source):
 
     def scan(self, keywords: Keywords, as_sweep: bool = False) -> None:
         settings = self.excerpt.settings(**without_waterfall(keywords))
-        self._open_session(self.excerpt.as_sweep(settings) if as_sweep else settings)
+        self.open_session(self.excerpt.as_sweep(settings) if as_sweep else settings)
         self._totals = TotalsByCenter(self.session)
 
     def steps(self, learn: float = 0.0, max_step: int = ENDLESS) -> Iterator[bool]:
@@ -208,7 +208,7 @@ class RecordingSource(Source):
             self._notes.append(f"it is tuned to {len(centers):,} centres {ends}; --capture N measures one part")
         self._describe()
         totals = self._totals
-        with self._until_interrupted():
+        with self.until_interrupted():
             for block in self._blocks("Measuring"):
                 totals.feed(block)
         self.check_analysed()
@@ -235,7 +235,7 @@ class RecordingSource(Source):
         if len(self.centers) > 1 and not settings.sweep:
             drawn = f"only what is at {hertz_text(settings.center_frequency)} is drawn; --capture N draws another part"
             self._notes.append(f"it is tuned to {len(self.centers):,} centres in turn, and {drawn}")
-        self._open_session(settings)
+        self.open_session(settings)
         if fit and not keywords.keys() >= SCALE_FLAGS:
             update = self._fitted_update(keywords, fit)
         else:
@@ -307,7 +307,7 @@ class RecordingSource(Source):
             return
         file = self._to_close.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         excerpt = self.excerpt
-        with self._until_interrupted():
+        with self.until_interrupted():
             samples = self._recording.spool(file, excerpt.stop)
         self.is_interrupted = False  # that only ended the pipe
         stop = samples if excerpt.stop is None else min(samples, excerpt.stop)
@@ -355,7 +355,7 @@ class RecordingSource(Source):
             if any(problems):
                 self._notes.append("it is tuned away from the band at times, which are left out")
         self._describe()
-        with self._until_interrupted():
+        with self.until_interrupted():
             saved = cut.save(path, self._blocks("Cutting", cut.needed))
         text = f"saved {saved}: {cut.saved_samples:,} samples, {cut.saved_samples / cut.sample_rate:.6g} s"
         if duration is not None and cut.saved_samples < duration * cut.sample_rate - 1:

@@ -102,18 +102,18 @@ class SensorSource(Source):
     def picture(self, keywords: Keywords, fit: ScaleFitter | None = None) -> Picture:
         """The picture that its window would show."""
         self.play(keywords)
-        self._go_through()
+        self.go_through()
         update = self.update()
-        self._checked_frame(update)
+        self.checked_frame(update)
         return Picture(update)
 
     def close(self) -> None:
         self._to_close.close()
 
-    def _go_through(self) -> None:
+    def go_through(self) -> None:
         """Waits for `duration`, if there is one. The sensor has been adding up all along."""
         if self.options.duration:
-            super()._go_through()
+            super().go_through()
         until = time.monotonic() + _FIRST_SPECTRUM_SECONDS
         self._link.wait_for(lambda: self._link.decoder.status.spectra or time.monotonic() > until)
         if not self.update().traces:

@@ -86,9 +86,9 @@ class Source:
         self.excerpt: Excerpt | None = None  # if its samples come from a file or a pipe
         self.is_interrupted = False
         self._is_analysed_here = False
-        self._select()
+        self.select()
 
-    def _select(self) -> None:
+    def select(self) -> None:
         """Finds the part that the options ask for. Raises ValueError if there is none."""
 
     @classmethod
@@ -106,7 +106,7 @@ class Source:
         self.check_use(self.name, use, options)
         other = copy(self)
         other.options = options
-        other._select()
+        other.select()
         return other
 
     # What it is.
@@ -203,9 +203,9 @@ class Source:
 
     def measure(self) -> Measurement:
         """After `scan`, goes through all of it."""
-        self._go_through()
+        self.go_through()
         update = self.update()
-        frame = self._checked_frame(update)
+        frame = self.checked_frame(update)
         settings = frame.settings
         return Measurement(
             frames=[frame],
@@ -270,28 +270,28 @@ class Source:
 
     # For subclasses.
 
-    def _open_session(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
+    def open_session(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
         self.session = Session(settings, real_time, collected).open()
         self._is_analysed_here = True
         self.control = self.session
         self.past = self.session.past
 
-    def _until_interrupted(self) -> AbstractContextManager[None]:
+    def until_interrupted(self) -> AbstractContextManager[None]:
         """Lets Ctrl-C ask an endless source for the result so far."""
         if not self.is_endless:
             return nullcontext()
         self.reporter.say(f"reading until {self.ending}; --duration sets a length")
         return self.reporter.until_interrupted(self.interrupt)
 
-    def _go_through(self) -> None:
-        with self._until_interrupted():
+    def go_through(self) -> None:
+        with self.until_interrupted():
             try:
                 for _ in self.steps():
                     pass
             finally:
                 self.stop()
 
-    def _checked_frame(self, update: Update) -> Frame:
+    def checked_frame(self, update: Update) -> Frame:
         frame = frame_of(update)
         if not frame.spectra:
             raise ValueError(f"{self.name}: no spectrum has come")
