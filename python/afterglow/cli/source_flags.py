@@ -26,6 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser, files: bool = True) -> None:
     rate_help = "such as 2.4M; beats header and name" if files else "such as 2.4M"
     add("--sample-rate", type=flags.hertz, metavar="HZ", help=rate_help)
     add("--center-frequency", type=flags.hertz, metavar="HZ", help="such as 433.92M")
+    offset_help = "added to every frequency, behind a converter: -125M for an upconverter, 9750M for an LNB"
+    add("--frequency-offset", type=flags.hertz, metavar="HZ", help=offset_help)
     add("--duration", type=flags.seconds, metavar="SECONDS", help="take no more than this")
     if files:
         add("--start", type=flags.seconds, metavar="SECONDS", help="begin this far into the recording")

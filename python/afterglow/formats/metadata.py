@@ -19,6 +19,7 @@ class Flags(NamedTuple):
     format: SampleFormat | None = None
     sample_rate: float | None = None
     center_frequency: float | None = None
+    frequency_offset: float | None = None  # added to every centre, wherever that comes from
     channel: int | None = None
     swap_iq: bool = False
     capture: int | None = None  # the one that `center_frequency` speaks of; None is the first
@@ -78,6 +79,10 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
         tunings = _moved(tunings, flags.capture or 0, flags.center_frequency)
         if any(tuning.center != flags.center_frequency for tuning in tunings):
             notes.append("its other centres move by as much")
+    offset = flags.frequency_offset
+    if offset:
+        tunings = [tuning._replace(center=(tuning.center or 0.0) + offset) for tuning in tunings]
+        notes.append(f"--frequency-offset moves its centre to {hertz_text(tunings[0].center or 0.0)}")
     return Metadata(sample_format.value, rate.value, tunings, notes)
 
 

@@ -33,7 +33,9 @@ class DemoSource(Source):
 
     refused_flags: ClassVar = {
         "is for a sensor": SENSOR_FLAGS,
-        "is not for the demo": FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS | {"sample_rate", "center_frequency", "start"},
+        "is not for the demo": (
+            FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS | {"sample_rate", "center_frequency", "frequency_offset", "start"}
+        ),
     }
 
     def __init__(self, options: SourceOptions, reporter: Reporter) -> None:

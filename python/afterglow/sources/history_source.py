@@ -38,7 +38,7 @@ class HistorySource(Source):
     refused_flags: ClassVar = {
         "is for a sensor": SENSOR_FLAGS,
         "is not for a history file, which holds no samples": PLAYING_FLAGS | {"rewind", "directory"},
-        "is not for a history file, which has been analysed already": _FIXED,
+        "is not for a history file, which has been analysed already": _FIXED | {"frequency_offset"},
     }
 
     control: HistoryControl

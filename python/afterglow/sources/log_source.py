@@ -66,7 +66,7 @@ class LogSource(Source):
         """The log's spectra. They are opened on first use, since that takes the first passes out of a pipe."""
         if self._opened is None:
             with named_errors(self.name):
-                self._opened = LogSpectra(self._stream, self.options.start or 0, self.options.duration or math.inf)
+                self._opened = LogSpectra(self._stream, self.options)
         return self._opened
 
     @property

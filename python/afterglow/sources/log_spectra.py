@@ -12,6 +12,7 @@ from ..core.samples import SampleBlock
 from ..formats.file import File
 from ..formats.pipe import Pipe
 from ..formats.sweep_log import LogPass, SweepLog, last_time
+from .options import SourceOptions
 
 _READ_BYTES = 2**18
 _TAIL_BYTES = 2**23  # at a file's end, which hold a whole row of even a wide sweep
@@ -26,8 +27,11 @@ _MIN_GAP_PERIODS = 1.5  # since a pass may take a little longer than the others
 class LogSpectra:
     """Each pass is a spectrum. They come at the period of the first few, with a gap wherever their times say so."""
 
-    def __init__(self, stream: File | Pipe, start: float = 0, duration: float = math.inf) -> None:
-        """Takes the passes of `duration` seconds, from `start` seconds after the first."""
+    def __init__(self, stream: File | Pipe, options: SourceOptions) -> None:
+        """Takes the passes of the options' `duration`, from `start` seconds after the first."""
+        start = options.start or 0.0
+        duration = options.duration or math.inf
+        self._frequency_offset = options.frequency_offset or 0.0
         self._is_live = isinstance(stream, Pipe)
         self._start = start
         self._stop = start + duration
@@ -59,7 +63,7 @@ class LogSpectra:
         log = self.log
         return {
             "sample_rate": log.count * log.step,
-            "center_frequency": log.first + log.count // 2 * log.step,
+            "center_frequency": log.first + log.count // 2 * log.step + self._frequency_offset,
             "fft_size": log.count,
             "spectrum_rate": 1 / self.period,
             "window": "rectangular",

@@ -30,6 +30,7 @@ class SourceOptions:
 
     sample_rate: float | None = None  # Hz
     center_frequency: float | None = None  # Hz
+    frequency_offset: float | None = None  # Hz, added to every frequency that the source itself gives
     start: float | None = None  # seconds
     duration: float | None = None  # seconds
     # A recording.

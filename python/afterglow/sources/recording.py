@@ -137,7 +137,7 @@ class Recording:
         """The recording's SigMF metadata file, unless that is packed, or a flag contradicts it."""
         flags = self._flags
         is_overruled = any(each is not None for each in (flags.sample_rate, flags.center_frequency, flags.format))
-        return None if is_overruled or flags.swap_iq else self._container.metadata_path
+        return None if is_overruled or flags.swap_iq or flags.frequency_offset else self._container.metadata_path
 
     def segments(self, blocks: Iterable[SampleBlock], sample: int) -> Iterator[Segment]:
         """Makes segments for `save_segments` of the `blocks` that begin at that sample."""

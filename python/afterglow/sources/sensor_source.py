@@ -43,7 +43,7 @@ class SensorSource(Source):
     }
     refused_flags: ClassVar = {
         "is not for a sensor; give it to afterglow serve": (
-            _THE_SENSORS_OWN | PLAYING_FLAGS | {"start", "emissions", "directory"}
+            _THE_SENSORS_OWN | PLAYING_FLAGS | {"frequency_offset", "start", "emissions", "directory"}
         )
     }
 
