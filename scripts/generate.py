@@ -11,12 +11,13 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def generated_files() -> dict[str, str]:
     """The text of each file, by its path in the checkout."""
-    from generators import blocks, keywords_page
+    from generators import blocks, flags_page, keywords_page
 
     return {
         "grc/afterglow_sink.block.yml": blocks.description(has_display=False),
         "grc/afterglow_qt_sink.block.yml": blocks.description(has_display=True),
         "docs/reference/keywords.md": keywords_page.text(),
+        "docs/reference/flags.md": flags_page.text(),
     }
 
 

@@ -1,5 +1,6 @@
 """A setting is declared once, and the files that scripts/generate.py writes from the declarations are current."""
 
+import re
 import shutil
 import sys
 
@@ -7,7 +8,12 @@ import pytest
 import yaml
 from support import GRCC, ROOT, script, succeed
 
-GENERATED = ["grc/afterglow_sink.block.yml", "grc/afterglow_qt_sink.block.yml", "docs/reference/keywords.md"]
+GENERATED = [
+    "grc/afterglow_sink.block.yml",
+    "grc/afterglow_qt_sink.block.yml",
+    "docs/reference/keywords.md",
+    "docs/reference/flags.md",
+]
 
 TOY_KEYWORD = """
     toy_time: float = setting(0.25, Number(0, 9, SECONDS), "How long the toy spins.", restarts=True)
@@ -34,6 +40,27 @@ def test_the_generated_files_are_current(tmp_path):
     for name in GENERATED:
         is_current = (ROOT / name).read_text("utf-8") == (tmp_path / name).read_text("utf-8")
         assert is_current, f"{name} is out of date; run scripts/generate.py"
+
+
+def flags_on_the_page(name):
+    """The flags that a reader of the page finds for a command: in its own table, and by following its links."""
+    _, *parts = re.split(r"(?m)^##+ (.*)", (ROOT / "docs/reference/flags.md").read_text("utf-8"))
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    own = sections[f"afterglow {name}"]
+    usages = re.findall(r"(?m)^\| `(.*?)`", own)
+    for title in re.findall(r"\[([a-z ]+)\]\(#", own):
+        rows = re.findall(r"(?m)^\| `(.*?)`.* \| (Only|Not|)(.*) \|$", sections[title.capitalize()])
+        usages += [usage for usage, word, names in rows if (f"`{name}`" in names) == (word == "Only")]
+    return sorted(re.findall(r"--[\w-]+", " ".join(usages)))
+
+
+def test_the_page_of_flags_gives_each_command_those_of_its_help(command):
+    names = re.findall(r"(?m)^    (\w+)", command("--help")[1])
+    assert "survey" in names
+    for name in names:
+        usages = re.findall(r"(?m)^  (-.*?)(?:  |$)", command(name, "--help")[1])
+        in_help = set(re.findall(r"--[\w-]+", " ".join(usages))) - {"--help"}
+        assert flags_on_the_page(name) == sorted(in_help), name
 
 
 @pytest.fixture(scope="module")
@@ -111,3 +138,5 @@ def test_a_new_setting_has_a_row_in_the_manual(toy_checkout):
     keywords = (toy_checkout / "docs/reference/keywords.md").read_text("utf-8")
     assert "| `toy_time` | 0.25 | from 0 to 9 s | `--toy-time` | How long the toy spins. A change restarts" in keywords
     assert "| `toy_level` | -3 | from -9 to 0 dB | `--toy-level` | How loud the toy hums. |" in keywords
+    flags = (toy_checkout / "docs/reference/flags.md").read_text("utf-8")
+    assert flags.count("| `--toy-time SECONDS` | how long the toy spins (default: 0.25) |") == 1
