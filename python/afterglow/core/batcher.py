@@ -48,7 +48,7 @@ class Run(NamedTuple):
     head_length: int
     body: np.ndarray
 
-    def part(self, skipped: int, spectra: int, hop: int, fft_size: int) -> "Run":
+    def subrun(self, skipped: int, spectra: int, hop: int, fft_size: int) -> "Run":
         """A run of `spectra` of these spectra, after the first `skipped`, with only the samples that they need."""
         start = skipped * hop
         end = start + (spectra - 1) * hop + fft_size

@@ -1,82 +1,139 @@
-"""The host's side of kernels/convert.cl: a chain of passes, whose samples stay on the device."""
+"""The host's side of kernels/convert.cl: the down-converter, whose samples stay on the device.
+
+Its filters each halve the rate. One launch runs a cascade of up to three of them, and each cascade's outputs wait
+in a FIFO until they fill a window of the next cascade, or a spectrum.
+"""
 
 import itertools
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyopencl as cl
 
 from ..core.batcher import Run
 from ..core.conversion import Conversion
-from ..core.samples import SAMPLE_TYPES
 from .clipping import ClipCounter
-from .layout import Layout, Loaded
+from .layout import FLOATS, Layout, Loaded, divide_up, sample_type_of
+from .loader import Loader
 from .program import Program, named_errors
 
 _MAX_LOAD = 2**22  # samples
-_GATHERED = 2**20  # outputs of the first pass, before the others run; on a GPU launches cost more than they do
-_HALVINGS = 3  # per pass
-_LAST_TAPS = 128
+_GPU_GATHERED = 2**20  # outputs of the first cascade before the others run, whose launches cost more than their work
+_FILTERS_PER_CASCADE = 3
+_MAX_TAPS = 128  # of a filter; the kernel's LAST_TAPS
+_SAMPLE_BYTES = 8  # of a complex64
 
-Loader = Callable[[Run, int, int, Callable[[Loaded, Run], None], int], None]  # the pipeline's
-Consumer = Callable[[Loaded, int, int, int], None]  # the samples, the first window's place and number, and how many
+
+class Windows(NamedTuple):
+    """Full windows of complex64 samples on the device, which start a hop apart."""
+
+    buffer: cl.Buffer
+    start: int  # the place of the first window's first sample in the buffer
+    first: int  # the first window's number in the stream
+    length: int  # windows
+
+    @property
+    def start_byte(self) -> int:
+        return _SAMPLE_BYTES * self.start
 
 
 class _Fifo:
     """Samples that wait on the device until they fill a window. Windows start `hop` apart."""
 
     def __init__(self, program: Program, window: int, hop: int, max_added: int) -> None:
-        """`max_added` is from one `take` to the next."""
-        self.window, self.hop, self._program = window, hop, program
-        self._limit = 2 * window + max_added // 4  # past it, what is moved to the front cannot overlap itself
-        self.buffer = program.empty(2 * (self._limit + max_added + 1))
+        """`max_added` is the most samples that are added from one `take` to the next."""
+        self.hop = hop
+        self._window = window
+        self._program = program
+        # Once the samples end past this place they are moved to the front, and the copy cannot overlap itself.
+        self._move_after = 2 * window + max_added // 4
+        self.buffer = program.empty(2 * (self._move_after + max_added + 1))  # the kernel writes samples in pairs
         self.restart(0)
 
     def restart(self, window: int) -> None:
-        self.next_window, self._start, self._end, self.added = window, 0, 0, 0
+        """Forgets the samples. The next one to be added begins the window of that number."""
+        self.next_window = window
+        self.added = 0  # samples since the last `take`
+        self._start = 0  # the place of the next window's first sample
+        self._end = 0
 
     def add(self, count: int) -> int:
-        """Returns where they are to be written."""
-        if self._end > self._limit and not self.added:
-            if held := self._end - self._start:
-                place = dict(src_offset=8 * self._start, byte_count=8 * held)
-                cl.enqueue_copy(self._program.queue, self.buffer, self.buffer, **place)
-            self._start, self._end = 0, held
-        self._end, self.added = self._end + count, self.added + count
-        return self._end - count
+        """Makes room for that many samples, and returns the place where they are to be written."""
+        if self._end > self._move_after and not self.added:
+            self._move_to_front()
+        place = self._end
+        self._end += count
+        self.added += count
+        return place
 
-    def take(self) -> tuple[int, int, int]:
-        """The place and the number of the first full window, and how many there are."""
-        start, first = self._start, self.next_window
-        count = max(0, (self._end - start - self.window) // self.hop + 1)
-        self._start, self.next_window, self.added = start + count * self.hop, first + count, 0
-        return start, first, count
+    def take(self) -> Windows:
+        """Takes out every full window. Their samples stay in the buffer until the next `add`."""
+        count = max(0, (self._end - self._start - self._window) // self.hop + 1)
+        windows = Windows(self.buffer, self._start, self.next_window, count)
+        self._start += count * self.hop
+        self.next_window += count
+        self.added = 0
+        return windows
+
+    def _move_to_front(self) -> None:
+        held = self._end - self._start
+        if held:
+            cl.enqueue_copy(
+                self._program.queue,
+                self.buffer,
+                self.buffer,
+                src_offset=_SAMPLE_BYTES * self._start,
+                byte_count=_SAMPLE_BYTES * held,
+            )
+        self._start = 0
+        self._end = held
 
 
-class _Pass:
-    def __init__(self, program: Program, layout: Layout, filters: list[np.ndarray], step: int, clipped: Any) -> None:
-        self.hop = 2 ** len(filters)
-        self.window = 1 + sum(len(taps) - 1 << index for index, taps in enumerate(filters))
-        self._layout, self._step = layout, step
-        self._lengths = [*map(len, filters), 0, 0][:_HALVINGS]
-        phases = np.arange(layout.convert_span, dtype=np.uint64) * np.uint64(step)  # which wraps at a whole turn
+class _Cascade:
+    """An oscillator and up to three filters, which one launch runs. Each output is made of a window of inputs."""
+
+    def __init__(
+        self, program: Program, layout: Layout, filters: list[np.ndarray], step: int, clipped: cl.Buffer
+    ) -> None:
+        """`step` is the oscillator's, in 2^-64 turns per input. `clipped` counts the inputs at full scale."""
+        self.hop = 2 ** len(filters)  # inputs
+        self.window = 1 + sum((len(taps) - 1) * 2**index for index, taps in enumerate(filters))
+        self._layout = layout
+        self._step = step
+        absent_filters = [0] * (_FILTERS_PER_CASCADE - len(filters))
+        self._lengths = [len(taps) for taps in filters] + absent_filters
+        phases = np.arange(layout.convert_span, dtype=np.uint64) * np.uint64(step)  # they wrap at a whole turn
         turns = np.exp(2j * np.pi * 2.0**-64 * phases).astype(np.complex64)
-        taps = np.array([np.pad(each, (0, _LAST_TAPS - len(each))) for each in filters], np.float32)
-        self._kernel = program.kernel("convert", program.constant(turns), program.constant(taps), clipped)
+        padded = np.array([np.pad(taps, (0, _MAX_TAPS - len(taps))) for taps in filters], np.float32)
+        self._kernel = program.kernel("convert", program.constant(turns), program.constant(padded), clipped)
 
-    def launch(self, loaded: Loaded, position: int, outputs: int, sample_type: int, target: _Fifo) -> None:
-        """`position` is the first input's number, for the oscillator."""
-        oscillator, places = (position * self._step % 2**64, self._step), (loaded.head_length, loaded.body_offset)
-        packed = struct.pack("2Q8I", *oscillator, outputs, sample_type, *places, target.add(outputs), *self._lengths)
-        tiles = -(-outputs * self.hop // self._layout.convert_tile)
-        group, buffers = self._layout.group if self._layout.lanes == 1 else 1, (loaded.head, loaded.body, target.buffer)
-        loaded.last_read = self._kernel.launch((tiles * group,), (group,), packed, *buffers, after=loaded.arrival)
+    def launch(self, loaded: Loaded, outputs: int, target: _Fifo, position: int = 0, sample_type: int = FLOATS) -> None:
+        """Queues so many outputs for `target`. `position` is the first input's number, for the oscillator."""
+        layout = self._layout
+        phase = position * self._step % 2**64
+        place = target.add(outputs)
+        packed = struct.pack(
+            "2Q8I",
+            phase,
+            self._step,
+            outputs,
+            sample_type,
+            loaded.head_length,
+            loaded.body_offset,
+            place,
+            *self._lengths,
+        )
+        tiles = divide_up(outputs * self.hop, layout.convert_tile)
+        group = 1 if layout.is_cpu_shape else layout.group
+        loaded.last_read = self._kernel.launch(
+            (tiles * group,), (group,), packed, loaded.head, loaded.body, target.buffer, after=loaded.arrival
+        )
 
 
 class DownConverter:
-    """A `core.batcher.Converter`. It hands its outputs to `consume`, as windows that start `hop` apart."""
+    """The `Converter` of core/batcher.py, on a device."""
 
     @named_errors()
     def __init__(
@@ -84,28 +141,42 @@ class DownConverter:
         program: Program,
         layout: Layout,
         clipping: ClipCounter,
-        load: Loader,
+        loader: Loader,
+        *,
         conversion: Conversion,
         position: int,
         window: int,
         hop: int,
-        consume: Consumer,
+        consume: Callable[[Windows], None],
     ) -> None:
-        """`position` is the first input's in the stream."""
+        """`position` is the first input's in the stream. `consume` gets windows of `window` outputs, `hop` apart."""
+        self._clipping = clipping
+        self._loader = loader
+        self._position = position
+        self._consume = consume
+        self._min_gathered = 0 if layout.is_cpu_shape else min(_GPU_GATHERED, _MAX_LOAD)
+
+        self._cascades: list[_Cascade] = []
         filters = conversion.filters
-        self._passes = [
-            _Pass(program, layout, filters[first : first + _HALVINGS], 0 if first else conversion.step, clipping.buffer)
-            for first in range(0, len(filters), _HALVINGS)
-        ]
-        self.first_window, self.first_hop = self._passes[0].window, self._passes[0].hop
-        self.window, self.hop = conversion.inputs_for(window), hop * conversion.decimation
-        self._load, self._position, self._consume, self._clipping = load, position, consume, clipping
-        self._gathered = min(_GATHERED, _MAX_LOAD) * (layout.lanes == 1)
-        self._fifos, added = [], _MAX_LOAD + self._gathered * self.first_hop
-        windows = [*((each.window, each.hop) for each in self._passes[1:]), (window, hop)]
-        for each, (size, step) in zip(self._passes, windows, strict=True):
-            added = added // each.hop + 1
-            self._fifos.append(_Fifo(program, size, step, added))
+        for first in range(0, len(filters), _FILTERS_PER_CASCADE):
+            step = conversion.step if first == 0 else 0  # only the first cascade shifts
+            own_filters = filters[first : first + _FILTERS_PER_CASCADE]
+            self._cascades.append(_Cascade(program, layout, own_filters, step, clipping.buffer))
+
+        self.first_window = self._cascades[0].window
+        self.first_hop = self._cascades[0].hop
+        self.window = conversion.inputs_for(window)
+        self.hop = hop * conversion.decimation
+
+        # Each cascade fills a FIFO, whose windows are those of the next cascade, or at the end the consumer's.
+        self._fifos: list[_Fifo] = []
+        max_added = _MAX_LOAD + self._min_gathered * self.first_hop
+        for cascade, following in itertools.zip_longest(self._cascades, self._cascades[1:]):
+            max_added = max_added // cascade.hop + 1
+            if following:
+                self._fifos.append(_Fifo(program, following.window, following.hop, max_added))
+            else:
+                self._fifos.append(_Fifo(program, window, hop, max_added))
 
     @property
     def next_window(self) -> int:
@@ -114,24 +185,34 @@ class DownConverter:
     def restart(self, window: int) -> None:
         for fifo in reversed(self._fifos):
             fifo.restart(window)
-            window *= fifo.hop
+            window *= fifo.hop  # its first sample is the output of that window of the FIFO before
 
     def convert(self, run: Run) -> None:
-        self._run_end = run.first + run.spectra
-        self._load(run, self.first_window, self.first_hop, self._convert_loaded, _MAX_LOAD)
+        run_end = run.first + run.spectra
 
-    def _convert_loaded(self, loaded: Loaded, run: Run) -> None:
-        position, sample_type = self._position + run.first * self.first_hop, SAMPLE_TYPES.index(run.body.dtype)
-        if sample_type:
+        def launch(loaded: Loaded, subrun: Run) -> None:
+            self._launch_first_cascade(loaded, subrun)
+            is_last_load = subrun.first + subrun.spectra == run_end
+            if is_last_load or self._fifos[0].added >= self._min_gathered:
+                self._drain()
+
+        self._loader.load(run, self.first_window, self.first_hop, launch, _MAX_LOAD)
+
+    def _launch_first_cascade(self, loaded: Loaded, run: Run) -> None:
+        sample_type = sample_type_of(run)
+        if sample_type != FLOATS:
             self._clipping.make_room(run.spectra * self.first_hop)
-        self._passes[0].launch(loaded, position, run.spectra, sample_type, self._fifos[0])
-        if self._fifos[0].added < self._gathered and run.first + run.spectra < self._run_end:
-            return
-        for each, (source, target) in zip(self._passes[1:], itertools.pairwise(self._fifos), strict=True):
-            start, _, count = source.take()
-            if not count:
+        position = self._position + run.first * self.first_hop
+        self._cascades[0].launch(loaded, run.spectra, self._fifos[0], position, sample_type)
+
+    def _drain(self) -> None:
+        """Takes the first cascade's outputs through the others and to the consumer, as far as they fill windows."""
+        for cascade, (source, target) in zip(self._cascades[1:], itertools.pairwise(self._fifos), strict=True):
+            windows = source.take()
+            if not windows.length:
                 return
-            each.launch(Loaded(source.buffer, source.buffer, body_offset=8 * start), 0, count, 0, target)
-        start, first, count = (last := self._fifos[-1]).take()
-        if count:
-            self._consume(Loaded(last.buffer, last.buffer), start, first, count)
+            loaded = Loaded(windows.buffer, windows.buffer, body_offset=windows.start_byte)
+            cascade.launch(loaded, windows.length, target)
+        windows = self._fifos[-1].take()
+        if windows.length:
+            self._consume(windows)

@@ -11,12 +11,15 @@ from typing import NamedTuple
 import numpy as np
 import pyopencl as cl
 
+from ..core.batcher import Run
 from ..core.geometry import DENSITY_LEVELS, column_count
+from ..core.samples import SAMPLE_TYPES
 
 LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power of two apart
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12  # what a spectrum that has not faded adds to a density count
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
+FLOATS = 0  # the sample type of complex64; the others are integers, which may clip
 SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect"  # by both shapes
 
 _CONVERT_REACH = 768  # samples, by which a pass's filters and its last blocks reach past a tile
@@ -31,6 +34,11 @@ def divide_up(count: int, divisor: int) -> int:
 def round_up(count: int, multiple: int) -> int:
     """Rounds up to a multiple, as OpenCL asks of a launch's work-items."""
     return divide_up(count, multiple) * multiple
+
+
+def sample_type_of(run: Run) -> int:
+    """The number that kernels/samples.cl has for the type of a run's samples."""
+    return SAMPLE_TYPES.index(run.body.dtype)
 
 
 @dataclass(frozen=True, kw_only=True)
