@@ -1,4 +1,4 @@
-// The down-converter, for both shapes. A pass shifts its input and halves its rate up to three times.
+// The down-converter, for both shapes. A cascade shifts its input and halves its rate up to three times.
 // A work-group owns a tile of the outputs, and keeps what lies between the filters to itself.
 // On a CPU it is a single work-item, which computes on vectors of neighbouring samples.
 //
@@ -46,7 +46,7 @@ typedef JOIN(short, FLOATS) ANYWHERE(1) short_iq;
 typedef JOIN(char, FLOATS) ANYWHERE(1) char_iq;
 typedef JOIN(uchar, FLOATS) ANYWHERE(1) uchar_iq;
 
-// The host's Pass, field for field.
+// One launch of a cascade, as the host packs it.
 typedef struct {
     ulong phase, step;  // of the oscillator, in 2^-64 turns: at the first input, and per input
     uint outputs;
@@ -55,7 +55,7 @@ typedef struct {
     uint body_offset;
     uint target;        // the first output's place
     uint lengths[3];    // of the filters; 0 where there is none
-} Pass;
+} Cascade;
 
 // Samples with even and odd numbers lie apart, so that a filter's loads are contiguous.
 typedef struct {
@@ -91,7 +91,8 @@ typedef struct {
 } Source;
 
 // Every tile's oscillator starts at 0, so one table serves them all. Their outputs are turned afterwards.
-INLINE void mix(uint type, Source source, uint first, uint count, __global const float2 *restrict turns, Phases into)
+INLINE void shift_tile(uint type, Source source, uint first, uint count, __global const float2 *restrict turns,
+                       Phases into)
 {
     const uint size = sample_bytes(type);
     for (uint next = 2 * SAMPLES * get_local_id(0); next < count; next += 2 * SAMPLES * get_local_size(0)) {
@@ -172,7 +173,7 @@ INLINE void count_tile_clipping(uint type, Source source, uint first, uint end, 
 }
 
 __kernel __attribute__((reqd_work_group_size(LANES == 1 ? GROUP : 1, 1, 1), vec_type_hint(real)))
-void convert(const Pass pass, __global const uchar *restrict head, __global const uchar *restrict body,
+void convert(const Cascade cascade, __global const uchar *restrict head, __global const uchar *restrict body,
              __global float2 *restrict target,
              __global const float2 *restrict turns,  // [CONVERT_SPAN]
              __global const float *restrict taps,    // [filter][LAST_TAPS]
@@ -180,32 +181,33 @@ void convert(const Pass pass, __global const uchar *restrict head, __global cons
 {
     SCRATCH float2 wide[CONVERT_SPAN] __attribute__((aligned(64))), narrow[CONVERT_SPAN / 2] __attribute__((aligned(64)));
     const Phases one = {wide, wide + CONVERT_SPAN / 2}, other = {narrow, narrow + CONVERT_SPAN / 4};
-    const Source source = {head, body + pass.body_offset, pass.head_length};
-    const uint halvings = 1 + (pass.lengths[1] > 0) + (pass.lengths[2] > 0), first = get_group_id(0) * CONVERT_TILE;
+    const Source source = {head, body + cascade.body_offset, cascade.head_length};
+    const uint halvings = 1 + (cascade.lengths[1] > 0) + (cascade.lengths[2] > 0);
+    const uint first = get_group_id(0) * CONVERT_TILE;
 
     uint counts[4];  // of each filter's inputs, and then of the outputs
-    counts[3] = min((uint)CONVERT_TILE >> halvings, pass.outputs - (first >> halvings));
+    counts[3] = min((uint)CONVERT_TILE >> halvings, cascade.outputs - (first >> halvings));
 #pragma unroll
     for (int n = 2; n >= 0; n--)
-        counts[n] = pass.lengths[n] ? 2 * (counts[n + 1] - 1) + pass.lengths[n] : counts[n + 1];
+        counts[n] = cascade.lengths[n] ? 2 * (counts[n + 1] - 1) + cascade.lengths[n] : counts[n + 1];
 
-    WITH_CONSTANT_TYPE(mix, pass.sample_type, source, first, counts[0], turns, one);
-    count_tile_clipping(pass.sample_type, source, first, first + (counts[3] << halvings), all_clipped);
-    const uint size = sample_bytes(pass.sample_type);
+    WITH_CONSTANT_TYPE(shift_tile, cascade.sample_type, source, first, counts[0], turns, one);
+    count_tile_clipping(cascade.sample_type, source, first, first + (counts[3] << halvings), all_clipped);
+    const uint size = sample_bytes(cascade.sample_type);
     size_t ahead = (size_t)source.body + size * ((size_t)first + counts[0] - source.head_length);
     const size_t end = ahead + size * CONVERT_TILE;
 #pragma unroll 1
     for (uint n = 0; n < 3; n++) {
         barrier(CLK_LOCAL_MEM_FENCE);
         const uint outputs = n < halvings ? counts[n + 1] : 0;
-        halve(n % 2 ? other : one, outputs, pass.lengths[n], taps + n * LAST_TAPS, n % 2 ? one : other, &ahead, end);
+        halve(n % 2 ? other : one, outputs, cascade.lengths[n], taps + n * LAST_TAPS, n % 2 ? one : other, &ahead, end);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
     const Phases result = halvings % 2 ? other : one;
-    const float half_turns = (int)((pass.phase + first * pass.step) >> 32) * 0x1p-31f;
+    const float half_turns = (int)((cascade.phase + first * cascade.step) >> 32) * 0x1p-31f;
     const float2 turn = (float2)(cospi(half_turns), sinpi(half_turns));
-    target += pass.target + (first >> halvings);
+    target += cascade.target + (first >> halvings);
     // The target has room for one more.
     for (uint i = get_local_id(0); 2 * i < counts[3]; i += get_local_size(0)) {
         const float4 two = (float4)(result.even[i], result.odd[i]);

@@ -125,3 +125,10 @@ def test_without_opencl(breakage, advice):
         application.processEvents()
         assert "{advice}" in sink.widget().spectrum.notice
     """)
+
+
+@pytest.mark.parametrize(("platform", "shape"), [("rusticl", "gpu"), (devices.POCL, "cpu"), ("Intel(R) OpenCL", "cpu")])
+def test_a_processor_under_rusticl_gets_the_shape_that_it_can_build(platform, shape, monkeypatch):
+    monkeypatch.setattr(cl.Platform, "name", platform)
+    monkeypatch.setattr(cl.Device, "type", cl.device_type.CPU)
+    assert {device.shape for device in devices.candidates("cpu")} == {shape}

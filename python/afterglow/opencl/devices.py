@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 ENVIRONMENT_VARIABLE = "AFTERGLOW_DEVICE"
 POCL = "Portable Computing Language"  # its platform's name
+_RUSTICL = "rusticl"  # Mesa's
 
 _INSTALL_DRIVER = (
     "Install an OpenCL driver: your graphics card's, or PoCL for any CPU "
@@ -107,7 +108,7 @@ def _describe_device(index: str, handle: "cl.Device") -> Device:
         kind = "cpu"
     else:
         kind = "accelerator"
-    shape = "cpu" if kind == "cpu" else "gpu"
+    shape = _shape_for(kind, handle.platform.name.strip())
     return Device(
         index=index,
         name=handle.name.strip(),
@@ -122,6 +123,12 @@ def _describe_device(index: str, handle: "cl.Device") -> Device:
         problem=_problem(handle, shape),
         handle=handle,
     )
+
+
+def _shape_for(kind: str, platform: str) -> str:
+    """Which kernels a device of that kind runs under that driver."""
+    # Rusticl runs a CPU as it does a GPU, a work-item to a lane. It builds the CPU shape's long vectors for minutes.
+    return "cpu" if kind == "cpu" and platform.lower() != _RUSTICL else "gpu"
 
 
 def _problem(handle: "cl.Device", shape: str) -> str | None:

@@ -22,7 +22,7 @@ MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could o
 FLOATS = 0  # the sample type of complex64; the others are integers, which may clip
 SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect"  # by both shapes
 
-_CONVERT_REACH = 768  # samples, by which a pass's filters and its last blocks reach past a tile
+_CONVERT_REACH = 768  # samples, by which a cascade's filters and its last blocks reach past a tile
 _MAX_SEGMENT_BINS = 2**21  # in all the rows of a batch; it bounds the memory for their segments
 
 
