@@ -4,7 +4,7 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
-from gnuradio.afterglow.formats.mask_csv import mask_text, parse_mask
+from gnuradio.afterglow.formats.points import mask_text, parse_mask
 from gnuradio.afterglow.stages.trigger.learning import learnt_mask
 from support import ROOT, analyse, busy, damaged
 

@@ -79,7 +79,7 @@ def _expect_bursts(bench, segments, emissions):
             each for each in others if abs(each.frequency - burst.frequency) < _APART_BINS * settings.bin_width
         ]
         gains = {
-            (block.settings.level_offset, block.settings.correction)
+            (block.settings.level_offset, block.settings.net_correction)
             for block in blocks
             if block.time < burst.stop + pause and block.time_of(block.end) > burst.start - pause
         }

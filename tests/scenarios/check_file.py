@@ -58,7 +58,7 @@ def _expect_calibrations(bench, calibrations, written, is_merged):
             time = times[len(times) // 2] + 1e-7
             said = [(offset, points) for start, stop, offset, points in calibrations if start <= time <= stop]
             said = [(offset, points if points is None else tuple(map(tuple, points))) for offset, points in said]
-            is_said = (settings.level_offset, settings.correction or ()) in said
+            is_said = (settings.level_offset, settings.net_correction or ()) in said
             is_unknown = is_merged and any(points is None for _, points in said)
             bench.tally.expect("file-calibration", is_said or is_unknown, f"at {time} s it says {said}")
 

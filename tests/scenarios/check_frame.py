@@ -202,7 +202,7 @@ def _carriers(bench, frame):
     settings = stream.settings
     segments = [each for each in stream.traced if len(each.spectra.starts)]
     blocks = [block for each in segments for block in stream.blocks_in(each.inputs[0], each.end)]
-    is_plain = all(not block.is_real and block.settings.correction == settings.correction for block in blocks)
+    is_plain = all(not block.is_real and block.settings.net_correction == settings.net_correction for block in blocks)
     if not is_plain or settings.window in ("rectangular", "hamming"):  # whose side lobes reach every bin
         return
     for carrier in bench.scene.carriers:

@@ -17,6 +17,7 @@ DEFAULTS = dict(
     db_per_div=10,
     level_offset=0,
     correction=None,
+    response=None,
     persistence=1.0,
     average_time=0.1,
     waterfall_span=5.0,
@@ -36,6 +37,7 @@ DEFAULTS = dict(
 
 # The changes that reset the traces, from "What a change does". A retune does too, outside a sweep.
 _RESETTING = ("sample_rate", "fft_size", "window", "overlap", "band", "sweep", "sweep_offset", "correction", "device")
+_RESETTING += ("response",)
 
 
 class Settings:
@@ -143,8 +145,16 @@ class Settings:
         """The trigger's `post`, which counts as at least two windows and a hop."""
         return max(round(self.trigger["post"] * self.sample_rate), 2 * self.window_samples + self.hop)
 
+    @cached_property
+    def net_correction(self):
+        """The points of the correction less the response, or None. Neither is drawn with a step."""
+        frequencies = sorted({frequency for frequency, _ in (*(self.correction or ()), *(self.response or ()))})
+        return tuple((each, float(self.correction_at(each))) for each in frequencies) or None
+
     def correction_at(self, frequencies):
-        """The dB that the correction adds."""
-        if not self.correction:
-            return np.zeros_like(frequencies)
-        return np.interp(frequencies, *zip(*self.correction, strict=True))
+        """The dB that the correction adds, less those of the response."""
+        return _levels_at(frequencies, self.correction) - _levels_at(frequencies, self.response)
+
+
+def _levels_at(frequencies, points):
+    return np.interp(frequencies, *zip(*(points or [(0, 0)]), strict=True))

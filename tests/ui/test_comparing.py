@@ -122,7 +122,7 @@ def test_the_export_of_a_release_is_a_reference():
         ("frequency_Hz,live_dBFS\n#N/A,2\n2,3\n3,3\n", "line 2"),
         ("frequency_Hz,live_dBFS\n1,2\n", "fewer than two"),
         ("frequency_Hz,live_dBFS\n4.34E+08,1\n4.34E+08,2\n", "digits rounded away"),
-        ("frequency_Hz,live_dBFS\n1,nan\n2,nan\n", "levels must"),
+        ("frequency_Hz,live_dBFS\n1,nan\n2,nan\n", "no line with|line 2"),
     ],
 )
 def test_a_bad_reference_is_refused(tmp_path, text, words):

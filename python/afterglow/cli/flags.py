@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core import quantities
 from ..core.declaration import REQUIRED, Commands, Setting, declared
-from ..core.kinds import BYTES, Choice, Kind, OrAuto, Switch, Whole, typed_path
+from ..core.kinds import BYTES, Choice, Kind, OrAuto, Switch, Tables, Whole, typed_path
 from ..runtime.settings import SessionSettings
 from ..ui.config import DisplayConfig
 from ..ui.view_file import load_view, view_settings
@@ -61,6 +61,8 @@ def add_flag(add_argument: Callable[..., Any], setting: Setting, **overrides: An
         arguments |= {"action": "store_const", "const": True}
     else:
         arguments |= {"type": typed(kind.read), "metavar": kind.metavar}
+    if isinstance(kind, Tables):
+        arguments |= {"action": "append"}
     if isinstance(kind.metavar, tuple):
         arguments |= {"nargs": len(kind.metavar)}
     names = [spelling(name) for name in (setting.flag_name, setting.flag.alias) if name]

@@ -84,7 +84,7 @@ def _report(measurement: Measurement, options: argparse.Namespace) -> dict[str, 
         "noise_bandwidth": frames[0].noise_bandwidth,
         "level_unit": level_unit(settings.level_offset),
         "band": band_of(settings),
-        "corrected": bool(settings.correction),
+        "corrected": bool(settings.net_correction),
         "peaks": _peaks(frames, "average"),
         "max_hold_peaks": _peaks(frames, "max_hold"),
     }

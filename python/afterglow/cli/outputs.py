@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from ..core.files import check_writable, is_same_file
 from ..formats.capture import files_of_pair
 from ..formats.detect import files_of, is_history_file, is_recording
+from ..formats.points import path_and_column
 from ..formats.sigmf import META
 from . import flags
 
@@ -49,14 +50,19 @@ def _key_files(paths: list[Path]) -> Iterable[Path]:
     return key_files(paths)
 
 
+def _table_files(names: list[Path]) -> Iterable[Path]:
+    return [path_and_column(name)[0] for name in names]
+
+
 SOURCE = "source"
 # The other inputs, each with what gives the files that its value names.
 INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
-    "correction": lambda path: [path],
+    "correction": _table_files,
+    "response": _table_files,
     "view": lambda path: [path],
     "key": lambda path: [path],
     "sensor_key": lambda path: [path],
-    "mask": lambda mask: [mask.path] if mask.path else [],
+    "mask": lambda mask: _table_files([mask.path]) if mask.path else [],
     "known": list,
     "viewers": _key_files,
 }

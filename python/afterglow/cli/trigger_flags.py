@@ -15,7 +15,7 @@ from ..core.mask import MAX_HERTZ, Mask
 from ..core.measurable import searched_range
 from ..core.settings import Settings
 from ..formats.capture import check_directory
-from ..formats.mask_csv import load_mask
+from ..formats.points import load_mask
 from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags
 

@@ -9,7 +9,7 @@ from ..core.commands import Configure
 from ..core.files import write_whole
 from ..core.mask import Mask
 from ..core.update import Parts
-from ..formats.mask_csv import mask_text
+from ..formats.points import mask_text
 from ..frame import Frame, frame_of
 from ..sources.options import Use
 from ..sources.source import Source

@@ -60,7 +60,8 @@ def bin_frequencies(settings: Settings) -> np.ndarray:
 
 def bin_corrections(settings: Settings) -> np.ndarray | None:
     """The correction of each bin in dB, if there is one."""
-    return settings.correction.levels(bin_frequencies(settings)) if settings.correction else None
+    correction = settings.net_correction
+    return correction.levels(bin_frequencies(settings)) if correction else None
 
 
 def band_edges(center: float, span: float, fft_size: int) -> tuple[float, float]:

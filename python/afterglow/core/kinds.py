@@ -176,6 +176,15 @@ class Points(Kind):
         super().__init__("(Hz, dB) points or the path of a CSV file", check, typed_path, "FILE.csv")
 
 
+class Tables(Points):
+    """Points that may be given as several files, which add up. The flag may be repeated."""
+
+    def __init__(self, check: Callable[[Any], Any]) -> None:
+        super().__init__(check)
+        self.allowed = "(Hz, dB) points, the path of a table, or a list of paths"
+        self.metavar = "FILE[:COLUMN]"
+
+
 class Nested(Kind):
     """An object of one of `classes`, which declare settings of their own.
 

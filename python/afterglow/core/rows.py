@@ -41,7 +41,7 @@ class RowHeader(NamedTuple):
         """The header of rows that are made with these settings, and with `hop` samples of the stream."""
         center, span, bins = columns_of(settings)
         hop = max(1, round(hop * span / stream_rate(settings)))
-        correction = settings.correction.packed if settings.correction else b""
+        correction = settings.net_correction.packed if settings.net_correction else b""
         return cls(center, span, bins, settings.window, hop, settings.level_offset, correction)
 
     @property
@@ -76,7 +76,8 @@ class RowHeader(NamedTuple):
     @property
     def calibration(self) -> dict[str, Any]:
         """The keywords of the offset and the correction."""
-        return dict(level_offset=self.level_offset, correction=Correction.unpacked(self.correction or b"") or None)
+        correction = Correction.unpacked(self.correction or b"") or None  # which holds any response too
+        return dict(level_offset=self.level_offset, correction=correction, response=None)
 
     @property
     def keywords(self) -> dict[str, Any]:

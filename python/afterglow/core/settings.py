@@ -11,9 +11,9 @@ from typing import Any
 from . import quantities
 from .checks import is_number, refuse, require
 from .conversion import FLAT, MAX_DECIMATION, decimation_for
-from .correction import Correction, checked_correction
+from .correction import Correction, checked_correction, net_correction
 from .declaration import REQUIRED, Commands, Flag, OnBlock, Parameter, Tab, check_declared, declared, setting
-from .kinds import DECIBELS, HERTZ, SECONDS, UNFIT, Band, Choice, Kind, Number, OrAuto, Points, Share, Unit, Whole
+from .kinds import DECIBELS, HERTZ, SECONDS, UNFIT, Band, Choice, Kind, Number, OrAuto, Tables, Share, Unit, Whole
 from .windows import WINDOWS, noise_bins, window_name
 
 FFT_SIZES = tuple(2**exponent for exponent in range(6, 17))
@@ -182,8 +182,15 @@ class Settings:
     )
     correction: Correction | None = setting(
         None,
-        Points(checked_correction),
-        "(Hz, dB) points that are added to every level, as for an antenna or a cable.",
+        Tables(checked_correction),
+        "(Hz, dB) points that are added to every level, as an antenna factor or a cable's loss is; tables add up.",
+        parameter=Parameter(Tab.ANALYSIS),
+        restarts=True,
+    )
+    response: Correction | None = setting(
+        None,
+        Tables(functools.partial(checked_correction, name="response")),
+        "(Hz, dB) points that are subtracted from every level, as an amplifier's gain or a Touchstone file's S21 is.",
         parameter=Parameter(Tab.ANALYSIS),
         restarts=True,
     )
@@ -284,6 +291,7 @@ class Settings:
         """Checks each setting, those of subclasses too, and then what depends on several."""
         check_declared(self)
         self._check_fft_size()
+        net_correction(self.correction, self.response)  # which refuses too large a sum
         if self.spectrum_rate:
             for name, each in declared(type(self)).items():
                 refuse_without_samples(self, name, each.needs_samples and not _has_default(self, name))
@@ -293,6 +301,11 @@ class Settings:
             self._choose_fft_size(self.resolution_bandwidth)
         if self.sweep is not None:
             self._check_sweep(self.sweep)
+
+    @property
+    def net_correction(self) -> Correction | None:
+        """The points of what is added to every level: the correction less the response."""
+        return net_correction(self.correction, self.response)
 
     def _check_fft_size(self) -> None:
         size = self.fft_size

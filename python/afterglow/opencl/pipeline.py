@@ -129,9 +129,9 @@ class Pipeline:
 
     def _write_gains(self, settings: Settings) -> None:
         """Gives the device the correction's factor for each bin, unless it has those already."""
-        if not settings.correction:
+        if not settings.net_correction:
             return
-        wanted = settings.correction, bins_of(settings)
+        wanted = settings.net_correction, bins_of(settings)
         if wanted == self._gains_made_for:
             return
         self._gains_made_for = wanted
@@ -259,7 +259,7 @@ class Pipeline:
             sample_type=sample_type,
             start=start,
             hop=self._decimated_hop,
-            is_corrected=bool(self._settings.correction),
+            is_corrected=bool(self._settings.net_correction),
             chunk=self.shape.chunk_for(spectra),
             row_spectra=rows.row_spectra,
             row_phase=rows.row_phase,

@@ -218,6 +218,7 @@ class KeptPast:
                 center_frequency=own.center_frequency,
                 level_offset=calibrated.level_offset,
                 correction=calibrated.correction,
+                response=calibrated.response,
             )
 
         if not is_one_fft(settings):

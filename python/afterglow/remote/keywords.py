@@ -6,6 +6,7 @@ from typing import Any
 from ..core.declaration import REQUIRED, Setting, declared
 from ..core.kinds import Nested, Points
 from ..core.settings import Settings
+from ..formats.points import names_files
 from ..stages.detector.settings import DetectorSettings
 from ..stages.history.settings import MemorySettings
 from ..stages.trigger.settings import Trigger, TriggerSettings
@@ -69,7 +70,7 @@ def _arrived(setting: Setting, value: Any) -> Any:
         return None
     if isinstance(setting.kind, Nested):
         return _nested(setting.kind, value)
-    if isinstance(setting.kind, Points) and not isinstance(value, list):
+    if isinstance(setting.kind, Points) and (not isinstance(value, list) or names_files(value)):
         raise NotAllowed("a mask or a correction must travel as points, and never as a path")
     return text(value) if isinstance(value, str) else value
 

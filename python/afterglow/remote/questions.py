@@ -10,7 +10,7 @@ import numpy as np
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Request
 from ..core.settings import Settings
-from ..formats.mask_csv import load_mask
+from ..formats.points import CALIBRATIONS, load_calibration, names_files
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram, check_edges, check_times, plotted_of
 from ..past.stretch import Stretch
@@ -104,8 +104,8 @@ def checked_changes(settings: Settings, changes: dict[str, Any]) -> tuple[Settin
         raise NotAllowed(f"a viewer cannot set {min(refused)}")
     if any(getattr(changes.get("trigger"), name, None) is not None for name in CAPTURE_TERMS):
         raise NotAllowed("a viewer cannot name a folder on the sensor, or its caps; captures go where its own would")
-    path = changes.get("correction")
-    if isinstance(path, str | Path):
-        changes = changes | {"correction": load_mask(path, "correction") if path else None}
+    for keyword in CALIBRATIONS:
+        if names_files(changes.get(keyword)):
+            changes = changes | {keyword: load_calibration(changes[keyword], keyword, settings)}
     new = Request(settings).after(Configure(changes)).settings
     return new, {keyword: value for keyword, value in plain_keywords(new).items() if keyword in changes}

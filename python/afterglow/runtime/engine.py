@@ -331,4 +331,4 @@ def _has_tuning(one: Settings, other: Settings) -> bool:
 
 
 def _has_calibration(one: Settings, other: Settings) -> bool:
-    return one.level_offset == other.level_offset and one.correction == other.correction
+    return one.level_offset == other.level_offset and one.net_correction == other.net_correction

@@ -3,7 +3,8 @@
 import os
 from dataclasses import dataclass
 
-from ..formats.mask_csv import load_mask
+from ..core.correction import net_correction
+from ..formats.points import CALIBRATIONS, load_calibration, names_files
 from ..remote.settings import ServeSettings
 from ..stages.detector.settings import DetectorSettings
 from ..stages.history.settings import HistorySettings
@@ -12,10 +13,14 @@ from ..stages.trigger.settings import TriggerSettings
 
 @dataclass(frozen=True, kw_only=True)
 class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeSettings):
-    """Every keyword: those of the analysis, and each stage's by inheritance. A correction may be a file's path."""
+    """Every keyword: those of the analysis, and each stage's by inheritance. A calibration may be given as files."""
 
     def __post_init__(self) -> None:
-        path: object = self.correction
-        if isinstance(path, str | os.PathLike):
-            object.__setattr__(self, "correction", load_mask(path, "correction") if path else None)
+        """Files are read last, since the band tells whether a table's bare frequencies can be Hz."""
+        files = {keyword: getattr(self, keyword) for keyword in CALIBRATIONS if names_files(getattr(self, keyword))}
+        for keyword in files:
+            object.__setattr__(self, keyword, None)
         super().__post_init__()
+        for keyword, names in files.items():
+            object.__setattr__(self, keyword, load_calibration(names, keyword, self))
+        net_correction(self.correction, self.response)  # which refuses too large a sum

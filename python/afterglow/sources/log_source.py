@@ -29,7 +29,7 @@ from .recording import named_errors
 from .reporter import Reporter
 from .source import NO_FADING, Keywords, Measurement, Picture, ScaleFitter, Source, without_waterfall
 
-_NOT_FOR_A_LOG = (ANALYSIS_FLAGS - {"level_offset", "correction"}) | FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS
+_NOT_FOR_A_LOG = (ANALYSIS_FLAGS - {"level_offset", "correction", "response"}) | FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS
 _NO_SAMPLES = "it is a sweep log, so it holds levels, not samples"
 _LIVE_PASSES = 300  # in the waterfall of a pipe
 _FADING_PASSES = 30  # in the density of a pipe, so that it shows more than one line

@@ -25,6 +25,7 @@ _SURVEYED = (
     "level_offset",
     "device",
     "correction",
+    "response",
     "sweep",
     "settle_time",
 )

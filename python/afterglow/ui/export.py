@@ -22,7 +22,8 @@ def _about(frame: Frame) -> dict[str, Any]:
     """How a frame was measured, by name, as values that strict JSON can hold. That has no infinity."""
     about = {"version": _VERSION, "level_unit": level_unit(frame.settings.level_offset)}
     about |= {field.name: getattr(frame.settings, field.name) for field in fields(Settings)}  # no stage changes a level
-    about["correction"] = "applied" if frame.settings.correction else None
+    about["correction"] = "applied" if frame.settings.net_correction else None
+    about["response"] = "applied" if frame.settings.response else None
     about |= {name: getattr(frame, name) for name in _FRAME_FACTS}
     return {name: "inf" if value == math.inf else value for name, value in about.items()}
 
@@ -48,7 +49,7 @@ def as_csv(frame: Frame) -> bytes:
     # The device is free text, which a spreadsheet might take for a formula.
     lines = [f"# {name}: {value}" for name, value in about.items() if name != "device"]
     columns = {f"{name}_{about['level_unit']}": getattr(frame, name) for name in TRACE_NAMES}
-    if frame.settings.correction:
+    if frame.settings.net_correction:
         columns["correction_dB"] = bin_corrections(frame.settings)
     lines.append(",".join(["frequency_Hz", *columns]))
     rows = np.column_stack(list(columns.values())).tolist()
@@ -64,7 +65,7 @@ def as_npz(frame: Frame, title: str) -> bytes:
     units |= dict.fromkeys((*TRACE_NAMES, "levels", "waterfall"), level_unit(frame.settings.level_offset))
     units |= {"density": "share of spectra", "waterfall_times": "s"}
     arrays = {name: getattr(frame, name) for name in units}
-    if frame.settings.correction:
+    if frame.settings.net_correction:
         arrays["correction"] = bin_corrections(frame.settings)
         units["correction"] = "dB"
     buffer = io.BytesIO()

@@ -8,7 +8,7 @@ from ..core.commands import Configure, Control
 from ..core.event import Event
 from ..core.mask import Mask
 from ..core.update import Update
-from ..formats import mask_csv
+from ..formats import points as points_file
 from ..frame import Frame
 from ..stages.trigger import DensityTrigger, MaskTrigger, Trigger, learnt_mask, trigger_of, trigger_report
 from .qt import QObject, Signal
@@ -65,7 +65,7 @@ class TriggerState(QObject):
     def mask_text(self) -> str:
         """Returns the mask that is shown as CSV, or nothing if there is none."""
         trigger = self.trigger
-        return mask_csv.mask_text(trigger.mask) if isinstance(trigger, MaskTrigger) else ""
+        return points_file.mask_text(trigger.mask) if isinstance(trigger, MaskTrigger) else ""
 
     def is_violated(self, update: Update) -> bool:
         return trigger_report(update).violated

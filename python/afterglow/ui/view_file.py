@@ -14,7 +14,7 @@ from .reference import Reference
 _FORMAT = "gr-afterglow view"
 _VERSION = 2
 _MAX_BYTES = 2**24  # far more than a view with the longest reference takes
-_ANALYSIS_KEYWORDS = {"fft_size", "band", "correction"}
+_ANALYSIS_KEYWORDS = {"fft_size", "band", "correction", "response"}
 _LOWEST_RATE = 1e-6  # Hz; no band is too narrow for it
 
 _Part = TypeVar("_Part", DisplayConfig, Marker, Reference, Zoom)
@@ -25,6 +25,8 @@ def view_text(config: DisplayConfig, settings: Settings) -> str:
     analysis = view_settings({"fft_size": settings.fft_size, "band": band_of(settings)}, vars(settings))
     if settings.correction:  # a null would undo the calibration of whoever loads the view
         analysis["correction"] = settings.correction
+    if settings.response:
+        analysis["response"] = settings.response
     header = {"format": _FORMAT, "version": _VERSION, **scale_of(settings), "analysis": analysis}
     fields = dataclasses.asdict(config)
     del fields["is_zoom_chosen"]

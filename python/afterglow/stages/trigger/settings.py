@@ -16,7 +16,7 @@ from ...core.geometry import nominal_hop, stream_rate, window_samples
 from ...core.kinds import BYTES, SECONDS, UNFIT, FilePath, Kind, Nested, Number, Points, Share, Whole
 from ...core.mask import MAX_HERTZ, MAX_LEVEL, Mask, checked_mask, mask_levels
 from ...core.settings import FFT_SIZES, Settings, refuse_without_samples
-from ...formats.mask_csv import load_mask
+from ...formats.points import load_mask
 
 MAX_SECONDS = 600.0  # of `pre`, and of `post`
 MAX_CAPTURE_SAMPLES = 2**26  # 512 MiB

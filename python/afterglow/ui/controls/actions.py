@@ -230,6 +230,8 @@ ACTIONS: dict[str, Action] = {
     **_SETTING.choices("Setup/Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"}),
     "load_correction": Action("Setup/Correction", "Load…", "", None, lambda s: s.settings.correction),
     "no_correction": _SETTING.choice("Setup/Correction", "None", "correction", None),
+    "load_response": Action("Setup/Response", "Load…", "", None, lambda s: s.settings.response),
+    "no_response": _SETTING.choice("Setup/Response", "None", "response", None),
     "export_png": Action("File", "Export the picture (PNG)…", "", None),
     **_CONFIG.choices("File/Picture size", "picture_size", _PICTURE_SIZES),
     **_CONFIG.choices("File/Picture colours", "picture_theme", {"dark": "Dark", "light": "Light"}),

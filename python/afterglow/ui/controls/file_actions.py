@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ...core.settings import Settings
-from ...formats.mask_csv import load_mask
+from ...formats.points import load_mask
 from ...frame import Frame, frame_of
 from .. import comparing, export, report
 from ..config import scale_of
@@ -56,6 +56,10 @@ def _load_correction(state: DisplayState, path: Path) -> None:
     state.configure(correction=path)
 
 
+def _load_response(state: DisplayState, path: Path) -> None:
+    state.configure(response=path)
+
+
 def _view(state: DisplayState, display: QWidget) -> bytes:
     return view_text(state.config, state.settings).encode()
 
@@ -103,6 +107,7 @@ LOADS = {
     "load_mask": Load("csv", _load_mask),
     "load_reference": Load("csv", _load_reference),
     "load_correction": Load("csv", _load_correction),
+    "load_response": Load("csv", _load_response),
 }
 EXPORTS = {
     "save_view": Export("json", _view),

@@ -43,7 +43,7 @@ def facts(state: DisplayState) -> list[str]:
     )
     is_ready_made = not choice.takes_samples(settings) or (is_swept and not state.has_samples)
     found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}" if is_ready_made else bandwidth]
-    if settings.correction:
+    if settings.net_correction:
         found.append("Corrected")
     if choice.has_one_band(settings):
         found += [overlap, intercept]

@@ -1,0 +1,305 @@
+"""A table of numbers against frequency, as a lab, an instrument, a spreadsheet or a person writes it.
+
+The table is the run of numeric rows, and its heading is above it. Whatever else lies above or below is a note.
+"""
+
+import csv
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
+
+from ..core import quantities
+
+MAX_BYTES = 2**23
+
+_BLANK = " \t\xa0\"',;|"
+_SEPARATORS = ";\t|,"  # the comma is last, since it may be a decimal mark
+_LEVEL_UNIT = r"db[\w/]{0,5}"
+_NUMBER = rf"[-+]?(?!\d+\.\d\d?\.\d)[.,]?\d[\d.,'’\s]{{0,80}}(e[-+]?\d+)?\s?([kmg]?(hz)?|{_LEVEL_UNIT})"  # no date
+_IS_NUMBER = re.compile(_NUMBER, re.IGNORECASE).fullmatch
+# 1.234 or 1,234, unless a thousand times as much would be over 100 GHz or 1000 dB.
+_AMBIGUOUS = re.compile(r"(?i)[-+]?(?!\d{3}.\d{3}\s?m)[1-9]\d{0,2}[.,]\d{3}(?![\de.,]|\s?(g|db))")
+# A spreadsheet's error value, in any language: #REF!, #N/A, #NV, #####, Err:502.
+_IS_ERROR = re.compile(r"#([^\sa-z#]{2,20}[!?]|\w/\w|NV|#{2,})|Err:\d+|(?i:n/a)").fullmatch
+# The Hz of "dBm/Hz" or "433 MHz" name no column.
+_NAMES_FREQUENCY = re.compile(r"(?i)(?!.*(db.{0,20}hz|\d[\s_-]?[kmg]?hz)).*(fr[eé][qc]|frq|hz|^f$)").match
+_UNIT_IN_HEADING = re.compile(r"([kKMG]|(?<![a-zA-Z])[mg])?(?i:hz)")
+_UNIT_IN_NOTE = re.compile(r"(?i)(?:units?\W+|\bin |fr[eé][qc]\w*[\s_/\[(]+)([kmg]?hz)")
+# What the heading of the wanted column holds, if there are several. The first that any of them holds counts.
+_LEVEL_WORDS = "db", "level|limit|power|ampl|thresh|pegel"
+_NO_LEVEL = re.compile(r"(?i)uncert|toleran|±")
+
+_Rows = dict[int, list[str]]  # cells, by the number of their line
+
+
+def read_text(file: BinaryIO) -> str:
+    data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise ValueError(f"it is longer than {MAX_BYTES:,} bytes")
+    return data.decode(json.detect_encoding(data), "replace")  # a spreadsheet may write UTF-16
+
+
+@contextmanager
+def at_line(line: int) -> Iterator[None]:
+    """Meanwhile a ValueError names that line."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"line {line}: {error}") from None
+
+
+class Table:
+    """The rows of a table, still as text, and what its heading says. Errors are ValueErrors that name their line."""
+
+    def __init__(self, text: str) -> None:
+        text = re.sub("[−–]", "-", re.sub("[\0\x1a\ufeff]", " ", text))
+        lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)}
+        uncommented = {number: _without_comment(line) for number, line in lines.items()}
+        rows = {number: _cells(line) for number, line in uncommented.items() if line.strip(_BLANK)}
+        self.rows = _numeric_run(rows)
+        first_line, first_row = next(iter(self.rows.items()))
+        above = [(line, rows.get(number)) for number, line in lines.items() if number < first_line]
+        self.names = _heading(above, len(_filled(first_row)))  # of the columns; empty if there is no heading
+        if len(self.names) <= 2:  # no empty cell can stand for a column, so it is only an indent
+            self.rows = {number: _filled(cells) for number, cells in self.rows.items()}
+
+        named = [column for column, name in enumerate(self.names) if _NAMES_FREQUENCY(name)]
+        self.names_frequency = bool(named)
+        self._frequency_columns = named or [0]
+        self.frequency_unit = _frequency_unit(self.name_of(self._frequency_columns[0]), above)  # or empty
+        numbers = (cell for cells in self.rows.values() for cell in cells if _IS_NUMBER(cell))
+        self._decimal = _decimal_mark(numbers, may_be_comma=";" in text)
+
+    def name_of(self, column: int) -> str:
+        return self.names[column] if column < len(self.names) else ""
+
+    @property
+    def has_units(self) -> bool:
+        """Whether the heading or the cells give the frequencies a unit."""
+        return bool(self.frequency_unit) or any(cell[-1].isalpha() for cell in self._frequency_cells().values())
+
+    def level_columns(self) -> list[int]:
+        """The columns that may hold the levels. Where some say that they do, only those."""
+        with_numbers = {at for cells in self.rows.values() for at, cell in enumerate(cells) if _IS_NUMBER(cell)}
+        others = [column for column in range(max(2, len(self.names))) if column not in self._frequency_columns]
+        columns = [column for column in others if column in with_numbers and not _NO_LEVEL.search(self.name_of(column))]
+        for words in _LEVEL_WORDS:
+            saying_so = [column for column in columns if re.search(words, self.name_of(column), re.IGNORECASE)]
+            if saying_so:
+                return saying_so
+        return columns or others[:1] or [1]
+
+    def columns_named(self, start: str) -> list[int]:
+        """The columns whose heading begins so, in any case. One that is exactly so comes alone."""
+        names = [name.casefold() for name in self.names]
+        start = start.strip().casefold()
+        if names.count(start) == 1:
+            return [names.index(start)]
+        return [column for column, name in enumerate(names) if name.startswith(start)]
+
+    def frequencies(self, unit: str = "") -> list[float]:
+        """Each row's Hz. `unit` is for a table that names none."""
+        typed = {}
+        frequencies = []
+        for line, cell in self._frequency_cells().items():
+            with at_line(line):
+                has_unit = cell[-1].isalpha()
+                typed[line] = self._plain(cell if has_unit else cell + (self.frequency_unit or unit))
+                frequencies.append(quantities.hertz(typed[line]))
+        _check_prefixes(typed)
+        return frequencies
+
+    def levels(self, column: int) -> list[float]:
+        """Each row's number in that column."""
+        levels = []
+        for line, cell in self._cells_of(column).items():
+            with at_line(line):
+                levels.append(quantities.decibels(re.sub(f"(?i){_LEVEL_UNIT}$", "dB", self._plain(cell))))
+        return levels
+
+    def check_width(self) -> None:
+        """Refuses a number that stands under no heading, as when decimal commas have split the cells."""
+        for line, cells in self.rows.items():
+            if any(map(_IS_NUMBER, cells[max(2, len(self.names)) :])):
+                count = "numbers than headings" if len(self.names) > 2 else "than two numbers"
+                advice = "give each column a heading, and with decimal commas put semicolons between the columns"
+                raise ValueError(f"line {line}: there are more {count}; {advice}")
+
+    def _frequency_cells(self) -> dict[int, str]:
+        return self._cells_of(self._frequency_columns[0])
+
+    def _cells_of(self, column: int) -> dict[int, str]:
+        for line, cells in self.rows.items():
+            if column >= len(cells) or not cells[column]:
+                row = " ".join(cells).strip()[:40]
+                raise ValueError(f"line {line}: a frequency and a level are needed, not {row!r}")
+        return {line: cells[column] for line, cells in self.rows.items()}
+
+    def _plain(self, cell: str) -> str:
+        """A cell's number with a decimal point, and no marks between thousands."""
+        ambiguous = _AMBIGUOUS.match(cell)
+        if ambiguous and not self._decimal and "m" not in cell.lower():
+            raise ValueError(f"{cell!r} may hold a decimal mark or one between thousands; write it as 1234 or 1.2340")
+        marks = re.findall("[.,]", cell)
+        is_between_thousands = len(marks) > 1 or (ambiguous and self._decimal not in ("", marks[0]))
+        between = marks[0] if is_between_thousands else ""
+        grouped = re.match(rf"[-+]?[1-9]\d{{0,2}}([{between}'’\s]\d{{3}})+(?!\d)", cell)
+        if grouped:
+            cell = re.sub(r"[.,'’\s]", "", grouped[0]) + cell[grouped.end() :]
+        return cell.replace(",", ".")
+
+
+# Lines and cells.
+
+
+def _without_comment(line: str) -> str:
+    """A line up to its #, unless that begins an error value in the place of a frequency."""
+    row, mark, _ = line.partition("#")
+    if mark and not row.strip(_BLANK):
+        first, *others = _filled(_cells(line))
+        if _IS_ERROR(first) and others and (_IS_ERROR(others[0]) or _IS_NUMBER(others[0])):
+            return line
+    return row
+
+
+def _cells(line: str) -> list[str]:
+    """Splits a line. Each has its own separator, since a title need not share the table's."""
+    splits = []
+    for separator in _SEPARATORS:
+        if separator in line:
+            try:
+                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            except csv.Error as error:
+                raise ValueError(f"it is no CSV: {error}") from None
+            splits.append([cell.strip().strip("\"'") for cell in cells])
+    if not splits:
+        return [cell.strip().strip("\"'") for cell in re.split(r'\s(?="?[-+.\d])', line.strip())]
+    return splits[0] if len(splits) == 1 else next(filter(_is_numeric, splits), splits[0])
+
+
+def _filled(cells: list[str]) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
+def _is_numeric(cells: list[str]) -> bool:
+    return len([cell for cell in cells if _IS_NUMBER(cell)]) >= 2
+
+
+# The run of numeric rows.
+
+
+def _numeric_run(rows: _Rows) -> _Rows:
+    """The rows from the first numeric one to the last, and any next to them that look like damaged ones."""
+    lines = list(rows)
+    cells = [_filled(row) for row in rows.values()]
+    numeric = [at for at, row in enumerate(cells) if _is_numeric(row) and not _is_heading(row)]
+    # A row that begins with a word is a setting, such as "Range,30,300", unless a heading comes right before it.
+    starts = (at for at in numeric if _IS_NUMBER(cells[at][0]) or (at > 0 and _is_heading(cells[at - 1])))
+    damaged = (at for at, row in enumerate(cells) if _may_be_damaged_row(row))
+    first = next(starts, None)
+    if first is None:
+        first = next(damaged, None)
+    if first is None:
+        raise ValueError("it has no line with a frequency and a level; save it as CSV, with lines such as 433.92M,-60")
+    last = max([first, *numeric])
+    while first > 0 and _may_be_damaged_row(cells[first - 1]):
+        first -= 1
+    while last + 1 < len(cells) and _may_be_damaged_row(cells[last + 1]):
+        last += 1
+    return {line: rows[line] for line in lines[first : last + 1]}
+
+
+def _may_be_damaged_row(cells: list[str]) -> bool:
+    """Whether a line next to the table looks like a row. It is then refused, and cannot pass for a note."""
+    if not cells or _is_heading(cells):
+        return False
+    first, *others = cells
+    begins_like_row = _IS_NUMBER(first) or _IS_ERROR(first)  # 1M,loud
+    has_negative_level = any(re.match(r"\W?-\d", cell) for cell in others)  # start,-60
+    has_mistyped_frequency = re.fullmatch(r"\S*\d\S*", first) and any(map(_IS_NUMBER, others))  # O.5M,20
+    has_no_separator = re.fullmatch(r"(?i)[\d.]+[kmg](hz)?-[\d.]+", first)  # 433.5M-60
+    # 433.5M start,20 floor; but not a title such as 433 MHz band,10 mW
+    has_remarks = others and all(re.fullmatch(rf"(?i){_NUMBER} (?!m?w\b)\D+", cell) for cell in cells)
+    return bool(begins_like_row or has_negative_level or has_mistyped_frequency or has_no_separator or has_remarks)
+
+
+# The heading.
+
+
+def _is_heading(cells: list[str]) -> bool:
+    """Whether the cells name a column of frequencies. None is a number, but for an antenna's distance, such as 3 m."""
+    has_numbers = any(_IS_NUMBER(cell) and not re.fullmatch(r"\d\d? ?m", cell) for cell in cells)
+    return len(_filled(cells)) >= 2 and not has_numbers and any(map(_NAMES_FREQUENCY, cells))
+
+
+def _heading(above: list[tuple[str, list[str] | None]], width: int) -> list[str]:
+    """The names of the columns, from the nearest line that gives them.
+
+    `above` has each line above the table with its cells, or None for a comment. The first row fills `width` cells.
+    """
+    candidates = [_names(line, cells, width) for line, cells in above]
+    for at, names in reversed(list(enumerate(candidates))):
+        is_setting = bool(names) and re.search(r"(?i):$|\bunits?$", names[0])  # such as "Frequency unit,MHz"
+        if _is_heading(names) and not is_setting:
+            has_only_units = all(re.fullmatch(rf"(?i)\W*([kmg]?hz|{_LEVEL_UNIT})?\W*", name) for name in names)
+            if has_only_units and at > 0 and len(candidates[at - 1]) == len(names):
+                return [f"{name} {unit}".strip() for name, unit in zip(candidates[at - 1], names, strict=True)]
+            return names
+    # With no word for the frequency that we know, the line right above will do, if it has a name for each column.
+    nearest = candidates[-1] if candidates else []
+    return nearest if len(nearest) == width and not any(map(_IS_NUMBER, nearest)) else []
+
+
+def _names(line: str, cells: list[str] | None, width: int) -> list[str]:
+    """A line's cells as the names of columns. A comment or a sentence has none, unless it gives the columns' units."""
+    if cells and len(_filled(cells)) >= 2:
+        last = max(at for at, cell in enumerate(cells) if cell)
+        return cells[: last + 1]
+    if not (re.search("(?i)hz", line) and re.search("(?i)db|fr[eé][qc]", line)):
+        return []
+    text = line.strip(_BLANK + "#")
+    after_units = re.split(r"(?<=[\])])\s+", text)  # Frequency [Hz] Cable loss [dB]
+    between_words = re.split(r"\s+(?![\[(])", text)
+    return next((names for names in (_filled(_cells(text)), after_units, between_words) if len(names) == width), [])
+
+
+def _frequency_unit(name: str, above: list[tuple[str, list[str] | None]]) -> str:
+    """The unit in the column's name, or else in the nearest note that gives one, such as "Frequencies in MHz"."""
+    in_name = _UNIT_IN_HEADING.search(name)
+    if in_name and _NAMES_FREQUENCY(name):
+        return in_name[0]
+    for line, cells in reversed(above):
+        in_note = _UNIT_IN_NOTE.search(line)
+        if in_note and not any(map(_IS_NUMBER, cells or [])):  # the unit of a setting is its own
+            return in_note[1]
+    return ""
+
+
+# Numbers.
+
+
+def _decimal_mark(numbers: Iterator[str], may_be_comma: bool) -> str:
+    """The decimal mark of the first number that tells it. Empty if none does, and it may be a comma."""
+    for number in numbers:
+        marks = re.findall("[.,]", number)
+        if "," in marks:
+            may_be_comma = True
+        if not marks or _AMBIGUOUS.match(number):
+            continue
+        if len(marks) == 1:
+            return marks[0]
+        return "." if marks[0] == "," else ","  # the first of several stands between thousands
+    return "" if may_be_comma else "."
+
+
+def _check_prefixes(typed: dict[int, str]) -> None:
+    """Refuses a frequency that has probably lost its prefix, as 433.8 has next to 434.1M."""
+    large = re.search(r"(?im)^(.*\d)\s?([mg])(hz)?$", "\n".join(typed.values()))
+    if not large:
+        return
+    for line, bare in typed.items():
+        if not bare[-1].isalpha() and float(large[1]) / 2 < float(bare) < float(large[1]) * 2:
+            advice = f"write {bare}{large[2]} or {bare}Hz"
+            raise ValueError(f"line {line}: {bare!r} has no unit, unlike {large[0]!r}; {advice}")
