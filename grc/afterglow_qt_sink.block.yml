@@ -108,6 +108,18 @@ parameters:
   default: ''
   hide: part
   category: Analysis
+- id: response
+  label: Response (Hz, dB)
+  dtype: raw
+  default: None
+  hide: ${ 'all' if not (not response_file) else 'part' }
+  category: Analysis
+- id: response_file
+  label: Response File
+  dtype: file_open
+  default: ''
+  hide: part
+  category: Analysis
 - id: persistence
   label: Persistence (s)
   dtype: real
@@ -483,6 +495,7 @@ templates:
         db_per_div=${db_per_div},
         level_offset=${level_offset},
         correction=${correction_file} or ${correction},
+        response=${response_file} or ${response},
         persistence=${persistence},
         average_time=${average_time},
         waterfall_span=${waterfall_span},
@@ -531,6 +544,7 @@ templates:
   - set_db_per_div(${db_per_div})
   - set_level_offset(${level_offset})
   - set_correction(${correction_file} or ${correction})
+  - set_response(${response_file} or ${response})
   - set_persistence(${persistence})
   - set_average_time(${average_time})
   - set_waterfall_span(${waterfall_span})
@@ -577,8 +591,10 @@ documentation: |-
   Title: The text above the plot.
 
   Level Offset (dBm at 0 dBFS): The dBm at 0 dBFS, which are added to every level. Unless it is 0, levels read as dBm. It is from -1000 to 1000 dB.
-  Correction (Hz, dB): (Hz, dB) points that are added to every level, as for an antenna or a cable.
+  Correction (Hz, dB): (Hz, dB) points that are added to every level, as an antenna factor or a cable's loss is; tables add up.
   Correction File: A CSV file of such points, in their place.
+  Response (Hz, dB): (Hz, dB) points that are subtracted from every level, as an amplifier's gain or a Touchstone file's S21 is.
+  Response File: A CSV file of such points, in their place.
   Persistence (s): The time constant with which the density and the peak trace fade, or inf. In Python and Companion that is float('inf'). It is from 1e-09 to inf s.
   Live Averaging (s): The time constant of the live trace. It is from 1e-09 to inf s.
   Waterfall Span (s): The time that the waterfall holds. It is from 1e-09 to 1e+12 s.

@@ -146,12 +146,16 @@ def open_recording(
     center_frequency: float | None = None,
     channel: int | None = None,
     swap_iq: bool = False,
+    frequency_offset: float | None = None,
+    frequency_unit: str | None = None,
+    unit: str | None = None,
 ) -> RecordingReader:
     """Opens any file that the commands read. The keywords overrule its header and its name. Raises ValueError."""
     require(isinstance(path, str | os.PathLike), "path", "a path", path)
     require(isinstance(format, str | None), "format", "None or a name such as 'cu8' or 'cf32_le'", format)
     for keyword, value in (("sample_rate", sample_rate), ("center_frequency", center_frequency)):
         require(value is None or is_number(value), keyword, "None or a number of Hz", value)
+    require(frequency_offset is None or is_number(frequency_offset), "frequency_offset", "Hz", frequency_offset)
     is_channel = channel is None or (is_number(channel, 0) and channel % 1 == 0)
     require(is_channel, "channel", "None or a whole number from 0", channel)
     require(isinstance(swap_iq, bool | np.bool_), "swap_iq", "True or False", swap_iq)
@@ -162,6 +166,9 @@ def open_recording(
         "center_frequency": None if center_frequency is None else float(center_frequency),
         "channel": None if channel is None else int(channel),
         "swap_iq": True if swap_iq else None,
+        "frequency_offset": None if frequency_offset is None else float(frequency_offset),
+        "frequency_unit": frequency_unit,
+        "unit": unit,
     }
     given = {keyword: value for keyword, value in given.items() if value is not None}
     with _in_keywords():

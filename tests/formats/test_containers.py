@@ -214,7 +214,7 @@ FOREIGN = {
     "FLAC": b"fLaC\0\0\0\x22",
     "Digital RF": b"\x89HDF\r\n\x1a\n",
     "DADA": b"HEADER       DADA   # Distributed acquisition\nHDR_VERSION  1.0\n",
-    "NumPy": b"\x93NUMPY\1\0",
+    "soapy_power": b"SDRFF\2",
     "zstd": b"\x28\xb5\x2f\xfd",
     "sweep log": b"2024-01-02, 03:04:05.000000, 2400000000, 2405000000, 1000000.00, 20, -69.75, -70.26\n",
     "header of text": b"Some recorder, version 2\r\nrate: 2000000\r\n",

@@ -96,11 +96,9 @@ def test_a_spreadsheets_error_value_is_no_comment(error, separator):
         "433.5M start,20 floor",
         "~433.5M,~-60",
         "433.5M-60",
-        "433.5M,-60,first; lowest",
         "#REF!,#REF!",
         ",#REF!,-30",
         "Hz,dB\nn/a,20",
-        "name,Hz,dB\nch #1,433.5M,-60",
     ],
 )
 def test_a_first_row_that_may_be_a_point_is_no_title(top):
@@ -110,6 +108,8 @@ def test_a_first_row_that_may_be_a_point_is_no_title(top):
 
 def test_a_labelled_first_row_is_used():
     assert parse_mask("Name,dB,f\nstart,0,1 MHz\nend,5,2 MHz") == ((1e6, 0), (2e6, 5))
+    assert parse_mask("name,Hz,dB\nch #1,1M,0\nch #2,2M,5") == ((1e6, 0), (2e6, 5))
+    assert parse_mask("1M,0,first; lowest\n2M,5") == ((1e6, 0), (2e6, 5))
 
 
 def test_too_many_points_are_refused_before_any_is_read():

@@ -222,7 +222,9 @@ class Stream:
         self.shown = [earlier, segment]
         # Rows that were measured with another level offset or correction stay as they were.
         calibration = (self.settings.level_offset, self.settings.net_correction)
-        others = [each for each in self.blocks if (each.settings.level_offset, each.settings.net_correction) != calibration]
+        others = [
+            each for each in self.blocks if (each.settings.level_offset, each.settings.net_correction) != calibration
+        ]
         self.shown_from = max([earlier.time, *(each.time_of(each.end) for each in others)])
 
     def _advance(self, count):

@@ -6,9 +6,10 @@ from dataclasses import fields
 from typing import Any
 
 from ..core import quantities
+from ..core.kinds import Choice
 from ..formats.sample_format import SampleFormat
 from ..sources.opening import open_source
-from ..sources.options import SourceOptions, Use
+from ..sources.options import FREQUENCY_UNITS, LEVEL_UNITS, SourceOptions, Use
 from ..sources.source import Source
 from . import flags
 from .reporter import TerminalReporter
@@ -32,6 +33,10 @@ def add_arguments(parser: argparse.ArgumentParser, files: bool = True) -> None:
     if files:
         add("--start", type=flags.seconds, metavar="SECONDS", help="begin this far into the recording")
         add("--format", type=flags.typed(SampleFormat.named), help="of raw samples: cu8, ci8, ci16_le, cf32_le, ...")
+        unit_help = "of a sweep log's levels, if they could be either"
+        add("--unit", type=Choice(*LEVEL_UNITS).read, metavar="dB|power", help=unit_help)
+        scan_help = "of a scan that names none"
+        add("--frequency-unit", type=Choice(*FREQUENCY_UNITS).read, metavar="Hz|kHz|MHz|GHz", help=scan_help)
         add("--swap-iq", action="store_const", const=True, help="exchange I and Q, which mirrors the spectrum")
         add("--channel", type=flags.count, metavar="N", help="of several, from 0 (the default)")
         add("--capture", type=flags.count, metavar="N", help="only this one of a recording's captures, from 0")

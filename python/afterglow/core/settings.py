@@ -13,7 +13,7 @@ from .checks import is_number, refuse, require
 from .conversion import FLAT, MAX_DECIMATION, decimation_for
 from .correction import Correction, checked_correction, net_correction
 from .declaration import REQUIRED, Commands, Flag, OnBlock, Parameter, Tab, check_declared, declared, setting
-from .kinds import DECIBELS, HERTZ, SECONDS, UNFIT, Band, Choice, Kind, Number, OrAuto, Tables, Share, Unit, Whole
+from .kinds import DECIBELS, HERTZ, SECONDS, UNFIT, Band, Choice, Kind, Number, OrAuto, Share, Tables, Unit, Whole
 from .windows import WINDOWS, noise_bins, window_name
 
 FFT_SIZES = tuple(2**exponent for exponent in range(6, 17))

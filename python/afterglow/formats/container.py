@@ -115,6 +115,14 @@ class Container:
     header: File | None = None  # that describes the samples, if they lie in another file
     fields: dict[str, Any] = field(default_factory=dict)  # those global SigMF fields that hold for a copy too
     is_real: bool = False  # whether its samples are real, although they are stored with a Q of 0
+    is_audio: bool = False  # demodulated, so a frequency in its name is the station's and no centre
+    center_modulus: int = 0  # Hz, at which its header's centre wraps; 0 if it does not
+    first_channel: int = 0  # the number of its first channel among those of a collection
+    companions: list[Path] = field(default_factory=list)  # the files of that collection's recordings
+
+    @property
+    def paths_to_keep(self) -> list[Path]:
+        return self.paths + self.companions
 
     @property
     def paths(self) -> list[Path]:

@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from . import archive, blue, file_meta, iq_tar, portapack, sdriq, sigmf, urh, wav, wv
+from . import archive, blue, collection, file_meta, iq_tar, npy, portapack, sdriq, sigmf, sweep_log, table, urh, wav, wv
 from .container import Container
 from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
 from .names import read_name
@@ -38,14 +38,14 @@ _CONVERT = "convert it to SigMF or raw samples"
 _UNPACK = "unpack it first"
 _TO_WAV = "convert it to WAV"
 _DIGITAL_RF = "Digital RF"
-_SWEEP_LOG = "a sweep log of rtl_power or hackrf_sweep"
-# The tools' messages may come before the first row.
-_SWEEP_ROW = rb'(?:\xef\xbb\xbf)?(?:[\t\r -~]*\n)*?"?\d{4}-\d\d-\d\d"?, ?"?\d\d:\d\d:[\d.]+"?(?:, ?"?[\d.]+"?){4},'
+_SWEEP_LOG = "a sweep log"
+_TEXT_FILE = "text, or a file with a header of text"
 # Samples near a steady level can be printable throughout, but they have no line breaks or words.
 _TEXT = (
     rb"(?:\xef\xbb\xbf)?(?:<\?xml |(?:[\t -~]{8,}[\r\n]+){2}|(?=.*(?:\n| [a-z]{3,9} ))[\t\n\r -~]{16,}\Z)"
-    rb"|\xff\xfe(?:[\t\n\r -~]\0){64}"
+    rb"|\xff\xfe(?:[\t\n\r -~]\0){64}|\xfe\xff(?:\0[\t\n\r -~]){64}"
 )
+_MIN_ASCII_SHARE = 0.85  # of text with a few accents; a steady float's four bytes give at most 0.75
 _CONTROL_BYTE = rb"[\0-\x08\x0e-\x1f\x7f]"  # which text lacks
 # Other pictures that the demo can save. These are too short to refuse a recording by.
 _RARE_PICTURE = rb"BM....\0{4}|II\*\0|MM\0\*|P[456]\s\d+ \d+\s|RIFF....WEBP"
@@ -76,7 +76,15 @@ class _Kind(NamedTuple):
         return ValueError(f"it is not a recording that can be read, but {self}")
 
 
-def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
+def _is_text(head: bytes) -> bool:
+    if re.match(_TEXT, head, re.DOTALL):
+        return True
+    has_lines_or_cells = re.search(rb"\w[\r\n]|(?:\d[,;] ?-?\d.*?){8}", head)
+    is_mostly_ascii = sum(byte < 128 for byte in head) > _MIN_ASCII_SHARE * len(head)
+    return bool(has_lines_or_cells and is_mostly_ascii and len(head) >= 16 and not re.search(_CONTROL_BYTE, head))
+
+
+def _kinds(given: SampleFormat | None = None, channel: int = 0) -> tuple[_Kind, ...]:
     """Every known kind. The first that matches counts. `given` is the format that the user names.
 
     No flag overrules a magic, so each is too long for samples to hit by chance.
@@ -88,6 +96,12 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
             read=partial(sigmf.read_meta, given),
             read_beside=partial(sigmf.read_beside, given),
         ),
+        _Kind(
+            "a SigMF collection",
+            suffixes=(collection.SUFFIX,),
+            read=partial(collection.read_collection, given, channel),
+        ),
+        _Kind("a NumPy array", npy.MAGIC, read=npy.read_npy),
         _Kind("a WAV file", wav.MAGIC, read=wav.read_wav),
         _Kind(
             "GNU Radio's file meta", file_meta.is_header, read=file_meta.read_headers, read_beside=file_meta.read_beside
@@ -97,6 +111,7 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("a PortaPack's .TXT", portapack.MAGIC, read=portapack.read_text, read_beside=portapack.read_beside),
         _Kind("SDRangel's .sdriq", sdriq.is_header, (".sdriq",), read=sdriq.read_sdriq),
         _Kind("URH's .coco", suffixes=(".coco",), read=urh.read_coco),
+        _Kind("a spreadsheet", rb"\xd0\xcf\x11\xe0\xa1\xb1", (".xlsx", ".ods"), advice="save it as CSV"),
         _Kind("a zip archive", archive.ZIP_MAGIC, read=partial(_read_archive, given)),
         _Kind("a tar archive", archive.TAR_MAGIC, (".sigmf", ".tar"), read=partial(_read_archive, given)),
         # The rest are refused. Of these compressions, `open_file` has taken off one layer.
@@ -117,13 +132,13 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("AIFF, AU, CAF, RIFX or Wave64 audio", rb"FORM....AIF|\.snd\0|caff\0|RIFX|riff\x2e\x91", advice=_TO_WAV),
         _Kind("a MATLAB file", rb"MATLAB \d", advice=_CONVERT),
         _Kind(f"HDF5, as {_DIGITAL_RF} writes it", rb"\x89HDF\r\n", advice=_CONVERT),
-        _Kind("a NumPy array", rb"\x93NUMPY", advice="save it with tofile"),
+        _Kind("soapy_power's binary log", rb"SDRFF[\x01\x02]", advice="have it write -F rtl_power"),
         _Kind("a DADA file", rb"[\t\n\r -~]*HDR_(?:SIZE|VERSION)\s", (".dada",), advice=_CONVERT),
         _Kind("a VDIF or Mark 5B file", rb"\xed\xde\xad\xab", (".vdif", ".m5b"), advice=_CONVERT),
         _Kind("a FITS, GUPPI or filterbank file", rb"SIMPLE  =|BACKEND =|\x0c\0\0\0HEADER_START", advice=_CONVERT),
         _Kind("National Instruments' TDMS", rb"TDSm.\0\0\0", advice=_CONVERT),
         _Kind("SatDump's ZIQ", rb"ZIQ[_2]", advice="convert it to cs16 or cf32 there"),
-        _Kind(_SWEEP_LOG, _SWEEP_ROW, advice="it holds levels, not samples"),
+        _Kind(_SWEEP_LOG, sweep_log.is_log, advice="it holds levels, not samples"),
         _Kind(
             "a database or a history file",
             SQLITE_MAGIC,
@@ -133,18 +148,25 @@ def _kinds(given: SampleFormat | None = None) -> tuple[_Kind, ...]:
         _Kind("a picture", rb"\x89PNG|\xff\xd8\xff[\xe0\xe1]..[JE]|GIF8[79]a", is_recording=False),
         _Kind("a PDF", rb"%PDF-", is_recording=False),
         _Kind("a Git LFS pointer", rb"version https://git-lfs", advice="fetch it with git lfs pull"),
-        _Kind("text, or a file with a header of text", _TEXT, is_recording=False),
+        _Kind(_TEXT_FILE, _is_text, is_recording=False),
     )
 
 
-def _kind_of(head: bytes, suffix: str = "", given: SampleFormat | None = None) -> _Kind | None:
-    return next((kind for kind in _kinds(given) if kind.matches(head, suffix)), None)
+def _kind_of(head: bytes, suffix: str = "", given: SampleFormat | None = None, channel: int = 0) -> _Kind | None:
+    return next((kind for kind in _kinds(given, channel) if kind.matches(head, suffix)), None)
 
 
-def is_sweep_log(head: bytes) -> bool:
-    """Whether a file or a pipe that begins with these bytes holds a sweep log."""
-    kind = _kind_of(head)
-    return kind is not None and kind.name == _SWEEP_LOG
+def is_sweep_log(peek: Callable[[int], bytes], suffix: str = "") -> bool:
+    """Whether a file or a pipe holds a sweep log or a scan. `peek` gives so many of its first bytes."""
+    count = HEAD_BYTES
+    kind = _kind_of(peek(count), suffix)
+    if not kind or kind.name != _TEXT_FILE:
+        return kind is not None and kind.name == _SWEEP_LOG
+    while count < sweep_log.TEXT_HEAD_BYTES:  # in steps, since a live pipe may be slow
+        count *= 2
+        if sweep_log.is_log(peek(count)):
+            return True
+    return sweep_log.is_scan(peek(table.MAX_BYTES + 1))
 
 
 def open_pipe(path: Path) -> Pipe | None:
@@ -173,12 +195,12 @@ def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
     raise kind.refusal()
 
 
-def detect(path: Path, given: SampleFormat | None) -> Container:
+def detect(path: Path, given: SampleFormat | None, channel: int = 0) -> Container:
     """Reads what a recording says of itself. `given` is the format that the user names. Raises one of DAMAGE."""
     file = open_file(_found(path))
     if not file.head:
         raise ValueError("it is empty")
-    kind = _kind_of(file.head, file.suffix, given)
+    kind = _kind_of(file.head, file.suffix, given, channel)
     if not kind:
         return _read_bare(file, given)
     if kind.name == _SWEEP_LOG:
@@ -202,7 +224,7 @@ def files_of(path: Path, given: SampleFormat | None) -> list[Path]:
     files = [path]
     with suppress(*DAMAGE):  # which whoever reads it will tell of
         files.append(_found(path))
-        files += detect(path, given).paths
+        files += detect(path, given).paths_to_keep
     return list(dict.fromkeys(files))
 
 
@@ -225,6 +247,8 @@ def is_recording(path: Path) -> bool:
         if path.suffix.lower() in (sigmf.META, sigmf.DATA) or file.suffix == sigmf.DATA:
             return True
         kind = _kind_of(file.head, file.suffix)
+        if kind and kind.name == _TEXT_FILE:
+            return sweep_log.is_log(file.read(0, sweep_log.TEXT_HEAD_BYTES))
         if kind:
             return kind.is_recording
         if re.match(_RARE_PICTURE, file.head, re.DOTALL):
@@ -275,6 +299,8 @@ def _read_bare(file: File, given: SampleFormat | None) -> Container:
             continue
         if container:
             return container
+    if file.suffix == ".bin" and file.beside(file.path.stem + ".met"):
+        raise _Kind("rtl_power_fftw's matrix of levels", advice="have it write text, without -m").refusal()
     if file.suffix == ".wav" and not given:
         raise ValueError(f"it has no WAV header; {_AS_RAW}")
     if file.suffix == sigmf.DATA and not given:

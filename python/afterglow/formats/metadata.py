@@ -55,7 +55,9 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
         raise ValueError(f"{rate_changes}; pass --capture N and that capture's --sample-rate")
 
     name = _without_false_center(name, container, rate.value)
-    last_at_sample = {tuning.sample: tuning for tuning in container.tunings}
+    if container.is_audio and not sample_format.value.is_complex:
+        name = name._replace(center=None, ambiguity="audio has no centre")
+    last_at_sample = {tuning.sample: _unwrapped(tuning, container.center_modulus, name) for tuning in container.tunings}
     tunings = [last_at_sample[sample] for sample in sorted(last_at_sample)]
     # Recorders write 0 for a frequency that they do not know.
     stored_center = next((tuning.center for tuning in tunings if tuning.center), None)
@@ -127,6 +129,14 @@ def _without_false_center(name: Name, container: Container, rate: float) -> Name
     if container.is_baseband:
         return name._replace(center=None, ambiguity="a generator's waveform has no centre")
     return name
+
+
+def _unwrapped(tuning: RecordedTuning, modulus: int, name: Name) -> RecordedTuning:
+    """The tuning with the turns that its header's number has lost, if the name tells how many."""
+    if not (modulus and tuning.center and name.center):
+        return tuning
+    center = tuning.center + modulus * round((name.center - tuning.center) / modulus)
+    return tuning._replace(center=center) if abs(center - name.center) <= _SAME_CENTER else tuning
 
 
 def _origins(sample_format: _Fact, rate: _Fact, center: _Fact) -> str:

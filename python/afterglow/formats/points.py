@@ -17,7 +17,8 @@ from .table import Table, read_text
 
 CALIBRATIONS = "correction", "response"  # the keywords: the first is added to every level, and the second subtracted
 
-_MIN_CURVE_POINTS = 3  # rows in no order at all rise for two at a time, on average
+_MIN_CURVE_POINTS = 3
+_MIN_MEAN_RUN = 2.5  # points that rise in turn, in a table of curves; rows in no order at all average 2
 _MAX_SHORTFALL = 100  # times, by which bare frequencies may end below the band; taking kHz for Hz makes it 1000
 _GAIN = re.compile(r"(?i)(?!.*(corr|factor|loss|offset)).*(gain|s21|transfer|db\W?(ohm|Ω))")
 _LOSS = re.compile(r"(?i)(?!.*gain).*(loss|atten|antenna factor|\baf\b|db/m\b)")
@@ -121,14 +122,13 @@ def _check_one_curve(lines: dict[tuple[float, float], int]) -> None:
     direction = 1 if sum(step > 0 for step in steps) >= sum(step < 0 for step in steps) else -1
     turns = [at + 1 for at, step in enumerate(steps) if direction * step < 0]
     runs = [points[start:stop] for start, stop in itertools.pairwise([0, *turns, len(points)])]
-    if len(points) < _MIN_CURVE_POINTS * len(runs):
+    if len(points) < _MIN_MEAN_RUN * len(runs):
         return
     curves = [run for run in runs if len(run) >= _MIN_CURVE_POINTS]
     for earlier, later in itertools.pairwise(curves):
-        overlaps = direction * later[0][0] < direction * earlier[-1][0] and (
-            direction * later[-1][0] > direction * earlier[0][0]
-        )
-        if overlaps:
+        shared_low = max(min(earlier)[0], min(later)[0])
+        shared_high = min(max(earlier)[0], max(later)[0])
+        if shared_low < shared_high:
             raise _second_curve(lines[later[0]])
 
 

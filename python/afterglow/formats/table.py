@@ -155,8 +155,10 @@ class Table:
 
 
 def _without_comment(line: str) -> str:
-    """A line up to its #, unless that begins an error value in the place of a frequency."""
+    """A line up to its #, unless that is in a row's label, or begins an error value in the place of a frequency."""
     row, mark, _ = line.partition("#")
+    if mark and row.strip(_BLANK).isalpha() and _is_numeric(_cells(line)):  # channel #1,433.5M,-60
+        return line
     if mark and not row.strip(_BLANK):
         first, *others = _filled(_cells(line))
         if _IS_ERROR(first) and others and (_IS_ERROR(others[0]) or _IS_NUMBER(others[0])):

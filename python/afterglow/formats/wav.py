@@ -43,7 +43,7 @@ class _Chunk(NamedTuple):
 
 
 def read_wav(wav: File) -> Container:
-    container = Container(HEADER, wav)
+    container = Container(HEADER, wav, center_modulus=2**32)
     container.extents = Extents()
     size = wav.size
     has_data = False
@@ -179,6 +179,7 @@ def _read_format(contents: bytes, container: Container) -> None:
     is_complex = channels % 2 == 0
     container.format = SampleFormat(is_complex, kind, width)
     container.channels = channels // 2 if is_complex else channels
+    container.is_audio = channels == 1
     container.sample_rate = rate or None
 
 

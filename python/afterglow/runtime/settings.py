@@ -1,6 +1,5 @@
 """The settings of a session. They are apart from the stages' code, so that a command can list its flags without it."""
 
-import os
 from dataclasses import dataclass
 
 from ..core.correction import net_correction

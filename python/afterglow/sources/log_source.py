@@ -24,12 +24,13 @@ from ..frame import Frame, frame_of
 from ..runtime.settings import SessionSettings
 from .excerpt import ENDLESS
 from .log_spectra import LogSpectra
-from .options import ANALYSIS_FLAGS, FILE_FLAGS, PLAYING_FLAGS, RADIO_FLAGS, SENSOR_FLAGS, SourceOptions, Use
+from .options import ANALYSIS_FLAGS, FILE_FLAGS, LOG_FLAGS, PLAYING_FLAGS, RADIO_FLAGS, SENSOR_FLAGS, SourceOptions, Use
 from .recording import named_errors
 from .reporter import Reporter
 from .source import NO_FADING, Keywords, Measurement, Picture, ScaleFitter, Source, without_waterfall
 
-_NOT_FOR_A_LOG = (ANALYSIS_FLAGS - {"level_offset", "correction", "response"}) | FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS
+_CALIBRATING = {"level_offset", "correction", "response"}
+_NOT_FOR_A_LOG = (ANALYSIS_FLAGS - _CALIBRATING) | FILE_FLAGS | PLAYING_FLAGS | RADIO_FLAGS
 _NO_SAMPLES = "it is a sweep log, so it holds levels, not samples"
 _LIVE_PASSES = 300  # in the waterfall of a pipe
 _FADING_PASSES = 30  # in the density of a pipe, so that it shows more than one line
@@ -46,7 +47,8 @@ class LogSource(Source):
     refused_uses: ClassVar = {Use.SURVEY: _NO_SAMPLES, Use.CUT: _NO_SAMPLES}
     refused_flags: ClassVar = {
         "is for a sensor": SENSOR_FLAGS,
-        "is not for a sweep log, which holds levels and says where they are": _NOT_FOR_A_LOG | {"emissions"},
+        "is not for a sweep log, which holds levels and says where they are": (_NOT_FOR_A_LOG - LOG_FLAGS)
+        | {"emissions"},
         "is not for a sweep log, which holds no samples; watch one with --no-captures": {"directory"},
     }
 
@@ -121,6 +123,10 @@ class LogSource(Source):
                     if self.is_interrupted:
                         return
         log = self._spectra.log
+        if not log.has_times and self._spectra.whole_passes > 1:
+            self.reporter.say(f"{self.name}: it has no times, so its passes are put a second apart")
+        if log.has_several_steps:
+            self.reporter.say(f"{self.name}: coarser ranges are repeated on the finest bins, raising band power")
         if log.skipped_lines:
             self.reporter.say(f"{self.name}: {log.skipped_lines:,} lines are no whole rows, and are left out")
         if log.stray_rows:

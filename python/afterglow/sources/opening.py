@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..formats import sigmf
 from ..formats.detect import DAMAGE, is_history_file, is_sweep_log, open_pipe
-from ..formats.file import HEAD_BYTES, File, open_file
+from ..formats.file import File, open_file
 from ..formats.pipe import Pipe
 from ..remote.settings import is_address
 from .demo_source import DEMO, DemoSource, recorded_demo
@@ -90,9 +90,9 @@ def _find_file(path: Path) -> _Found:
 def _as_log(path: Path, pipe: Pipe | None) -> File | Pipe | None:
     """The file or the pipe, if it holds a sweep log."""
     if pipe:
-        return pipe if is_sweep_log(pipe.peek(HEAD_BYTES)) else None
+        return pipe if is_sweep_log(pipe.peek) else None
     if path.is_file():
         with suppress(*DAMAGE):  # reading it as a recording tells the cause
             file = open_file(path)
-            return file if is_sweep_log(file.head) else None
+            return file if is_sweep_log(partial(file.read, 0), file.suffix) else None
     return None

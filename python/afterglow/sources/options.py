@@ -9,6 +9,9 @@ from ..formats.sample_format import SampleFormat
 from ..runtime.settings import SessionSettings
 from ..stages.detector.settings import EmissionDetector
 
+LEVEL_UNITS = "dB", "power"
+FREQUENCY_UNITS = "Hz", "kHz", "MHz", "GHz"
+
 _SPEEDS = 1e-6, 1e6  # times real time, least and most
 
 
@@ -40,6 +43,9 @@ class SourceOptions:
     capture: int | None = None
     speed: float | None = None  # times real time
     loop: bool = False
+    # A sweep log.
+    unit: str | None = None  # of its levels: one of LEVEL_UNITS
+    frequency_unit: str | None = None  # one of FREQUENCY_UNITS
     # A radio.
     gain: float | str | None = None  # dB, or "auto"
     antenna: str | None = None
@@ -60,6 +66,10 @@ class SourceOptions:
     def __post_init__(self) -> None:
         if self.duration is not None and not self.duration > 0:
             raise ValueError(f"--duration must be above 0 seconds, not {self.duration:g}")
+        if self.unit not in (None, *LEVEL_UNITS):
+            raise ValueError(f"--unit must be dB or power, not {self.unit!r}")
+        if self.frequency_unit not in (None, *FREQUENCY_UNITS):
+            raise ValueError(f"--frequency-unit must be Hz, kHz, MHz or GHz, not {self.frequency_unit!r}")
         slowest, fastest = _SPEEDS
         if self.speed is not None and not slowest <= self.speed <= fastest:
             raise ValueError(f"--speed must be from {slowest:g} to {fastest:g}, not {self.speed:g}")
@@ -72,7 +82,8 @@ class SourceOptions:
 
 
 # Groups of flags, by the names of their attributes or keywords.
-FILE_FLAGS = {"format", "channel", "swap_iq", "capture"}
+LOG_FLAGS = {"unit", "frequency_unit"}
+FILE_FLAGS = {"format", "channel", "swap_iq", "capture"} | LOG_FLAGS
 PLAYING_FLAGS = {"speed", "loop"}
 RADIO_FLAGS = {"gain", "antenna", "bandwidth", "frequency_correction", "setting", "dwell"}
 SENSOR_FLAGS = {"max_bit_rate", "key", "sensor_key", "input"}

@@ -63,7 +63,9 @@ class Recording:
             if self._pipe:
                 self._pipe, container = detect_pipe(self._pipe)
             else:
-                container = detect(path, flags.format)
+                container = detect(path, flags.format, flags.channel or 0)
+            if flags.channel:
+                self._flags = flags._replace(channel=flags.channel - container.first_channel)
             self._container = container
             name = read_name(unpacked_path(path).name)
             self.format, self.sample_rate, self.tunings, notes = resolve(flags, container, name)

@@ -206,7 +206,9 @@ class _Overview(RowStore):
 
 def _measure_alike(settings: Settings, other: Settings) -> bool:
     """Whether two analyses have the same frequencies and the same calibration."""
-    is_calibrated_alike = settings.level_offset == other.level_offset and settings.net_correction == other.net_correction
+    is_calibrated_alike = (
+        settings.level_offset == other.level_offset and settings.net_correction == other.net_correction
+    )
     return is_calibrated_alike and bins_of(settings) == bins_of(other)
 
 

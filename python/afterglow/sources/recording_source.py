@@ -22,7 +22,7 @@ from ..frame import Frame, frame_of
 from ..past.spectrogram import Spectrogram, check_times
 from ..runtime.settings import SessionSettings
 from .excerpt import ENDLESS, Excerpt
-from .options import RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
+from .options import LOG_FLAGS, RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player
 from .recording import Recording
 from .recording_cut import RecordingCut
@@ -49,7 +49,7 @@ class RecordingSource(Source):
     """Samples in a file, which can be read again and from anywhere, or in a pipe, which gives them once."""
 
     ending = "the pipe ends or you press Ctrl-C"
-    refused_flags: ClassVar = {"is for a sensor": SENSOR_FLAGS, "is not for a recording": RADIO_FLAGS}
+    refused_flags: ClassVar = {"is for a sensor": SENSOR_FLAGS, "is not for a recording": RADIO_FLAGS | LOG_FLAGS}
 
     excerpt: Excerpt
 

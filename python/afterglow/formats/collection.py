@@ -1,0 +1,47 @@
+"""A SigMF collection, whose recordings are taken as channels, in their order."""
+
+import json
+from contextlib import suppress
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from . import sigmf
+from .container import Container
+from .file import File, find_packed_or_not, open_file
+from .sample_format import SampleFormat
+
+SUFFIX = ".sigmf-collection"
+
+
+def read_collection(given: SampleFormat | None, channel: int, collection: File) -> Container:
+    """Reads the recording that holds that channel."""
+    stems = _stems(collection)
+    first_channel = 0
+    for stem in stems:
+        meta = find_packed_or_not(stem.parent, stem.name + sigmf.META)
+        if not meta:
+            raise ValueError(f"one of its recordings is missing: put {stem.name + sigmf.META!r} beside it")
+        container = sigmf.read_meta(given, open_file(meta))
+        if channel < first_channel + container.channels:
+            container.first_channel = first_channel
+            container.companions = [Path(f"{each}{end}") for each in stems for end in (sigmf.META, sigmf.DATA)]
+            container.notes.append(f"it lists {len(stems)} recordings, and {stem.name} is taken; --channel picks one")
+            return container
+        first_channel += container.channels
+    raise ValueError(f"it has no channel {channel}: --channel counts from 0, and it has {first_channel}")
+
+
+def _stems(collection: File) -> list[Path]:
+    data = collection.read_metadata("SigMF collection")
+    with suppress(ValueError, LookupError, TypeError, RecursionError):
+        streams = json.loads(data)["collection"]["core:streams"]
+        if streams and isinstance(streams, list):
+            return [collection.path.parent / _stem(stream) for stream in streams]
+    raise ValueError("it is no SigMF collection that lists recordings under core:streams")
+
+
+def _stem(stream: Any) -> Path:
+    """A recording's path without its suffix, in the collection's folder or below. Before SigMF 1.1 it is in a pair."""
+    name = PureWindowsPath(stream["name"] if isinstance(stream, dict) else stream[0])
+    parts = [name.name] if name.anchor or ".." in name.parts else name.parts
+    return Path("/".join(parts).removesuffix(sigmf.META).removesuffix(sigmf.DATA))
