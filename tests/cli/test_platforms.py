@@ -2,13 +2,19 @@
 
 import contextlib
 import shutil
+import socket
+import sqlite3
 import subprocess
 import sys
+from pathlib import PureWindowsPath
 
 import pytest
+import zmq
+from gnuradio.afterglow.past.schema import file_uri
+from gnuradio.afterglow.remote import sockets
 from gnuradio.afterglow.ui.qt import QImage
 from screen import as_array
-from support import AFTERGLOW, environment, run, succeed, wait_until
+from support import AFTERGLOW, environment, run, script, succeed, wait_until
 
 
 @contextlib.contextmanager
@@ -48,3 +54,33 @@ def test_the_demo_saves_a_picture_with_no_display(tmp_path):
     assert str(path) in succeed(*command, DISPLAY=None, WAYLAND_DISPLAY=None, QT_QPA_PLATFORM=None)
     pixels = as_array(QImage(str(path)))
     assert pixels.shape == (800, 1280, 3) and (pixels[..., 1] - pixels[..., 2] > 80).mean() > 0.01
+
+
+def test_windows_offscreen_platform_is_told_where_the_fonts_are(tmp_path):
+    source = """
+        import os, sys
+        from gnuradio.afterglow.ui.application import offscreen_application
+        sys.platform = "win32"
+        application = offscreen_application()
+        print(os.environ["QT_QPA_FONTDIR"])
+    """
+    assert script(source, WINDIR=tmp_path, QT_QPA_FONTDIR=None).strip() == str(tmp_path / "Fonts")
+
+
+def test_sqlite_opens_a_history_file_on_a_unc_path(tmp_path):
+    """Here a path that begins with two slashes is a local one, so the first folder plays the server."""
+    uri = file_uri(PureWindowsPath(f"/{tmp_path}/night #1.afterglow"))
+    with contextlib.closing(sqlite3.connect(f"{uri}?mode=rwc", uri=True)) as connection:
+        connection.execute("CREATE TABLE a (b)")
+    assert (tmp_path / "night #1.afterglow").exists()
+    assert file_uri(PureWindowsPath("C:/a b.afterglow")) == "file:///C:/a%20b.afterglow"
+
+
+@pytest.mark.parametrize(("hosts", "is_ipv6"), [(["::1"], True), (["::1", "127.0.0.1"], False)])
+def test_a_sensor_whose_name_has_only_an_ipv6_address_is_dialled_by_ipv6(monkeypatch, hosts, is_ipv6):
+    found = [socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0] for host in hosts]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+    with zmq.Context() as context:
+        made, monitor = sockets.connecting(context, "tcp://roof.example:5590", None)  # which does not dial yet
+        with made, monitor:
+            assert made.ipv6 == is_ipv6

@@ -9,28 +9,20 @@ from pytest import approx
 from support import AFTERGLOW, run, script
 
 
-def test_a_retune_fires_nothing_while_the_radio_settles(stand_in_radio):
-    source = """
-        from gnuradio import afterglow
-        from gnuradio.afterglow.sources.radio import Radio
-        from gnuradio.afterglow.blocks.sink import new_session
-        from gnuradio.afterglow.runtime.adapter import Adapter
-        from support import wait_until
-
-        radio, trigger = Radio("driver=standin", 1e6, 90e6), afterglow.MaskTrigger([(80e6, -40), (110e6, -40)])
-        session = new_session(1e6, center_frequency=90e6, follow_tags=True, trigger=trigger).open()
-        sink, events = Adapter(session), []
-        radio.stream.connect(session)
-        radio.stream.start()
-        wait_until(lambda: sink.frame().spectra)
-        radio.set_center(100e6)
-        wait_until(lambda: events.extend(sink.events()) or events)
-        frame, event = sink.frame(), events[0]
+def test_a_retune_leaves_out_what_a_driver_may_hide(stand_in_radio):
+    """The driver holds back 0.2 s. The carrier lies at +50 kHz in the old band, and the mask is there in the new."""
+    source = f"""{STREAM}
+        trigger = afterglow.MaskTrigger([(90.04e6, -50), (90.06e6, -50)])
+        radio = Radio("driver=standin,like=pluto,queue=6", 250e3, 100.2e6)
+        radio.set_gain(30)
+        sink = started(radio, trigger=trigger)
+        wait_until(lambda: hears_the_carrier(sink))
+        radio.set_center(90e6)
+        wait_until(lambda: sink.frame().spectra > 300)
         radio.stream.stop()
-        print(event.time - frame.waterfall_times[frame.waterfall_centers == 100e6].min())
+        assert sink.frame().max_hold.max() < -60 and not sink.events()
     """
-    # Samples that were on their way add to it.
-    assert 0.29 < float(script(source, **stand_in_radio)) < 1
+    script(source, **stand_in_radio)
 
 
 def test_the_only_radio_is_taken(stand_in_radio):
@@ -45,6 +37,9 @@ def test_the_only_radio_is_taken(stand_in_radio):
         (2, "live", "driver=standin,serial=1 (Stand-in radio 1)"),
         (1, "live driver=nothing", "cannot open the radio"),
         (1, "live driver=standin --sample-rate 500k", "225.001 kS/s to 300 kS/s, 900.001 kS/s to 3.2 MS/s"),
+        (1, "live driver=standin,like=uhd --sample-rate 70M", "one of 256 from 31.25 kS/s to 16 MS/s, such as 16 MS/s"),
+        (1, "live driver=standin,like=uhd,master_clock_rate=32e6 --sample-rate 10M", "such as 8 MS/s or 10.66"),
+        (1, "live driver=standin --frequency-offset 9750M --center-frequency 1G", "9774 MHz to 11516 MHz"),
         (1, "live driver=standin --gain 99", "0 dB to 40 dB"),
         (1, "watch driver=standin --mask -9 --antenna TX", "one of RX, LOAD"),
         (1, "watch driver=standin --mask -9 --start 3", "--start is not for a radio"),
@@ -58,6 +53,11 @@ def test_the_only_radio_is_taken(stand_in_radio):
 def test_trouble_with_a_radio_gets_one_line(stand_in_radio, radios, arguments, words):
     result = run(*AFTERGLOW, *arguments.split(), STAND_IN_RADIOS=radios, **stand_in_radio)
     assert result.returncode == 1 and words in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_two_plutos_are_told_apart(stand_in_radio):
+    result = run(*AFTERGLOW, "live", STAND_IN_RADIOS=2, STAND_IN_URIS=1, **stand_in_radio)
+    assert "driver=standin,uri=usb:1.0 (" in result.stderr and "driver=standin,uri=usb:1.1 (" in result.stderr
 
 
 def test_watch_a_radio_that_overflows_and_is_unplugged(stand_in_radio, tmp_path):
@@ -80,6 +80,11 @@ def test_watch_a_radio_that_overflows_and_is_unplugged(stand_in_radio, tmp_path)
         (
             "like=hackrf,ppm=-30 --frequency-correction -30",
             *(100.25e6, -8, "1.99994 MS/s, centre 100 MHz, gain 32 dB (LNA 16, AMP 0, VGA 16)"),
+        ),
+        ("like=sdrplay --gain 38", 100.25e6, -10, "gain 38 dB (IFGR 30, RFGR 0)"),
+        (
+            "like=lime --gain 30 --frequency-offset -90M --center-frequency 10M",
+            *(10.25e6, -10, "centre 10 MHz, gain 30 dB, offset by -90 MHz"),
         ),
         ("like=uhd", 100.25e6, -40, "centre 100 MHz, gain 0 dB"),
         ("like=uhd --gain auto --bandwidth 1.5M", 100.25e6, -10, "automatic gain, bandwidth 1.5 MHz"),
@@ -147,16 +152,16 @@ def test_the_axis_follows_every_retune_which_is_no_loss_and_keeps_the_correction
     script(source, **stand_in_radio)
 
 
-def test_the_old_band_in_a_long_buffer_fires_nothing(stand_in_radio):
+def test_the_old_band_in_a_long_buffer_is_not_shown(stand_in_radio):
     """The carrier lies at +50 kHz in the old band, and the mask is there in the new one."""
     source = f"""{STREAM}
         trigger = afterglow.MaskTrigger([(90.04e6, -40), (90.06e6, -40)])
         sink = started(radio := Radio("driver=standin,buffer=131072", 250e3, 100.2e6), trigger=trigger)
         wait_until(lambda: sink.frame().spectra)
         radio.set_center(90e6)
-        wait_until(lambda: sink.frame().spectra > 1500)
+        wait_until(lambda: sink.frame().spectra > 300)
         radio.stream.stop()
-        assert sink.frame().max_hold.max() > -12 and not sink.events()
+        assert sink.frame().max_hold.max() < -60 and not sink.events()
     """
     script(source, **stand_in_radio)
 
@@ -167,6 +172,40 @@ def test_a_new_rate_keeps_the_bandwidth(stand_in_radio):
         radio.set_bandwidth(2.5e6)
         radio.set_sample_rate(2e6)
         assert radio.bandwidth == 2.5e6
+    """
+    script(source, **stand_in_radio)
+
+
+def test_a_b200_gets_a_clock_for_its_rate(stand_in_radio):
+    source = f"""{STREAM}
+        for rate in (10e6, 20e6, 56e6, 2.048e6, 8e6):
+            radio = Radio("driver=standin,like=uhd", rate, None)
+            assert radio.sample_rate == rate
+        radio.set_sample_rate(5.333333e6)
+        assert radio.sample_rate == 16e6 / 3
+    """
+    script(source, **stand_in_radio)
+
+
+@pytest.mark.parametrize("like", ["pluto", "lime"])
+def test_a_loss_that_is_not_reported_is_counted_once(stand_in_radio, like):
+    """The driver loses 0.5 s once. On this clock the computer is never late. A LimeSDR's stamps show it too."""
+    source = f"""{STREAM}
+        from types import SimpleNamespace
+        from gnuradio.afterglow.sources import radio_stream
+
+        radio = Radio("driver=standin,like={like},overflow=1,lose=8,buffer=16384,unplug=3", 262100, None)
+        def now():
+            delivered = radio.stream._delivered
+            return (delivered + (8 * 16384 if delivered > 19 * 16384 else 0)) / 262100
+        radio_stream.time = SimpleNamespace(monotonic=now)
+        radio_stream.half_buffer = lambda _: 2**30
+        sink = started(radio)
+        wait_until(lambda: sink.frame().skipped_samples or radio.stream._delivered > 37 * 16384)
+        radio.set_sample_rate(262100)  # at which the source may tag the time
+        wait_until(lambda: radio.stream._delivered > 37 * 16384)
+        radio.stream.stop()
+        assert (radio.stream.overflows, sink.frame().skipped_samples) == (1, approx(8 * 16384, rel=0.01))
     """
     script(source, **stand_in_radio)
 
@@ -191,6 +230,21 @@ def test_a_radio_that_fails_to_start_does_not_hang(stand_in_radio):
     """
     result = run(sys.executable, "-c", textwrap.dedent(source), **stand_in_radio)
     assert result.returncode == 0 and "did not start" in result.stderr
+
+
+def test_a_flowgraph_that_fails_to_start_gets_its_cause(stand_in_radio):
+    source = """
+        from gnuradio import gr
+        from gnuradio.afterglow.cli.main import main
+        def start(_):
+            raise MemoryError("std::bad_alloc")
+        gr.top_block.start = start
+        assert main(["watch", "driver=standin", "--mask", "0", "--no-captures"]) == 1
+    """
+    result = run(sys.executable, "-c", textwrap.dedent(source), **stand_in_radio)
+    assert result.returncode == 0 and result.stderr.splitlines()[1:] == [
+        "afterglow: the radio driver=standin did not start, since GNU Radio failed: std::bad_alloc"
+    ]
 
 
 def test_gnu_radios_log_stays_out_of_the_results(stand_in_radio):

@@ -20,7 +20,7 @@ def test_the_plan_covers_the_sweep_between_the_dc_spike_and_the_edge(high, usabl
     assert len(centers) >= 2 and not (np.array(centers) % 2000).any()
 
 
-@pytest.mark.parametrize("habit", ["like=rtlsdr", "like=airspy,queue=20,buffer=4096"])
+@pytest.mark.parametrize("habit", ["like=rtlsdr", "like=lime,queue=20,buffer=4096"])
 def test_live_gives_one_panorama_stops_on_a_double_click_and_resumes(stand_in_radio, tmp_path, habit):
     source = f"""
         import json
@@ -69,6 +69,30 @@ def test_survey_lists_the_stations(stand_in_radio):
     assert [each["frequency"] for each in emitters] == approx(list(STATIONS), abs=200)
     assert [each["power"] for each in emitters] == approx(list(STATIONS.values()), abs=0.3)
     assert all(each["period"] is None and each["duty"] > 0.3 for each in emitters) and emitters[0]["count"] > 1
+
+
+def test_a_step_asks_the_driver_nothing_after_the_first_pass(stand_in_radio):
+    source = """
+        import ctypes, os
+        from gnuradio.afterglow.blocks.sink import new_session
+        from gnuradio.afterglow.sources.radio import Radio
+        from gnuradio.afterglow.sources.stepper import Stepper
+
+        radio = Radio("driver=standin,like=pluto", 1e6, None)
+        session = new_session(1e6, sweep=(88e6, 90e6), follow_tags=True).open()
+        stepper = Stepper(radio, session.settings, None, None)
+        radio.stream.connect(session)
+        stepper.connect(session)
+        calls = ctypes.CDLL(os.environ["SOAPY_SDR_ROOT"] + "/standin.so").stand_in_waiting_calls
+        for _ in range(2):
+            before = calls()
+            centers = set()
+            for _ in stepper.centers:
+                radio.stream.on_samples(10**9)
+                centers.add(radio.center)
+            print(len(centers), calls() - before)
+    """
+    assert script(source, **stand_in_radio).splitlines() == ["6 5", "6 0"]
 
 
 @pytest.mark.parametrize(

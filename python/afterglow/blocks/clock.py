@@ -38,6 +38,7 @@ class RadioClock:
 
     def __init__(self) -> None:
         self.started: float | None = None  # the computer's clock before the first sample, if the source is surely live
+        self.lost_seconds = 0.0  # in all the gaps so far
         self._origin: _Origin | None = None
         self._counted = Fraction()  # the length of the samples since the origin
         self._expected = Fraction()  # the next sample's timestamp
@@ -49,6 +50,11 @@ class RadioClock:
             length = samples / Fraction(rate)
             self._counted += length
             self._expected += length
+
+    def count_lost(self, samples: int, rate: float) -> None:
+        """Notes a gap that was found by other means, so that the next timestamp does not count it again."""
+        self.count(samples, rate)
+        self.lost_seconds += samples / rate
 
     def stamp(self, timestamp: Fraction, rate: float, retuned: bool, trusted: bool, slack: int = 0) -> SampleBlock:
         """Takes the next sample's timestamp, and returns an empty block with what that says of the stream.
@@ -71,6 +77,7 @@ class RadioClock:
             _log.warning("the radio's clock runs too fast, so it is ignored, and lost samples are not counted")
         if self._is_fast:
             return SampleBlock(discontinuous=True)
+        self.lost_seconds += gap / rate
         return SampleBlock(utc=float(timestamp), gap=gap)
 
     def _runs_twice_as_fast(self, timestamp: Fraction, rate: float, retuned: bool) -> bool:

@@ -68,6 +68,7 @@ class SampleBlock(NamedTuple):
     discontinuous: bool = False  # whether an unknown number is missing
     marked: bool = False  # whether a tag marks a retune or a jump of time here: a discontinuity that no capture spans
     settling: float = 0.0  # seconds from here in which the signal is shown, but raises no event
+    stale: int = 0  # samples from here that may be of a radio's last tuning, and are left out
     float_limits: FloatLimits | None = None  # at which floats count as clipped
     has_holes: bool = False  # whether NaN in a ready-made spectrum leaves out one bin, and not all
     is_real: bool = False  # for stages: whether the samples came as real numbers, and were given a Q of 0

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PurePath
 
 import numpy as np
 
@@ -81,9 +81,15 @@ def companion(path: Path, ending: str) -> Path:
     return real.with_name(real.name + ending)
 
 
+def file_uri(path: PurePath) -> str:
+    """An absolute path as SQLite takes it. It refuses a URI's host, so a UNC path's server stays in the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
 def connect(path: Path, options: str) -> sqlite3.Connection:
     """`options` are those of an SQLite URI, such as "mode=ro"."""
-    address = f"{path.absolute().as_uri()}?{options}"
+    address = f"{file_uri(path.absolute())}?{options}"
     return sqlite3.connect(address, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
 
 

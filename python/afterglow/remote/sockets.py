@@ -123,10 +123,24 @@ def set_up_accepted(peer: socket.socket) -> None:
             peer.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
+def _needs_ipv6(address: str) -> bool:
+    """Whether a sensor's host has only IPv6 addresses. With IPv6 on, ZeroMQ would try no other of a name with both."""
+    if not address.startswith("tcp://"):
+        return False
+    host = address.removeprefix("tcp://").rpartition(":")[0]
+    if host.startswith("["):
+        return True
+    try:
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+    except (OSError, UnicodeError):  # ZeroMQ will not find it either, and keeps trying
+        return False
+    return all(family == socket.AF_INET6 for family, *_ in found)
+
+
 def connecting(context: zmq.Context, address: str, curve: tuple[bytes, bytes, bytes] | None) -> tuple[Any, Any]:
     """A socket for that sensor, and one that tells of its connection. `curve` is its two keys and the sensor's."""
     made = _dealer(context, PACKET.size + MAX_PACKET_BYTES)
-    made.ipv6 = "[" in address
+    made.ipv6 = _needs_ipv6(address)
     made.tcp_keepalive = 1
     made.tcp_keepalive_idle = _KEEPALIVE["TCP_KEEPIDLE"]
     made.tcp_keepalive_intvl = _KEEPALIVE["TCP_KEEPINTVL"]

@@ -87,6 +87,8 @@ class Engine:
             self._utc_origin = block.utc - self._time
         if block.settling:
             self._settle(block.settling)
+        if block.stale:
+            self._settled_at = max(self._settled_at, self._position + block.stale)
         self._float_limits = block.float_limits or self._float_limits
         self._convert_and_analyse(block)
         if self._consumers.needs_rows():

@@ -234,7 +234,8 @@ class Worker:
         """Queues a block with no samples. Gaps in a row become one, so that a stalled analysis piles up none."""
         last = self._backlog[-1] if self._backlog and self._backlog[-1].request is self.request else None
         is_gap = last and (last.block.gap or last.block.discontinuous)
-        if last and is_gap and last.block.utc is None and not (last.block.settling or last.block.float_limits):
+        says_more = last and (last.block.settling or last.block.stale or last.block.float_limits)
+        if last and is_gap and last.block.utc is None and not says_more:
             marked = last.block.marked or block.marked
             last.block = block._replace(gap=last.block.gap + block.gap, discontinuous=True, marked=marked)
         else:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from .radio_drivers import parsed
+
 # Drivers take any word but "true" for false.
 _BOOLEANS = dict.fromkeys(("true", "1", "on", "yes"), "true") | dict.fromkeys(("false", "0", "off", "no"), "false")
 _NUMBERS = {"INT": (int, "a whole number"), "FLOAT": (float, "a number")}
@@ -12,8 +14,7 @@ def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> 
     """Writes `settings`, and those among the radio's `arguments`, to GNU Radio's source. Returns what it wrote."""
     # Each with the channel that it belongs to, if any.
     known = {info.key: (info, channel) for channel in ([0], []) for info in source.get_setting_info(*channel)}
-    pairs = (pair.partition("=") for pair in arguments.split(","))
-    wanted = {key.strip(): value.strip() for key, _, value in pairs if key.strip() in known} | dict(settings)
+    wanted = {key: value for key, value in parsed(arguments).items() if key in known} | dict(settings)
     unknown = wanted.keys() - known.keys()
     if unknown:
         raise ValueError(f"this radio has no setting {min(unknown)!r}; it has {', '.join(known) or 'none'}")

@@ -133,8 +133,12 @@ class RadioSource(Source):
         return Stepper(self._radio, settings, options.dwell, settle_time)
 
     def _check_sending(self) -> None:
-        if self._radio.stream.is_silent:
+        stream = self._radio.stream
+        if not stream.is_silent:
+            return
+        if stream.has_sent:
             raise ValueError(f"the radio {self.name} has stopped sending; is it still plugged in?")
+        raise ValueError(f"the radio {self.name} has sent no samples; is it in use, or its rate too high for its link?")
 
     def _warnings(self, traces: Traces | None) -> Iterator[str]:
         if self._radio.stream.overflows:
@@ -153,6 +157,8 @@ def _open_radio(arguments: str, options: SourceOptions) -> "Radio":
         options.center_frequency,
         options.frequency_correction,
         dict(options.setting),
+        offset=options.frequency_offset or 0.0,
+        sweeps="sweep" in options.flags,
     )
     if options.bandwidth is not None:
         radio.set_bandwidth(options.bandwidth)
@@ -172,6 +178,8 @@ def _description(radio: "Radio") -> str:
         facts.append(f"bandwidth {hertz_text(round(radio.bandwidth))}")
     if radio.correction:
         facts.append(f"corrected by {radio.correction:g} ppm")
+    if radio.offset:
+        facts.append(f"offset by {hertz_text(radio.offset)}")
     facts += [f"{key}={value}" for key, value in radio.settings.items()]
     return ", ".join(facts)
 

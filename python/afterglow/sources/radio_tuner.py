@@ -1,11 +1,9 @@
 """Tunes a radio that feeds a session, and stops or resumes its sweep."""
 
-import threading
-from collections.abc import Callable
 from typing import Any
 
 from ..core.checks import is_number, refuse, require
-from ..core.commands import Clear, Configure
+from ..core.commands import Configure
 from ..core.tuning import RadioReport
 from ..runtime.session import Session
 from .radio import Radio
@@ -45,7 +43,7 @@ class RadioTuner:
                 case "center_frequency":
                     self._set_center(float(value))
                 case "sample_rate":
-                    self._retune(radio.set_sample_rate, float(value))
+                    (self._stepper or radio).set_sample_rate(float(value))
                 case "gain":
                     radio.set_gain(value)
                 case "antenna":
@@ -63,9 +61,9 @@ class RadioTuner:
         if stepper and self._sweep_span is None:
             self._sweep_span = self._session.settings.waterfall_span
             self._session.apply(Configure({"waterfall_span": _PARKED_SPAN}))
-            self._retune(stepper.stop_at, self._radio.nearest_center(round(center - stepper.offset, 0)))
+            stepper.stop_at(self._radio.nearest_center(round(center - stepper.offset, 0)))
         else:
-            self._retune(self._radio.set_center, round(center, 0))
+            self._radio.set_center(round(center, 0))
 
     def _resume(self) -> None:
         span = self._sweep_span
@@ -73,15 +71,6 @@ class RadioTuner:
             self._sweep_span = None
             self._stepper.resume()
             self._session.apply(Configure({"waterfall_span": span}))
-
-    def _retune(self, act: Callable[[float], None], value: float) -> None:
-        before = self._radio.band
-        act(value)
-        if self._radio.band != before and not self._session.settings.sweep:
-            # Or the old band would stay in the holds.
-            timer = threading.Timer(self._radio.stream.settling_seconds, self._session.apply, [Clear()])
-            timer.daemon = True
-            timer.start()
 
     def _read_back(self) -> None:
         """Renews the report, since a radio takes the nearest value that it can."""

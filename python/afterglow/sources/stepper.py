@@ -3,7 +3,6 @@
 import logging
 import math
 import threading
-from collections import deque
 
 from ..analysis.steps import USED
 from ..core.commands import Configure
@@ -16,10 +15,6 @@ DWELL = 0.05  # seconds
 _OFFSET = 0.21  # of the usable band: with USED, from just beside the DC spike to where the filter begins to fall
 _OVERLAP = 0.95  # of a step's usable bins, at most, are needed, so that rounding leaves no hole
 _MIN_DWELL_WINDOWS = 2  # so that a whole spectrum fits, wherever the first one begins
-_TUNER_SECONDS = 0.01  # for its oscillator to lock
-_MAX_LATENCY = 1.0  # seconds; a longer lag is a slow start, and no delay
-_FIRST_STEPS = 16  # whose lag is taken for a fixed delay, before the clocks have drifted apart
-_RECENT_STEPS = 256  # among which one has had no backlog, and over which the drift is small
 
 _log = logging.getLogger(__name__)
 
@@ -45,8 +40,6 @@ class Stepper:
         self._settle_time = settle_time
         self._lock = threading.RLock()
         self._index = 0  # of the present centre
-        self._lags: deque[float] = deque(maxlen=_RECENT_STEPS)
-        self._latency = _MAX_LATENCY
         self._plan(settings)
         self._due = self._dwell_samples(settings)
         radio.set_center(self.centers[0])
@@ -63,7 +56,7 @@ class Stepper:
     def stop_at(self, center: float) -> None:
         with self._lock, self._radio.stream.held():
             self.is_stepping = False
-            self._radio.set_center(center, self._stale_seconds)  # first, so that stale samples are left out
+            self._radio.set_center(center, settle_time=self._settle_time)
             self._session.apply(Configure({"sweep": None}))
 
     def resume(self) -> None:
@@ -73,11 +66,17 @@ class Stepper:
             self._step()
             self.is_stepping = True
 
+    def set_sample_rate(self, rate: float) -> None:
+        """Changes the radio's rate, and goes on with steps that suit it."""
+        with self._lock, self._radio.stream.held():  # or the present step might reach beyond the new filter
+            self._radio.set_sample_rate(rate)
+            if self.is_stepping:
+                self._step()
+
     def _plan(self, settings: Settings) -> None:
         radio = self._radio
         self._planned = settings.sample_rate
-        usable = min(radio.sample_rate, radio.bandwidth or math.inf)
-        self.offset, centers = plan(self.sweep, bin_width(settings), usable)
+        self.offset, centers = plan(self.sweep, bin_width(settings), radio.usable_bandwidth)
         # The first centre lies a little under the sweep, which may begin where the radio's range does.
         self.centers = []
         for center in centers:
@@ -103,21 +102,7 @@ class Stepper:
         if settings.sample_rate != self._planned:
             self._plan(settings)
             self._session.apply(Configure({"sweep_offset": self.offset}))
+            self._index = -1
         self._index = (self._index + 1) % len(self.centers)
-        self._radio.set_center(round(self.centers[self._index], 0), self._stale_seconds)
+        self._radio.set_center(round(self.centers[self._index], 0), is_step=True, settle_time=self._settle_time)
         self._due = self._radio.stream.settled_at + self._dwell_samples(settings)
-
-    def _stale_seconds(self) -> float:
-        """Seconds of samples that the driver has taken already, or will take before the tuner has moved.
-
-        Samples lag the clock by what the driver holds, plus the time that it took to start and the clocks' drift. The
-        smallest of the recent lags is taken as the lag with no backlog. The lag of the first steps may all be a fixed
-        delay, which only the user can rule out, by a `settle_time`.
-        """
-        stream = self._radio.stream
-        lag = stream.lag
-        self._lags.append(lag)
-        if len(self._lags) <= _FIRST_STEPS:
-            self._latency = min(self._latency, max(0, lag))
-        settling = self._latency + _TUNER_SECONDS if self._settle_time is None else self._settle_time
-        return lag - min(self._lags) + 2 * stream.buffer_seconds + settling

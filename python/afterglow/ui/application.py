@@ -44,6 +44,8 @@ def offscreen_application() -> QApplication:
     if isinstance(existing, QApplication):
         return existing
     qInstallMessageHandler(lambda *_: None)  # the offscreen platform remarks on what it lacks
+    if sys.platform == "win32":  # where that platform looks for fonts only in Qt's own folder, which has none
+        os.environ.setdefault("QT_QPA_FONTDIR", os.path.join(os.environ.get("WINDIR", "C:\\Windows"), "Fonts"))
     application = QApplication(["afterglow", "-platform", "offscreen"])
     if not QFontMetrics(application.font()).inFont("0"):  # as on a bare server
         _log.warning("no font is installed, so pictures have no labels; install one, such as fonts-dejavu-core")
