@@ -179,8 +179,8 @@ def test_a_new_rate_keeps_the_bandwidth(stand_in_radio):
 def test_a_b200_gets_a_clock_for_its_rate(stand_in_radio):
     source = f"""{STREAM}
         for rate in (10e6, 20e6, 56e6, 2.048e6, 8e6):
-            radio = Radio("driver=standin,like=uhd", rate, None)
-            assert radio.sample_rate == rate
+            assert Radio("driver=standin,like=uhd", rate, None).sample_rate == rate
+        radio = Radio("driver=standin,like=uhd", None, None)
         radio.set_sample_rate(5.333333e6)
         assert radio.sample_rate == 16e6 / 3
     """

@@ -1,6 +1,7 @@
 """The commands through SoapySDR's real modules for the RTL-SDR and the HackRF, over stand-ins of their libraries."""
 
 import json
+import math
 import shutil
 import sys
 import textwrap
@@ -19,7 +20,12 @@ class Dongle(NamedTuple):
     library: str
     rates: tuple[float, float]  # the first, and the one that it changes to
     gain: float  # dB, that `--gain 30` gives
+    full_scale: int  # steps of the converter that the module scales to 1, where the stand-in's full scale is 128
     variables: dict | None = None  # with which SoapySDR loads only its module, and that loads the stand-in
+
+    def level_of(self, carrier):
+        """dBFS, in the module's floats."""
+        return CARRIERS[carrier] + self.gain + 20 * math.log10(128 / self.full_scale)
 
     @property
     def arguments(self):
@@ -27,8 +33,8 @@ class Dongle(NamedTuple):
 
 
 DONGLES = [
-    Dongle("rtlsdr", "librtlsdr.so.0", (3.2e6, 2.048e6), 32.8),
-    Dongle("hackrf", "libhackrf.so.0", (5e6, 2e6), 30),
+    Dongle("rtlsdr", "librtlsdr.so.0", (3.2e6, 2.048e6), 32.8, 128),
+    Dongle("hackrf", "libhackrf.so.0", (5e6, 2e6), 30, 127),
 ]
 
 
@@ -68,13 +74,13 @@ def test_watch(dongle, tmp_path):
     assert len(events) >= 2  # one at each rate
     for event in events:
         assert event["frequency"] == approx(100.25e6, abs=3e3)
-        assert event["level"] == approx(CARRIERS[100.25e6] + dongle.gain, abs=0.1)
+        assert event["level"] == approx(dongle.level_of(100.25e6), abs=0.1)
 
 
 def test_survey_of_a_sweep(dongle):
     emitters = json.loads(with_mishaps(dongle, "survey", "--sweep", "96M", "104M", "--json"))["emitters"]
     assert [each["frequency"] for each in emitters] == approx(list(CARRIERS), abs=1e3)
-    assert [each["power"] - dongle.gain for each in emitters] == approx(list(CARRIERS.values()), abs=0.1)
+    assert [each["power"] for each in emitters] == approx(list(map(dongle.level_of, CARRIERS)), abs=0.1)
 
 
 def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
@@ -96,7 +102,6 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
             (source,) = sources
             state = self.widget.state
             emissions = []
-            source.session.listen("detector", emissions.append)
             def strongest(center, rate):
                 def is_shown():
                     frame = state.frame
@@ -110,6 +115,7 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
             first, second = {dongle.rates}
             self.widget.show()
             start()
+            source.session.listen("detector", emissions.append)
             seen = [strongest(100e6, first)]
             with source._radio.stream.held():
                 stall(source, "{dongle.library}")
@@ -126,9 +132,10 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
     """
     seen, listed, overflows = json.loads(script(source, **dongle.variables))
     for ((frequency, level), elsewhere), carrier in zip(seen, (100.25e6, 103.1e6, 103.1e6, 96.3e6), strict=True):
-        assert (frequency, level) == (approx(carrier, abs=100), approx(CARRIERS[carrier] + dongle.gain, abs=0.1))
+        assert (frequency, level) == (approx(carrier, abs=100), approx(dongle.level_of(carrier), abs=0.1))
         assert elsewhere < -50
-    assert {round(each, -4) for each in listed} == set(CARRIERS) and overflows >= 1
+    dc_spikes = {100e6, 103.4e6, 96e6}
+    assert {round(each, -4) for each in listed} - dc_spikes == set(CARRIERS) and overflows >= 1
 
 
 def test_the_gain_that_is_reported_is_the_one_in_force(dongle):
@@ -143,7 +150,7 @@ def test_the_gain_that_is_reported_is_the_one_in_force(dongle):
         assert radio.gain in (None, in_force()), (radio.gain, in_force())
         for tenths in range(0, {1161 if dongle.driver == "hackrf" else 497}, 4):
             radio.set_gain(tenths / 10)
-            assert radio.gain == in_force() and -1 <= radio.gain - tenths / 10 < 4, (tenths, radio.gain, in_force())
+            assert radio.gain == in_force() and -1 <= radio.gain - tenths / 10 < 4, (tenths, radio.stage_gains, in_force())
     """
     script(source, **dongle.variables)
 

@@ -61,6 +61,8 @@ class _HackRFAmplifiers(Amplifiers):
         amp = _AMP_GAIN if gain >= _AMP_FROM else 0
         lna = min(_MAX_LNA, _LNA_STEP * round((gain - amp) / 2 / _LNA_STEP))
         vga = _VGA_STEP * round((gain - amp - lna) / _VGA_STEP)
+        # Debian's driver switches AMP by its name only while samples flow, but at any time for an overall gain.
+        super().set_gain(_AMP_FROM if amp else 0)
         for name, share in {"AMP": amp, "LNA": lna, "VGA": vga}.items():
             self._source.set_gain(0, name, share)
 
