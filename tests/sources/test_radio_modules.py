@@ -150,7 +150,7 @@ def test_the_gain_that_is_reported_is_the_one_in_force(dongle):
         assert radio.gain in (None, in_force()), (radio.gain, in_force())
         for tenths in range(0, {1161 if dongle.driver == "hackrf" else 497}, 4):
             radio.set_gain(tenths / 10)
-            assert radio.gain == in_force() and -1 <= radio.gain - tenths / 10 < 4, (tenths, radio.stage_gains, in_force())
+            assert radio.gain == in_force() and -1 <= radio.gain - tenths / 10 < 4, (tenths, radio.stage_gains)
     """
     script(source, **dongle.variables)
 
