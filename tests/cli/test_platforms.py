@@ -9,7 +9,7 @@ import sys
 from pathlib import PureWindowsPath
 
 import pytest
-import zmq
+from gnuradio import afterglow
 from gnuradio.afterglow.past.schema import file_uri
 from gnuradio.afterglow.remote import sockets
 from gnuradio.afterglow.ui.qt import QImage
@@ -76,11 +76,25 @@ def test_sqlite_opens_a_history_file_on_a_unc_path(tmp_path):
     assert file_uri(PureWindowsPath("C:/a b.afterglow")) == "file:///C:/a%20b.afterglow"
 
 
-@pytest.mark.parametrize(("hosts", "is_ipv6"), [(["::1"], True), (["::1", "127.0.0.1"], False)])
-def test_a_sensor_whose_name_has_only_an_ipv6_address_is_dialled_by_ipv6(monkeypatch, hosts, is_ipv6):
+@pytest.mark.parametrize("hosts", [["::1"], ["::1", "127.0.0.1"]], ids=["IPv6 only", "both"])
+def test_a_name_is_dialled_by_ipv6_only_if_it_has_no_other_address(monkeypatch, hosts):
     found = [socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)[0] for host in hosts]
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
-    with zmq.Context() as context:
-        made, monitor = sockets.connecting(context, "tcp://roof.example:5590", None)  # which does not dial yet
-        with made, monitor:
-            assert made.ipv6 == is_ipv6
+    expected = "tcp://roof:5590" if "127.0.0.1" in hosts else "tcp://[::1]:5590"
+    assert sockets.dialled("tcp://roof:5590") == expected
+
+
+def test_a_sensor_answers_by_a_name_that_has_only_an_ipv6_address(serve, monkeypatch):
+    """The name is 127.0.0.1, where the test holds the port, so that no failure leads to a look-up or to a stranger."""
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("needs ::1")
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        port = held.getsockname()[1]
+        serve(address=f"tcp://[::1]:{port}")
+        found = socket.getaddrinfo("::1", None, type=socket.SOCK_STREAM)
+        monkeypatch.setattr(socket, "getaddrinfo", lambda *_, **__: found)
+        with afterglow.connect(f"tcp://127.0.0.1:{port}") as sensor:
+            assert sensor.settings.fft_size == 1024

@@ -178,9 +178,10 @@ class Link:
     def _run(self) -> None:
         with zmq.Context() as context:
             while not self._is_closed:
-                socket, monitor = sockets.connecting(context, self.address, self._curve)
+                address = sockets.dialled(self.address)
+                socket, monitor = sockets.connecting(context, address, self._curve)
                 try:
-                    self._talk(socket, monitor)
+                    self._talk(socket, monitor, address)
                     socket.linger = _BYE_MILLISECONDS if self.is_up else 0
                 except (ConnectionError, PermissionError, EOFError) as error:
                     self._break(error)
@@ -206,9 +207,9 @@ class Link:
             self._refusal = None if isinstance(error, EOFError) else error
             self._tell()
 
-    def _talk(self, socket: Any, monitor: Any) -> None:
+    def _talk(self, socket: Any, monitor: Any, address: str) -> None:
         """Keeps up one connection. Raises EOFError if it breaks, and another error if either side refuses the other."""
-        socket.connect(self.address)
+        socket.connect(address)
         poller = zmq.Poller()
         for source in (socket, monitor, self._alarm.descriptor):
             poller.register(source, zmq.POLLIN)

@@ -123,24 +123,29 @@ def set_up_accepted(peer: socket.socket) -> None:
             peer.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
-def _needs_ipv6(address: str) -> bool:
-    """Whether a sensor's host has only IPv6 addresses. With IPv6 on, ZeroMQ would try no other of a name with both."""
-    if not address.startswith("tcp://"):
-        return False
-    host = address.removeprefix("tcp://").rpartition(":")[0]
-    if host.startswith("["):
-        return True
+def dialled(address: str) -> str:
+    """The address for ZeroMQ. A name that has only IPv6 addresses is replaced by the first of them.
+
+    ZeroMQ finds no such name with IPv6 off. With IPv6 on, it would never try IPv4 for a name that has both.
+    """
+    host, _, port = address.removeprefix("tcp://").rpartition(":")
+    if not address.startswith("tcp://") or host.startswith("["):
+        return address
     try:
         found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):  # ZeroMQ will not find it either, and keeps trying
-        return False
-    return all(family == socket.AF_INET6 for family, *_ in found)
+        return address
+    if any(family == socket.AF_INET for family, *_ in found):
+        return address
+    *_, place = found[0]
+    numeric, _ = socket.getnameinfo(place, socket.NI_NUMERICHOST | socket.NI_NUMERICSERV)
+    return f"tcp://[{numeric}]:{port}"
 
 
 def connecting(context: zmq.Context, address: str, curve: tuple[bytes, bytes, bytes] | None) -> tuple[Any, Any]:
     """A socket for that sensor, and one that tells of its connection. `curve` is its two keys and the sensor's."""
     made = _dealer(context, PACKET.size + MAX_PACKET_BYTES)
-    made.ipv6 = _needs_ipv6(address)
+    made.ipv6 = "[" in address
     made.tcp_keepalive = 1
     made.tcp_keepalive_idle = _KEEPALIVE["TCP_KEEPIDLE"]
     made.tcp_keepalive_intvl = _KEEPALIVE["TCP_KEEPINTVL"]
