@@ -51,6 +51,11 @@ def test_a_level_is_at_its_true_frequency(kind):
     assert log.first + np.nanargmax(only.levels) * log.step == approx(frequency)
 
 
+def test_text_that_is_not_ascii_is_never_taken_for_samples(command, tmp_path):
+    (tmp_path / "a.dat").write_text("1;\N{MINUS SIGN}5\n2;\N{MINUS SIGN}6\n3;\N{MINUS SIGN}7\n", "utf-8")
+    assert "pass --frequency-unit" in command("measure", "a.dat")[2]
+
+
 def test_linear_power_is_asked_about_and_an_offset_is_added(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text(f"{STAMP}, 1000, 1300, 100, 9, 1e-4, 0.1, 1e-4\n")

@@ -45,7 +45,7 @@ _TEXT = (
     rb"(?:\xef\xbb\xbf)?(?:<\?xml |(?:[\t -~]{8,}[\r\n]+){2}|(?=.*(?:\n| [a-z]{3,9} ))[\t\n\r -~]{16,}\Z)"
     rb"|\xff\xfe(?:[\t\n\r -~]\0){64}|\xfe\xff(?:\0[\t\n\r -~]){64}"
 )
-_MIN_ASCII_SHARE = 0.85  # of text with a few accents; a steady float's four bytes give at most 0.75
+_MIN_UTF8_SHARE = 0.85  # of text with a few accents in a code page; a steady float's four bytes give at most 0.75
 _CONTROL_BYTE = rb"[\0-\x08\x0e-\x1f\x7f]"  # which text lacks
 # Other pictures that the demo can save. These are too short to refuse a recording by.
 _RARE_PICTURE = rb"BM....\0{4}|II\*\0|MM\0\*|P[456]\s\d+ \d+\s|RIFF....WEBP"
@@ -80,8 +80,8 @@ def _is_text(head: bytes) -> bool:
     if re.match(_TEXT, head, re.DOTALL):
         return True
     has_lines_or_cells = re.search(rb"\w[\r\n]|(?:\d[,;] ?-?\d.*?){8}", head)
-    is_mostly_ascii = sum(byte < 128 for byte in head) > _MIN_ASCII_SHARE * len(head)
-    return bool(has_lines_or_cells and is_mostly_ascii and len(head) >= 16 and not re.search(_CONTROL_BYTE, head))
+    is_mostly_utf8 = len(head.decode("utf-8", "ignore").encode()) > _MIN_UTF8_SHARE * len(head)
+    return bool(has_lines_or_cells and is_mostly_utf8 and len(head) >= 16 and not re.search(_CONTROL_BYTE, head))
 
 
 def _kinds(given: SampleFormat | None = None, channel: int = 0) -> tuple[_Kind, ...]:

@@ -65,7 +65,7 @@ class TextRows:
         else:
             bins, count = self._counts(span, printed_step, values)
             step = span / bins
-            is_from_hackrf = bool(stamp["fraction"]) or (span == _HACKRF_ROW and samples == 4 * len(values))
+            is_from_hackrf = bool(stamp["fraction"]) or (span == _HACKRF_ROW and samples == 4 * bins)
             if count > bins:  # rtl_power's crop keeps more bins than its edges say, about the same centre
                 first = (low + high) / 2 - count / 2 * step
             elif is_from_hackrf or bins == 1:  # these give the bins' edges, and others their centres
