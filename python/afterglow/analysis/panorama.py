@@ -77,7 +77,7 @@ class PanoramaAnalysis:
 
     @property
     def next_spectrum(self) -> int:
-        """Its number on the present grid."""
+        """The number of the next spectrum on the present grid."""
         return 0
 
     @property

@@ -10,7 +10,7 @@ from ..core.batcher import Grid
 from ..core.commands import Configure
 from ..core.emission import Emission
 from ..core.geometry import level_unit, nominal_hop
-from ..core.sample_ring import Extent, KeptSamples
+from ..core.sample_ring import Extent, KeptSamples, clipped
 from ..formats.capture import CaptureDirectory, Mark, check_directory
 from ..past.cut import cut_of
 from ..runtime.session import Session
@@ -47,8 +47,7 @@ class _Rewind(NamedTuple):
     kept: KeptSamples
 
     def extents(self, start: int, end: int) -> list[Extent]:
-        inside = (each for each in self.kept.extents if max(start, each.start) < min(end, each.end))
-        return [each._replace(start=max(start, each.start), end=min(end, each.end)) for each in inside]
+        return clipped(self.kept.extents, start, end)
 
     def samples(self, start: int, end: int) -> np.ndarray:
         return cut_of(self.kept, self.extents(start, end)[0]._replace(end=end)).samples

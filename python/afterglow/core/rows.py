@@ -161,7 +161,7 @@ class Rows:
         return float(self.weights @ (inside.clip(0) / (self.stops - self.starts)))
 
     def touching(self, starts: np.ndarray | float, stops: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
-        """For each stretch of time, the first row that touches it and the end of those that do."""
+        """Returns the first row that touches each stretch of time, and the end of the rows that do."""
         margins = ROUNDING * (self.stops - self.starts)
         row_starts = np.maximum.accumulate(self.starts + margins)
         row_stops = np.maximum.accumulate(self.stops - margins)

@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -39,7 +39,7 @@ class Extent(NamedTuple):
 
 
 class SamplesGone(ValueError):
-    pass
+    """Samples were overwritten while they were read."""
 
 
 class KeptSamples(Protocol):
@@ -54,12 +54,17 @@ class KeptSamples(Protocol):
 
 @dataclass
 class _Store:
+    """The ring's memory."""
+
     samples: np.ndarray  # a sample lies at its position modulo their length
     intact_from: int = 0  # raised before anything is overwritten, so a reader can check afterwards and needs no lock
 
     def parts(self, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        before_wrap = self.samples[start % max(1, len(self.samples)) :][: max(0, end - start)]
-        return before_wrap, self.samples[: max(0, end - start) - len(before_wrap)]
+        """Views of the samples between those positions: those before the ring wraps, and those after."""
+        count = max(0, end - start)
+        first = start % max(1, len(self.samples))
+        before_wrap = self.samples[first : first + count]
+        return before_wrap, self.samples[: count - len(before_wrap)]
 
     def write(self, start: int, samples: np.ndarray) -> None:
         self.intact_from = max(self.intact_from, start + len(samples) - len(self.samples))
@@ -84,44 +89,49 @@ class RingSamples(NamedTuple):
             yield piece
 
     def copy(self) -> "RingSamples":
-        """One that lasts, less what the stream overwrites meanwhile."""
+        """A copy that lasts, less what the stream overwrites meanwhile."""
         store = _Store(np.empty_like(self.store.samples))
         for extent in self.extents:
-            for into, part in zip(store.parts(*extent[:2]), self.store.parts(*extent[:2]), strict=True):
-                into[:] = part
-        return RingSamples(_clipped(self.extents, self.store.intact_from, 2**63), store)
+            targets = store.parts(extent.start, extent.end)
+            sources = self.store.parts(extent.start, extent.end)
+            for target, source in zip(targets, sources, strict=True):
+                target[:] = source
+        return RingSamples(clipped(self.extents, self.store.intact_from, 2**63), store)
 
 
-def _clipped(extents: "list[Extent] | deque[Extent]", start: int, end: int) -> list[Extent]:
+def clipped(extents: Iterable[Extent], start: int, end: int) -> list[Extent]:
+    """The parts of the extents that lie between those positions."""
     near = (each for each in extents if max(start, each.start) < min(end, each.end))
     return [each._replace(start=max(start, each.start), end=min(end, each.end)) for each in near]
 
 
 class SampleRing:
-    """For the engine's thread, except `kept`. Of each block it copies only what will still be needed."""
+    """Keeps the newest samples. It copies only what will still be needed. Only `kept` is for other threads."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()  # never held while samples are copied
-        self._rewind = self._capture = 0
+        self._rewind = 0  # samples
+        self._capture = 0
         self.reset()
 
     def reset(self) -> None:
         with self._lock:
-            self._store, self._current = _Store(NO_SAMPLES), NO_SAMPLES
+            self._store = _Store(NO_SAMPLES)
+            self._current = NO_SAMPLES  # the caller's array, between `append` and `retain`
             self._extents: deque[Extent] = deque()
             self._end = 0  # of the stored samples, and the start of the current ones
         self.needed_from: int | None = None  # the oldest position that a capture may ask for
         self.after_gap = False  # whether the next samples begin an extent, whatever their position
 
     def reserve(self, rewind: int | None = None, capture: int | None = None) -> None:
-        """In samples. The two uses share their memory."""
+        """Sets how many samples to keep for either use. The two share their memory."""
         self._rewind = self._rewind if rewind is None else rewind
         self._capture = self._capture if capture is None else capture
         if not self._capacity:
             self.reset()
 
     def append(self, samples: np.ndarray, start: int, grid: Grid, utc_origin: float) -> None:
-        """The array is read in place until `retain`."""
+        """Takes the samples from position `start` on. Their array is read in place until `retain`."""
         if not self._capacity:
             return
         stored = self._store.samples
@@ -137,34 +147,39 @@ class SampleRing:
                 else:
                     extent = extent._replace(follows=True)
             self._extents.append(extent)
-            self._current, self._end, self.after_gap = samples, start, False
+            self._current = samples
+            self._end = start
+            self.after_gap = False
 
     def retain(self) -> None:
-        """Lets go of the last array."""
-        if not len(current := self._current):
+        """Copies what is still needed of the last array, and lets go of it."""
+        current = self._current
+        if not len(current):
             return
         end = self._end + len(current)
         needed = end if self.needed_from is None or not self._capture else self.needed_from
         first = max(min(needed, end - self._rewind), end - len(self._store.samples))
         self._store.write(max(first, self._end), current[max(0, first - self._end) :])
         with self._lock:
-            self._current, self._end = NO_SAMPLES, end
+            self._current = NO_SAMPLES
+            self._end = end
             while self._extents and self._extents[0].end <= first:
                 self._extents.popleft()
             if self._extents and self._extents[0].start < first:
                 self._extents[0] = self._extents[0]._replace(start=first)
 
     def extents(self, start: int, end: int) -> list[Extent]:
-        """As much as there is between those positions."""
-        return _clipped(self._extents, start, end)
+        """The extents of all that is kept between those positions."""
+        return clipped(self._extents, start, end)
 
     def samples(self, start: int, end: int) -> np.ndarray:
         """A complex64 copy of part of an extent."""
         current = self._current[max(0, start - self._end) : max(0, end - self._end)]
-        return np.concatenate([*map(widened, (*self._store.parts(start, min(end, self._end)), current))])
+        stored = self._store.parts(start, min(end, self._end))
+        return np.concatenate([widened(part) for part in (*stored, current)])
 
     def kept(self) -> RingSamples:
-        """Those of the last `rewind` seconds."""
+        """The samples of the last `rewind` seconds."""
         with self._lock:
             return RingSamples(self.extents(self._end - self._rewind, self._end), self._store)
 
@@ -179,7 +194,8 @@ class SampleRing:
             store.write(extent.start, first)
             store.write(extent.start + len(first), second)
         with self._lock:
-            self._store, self._extents = store, deque(extents)
+            self._store = store
+            self._extents = deque(extents)
 
 
 def _tuning(grid: Grid) -> tuple[float, float]:

@@ -15,7 +15,7 @@ TRACES = ("average", "live", "peak", "max_hold", "min_hold")  # in the order of 
 
 
 class Parts(enum.Flag):
-    """Those of an update that are read from the device, and so are made only on request."""
+    """The parts of an update that are read from the device, and so are made only on request."""
 
     NONE = 0
     TRACES = enum.auto()

@@ -97,7 +97,7 @@ def _resampled(rows: Rows, fft_size: int) -> np.ndarray:
 
 
 def _nearest_columns(fft_size: int, other_size: int) -> np.ndarray:
-    """For each column of one size, the column of the other size that its centre falls in."""
+    """Maps each column of one size to the column of the other size that its centre falls in."""
     columns = column_count(fft_size)
     others = column_count(other_size)
     places = (np.arange(columns) + 0.5) / columns - 0.5 / fft_size + 0.5 / other_size

@@ -79,7 +79,7 @@ class Past(Protocol):
         high: float | None = None,
         detector: str = "peak",
     ) -> Spectrogram:
-        """That time as `rows` equal slices, on the columns of these settings. Raises ValueError."""
+        """Returns that time as `rows` equal slices, on the columns of these settings. Raises ValueError."""
 
     def overview(self, settings: Settings, start: float, stop: float, rows: int) -> Spectrogram:
         """A spectrogram for a slim strip, which comes from rows alone and need not be up to the second."""
@@ -87,7 +87,7 @@ class Past(Protocol):
     def stretches(
         self, start: float, stop: float, settings: Settings, is_cancelled: Callable[[], bool] = ...
     ) -> Iterator[Stretch]:
-        """That time for a display: a quick picture first, and then a finer one if there is one."""
+        """Yields that time for a display: a quick picture first, and then a finer one if there is one."""
 
     def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
         """The samples of that time, and only from `low` to `high` if either is given. Raises ValueError."""

@@ -81,7 +81,7 @@ class KeptPast:
         detector: str = "peak",
         afresh: bool = True,
     ) -> Spectrogram:
-        """That time as equal slices. Unless `afresh` is False, samples are analysed again as they were at first."""
+        """Returns that time as equal slices. If `afresh`, samples are analysed again, as they were at first."""
         raster = Raster.of(RowHeader.of(settings, nominal_hop(settings)), start, stop, rows, low, high, detector)
         self.rows.catch_up()
         kept = self.samples.kept()
@@ -166,7 +166,7 @@ class KeptPast:
     def stretches(
         self, start: float, stop: float, settings: Settings, is_cancelled: Callable[[], bool] = _never
     ) -> Iterator[Stretch]:
-        """That time for a display: from rows if that is quicker, and then from samples if those tell more."""
+        """Yields that time for a display: from rows if that is quicker, and then from samples if those tell more."""
         self.rows.catch_up()
         is_complete = self.analysed_to() >= stop
         width = (stop - start) / SLICES

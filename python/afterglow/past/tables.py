@@ -73,7 +73,7 @@ class Tables:
         return float(self.value("SELECT interval FROM about")) * SUMMARY_FACTOR**tier
 
     def tier_starts(self) -> list[float]:
-        """For each tier, the second at which its oldest row begins."""
+        """The second at which each tier's oldest row begins."""
         starts: list[float] = []
         while True:
             start = self.value("SELECT min(start) FROM rows WHERE level = ?", len(starts))
@@ -93,7 +93,7 @@ class Tables:
         return self._records(kind, f"WHERE {kind.times[0]} < ? AND {kind.times[-1]} >= ? ORDER BY rowid", stop, start)
 
     def newest_records(self, kind: RecordKind, count: int) -> np.ndarray:
-        """So many of the newest records, in the order of their writing."""
+        """The newest records, in the order of their writing."""
         return self._records(kind, "ORDER BY rowid DESC LIMIT ?", count)[::-1]
 
     def oldest_record(self, kind: RecordKind) -> np.ndarray:

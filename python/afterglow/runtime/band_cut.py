@@ -13,19 +13,23 @@ from ..formats.capture import Segment
 from .spare_pipeline import SparePipeline
 
 _ZEROS = np.zeros(2**20, np.complex64)
+_SAMPLE_AND_ZERO = np.array([2, 0], np.float32)  # doubled, since the zeros halve the amplitude
 
 
 class BandCut:
-    """The band's middle becomes 0 Hz. The oscillator's phase is 0 at the stream's first sample."""
+    """Centres and decimates one band. The oscillator's phase is 0 at the stream's first sample."""
 
     def __init__(self, band: tuple[float, float], settings: Settings, spare: SparePipeline | None = None) -> None:
         """`settings` give the stream's rate and the device."""
-        low, high = self._band = checked_band(band, settings.sample_rate, "low and high")
-        self._settings, self._factor = settings, decimation_for(high - low, settings.sample_rate)
+        self._band = checked_band(band, settings.sample_rate, "low and high")
+        self._settings = settings
         self._spare = spare or SparePipeline()
-        self.center, self.sample_rate = (low + high) / 2, settings.sample_rate / self._factor
+        low, high = self._band
+        self._decimation = decimation_for(high - low, settings.sample_rate)
         # A band too wide to be decimated still needs the filter. So a zero goes after each sample, and is halved away.
-        self._stuffing = 1 + (self._factor == 1)
+        self._stuffing = 2 if self._decimation == 1 else 1
+        self.center = (low + high) / 2
+        self.sample_rate = settings.sample_rate / self._decimation
         self.margin = self._conversion(self.center).inputs_for(1)  # samples, which its filters reach to either side
 
     def problem(self, center: float) -> str:
@@ -33,54 +37,75 @@ class BandCut:
         return outside_span(self._band, center, self._settings.sample_rate)
 
     def outputs_for(self, inputs: int) -> int:
-        return -(-inputs // self._factor)
+        return -(-inputs // self._decimation)
 
     def segments(self, segments: Iterable[Segment], start: int, end: float) -> Iterator[Segment]:
-        """Of the positions from `start` up to `end`. Zeros stand in for samples that its filters lack."""
-        expected, count = None, 0
-
-        def run_of(segment: Segment) -> int:
-            nonlocal expected, count
-            count += (segment.first, segment.center) != expected or not len(segment.samples)
-            expected = (segment.first + len(segment.samples), segment.center) if len(segment.samples) else None
-            return count
-
+        """Yields the band's samples for the positions from `start` up to `end`. Zeros stand in for missing input."""
         with self._spare.borrowed(self._settings.device, self._settings.fft_size) as pipeline:
-            for _, run in itertools.groupby(segments, run_of):
-                yield from self._run(pipeline, run, start, end)
+            for unbroken in _split_at_breaks(segments):
+                yield from self._convert(pipeline, unbroken, start, end)
 
     def _conversion(self, center: float) -> Conversion:
-        stuffed = self._stuffing * self._settings.sample_rate, self._stuffing * self._factor
-        return Conversion.of(self.center - center, *stuffed, (self._band[1] - self._band[0]) / self.sample_rate)
+        low, high = self._band
+        input_rate = self._stuffing * self._settings.sample_rate
+        band_share = (high - low) / self.sample_rate
+        return Conversion.of(self.center - center, input_rate, self._stuffing * self._decimation, band_share)
 
-    def _run(self, pipeline: "opencl.Pipeline", run: Iterator[Segment], start: int, end: float) -> Iterator[Segment]:
-        """Of segments with no gap or retune among them. An empty one ends it."""
-        if not len((first := next(run)).samples) or self.problem(first.center):
+    def _convert(
+        self, pipeline: "opencl.Pipeline", segments: Iterator[Segment], start: int, end: float
+    ) -> Iterator[Segment]:
+        """Yields the band of segments with no gap or retune among them, and then an empty segment to mark the break."""
+        first = next(segments)
+        if not len(first.samples) or self.problem(first.center):
             return
-        conversion, stuffing, factor = self._conversion(first.center), self._stuffing, self._factor
-        position = max(start, first.first + (start - first.first) % factor)  # that the next output is centred on
-        origin, outputs = stuffing * position - conversion.delay, list[np.ndarray]()
-        reader, seen = pipeline.reader(conversion, origin, outputs.append), first.first
+        conversion = self._conversion(first.center)
+        stuffing = self._stuffing
+        decimation = self._decimation
+        position = max(start, first.first + (start - first.first) % decimation)  # that the next output is centred on
+        origin = stuffing * position - conversion.delay  # the first input, counted with the stuffed zeros
+        input_end = first.first  # the position after the samples that have been fed
+        outputs: list[np.ndarray] = []
+        reader = pipeline.reader(conversion, origin, outputs.append)
 
         def feed_zeros(up_to: int) -> None:
-            while (missing := up_to - origin - reader.samples) > 0:
-                reader.feed(_ZEROS[:missing])
+            while origin + reader.samples < up_to:
+                reader.feed(_ZEROS[: up_to - origin - reader.samples])
 
         def converted() -> Iterator[Segment]:
             nonlocal position
             reader.flush()
             while outputs:
-                if len(samples := outputs.pop(0)[: max(0, -((position - int(min(end, seen))) // factor))]):
+                wanted = max(0, self.outputs_for(int(min(end, input_end)) - position))
+                samples = outputs.pop(0)[:wanted]
+                if len(samples):
                     utc = first.utc and first.utc + (position - first.first) / self._settings.sample_rate
-                    yield Segment(samples, position // factor, self.center, utc)
-                    position += len(samples) * factor
+                    yield Segment(samples, position // decimation, self.center, utc)
+                    position += len(samples) * decimation
 
         feed_zeros(stuffing * first.first)
-        for samples, *_ in itertools.chain([first], run):
-            stuffed = np.kron(samples, np.array([2, 0], np.float32)) if stuffing > 1 else samples
-            reader.feed(np.ascontiguousarray(stuffed[max(0, origin - stuffing * seen) :]))
-            seen += len(samples)
+        for segment in itertools.chain([first], segments):
+            stuffed = np.kron(segment.samples, _SAMPLE_AND_ZERO) if stuffing > 1 else segment.samples
+            too_early = max(0, origin - stuffing * input_end)
+            reader.feed(np.ascontiguousarray(stuffed[too_early:]))
+            input_end += len(segment.samples)
             yield from converted()
-        feed_zeros(stuffing * seen + conversion.inputs_for(1) - conversion.delay)
+        feed_zeros(stuffing * input_end + conversion.inputs_for(1) - conversion.delay)
         yield from converted()
         yield first._replace(samples=_ZEROS[:0])
+
+
+def _split_at_breaks(segments: Iterable[Segment]) -> Iterator[Iterator[Segment]]:
+    """Groups segments that follow each other at one centre. An empty segment is a break, and a group of its own."""
+    breaks = 0
+    expected = None  # the position and the centre of a segment that would go on from the last
+
+    def breaks_before(segment: Segment) -> int:
+        nonlocal breaks, expected
+        count = len(segment.samples)
+        if not count or (segment.first, segment.center) != expected:
+            breaks += 1
+        expected = (segment.first + count, segment.center) if count else None
+        return breaks
+
+    for _, group in itertools.groupby(segments, breaks_before):
+        yield group

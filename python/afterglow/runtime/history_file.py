@@ -78,7 +78,7 @@ class HistoryReader:
         high: float | None = None,
         detector: str = "peak",
     ) -> Spectrogram:
-        """That time as `rows` equal slices. Without `low` and `high` the columns are those of the newest row."""
+        """Returns that time as `rows` equal slices. By default the columns are those of the newest row."""
         header = _newest_header(self._database)
         settings = Settings(**header.keywords, level_offset=header.level_offset)
         return self._past.spectrogram(settings, start, stop, rows, low, high, detector)
