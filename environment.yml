@@ -19,6 +19,7 @@ dependencies:
   # For the examples and the tests.
   - distributed
   - pandas
+  - psutil
   - pytest
   - pytest-xdist
   - hatchling
