@@ -117,7 +117,7 @@ def shell(tmp_path, checkout, home, stand_in_radio):
 @pages_with("sh")
 def test_commands_run(page, shell, checkout, recording):
     lines = "".join(blocks_of(page, "sh")).splitlines()
-    if WRITE_RECORDING not in lines:
+    if not any(line.startswith(WRITE_RECORDING) for line in lines):
         shutil.copytree(recording, checkout, dirs_exist_ok=True)
     for line in lines:
         left_out = NOT_RUN.search(line)
