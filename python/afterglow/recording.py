@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from .autoscale import plotting_scale
 from .core.checks import is_number, require
 from .core.emission import Emission
 from .core.update import Annotation
@@ -25,6 +26,9 @@ from .sources.source import Source
 from .stages.detector.settings import EmissionDetector
 
 _log = logging.getLogger(__name__)
+
+# Keywords whose captures, rows and viewers would get the samples twice if they were also read to find a scale.
+_WITH_EFFECTS = "trigger", "history_file", "serve"
 
 # What turns a message for the command line into one for a script, in this order.
 _REWORDINGS = (
@@ -57,9 +61,13 @@ class RecordingReader:
             return list(excerpt.recording.annotations()) if excerpt else []
 
     def frame(self, start: float | None = None, stop: float | None = None, **keywords: Any) -> Frame:
-        """The traces, density and waterfall of that time, by the analyser's keywords. By default nothing fades."""
+        """The traces, density and waterfall of that time, by the analyser's keywords.
+
+        By default nothing fades, and the density's scale fits the levels, for which the samples are read twice.
+        """
+        fit = None if any(keywords.get(keyword) for keyword in _WITH_EFFECTS) else plotting_scale
         with self._part(Use.DRAW, start, stop, keywords) as source:
-            return source.picture(keywords).frame
+            return source.picture(keywords, fit).frame
 
     def emissions(
         self,

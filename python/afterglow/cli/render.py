@@ -3,12 +3,11 @@
 import argparse
 from dataclasses import replace
 
+from ..autoscale import automatic_contrast, fitting_scale
 from ..core.files import write_whole
-from ..core.settings import LIMITS
-from ..frame import Frame, frame_of
+from ..frame import frame_of
 from ..sources.options import Use
-from ..sources.source import Keywords, Picture
-from ..ui.autoscale import automatic_contrast, automatic_scale
+from ..sources.source import Picture
 from ..ui.config import PICTURE_THEMES, DisplayConfig, picture_size
 from ..ui.link import DisplayLink
 from . import detector_flags, flags, source_flags, terminal
@@ -36,19 +35,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     config, keywords = flags.display(options, _CONFIG)
     with source_flags.opened(options, Use.DRAW) as source:
-        picture = source.picture(keywords | detector_flags.keywords(options), _fitting_scale)
+        picture = source.picture(keywords | detector_flags.keywords(options), fitting_scale)
         if not options.view:
             config = replace(config, contrast=automatic_contrast(picture.frame))
         title = source.name if options.title is None else options.title
         link = DisplayLink(source.control, config, title, traits=source.traits)
         write_whole(options.output, _as_png(link, picture, options))
     terminal.say(f"saved {options.output}")
-
-
-def _fitting_scale(frame: Frame) -> Keywords:
-    top, step = automatic_scale(frame)
-    _, highest, _ = LIMITS["reference_level"]
-    return {"reference_level": min(top, highest), "db_per_div": step}
 
 
 def _as_png(link: DisplayLink, picture: Picture, options: argparse.Namespace) -> bytes:

@@ -3,7 +3,7 @@
 import math
 
 from .conversion import FLAT
-from .geometry import bin_width, bins_of
+from .geometry import bin_width, bins_of, level_unit
 from .settings import Settings, band_of, decimation
 
 
@@ -44,8 +44,18 @@ def searched_range(settings: Settings) -> tuple[float, float]:
 
 
 def plotted_range(settings: Settings, is_real: bool) -> tuple[float, float]:
-    """The Hz that a plot shows: what can be measured, and of real samples without a band, the upper half."""
+    """The Hz that a plot shows: the band, or without one what can be measured, and of real samples the upper half."""
     low, high = measurable_range(settings)
     if is_real and is_one_fft(settings) and not settings.band:
-        return settings.center_frequency - bin_width(settings) / 2, high
-    return low, high
+        low = max(low, settings.center_frequency - bin_width(settings) / 2)
+    band_low, band_high = searched_range(settings)
+    if band_high <= low or band_low >= high:  # the stream is tuned away from the band
+        return low, high
+    return max(low, band_low), min(high, band_high)
+
+
+def plotted_unit(settings: Settings) -> str:
+    """The unit of a plot's levels. Ready-made spectra, such as a sweep log's, have no known full scale."""
+    if settings.spectrum_rate and not settings.level_offset:
+        return "dB"
+    return level_unit(settings.level_offset)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import is_number, require
-from ..core.geometry import FLOOR, level_unit
-from ..core.measurable import plotted_range
+from ..core.geometry import FLOOR
+from ..core.measurable import plotted_range, plotted_unit
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
 from ..core.settings import Settings
@@ -23,6 +23,16 @@ _CELLS_AT_ONCE = 2**18
 _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
 
 
+class Plotted(NamedTuple):
+    """What a spectrogram's plot shows."""
+
+    frequencies: tuple[float, float]  # Hz: without what lies outside a band, or the images of real samples
+    unit: str  # of the levels
+
+
+_ALL_IN_DB = Plotted(_EVERYTHING, "dB")
+
+
 @dataclass(frozen=True, eq=False)
 class Spectrogram:
     """Levels against time and frequency. docs/reference/python.md has the details."""
@@ -33,8 +43,7 @@ class Spectrogram:
     seen: np.ndarray = field(repr=False)  # False, with the level at the floor, where nothing was analysed
     _stop: float = field(repr=False)  # seconds, of the last row's end
     _column_width: float = field(repr=False)  # Hz
-    _level_offset: float = field(repr=False)  # dB; it tells the levels' unit
-    _plotted: tuple[float, float] = field(repr=False)  # Hz: without a band's skirts or the images of real samples
+    _plotted: Plotted = field(repr=False)
 
     def plot(self, ax: Any = None, *, emissions: Iterable[Any] | None = None) -> Any:
         """Draws the levels, and a box around each emission, on `ax` or a new figure. Returns Matplotlib's axes."""
@@ -46,8 +55,8 @@ class Spectrogram:
             self.seen,
             times=(self.times[0], self._stop),
             frequencies=(self.frequencies[0] - half_column, self.frequencies[-1] + half_column),
-            shown=self._plotted,
-            unit=level_unit(self._level_offset),
+            shown=self._plotted.frequencies,
+            unit=self._plotted.unit,
             emissions=emissions,
             ax=ax,
         )
@@ -63,9 +72,10 @@ def check_edges(low: float | None, high: float | None) -> None:
     require(high is None or is_number(high), "high", "None or a number of Hz", high)
 
 
-def plotted_of(settings: Settings, is_real: bool, low: float | None, high: float | None) -> tuple[float, float]:
-    """The Hz that a spectrogram's plot shows: all of them if an edge was asked for."""
-    return plotted_range(settings, is_real) if low is None and high is None else _EVERYTHING
+def plotted_of(settings: Settings, is_real: bool, low: float | None, high: float | None) -> Plotted:
+    """What the plot of a spectrogram with these settings shows. That is every column if an edge was asked for."""
+    frequencies = plotted_range(settings, is_real) if low is None and high is None else _EVERYTHING
+    return Plotted(frequencies, plotted_unit(settings))
 
 
 class Raster(NamedTuple):
@@ -154,7 +164,7 @@ class Canvas:
                 cells = _as_index(slices[touched]), columns
                 self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
 
-    def spectrogram(self, level_offset: float, plotted: tuple[float, float] = _EVERYTHING) -> Spectrogram:
+    def spectrogram(self, level_offset: float, plotted: Plotted = _ALL_IN_DB) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
         raster = self._raster
         if raster.detector == "peak":
@@ -170,7 +180,7 @@ class Canvas:
             levels[~seen] = FLOOR + level_offset
         frequencies = raster.low + (np.arange(raster.columns) + 0.5) * raster.step
         stop = float(raster.edges[-1])
-        return Spectrogram(levels, raster.edges[:-1], frequencies, seen, stop, raster.step, level_offset, plotted)
+        return Spectrogram(levels, raster.edges[:-1], frequencies, seen, stop, raster.step, plotted)
 
     def _add_codes(
         self, cells: tuple[slice | np.ndarray, slice], codes: np.ndarray, seconds: np.ndarray, level_offset: float

@@ -11,13 +11,14 @@ from matplotlib.axes import Axes
 from matplotlib.image import AxesImage
 from matplotlib.lines import Line2D
 from matplotlib.path import Path
-from matplotlib.patheffects import AbstractPathEffect
+from matplotlib.patheffects import AbstractPathEffect, Stroke
 from matplotlib.transforms import IdentityTransform
 
 Range = tuple[float, float]  # the lower and the upper end, in an axis's data
 
 _LINE_VALUES_PER_PIXEL = 2  # so that a line's strokes overlap, and a dense stretch looks solid
-_BOX_MARGIN_POINTS = 2.0
+_BOX_MARGIN_POINTS = 2.5  # from a box to the middle of its outline
+_BOX_EDGE_POINTS = 0.7
 
 
 class _Groups(NamedTuple):
@@ -109,7 +110,10 @@ class EnvelopeLine(Line2D):
 
 
 class AroundBox(AbstractPathEffect):
-    """Draws a rectangle's outline a little outside it, so that the outline does not hide a thin signal."""
+    """Draws a rectangle's outline a little outside it, so that the outline does not hide a thin signal.
+
+    The line has a dark edge on both sides, so that it stands out from bright cells too.
+    """
 
     def draw_path(self, renderer: Any, gc: Any, tpath: Path, affine: Any, rgbFace: Any = None) -> None:
         corners = affine.transform(tpath.vertices)
@@ -117,4 +121,6 @@ class AroundBox(AbstractPathEffect):
         left, bottom = corners.min(axis=0) - margin
         right, top = corners.max(axis=0) + margin
         outline = Path([(left, bottom), (right, bottom), (right, top), (left, top), (left, bottom)], closed=True)
+        edge = Stroke(linewidth=gc.get_linewidth() + 2 * _BOX_EDGE_POINTS, foreground="black")
+        edge.draw_path(renderer, gc, outline, IdentityTransform(), None)
         renderer.draw_path(gc, outline, IdentityTransform(), rgbFace)

@@ -106,7 +106,6 @@ def _box_around(emission: Any) -> Rectangle:
         fill=False,
         edgecolor=DARK.emission,
         linewidth=0.7,
-        alpha=0.8,
         path_effects=[AroundBox()],
         in_layout=False,
     )

@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from ..core.colours import DENSITY_STOPS, Palette
-from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of, level_unit
-from ..core.measurable import is_one_fft, plotted_range
+from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of
+from ..core.measurable import is_one_fft, plotted_range, plotted_unit
+from ..core.scale import PLOT_NOISE_PERCENTILE
 from ..core.settings import Settings
 from .artists import EnvelopeLine, PeakImage, Range
 from .axes import given_or_new, label_frequency, palette_for
@@ -15,7 +16,6 @@ from .spectrogram import UNSEEN_COLOUR
 _RAREST_SHARE = 1e-4  # of the spectra, at which the density has faded into the background
 _DENSITY_OPACITY = 0.55  # so that the traces stand out from it
 _FLOOR_MARGIN = 1.0  # dB over the floor, up to which a bin holds nothing
-_NOISE_PERCENTILE = 2  # of the average's bins; the few below may be notches of any depth
 _UNDER_NOISE = 15.0  # dB, since single spectra of noise reach well under its mean
 _MAX_DEPTH = 150.0  # dB; with more, a made signal with no noise would show its rounding errors
 _HEADROOM = 0.12  # of the scale, which leaves room for the legend
@@ -46,9 +46,9 @@ def plot_spectrum(
 
     ax = given_or_new(ax)
     ax.set_xlim(extent)
-    ax.set_ylim(_level_range(average, max_hold) if is_seen.any() else density_levels[[0, -1]])
+    ax.set_ylim(_level_range(average, max_hold, density_levels[0]) if is_seen.any() else density_levels[[0, -1]])
     label_frequency(ax.xaxis, *extent)
-    ax.set_ylabel(f"Level ({level_unit(settings.level_offset)})")
+    ax.set_ylabel(f"Level ({plotted_unit(settings)})")
     ax.grid(True, alpha=0.3)
 
     palette = palette_for(ax)
@@ -61,11 +61,16 @@ def plot_spectrum(
     return ax
 
 
-def _level_range(average: np.ndarray, max_hold: np.ndarray) -> Range:
-    """The dB of a scale that shows the strongest signal and the noise under it."""
+def _level_range(average: np.ndarray, max_hold: np.ndarray, density_bottom: float) -> Range:
+    """The dB of a scale that shows the strongest signal and the noise under it.
+
+    It ends where the density does, unless that would hide the average.
+    """
     strongest = float(np.nanmax(max_hold))
-    noise = float(np.nanpercentile(average, _NOISE_PERCENTILE))
+    noise = float(np.nanpercentile(average, PLOT_NOISE_PERCENTILE))
     bottom = max(noise - _UNDER_NOISE, strongest - _MAX_DEPTH)
+    if density_bottom < noise:
+        bottom = max(bottom, density_bottom)
     return bottom, bottom + (strongest - bottom) / (1 - _HEADROOM)
 
 

@@ -54,7 +54,7 @@ def spectrogram(
     link.wait_for(lambda: link.update)
     assert link.update
     plotted = plotted_of(link.update.settings, link.update.is_real, low, high)
-    return Spectrogram(levels, times, frequencies, codes >= 0, float(stop), step, level_offset, plotted)
+    return Spectrogram(levels, times, frequencies, codes >= 0, float(stop), step, plotted)
 
 
 def cut(link: Link, start: float, stop: float, low: float | None, high: float | None) -> Cut:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..autoscale import automatic_contrast, automatic_scale, difference_scale
 from ..core.settings import LIMITS
 from ..frame import Frame
-from .autoscale import automatic_contrast, automatic_scale, difference_scale
 from .bursts import band_series
 from .config import scale_of
 from .state import DisplayState

@@ -14,8 +14,9 @@ _MAX_LEARNT_POINTS = 200  # few enough to drag
 
 def learnt_mask(frequencies: np.ndarray, levels: np.ndarray, margin: float) -> Mask:
     """Returns a mask of few points, at least `margin` dB over each bin's level and those of its neighbours."""
-    padded = np.pad(levels.astype(float), _DRIFT_BINS, "edge")
-    wanted = np.lib.stride_tricks.sliding_window_view(padded, 2 * _DRIFT_BINS + 1).max(axis=1) + margin
+    from scipy.ndimage import maximum_filter1d  # here, since importing it would slow every launch
+
+    wanted = maximum_filter1d(levels.astype(float), 2 * _DRIFT_BINS + 1, mode="nearest") + margin
 
     def over_line(first: int, last: int) -> np.ndarray:
         return wanted[first : last + 1] - np.linspace(wanted[first], wanted[last], last + 1 - first)

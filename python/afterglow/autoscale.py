@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from ..core.geometry import DIVISIONS, FLOOR
-from ..core.measurable import is_one_fft, measurable_range
-from ..core.scale import DIVISION_STEPS as DIVISION_STEPS
-from ..frame import Frame
+from .core.geometry import DIVISIONS, FLOOR
+from .core.measurable import is_one_fft, measurable_range
+from .core.scale import DIVISION_STEPS, PLOT_NOISE_PERCENTILE
+from .core.settings import LIMITS
+from .frame import Frame
 
 _HEADROOM = 1.0  # dB over the strongest level; and over the floor, for a level not to count as silence
 _NOISE_PERCENTILE = 10  # of the live trace, which then is noise even in a busy band
@@ -17,7 +18,7 @@ _DARK_MARGIN = 1.2  # times the noise's depth under the top, at which the colour
 _MAX_DARK_SHARE = 0.8  # of the scale, so that some of it is left for colours
 
 
-def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, float]:
+def automatic_scale(frame: Frame, highest: float = -np.inf, noise_percentile: float = _NOISE_PERCENTILE) -> tuple[float, float]:
     """A reference level and dB per division that show the strongest recent signal and the noise under it.
 
     `highest` is a further level that must be on the scale.
@@ -31,13 +32,28 @@ def automatic_scale(frame: Frame, highest: float = -np.inf) -> tuple[float, floa
     if not is_one_fft(frame.settings):  # some bins may not have been visited
         is_seen &= frame.max_hold > floor + _HEADROOM
     seen = frame.live[is_seen] if is_seen.any() else frame.live
-    weakest = max(float(np.percentile(seen, _NOISE_PERCENTILE)) - _UNDER_NOISE, strongest - _MAX_RANGE, floor)
+    weakest = max(float(np.percentile(seen, noise_percentile)) - _UNDER_NOISE, strongest - _MAX_RANGE, floor)
     for step in DIVISION_STEPS:
         top_step = min(step, _TOP_STEP)
         top = float(np.ceil((strongest + _HEADROOM) / top_step) * top_step)
         if top - DIVISIONS * step <= weakest:
             break
     return top, step
+
+
+def fitting_scale(frame: Frame) -> dict[str, float]:
+    """The automatic scale, as keywords that an analyser takes."""
+    return _as_keywords(*automatic_scale(frame))
+
+
+def plotting_scale(frame: Frame) -> dict[str, float]:
+    """Keywords for a scale that reaches as far down as `Frame.plot` does, so that the density fills the plot."""
+    return _as_keywords(*automatic_scale(frame, noise_percentile=PLOT_NOISE_PERCENTILE))
+
+
+def _as_keywords(top: float, step: float) -> dict[str, float]:
+    _, highest, _ = LIMITS["reference_level"]
+    return {"reference_level": min(top, highest), "db_per_div": step}
 
 
 def automatic_contrast(frame: Frame) -> tuple[float, float]:
