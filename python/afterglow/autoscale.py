@@ -18,7 +18,9 @@ _DARK_MARGIN = 1.2  # times the noise's depth under the top, at which the colour
 _MAX_DARK_SHARE = 0.8  # of the scale, so that some of it is left for colours
 
 
-def automatic_scale(frame: Frame, highest: float = -np.inf, noise_percentile: float = _NOISE_PERCENTILE) -> tuple[float, float]:
+def automatic_scale(
+    frame: Frame, highest: float = -np.inf, noise_percentile: float = _NOISE_PERCENTILE
+) -> tuple[float, float]:
     """A reference level and dB per division that show the strongest recent signal and the noise under it.
 
     `highest` is a further level that must be on the scale.

@@ -16,6 +16,7 @@ from matplotlib.transforms import IdentityTransform
 
 Range = tuple[float, float]  # the lower and the upper end, in an axis's data
 
+_SAFE_PIXELS = 2  # of a cell at an image's edge, so that one is left after clipping
 _LINE_VALUES_PER_PIXEL = 2  # so that a line's strokes overlap, and a dense stretch looks solid
 _BOX_MARGIN_POINTS = 2.5  # from a box to the middle of its outline
 _BOX_EDGE_POINTS = 0.7
@@ -70,8 +71,21 @@ class PeakImage(AxesImage):
         rows = _Groups.of(self._cells.shape[0], self._y_extent, ax.get_ylim(), height)
         columns = _Groups.of(self._cells.shape[1], self._x_extent, ax.get_xlim(), width)
         peaks = np.fmax.reduceat(self._cells[rows.cells, columns.cells], columns.starts, axis=1)
-        self.set_data(np.fmax.reduceat(peaks, rows.starts, axis=0))
+        peaks = np.fmax.reduceat(peaks, rows.starts, axis=0)
+        _protect_ends(peaks, height)
+        _protect_ends(peaks.T, width)
+        self.set_data(peaks)
         self.set_extent(columns.extent + rows.extent)
+
+
+def _protect_ends(peaks: np.ndarray, pixels: float) -> None:
+    """Lets the first and the last row show in their neighbours too, if they are so thin that they may be cut off.
+
+    Matplotlib rounds an image's size up to whole pixels, and the axes then clip the outermost.
+    """
+    if len(peaks) > 2 and pixels < _SAFE_PIXELS * len(peaks):
+        peaks[1] = np.fmax(peaks[0], peaks[1])
+        peaks[-2] = np.fmax(peaks[-2], peaks[-1])
 
 
 class EnvelopeLine(Line2D):
