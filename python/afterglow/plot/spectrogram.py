@@ -52,7 +52,7 @@ def plot_spectrogram(
     label_time(ax.yaxis, *times)
     ax.grid(False)
     for spine in ax.spines.values():  # or the frame would hide a burst in the outermost pixels
-        spine.set_position(("outward", spine.get_linewidth()))
+        spine.set_position(("outward", 2 * spine.get_linewidth()))
 
     colour_map = _COLOUR_MAP.with_extremes(bad=UNSEEN_COLOUR)
     image = PeakImage(ax, cells, frequencies, times, cmap=colour_map, norm=Normalize(*_colour_range(cells)))
