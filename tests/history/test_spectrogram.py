@@ -160,3 +160,16 @@ def test_a_drifting_centre_takes_bounded_memory_and_keeps_its_frequencies():
     (block,) = (block for block in old if block.peak.max() == 25_000)
     assert block.header.center + 1000 * (block.peak.argmax() % 64 - 32) == approx(1e6 + 730 + 8000, abs=500)
     assert np.median(block.mean[block.mean > 0]) == 20_000 and not block.mean.all()
+
+
+@pytest.mark.parametrize("rows", [1, 3, 1000])
+@pytest.mark.parametrize(("start", "stop"), [(0.03, 0.27), (0.029996, 0.269004), (0.03, 0.04)])
+def test_rows_that_reach_out_of_a_stretch_bring_in_no_burst_while_samples_are_kept(rows, start, stop):
+    samples = noise(32_000, -60)
+    for first in (20 * 64, 280 * 64):  # in the first and the last of the rows, which last 50 ms
+        samples[first : first + 64] += tone(64, 0.25, -10)
+    samples[35 * 64 : 36 * 64] += tone(64, 0.25, -30)
+    analyzer = fed(samples, **FAST | dict(waterfall_span=50, rewind=1))
+    picture = analyzer.spectrogram(start, stop, rows)
+    assert picture.levels.max() == approx(-30, abs=0.2) and picture.seen.all()
+    assert analyzer.spectrogram(start, stop, rows, detector="average").seen.all()

@@ -82,6 +82,10 @@ def reach(segment, slice_seconds, is_merged):
         return np.full(len(times), earliest), np.full(len(times), latest)
     row = np.full(len(times), settings.row_seconds)
     hop = settings.hop / settings.sample_rate
+    same_grid = [each for each in stream.segments if each.restarts == segment.restarts]
+    if any(slice_seconds < each.settings.row_seconds for each in same_grid):  # fresh rows last up to half a slice
+        is_kept = times > segment.time_of(stream.kept_from) - settings.row_seconds
+        row[is_kept] = max(settings.row_seconds, slice_seconds / 2)
     if slice_seconds < settings.row_seconds:  # so slices are analysed afresh, where kept samples cover all of them
         margin = 2 * settings.row_seconds + settings.input_samples / settings.sample_rate
         first = segment.time_of(max(segment.begin, segment.usable, stream.kept_from))

@@ -7,17 +7,19 @@ from dataclasses import replace
 from functools import cache
 from typing import Any
 
+import numpy as np
+
 from ..core.geometry import bins_of, nominal_hop
 from ..core.measurable import is_one_fft
 from ..core.records import RecordKind
-from ..core.rows import RowHeader, Rows, within
+from ..core.rows import RowHeader, Rows, extent_of, within
 from ..core.sample_ring import Extent, KeptSamples, SamplesGone, unbroken
 from ..core.settings import Settings, band_of, plain
 from ..core.update import Annotation, Update
 from ..formats.capture import save_segments
 from .cut import Cut, cut_of, find_cut, gathered, segments_of
 from .interface import FoundRecords, Saver
-from .merging import are_coarser, coarsened
+from .merging import are_coarser, coarsened, split_at
 from .replay import Replay, covered_slices, regridded, replays_of
 from .spectrogram import SLICES, Canvas, Raster, Spectrogram, plotted_of
 from .stores import Reanalysis, RecordStore, RowStore, SampleStore
@@ -103,25 +105,33 @@ class KeptPast:
     def _refined(
         self, raster: Raster, groups: list[Rows], kept: KeptSamples, replays: list[Replay], device: str | None
     ) -> Canvas | None:
-        """A canvas that samples fill where rows are too coarse. None if they are nowhere, or if the samples go."""
-        if groups:
-            replays = [each for each in replays if are_coarser(within(groups, *each.times), raster.slice_seconds)]
-        if not replays:
-            return None
-        # With no rows to fill it, a slice that the samples only touch takes what they have.
-        is_covered = covered_slices(raster.edges, replays, kept.extents) if groups else None
+        """A canvas that samples fill where rows are too coarse, or reach out of it. None if the samples go."""
         canvas = Canvas(raster)
-        try:
+
+        def add_afresh(replays: list[Replay], wanted: np.ndarray | None) -> None:
             for replay in replays:
                 self._reanalysis.run(
-                    kept, replay, lambda fresh: canvas.add(fresh, is_covered), device, raster.slice_seconds / 2
+                    kept, replay, lambda fresh: canvas.add(fresh, wanted), device, raster.slice_seconds / 2
                 )
+
+        try:
+            if not groups:  # with no rows to fill it, a slice that the samples only touch takes what they have
+                add_afresh(replays, None)
+                return canvas
+            coarse = [each for each in replays if are_coarser(within(groups, *each.times), raster.slice_seconds)]
+            is_left = ~covered_slices(raster.edges, coarse, kept.extents)
+            add_afresh(coarse, ~is_left)
+            # A row that reaches out of the raster would bring in spectra that finer slices leave out.
+            for edge in (raster.edges[0], raster.edges[-1]):
+                across, others = split_at(groups, edge)
+                inside = _replays_inside(raster, across, is_left, kept.extents)
+                if inside:
+                    add_afresh(inside, is_left)
+                    groups = others
         except SamplesGone:
             return None
-        if is_covered is not None:
-            is_left = ~is_covered
-            for group in groups:
-                canvas.add(group, is_left)
+        for group in groups:
+            canvas.add(group, is_left)
         return canvas
 
     # Cuts.
@@ -231,6 +241,18 @@ class KeptPast:
             return replays_of(regridded(near, settings_for), start, stop)
         except ValueError:  # the band is too narrow for an earlier sample rate
             return []
+
+
+def _replays_inside(raster: Raster, groups: list[Rows], wanted: np.ndarray, extents: list[Extent]) -> list[Replay]:
+    """The replays of those rows' time within the raster, if they cover it all and some `wanted` slice needs it."""
+    if not are_coarser(groups, 0):
+        return []
+    start, stop = np.clip(extent_of(groups), raster.edges[0], raster.edges[-1])
+    is_touched = (raster.edges[:-1] < stop) & (raster.edges[1:] > start)
+    if not wanted[is_touched].any():
+        return []
+    replays = replays_of(extents, start, stop)
+    return replays if covered_slices(np.array([start, stop]), replays, extents).all() else []
 
 
 def _outside_of(replays: list[Replay], groups: list[Rows], start: float, stop: float, settings: Settings) -> list[Rows]:

@@ -58,6 +58,20 @@ def are_coarser(groups: Iterable[Rows], seconds: float) -> bool:
     return False
 
 
+def split_at(groups: Iterable[Rows], time: float) -> tuple[list[Rows], list[Rows]]:
+    """The rows that reach across that time, and the others."""
+    across = []
+    others = []
+    for group in groups:
+        first, end = group.touching(time, time)
+        if first < end:
+            across.append(group.part(slice(first, end)))
+            others += [part for part in (group.part(slice(first)), group.part(slice(end, None))) if len(part)]
+        else:
+            others.append(group)
+    return across, others
+
+
 def next_column_width(groups: Iterable[Rows], column_width: float) -> float | None:
     """The next power of two, in Hz, at which `narrowed` changes any of these groups. None if there is none."""
     narrowest = min((group.header.column_width for group in groups), default=math.inf)

@@ -1,6 +1,7 @@
 """Which kept samples to analyse afresh for some time, and what that analysis then covers."""
 
 import itertools
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +14,8 @@ from ..core.measurable import is_one_fft
 from ..core.rows import ROUNDING
 from ..core.sample_ring import Extent
 from ..core.settings import Settings, restarts
+
+_SAMPLE_ROUNDING = 1e-3  # of a sample; a time that is closer to one counts as that sample's
 
 
 class Replay(NamedTuple):
@@ -74,11 +77,13 @@ def _replay_of(extents: list[Extent], start: float, stop: float) -> Replay | Non
         return None
     delay = conversion_of(grid.settings).delay
     needed = spectrum_samples(grid.settings)
+    rate = grid.settings.sample_rate
     origin = grid.sample - delay
     first_kept = -((origin - extents[0].start) // grid.hop)  # spectrum
-    first_wanted = (extents[0].position_at(start) - grid.sample) // grid.hop
+    first_wanted = math.floor((start - grid.time) * rate + _SAMPLE_ROUNDING) // grid.hop
     first = origin + max(first_kept, first_wanted) * grid.hop
-    end = min(extents[-1].end, extents[0].position_at(stop) - delay + needed - 1)
+    last_input = origin + math.ceil((stop - grid.time) * rate - _SAMPLE_ROUNDING) - 1  # at which a spectrum may begin
+    end = min(extents[-1].end, last_input + needed)
     inside = [each for each in extents if each.start < end and each.end > first]
     return Replay(inside, first, end) if inside and end - first >= needed else None
 
