@@ -60,7 +60,8 @@ class _Watch:
         self._previous = segments[0]
         self._hits = np.zeros((2, 0), bool)  # of a density trigger's box so far: sure and possible ones
         self._fired_at = -math.inf  # seconds
-        self._clear_at = segments[0].time  # seconds, of the last spectrum that was surely within the limit
+        # Seconds, of the last spectrum that was surely within the limit, or else before the first that may count.
+        self._clear_at = segments[0].time_of(self._armed_at - segments[0].settings.input_samples)
         self._is_spent = False  # whether the violation that fired last surely goes on
         self._may_be_spent = False
         self._may_have_stood = False  # whether any bins may be set aside

@@ -83,18 +83,22 @@ def reach(segment, slice_seconds, is_merged):
     row = np.full(len(times), settings.row_seconds)
     hop = settings.hop / settings.sample_rate
     same_grid = [each for each in stream.segments if each.restarts == segment.restarts]
-    if any(slice_seconds < each.settings.row_seconds for each in same_grid):  # fresh rows last up to half a slice
-        is_kept = times > segment.time_of(stream.kept_from) - settings.row_seconds
-        row[is_kept] = max(settings.row_seconds, slice_seconds / 2)
+    if any(each.settings.rewind and slice_seconds < each.settings.row_seconds for each in same_grid):
+        row[:] = max(settings.row_seconds, slice_seconds / 2)  # which fresh rows may last
     if slice_seconds < settings.row_seconds:  # so slices are analysed afresh, where kept samples cover all of them
         margin = 2 * settings.row_seconds + settings.input_samples / settings.sample_rate
         first = segment.time_of(max(segment.begin, segment.usable, stream.kept_from))
         is_covered = (times > first + margin) & (times < segment.time_of(segment.end) - margin)
         row[is_covered] = min(settings.row_seconds, slice_seconds + 1.5 * hop)
-    # No row reaches into a gap, a retune or the settle time.
-    unbroken = [each for each in stream.segments if (each.restarts, each.gaps) == (segment.restarts, segment.gaps)]
+    # No row reaches into a retune or the settle time, or into a gap unless it has spectra on both sides of it.
+    unbroken = [each for each in same_grid if each.gaps == segment.gaps]
     earliest = segment.time_of(max(segment.usable, segment.origin))
     latest = segment.time_of(unbroken[-1].end)
+    analysed = [each for each in same_grid if each.inputs]
+    before = [each.time_of(each.inputs[-1] + settings.delay) for each in analysed if each.gaps < segment.gaps]
+    after = [each.time_of(each.inputs[0] + settings.delay) for each in analysed if each.gaps > segment.gaps]
+    earliest = np.where(times - row < max(before, default=-math.inf), -math.inf, earliest)
+    latest = np.where(times + row > min(after, default=math.inf), math.inf, latest)
     return np.maximum(times - row + hop, earliest), np.minimum(times + row, latest)
 
 
