@@ -225,7 +225,9 @@ class Stream:
         others = [
             each for each in self.blocks if (each.settings.level_offset, each.settings.net_correction) != calibration
         ]
-        self.shown_from = max([segment.time_of(origin + self.settings.delay), *(each.time_of(each.end) for each in others)])
+        self.shown_from = max(
+            [segment.time_of(origin + self.settings.delay), *(each.time_of(each.end) for each in others)]
+        )
 
     def _advance(self, count):
         self.position += count
