@@ -80,7 +80,8 @@ def run_for(analyzer, days, rows_per_second):
 
 def mebibytes(analyzer):
     """Of the arrays behind all rows."""
-    arrays = [array for block in analyzer._session.archive.rows().blocks(0, 1e9) for array in block[1:]]
+    groups = analyzer._session.past.rows.groups(0, 1e9, 0)
+    arrays = [array for rows in groups for array in (rows.starts, rows.stops, rows.weights, rows.peak, rows.mean)]
     owners = (array if array.base is None else array.base for array in arrays)
     return sum({id(owner): owner.nbytes for owner in owners}.values()) / 2**20
 

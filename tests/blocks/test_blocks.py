@@ -2,12 +2,14 @@
 
 import threading
 import time
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 import pmt
 from gnuradio import afterglow, blocks, gr, gr_unittest
 from gnuradio.afterglow import opencl
+from gnuradio.afterglow.runtime import frame_clock
 from gnuradio.afterglow.runtime.engine import Engine
 from gnuradio.fft import window
 from streams import Tap, rx_time, tag
@@ -327,7 +329,12 @@ class TestMessages(Case):
         sink = afterglow.sink_c(1e6, frame_rate=10)
         store = blocks.message_debug()
         self.flowgraph.msg_connect(sink, "spectrum", store, "store")
-        started = time.monotonic()
-        self.start_endless(sink)
-        wait_until(lambda: store.num_messages() >= 6)
-        self.assertGreater(time.monotonic() - started, 0.4)
+        clock = SimpleNamespace(now=1.0, monotonic=lambda: clock.now)
+        with mock.patch.object(frame_clock, "time", clock):
+            self.start_endless(sink)
+            for seconds, frames in ((0, 1), (0.03, 1), (0.1, 2)):
+                clock.now += seconds
+                wait_until(lambda frames=frames: store.num_messages() >= frames)
+                enough = sink.nitems_read(0) + 2**24
+                wait_until(lambda enough=enough: sink.nitems_read(0) > enough)
+                self.assertEqual(store.num_messages(), frames)

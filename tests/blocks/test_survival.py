@@ -4,7 +4,6 @@ import signal
 import subprocess
 import sys
 import textwrap
-import time
 
 import pytest
 from support import environment, run, script
@@ -148,7 +147,7 @@ ENDINGS = {
 
 
 @pytest.mark.parametrize("ending", [*ENDINGS, signal.SIGINT, signal.SIGTERM])
-def test_a_clean_exit_within_two_seconds(ending, tmp_path):
+def test_a_clean_exit_that_waits_for_no_time_limit(ending, tmp_path):
     source = f"""{PRELUDE}
 from PyQt5 import sip
 from gnuradio.afterglow.ui.qt import QTimer
@@ -171,21 +170,17 @@ start = Player.open
 Player.open = lambda self: print(flush=True) or start(self)
 raise SystemExit(main(["demo"]))
 """
-
-    def seconds():
-        line = [sys.executable, "-c", source]
-        with subprocess.Popen(line, env=environment(), stdout=subprocess.PIPE, cwd=tmp_path) as process:
-            try:
-                process.stdout.readline()
-                asked = time.monotonic()
-                if ending not in ENDINGS:
-                    process.send_signal(ending)
-                assert process.wait(20) == 0
-                return time.monotonic() - asked
-            finally:
-                process.kill()
-
-    assert any(seconds() < 2 for _ in range(3))  # a busy machine may hold one up
+    # With the limit out of reach, an exit that relied on it would hang.
+    source = "from gnuradio.afterglow.blocks import lifetime; lifetime._EXIT_SECONDS = 1e6\n" + source
+    line = [sys.executable, "-c", source]
+    with subprocess.Popen(line, env=environment(), stdout=subprocess.PIPE, cwd=tmp_path) as process:
+        try:
+            process.stdout.readline()
+            if ending not in ENDINGS:
+                process.send_signal(ending)
+            assert process.wait(50) == 0  # sooner than the capture's 60 s
+        finally:
+            process.kill()
     assert bool(list(tmp_path.glob("*.sigmf-meta"))) == (ending in ENDINGS)
 
 

@@ -14,6 +14,7 @@ import pytest
 from air import BIN, RATE, WINDOW, Air, check
 from gnuradio.afterglow import Emission, Emitter
 from gnuradio.afterglow.formats.metadata import Flags
+from gnuradio.afterglow.past.database import Database
 from gnuradio.afterglow.runtime.history_file import HistoryControl
 from gnuradio.afterglow.sources.recording import Recording
 from pytest import approx
@@ -214,7 +215,7 @@ def test_a_history_file_keeps_them_and_render_draws_them(command, air, applicati
     from gnuradio.afterglow.ui.qt import QImage
 
     shutil.copy(STORED / "history-1.afterglow", "old.afterglow")
-    assert not HistoryControl(Path("old.afterglow")).update().reports["detector"].found
+    assert not HistoryControl(Database(Path("old.afterglow"))).update().reports["detector"].found
     flags = "--json", "--history-file", "h.afterglow", "--history-interval", "0.002"
     found = emissions_in(command("survey", RAW, *flags)[1], 0)
     with closing(sqlite3.connect("h.afterglow")) as database:

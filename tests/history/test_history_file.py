@@ -5,12 +5,15 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from unittest import mock
 
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.past.database import Database
 from gnuradio.afterglow.runtime.history_file import HistoryControl
 from gnuradio.afterglow.stages.detector.emission import emission_report
+from gnuradio.afterglow.stages.history import writer
 from pytest import approx
 from support import ROOT, damaged, environment, flat, noise, script, tone, wait_until
 
@@ -27,10 +30,11 @@ def scene(seconds, bursts):
 
 
 def record(file, samples, pieces=1, **settings):
-    with afterglow.Analyzer(history_file=file, **FAST | settings) as analyzer:
+    committing_each_piece = mock.patch.object(writer, "_MAX_QUEUED_BYTES", 1)
+    with committing_each_piece, afterglow.Analyzer(history_file=file, **FAST | settings) as analyzer:
         for piece in np.array_split(samples, pieces):
             analyzer.feed(piece)
-            analyzer._session._stages["history_file"].output.drain()
+            analyzer.frame()
     return analyzer
 
 
@@ -178,13 +182,15 @@ def test_a_full_disk_gives_one_error_and_the_analysis_goes_on(tmp_path):
     source = f"""
         import logging, resource, signal, sys, support
         from gnuradio import afterglow
+        from gnuradio.afterglow.stages.history import writer
+        writer._MAX_QUEUED_BYTES = 1  # so that each piece is committed
         logging.basicConfig(stream=sys.stdout)
         analyzer = afterglow.Analyzer(history_file=afterglow.HistoryFile("a.afterglow", 0.005), **{FAST})
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (2**20, 2**20))
         for _ in range(40):
             analyzer.feed(support.noise(64_000))
-            analyzer._session._stages["history_file"].output.drain()
+            analyzer.frame()
         analyzer.close()
         print(analyzer.frame().spectra, afterglow.open_history("a.afterglow").stop >= 1)
     """
@@ -245,7 +251,7 @@ def test_version_2_opens_and_is_continued(tmp_path):
 
 
 def test_the_display_tells_of_corrections_that_differ_and_knows_the_time_that_was_watched(tmp_path):
-    control = HistoryControl(STORED.with_name("history-2.afterglow"))
+    control = HistoryControl(Database(STORED.with_name("history-2.afterglow")))
     (first,) = control.past.stretches(0, 4, control.settings)
     (second,) = control.past.stretches(4, 8, control.settings)
     (both,) = control.past.stretches(0, 8, control.settings)

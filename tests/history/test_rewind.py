@@ -2,6 +2,7 @@
 
 import json
 import threading
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -28,8 +29,17 @@ def test_a_cut_is_the_samples_bit_for_bit(seed):
             assert cut.samples.dtype == np.complex64
             assert cut.samples.tobytes() == samples[round(start * rate) : round(stop * rate)].tobytes()
             assert (cut.sample_rate, cut.center_frequency, cut.time) == approx((rate, 5e6, round(start * rate) / rate))
-        kept = analyzer._session.past.samples.kept().store.samples
-    assert kept.dtype == given.dtype and len(analyzer.cut(count / rate - 0.25, count / rate).samples) == 325_000
+    assert len(analyzer.cut(count / rate - 0.25, count / rate).samples) == 325_000
+
+
+def test_kept_samples_take_the_memory_of_their_own_type():
+    pairs = quantised(noise(4_000_000), np.int8)
+    with afterglow.Analyzer(4e6, overlap=0, waterfall_span=1e4, rewind=1) as analyzer:
+        tracemalloc.start()
+        analyzer.feed(pairs)
+        held, _ = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+    assert pairs.nbytes <= held < 1.5 * pairs.nbytes
 
 
 def test_what_cannot_be_cut_says_what_can():

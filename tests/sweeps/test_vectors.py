@@ -28,8 +28,10 @@ def test_a_flowgraphs_own_fft_gives_what_the_model_does(unit):
     frame = run(sink, 10 * np.log10(power) if unit == "dB" else power)
     expected = model.analyse(samples, 64e3, 0, window="hann", **settings)
     assert (frame.spectra, frame.invalid_spectra, frame.noise_bandwidth) == (399, 1, approx(750))
-    for name in (*TRACES, "waterfall"):
+    for name in TRACES:
         np.testing.assert_allclose(getattr(frame, name), getattr(expected, name), atol=0.001, err_msg=name)
+    half_a_step = 1 / 320  # dB, of the codes that rows are kept in
+    np.testing.assert_allclose(frame.waterfall, expected.waterfall, atol=0.001 + half_a_step)
     assert frame.waterfall_times == approx(expected.waterfall_times)
     assert np.abs(frame.density - expected.density).sum(axis=0).mean() < 0.002
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..core.coverage import NO_COVERAGE
-from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
+from ..core.emission import EMISSIONS, NO_EMISSIONS, Emission, listed, table_of
 from ..core.files import write_whole
 from ..core.settings import Settings
 from ..core.update import Parts
@@ -98,7 +98,7 @@ class _Survey:
                 source.stop()
                 self._collect(is_last=True)
                 with suppress(RuntimeError):  # the analysis has failed, and the list does without duties
-                    self.coverage = emission_report(source.update(Parts.NONE)).coverage
+                    self.coverage = source.past.records(EMISSIONS, *(source.extent or ())).coverage
         source.check_analysed()
         self.is_whole = True
 

@@ -86,7 +86,8 @@ class Tables:
         return None if origin is None else float(origin)
 
     def count_records(self, kind: RecordKind) -> int:
-        return int(self.value(f"SELECT count(*) FROM {kind.name}")) if self._has_table(kind.name) else 0
+        """How many have been written, with the oldest that have made room since."""
+        return int(self.value(f"SELECT max(rowid) FROM {kind.name}") or 0) if self._has_table(kind.name) else 0
 
     def records(self, kind: RecordKind, start: float, stop: float) -> np.ndarray:
         """The records that touch that time, in the order of their writing."""

@@ -122,9 +122,9 @@ def open_history(path: str | os.PathLike[str]) -> HistoryReader:
 class HistoryControl:
     """A display's `Control` for a history file. Commands change only the picture, and updates bring the records."""
 
-    def __init__(self, path: Path, **keywords: Any) -> None:
+    def __init__(self, database: Database, **keywords: Any) -> None:
         """The settings are those of the newest row, unless `keywords` give others."""
-        self._database = Database(path)
+        self._database = database
         self.past = _past_of(self._database)
         header = _newest_header(self._database)
         with self._database.reading() as tables:

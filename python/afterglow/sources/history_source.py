@@ -9,6 +9,7 @@ from ..core.emission import Emission
 from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
+from ..past.database import Database
 from ..past.stretch import Stretch
 from ..runtime.history_file import HistoryControl
 from ..runtime.past_records import emissions_in
@@ -44,7 +45,7 @@ class HistorySource(Source):
     control: HistoryControl
 
     def __init__(self, path: Path, options: SourceOptions, reporter: Reporter) -> None:
-        self._path = path
+        self._database = Database(path)
         super().__init__(path.name, options, reporter)
         self.traits = Traits(has_samples=False, has_now=False, shows_clock=True, first_view=self._times)
 
@@ -110,7 +111,7 @@ class HistorySource(Source):
 
     def look_back(self, keywords: Keywords) -> None:
         drawn = {keyword: value for keyword, value in keywords.items() if keyword not in _FIXED}  # of a saved view
-        self.control = HistoryControl(self._path, **drawn)
+        self.control = HistoryControl(self._database, **drawn)
         self.past = self.control.past
 
     def _stretch(self) -> Stretch:

@@ -81,9 +81,11 @@ class SensorSource(Source):
             self.tuner = display
 
     def scan(self, keywords: Keywords, as_sweep: bool = False) -> None:
+        from ..remote.past import SensorPast
         from ..remote.sensor import Sensor
 
         self._announce()
+        self.past = SensorPast(self._link)
         self._sensor = self._to_close.enter_context(Sensor(self._link))
         settings = self._sensor.settings  # which waits for the sensor
         if keywords.get("detector") and not detector_of(settings):

@@ -1,0 +1,58 @@
+"""A history file's events and emissions, as scripts and `survey` read them."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+from gnuradio import afterglow
+from gnuradio.afterglow.runtime import history_file
+from pytest import approx
+from support import ROOT, flat, noise, tone
+
+RATE = 250e3
+STARTS = 0.2 + 0.4 * np.arange(5)  # seconds, of bursts that last 40 ms, in the first half of 4 s
+
+
+@pytest.fixture(scope="module")
+def night(tmp_path_factory):
+    """The file's path, and the events and the emissions that its analyser gave."""
+    path = tmp_path_factory.mktemp("night") / "night.afterglow"
+    samples = noise(round(4 * RATE), -50)
+    for start in STARTS:
+        samples[round(start * RATE) :][:10_000] += tone(10_000, 0.125, -20)
+    stages = dict(trigger=flat(-30, holdoff=0.1), detector=afterglow.EmissionDetector(gap=0.01))
+    with afterglow.Analyzer(RATE, history_file=path, **stages) as analyzer:
+        analyzer.feed(samples)
+    return path, analyzer.events(), analyzer.emissions()
+
+
+def test_they_are_the_analysers(night):
+    path, events, emissions = night
+    with afterglow.open_history(path) as history:
+        assert len(emissions) == len(events) == len(STARTS)
+        assert history.emissions() == emissions == pickle.loads(pickle.dumps(history.emissions()))
+        assert [event[1:] for event in history.events()] == [event[1:] for event in events]
+        assert history.emissions(0.61, 1.2) == emissions[1:3]
+        assert [event.time for event in history.events(start=1.2)] == approx(STARTS[3:], abs=0.005)
+        with pytest.raises(ValueError, match="stop must be"):
+            history.emissions(2, 1)
+
+
+@pytest.mark.parametrize(("flags", "watched"), [((), 4), (("--duration", "0.5"), 0.5)])
+def test_a_survey_has_all_of_them_and_a_duty_of_its_own_time(night, command, monkeypatch, flags, watched):
+    monkeypatch.setattr(history_file, "MAX_RECORDS", 2)  # as if the file had more than a display takes
+    path, _, emissions = night
+    expected = [each for each in emissions if each.start < watched]
+    status, output, _ = command("survey", path, "--json", *flags)
+    (emitter,) = json.loads(output)["emitters"]
+    assert (status, emitter["count"]) == (0, len(expected))
+    with afterglow.open_history(path) as history:
+        (own,) = afterglow.measure.emitters(history.emissions(0, watched))
+    assert [emitter["duty"], own.duty] == approx([0.04 * len(expected) / watched] * 2, rel=0.15)
+
+
+def test_a_file_of_version_1_has_its_events():
+    with afterglow.open_history(ROOT / "tests" / "stored" / "5d004ca" / "history.afterglow") as history:
+        assert history.events()
+        assert all(history.start <= event.time < history.stop for event in history.events())
