@@ -303,3 +303,11 @@ def test_soapys_source_is_followed_through_an_overflow_and_a_new_rate(stand_in_r
         flowgraph.wait()
     """
     script(source, **stand_in_radio)
+
+
+def test_tags_that_were_always_followed_are_still_followed_after_a_change_to_auto(radio):
+    radio.sink.set_follow_tags(True)
+    radio.emit(noise(4096), tuned(0) + stamped(0))
+    radio.sink.set_follow_tags("auto")
+    assert radio.emit(noise(4096), stamped(4096, jump=1 / RATE)).skipped_samples == 1
+    assert radio.emit(noise(4096), tuned(0, 433e6, None)).settings.center_frequency == 433e6

@@ -52,6 +52,18 @@ def test_a_frame_has_those_that_are_on_and_closing_ends_them():
     assert not analyzer.frame().active_emissions and not analyzer.emissions()
 
 
+def test_an_emission_keeps_the_level_offset_of_its_time_though_it_is_reported_later():
+    air = Air(0.3, 22).tone(0.1, 0.02, 50, 40).tone(0.2, 0.02, 50, 40)
+    change = round(0.125 * RATE)
+    with afterglow.Analyzer(RATE, level_offset=5, detector=EmissionDetector()) as analyzer:
+        analyzer.feed(air.samples[:change])
+        analyzer.set_level_offset(-30)
+        assert not analyzer.emissions()
+        analyzer.feed(air.samples[change:])
+    power = air.truths[0].power
+    assert [each.power for each in analyzer.emissions()] == approx([power + 5, power - 30], abs=0.5)
+
+
 def test_integers_give_what_floats_give():
     air = Air(0.2, 21, noise=1e-5).tone(0.05, 0.01, 50, 50)
     check(air, found_in(quantised(air.samples, np.int16)))

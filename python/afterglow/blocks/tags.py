@@ -158,6 +158,8 @@ class TagReader:
             with self._ignoring_bad("rx_rate"):
                 self.session.feed(SampleBlock(sample_rate=changes["sample_rate"]))
         after = self.session.settings
+        if not self._is_automatic:
+            self._tuning.note_obeyed(changes, after)
         has_changed = restarts(before, after) or before.center_frequency != after.center_frequency
         if is_retune and self.samples:
             self.session.feed(SampleBlock(marked=True))

@@ -96,6 +96,15 @@ class TuningTracker:
             self._in_force[keyword] = values.get(keyword, declared[keyword])
         return TuningChange(values, is_retune=bool(moved))
 
+    def note_obeyed(self, tagged: TuningValues, settings: Settings) -> None:
+        """Takes tags that `follow_tags=True` has applied, so that a change to "auto" goes on following their source."""
+        declared = _declared_in(settings)
+        obeyed = {keyword: value for keyword, value in tagged.items() if value == declared[keyword]}
+        self._tagged |= obeyed
+        self._in_force |= obeyed
+        self._to_compare -= obeyed.keys()
+        self._disagreeing -= obeyed.keys()
+
     def _compare(self, tagged: TuningValues, declared: TuningValues) -> None:
         for keyword in self._to_compare & tagged.keys():
             self._to_compare.remove(keyword)

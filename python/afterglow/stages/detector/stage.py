@@ -1,6 +1,7 @@
 """The detector stage: gives a stream's spectra to a finder, from one restart to the next."""
 
 import math
+from collections import deque
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from .mirror import Mirror
 from .settings import detector_of
 
 _MAX_BRIDGED = 1.0  # seconds of a gap in the stream, across which a signal that is on at both sides is one
+_MAX_OLD_OFFSETS = 1000  # far more than change between an emission's end and its report
 _ALL_FREQUENCIES = (-math.inf, math.inf)
 
 
@@ -69,6 +71,7 @@ class EmissionStage(FindingStage):
         self._finder: EmissionFinder | None = None
         self._intervals: IntervalStore | None = None
         self._overloads = 0  # of earlier finders
+        self._old_offsets: deque[tuple[float, float]] = deque(maxlen=_MAX_OLD_OFFSETS)  # until which second, and dB
         self._own_band = _ALL_FREQUENCIES
         self._watched_band: tuple[float, float] | None = None  # Hz
         self._block_start = 0  # the position of the block at hand
@@ -85,6 +88,9 @@ class EmissionStage(FindingStage):
         goes_on = self._finder and not setup.restarted and setup.grid.sample == self._grid.sample and step == self._step
         self._step = step
         if self._finder and detector and goes_on:
+            old_offset = self._grid.settings.level_offset
+            if old_offset != setup.grid.settings.level_offset:
+                self._old_offsets.append((self._grid.time_of(self._seen), old_offset))
             self._finder.configure(_searched_grid(setup), detector)
         elif self._finder or detector:
             self.finish()
@@ -165,6 +171,7 @@ class EmissionStage(FindingStage):
             self._overloads += self._finder.overloads
         self._finder = None
         self._intervals = None
+        self._old_offsets.clear()
 
     def _note_tuning(self, grid: Grid) -> None:
         """Works out what is watched from here on."""
@@ -197,4 +204,11 @@ class EmissionStage(FindingStage):
         """Logs emissions, but for those that a radio makes while it settles."""
         listed = sorted(each for each in emissions if each.stop > self._settled_at and self._is_own(each))
         if listed:
-            self.log.add(listed)
+            self.log.add([self._with_own_offset(each) for each in listed])
+
+    def _with_own_offset(self, emission: Emission) -> Emission:
+        """The emission with the level offset that held when it ended. The finder adds the present one."""
+        for until, offset in self._old_offsets:
+            if emission.stop <= until:
+                return emission._replace(power=emission.power + offset - self._grid.settings.level_offset)
+        return emission
