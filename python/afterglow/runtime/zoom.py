@@ -67,6 +67,10 @@ class ZoomStage(Stage):
         engine = self._current_engine()
         return replace(engine.update(Parts.ALL), is_real=self._is_real) if engine else None
 
+    def free(self) -> None:
+        self._beside = None
+        self._let_go()
+
     def _let_go(self) -> None:
         self._engine = None
         self._pipeline = None
