@@ -72,7 +72,13 @@ def test_the_demo_saves_the_scene_that_other_commands_see(command, tmp_path):
 
     assert command("demo", "--save", "b.sigmf-meta", "--duration", "20ms")[0] == 0
     assert len(np.fromfile(tmp_path / "b.sigmf-data", np.complex64)) == 200_000
-    assert printed(command, "measure", "b.sigmf-meta") == printed(command, "measure", "demo", "--duration", "20ms")
+    saved = printed(command, "measure", "b.sigmf-meta")
+    direct = printed(command, "measure", "demo", "--duration", "20ms")
+    for key in ("peaks", "max_hold_peaks"):  # float32 sums round by how the samples are cut into pieces
+        for one, other in zip(saved.pop(key), direct.pop(key), strict=True):
+            assert one["frequency"] == approx(other["frequency"], abs=1)
+            assert one["level"] == approx(other["level"], abs=0.001)
+    assert saved == direct
 
 
 def test_a_file_comes_before_a_name_that_could_be_another_source(command, tmp_path):

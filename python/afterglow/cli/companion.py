@@ -48,7 +48,11 @@ def _our_blocks() -> dict[str, bytes]:
     checkout = PACKAGE.parents[1] / "grc"
     folder = checkout if checkout.is_dir() else installed_blocks() or checkout
     files = {path.name: path.read_bytes() for path in sorted(folder.glob("*.block.yml"))}
-    return {name: data for name, data in files.items() if data.startswith(_OURS)}
+    return {name: data for name, data in files.items() if _is_ours(data)}
+
+
+def _is_ours(block_file: bytes) -> bool:
+    return any(line.startswith(_OURS) for line in block_file.splitlines())
 
 
 def _finding_us(block_file: bytes) -> bytes:
