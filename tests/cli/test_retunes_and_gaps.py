@@ -167,13 +167,13 @@ def test_watch_counts_invalid_spectra_through_retunes_and_fails_if_all_are(comma
 def test_watch_fails_if_it_lost_any_capture_except_to_a_cap(command, tmp_path, monkeypatch):
     np.tile(np.concatenate([tone(2000, 0.25), noise(30_000, -70)]), 3).tofile(tmp_path / NAME)
     assert command("watch", NAME, "--mask", -30, "--max-captures", 1)[0] == 0
-    write_capture, failures = capture.Capture.write, [OSError(28, "No space left on device")]
+    write_capture, failures = capture.CaptureDirectory.write, [OSError(28, "No space left on device")]
 
-    def fail_once(self):
+    def fail_once(self, taken):
         if failures:
             raise failures.pop()
-        return write_capture(self)
+        return write_capture(self, taken)
 
-    monkeypatch.setattr(capture.Capture, "write", fail_once)
+    monkeypatch.setattr(capture.CaptureDirectory, "write", fail_once)
     status, _, notes = command("watch", NAME, "--mask", -30)
     assert status == 1 and "captures: 2, 1 not captured" in notes
