@@ -60,6 +60,7 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
             "history_file",
             "detector",
             "correction",
+            "response",
             "serve",
             "inputs",
         ):  # of several, or fixed

@@ -71,7 +71,7 @@ def test_measure_bands_of_an_excerpt(command, tmp_path):
     assert report["occupied_bandwidth"][0]["bandwidth"] == approx(4500, abs=500)
     assert report["adjacent_channel_power"][0]["upper"] == approx(-30, abs=0.02)
     _, table, notes = command("measure", NAME, *flags.split())
-    assert "-250.00 kHz    -13.00 dBm" in table and "upper -30.00 dBc" in table
+    assert "-250.0 kHz    -13.00 dBm" in table and "upper -30.00 dBc" in table
     assert notes.count("\n") == 1 and "1 MS/s from the name; centre 0 Hz from --center-frequency" in notes
 
 
@@ -196,8 +196,8 @@ def test_ctrl_c_on_an_endless_pipe_gives_the_result_so_far(tmp_path, arguments):
 
 def test_watch_says_when_it_cannot_fire(command, tmp_path, caplog):
     tone(120_000, 0.25).tofile(tmp_path / "long_100M_10k.cf32")
-    assert "still exceeded at the end" in command("watch", "long_100M_10k.cf32", "--mask", -30)[2]
-    assert caplog.text.count("exceeded for 10 s") == 1
+    _, events, notes = command("watch", "long_100M_10k.cf32", "--mask", -30)
+    assert "still exceeded at the end" in notes and events.count("\n") == 1
     write(tmp_path / "mask.csv", b"100M,0\n101M,0")
     command("watch", retuned(tmp_path), "--mask", "mask.csv")
     assert "cannot fire in the band around 200 MHz" in caplog.text

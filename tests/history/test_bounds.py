@@ -28,7 +28,10 @@ def traced():
 
 
 def history_bytes(analyser, used):
-    """What forgetting the history frees. The tests keep the frame's waterfall to one row."""
+    """What forgetting the history frees. The tests keep the frame's waterfall to one row.
+
+    The analyser must have been made while traced, since a reset also replaces buffers that it began with.
+    """
     before, _ = used()
     analyser.reset()
     for number in range(analyser.settings.inputs):
@@ -70,7 +73,7 @@ def test_a_question_takes_memory_in_proportion_to_its_answer(tmp_path, detector,
 @pytest.mark.parametrize(("tunings", "passes", "hertz"), [(40, 12, 1), (400, 1, 64e3)])
 def test_a_scan_stays_within_history_memory_and_its_burst_keeps_its_level(tunings, passes, hertz):
     """Frequency gives way only where one row for each tuning would not fit."""
-    with afterglow.Analyzer(1.024e6, history_memory=10**6, waterfall_span=1e-3) as analyzer, traced() as used:
+    with traced() as used, afterglow.Analyzer(1.024e6, history_memory=10**6, waterfall_span=1e-3) as analyzer:
         scan(analyzer, tunings, passes, burst_at=7)
         level, low, high = strongest(analyzer, 2, 107e6, 108e6)
         assert analyzer.spectrogram(0, 2, 1, low=100e6, high=100e6 + (tunings - 1) * 1.024e6).seen.all()
@@ -82,7 +85,7 @@ def test_the_newest_rows_stay_fine_and_a_lower_limit_holds_at_once():
     samples = noise(64 * 40_000, -60)
     for spectrum in (5, 39_990):
         samples[64 * spectrum :][:64] += tone(64, 0.125, -20)
-    with afterglow.Analyzer(64e3, fft_size=64, overlap=0, waterfall_span=1e-3) as analyzer, traced() as used:
+    with traced() as used, afterglow.Analyzer(64e3, fft_size=64, overlap=0, waterfall_span=1e-3) as analyzer:
         analyzer.feed(samples)
         analyzer.set_history_memory(10**6)
         levels = analyzer.spectrogram(0, 40, 40_000, low=8e3, high=8.1e3).levels[:, 0]
@@ -94,7 +97,7 @@ def test_an_offset_that_keeps_changing_takes_no_more_memory_and_keeps_every_leve
     samples = tone(1024, 0.125, -20)
     offsets = np.append(7.0, np.random.default_rng(0).uniform(-30, 0, 499))
     settings = dict(overlap=0, waterfall_span=1e-3, history_memory=10**6)
-    with afterglow.Analyzer(1.024e6, **settings) as analyzer, traced() as used:
+    with traced() as used, afterglow.Analyzer(1.024e6, **settings) as analyzer:
         for offset in offsets:
             analyzer.set_level_offset(offset)
             analyzer.feed(samples)
@@ -105,11 +108,11 @@ def test_an_offset_that_keeps_changing_takes_no_more_memory_and_keeps_every_leve
 
 def test_all_inputs_share_history_memory():
     flowgraph = gr.top_block()
-    sink = afterglow.sink_c(64e3, inputs=4, fft_size=64, overlap=0, waterfall_span=1e-3, history_memory=2 * 10**6)
     source = blocks.vector_source_c([0.1] * 64 * 5000)
-    for number in range(4):
-        flowgraph.connect(source, (sink, number))
     with traced() as used:
+        sink = afterglow.sink_c(64e3, inputs=4, fft_size=64, overlap=0, waterfall_span=1e-3, history_memory=2 * 10**6)
+        for number in range(4):
+            flowgraph.connect(source, (sink, number))
         flowgraph.run()
         pictures = [sink.spectrogram(0, 5, 10, input=number) for number in range(4)]
         assert 10**6 < history_bytes(sink, used) < 2 * 10**6

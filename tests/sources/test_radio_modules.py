@@ -121,6 +121,10 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
                 stall(source, "{dongle.library}")
                 self.widget.frequency_picked.emit(103.4e6)
             seen.append(strongest(103.4e6, first))
+            # That overflow's tag may have been the retune's too. This one has its own.
+            before = source.tuner.report().overflows
+            stall(source, "{dongle.library}")
+            wait_until(lambda: source.tuner.report().overflows > before, step=QApplication.processEvents)
             source.tuner.tune("sample_rate", second)
             seen.append(strongest(103.4e6, second))
             self.widget.frequency_picked.emit(96e6)

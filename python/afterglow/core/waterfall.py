@@ -80,7 +80,10 @@ class Waterfall:
         if not (first or dropped):
             return self
         if dropped:
+            is_mostly_dropped = dropped > len(kept) // 2
             kept = kept.part(slice(dropped, None))
+            if is_mostly_dropped:  # a slice would keep all of them alive
+                kept = kept.copy()
         return Waterfall((kept, *groups[first + 1 :]), count - dropped, self.start, self.epoch, None, self.row_seconds)
 
 

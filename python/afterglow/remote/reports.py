@@ -91,7 +91,8 @@ class ReportEncoder:
         sent = self._next[report.kind.name] if report.kind else 0
         values = snapshot.shared(("values", name, sent), lambda: _values_of(report, name, sent, snapshot.update))
         digest = hash(values.tobytes()) if values is not None and values.size else None
-        if digest == self._digests.get(name):
+        # A connection's first picture has even an empty table, to replace what the viewer holds from the last one.
+        if name in self._digests and digest == self._digests[name]:
             return {}
         self._digests[name] = digest
         if values is None:
