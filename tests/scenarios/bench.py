@@ -110,6 +110,8 @@ class Bench:
             self.retune(old.center_frequency + 1000)
         elif keyword in ("center_frequency", "sample_rate"):
             self.feed(1)  # or a change back could join the samples before and after
+        elif keyword == "rewind" and self._kind == "sink_c":
+            self.feed(1)  # or a new band would be filled from what the old value has kept
         elif new.resets_traces(old) and (old.band or new.band) and new.holds_band and new.rewind and not new.sweep:
             self._learn_refill()
 

@@ -166,8 +166,10 @@ class _Watch:
         in_box = (frequencies > left - settings.bin_width / 2) & (frequencies < right + settings.bin_width / 2)
         sure_hits = (counts & in_box & (low > bottom) & (high < top)).any(axis=1)
         possible_hits = (may_count & in_box & (high > bottom) & (low < top)).any(axis=1)
-        self._hits = np.concatenate([self._hits, [sure_hits, possible_hits]], axis=1)
         length = max(1, round(self._trigger["duration"] * settings.sample_rate / settings.hop))
+        if segment.past_from == segment.time and not self._hits.size:  # the spectra that refill a band may be hits
+            self._hits = np.repeat([[False], [True]], length, axis=1)
+        self._hits = np.concatenate([self._hits, [sure_hits, possible_hits]], axis=1)
         totals = np.pad(self._hits.cumsum(axis=1), ((0, 0), (length, 0)))
         shares = (totals[:, length:] - totals[:, :-length])[:, self._hits.shape[1] - len(low) :] / length
         surely, possibly = shares > self._trigger["share"]
@@ -199,7 +201,7 @@ class _Watch:
 
         pause = time - self._fired_at
         tally.expect("event-once", pause > self._trigger["holdoff"] - 1 / settings.sample_rate, f"{event} is too soon")
-        may_be_rearmed = self._is_mask and time - self._clear_at >= _LONG_VIOLATION
+        may_be_rearmed = self._is_mask and (self._may_have_stood or time - self._clear_at >= _LONG_VIOLATION)
         tally.expect("event-once", may_be_rearmed or not self._is_spent, f"{event} is in the last one's violation")
         is_new = ((tested.most[index] > 0) & ~self._held).any()
         rule = "event-sweep" if settings.sweep else "event-once"

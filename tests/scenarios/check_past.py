@@ -6,6 +6,7 @@ import model
 import numpy as np
 from rules import ACCURACY, NOTHING
 
+_FLOAT32_STEP = 2**-24  # of full scale
 _UNMERGED_ROWS = 16_000  # docs/reference/history.md
 
 
@@ -24,9 +25,17 @@ def check_spectrogram(bench, picture, start, stop, detector):
 
 def check_resolutions(bench, start, stop, rows):
     coarse, fine = (bench.analyzer.spectrogram(start, stop, count) for count in (10, rows))
-    peak = 10 ** (coarse.levels.max(axis=0).astype(float) / 10)
+    amplitude = 10 ** (coarse.levels.max(axis=0).astype(float) / 20)
+    # Analysed afresh, a band is rounded differently, which shows in its filter's stopband.
+    gain = max(
+        each.settings.level_offset + np.max(each.settings.correction_at(each.settings.frequencies))
+        for each in bench.stream.segments
+    )
+    rounding = _FLOAT32_STEP * 10 ** (gain / 20)
+    low = np.maximum(amplitude - rounding, 0) ** 2
+    high = (amplitude + rounding) ** 2
     rule = "resolution" if start <= 0 and stop >= bench.stream.time else "resolution-ends"
-    bench.tally.expect_between(rule, fine.levels.max(axis=0), peak, peak, f"the peak with {rows} rows")
+    bench.tally.expect_between(rule, fine.levels.max(axis=0), low, high, f"the peak with {rows} rows")
 
 
 def check_mean(bench):

@@ -236,6 +236,7 @@ class Stream:
         self.kept_from = max(self.kept_from, self.position - kept)
 
     def _settle(self):
+        self._origin = min(self._origin, self.position)  # a sweep's may lie at the end of a longer settle time
         self.settled_at = self.position + round(self.settings.settle_time * self.settings.sample_rate)
 
     def _begin_segment(self):

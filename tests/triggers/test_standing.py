@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.stages.trigger.standing import StandingSignals
 from pytest import approx
 from support import flat, noise, tone, watch
 
@@ -108,3 +109,16 @@ def test_a_sweep_finds_a_burst_beside_a_carrier_and_the_carrier_when_it_returns(
     carrier = 100.7e6, -20, (0, 1, 3), slice(None)
     burst = 100.9e6, -30, (1,), slice(20_000, 30_000)
     assert swept(4, [carrier, burst]) == [(0, 100.7e6), (1, 100.9e6), (3, 100.7e6)]
+
+
+def test_a_guard_that_shrinks_does_not_uncover_a_burst_that_has_fired_at_its_edge():
+    bins = np.arange(64)
+    carrier = bins == 20
+    burst = (bins >= 28) & (bins < 40)
+    aside = np.ones(64, bool)
+    standing = StandingSignals(aside)
+    standing.follow(slice(0, 64), (bins >= 20) & (bins < 28), 0.03, is_violated=False)  # the carrier begins wider
+    standing.follow(slice(0, 64), carrier, 0.48, is_violated=False)
+    assert np.flatnonzero(aside).tolist() == [*range(16, 32)]
+    standing.follow(slice(0, 64), carrier | burst, 0.03, is_violated=False)
+    assert np.flatnonzero(aside).tolist() == [*range(16, 25), *range(28, 32)]

@@ -26,6 +26,7 @@ class StandingSignals:
         aside = self._aside[bins]
         clear_seconds = self._clear_seconds[bins]
         clear_seconds += seconds
+        still_over = aside & is_over  # armed now, these would fire a second time for a burst that has fired at its edge
         if (is_over & ~aside).any():  # a burst that reaches into a guard must not pass for the signal's drift
             is_over = is_over & (~aside | (clear_seconds < MEMORY_SECONDS))
         clear_seconds[is_over] = 0
@@ -34,7 +35,7 @@ class StandingSignals:
         clear_seconds[aside & ~is_signal] = np.inf
         if not is_violated:
             clear_seconds[~aside] = np.inf
-        aside[:] = _with_guards(is_signal)
+        aside[:] = _with_guards(is_signal) | still_over
 
     def set_violation_aside(self, bins: slice) -> None:
         """Sets aside those of the `bins` that have lately been over the mask. A guard reaches into the next tuning."""
