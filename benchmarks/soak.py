@@ -92,6 +92,11 @@ def change_settings():
         with suppress(ValueError):  # such as a band in a sweep
             getattr(sink, f"set_{keyword}")(value)
             counts["setters"] += 1
+
+
+def collect():
+    """Has a thread of its own, since it waits for the backlog, which would slow the changes down."""
+    while not done.wait(0.2):
         counts["emissions"] += len(sink.emissions())
         for event in sink.events():
             counts["events"] += 1
@@ -144,15 +149,24 @@ samples, widget = np.concatenate(list(itertools.islice(scene.arrays(), scene.BLO
 del samples
 flowgraph.connect(blocks.file_source(8, str(recording), True), blocks.throttle(8, scene.SAMPLE_RATE), sink)
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
-setter, viewer, timer = threading.Thread(target=change_settings), threading.Thread(target=view), QTimer()
+users = [threading.Thread(target=work) for work in (change_settings, collect, view)]
+timer = QTimer()
 timer.timeout.connect(use_the_window)
 QTimer.singleShot(round(1000 * SECONDS), application.quit)
-for start in (flowgraph.start, widget.show, setter.start, viewer.start, lambda: timer.start(250), application.exec):
-    start()
-survived = setter.is_alive() and viewer.is_alive()
+flowgraph.start()
+widget.show()
+for user in users:
+    user.start()
+timer.start(250)
+application.exec()
+survived = all(user.is_alive() for user in users)
 sink.frame()  # which raises if the analysis has stopped
-for stop in (done.set, setter.join, viewer.join, flowgraph.stop, flowgraph.wait, lambda: shutil.rmtree(folder)):
-    stop()
+done.set()
+for user in users:
+    user.join()
+flowgraph.stop()
+flowgraph.wait()
+shutil.rmtree(folder)
 
 print(f"{sink.nitems_read(0):,} samples;", ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())))
 times, *columns = np.array(readings).T
