@@ -149,6 +149,9 @@ def test_noise_on_the_slope_of_phase_noise(exponent):
     frame = frame_of(np.fft.ifft(np.fft.fft(noise(2**20, -70)) * shape) + at(0, -10, 2**20))
     for offset in (7e3, -8.5e3, 10e3, -13e3, 20e3, 50e3):
         assert density_or_nan(frame, offset) == approx(-70 + 10 * math.log10(density(offset) / RATE), abs=0.6)
+    for offset in np.arange(-6.5e3, 7e3, 500):  # where the window smooths the slope, a figure is right or there is none
+        error = density_or_nan(frame, offset) + 70 - 10 * math.log10(density(offset) / RATE)
+        assert math.isnan(error) or abs(error) < 1, offset
 
 
 @pytest.mark.parametrize("window", ["blackman-harris", "rectangular"])

@@ -94,3 +94,13 @@ def test_a_collections_recordings_are_its_channels(tmp_path):
     assert [afterglow.open_recording(path, channel=each).center_frequency for each in (0, 1)] == [1e6, 2e6]
     with pytest.raises(ValueError, match="no channel 2"):
         afterglow.open_recording(path, channel=2)
+
+
+def test_no_power_is_summed_over_ranges_with_different_steps(command, tmp_path):
+    """The coarse range is repeated on four bins each, which would read 6 dB high."""
+    fine = f"{STAMP}, 1000, 1400, 100.00, 9, -40, -40, -40, -40, -40\n"
+    coarse = f"{STAMP}, 2000, 3600, 400.00, 9, -40, -5, -40, -40, -40\n"
+    (tmp_path / "a.csv").write_text(2 * (fine + coarse))
+    assert json.loads(command("measure", "a.csv", "--json")[1])["peaks"][0]["level"] == approx(-5, abs=0.01)
+    status, out, errors = command("measure", "a.csv", "--band-power", 2100, 2900)
+    assert (status, out) == (1, "") and "different steps" in errors

@@ -57,6 +57,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     with source_flags.opened(options, Use.MEASURE) as source:
         source.scan(flags.given(options), as_sweep=True)
+        if not source.traits.can_sum_bins and any(getattr(options, name) for name in _BAND_MEASUREMENTS):
+            raise ValueError(f"{source.name}: its ranges have different steps; measure a band in a log of one step")
         writer = passes.PassWriter(source, options.csv)
         silence = [replace(frame, spectra=1) for frame in source.empty_frames()]
         if silence:

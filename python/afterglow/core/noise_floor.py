@@ -19,6 +19,7 @@ _MAX_RISE = 10.0  # of the true floor over the rough one
 _MAX_TONES = 32
 _MAX_LEAKAGE = 0.25  # of the noise, in a bin that is used; so much is known well enough to be subtracted
 _MAX_SLOPE = 2.0  # from a bin to the next; more is a signal's edge
+_MIN_SLOPE_DISTANCE = 7  # bins from a tone; nearer, the window smooths the slope of its phase noise, which reads high
 _STEPS = 16  # of the window's response, per bin
 
 # Standard deviations of noise from its middle.
@@ -57,7 +58,9 @@ def noise_floor(powers: np.ndarray, place: float, maxima: Tones, window: str, sp
 
     # Noise's strongest bin is at most this far over its lower quartile.
     spread = _quantile(_STANDS_OUT, spectra) / _quantile(_LOWEST_QUARTILE, spectra)
-    floor = _level_mean(noise, is_clean, distances, widest, spread, spectra)
+    is_beside_tone = bool((_distance(tones.places - place, size) < _MIN_SLOPE_DISTANCE - 0.5).any())
+    slope = 1 if is_beside_tone else _MAX_SLOPE
+    floor = _level_mean(noise, is_clean, distances, widest, spread, slope, spectra)
     if floor is None:
         return None
     spill = _spill(powers, place, tones, window, floor * spread)
@@ -80,9 +83,18 @@ def _clean_bins(
 
 
 def _level_mean(
-    noise: np.ndarray, is_clean: np.ndarray, distances: np.ndarray, widest: int, spread: float, spectra: float
+    noise: np.ndarray,
+    is_clean: np.ndarray,
+    distances: np.ndarray,
+    widest: int,
+    spread: float,
+    slope: float,
+    spectra: float,
 ) -> float | None:
-    """The mean of the clean bins within the widest reach in which they are level. None if there is no such reach."""
+    """The mean of the clean bins within the widest reach in which they are level. None if there is no such reach.
+
+    In the narrowest reach, power may rise by the factor `slope` from one bin to the next.
+    """
     for reach in _REACHES:
         if reach > widest:
             continue
@@ -91,8 +103,8 @@ def _level_mean(
             return None
         weights = np.where(is_clean, np.clip(reach + 1 - distances, 0, 1), 0)
         used = noise[weights > 0]
-        slope = _MAX_SLOPE**2 if reach == 1 else 1
-        if used.max() <= np.percentile(used, 25) * spread * slope:
+        rise = slope**2 if reach == 1 else 1
+        if used.max() <= np.percentile(used, 25) * spread * rise:
             return float(np.average(noise, weights=weights))
     return None
 

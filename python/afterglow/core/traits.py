@@ -9,6 +9,7 @@ class Traits(NamedTuple):
 
     has_samples: bool = True  # a history file has none
     has_now: bool = True  # a file has no present to follow
+    can_sum_bins: bool = True  # a log's cannot be summed if coarser ranges are repeated on its finest step
     is_remote: bool = False  # a sensor is
     is_read_only: Callable[[], bool] = lambda: False  # as a sensor is whose viewers may only look
     counts_from_start: bool = False  # whether time axes show a recording's own time, and not age

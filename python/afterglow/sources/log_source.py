@@ -83,6 +83,10 @@ class LogSource(Source):
         keywords = self._spectra.keywords
         return keywords["sample_rate"], keywords["center_frequency"]
 
+    def open_session(self, settings: SessionSettings, real_time: bool = False, collected: bool = True) -> None:
+        self.traits = self.traits._replace(can_sum_bins=not self._spectra.log.has_several_steps)
+        super().open_session(settings, real_time, collected)
+
     def play(self, keywords: Keywords) -> None:
         """A file fills the picture as fast as it can be read."""
         self.open_session(self._settings_for(keywords), real_time=True, collected=False)
@@ -125,8 +129,6 @@ class LogSource(Source):
         log = self._spectra.log
         if not log.has_times and self._spectra.whole_passes > 1:
             self.reporter.say(f"{self.name}: it has no times, so its passes are put a second apart")
-        if log.has_several_steps:
-            self.reporter.say(f"{self.name}: coarser ranges are repeated on the finest bins, raising band power")
         if log.skipped_lines:
             self.reporter.say(f"{self.name}: {log.skipped_lines:,} lines are no whole rows, and are left out")
         if log.stray_rows:

@@ -44,6 +44,7 @@ class DisplayState(QObject):
         self._zoomed = Results(Update(self.settings))
         self._zoom_band = ZoomBand(None)
         self.has_samples = link.traits.has_samples
+        self.can_sum_bins = link.traits.can_sum_bins
         self.is_remote = link.traits.is_remote
         self.is_read_only = link.traits.is_read_only
         self.steps: list[AnalysisStep] = []  # to go back to

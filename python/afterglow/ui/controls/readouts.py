@@ -139,7 +139,7 @@ def band_cells(frame: Frame, config: DisplayConfig, unit: str, has_bins: bool = 
     ]
 
 
-def box_cells(box: Box, stretch: Stretch | None) -> list[str]:
+def box_cells(box: Box, stretch: Stretch | None, can_sum_bins: bool) -> list[str]:
     """A box's duration and band, and its mean power and strongest level once those are known."""
     width = box.high - box.low
     duration = box.stop - box.start
@@ -151,7 +151,7 @@ def box_cells(box: Box, stretch: Stretch | None) -> list[str]:
     if not (stretch and frame and frame.spectra):
         return cells
     unit = level_unit(frame.settings.level_offset)
-    if _has_bins(stretch, "average"):
+    if can_sum_bins and _has_bins(stretch, "average"):
         with suppress(ValueError):  # outside the span
             power = measure.band_power(frame, box.low, box.high, trace="average")
             over = f" over {_seconds(stretch.covered)}" if stretch.covered > _MAX_EXCESS * duration else ""
@@ -186,11 +186,11 @@ class Readouts(QWidget):
         state = self._state
         unit = state.viewport().unit
         box = state.lookback.box
-        has_bins = _has_bins(state.lookback.stretch, state.config.measured)
+        has_bins = state.can_sum_bins and _has_bins(state.lookback.stretch, state.config.measured)
         self.markers = marker_rows(state, state.frame, has_bins) if state.frame else []
         self.inputs = input_cells(state, state.frame) if state.frame else []
         self.band = band_cells(state.frame, state.config, unit, has_bins) if state.frame else []
-        self.box = box_cells(box, state.lookback.box_stretch) if box else []
+        self.box = box_cells(box, state.lookback.box_stretch, state.can_sum_bins) if box else []
         self.setVisible(bool(self.markers or self.band or self.box) and not self.is_folded)
         if self.sizeHint().height() != self.height():
             self.updateGeometry()
