@@ -1,7 +1,7 @@
-"""Turns a radio's timestamps into lost samples, as far as its clock can be believed.
+"""Counts lost samples from the jumps in a radio's timestamps, unless its clock is found to run too fast.
 
-The clock that cannot be believed is that of SoapyRTLSDR 0.3.3 and older. From one buffer to the next they count bytes
-for samples, so their clock runs twice as fast.
+SoapyRTLSDR 0.3.3 and older have such a clock. From one buffer to the next they count bytes as samples, so their
+timestamps advance twice as fast as they should.
 """
 
 import logging
@@ -12,9 +12,10 @@ from typing import NamedTuple
 from ..core.quantities import MIN_DATE
 from ..core.samples import SampleBlock
 
-# Within a buffer that driver counts rightly, and a new rate drops one. So at a retune it is twice as fast only to this.
+# That driver counts rightly within a buffer, and drops one at a new rate. So at a retune its time may miss twice the
+# counted time by this much.
 _TWO_BUFFERS = 2**18  # samples
-# How many times the computer's time the radio's may be.
+# Ratios of the time that has passed by the radio's clock to that by the computer's.
 _MAX_LIVE_RATIO = 1.1  # a live radio cannot be ahead of the computer, but for the error of its crystal
 _MIN_FAST_RATIO = 1.5  # half way to twice as fast
 _MAX_FAST_RATIO = 3.0  # samples that were stored may come at any speed, so a far greater lead says nothing
@@ -59,19 +60,20 @@ class RadioClock:
     def stamp(self, timestamp: Fraction, rate: float, retuned: bool, trusted: bool, slack: int = 0) -> SampleBlock:
         """Takes the next sample's timestamp, and returns an empty block with what that says of the stream.
 
-        A `trusted` timestamp is not from Soapy's source. A jump of up to `slack` samples is no loss.
+        `retuned` says that the source was retuned at that sample. A `trusted` timestamp is known not to come from
+        Soapy's source, so its clock is never suspected. A jump of up to `slack` samples is no loss.
         """
         expected = self._expected
         self._expected = timestamp
         gap = round((timestamp - expected) * Fraction(rate))
-        has_learnt_date = expected < MIN_DATE <= timestamp
+        has_learnt_date = expected < MIN_DATE <= timestamp  # it went from seconds since the start to Unix time
         if not self._origin or timestamp < self._origin.timestamp or has_learnt_date:  # the clock has been set
             self._origin = _Origin(timestamp, time.monotonic())
             self._counted = Fraction()
             gap = 0
         elif gap <= slack:
             gap = 0
-        may_be_fast = not trusted and timestamp < MIN_DATE  # that driver counts from its start, and knows no date
+        may_be_fast = not trusted and timestamp < MIN_DATE  # SoapyRTLSDR counts from its start, and knows no date
         if gap and may_be_fast and not self._is_fast and self._runs_twice_as_fast(timestamp, rate, retuned):
             self._is_fast = True
             _log.warning("the radio's clock runs too fast, so it is ignored, and lost samples are not counted")
@@ -81,7 +83,10 @@ class RadioClock:
         return SampleBlock(utc=float(timestamp), gap=gap)
 
     def _runs_twice_as_fast(self, timestamp: Fraction, rate: float, retuned: bool) -> bool:
-        """The count of samples shows a fast clock until some are really lost. After that, only the computer's can."""
+        """Whether the radio's clock is the fast one of SoapyRTLSDR.
+
+        With no loss, its time is twice that of the counted samples. After a loss, only the computer's clock can tell.
+        """
         assert self._origin
         now = time.monotonic()
         by_radio = float(timestamp - self._origin.timestamp)

@@ -1,4 +1,4 @@
-"""A block's output message ports, whose receivers live until the block has sent its last message."""
+"""A block's output message ports, which keep their receivers running until the block has sent its last message."""
 
 import threading
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ _lock = threading.Lock()  # for `_running`, so that of two blocks that end toget
 
 
 def _subscribers(block: Any, port: Any) -> Iterator[Any]:
-    """Each receiver of a port, as the pair (its block's name . its port)."""
+    """Yields each subscriber of a port, as a PMT pair of the receiving block's name and its port."""
     rest = block.message_subscribers(port)
     while not pmt.is_null(rest):
         yield pmt.car(rest)
@@ -50,7 +50,7 @@ class OutputPorts:
         self._sender.message_port_pub(port, message)
 
     def open(self) -> None:
-        """Takes over the receivers at a start. The flowgraph subscribes them anew before each, also after `lock`."""
+        """Moves the receivers to a new relay. Call it at each start, since the flowgraph has subscribed them anew."""
         relay = gr.basic_block("afterglow_relay", None, None)
         self._receivers = [(port, each) for port in self._ports for each in _subscribers(self._block, port)]
         for port in self._ports:
@@ -76,4 +76,4 @@ class OutputPorts:
             self._block.message_port_sub(port, subscriber)  # a display still takes clicks
             if _name(subscriber) in still_needed:
                 relay.message_port_unsub(port, subscriber)
-        relay.notify_msg_neighbors()
+        relay.notify_msg_neighbors()  # which tells the relay's remaining subscribers that they are done

@@ -1,6 +1,7 @@
 """Decides, for `follow_tags="auto"`, whether a stream's `rx_freq` and `rx_rate` tags describe it.
 
 Filters pass these tags on unchanged, so behind a resampler or a frequency shift they describe another stream.
+The *declared* values are those in the sink's settings. The tags are followed only if the first ones agree with them.
 """
 
 import logging
@@ -41,7 +42,10 @@ def _agrees(keyword: str, tagged: float, declared: TuningValues) -> bool:
 
 
 def _exact_values(tagged: TuningValues, settings: Settings) -> TuningValues:
-    """What the radio made of the declared values. Nothing, if a band at the stream's edge would then be outside."""
+    """The tags that agree with the declared values: the radio's exact tuning.
+
+    Returns none if that tuning would leave the analysed band outside the stream, as it may for a band at the edge.
+    """
     declared = _declared_in(settings)
     exact = {keyword: value for keyword, value in tagged.items() if _agrees(keyword, value, declared)}
     tuning = declared | exact
@@ -54,8 +58,9 @@ class TuningTracker:
     def __init__(self, settings: Settings) -> None:
         self._tagged: TuningValues = {}  # the last tag of each kind
         self._to_compare = {"center_frequency", "sample_rate"}  # the kinds whose next tag is compared
-        self._disagreeing: set[str] = set()  # the kinds whose tag did not agree when it was
-        self._in_force = _declared_in(settings)  # at the start or the last retune; if they differ now, a setter ran
+        self._disagreeing: set[str] = set()  # the kinds whose tag disagreed when it was compared
+        # The values at the start or the last retune. If the declared ones differ from these, a setter has been called.
+        self._in_force = _declared_in(settings)
         self._has_warned = False
 
     @property
@@ -81,7 +86,7 @@ class TuningTracker:
         return tagged.items() <= self._tagged.items() and self._to_compare.isdisjoint(tagged)
 
     def take(self, tagged: TuningValues, settings: Settings, is_first_sample: bool) -> TuningChange:
-        """Takes the tags of the next sample."""
+        """Takes the tags of the next sample, and returns the values to apply and whether the source was retuned."""
         declared = _declared_in(settings)
         self._compare(tagged, declared)
         moved = {keyword: value for keyword, value in tagged.items() if self._has_moved(keyword, value)}
@@ -106,6 +111,7 @@ class TuningTracker:
         self._disagreeing -= obeyed.keys()
 
     def _compare(self, tagged: TuningValues, declared: TuningValues) -> None:
+        """Notes whether each tag agrees with the declared value, for the kinds that are still to be compared."""
         for keyword in self._to_compare & tagged.keys():
             self._to_compare.remove(keyword)
             value = tagged[keyword]
@@ -131,10 +137,11 @@ class TuningTracker:
         )
 
     def _has_moved(self, keyword: str, value: float) -> bool:
+        """Whether a tag differs from the last of its kind, or if it is the first, from the value in force."""
         if keyword in self._tagged:
             return value != self._tagged[keyword]
         return not _agrees(keyword, value, self._in_force)
 
     def _was_set(self, keyword: str, value: float, declared: TuningValues) -> bool:
-        """Whether a setter has announced this retune. The radio's rounding is not worth a second one."""
+        """Whether a setter has already applied this retune. The tag's rounding of it is not worth a second retune."""
         return declared[keyword] != self._in_force[keyword] and _agrees(keyword, value, declared)

@@ -19,7 +19,7 @@ from . import flags
 
 _STDIN = Path("/dev/stdin")
 _STDOUT = Path("/dev/stdout")
-_SOURCE = "the recording itself"
+_SOURCE_WORDS = "the recording itself"  # how errors name the source
 _REPLACING_COMMANDS = "demo", "live", "render", "measure", "survey", "watch", "cut", "serve"
 
 
@@ -27,9 +27,9 @@ class Writing(Enum):
     """What writing an output does to a file that is there."""
 
     REPLACES = auto()
-    CONTINUES = auto()  # a history file, and no other kind
-    ANNOTATES = auto()  # the source's own metadata; `Annotator` refuses any other file, unless it is forced
-    ADDS = auto()  # new files only, and never replaces one
+    CONTINUES = auto()  # appends to a history file, and refuses any other kind
+    ANNOTATES = auto()  # rewrites the source's own metadata; `Annotator` refuses any other file, unless it is forced
+    ADDS = auto()  # makes new files only, and never replaces one
 
 
 class Output(NamedTuple):
@@ -54,8 +54,8 @@ def _table_files(names: list[Path]) -> Iterable[Path]:
     return [path_and_column(name)[0] for name in names]
 
 
-SOURCE = "source"
-# The other inputs, each with what gives the files that its value names.
+SOURCE = "source"  # the argument that names the recording; "-" is standard input
+# The other inputs. Each has a function from the argument's value to the files that it names.
 INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
     "correction": _table_files,
     "response": _table_files,
@@ -103,6 +103,7 @@ def check(options: argparse.Namespace) -> None:
 
 
 def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]]) -> None:
+    """Refuses an output, or a redirected standard output, that is one of the files that the command reads."""
     read = [
         (f"the file of --{name.replace('_', '-')}", file)
         for name, value in flags.given(options, INPUTS).items()
@@ -110,14 +111,14 @@ def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]
     ]
     source = getattr(options, SOURCE, None)
     if source == "-":
-        read.append((_SOURCE, _STDIN))
+        read.append((_SOURCE_WORDS, _STDIN))
     elif source:
-        read += [(_SOURCE, file) for file in _source_files(options, flags.path(source), written)]
+        read += [(_SOURCE_WORDS, file) for file in _source_files(options, flags.path(source), written)]
 
     for what, input_file in read:
         if _STDOUT.is_file() and is_same_file(_STDOUT, input_file):
             raise ValueError(f"standard output must not go to {what}, {input_file}")
-        may_be_annotated = what == _SOURCE and input_file != _STDIN
+        may_be_annotated = what == _SOURCE_WORDS and input_file != _STDIN
         for output, file in written:
             is_allowed = may_be_annotated and output.writing is Writing.ANNOTATES
             if input_file.is_file() and is_same_file(file, input_file) and not is_allowed:
@@ -125,13 +126,14 @@ def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]
 
 
 def _source_files(options: argparse.Namespace, path: Path, written: list[tuple[Output, Path]]) -> list[Path]:
-    """Finding a recording's other files may unpack it, so that is done only if a file is at stake."""
+    """The source's files. Finding all of them may unpack it, so that is done only if some output exists already."""
     if any(file.is_file() for _, file in written):
         return files_of(path, options.format)
     return [path]
 
 
 def _check_apart(written: list[tuple[Output, Path]]) -> None:
+    """Refuses two outputs that name the same file."""
     named = [(output.flag, file) for output, file in written]
     if _STDOUT.is_file():
         named.append(("standard output", _STDOUT))
@@ -141,6 +143,7 @@ def _check_apart(written: list[tuple[Output, Path]]) -> None:
 
 
 def _check_replaceable(output: Output, file: Path) -> None:
+    """Refuses to replace a recording or a history file."""
     if is_history_file(file):
         kind = "history file"
     elif is_recording(file):

@@ -25,6 +25,9 @@ class Visit(NamedTuple):
 COLUMNS = Visit._fields
 NO_COVERAGE = np.empty((0, len(COLUMNS)))
 
+# The place of each of Visit's fields in a row.
+_START, _STOP, _LOW, _HIGH, _SECONDS, _WINDOW = range(len(COLUMNS))
+
 _EXACT_ROWS = 1024  # the newest visits, which are never merged
 _MERGED_ROWS = 2048  # into which older ones are merged, unless there are more bands than that
 _MAX_BANDS = 16384  # beyond which those that have gone unvisited for longest are forgotten
@@ -32,21 +35,27 @@ _MAX_BANDS = 16384  # beyond which those that have gone unvisited for longest ar
 
 def between(coverage: np.ndarray, start: float, stop: float) -> np.ndarray:
     """The part of a coverage from `start` to `stop` seconds."""
-    times = coverage[:, :2].clip(start, stop)
-    is_inside = times[:, 0] < times[:, 1]
+    starts = coverage[:, _START].clip(start, stop)
+    stops = coverage[:, _STOP].clip(start, stop)
+    is_inside = starts < stops
+    starts = starts[is_inside]
+    stops = stops[is_inside]
     part = coverage[is_inside]
-    times = times[is_inside]
-    part[:, 4] *= (times[:, 1] - times[:, 0]) / (part[:, 1] - part[:, 0])
-    part[:, :2] = times
+    part[:, _SECONDS] *= (stops - starts) / (part[:, _STOP] - part[:, _START])
+    part[:, _START] = starts
+    part[:, _STOP] = stops
     return part
 
 
 def merged(coverage: np.ndarray, max_rows: int) -> np.ndarray:
-    """A coverage in at most `max_rows`, or in one row per band if there are more. Each band keeps its total."""
+    """Merges a coverage into at most `max_rows`, or into one row per band if there are more bands than that.
+
+    The time is cut into equal slices, and a band's visits that start in one slice merge. Each band keeps its seconds.
+    """
     if len(coverage) <= max_rows:
         return coverage
-    starts = coverage[:, 0]
-    bands, band_of_row = np.unique(coverage[:, [2, 3, 5]], axis=0, return_inverse=True)
+    starts = coverage[:, _START]
+    bands, band_of_row = np.unique(coverage[:, [_LOW, _HIGH, _WINDOW]], axis=0, return_inverse=True)
     slices = max(1, max_rows // len(bands))
     slice_of_row = np.linspace(starts.min(), starts.max(), slices + 1)[1:-1].searchsorted(starts)
     keys = band_of_row.ravel() * slices + slice_of_row
@@ -54,30 +63,33 @@ def merged(coverage: np.ndarray, max_rows: int) -> np.ndarray:
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     rows = coverage[order]
     result = rows[firsts]
-    result[:, 0] = np.minimum.reduceat(rows[:, 0], firsts)
-    result[:, 1] = np.maximum.reduceat(rows[:, 1], firsts)
-    result[:, 4] = np.add.reduceat(rows[:, 4], firsts)
-    return np.asarray(result[np.argsort(result[:, 1], kind="stable")])
+    result[:, _START] = np.minimum.reduceat(rows[:, _START], firsts)
+    result[:, _STOP] = np.maximum.reduceat(rows[:, _STOP], firsts)
+    result[:, _SECONDS] = np.add.reduceat(rows[:, _SECONDS], firsts)
+    return np.asarray(result[np.argsort(result[:, _STOP], kind="stable")])
 
 
 def visits_to(coverage: np.ndarray, frequency: float, bandwidth: float) -> np.ndarray:
     """The rows whose band holds a signal's centre. If none does, those whose band holds a part of the signal."""
-    lows = coverage[:, 2]
-    highs = coverage[:, 3]
+    lows = coverage[:, _LOW]
+    highs = coverage[:, _HIGH]
     is_wanted = (lows <= frequency) & (frequency < highs)
     if not is_wanted.any():
         is_wanted = (lows < frequency + bandwidth / 2) & (frequency - bandwidth / 2 < highs)
-    return np.asarray(coverage[is_wanted & (coverage[:, 0] < coverage[:, 1])])
+    return np.asarray(coverage[is_wanted & (coverage[:, _START] < coverage[:, _STOP])])
 
 
 def seconds_watched(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
     """The seconds that were watched from each start to its stop."""
-    shares = visits[:, 4] / (visits[:, 1] - visits[:, 0])
+    shares = visits[:, _SECONDS] / (visits[:, _STOP] - visits[:, _START])
     return _integrals(visits, shares, starts, stops)
 
 
 def seconds_visited(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The seconds from each start to its stop that lie within a row, for times in which a signal was seen."""
+    """The seconds from each start to its stop that lie within a visit.
+
+    Unlike `seconds_watched`, it counts them in full. That suits times in which a signal was seen, and so was watched.
+    """
     return np.asarray(np.minimum(_integrals(visits, np.ones(len(visits)), starts, stops), stops - starts))
 
 
@@ -85,7 +97,7 @@ def _integrals(visits: np.ndarray, weights: np.ndarray, starts: np.ndarray, stop
     """Returns, from each start to its stop, the integral over time of the weights of the rows that hold that time."""
     if not len(visits):
         return np.zeros(len(starts))
-    edges = np.concatenate([visits[:, 0], visits[:, 1]])
+    edges = np.concatenate([visits[:, _START], visits[:, _STOP]])
     order = np.argsort(edges, kind="stable")
     edges = edges[order]
     slopes = np.concatenate([weights, -weights])[order].cumsum()
@@ -95,7 +107,7 @@ def _integrals(visits: np.ndarray, weights: np.ndarray, starts: np.ndarray, stop
 
 @dataclass(eq=False)
 class Span:
-    """The part of a run that one list of emissions accounts for."""
+    """The time for which one list of emissions accounts: they are all that was found from `start` to `stop`."""
 
     log: "CoverageLog"
     start: float  # seconds
@@ -106,7 +118,7 @@ class CoverageLog:
     """The coverage of one run, in at most 2 MB. One thread adds to it, and any may read `table`."""
 
     def __init__(self) -> None:
-        self.run = uuid.uuid4().int  # by which its pickled copies are known as one
+        self.run = uuid.uuid4().int  # the same in every pickled copy, so that copies are known to be of one run
         self._visits: tuple[np.ndarray, Visit | None] = NO_COVERAGE, None  # those that are over, and the present one
         self._merge_at = _MERGED_ROWS + 2 * _EXACT_ROWS  # rows
         self._span: Span | None = None  # the last one
@@ -124,11 +136,11 @@ class CoverageLog:
 
     @property
     def end(self) -> float:
-        """Seconds, up to which anything has been watched."""
-        return float(self.table[:, 1].max(initial=-math.inf))
+        """The time in seconds at which the latest visit stops, or -inf if there is none."""
+        return float(self.table[:, _STOP].max(initial=-math.inf))
 
     def add(self, visit: Visit) -> None:
-        """A visit that goes on where the last one ended becomes a part of that."""
+        """Adds a visit. One to the same band that starts where the present one stops is joined to that."""
         earlier, present = self._visits
         if present and _continues(present, visit):
             self._visits = earlier, present._replace(stop=visit.stop, seconds=present.seconds + visit.seconds)
@@ -148,7 +160,7 @@ class CoverageLog:
 
     @property
     def next_start(self) -> float:
-        """Seconds, from which no list of emissions accounts for the run yet."""
+        """The time in seconds at which the next span will start, which is where the last one stops."""
         return self._span.stop if self._span else -math.inf
 
     def next_span(self) -> Span:
@@ -157,7 +169,7 @@ class CoverageLog:
         return self._span
 
     def extend_span(self) -> None:
-        """Lets the last list account for the time since, because an empty one cannot say that time was watched."""
+        """Extends the last span to now. Call it when no emission was found, since an empty list carries no span."""
         if self._span:
             self._span.stop = self.end
 

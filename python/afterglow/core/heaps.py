@@ -5,21 +5,23 @@ import functools
 import os
 import platform
 
-# The parameters of glibc's mallopt, each with the variable by which a user sets it, and our value.
+# The numbers of mallopt's parameters, from glibc's malloc.h.
+_M_TRIM_THRESHOLD = -1
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
+
+# Each parameter, the environment variable by which a user can set it instead, and our value.
 _PARAMETERS = (
-    (-8, "MALLOC_ARENA_MAX", 2),  # heaps
-    (-3, "MALLOC_MMAP_THRESHOLD_", 2**22),  # bytes, from which a block has pages of its own
-    (
-        -1,
-        "MALLOC_TRIM_THRESHOLD_",
-        2**24,
-    ),  # bytes that stay free at a heap's end, for the next frame's arrays
+    (_M_ARENA_MAX, "MALLOC_ARENA_MAX", 2),  # heaps
+    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 2**22),  # bytes, from which a block has pages of its own
+    # Bytes that stay free at a heap's end, for the next frame's arrays.
+    (_M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", 2**24),
 )
 
 
 @functools.cache
 def share_heaps() -> None:
-    """Has the threads that start from now on share two heaps, and large blocks go back to the system when freed.
+    """Limits threads that start from now on to two shared heaps, and returns large freed blocks to the system.
 
     By itself glibc gives threads up to eight heaps for each core, and each comes to keep up to 64 MiB that only its own
     threads can use again. Our threads take turns under Python's lock, so they gain nothing from that.

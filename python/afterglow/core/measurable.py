@@ -10,8 +10,9 @@ from .settings import Settings, band_of, decimation
 def is_one_fft(settings: Settings) -> bool:
     """Whether all the bins come from one FFT of the analyser's own.
 
-    Then every spectrum fills every bin, and the last bin is a neighbour of the first. Other bins, which are joined
-    from several tunings or were made elsewhere, have two open ends, and some of them may never have been seen.
+    Then every spectrum fills every bin, and the last bin is a neighbour of the first. Otherwise the bins are joined
+    from a sweep's tunings, or come as ready-made spectra (`spectrum_rate`). Those do not wrap round, and some of them
+    may never have been measured.
     """
     return not (settings.sweep or settings.spectrum_rate)
 
@@ -27,7 +28,7 @@ def measurable_range(settings: Settings) -> tuple[float, float]:
     half_bin = bin_width(settings) / 2
     if decimation(settings) == 1:
         return center - span / 2 - half_bin, center + span / 2
-    reach = FLAT * span / 2 + half_bin
+    reach = FLAT * span / 2 + half_bin  # FLAT is the share of the span that the filter passes unchanged
     return center - reach, center + reach
 
 
@@ -44,7 +45,10 @@ def searched_range(settings: Settings) -> tuple[float, float]:
 
 
 def plotted_range(settings: Settings, is_real: bool) -> tuple[float, float]:
-    """The Hz that a plot shows: the band, or without one what can be measured, and of real samples the upper half."""
+    """The Hz that a plot shows: the measurable range, cut to the band if there is one.
+
+    Real samples have a mirrored spectrum, so without a band only its upper half is shown.
+    """
     low, high = measurable_range(settings)
     if is_real and is_one_fft(settings) and not settings.band:
         low = max(low, settings.center_frequency - bin_width(settings) / 2)

@@ -14,7 +14,7 @@ SUFFIX = ".sigmf-collection"
 
 
 def read_collection(given: SampleFormat | None, channel: int, collection: File) -> Container:
-    """Reads the recording that holds that channel."""
+    """Reads the recording that holds that channel. A format that is `given` overrules the metadata's."""
     stems = _stems(collection)
     first_channel = 0
     for stem in stems:
@@ -32,6 +32,7 @@ def read_collection(given: SampleFormat | None, channel: int, collection: File) 
 
 
 def _stems(collection: File) -> list[Path]:
+    """The path of each recording that a collection lists, without its suffix."""
     data = collection.read_metadata("SigMF collection")
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         streams = json.loads(data)["collection"]["core:streams"]
@@ -41,7 +42,10 @@ def _stems(collection: File) -> list[Path]:
 
 
 def _stem(stream: Any) -> Path:
-    """A recording's path without its suffix, in the collection's folder or below. Before SigMF 1.1 it is in a pair."""
-    name = PureWindowsPath(stream["name"] if isinstance(stream, dict) else stream[0])
+    """A recording's path without its suffix. A path that would leave the collection's folder is cut to its name.
+
+    `stream` is an entry of core:streams: an object with a name, or before SigMF 1.1 the pair [name, hash].
+    """
+    name = PureWindowsPath(stream["name"] if isinstance(stream, dict) else stream[0])  # which splits at / and \
     parts = [name.name] if name.anchor or ".." in name.parts else name.parts
     return Path("/".join(parts).removesuffix(sigmf.META).removesuffix(sigmf.DATA))

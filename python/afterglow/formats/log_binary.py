@@ -8,14 +8,16 @@ import numpy as np
 
 from .log_row import LogRow
 
-_HEAD = struct.Struct("<IQQ")  # the bytes that follow this number, and the row's edges in Hz. Then come float32 dB.
+# A record's head: the number of bytes after this first field, and the row's edges in Hz. Its float32 dB follow.
+_HEAD = struct.Struct("<IQQ")
 _LENGTH_BYTES = 4
 _MAX_RECORD_BYTES = 2**20
 _MAX_HERTZ = 10**11
-_TUNING_STEP = 50_000  # Hz; a row's width is a multiple, which samples hardly hit by chance
+_TUNING_STEP = 50_000  # Hz; a row's width is a multiple of this, which a file of samples hardly matches by chance
 
 
 def is_record(data: bytes | bytearray) -> bool:
+    """Whether the data begins with a plausible head of a record."""
     if len(data) < _HEAD.size:
         return False
     length, low, high = _HEAD.unpack_from(data)
@@ -24,7 +26,7 @@ def is_record(data: bytes | bytearray) -> bool:
 
 
 def binary_rows(pieces: Iterable[bytes]) -> Iterator[LogRow]:
-    """The rows. One that is cut short at the end is left out."""
+    """Yields the rows of a log that comes in pieces of any size. A record that is cut short at the end is left out."""
     unread = bytearray()
     for piece in pieces:
         unread += piece

@@ -1,4 +1,4 @@
-"""Sweep logs with a line to a bin: rtl_power_fftw's, and an instrument's scan as a table."""
+"""Reads sweep logs with one line per bin: rtl_power_fftw's, and scans, which are tables exported by an instrument."""
 
 import itertools
 import re
@@ -16,12 +16,12 @@ from .table import Table
 FFTW_TITLE = re.compile(r"# (rtl-power-fftw|soapy_power) output")
 
 _START = re.compile(r"# Acquisition start: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)")  # in UTC
-_MIN_BARE_HERTZ = 1e7  # a bare scan that reaches this is in Hz, since in kHz it would pass 10 GHz
-_MAX_TURNING_SHARE = 0.1  # of a scan's steps, that go back; in a column of samples half of them do
+_MIN_BARE_HERTZ = 1e7  # frequencies with no unit that reach this are in Hz, since in kHz they would pass 10 GHz
+_MAX_TURNING_SHARE = 0.1  # of a scan's steps that may go against its direction; in a column of samples half do
 
 
 def fftw_rows(lines: Iterable[str]) -> Iterator[LogRow]:
-    """Each tuning is a block of comments, and then of frequencies and levels. An empty line ends it."""
+    """The rows of an rtl_power_fftw log. Each tuning is some comments, lines of frequency and level, and a blank."""
     time = None
     block: list[list[str]] = []
     for line in itertools.chain(lines, [""]):
@@ -52,11 +52,14 @@ def is_scan(text: str) -> bool:
         steps = np.diff(table.frequencies())
     except ValueError:
         return False
-    return len(steps) > 1 and float(min(np.mean(steps <= 0), np.mean(steps >= 0))) <= _MAX_TURNING_SHARE
+    if len(steps) <= 1:
+        return False
+    turning_share = float(min(np.mean(steps <= 0), np.mean(steps >= 0)))
+    return turning_share <= _MAX_TURNING_SHARE
 
 
 def scan_rows(text: str, frequency_unit: str | None) -> Iterator[LogRow]:
-    """A row for each time that a scan goes through its frequencies. Of several traces it takes the first."""
+    """Yields a row each time that a scan goes through its frequencies. Only the first column of levels is read."""
     table = Table(text)
     table.check_width()
     frequencies = np.array(table.frequencies(frequency_unit or ""))
@@ -89,6 +92,7 @@ def _step_of(frequencies: np.ndarray) -> float:
 
 
 def _on_grid(places: np.ndarray, levels: np.ndarray, count: int) -> np.ndarray:
+    """`count` bins with each level at its place. A bin with several takes the highest, and one with none is NaN."""
     grid = np.full(count, np.nan, np.float32)
     np.fmax.at(grid, places, levels)
     return grid

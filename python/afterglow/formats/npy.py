@@ -11,23 +11,23 @@ from .sample_format import SampleFormat
 MAGIC = rb"\x93NUMPY"
 
 _TYPES = "c8", "c16", "f4", "f8", "i1", "i2", "i4", "u1", "u2", "u4"  # numpy's kinds, with their bytes
-_MAX_CHANNELS = 64  # more columns are spectra or frames
+_MAX_CHANNELS = 64  # an array with more columns probably holds spectra or frames, not channels
 
 
 def read_npy(file: File) -> Container:
-    """A row is a sample. Two real columns are I and Q, and complex columns are channels."""
+    """Describes the samples in a .npy file. A row is a sample: two real columns are I and Q, complex ones channels."""
     with file.open() as stream:
         try:
             is_first_version = npy_format.read_magic(stream) == (1, 0)
             read_header = npy_format.read_array_header_1_0 if is_first_version else npy_format.read_array_header_2_0
-            shape, is_by_column, dtype = read_header(stream)
+            shape, is_fortran_order, dtype = read_header(stream)
         except (ValueError, TypeError, SyntaxError, RecursionError, tokenize.TokenError):
             raise ValueError("its NumPy header is damaged") from None
         offset = stream.tell()
     if dtype.str[1:] not in _TYPES:
         raise ValueError(f"it is a NumPy array of {str(dtype)[:40]}; save it as complex64 or float32")
     axes = [length for length in shape if length != 1] or [1]
-    if is_by_column:
+    if is_fortran_order:
         axes.reverse()  # to the order in the file
     columns = axes[1] if len(axes) == 2 else 1
     is_complex = dtype.kind == "c"

@@ -1,4 +1,7 @@
-"""Files of (Hz, dB) points: masks, corrections and responses. A name may end in :COLUMN, the start of a heading."""
+"""Reads files of (Hz, dB) points: masks, corrections and responses.
+
+A file with several columns of levels is named as FILE:COLUMN, where COLUMN is the start of the wanted heading.
+"""
 
 import itertools
 import os
@@ -17,9 +20,12 @@ from .table import Table, read_text
 
 CALIBRATIONS = "correction", "response"  # the keywords: the first is added to every level, and the second subtracted
 
-_MIN_CURVE_POINTS = 3
-_MIN_MEAN_RUN = 2.5  # points that rise in turn, in a table of curves; rows in no order at all average 2
-_MAX_SHORTFALL = 100  # times, by which bare frequencies may end below the band; taking kHz for Hz makes it 1000
+# For telling several curves in one file from rows in no order. In a run of points, the frequencies go one way.
+_MIN_CURVE_POINTS = 3  # in a run that counts as a curve
+_MIN_MEAN_RUN = 2.5  # points per run in a file of curves; rows in random order average 2
+# Frequencies with no unit are refused if the top of the band is over this many times the highest of them.
+_MAX_SHORTFALL = 100  # taking kHz for Hz gives 1000
+# Headings that say what a column holds.
 _GAIN = re.compile(r"(?i)(?!.*(corr|factor|loss|offset)).*(gain|s21|transfer|db\W?(ohm|Ω))")
 _LOSS = re.compile(r"(?i)(?!.*gain).*(loss|atten|antenna factor|\baf\b|db/m\b)")
 _NOT_DECIBELS = re.compile(r"(?i)(?!.*db).*(linear|ohm|Ω|vswr)")
@@ -31,7 +37,7 @@ _Name = str | os.PathLike[str]
 
 
 def path_and_column(name: _Name) -> tuple[Path, str]:
-    """Parts FILE:COLUMN. A colon belongs to the path if there is such a file, or if it is a drive's."""
+    """Splits FILE:COLUMN. The path is the longest part that exists, so it may hold colons. COLUMN may be empty."""
     drive, rest = os.path.splitdrive(os.path.expanduser(name))
     ends = [len(rest), *reversed([at for at, character in enumerate(rest) if character == ":"])]
     end = next((end for end in ends if os.path.exists(drive + rest[:end])), len(rest))
@@ -59,11 +65,14 @@ def names_files(value: Any) -> bool:
 
 
 def load_calibration(names: Any, keyword: str, settings: Settings) -> Correction | None:
-    """The sum of the files that `names_files` has found, for one of CALIBRATIONS and a stream with those settings."""
+    """Reads the files that `names` gives, as one path or a list, and returns their sum. None if there are none.
+
+    `keyword` is one of CALIBRATIONS. `settings` give the band, against which frequencies with no unit are checked.
+    """
     edges = settings.sweep or (abs(settings.center_frequency) + settings.sample_rate / 2,)
     tables = []
     for name in names if isinstance(names, list | tuple) else [names]:
-        if not name:  # Companion's field, left empty
+        if not name:  # a field in GNU Radio Companion that was left empty
             continue
         with _opened(name, keyword) as (text, column):
             ports = touchstone.ports_of(path_and_column(name)[0].suffix, text)
@@ -79,7 +88,7 @@ def load_calibration(names: Any, keyword: str, settings: Settings) -> Correction
 
 @contextmanager
 def _opened(name: _Name, purpose: str) -> Iterator[tuple[str, str]]:
-    """Gives a file's text and the column that is asked for. Meanwhile errors name the file and its `purpose`."""
+    """Yields a file's text and its COLUMN. An error in the block becomes a ValueError that names file and `purpose`."""
     try:
         path, column = path_and_column(name)
         with path.open("rb") as file:
@@ -91,6 +100,7 @@ def _opened(name: _Name, purpose: str) -> Iterator[tuple[str, str]]:
 
 
 def _level_column(table: Table, wanted: str) -> int:
+    """The one column of levels: that whose heading begins with `wanted`, or the only candidate if that is empty."""
     columns = table.columns_named(wanted) if wanted else table.level_columns()
     if not columns:
         headings = ", ".join(repr(name[:40]) for name in table.names[:20] if name) or "missing"
@@ -137,7 +147,10 @@ def _second_curve(line: int) -> ValueError:
 
 
 def _calibration_points(table: Table, wanted: str, keyword: str, highest: float) -> _Points:
-    """`highest` is the Hz at the top of the band that is analysed."""
+    """Reads a correction or a response, and refuses what is probably the other one, not in dB, or in the wrong unit.
+
+    `wanted` is the user's COLUMN, which overrules the check for gain or loss. `highest` is the band's top, in Hz.
+    """
     column = _level_column(table, wanted)
     points = _points(table, column)
     heading = table.name_of(column)

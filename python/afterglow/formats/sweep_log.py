@@ -1,8 +1,13 @@
-"""A sweep log of any tool: its kind, and its rows joined into passes. Also the writing of one."""
+"""Recognises and reads the sweep log of any tool, and writes one in rtl_power's format.
+
+A *row* is the levels of one tuning. A *pass* is one sweep over the whole range, with a row for each tuning.
+A *scan* is a table of levels against frequency that an instrument has exported.
+"""
 
 import codecs
 import itertools
 import json
+import math
 import re
 from collections.abc import Iterable, Iterator
 from datetime import datetime
@@ -18,14 +23,14 @@ from .pipe import Pipe
 
 TEXT_HEAD_BYTES = 2**16  # within which a log's first row comes, after the tool's messages
 
-_STEP_TOLERANCE = 0.01  # of a row's step in the first pass; with another it is from another run of the tool
+_STEP_TOLERANCE = 0.01  # of a row's step in the first pass; a row that differs more is from another run of the tool
 _MAX_LINE = 2**26  # characters
 _WRITTEN_BINS = 1024  # per row, at most
-_DECIBELS = 1, 200  # levels that are all positive are dB only if their median lies between these
+_POSITIVE_DB_RANGE = 1, 200  # levels that are all positive are dB only if their median lies between these
 
 
 class SweepLogFound(ValueError):
-    """Raised in place of a recording. The commands that can read a log go on from here."""
+    """Raised when what was opened as a recording is a sweep log."""
 
     def __init__(self, source: File | Pipe) -> None:
         super().__init__(
@@ -45,7 +50,7 @@ class LogPass(NamedTuple):
 
 
 def is_log(head: bytes) -> bool:
-    """Whether what begins with these bytes is the log of a sweeping tool. A scan can be told only from all of it."""
+    """Whether these bytes begin the log of a sweeping tool. Scans are left to `is_scan`, which needs the whole file."""
     text = _decoded(head)
     return log_binary.is_record(head) or bool(log_text.ROW.search(text) or log_columns.FFTW_TITLE.search(text))
 
@@ -59,11 +64,14 @@ def _decoded(data: bytes) -> str:
 
 
 class SweepLog:
-    """Reads a log piece by piece, once. Its first pass gives the `count` of bins, their `step` and the `first`."""
+    """Reads a log piece by piece, so only one of `passes` and `times` can be used, and only once.
+
+    The first pass sets the bins: there are `count` of them, `step` Hz apart, and the lowest is centred on `first` Hz.
+    """
 
     def __init__(self, pieces: Iterable[bytes], unit: str | None = None, frequency_unit: str | None = None) -> None:
-        """`unit` is "dB" or "power". `frequency_unit` is for a scan that names none."""
-        self.stray_rows = 0  # that do not fit the first pass's bins
+        """`unit` is that of the levels, "dB" or "power". `frequency_unit` is for a scan that names none."""
+        self.stray_rows = 0  # rows that were left out, since they do not fit the first pass's bins
         self._is_linear = unit == "power"
         self._text_rows = log_text.TextRows()
         self._rows = self._read(iter(pieces), frequency_unit)
@@ -79,9 +87,9 @@ class SweepLog:
         if not self._layout:
             raise ValueError(self._text_rows.cause or "it has no whole row")
         rows = self._layout.values()
-        leader = self._read_ahead[0]
-        self.has_times = leader.time is not None
-        self.is_dated = self.has_times and leader.is_dated
+        first_row = self._read_ahead[0]
+        self.has_times = first_row.time is not None
+        self.is_dated = self.has_times and first_row.is_dated
         self.first = min(row.first for row in rows)
         self.step = min(row.step for row in rows)
         self.has_several_steps = any(self._is_coarse(row) for row in rows)
@@ -99,7 +107,9 @@ class SweepLog:
     def first_period(self) -> float:
         """Seconds from the first pass to the second, or 0."""
         has_second_pass = len(self._read_ahead) > len(self._layout)
-        return (self._read_ahead[-1].time or 0) - (self._read_ahead[0].time or 0) if has_second_pass else 0.0
+        if not has_second_pass:
+            return 0.0
+        return (self._read_ahead[-1].time or 0) - (self._read_ahead[0].time or 0)
 
     def passes(self) -> Iterator[LogPass]:
         for time, rows in self._grouped():
@@ -109,13 +119,14 @@ class SweepLog:
             yield LogPass(time, levels, is_whole=len(rows) == len(self._layout))
 
     def times(self) -> Iterator[float]:
-        """The times of the `passes`, which is quicker."""
+        """The times of the `passes`. This is quicker, since the levels are not parsed."""
         return (time for time, _ in self._grouped())
 
     def _grouped(self) -> Iterator[tuple[float, list[LogRow]]]:
         """Each pass's time and rows. With no times, passes are a second apart."""
         for number, rows in enumerate(self._rows_by_pass()):
-            yield number if rows[0].time is None else rows[0].time, rows
+            time = rows[0].time
+            yield (number if time is None else time), rows
 
     def _rows_by_pass(self) -> Iterator[list[LogRow]]:
         """A pass ends when it has every row, or when a row comes round again."""
@@ -136,11 +147,14 @@ class SweepLog:
             yield list(rows.values())
 
     def _is_coarse(self, row: LogRow) -> bool:
+        """Whether a row's bins are wider than the pass's, which have the finest step of any row."""
         return row.step > self.step * (1 + _STEP_TOLERANCE)
 
     def _bins_of(self, row: LogRow) -> range:
+        """The bins of a pass that a row covers."""
         start = round((row.first - self.first) / self.step)
-        return range(start, start + (round(row.bins * row.step / self.step) if self._is_coarse(row) else row.bins))
+        count = round(row.bins * row.step / self.step) if self._is_coarse(row) else row.bins
+        return range(start, start + count)
 
     def _place(self, row: LogRow, into: np.ndarray) -> None:
         """Puts a row's levels into a pass's. In a range with a coarser step, each bin takes the nearest level."""
@@ -158,21 +172,25 @@ class SweepLog:
 
     @staticmethod
     def _check_unit(unit: str | None, levels: np.ndarray) -> None:
-        """No log says truly whether it is in dB: rtl_power_fftw prints "dB/Hz" over linear power too."""
+        """Refuses levels that do not look like their `unit`, or like dB if none is given.
+
+        A log's own word cannot be trusted: rtl_power_fftw prints "dB/Hz" over linear power too.
+        """
         levels = levels[np.isfinite(levels)]
         if not levels.any():
             return
         if unit == "power" and levels.min() < 0:
             raise ValueError("it has negative levels, so they are dB; leave out --unit power")
-        if not unit and levels.min() >= 0 and not _DECIBELS[0] <= np.median(levels) <= _DECIBELS[1]:
+        if not unit and levels.min() >= 0 and not _POSITIVE_DB_RANGE[0] <= np.median(levels) <= _POSITIVE_DB_RANGE[1]:
             raise ValueError("its levels may be linear power rather than dB; pass --unit power or --unit dB")
 
     def _read(self, pieces: Iterator[bytes], frequency_unit: str | None) -> Iterator[LogRow]:
+        """Tells the kind of log from its start, and returns its rows. Anything unrecognised is read as a scan."""
         head = b""
         for piece in pieces:
             head += piece
-            is_told = len(head) >= HEAD_BYTES and is_log(head[:TEXT_HEAD_BYTES])
-            if is_told or len(head) > table.MAX_BYTES:
+            is_recognised = len(head) >= HEAD_BYTES and is_log(head[:TEXT_HEAD_BYTES])
+            if is_recognised or len(head) > table.MAX_BYTES:
                 break
         start = head[:TEXT_HEAD_BYTES]
         if not is_log(start):
@@ -189,7 +207,10 @@ class SweepLog:
         return self._text_rows.read(lines)
 
     def _lines(self, pieces: Iterable[str]) -> Iterator[str]:
-        """The lines, however they end. A last one that is cut off in a number is left out."""
+        """Yields the lines, whether they end in CR, LF or both.
+
+        A last line with no end may have been cut off. It is kept only if its last number has two decimals or more.
+        """
         unfinished = ""
         ended_in_return = False
         for piece in pieces:
@@ -210,10 +231,14 @@ class SweepLog:
 
 
 def rows_text(time: float, first: float, step: float, samples: int, levels: np.ndarray) -> str:
-    """A pass as rtl_power writes it: in local time, and with each row's last value twice."""
+    """A pass as rtl_power writes it: in local time, and with each row's last value twice.
+
+    `time` is Unix time, `first` the first bin's centre in Hz, and `step` the Hz between bins. `levels` are in dB.
+    """
     stamp = f"{datetime.fromtimestamp(time):%Y-%m-%d, %H:%M:%S}"
     lines = []
-    for row in np.array_split(levels, -(-len(levels) // _WRITTEN_BINS)):
+    row_count = math.ceil(len(levels) / _WRITTEN_BINS)
+    for row in np.array_split(levels, row_count):
         values = ", ".join(f"{level:.2f}" for level in [*row.tolist(), row[-1]])
         lines.append(f"{stamp}, {first:.0f}, {first + len(row) * step:.0f}, {step:.2f}, {samples}, {values}\n")
         first += len(row) * step

@@ -1,6 +1,7 @@
-"""A table of numbers against frequency, as a lab, an instrument, a spreadsheet or a person writes it.
+"""Reads a table of numbers against frequency, as a lab, an instrument, a spreadsheet or a person writes it.
 
-The table is the run of numeric rows, and its heading is above it. Whatever else lies above or below is a note.
+The table runs from the first row with two numbers to the last, and its heading is above it. Any other line above or
+below is a note, such as a title or an instrument's setting.
 """
 
 import csv
@@ -14,27 +15,30 @@ from ..core import quantities
 
 MAX_BYTES = 2**23
 
-_BLANK = " \t\xa0\"',;|"
+_BLANK = " \t\xa0\"',;|"  # a line that has only these characters is empty
 _SEPARATORS = ";\t|,"  # the comma is last, since it may be a decimal mark
 _LEVEL_UNIT = r"db[\w/]{0,5}"
-_NUMBER = rf"[-+]?(?!\d+\.\d\d?\.\d)[.,]?\d[\d.,'’\s]{{0,80}}(e[-+]?\d+)?\s?([kmg]?(hz)?|{_LEVEL_UNIT})"  # no date
+# A number with any marks between thousands, and perhaps a unit. The lookahead keeps out a date such as 4.3.2024.
+_NUMBER = rf"[-+]?(?!\d+\.\d\d?\.\d)[.,]?\d[\d.,'’\s]{{0,80}}(e[-+]?\d+)?\s?([kmg]?(hz)?|{_LEVEL_UNIT})"
 _IS_NUMBER = re.compile(_NUMBER, re.IGNORECASE).fullmatch
-# 1.234 or 1,234, unless a thousand times as much would be over 100 GHz or 1000 dB.
+# A number such as 1.234 or 1,234, whose mark may be a decimal one or stand between thousands. It is not ambiguous if
+# the second reading would be absurd: over 100 GHz (433.920M, 2.400G) or 1000 dB.
 _AMBIGUOUS = re.compile(r"(?i)[-+]?(?!\d{3}.\d{3}\s?m)[1-9]\d{0,2}[.,]\d{3}(?![\de.,]|\s?(g|db))")
 # A spreadsheet's error value, in any language: #REF!, #N/A, #NV, #####, Err:502.
 _IS_ERROR = re.compile(r"#([^\sa-z#]{2,20}[!?]|\w/\w|NV|#{2,})|Err:\d+|(?i:n/a)").fullmatch
-# The Hz of "dBm/Hz" or "433 MHz" name no column.
+# Matches the heading of a column of frequencies. The Hz in "dBm/Hz" or "433 MHz" does not make a heading one.
 _NAMES_FREQUENCY = re.compile(r"(?i)(?!.*(db.{0,20}hz|\d[\s_-]?[kmg]?hz)).*(fr[eé][qc]|frq|hz|^f$)").match
 _UNIT_IN_HEADING = re.compile(r"([kKMG]|(?<![a-zA-Z])[mg])?(?i:hz)")
 _UNIT_IN_NOTE = re.compile(r"(?i)(?:units?\W+|\bin |fr[eé][qc]\w*[\s_/\[(]+)([kmg]?hz)")
-# What the heading of the wanted column holds, if there are several. The first that any of them holds counts.
+# Patterns for the heading of the column of levels, best first. The first pattern that any heading matches decides.
 _LEVEL_WORDS = "db", "level|limit|power|ampl|thresh|pegel"
-_NO_LEVEL = re.compile(r"(?i)uncert|toleran|±")
+_NO_LEVEL = re.compile(r"(?i)uncert|toleran|±")  # a column of uncertainties, which may be in dB too
 
 _Rows = dict[int, list[str]]  # cells, by the number of their line
 
 
 def read_text(file: BinaryIO) -> str:
+    """Returns a file's text, in UTF-8, UTF-16 or UTF-32. Raises ValueError if it is longer than MAX_BYTES."""
     data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise ValueError(f"it is longer than {MAX_BYTES:,} bytes")
@@ -43,7 +47,7 @@ def read_text(file: BinaryIO) -> str:
 
 @contextmanager
 def at_line(line: int) -> Iterator[None]:
-    """Meanwhile a ValueError names that line."""
+    """Puts that line's number before the message of any ValueError that is raised in the block."""
     try:
         yield
     except ValueError as error:
@@ -54,7 +58,8 @@ class Table:
     """The rows of a table, still as text, and what its heading says. Errors are ValueErrors that name their line."""
 
     def __init__(self, text: str) -> None:
-        text = re.sub("[−–]", "-", re.sub("[\0\x1a\ufeff]", " ", text))
+        text = re.sub("[\0\x1a\ufeff]", " ", text)  # padding, DOS's end of file, and byte order marks
+        text = re.sub("[−–]", "-", text)  # a typographic minus or dash
         lines = {number: line for number, line in enumerate(text.splitlines(), 1) if line.strip(_BLANK)}
         uncommented = {number: _without_comment(line) for number, line in lines.items()}
         rows = {number: _cells(line) for number, line in uncommented.items() if line.strip(_BLANK)}
@@ -62,13 +67,13 @@ class Table:
         first_line, first_row = next(iter(self.rows.items()))
         above = [(line, rows.get(number)) for number, line in lines.items() if number < first_line]
         self.names = _heading(above, len(_filled(first_row)))  # of the columns; empty if there is no heading
-        if len(self.names) <= 2:  # no empty cell can stand for a column, so it is only an indent
+        if len(self.names) <= 2:  # with only two columns, an empty cell is an indent and not a missing value
             self.rows = {number: _filled(cells) for number, cells in self.rows.items()}
 
         named = [column for column, name in enumerate(self.names) if _NAMES_FREQUENCY(name)]
         self.names_frequency = bool(named)
         self._frequency_columns = named or [0]
-        self.frequency_unit = _frequency_unit(self.name_of(self._frequency_columns[0]), above)  # or empty
+        self.frequency_unit = _frequency_unit(self.name_of(self._frequency_columns[0]), above)  # empty if none is named
         numbers = (cell for cells in self.rows.values() for cell in cells if _IS_NUMBER(cell))
         self._decimal = _decimal_mark(numbers, may_be_comma=";" in text)
 
@@ -81,18 +86,18 @@ class Table:
         return bool(self.frequency_unit) or any(cell[-1].isalpha() for cell in self._frequency_cells().values())
 
     def level_columns(self) -> list[int]:
-        """The columns that may hold the levels. Where some say that they do, only those."""
+        """The columns that may hold the levels. If some headings have a word such as "dB" or "level", only those."""
         with_numbers = {at for cells in self.rows.values() for at, cell in enumerate(cells) if _IS_NUMBER(cell)}
         others = [column for column in range(max(2, len(self.names))) if column not in self._frequency_columns]
         columns = [column for column in others if column in with_numbers and not _NO_LEVEL.search(self.name_of(column))]
         for words in _LEVEL_WORDS:
-            saying_so = [column for column in columns if re.search(words, self.name_of(column), re.IGNORECASE)]
-            if saying_so:
-                return saying_so
-        return columns or others[:1] or [1]
+            matching = [column for column in columns if re.search(words, self.name_of(column), re.IGNORECASE)]
+            if matching:
+                return matching
+        return columns or others[:1] or [1]  # never empty, so that `levels` can say which line lacks a level
 
     def columns_named(self, start: str) -> list[int]:
-        """The columns whose heading begins so, in any case. One that is exactly so comes alone."""
+        """The columns whose heading begins with `start`, ignoring case. A single exact match is returned alone."""
         names = [name.casefold() for name in self.names]
         start = start.strip().casefold()
         if names.count(start) == 1:
@@ -100,15 +105,15 @@ class Table:
         return [column for column, name in enumerate(names) if name.startswith(start)]
 
     def frequencies(self, unit: str = "") -> list[float]:
-        """Each row's Hz. `unit` is for a table that names none."""
-        typed = {}
+        """Each row's frequency in Hz. `unit` is used where neither the cell nor the table names one."""
+        texts = {}  # each frequency with its unit, by line
         frequencies = []
         for line, cell in self._frequency_cells().items():
             with at_line(line):
                 has_unit = cell[-1].isalpha()
-                typed[line] = self._plain(cell if has_unit else cell + (self.frequency_unit or unit))
-                frequencies.append(quantities.hertz(typed[line]))
-        _check_prefixes(typed)
+                texts[line] = self._plain(cell if has_unit else cell + (self.frequency_unit or unit))
+                frequencies.append(quantities.hertz(texts[line]))
+        _check_prefixes(texts)
         return frequencies
 
     def levels(self, column: int) -> list[float]:
@@ -138,9 +143,10 @@ class Table:
         return {line: cells[column] for line, cells in self.rows.items()}
 
     def _plain(self, cell: str) -> str:
-        """A cell's number with a decimal point, and no marks between thousands."""
+        """Rewrites a cell's number with a decimal point, and with no marks between thousands."""
         ambiguous = _AMBIGUOUS.match(cell)
-        if ambiguous and not self._decimal and "m" not in cell.lower():
+        is_in_megahertz = "m" in cell.lower()  # in 1,234M the mark is taken as a decimal one, unless the table differs
+        if ambiguous and not self._decimal and not is_in_megahertz:
             raise ValueError(f"{cell!r} may hold a decimal mark or one between thousands; write it as 1234 or 1.2340")
         marks = re.findall("[.,]", cell)
         is_between_thousands = len(marks) > 1 or (ambiguous and self._decimal not in ("", marks[0]))
@@ -155,11 +161,11 @@ class Table:
 
 
 def _without_comment(line: str) -> str:
-    """A line up to its #, unless that is in a row's label, or begins an error value in the place of a frequency."""
+    """Cuts a line off at its #, unless the # is part of a row's label or of a spreadsheet's error value."""
     row, mark, _ = line.partition("#")
     if mark and row.strip(_BLANK).isalpha() and _is_numeric(_cells(line)):  # channel #1,433.5M,-60
         return line
-    if mark and not row.strip(_BLANK):
+    if mark and not row.strip(_BLANK):  # #REF!,-60 is a damaged row, and must not vanish as a comment
         first, *others = _filled(_cells(line))
         if _IS_ERROR(first) and others and (_IS_ERROR(others[0]) or _IS_NUMBER(others[0])):
             return line
@@ -167,7 +173,7 @@ def _without_comment(line: str) -> str:
 
 
 def _cells(line: str) -> list[str]:
-    """Splits a line. Each has its own separator, since a title need not share the table's."""
+    """Splits a line into cells. The separator is chosen line by line, since a title need not share the table's."""
     splits = []
     for separator in _SEPARATORS:
         if separator in line:
@@ -176,9 +182,11 @@ def _cells(line: str) -> list[str]:
             except csv.Error as error:
                 raise ValueError(f"it is no CSV: {error}") from None
             splits.append([cell.strip().strip("\"'") for cell in cells])
-    if not splits:
+    if not splits:  # spaces part the cells, but only before a number, so that "433 MHz" stays whole
         return [cell.strip().strip("\"'") for cell in re.split(r'\s(?="?[-+.\d])', line.strip())]
-    return splits[0] if len(splits) == 1 else next(filter(_is_numeric, splits), splits[0])
+    if len(splits) == 1:
+        return splits[0]
+    return next(filter(_is_numeric, splits), splits[0])
 
 
 def _filled(cells: list[str]) -> list[str]:
@@ -186,6 +194,7 @@ def _filled(cells: list[str]) -> list[str]:
 
 
 def _is_numeric(cells: list[str]) -> bool:
+    """Whether at least two cells are numbers, as a frequency and a level are."""
     return len([cell for cell in cells if _IS_NUMBER(cell)]) >= 2
 
 
@@ -214,7 +223,7 @@ def _numeric_run(rows: _Rows) -> _Rows:
 
 
 def _may_be_damaged_row(cells: list[str]) -> bool:
-    """Whether a line next to the table looks like a row. It is then refused, and cannot pass for a note."""
+    """Whether a line next to the table looks like a mistyped row, which must be refused and not skipped as a note."""
     if not cells or _is_heading(cells):
         return False
     first, *others = cells
@@ -231,7 +240,7 @@ def _may_be_damaged_row(cells: list[str]) -> bool:
 
 
 def _is_heading(cells: list[str]) -> bool:
-    """Whether the cells name a column of frequencies. None is a number, but for an antenna's distance, such as 3 m."""
+    """Whether the cells are a heading: one names a frequency, and none is a number but a distance such as "3 m"."""
     has_numbers = any(_IS_NUMBER(cell) and not re.fullmatch(r"\d\d? ?m", cell) for cell in cells)
     return len(_filled(cells)) >= 2 and not has_numbers and any(map(_NAMES_FREQUENCY, cells))
 
@@ -246,6 +255,7 @@ def _heading(above: list[tuple[str, list[str] | None]], width: int) -> list[str]
         is_setting = bool(names) and re.search(r"(?i):$|\bunits?$", names[0])  # such as "Frequency unit,MHz"
         if _is_heading(names) and not is_setting:
             has_only_units = all(re.fullmatch(rf"(?i)\W*([kmg]?hz|{_LEVEL_UNIT})?\W*", name) for name in names)
+            # "Frequency,Level" above "MHz,dB" is one heading on two lines.
             if has_only_units and at > 0 and len(candidates[at - 1]) == len(names):
                 return [f"{name} {unit}".strip() for name, unit in zip(candidates[at - 1], names, strict=True)]
             return names
@@ -255,7 +265,10 @@ def _heading(above: list[tuple[str, list[str] | None]], width: int) -> list[str]
 
 
 def _names(line: str, cells: list[str] | None, width: int) -> list[str]:
-    """A line's cells as the names of columns. A comment or a sentence has none, unless it gives the columns' units."""
+    """A line's cells as the names of columns.
+
+    A comment or a line of one cell has no names, unless it gives the columns' units and splits into `width` parts.
+    """
     if cells and len(_filled(cells)) >= 2:
         last = max(at for at, cell in enumerate(cells) if cell)
         return cells[: last + 1]
@@ -274,7 +287,7 @@ def _frequency_unit(name: str, above: list[tuple[str, list[str] | None]]) -> str
         return in_name[0]
     for line, cells in reversed(above):
         in_note = _UNIT_IN_NOTE.search(line)
-        if in_note and not any(map(_IS_NUMBER, cells or [])):  # the unit of a setting is its own
+        if in_note and not any(map(_IS_NUMBER, cells or [])):  # in "Span in MHz,20" the unit is only that setting's
             return in_note[1]
     return ""
 
@@ -283,7 +296,10 @@ def _frequency_unit(name: str, above: list[tuple[str, list[str] | None]]) -> str
 
 
 def _decimal_mark(numbers: Iterator[str], may_be_comma: bool) -> str:
-    """The decimal mark of the first number that tells it. Empty if none does, and it may be a comma."""
+    """The table's decimal mark, from the first number that leaves no doubt.
+
+    If no number does, it is a point, unless a comma is possible too. Then it is unknown, and "" is returned.
+    """
     for number in numbers:
         marks = re.findall("[.,]", number)
         if "," in marks:
@@ -296,12 +312,15 @@ def _decimal_mark(numbers: Iterator[str], may_be_comma: bool) -> str:
     return "" if may_be_comma else "."
 
 
-def _check_prefixes(typed: dict[int, str]) -> None:
-    """Refuses a frequency that has probably lost its prefix, as 433.8 has next to 434.1M."""
-    large = re.search(r"(?im)^(.*\d)\s?([mg])(hz)?$", "\n".join(typed.values()))
-    if not large:
+def _check_prefixes(texts: dict[int, str]) -> None:
+    """Refuses a frequency that has probably lost its prefix, as 433.8 has next to 434.1M. `texts` is by line."""
+    prefixed = re.search(r"(?im)^(.*\d)\s?([mg])(hz)?$", "\n".join(texts.values()))
+    if not prefixed:
         return
-    for line, bare in typed.items():
-        if not bare[-1].isalpha() and float(large[1]) / 2 < float(bare) < float(large[1]) * 2:
-            advice = f"write {bare}{large[2]} or {bare}Hz"
-            raise ValueError(f"line {line}: {bare!r} has no unit, unlike {large[0]!r}; {advice}")
+    number = prefixed[1]
+    prefix = prefixed[2]
+    for line, text in texts.items():
+        is_bare = not text[-1].isalpha()
+        if is_bare and float(number) / 2 < float(text) < float(number) * 2:
+            advice = f"write {text}{prefix} or {text}Hz"
+            raise ValueError(f"line {line}: {text!r} has no unit, unlike {prefixed[0]!r}; {advice}")

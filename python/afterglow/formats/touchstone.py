@@ -19,20 +19,22 @@ def ports_of(suffix: str, text: str) -> int:
 
 
 def read_gains(text: str, ports: int, parameter: str, floor: float) -> list[tuple[float, float]]:
-    """The (Hz, dB) points of one `parameter`, by default S21. A level under `floor` counts as that."""
+    """The (Hz, dB) points of one `parameter`, or of S21 if that is empty. Levels under `floor` are raised to it."""
     lines = {number: line.partition("!")[0].strip().lower() for number, line in enumerate(text.splitlines(), 1)}
     options = next((line[1:].split() for line in lines.values() if line.startswith("#")), [])
     unit = next((word for word in options if word.endswith("hz")), "ghz")
     form = next((word for word in options if word in ("db", "ri")), "ma")
-    if set(options) & set("zyhg"):
+    if set(options) & {"z", "y", "h", "g"}:  # the other kinds of parameter
         raise ValueError("it holds no S-parameters; export those")
     keywords = " ".join(line for line in lines.values() if line.startswith("["))
     if re.search(r"\[matrix format\]\s*(lower|upper)|\[mixed-mode", keywords):
         raise ValueError("it holds half a matrix, or mixed modes; export it as Touchstone 1")
-    place = 1 + 2 * _index(parameter or "S21", ports, is_by_column=ports == 2 and "12_21" not in keywords)
+    is_by_column = ports == 2 and "12_21" not in keywords  # a two-port's order is S11 S21 S12 S22, unless it says so
+    place = 1 + 2 * _index(parameter or "S21", ports, is_by_column)
+    record_length = 1 + 2 * ports**2  # the frequency, and then a pair of numbers for each parameter
 
     points = []
-    for line, values in _records(lines, 1 + 2 * ports**2).items():
+    for line, values in _records(lines, record_length).items():
         with at_line(line):
             first, second = map(quantities.number, values[place : place + 2])
             points.append((quantities.hertz(values[0] + unit), max(floor, _decibels(first, second, form))))
@@ -54,7 +56,7 @@ def _index(parameter: str, ports: int, is_by_column: bool) -> int:
 
 
 def _records(lines: dict[int, str], length: int) -> dict[int, list[str]]:
-    """The `length` numbers of each frequency, which may take several lines, by the first of those."""
+    """Each frequency's record of `length` numbers. It may span several lines, and is keyed by its first line."""
     start = next((number for number, line in lines.items() if line.startswith("[network data]")), 0)
     records: dict[int, list[str]] = {}
     record: list[str] = []
@@ -63,6 +65,7 @@ def _records(lines: dict[int, str], length: int) -> dict[int, list[str]]:
             continue
         values = line.replace(",", ".").split()  # some programs write the decimal comma of their locale
         is_between_records = len(record) in (0, length)
+        # In version 1 nothing announces the noise parameters, but their frequencies start again from below.
         is_noise = len(record) == length and len(values) == _NOISE_VALUES and _is_not_above(values[0], record[0])
         if line.startswith(("[noise data]", "[end]")) or is_noise:
             break

@@ -1,4 +1,8 @@
-"""The whole run in memory: the newest rows as they came, and older ones merged by their age."""
+"""Keeps a whole run's rows of levels in memory: the newest as they came, and older ones merged by their age.
+
+New rows are *loose* until there are enough to seal into a *chunk*. As a chunk ages, time is cut into ever longer
+*cells*, and the chunk's rows that start in one cell merge into one row.
+"""
 
 import bisect
 import math
@@ -8,19 +12,19 @@ from typing import NamedTuple
 from ..core.rows import Rows, count_rows, extent_of, joined, within
 from .merging import MAX_OVERHANG, coarsened, narrowed, next_column_width
 
-RECENT_ROWS = 16_000
+RECENT_ROWS = 16_000  # the newest rows, which stay unmerged if there is room
 _AGE_PER_CELL = 500 * (1 + MAX_OVERHANG)  # so that a merged row covers at most 1/500 of its age
-_CHUNK_ROWS = 250
-_CHUNK_CELLS = 64
+_CHUNK_ROWS = 250  # more loose rows than this are sealed into a chunk
+_CHUNK_CELLS = 64  # neighbouring chunks with equal cells are joined, up to this many cells
 _GROUP_BYTES = 1500  # of Python's objects around a group's arrays
 _CLOCK_SECONDS = 0.01  # a smaller step of the clock is not remembered
 _MAX_CLOCK_STEPS = 10_000
 
 # Shares of the memory that the history may take:
-_LOOSE_SHARE = 1 / 8  # rows that fill no chunk yet. They may keep as much again alive, of the arrays they came in
-_CHUNKS_SHARE = 3 / 4
-_RECENT_SHARE = 3 / 8  # chunks whose rows are as they came
-_ROOMY_SHARE = 1 / 2  # while the chunks take less, rows need not merge as soon as they have had to
+_LOOSE_SHARE = 1 / 8  # for loose rows. They may keep as much again alive, in the arrays that they came in
+_CHUNKS_SHARE = 3 / 4  # for all chunks
+_RECENT_SHARE = 3 / 8  # for the chunks whose rows are still unmerged
+_ROOMY_SHARE = 1 / 2  # while the chunks take less than this, merging that the limit had forced is relaxed again
 
 
 class _Chunk(NamedTuple):
@@ -52,16 +56,16 @@ class History:
     def __init__(self, max_bytes: float = math.inf, recent_rows: float = RECENT_ROWS) -> None:
         self.start = 0.0  # seconds
         self.stop = 0.0
-        self.is_real = False  # whether the samples are
+        self.is_real = False  # whether the rows come from real samples, and not complex ones
         self._max_bytes = max_bytes
         self._recent_rows = recent_rows
-        self._age_per_cell = _AGE_PER_CELL
-        self._column_width = 0.0  # Hz, that merged rows have at least
+        self._age_per_cell = _AGE_PER_CELL  # a chunk's age over its cells' length; lowered to merge sooner
+        self._column_width = 0.0  # Hz; the least width of a merged row's columns
         # The chunks, and the loose rows that fill none yet. The last of those may be unfinished.
         self._rows: tuple[tuple[_Chunk, ...], tuple[Rows, ...]] = (), ()
         self._loose_rows = 0
         self._loose_bytes = 0
-        self._clock: list[tuple[float, float]] = []  # from which time on, and the Unix time at signal time 0
+        self._clock: list[tuple[float, float]] = []  # (signal time, the `utc_origin` from then on), oldest first
 
     def limit_to(self, max_bytes: float) -> None:
         is_lower = max_bytes < self._max_bytes
@@ -71,7 +75,7 @@ class History:
             self._seal(chunks, loose)
 
     def add(self, group: Rows) -> None:
-        """Appends rows. If the first is the unfinished one again, it takes that one's place."""
+        """Appends rows. If the first starts when the last kept row does, it replaces that row, which was unfinished."""
         _, loose = self._rows
         if not loose:
             self.start = group.start
@@ -79,12 +83,13 @@ class History:
         self.stop = group.stop
 
     def groups(self, start: float, stop: float, width: float = 0.0, detector: str = "") -> list[Rows]:
-        """The rows that touch that time."""
+        """The rows that touch that time. `width` and `detector` are for other stores of rows, and are ignored here."""
         chunks, loose = self._rows
         near = [group for chunk in chunks if chunk.start < stop and chunk.stop > start for group in chunk.groups]
         return within(near + joined(loose), start, stop)
 
     def set_clock(self, time: float, utc_origin: float) -> None:
+        """Notes that from `time` on, signal time 0 is the Unix time `utc_origin`. A full list is thinned by half."""
         if self._clock and abs(utc_origin - self._clock[-1][1]) <= _CLOCK_SECONDS:
             return
         earlier = self._clock if len(self._clock) < _MAX_CLOCK_STEPS else self._clock[::2]
@@ -93,10 +98,14 @@ class History:
     def utc_origin(self, time: float) -> float | None:
         """The Unix time at signal time 0, as it stood at `time`."""
         clock = self._clock
-        return clock[max(0, bisect.bisect_left(clock, (time,)) - 1)][1] if clock else None
+        if not clock:
+            return None
+        steps_before = bisect.bisect_left(clock, (time,))
+        _, origin = clock[max(0, steps_before - 1)]
+        return origin
 
     def _append_in_pieces(self, group: Rows) -> None:
-        """Appends few rows at once. They merge a chunk at a time, so no chunk may be large beside the limit."""
+        """Appends a large group in pieces. Rows merge a chunk at a time, so a chunk must be small beside the limit."""
         count = len(group)
         fitting = _LOOSE_SHARE * self._max_bytes / _row_bytes(group)
         if count <= max(1, fitting):
@@ -131,7 +140,7 @@ class History:
         self._loose_bytes = _bytes_of([last])
 
     def _fitted(self, chunks: tuple[_Chunk, ...]) -> tuple[_Chunk, ...]:
-        """The chunks, merged as their age and the limit ask. Time gives way before frequency does."""
+        """The chunks, merged by their age and then until they fit the limit. Rows merge first, and columns last."""
         if not chunks:
             return chunks
         chunks = self._aged(chunks)
@@ -143,9 +152,8 @@ class History:
             if any(chunk.cell_seconds < _longest_cell(chunks) for chunk in merged):
                 self._age_per_cell /= 2
             else:
-                column_width = next_column_width(
-                    (group for each in merged for group in each.groups), self._column_width
-                )
+                merged_groups = (group for chunk in merged for group in chunk.groups)
+                column_width = next_column_width(merged_groups, self._column_width)
                 if not column_width:
                     break
                 self._column_width = column_width
@@ -166,7 +174,8 @@ class History:
             if not (is_old or chunk.cell_seconds):
                 aged.append(chunk)
                 continue
-            age = now - chunk.stop if now > chunk.stop else chunk.stop - chunk.start  # the newest, after a new limit
+            # The newest chunk has no age, but a low limit may have it merge too. Its length stands in for its age.
+            age = now - chunk.stop if now > chunk.stop else chunk.stop - chunk.start
             by_age = 2.0 ** math.floor(math.log2(age / self._age_per_cell))
             seconds = max(chunk.cell_seconds, min(by_age, longest))
             if aged and aged[-1].cell_seconds == seconds and chunk.stop - aged[-1].start <= _CHUNK_CELLS * seconds:
@@ -191,7 +200,7 @@ def _size_of(chunks: Iterable[_Chunk]) -> int:
 
 
 def _row_bytes(group: Rows) -> int:
-    """The size of a row: two codes for each column, and three floats."""
+    """The bytes of a row: a 16-bit peak and mean for each column, and its start, stop and weight as float64."""
     return int(4 * group.peak.shape[1] + 24)
 
 

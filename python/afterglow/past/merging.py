@@ -1,4 +1,8 @@
-"""Makes kept rows fewer and smaller. However far they merge, the peak of every burst keeps its level."""
+"""Merges kept rows in time and in frequency. However far they merge, the peak of every burst keeps its level.
+
+A *cell* is an interval of time, and a *tile* is a band of frequencies. Both lie on fixed grids, so that rows which
+began at different times or tunings come to share them. Only rows with equal headers can merge.
+"""
 
 import itertools
 import math
@@ -13,8 +17,8 @@ from ..core.rows import CODES_PER_DB, MAX_CODE, ROUNDING, RowHeader, Rows, joine
 MAX_OVERHANG = 0.2  # of a cell's width, by which a merged row may outlast it
 
 _BANDS_PER_SPAN = 4  # more centres than this within one span are taken for a drift
-_MAX_CALIBRATIONS = 8  # level offsets, and corrections, that rows which merge together keep apart
-_OFFSET_RANGE = 50.0  # dB; the codes have room for so much over any real signal
+_MAX_CALIBRATIONS = 8  # up to so many level offsets, and so many corrections, are kept apart when rows merge
+_OFFSET_RANGE = 50.0  # dB; offsets within this range can share one, since the codes have that much headroom
 _MIN_COLUMNS = 64
 _MAX_COLUMN_WIDTH = 2.0**50  # Hz; one tile of such columns holds every frequency
 
@@ -31,7 +35,7 @@ def coarsened(groups: Iterable[Rows], width: float) -> list[Rows]:
 
 
 def narrowed(groups: Iterable[Rows], column_width: float) -> Iterator[Rows]:
-    """Merges neighbouring columns by peak, until each is at least `column_width` Hz wide.
+    """Merges neighbouring columns by peak, so that there are fewer, each at least `column_width` Hz wide.
 
     A band that would be left with few columns goes onto fixed tiles of the frequency axis, which bands share.
     """
@@ -50,7 +54,7 @@ def narrowed(groups: Iterable[Rows], column_width: float) -> Iterator[Rows]:
 
 
 def are_coarser(groups: Iterable[Rows], seconds: float) -> bool:
-    """Whether some row lasts longer than that, and holds several spectra."""
+    """Whether some row lasts longer than `seconds` and holds several spectra, so that its samples would show more."""
     for group in groups:
         spectrum_seconds = group.header.hop / group.header.span
         if (group.stops - group.starts).max() > max(seconds * (1 + ROUNDING), 1.5 * spectrum_seconds):
@@ -81,6 +85,7 @@ def next_column_width(groups: Iterable[Rows], column_width: float) -> float | No
 
 
 def _merged_by_cell(group: Rows, width: float) -> Rows:
+    """Merges a group's rows that start in one cell. A row that reaches too far past its cell's end is kept apart."""
     if len(group) == 1:
         return group
     cells = cell_of(group.starts, width)
@@ -102,6 +107,7 @@ def _header_from(header: RowHeader, low: float, span: float, columns: int) -> Ro
 
 def _moved(group: Rows, header: RowHeader) -> Iterator[Rows]:
     """The part of a group that lies in the header's band, if there is one, on that band's columns."""
+    # The group's edges, in the header's columns. The rounding keeps a float's error from spilling into another column.
     left = round((group.header.low - header.low) / header.column_width, 6)
     right = left + max(1e-6, round(group.header.span / header.column_width, 6))
     columns = map_to_pixels(group.peak.shape[1], left, right, header.fft_size, per_pixel=True)
@@ -113,7 +119,10 @@ def _moved(group: Rows, header: RowHeader) -> Iterator[Rows]:
 
 
 def _with_few_offsets(groups: list[Rows]) -> list[Rows]:
-    """The groups on few offsets. One that follows a radio's gain has any number of values, so the codes take it in."""
+    """Brings the groups onto a few level offsets, if they have many, as when the offset follows a radio's gain.
+
+    Each group takes the lowest offset in its _OFFSET_RANGE, and the difference is added to its codes.
+    """
     offsets = {group.header.level_offset for group in groups}
     if len(offsets) <= _MAX_CALIBRATIONS:
         return groups
@@ -133,14 +142,14 @@ def _relative_to(group: Rows, level_offset: float) -> Rows:
 
 
 def _with_few_corrections(groups: list[Rows]) -> list[Rows]:
-    """The groups with few corrections. The levels hold theirs already, so only the knowledge of which they had goes."""
+    """Marks the groups' corrections as unknown, if they have many. The levels include them, and do not change."""
     if len({group.header.correction for group in groups}) <= _MAX_CALIBRATIONS:
         return groups
     return [group.with_header(correction=None) for group in groups]
 
 
 def _on_few_centers(groups: list[Rows]) -> list[Rows]:
-    """The groups on few centres. One that drifts gives bands without number, so those go onto fixed tiles."""
+    """Moves the groups onto fixed tiles, if they have many centres close together, as a drifting tuning gives."""
     headers = {group.header for group in groups}
     tiles = {header._replace(center=header.center // header.span) for header in headers}
     if len(headers) <= _BANDS_PER_SPAN * len(tiles):

@@ -1,4 +1,7 @@
-"""Which kept samples to analyse afresh for some time, and what that analysis then covers."""
+"""Chooses the kept samples that must be analysed again to show some time, and says what that analysis covers.
+
+An `Extent` is a stretch of kept samples, and its `Grid` says where its spectra lie and with which settings.
+"""
 
 import itertools
 import math
@@ -19,7 +22,7 @@ _SAMPLE_ROUNDING = 1e-3  # of a sample; a time that is closer to one counts as t
 
 
 class Replay(NamedTuple):
-    """Extents that lie on one grid of spectra, cut to whole spectra. Their grids say how to analyse them."""
+    """Samples `first` to `end` of the stream, which hold whole spectra, and their extents, which share one grid."""
 
     extents: list[Extent]
     first: int  # the position at which the first spectrum's samples begin, a band's filters included
@@ -44,13 +47,14 @@ class Replay(NamedTuple):
 
 
 def regridded(extents: list[Extent], settings_for: Callable[[Settings], Settings]) -> list[Extent]:
-    """The extents as they are to be analysed with other settings, which `settings_for` makes of their own."""
+    """The extents with new grids, for analysis with other settings. `settings_for` maps old settings to new ones."""
     result: list[Extent] = []
     for extent in extents:
         settings = settings_for(extent.grid.settings)
         if result and not restarts(result[-1].grid.settings, settings):
             grid = replace(result[-1].grid, settings=settings)
         else:
+            # A new grid begins. A band's filters reach back from its first sample, so that moves with their delay.
             shift = conversion_of(settings).delay - conversion_of(extent.grid.settings).delay
             sample = extent.grid.sample + shift
             grid = Grid(sample, extent.grid.time_of(sample), nominal_hop(settings), settings)
@@ -59,7 +63,7 @@ def regridded(extents: list[Extent], settings_for: Callable[[Settings], Settings
 
 
 def replays_of(extents: list[Extent], start: float, stop: float) -> list[Replay]:
-    """The samples of the spectra that touch that time. Each spectrum lasts from its first sample to the next one's."""
+    """The replays of the spectra that touch that time. A spectrum lasts from its first sample to the next one's."""
     groups: list[list[Extent]] = []
     for extent in extents:
         if groups and groups[-1][-1].grid.is_continued_by(extent.grid):
@@ -71,6 +75,7 @@ def replays_of(extents: list[Extent], start: float, stop: float) -> list[Replay]
 
 
 def _replay_of(extents: list[Extent], start: float, stop: float) -> Replay | None:
+    """The replay of extents that share one grid. None if they hold no whole spectrum then, or cannot be analysed."""
     grid = extents[0].grid
     is_near = extents[0].times[0] < stop and extents[-1].times[1] > start
     if not is_near or not is_one_fft(grid.settings) or band_problem(grid.settings):
@@ -78,19 +83,22 @@ def _replay_of(extents: list[Extent], start: float, stop: float) -> Replay | Non
     delay = conversion_of(grid.settings).delay
     needed = spectrum_samples(grid.settings)
     rate = grid.settings.sample_rate
-    origin = grid.sample - delay
-    first_kept = -((origin - extents[0].start) // grid.hop)  # spectrum
+    origin = grid.sample - delay  # the first sample that spectrum 0 needs
+    # The numbers of two spectra: the first whose samples are all kept (rounded up), and the one that holds `start`.
+    first_kept = -((origin - extents[0].start) // grid.hop)
     first_wanted = math.floor((start - grid.time) * rate + _SAMPLE_ROUNDING) // grid.hop
     first = origin + max(first_kept, first_wanted) * grid.hop
-    last_input = origin + math.ceil((stop - grid.time) * rate - _SAMPLE_ROUNDING) - 1  # at which a spectrum may begin
+    # The last sample at which a wanted spectrum's input may begin.
+    last_input = origin + math.ceil((stop - grid.time) * rate - _SAMPLE_ROUNDING) - 1
     end = min(extents[-1].end, last_input + needed)
     inside = [each for each in extents if each.start < end and each.end > first]
     return Replay(inside, first, end) if inside and end - first >= needed else None
 
 
 def covered_slices(edges: np.ndarray, replays: list[Replay], extents: list[Extent]) -> np.ndarray:
-    """Which of the slices between `edges` hold no spectrum but those of the replays."""
+    """A boolean for each slice of time between `edges`: whether the replays give every spectrum in it."""
     slack = ROUNDING * (edges[1] - edges[0])
+    # For each extent, by its first sample, the time at which the next one starts.
     next_starts = {one.start: other.times[0] for one, other in itertools.pairwise(extents)}
     spans: list[tuple[float, float]] = []
     for replay in replays:

@@ -13,18 +13,19 @@ from .budget import QUEUED_PACKETS
 from .window import FrameWindow
 
 _RELAY_BYTES = 2**16  # that wait here, in each direction
-_MAX_WAITING_PACKETS = 16  # only refusals, which are short, are sent while there is no room
-_UNFINISHED_SECONDS = 2.0  # after which a full window counts as one message that has no end
+_MAX_WAITING_PACKETS = 16  # more are dropped. Only refusals, which are short, are sent while there is no room
+_UNFINISHED_SECONDS = 2.0  # a window that stays full for so long is taken to hold a message that never ends
 
 
 class Connection:
-    """The relay for one peer. Nothing here waits.
+    """Relays one peer's bytes, and never blocks.
 
-    ZeroMQ does the handshake and the encryption, and holds no more than the window lets in.
+    The path is: `_peer` (the network), `_inner` (a private stream), `_socket` (ZeroMQ, which hands out messages).
+    ZeroMQ does the handshake and the encryption. The relay is there so that a `FrameWindow` can limit what it holds.
     """
 
     def __init__(self, context: zmq.Context, peer: socket.socket, origin: str, secret_key: bytes | None) -> None:
-        """Takes `peer` over, also if it raises OSError or ZMQError. `origin` says where that is, for the log."""
+        """Takes `peer` over, and closes it if OSError or ZMQError is raised. `origin` names the peer in the log."""
         with ExitStack() as stack:
             self._peer = stack.enter_context(peer)
             sockets.set_up_accepted(peer)
@@ -47,14 +48,14 @@ class Connection:
         return not self._packets
 
     def send(self, packet: bytes) -> bool:
-        """Returns whether there is room for another."""
+        """Queues a packet for the peer, or drops it if too many wait. Returns whether there is room for another."""
         if len(self._packets) < _MAX_WAITING_PACKETS:
             self._packets.append(packet)
         self._hand_over_packets()
         return self.has_room
 
     def register(self, poller: zmq.Poller) -> None:
-        """Adds what it waits for."""
+        """Registers its three sockets with a poller, each for the events that it can act on now."""
         poller.register(self._peer.fileno(), _events(self._can_read_peer, bool(self._outgoing)))
         poller.register(self._inner.fileno(), _events(not self._outgoing, bool(self._incoming)))
         poller.register(self._socket, _events(True, bool(self._packets)))
@@ -99,6 +100,7 @@ class Connection:
                 self._packets.popleft()
 
     def _relay_outgoing(self, is_ready: bool) -> None:
+        """Moves bytes from ZeroMQ to the peer. `is_ready` says whether the poll reported the private stream."""
         _write(self._peer, self._outgoing)
         for _ in range(QUEUED_PACKETS):
             if self._outgoing or not is_ready:
@@ -108,7 +110,10 @@ class Connection:
             _write(self._peer, self._outgoing)
 
     def _relay_incoming(self, is_ready: bool) -> None:
-        """The peer's end is passed on too, so that its last requests are handed out before ZeroMQ ends its side."""
+        """Moves bytes from the peer to ZeroMQ, as far as the window admits them.
+
+        The end of the peer's stream is passed on too, so that ZeroMQ hands out its last requests and then ends.
+        """
         if is_ready and self._can_read_peer:
             self._is_peer_done = not _read(self._peer, self._unchecked)
         admitted = self._window.admit(self._unchecked)
@@ -137,7 +142,7 @@ def _read(source: socket.socket, buffer: bytearray) -> bool:
 
 
 def _write(target: socket.socket, buffer: bytearray) -> None:
-    """Takes out of the buffer what can be sent. If the far end has gone that is all of it, and reading will tell."""
+    """Sends what it can, and removes that from the buffer. If the far end has gone, all is dropped; `_read` tells."""
     try:
         if buffer:
             del buffer[: target.send(buffer)]

@@ -13,14 +13,15 @@ from .connection import Connection
 from .listener import Listener
 from .settings import Server
 
-_RETRY_SECONDS = 0.02  # a connection that cannot be taken, as for lack of descriptors, stays ready
+# A connection that cannot be taken, as for lack of descriptors, stays ready. This pause prevents a busy loop.
+_RETRY_SECONDS = 0.02
 
 
 class Front:
-    """A sensor's listener and its connections. They are for the service's thread alone, but for `alarm`."""
+    """A sensor's listener and its connections. Only the service's thread may use it, but any may ring `alarm`."""
 
     def __init__(self, server: Server, warn: Callable[[str], None]) -> None:
-        """Raises ValueError, and then leaves nothing behind."""
+        """Starts listening. If it cannot, it raises ValueError and leaves nothing open."""
         self.connections: list[Connection] = []  # oldest first
         self._server = server
         self._warn = warn
@@ -31,8 +32,8 @@ class Front:
             try:
                 self._context = zmq.Context()
                 stack.callback(self._context.destroy, 0)
-                self._gate = sockets.gate(self._context)
-                self.alarm = sockets.Alarm()
+                self._gate = sockets.gate(self._context)  # on which ZeroMQ asks whether a viewer's key is allowed
+                self.alarm = sockets.Alarm()  # which ends a `wait` early
                 stack.callback(self.alarm.close)
                 with sockets.serving(self._context, "a trial", self._secret_key) as trial:
                     sockets.private_stream(trial).close()  # so that it fails now, and not for every viewer

@@ -1,4 +1,4 @@
-"""Works out the viewers' answers in turn, and only while there is room for them."""
+"""Viewers' questions, their answers on the way back, and the threads that work the answers out."""
 
 import enum
 from collections.abc import Callable
@@ -10,7 +10,7 @@ class Kind(enum.Enum):
     """Questions of one kind wait for each other, and not for those of another."""
 
     COMMAND = enum.auto()
-    SMALL = enum.auto()
+    SMALL = enum.auto()  # by the size that the answer may have; see `budget.LARGE_FROM_BYTES`
     LARGE = enum.auto()
 
 
@@ -19,12 +19,13 @@ class Transfer:
     """A message on its way to a viewer."""
 
     data: bytes = b""
-    sent: int = 0  # bytes
-    advanced_at: float = 0.0  # when it was made, or last got further than ever
-    _furthest: int = 0
+    sent: int = 0  # bytes; it is set back when a viewer asks for the rest again
+    advanced_at: float = 0.0  # when the data was made, or `sent` last passed `_furthest`
+    _furthest: int = 0  # the most that `sent` has been, so that sending a part again is no progress
 
     @property
     def is_due(self) -> bool:
+        """Whether some bytes are still to be sent."""
         return self.sent < len(self.data)
 
     def take(self, size: int, now: float) -> bytes:
@@ -39,7 +40,7 @@ class Transfer:
 
 @dataclass(eq=False, kw_only=True)
 class Question(Transfer):
-    """A question with its answer. It stays until the viewer has that, so that a broken link goes on where it was."""
+    """A question, whose `data` is its answer. It is kept until the viewer has that, so a broken link can resume."""
 
     kind: Kind
     request: bytes  # as it came, since parsed JSON can take 25 times as much; empty once its turn has come
@@ -48,7 +49,7 @@ class Question(Transfer):
 
 
 class Lane:
-    """A thread that works out answers of one kind, one at a time. For the service's thread alone."""
+    """A thread that works out answers of one kind, one at a time. Only the service's thread may call its methods."""
 
     def __init__(self, on_done: Callable[[object], None]) -> None:
         self._thread = ThreadPoolExecutor(1, "afterglow answers")
@@ -60,7 +61,7 @@ class Lane:
         return self._work is None
 
     def start(self, question: Question, answer: Callable[[bytes], bytes]) -> None:
-        """`answer` is called with the question's request."""
+        """Calls `answer` with the question's request, in the lane's thread. The lane must be free."""
         future = self._thread.submit(answer, question.request)
         question.request = b""
         self._work = question, future

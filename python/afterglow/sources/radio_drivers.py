@@ -1,4 +1,4 @@
-"""What some Soapy drivers do and do not tell. It has been read from their sources."""
+"""How some Soapy drivers behave, where they do not report it themselves. The facts come from their source code."""
 
 from typing import Any, NamedTuple
 
@@ -7,17 +7,17 @@ _USB_BUFFER = 2**17  # samples, in librtlsdr and in libhackrf
 _SHORT_RTL_SDR_BUFFERS = "bufflen=32768,buffers=120,asyncBuffs=64"
 _MAX_B200_CLOCK = 61.44e6  # Hz
 _MAX_B200_DECIMATION = 512
-_MIN_B200_RATES = 100  # that it lists, whereas a Pluto, whose amplifier has the same name, lists a few
+_MIN_B200_RATES = 100  # a B200 lists at least so many rates. A Pluto, whose amplifier has the same name, lists a few
 
 
 class Habits(NamedTuple):
     """What is known of a driver. The defaults assume the worst."""
 
     reports_overflows: bool = False
-    # The most samples that it and its library hold. It is known only of drivers that add no delay of their own.
+    # The most samples that the driver and its library hold. It is given only for drivers that add no delay.
     queue: int | None = None
     read_size: int | None = None  # samples that each read must ask for
-    filter_share: float | None = None  # of the rate: the most that its analogue filter passes, which it does not tell
+    filter_share: float | None = None  # of the rate: the widest analogue filter that the driver picks unasked
     needs_clock: bool = False  # whether it lists only the rates that divide its present master clock
 
 
@@ -32,7 +32,7 @@ _BY_AMPLIFIERS = {
 }
 _HABITS = {
     "RTL-SDR": Habits(reports_overflows=True, queue=30 * _USB_BUFFER),
-    # A buffer that arrives while another is half read goes into the wrong slot, and an old one is delivered for it.
+    # Reads take whole buffers. If one arrives while another is half read, the driver delivers an old one in its place.
     "HackRF": Habits(reports_overflows=True, queue=19 * _USB_BUFFER, read_size=_USB_BUFFER, filter_share=0.75),
     "Airspy": Habits(reports_overflows=True),
     "SDRplay": Habits(reports_overflows=True),

@@ -8,30 +8,34 @@ So a lag that has been steady for a while holds no backlog. That lag is the base
 import math
 from collections import deque
 
-# The lag is steady if its least values in some successive windows are nearly the same.
-_WINDOWS = 3
+# Time is cut into windows, and a window's *floor* is the least lag in it. The lag is steady if successive floors agree.
+_WINDOWS = 3  # whose floors are compared
 _MIN_WINDOW_SECONDS = 0.25
-_WINDOW_BUFFERS = 2  # at least, since the lag is least just after a buffer has come
-_STEADY_SHARE = 0.2  # of a window, by which they may differ; so a steady loss of up to a tenth is seen as one
+_WINDOW_BUFFERS = 2  # that a window lasts at least, since the lag is least just after a buffer has come
+# The floors may differ by this share of a window. So a constant loss of up to a tenth of the samples is still counted.
+_STEADY_SHARE = 0.2
 
-_MAX_QUEUE_SECONDS = 2.0  # that a driver is taken to hold, if that is not known
-_MAX_QUEUE_BUFFERS = 16  # or this, if it is more
-_MAX_DELAY_SECONDS = 1.0  # a longer lag at the start is a slow start
+# A driver whose queue is not known is taken to hold the longer of these two.
+_MAX_QUEUE_SECONDS = 2.0
+_MAX_QUEUE_BUFFERS = 16
+
+_MAX_DELAY_SECONDS = 1.0  # lag at the start beyond this is put down to a slow start, and not to the driver's delay
 _MAX_DRIFT = 200e-6  # of the radio's crystal against the computer's
-_MIN_LOSS_SECONDS = 0.05  # on top of a buffer; less may be the scheduler's doing, and is counted once it has added up
+# A loss is counted once it exceeds a buffer by this much. Less may be the scheduler's doing, and is left to add up.
+_MIN_LOSS_SECONDS = 0.05
 
 
 class LagMeter:
-    """Follows one stream. `now` is in seconds of a monotonic clock, and `delivered` counts the driver's samples."""
+    """Measures one stream's lag. `now` is in seconds of a monotonic clock; `delivered` counts the driver's samples."""
 
     def __init__(self, rate: float, buffer: int, queue: int | None, now: float) -> None:
-        """`buffer` and `queue` are the samples that the driver hands over at once, and the most that it holds."""
+        """`buffer` is the samples that the driver hands over at once. `queue` is the most that it holds, if known."""
         self.losses = 0
         self.lost_seconds = 0.0
         self._buffer = buffer
         self._queue = queue
-        self._first_rate = rate
-        # Seconds by which the driver may delay every sample, once that has been measured.
+        self._first_rate = rate  # at which the delay was measured
+        # Seconds by which the driver may delay every sample; None until measured. One with a known queue has no delay.
         self._delay: float | None = 0.0 if queue else None
         self._begin(rate, now, first=0)
 
@@ -44,15 +48,15 @@ class LagMeter:
         self._has_baseline = False
         self._uncounted = 0.0  # seconds by which the baseline has risen since the last loss, less the drift
         self._floors: deque[float] = deque(maxlen=_WINDOWS)  # the least lag of each recent window
-        self._least = math.inf  # the same, of the present one
+        self._least = math.inf  # the least lag of the present window so far
         self._window_start = now
 
     @property
     def delay(self) -> float:
-        """The samples by which the driver may delay all of them. That looks the same as a slow start."""
+        """The samples by which the driver may delay the whole stream. It is a bound, as a slow start looks the same."""
         if not (self._delay and self._has_baseline):
             return 0.0  # until there is a baseline, the backlog includes it
-        # It may be a fixed time or a fixed number of samples.
+        # The delay may be a fixed time or a fixed number of samples. After a change of rate, the longer is taken.
         return min(self._delay * max(self._rate, self._first_rate), _MAX_DELAY_SECONDS * self._rate)
 
     def backlog(self, now: float, delivered: int) -> float:
@@ -78,7 +82,8 @@ class LagMeter:
         if len(self._floors) < _WINDOWS:
             return
         floor = min(self._floors)
-        if floor < self._baseline or max(self._floors) - floor <= _STEADY_SHARE * window:
+        is_steady = max(self._floors) - floor <= _STEADY_SHARE * window
+        if floor < self._baseline or is_steady:
             self._move_baseline(floor)
         elif floor - self._baseline > self._queue_seconds:  # more than the driver can hold
             self._move_baseline(floor - self._queue_seconds)
@@ -93,6 +98,7 @@ class LagMeter:
         return max(_MAX_QUEUE_SECONDS, _MAX_QUEUE_BUFFERS * self._buffer / self._rate)
 
     def _move_baseline(self, lag: float) -> None:
+        """Takes `lag` as the lag with no backlog. The first gives the driver's delay, and later rises are losses."""
         if self._has_baseline:
             self._uncounted = max(0.0, self._uncounted + lag - self._baseline)
         if self._delay is None:

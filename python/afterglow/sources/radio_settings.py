@@ -1,4 +1,4 @@
-"""A Soapy driver's own settings, such as a bias tee. Drivers take a misspelt key or value without a word."""
+"""Checks and writes a Soapy driver's own settings, such as a bias tee. Drivers silently accept a misspelt one."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ _NUMBERS = {"INT": (int, "a whole number"), "FLOAT": (float, "a number")}
 
 def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> dict[str, str]:
     """Writes `settings`, and those among the radio's `arguments`, to GNU Radio's source. Returns what it wrote."""
-    # Each with the channel that it belongs to, if any.
+    # Each setting by its key, with the arguments that address it: [0] for the first channel's, [] for the device's.
     known = {info.key: (info, channel) for channel in ([0], []) for info in source.get_setting_info(*channel)}
     wanted = {key: value for key, value in parsed(arguments).items() if key in known} | dict(settings)
     unknown = wanted.keys() - known.keys()
@@ -20,8 +20,9 @@ def apply_settings(source: Any, arguments: str, settings: Mapping[str, str]) -> 
         raise ValueError(f"this radio has no setting {min(unknown)!r}; it has {', '.join(known) or 'none'}")
     values = {key: _checked(known[key][0], value) for key, value in wanted.items()}
     for key, value in values.items():
+        _, channel = known[key]
         try:
-            source.write_setting(*known[key][1], key, value)
+            source.write_setting(*channel, key, value)
         except RuntimeError as error:
             raise ValueError(f"the radio refused that {key}: {error}") from error
     return values
@@ -42,6 +43,7 @@ def _checked(info: Any, value: str) -> str:
         try:
             return str(read(value))
         except ValueError:
+            # No spelling is valid, so the value is refused below.
             spellings = {}
     else:
         return value

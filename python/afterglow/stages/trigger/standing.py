@@ -1,10 +1,13 @@
-"""Standing signals: those that stay over a mask. Their bins are set aside, so that the rest of it can fire."""
+"""Tracks standing signals: those that stay over a trigger's mask.
+
+Their bins are *set aside*: they cannot fire the trigger, so that the other bins, which stay *armed*, still can.
+"""
 
 import numpy as np
 
 # A modulated signal does not fill all of its bins at every moment, so a bin counts as its own for this long.
 MEMORY_SECONDS = 0.5
-# A signal's edges lie near the mask and would keep crossing it, so some more is set aside on either side.
+# A signal's edges lie near the mask and would keep crossing it, so a *guard* is set aside too, on either side.
 _GUARD_BINS = 4  # half of the default window's main lobe
 _GUARD_SHARE = 0.1  # of the signal's width
 
@@ -26,14 +29,18 @@ class StandingSignals:
         aside = self._aside[bins]
         clear_seconds = self._clear_seconds[bins]
         clear_seconds += seconds
-        still_over = aside & is_over  # armed now, these would fire a second time for a burst that has fired at its edge
-        if (is_over & ~aside).any():  # a burst that reaches into a guard must not pass for the signal's drift
+        # These stay aside whatever follows. Armed now, they would fire again for a burst that has fired already.
+        still_over = aside & is_over
+        if (is_over & ~aside).any():
+            # A burst in the armed bins may reach into a guard. That must not pass for a drift of the standing signal,
+            # so of the bins that are aside, only those count that were the signal's already.
             is_over = is_over & (~aside | (clear_seconds < MEMORY_SECONDS))
         clear_seconds[is_over] = 0
 
+        # A signal is the bins that were lately over the mask, in a run of bins aside of which some are over it now.
         is_signal = _runs_with(aside, is_over) & (clear_seconds < MEMORY_SECONDS)
         clear_seconds[aside & ~is_signal] = np.inf
-        if not is_violated:
+        if not is_violated:  # the armed bins' times are needed only for `set_violation_aside`
             clear_seconds[~aside] = np.inf
         aside[:] = _with_guards(is_signal) | still_over
 
@@ -65,9 +72,11 @@ def _runs_with(flags: np.ndarray, marks: np.ndarray) -> np.ndarray:
 
 
 def _with_guards(is_signal: np.ndarray) -> np.ndarray:
+    """The signals' bins with their guards: _GUARD_BINS on either side, and a share of each signal's width more."""
     count = len(is_signal)
     firsts, ends = _runs(is_signal)
-    firsts, ends = _runs(_covered(firsts - _GUARD_BINS, ends + _GUARD_BINS, count))  # which closes its holes
+    # Widening joins runs that lie close together, so a signal with holes counts as one.
+    firsts, ends = _runs(_covered(firsts - _GUARD_BINS, ends + _GUARD_BINS, count))
     widths = np.maximum(0, ends - firsts - 2 * _GUARD_BINS)
     guards = (_GUARD_SHARE * widths).astype(int)
     return _covered(firsts - guards, ends + guards, count)
