@@ -104,3 +104,15 @@ def test_no_power_is_summed_over_ranges_with_different_steps(command, tmp_path):
     assert json.loads(command("measure", "a.csv", "--json")[1])["peaks"][0]["level"] == approx(-5, abs=0.01)
     status, out, errors = command("measure", "a.csv", "--band-power", 2100, 2900)
     assert (status, out) == (1, "") and "different steps" in errors
+
+
+@pytest.mark.parametrize(
+    ("text", "whole"),
+    [
+        ("Frequency (kHz),dBm\n1.0,-40\n1.0,-41\n1.1,-5\n1.2,-40\n", [True]),  # its first frequency twice
+        ("Frequency (kHz),dBm\n1.0,-40\n1.1,-5\n1.2,-40\nRBW,10,20\n", [True]),  # a setting under it
+        ("# rtl-power-fftw output\n1.0e3 -40\n1.1e3 -5\n1.2e3 -40\n\n1.0e3 -40\n1.1e3 -5\n", [True, False]),
+    ],
+)
+def test_which_passes_are_whole(text, whole):
+    assert [each.is_whole for each in SweepLog([text.encode()]).passes()] == whole

@@ -122,7 +122,7 @@ class TuningTracker:
                 self._disagreeing.add(keyword)
 
     def _warn_once(self, tagged: TuningValues, declared: TuningValues) -> None:
-        if self._has_warned:
+        if self._has_warned or not self._disagreeing & tagged.keys():
             return
         self._has_warned = True
         differences = (

@@ -18,7 +18,6 @@ from .file import COMPRESSIONS, HEAD_BYTES, File, find, in_memory, open_file
 from .names import read_name
 from .pipe import Pipe, pieces_of
 from .sample_format import SampleFormat
-from .sweep_log import SweepLogFound
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 # What reading a damaged file may raise.
@@ -33,6 +32,10 @@ DAMAGE = (
     lzma.LZMAError,
 )
 
+_IS_SWEEP_LOG = (
+    "it is not a recording that can be read, but a sweep log; "
+    "it holds levels, not samples, and view, render and measure open it"
+)
 _AS_RAW = "if it holds nothing but samples, pass --format and --sample-rate"
 _CONVERT = "convert it to SigMF or raw samples"
 _UNPACK = "unpack it first"
@@ -187,7 +190,7 @@ def detect_pipe(pipe: Pipe) -> tuple[Pipe, Container]:
     if not kind:
         return pipe, Container("", in_memory(b""))
     if kind.name == _SWEEP_LOG:
-        raise SweepLogFound(pipe)
+        raise ValueError(_IS_SWEEP_LOG)
     if kind.read is wav.read_wav:
         return wav.read_piped_wav(pipe)
     if kind.read:
@@ -204,7 +207,7 @@ def detect(path: Path, given: SampleFormat | None, channel: int = 0) -> Containe
     if not kind:
         return _read_bare(file, given)
     if kind.name == _SWEEP_LOG:
-        raise SweepLogFound(file)
+        raise ValueError(_IS_SWEEP_LOG)
     if not kind.read:
         with suppress(ValueError):  # SigMF metadata can say where in a foreign file the samples lie
             container = sigmf.read_beside(given, file)

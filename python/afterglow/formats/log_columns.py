@@ -72,7 +72,9 @@ def scan_rows(text: str, frequency_unit: str | None) -> Iterator[LogRow]:
     step = _step_of(np.unique(frequencies))
     places = np.rint((frequencies - first) / step).astype(np.int64)
     count = int(places.max()) + 1
-    starts = np.flatnonzero(frequencies == frequencies[0]).tolist()
+    is_at_start = frequencies == frequencies[0]
+    was_at_start = np.append(False, is_at_start[:-1])
+    starts = np.flatnonzero(is_at_start & ~was_at_start).tolist()
     for start, stop in itertools.pairwise([*starts, len(levels)]):
         yield LogRow(None, first, first, step, count, partial(_on_grid, places[start:stop], levels[start:stop], count))
 

@@ -33,6 +33,8 @@ def read_npy(file: File) -> Container:
     is_complex = dtype.kind == "c"
     if len(axes) > 2 or min(axes) < 0 or columns > (_MAX_CHANNELS if is_complex else 2):
         advice = "save one row to a sample: complex, real, or I and Q as two columns"
+        if is_fortran_order:
+            advice += ", from np.ascontiguousarray(array), since this file has one column after the other"
         raise ValueError(f"it is a NumPy array of the shape {shape}; {advice}")
     order = ">" if dtype.str[0] == ">" else "<"
     container = Container("the NumPy header", file)

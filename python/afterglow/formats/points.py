@@ -40,8 +40,12 @@ def path_and_column(name: _Name) -> tuple[Path, str]:
     """Splits FILE:COLUMN. The path is the longest part that exists, so it may hold colons. COLUMN may be empty."""
     drive, rest = os.path.splitdrive(os.path.expanduser(name))
     ends = [len(rest), *reversed([at for at, character in enumerate(rest) if character == ":"])]
-    end = next((end for end in ends if os.path.exists(drive + rest[:end])), len(rest))
+    end = next((end for end in ends if _is_file_or_pipe(drive + rest[:end])), len(rest))
     return Path(drive + rest[:end]), rest[end + 1 :]
+
+
+def _is_file_or_pipe(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isdir(path)
 
 
 def mask_text(mask: Mask) -> str:

@@ -17,9 +17,8 @@ import numpy as np
 
 from ..core.settings import MAX_BINS
 from . import log_binary, log_columns, log_text, table
-from .file import HEAD_BYTES, File, in_memory
+from .file import HEAD_BYTES, in_memory
 from .log_row import LogRow
-from .pipe import Pipe
 
 TEXT_HEAD_BYTES = 2**16  # within which a log's first row comes, after the tool's messages
 
@@ -27,18 +26,6 @@ _STEP_TOLERANCE = 0.01  # of a row's step in the first pass; a row that differs 
 _MAX_LINE = 2**26  # characters
 _WRITTEN_BINS = 1024  # per row, at most
 _POSITIVE_DB_RANGE = 1, 200  # levels that are all positive are dB only if their median lies between these
-
-
-class SweepLogFound(ValueError):
-    """Raised when what was opened as a recording is a sweep log."""
-
-    def __init__(self, source: File | Pipe) -> None:
-        super().__init__(
-            "it is not a recording that can be read, but a sweep log; "
-            "it holds levels, not samples, and view, render and measure open it"
-        )
-        self.source = source
-        self.name = ""
 
 
 class LogPass(NamedTuple):
@@ -116,7 +103,8 @@ class SweepLog:
             levels = np.full(self.count, np.nan, np.float32)
             for row in rows:
                 self._place(row, levels)
-            yield LogPass(time, levels, is_whole=len(rows) == len(self._layout))
+            whole_rows = [row for row in rows if row.bins >= self._layout[row.tuning].bins]
+            yield LogPass(time, levels, is_whole=len(whole_rows) == len(self._layout))
 
     def times(self) -> Iterator[float]:
         """The times of the `passes`. This is quicker, since the levels are not parsed."""

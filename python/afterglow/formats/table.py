@@ -214,7 +214,8 @@ def _numeric_run(rows: _Rows) -> _Rows:
         first = next(damaged, None)
     if first is None:
         raise ValueError("it has no line with a frequency and a level; save it as CSV, with lines such as 433.92M,-60")
-    last = max([first, *numeric])
+    has_labels = not _IS_NUMBER(cells[first][0])  # in its first column; otherwise settings may follow it too
+    last = max([first, *(at for at in numeric if has_labels or _IS_NUMBER(cells[at][0]))])
     while first > 0 and _may_be_damaged_row(cells[first - 1]):
         first -= 1
     while last + 1 < len(cells) and _may_be_damaged_row(cells[last + 1]):

@@ -92,7 +92,7 @@ class History:
         """Notes that from `time` on, signal time 0 is the Unix time `utc_origin`. A full list is thinned by half."""
         if self._clock and abs(utc_origin - self._clock[-1][1]) <= _CLOCK_SECONDS:
             return
-        earlier = self._clock if len(self._clock) < _MAX_CLOCK_STEPS else self._clock[::2]
+        earlier = self._clock if len(self._clock) < _MAX_CLOCK_STEPS else [*self._clock[:-1:2], self._clock[-1]]
         self._clock = [*earlier, (time, utc_origin)]
 
     def utc_origin(self, time: float) -> float | None:
