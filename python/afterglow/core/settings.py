@@ -25,6 +25,8 @@ _BIN_SLACK = 1e-6  # of a bin, so that rounding adds none to a sweep that is a w
 _POWER_OF_TWO = f"a power of two from {FFT_SIZES[0]} to {FFT_SIZES[-1]}"
 _BAND = Band()
 
+CALIBRATION_KEYWORDS = "level_offset", "correction", "response"
+
 
 class _Window(Choice):
     """A window's name, or GNU Radio's number for it."""
@@ -348,6 +350,16 @@ def plain(settings: Settings, **changes: Any) -> Settings:
     values = vars(settings)
     keywords = {name: values[name] for name in declared(Settings)}
     return Settings(**keywords | changes)
+
+
+def calibration_of(settings: Settings) -> dict[str, Any]:
+    """The keywords that calibrate levels, with their values."""
+    return {keyword: getattr(settings, keyword) for keyword in CALIBRATION_KEYWORDS}
+
+
+def are_calibrated_alike(one: Settings, other: Settings) -> bool:
+    """Whether both add the same to every level, however their tables are shared out."""
+    return one.level_offset == other.level_offset and one.net_correction == other.net_correction
 
 
 def restarts(old: Settings, new: Settings) -> bool:

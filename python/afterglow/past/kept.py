@@ -14,7 +14,7 @@ from ..core.measurable import is_one_fft
 from ..core.records import RecordKind
 from ..core.rows import RowHeader, Rows, extent_of, within
 from ..core.sample_ring import Extent, KeptSamples, SamplesGone, unbroken
-from ..core.settings import Settings, band_of, plain
+from ..core.settings import Settings, band_of, calibration_of, plain
 from ..core.update import Annotation, Update
 from ..formats.capture import save_segments
 from .cut import Cut, cut_of, find_cut, gathered, segments_of
@@ -226,9 +226,7 @@ class KeptPast:
                 settings,
                 sample_rate=own.sample_rate,
                 center_frequency=own.center_frequency,
-                level_offset=calibrated.level_offset,
-                correction=calibrated.correction,
-                response=calibrated.response,
+                **calibration_of(calibrated),
             )
 
         if not is_one_fft(settings):

@@ -17,7 +17,7 @@ from ..core.geometry import conversion_of, nominal_hop, stream_rate, window_samp
 from ..core.quantities import MIN_DATE
 from ..core.sample_ring import unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
-from ..core.settings import Settings, restarts
+from ..core.settings import Settings, are_calibrated_alike, restarts
 from ..core.update import Parts, Update
 from ..core.waterfall import Waterfall, new_epoch
 
@@ -285,7 +285,7 @@ class Engine:
         needed = round(settings.waterfall_span * settings.sample_rate) + 2 * window_samples(settings)
         start = max(run.start, position - needed)
         used = (extent for extent in kept.extents if extent.end > start)
-        changes = (extent.times[1] for extent in used if not _has_calibration(extent.grid.settings, settings))
+        changes = (extent.times[1] for extent in used if not are_calibrated_alike(extent.grid.settings, settings))
         return _RecentSamples(position - start, kept.read(start, position), max(changes, default=-math.inf))
 
     def _restart(self, time: float, position: int, recent: _RecentSamples | None = None) -> None:
@@ -330,7 +330,3 @@ class Engine:
 
 def _has_tuning(one: Settings, other: Settings) -> bool:
     return one.center_frequency == other.center_frequency and one.sample_rate == other.sample_rate
-
-
-def _has_calibration(one: Settings, other: Settings) -> bool:
-    return one.level_offset == other.level_offset and one.net_correction == other.net_correction

@@ -18,7 +18,7 @@ from ..core.measurable import is_one_fft
 from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, plain
+from ..core.settings import Settings, are_calibrated_alike, plain
 from ..core.update import Update
 from ..past.interface import Saver
 from ..past.kept import KeptPast
@@ -206,10 +206,7 @@ class _Overview(RowStore):
 
 def _measure_alike(settings: Settings, other: Settings) -> bool:
     """Whether two analyses have the same frequencies and the same calibration."""
-    is_calibrated_alike = (
-        settings.level_offset == other.level_offset and settings.net_correction == other.net_correction
-    )
-    return is_calibrated_alike and bins_of(settings) == bins_of(other)
+    return are_calibrated_alike(settings, other) and bins_of(settings) == bins_of(other)
 
 
 def _unfading(settings: Settings) -> Settings:

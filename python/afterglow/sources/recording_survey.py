@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from ..core.records import RecordKind
-from ..core.settings import Settings, band_of
+from ..core.settings import CALIBRATION_KEYWORDS, Settings, band_of
 from ..core.update import Annotation, Parts
 from ..past.interface import FoundRecords, records_in
 from ..past.stores import RecordStore
@@ -17,18 +17,7 @@ from ..stages.detector import EmissionReport, detector_of, emission_report
 from .recording import Recording
 
 # The keywords that make a difference to what the detector finds.
-_SURVEYED = (
-    "sample_rate",
-    "fft_size",
-    "overlap",
-    "window",
-    "level_offset",
-    "device",
-    "correction",
-    "response",
-    "sweep",
-    "settle_time",
-)
+_SURVEYED = "sample_rate", "fft_size", "overlap", "window", "device", "sweep", "settle_time", *CALIBRATION_KEYWORDS
 _NO_ROWS = 1e9  # a `waterfall_span` so long that next to no rows are made
 _NEARLY_DONE = 0.99  # the progress until the last emissions have ended
 
