@@ -66,7 +66,7 @@ class RecordingReader:
         By default nothing fades, and the density's scale fits the levels, for which the samples are read twice.
         """
         fit = None if any(keywords.get(keyword) for keyword in _WITH_EFFECTS) else plotting_scale
-        with self._part(Use.DRAW, start, stop, keywords) as source:
+        with self._reopened(Use.DRAW, start, stop, keywords) as source:
             return source.picture(keywords, fit).frame
 
     def emissions(
@@ -79,7 +79,7 @@ class RecordingReader:
         """The emissions of that time by their start, as `afterglow survey` finds them."""
         named = keywords if detector is None else keywords | vars(EmissionDetector())
         emissions = []
-        with self._part(Use.SURVEY, start, stop, named) as source:
+        with self._reopened(Use.SURVEY, start, stop, named) as source:
             source.scan(keywords | {"detector": EmissionDetector() if detector is None else detector})
             for _ in source.steps():
                 emissions += source.new_emissions()
@@ -100,12 +100,12 @@ class RecordingReader:
         **keywords: Any,
     ) -> Spectrogram:
         """The time from `start` to `stop` as `rows` equal slices, by the analyser's keywords, such as `fft_size`."""
-        with self._part(Use.DRAW, None, None, keywords) as source:
+        with self._reopened(Use.DRAW, None, None, keywords) as source:
             return source.spectrogram(keywords, start, stop, rows, low, high, detector)
 
     def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
         """The samples from `start` up to `stop`. With `low` and `high`, only that band, centred and decimated."""
-        with self._part(Use.CUT, None, None, {}) as source:
+        with self._reopened(Use.CUT, None, None, {}) as source:
             source.look_back({})
             return source.past.cut(start, stop, low, high)
 
@@ -125,7 +125,9 @@ class RecordingReader:
         return f"RecordingReader({self._source.name!r}, {facts})"
 
     @contextmanager
-    def _part(self, use: Use, start: float | None, stop: float | None, keywords: dict[str, Any]) -> Iterator[Source]:
+    def _reopened(
+        self, use: Use, start: float | None, stop: float | None, keywords: dict[str, Any]
+    ) -> Iterator[Source]:
         """A source of its own for one question, so that several threads may ask."""
         if self._is_closed:
             raise ValueError("the recording is closed")
@@ -139,7 +141,7 @@ class RecordingReader:
         for keyword in ("sample_rate", "center_frequency"):
             if keyword in keywords:
                 raise ValueError(f"{keyword} belongs to the recording; give it to open_recording")
-        with _in_keywords(), self._source.part(use, start, duration, keywords.keys()) as source:
+        with _in_keywords(), self._source.reopened(use, start, duration, keywords.keys()) as source:
             try:
                 yield source
             finally:

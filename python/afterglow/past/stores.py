@@ -84,7 +84,7 @@ class RecordStore:
         return {}
 
     def records(self, kind: RecordKind, start: float, stop: float) -> FoundRecords:
-        """The records that touch that time."""
+        """The records that touch that time. A recording has none until its samples are analysed."""
         return records_in({}, kind, start, stop)
 
 

@@ -6,10 +6,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from ..core.records import RecordKind
 from ..core.settings import CALIBRATION_KEYWORDS, Settings, band_of
 from ..core.update import Annotation, Parts
-from ..past.interface import FoundRecords, records_in
 from ..past.stores import RecordStore
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
@@ -23,7 +21,10 @@ _NEARLY_DONE = 0.99  # the progress until the last emissions have ended
 
 
 class RecordingRecords(RecordStore):
-    """Surveys the file's samples from `start` up to `stop`, whenever settings with a detector are asked about."""
+    """Surveys the file's samples from `start` up to `stop`, whenever settings with a detector are asked about.
+
+    The emissions come in `reports`, as far as the survey has got.
+    """
 
     def __init__(self, recording: Recording, start: int, stop: int, settings: Settings) -> None:
         self._recording = recording
@@ -49,15 +50,6 @@ class RecordingRecords(RecordStore):
                 self.close()
                 self._survey = _Survey(self._recording, self._start, self._stop, wanted)
         return {EmissionReport.keyword: self._survey.report if self._survey else EmissionReport()}
-
-    def records(self, kind: RecordKind, start: float, stop: float) -> FoundRecords:
-        """The survey's records, once it has ended. Raises ValueError if it has failed."""
-        self.reports(self._settings)
-        if self._survey:
-            self._survey.wait()
-        if self.failure:
-            raise ValueError(self.failure)
-        return records_in(self.reports(self._settings), kind, start, stop)
 
     def close(self) -> None:
         if self._survey:
@@ -87,12 +79,9 @@ class _Survey:
         )
         self._thread.start()
 
-    def wait(self) -> None:
-        self._thread.join()
-
     def close(self) -> None:
         self._closed.set()
-        self.wait()
+        self._thread.join()
 
     def _run(self, recording: Recording, start: int, stop: int) -> None:
         session = Session(self.settings, collected=False)

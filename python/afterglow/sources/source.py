@@ -100,8 +100,8 @@ class Source:
         for reason, flags in cls.refused_flags.items():
             options.refuse(flags, reason)
 
-    def part(self, use: Use, start: float | None, duration: float | None, keywords: Iterable[str]) -> "Source":
-        """A source of its own for so many seconds from `start`, to be analysed by those keywords. Ask a file."""
+    def reopened(self, use: Use, start: float | None, duration: float | None, keywords: Iterable[str]) -> "Source":
+        """A second source on the same file, for `duration` seconds from `start`. `keywords` will analyse it."""
         options = replace(self.options, start=start, duration=duration, flags=frozenset(keywords))
         self.check_use(self.name, use, options)
         other = copy(self)
