@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import shutil
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def test_they_are_the_analysers(night):
     with afterglow.open_history(path) as history:
         assert len(emissions) == len(events) == len(STARTS)
         assert history.emissions() == emissions == pickle.loads(pickle.dumps(history.emissions()))
-        assert [event[1:] for event in history.events()] == [event[1:] for event in events]
+        assert history.events() == events
         assert history.emissions(0.61, 1.2) == emissions[1:3]
         assert [event.time for event in history.events(start=1.2)] == approx(STARTS[3:], abs=0.005)
         with pytest.raises(ValueError, match="stop must be"):
@@ -56,3 +57,19 @@ def test_a_file_of_version_1_has_its_events():
     with afterglow.open_history(ROOT / "tests" / "stored" / "5d004ca" / "history.afterglow") as history:
         assert history.events()
         assert all(history.start <= event.time < history.stop for event in history.events())
+        assert {event.sample for event in history.events()} == {None}
+
+
+def test_an_events_sample_is_the_analysers_with_a_band_and_in_a_later_run_at_another_rate(tmp_path):
+    path = shutil.copy(ROOT / "tests" / "stored" / "history-1.afterglow", tmp_path)
+    samples = noise(200_000, -50)
+    samples[150_000:170_000] += tone(20_000, 0.125, -20)
+    expected = [None]  # the file's own event
+    for rate, band in ((RATE, (20e3, 40e3)), (2 * RATE, None)):
+        with afterglow.Analyzer(rate, band=band, history_file=path, trigger=flat(-30, holdoff=1)) as analyzer:
+            analyzer.feed(samples)
+        (event,) = analyzer.events()
+        assert event.sample == approx(150_000, abs=10_000)
+        expected.append(event.sample)
+    with afterglow.open_history(path) as history:
+        assert [event.sample for event in history.events()] == expected

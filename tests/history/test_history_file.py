@@ -50,7 +50,8 @@ def test_it_holds_a_row_of_peak_and_mean_per_interval(tmp_path, pieces, span):
         afterglow.HistoryFile(path), samples, pieces, trigger=flat(-20), level_offset=10, waterfall_span=span
     )
     assert list(tmp_path.iterdir()) == [path] and query(path, "SELECT count(*) FROM rows WHERE level = 0") == [(40,)]
-    assert query(path, "SELECT * FROM events") == [approx((time, 1.008e6, -10), abs=0.05) for time in (2.5, 31.4)]
+    events = [approx((time, 1.008e6, -10, 64_000 * time), abs=0.05) for time in (2.5, 31.4)]
+    assert query(path, "SELECT * FROM events") == events
     with afterglow.open_history(path) as history:
         assert (history.start, history.stop) == approx((0, 40))
         for rows, detector in [(40, "peak"), (40, "average"), (10, "peak"), (10, "average"), (1, "average")]:

@@ -9,7 +9,7 @@ from .records import RecordKind
 class Event(NamedTuple):
     """A trigger has fired."""
 
-    sample: int  # the first of the spectrum that fired, counted from the start of the stream
+    sample: int  # the first of the spectrum that fired, counted from the start of the stream; None in an old file
     time: float  # seconds, of that sample
     frequency: float  # Hz, of the bin furthest over its limit
     level: float  # dB, of that bin

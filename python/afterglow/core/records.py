@@ -5,6 +5,7 @@ appended to, so every update shares it for free, and a reader that falls too far
 """
 
 import logging
+import math
 import threading
 from collections import OrderedDict
 from collections.abc import Callable
@@ -37,35 +38,18 @@ class RecordKind:
         """The fields that a table has."""
         return tuple(name for name in self.type._fields if name != "path")
 
-    @cached_property
-    def stored_columns(self) -> tuple[str, ...]:
-        """The fields that a history file has. It holds many runs, so a sample's number would mean nothing there."""
-        return tuple(name for name in self.columns if name != self.position)
-
     def table(self, rows: ArrayLike) -> np.ndarray:
         """Returns rows of numbers as float64, shape (records, columns)."""
         return np.asarray(rows, float).reshape(-1, len(self.columns))
 
     def listed(self, table: np.ndarray) -> list[Any]:
-        """Returns a record for each row of a table, with no path."""
+        """Returns a record for each row of a table, with no path. A position that is NaN becomes None."""
         rows = table.tolist()
         if self.position:
             column = self.columns.index(self.position)
             for row in rows:
-                row[column] = int(row[column])
+                row[column] = None if math.isnan(row[column]) else int(row[column])
         return [self.type(*row) for row in rows]
-
-    def stored(self, table: np.ndarray) -> np.ndarray:
-        """Returns the `stored_columns` of a table."""
-        return table[:, [self.columns.index(name) for name in self.stored_columns]]
-
-    def from_stored(self, rows: ArrayLike, sample_rate: float) -> np.ndarray:
-        """Returns the table for rows of `stored_columns`."""
-        stored = np.asarray(rows, float).reshape(-1, len(self.stored_columns))
-        if not self.position:
-            return stored
-        times = stored[:, self.stored_columns.index(self.times[0])]
-        return np.insert(stored, self.columns.index(self.position), np.rint(times * sample_rate), axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,6 +33,7 @@ _SINCE_VERSION_2 = (
     """CREATE TABLE IF NOT EXISTS emissions (
         start REAL NOT NULL, stop REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL, frequency REAL NOT NULL,
         power REAL NOT NULL, snr REAL NOT NULL)""",  # which version 1 may have
+    "ALTER TABLE events ADD COLUMN sample INTEGER",  # NULL for those of version 1
     "CREATE TABLE corrections (id INTEGER PRIMARY KEY, points BLOB NOT NULL)",
     """CREATE TABLE coverage (
         start REAL NOT NULL, stop REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL, seconds REAL NOT NULL,

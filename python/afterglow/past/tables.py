@@ -106,6 +106,7 @@ class Tables:
         if not self._has_table("coverage"):
             return NO_COVERAGE
         coverage = self._numbers("SELECT * FROM coverage ORDER BY rowid", len(COLUMNS))
+        _require_values(coverage)
         if not len(records) or (is_whole and not self.dropped_records):
             return coverage
         return between(coverage, records[0, kind.columns.index(kind.times[0])], math.inf)
@@ -156,19 +157,18 @@ class Tables:
         return bool(self.value("SELECT 1 FROM sqlite_master WHERE name = ?", name))
 
     def _records(self, kind: RecordKind, clauses: str, *arguments: Any) -> np.ndarray:
-        header = self.newest_header
-        if not (header and self._has_table(kind.name)):
+        if not (self.newest_header and self._has_table(kind.name)):
             return kind.table([])
-        stored = self._numbers(f"SELECT * FROM {kind.name} {clauses}", len(kind.stored_columns), *arguments)
-        return kind.from_stored(stored, header.keywords["sample_rate"])
+        lacking = kind.position if self._version == 1 else None
+        names = ", ".join("NULL" if name == lacking else f"[{name}]" for name in kind.columns)
+        table = self._numbers(f"SELECT {names} FROM {kind.name} {clauses}", len(kind.columns), *arguments)
+        _require_values(table[:, [name != kind.position for name in kind.columns]])
+        return table
 
     def _numbers(self, query: str, columns: int, *arguments: Any) -> np.ndarray:
-        """A query's rows as a float64 table."""
+        """A query's rows as a float64 table, with NaN for NULL."""
         values = itertools.chain.from_iterable(self._connection.execute(query, arguments))
-        table = np.fromiter(values, float).reshape(-1, columns)
-        if np.isnan(table).any():
-            raise ValueError("a record lacks a value")
-        return table
+        return np.fromiter(values, float).reshape(-1, columns)
 
     def _header(self, fields: tuple[Any, ...]) -> RowHeader:
         if fields not in self._headers:
@@ -195,6 +195,11 @@ class Tables:
         if not isinstance(points, bytes) or len(points) % _POINT_BYTES or not np.isfinite(np.frombuffer(points)).all():
             raise ValueError("a correction is wrong")
         return points
+
+
+def _require_values(table: np.ndarray) -> None:
+    if np.isnan(table).any():
+        raise ValueError("a record lacks a value")
 
 
 def _rows_from(header: RowHeader, rows: list[tuple[Any, ...]]) -> Rows:

@@ -17,7 +17,7 @@ from .tiers import RowTiers
 _COVERAGE_ROWS = 256  # of one run, unless it has more tunings
 _CLOCK_SECONDS = 0.01  # a smaller step of the clock is not written
 
-_NewRecords = tuple[RecordKind, np.ndarray]  # rows of that kind's `stored_columns`
+_NewRecords = tuple[RecordKind, np.ndarray]  # a table of that kind
 
 
 @dataclass
@@ -92,11 +92,13 @@ class Recorder:
 
     def _insert(self, kind: RecordKind, table: np.ndarray, shift: float) -> None:
         """Adds records to the table of their kind, which is made if the file has none yet."""
-        columns = ", ".join(f'"{name}" REAL NOT NULL' for name in kind.stored_columns)
-        self._connection.execute(f'CREATE TABLE IF NOT EXISTS "{kind.name}" ({columns})')
-        shifts = [shift if name in kind.times else 0 for name in kind.stored_columns]
-        places = ", ".join("?" for _ in kind.stored_columns)
-        self._connection.executemany(f'INSERT INTO "{kind.name}" VALUES ({places})', (table + shifts).tolist())
+        declared = ", ".join(f'"{name}" REAL NOT NULL' for name in kind.columns)
+        self._connection.execute(f'CREATE TABLE IF NOT EXISTS "{kind.name}" ({declared})')
+        names = ", ".join(f'"{name}"' for name in kind.columns)
+        places = ", ".join("?" for _ in kind.columns)
+        shifts = [shift if name in kind.times else 0 for name in kind.columns]
+        statement = f'INSERT INTO "{kind.name}" ({names}) VALUES ({places})'
+        self._connection.executemany(statement, (table + shifts).tolist())
 
     def _place_run(self, start: float, utc_origin: float) -> float:
         """The shift of a run that begins at `start`. The gap is as long as the clock says, and at least an interval."""

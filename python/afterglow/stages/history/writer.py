@@ -79,7 +79,7 @@ class HistoryWriter:
     def add_records(self, kind: RecordKind, table: np.ndarray) -> None:
         with self._changed:
             if self._recorder:
-                self._newest_entries().records.append((kind, kind.stored(table)))
+                self._newest_entries().records.append((kind, table))
 
     def set_coverage(self, coverage: CoverageLog) -> None:
         with self._changed:
