@@ -8,7 +8,7 @@ import pytest
 from air import RATE, Air, found_in
 from gnuradio import afterglow
 from gnuradio.afterglow import Emission, EmissionDetector, measure
-from gnuradio.afterglow.core.coverage import CoverageLog, Visit, visits_to
+from gnuradio.afterglow.core.coverage import CoverageLog, Visit, level_offsets, merged, visits_to
 from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
@@ -152,3 +152,26 @@ def test_the_record_of_a_long_sweep_stays_small_and_keeps_its_totals():
         log.add(Visit(step, step + 0.5, step % 100, step % 100 + 1, 0.5, 0.01))
     assert len(log.table) <= 4100
     assert visits_to(log.table, 42.5, 0.1)[:, 4].sum() == approx(150)
+
+
+def test_an_emitters_power_does_not_mix_level_offsets(command):
+    """One burst that is gone before the offset changes, and one that comes with each offset."""
+    with afterglow.Analyzer(RATE, detector=EmissionDetector(), history_file="run.afterglow") as analyzer:
+        for offset in (0, -10, -30):
+            air = Air(0.4, -offset).tone(0.2, 0.02, 100, 40)
+            if not offset:
+                air.tone(0.25, 0.02, -200, 40)
+            analyzer.set_level_offset(offset)
+            analyzer.feed(air.samples)
+    level = air.truths[0].power
+    assert [each.power for each in measure.emitters(analyzer.emissions())] == approx([level, level - 30], abs=0.3)
+    _, gone, staying = (line.split() for line in command("survey", "run.afterglow")[1].splitlines())
+    assert (float(gone[4]), float(staying[4])) == approx((level, level - 30), abs=0.3)
+    assert (gone[5:7], staying[5:7]) == (["dBFS", "1"], ["dBm", "3"])
+
+
+def test_merged_visits_keep_each_change_of_the_level_offset():
+    offsets = np.repeat([0, 10, 0], 20)
+    coverage = np.array([Visit(step, step + 0.5, 0, 1, 0.5, 0.01, offset) for step, offset in enumerate(offsets)])
+    few = merged(coverage, 4)
+    assert len(few) <= 4 and level_offsets(few, coverage[:, 1]).tolist() == offsets.tolist()

@@ -18,7 +18,7 @@ from ..stages.detector import files
 from ..stages.detector.emission import emission_report
 from ..stages.detector.emitters import grouped, is_like
 from ..stages.history.stage import history_report
-from ..ui.emitter_text import COLUMNS, cells_of, resolution_of
+from ..ui.emitter_text import COLUMNS, cells_of
 from . import detector_flags, flags, history_flags, signals, source_flags, survey_captures, terminal
 from .survey_captures import EmissionCaptures
 
@@ -154,6 +154,6 @@ def _as_text(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str
         return "No emissions"
     rows = [list(COLUMNS)]
     for emitter, members in grouped(table, coverage):
-        rows.append(cells_of(emitter, resolution_of(emitter, table[members], coverage, settings), settings))
+        rows.append(cells_of(emitter, table[members], coverage, settings))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows).replace("µ", "u")

@@ -20,13 +20,14 @@ class Visit(NamedTuple):
     high: float
     seconds: float  # that were watched; they are taken to be spread evenly from `start` to `stop`
     window: float  # seconds per spectrum
+    level_offset: float = 0.0  # dB
 
 
 COLUMNS = Visit._fields
 NO_COVERAGE = np.empty((0, len(COLUMNS)))
 
 # The place of each of Visit's fields in a row.
-_START, _STOP, _LOW, _HIGH, _SECONDS, _WINDOW = range(len(COLUMNS))
+_START, _STOP, _LOW, _HIGH, _SECONDS, _WINDOW, _LEVEL_OFFSET = range(len(COLUMNS))
 
 _EXACT_ROWS = 1024  # the newest visits, which are never merged
 _MERGED_ROWS = 2048  # into which older ones are merged, unless there are more bands than that
@@ -51,11 +52,14 @@ def merged(coverage: np.ndarray, max_rows: int) -> np.ndarray:
     """Merges a coverage into at most `max_rows`, or into one row per band if there are more bands than that.
 
     The time is cut into equal slices, and a band's visits that start in one slice merge. Each band keeps its seconds.
+    A band counts as another one after each change of the level offset.
     """
     if len(coverage) <= max_rows:
         return coverage
     starts = coverage[:, _START]
-    bands, band_of_row = np.unique(coverage[:, [_LOW, _HIGH, _WINDOW]], axis=0, return_inverse=True)
+    offset_changes = np.append(0, np.cumsum(np.diff(coverage[:, _LEVEL_OFFSET]) != 0))  # before each row
+    band_keys = np.column_stack([coverage[:, [_LOW, _HIGH, _WINDOW]], offset_changes])
+    bands, band_of_row = np.unique(band_keys, axis=0, return_inverse=True)
     slices = max(1, max_rows // len(bands))
     slice_of_row = np.linspace(starts.min(), starts.max(), slices + 1)[1:-1].searchsorted(starts)
     keys = band_of_row.ravel() * slices + slice_of_row
@@ -77,6 +81,15 @@ def visits_to(coverage: np.ndarray, frequency: float, bandwidth: float) -> np.nd
     if not is_wanted.any():
         is_wanted = (lows < frequency + bandwidth / 2) & (frequency - bandwidth / 2 < highs)
     return np.asarray(coverage[is_wanted & (coverage[:, _START] < coverage[:, _STOP])])
+
+
+def level_offsets(coverage: np.ndarray, times: np.ndarray) -> np.ndarray:
+    """The level offset, in dB, that held just before each of these seconds. All are NaN if nothing was watched."""
+    if not len(coverage):
+        return np.full(len(times), np.nan)
+    by_start = coverage[np.argsort(coverage[:, _START], kind="stable")]
+    rows = by_start[:, _START].searchsorted(times) - 1
+    return np.asarray(by_start[rows.clip(0), _LEVEL_OFFSET])
 
 
 def seconds_watched(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
@@ -176,4 +189,5 @@ class CoverageLog:
 
 def _continues(earlier: Visit, later: Visit) -> bool:
     is_same_band = (earlier.low, earlier.high, earlier.window) == (later.low, later.high, later.window)
-    return is_same_band and math.isclose(earlier.stop, later.start, rel_tol=1e-15, abs_tol=1e-6 * later.window)
+    is_alike = is_same_band and earlier.level_offset == later.level_offset
+    return is_alike and math.isclose(earlier.stop, later.start, rel_tol=1e-15, abs_tol=1e-6 * later.window)

@@ -37,7 +37,7 @@ _SINCE_VERSION_2 = (
     "CREATE TABLE corrections (id INTEGER PRIMARY KEY, points BLOB NOT NULL)",
     """CREATE TABLE coverage (
         start REAL NOT NULL, stop REAL NOT NULL, low REAL NOT NULL, high REAL NOT NULL, seconds REAL NOT NULL,
-        window REAL NOT NULL)""",
+        window REAL NOT NULL, level_offset REAL NOT NULL)""",
     f"PRAGMA user_version = {VERSION}",
 )
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from ..core.coverage import between, visits_to
+from ..core.coverage import between, level_offsets, visits_to
 from ..core.geometry import level_unit
 from ..core.settings import Settings
 from ..stages.detector import Emitter
@@ -25,18 +25,13 @@ COLUMNS = {
 _MIN_WINDOWS = 4  # that a signal must last for its power to be right
 
 
-def resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> Resolution:
-    """The resolution at which an emitter was measured, which may not be the present one. `table` has its emissions."""
-    during = between(coverage, table[:, 0].min(), table[:, 1].max())
-    return Resolution.of(settings, visits_to(during, emitter.frequency, emitter.bandwidth)[:, 5])
-
-
-def cells_of(emitter: Emitter, resolution: Resolution, settings: Settings) -> list[str]:
-    """An emitter's figures in the order of COLUMNS, with plain minus signs."""
+def cells_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> list[str]:
+    """An emitter's figures in the order of COLUMNS, with plain minus signs. `table` has its emissions."""
+    resolution = _resolution_of(emitter, table, coverage, settings)
     return [
         hertz(emitter.frequency, resolution.hertz / 2).replace("\N{MINUS SIGN}", "-"),
         width_text(emitter.bandwidth, resolution),
-        power_text(emitter.power, emitter.duration, resolution, level_unit(settings.level_offset)),
+        power_text(emitter.power, emitter.duration, resolution, _unit_of(table, coverage, settings)),
         f"{emitter.count:,}",
         length_text(emitter.duration, resolution),
         _period_text(emitter, resolution),
@@ -49,6 +44,18 @@ def power_text(power: float, seconds: float, resolution: Resolution, unit: str) 
     if seconds < _MIN_WINDOWS * resolution.seconds:
         return f"~{round(power)} {unit}"
     return f"{power:.1f} {unit}"
+
+
+def _resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> Resolution:
+    """The resolution at which an emitter was measured, which may not be the present one."""
+    during = between(coverage, table[:, 0].min(), table[:, 1].max())
+    return Resolution.of(settings, visits_to(during, emitter.frequency, emitter.bandwidth)[:, 5])
+
+
+def _unit_of(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str:
+    """The unit in which the last of these emissions was measured, which may not be the present one."""
+    (offset,) = level_offsets(coverage, table[:, 1].max(keepdims=True))
+    return level_unit(settings.level_offset if math.isnan(offset) else offset)
 
 
 def _period_text(emitter: Emitter, resolution: Resolution) -> str:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.coverage import NO_COVERAGE, CoverageLog, between, visits_to
+from ...core.coverage import NO_COVERAGE, CoverageLog, between, level_offsets, visits_to
 from ...core.emission import Emission, span_of, table_of
 from .timing import Sighting, duty_of, period_of
 
@@ -22,7 +22,7 @@ class Emitter(NamedTuple):
     duration: float  # seconds
     period: float | None  # from one start to the next; None unless the starts are regular
     duty: float | None  # the share of the watched time that it is on; None if that cannot be told
-    power: float  # dB, its mean while it is on
+    power: float  # dB, its mean while it is on, with the level offset of its last emission
 
 
 def emitters(emissions: Iterable[Emission]) -> list[Emitter]:
@@ -110,12 +110,31 @@ def _groups(table: np.ndarray) -> list[np.ndarray]:
 def _emitter(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> Emitter:
     start, stop, low, high, frequency, power, _ = table.T
     lengths = stop - start
-    weights = lengths if lengths.any() else None
-    level = power.max() + 10 * np.log10(np.average(10 ** ((power - power.max()) / 10), weights=weights))
+    has_last_offset = _has_last_offset(stop, runs, coverages)
+    level = _mean_level(power[has_last_offset], lengths[has_last_offset])
     center, width, length = np.median([frequency, high - low, lengths], axis=1).tolist()
     sightings = [
         Sighting(start[runs == run], stop[runs == run], visits_to(coverage, center, width))
         for run, coverage in enumerate(coverages)
     ]
     period = period_of(sightings)
-    return Emitter(center, width, len(table), length, period, duty_of(sightings, period), float(level))
+    return Emitter(center, width, len(table), length, period, duty_of(sightings, period), level)
+
+
+def _has_last_offset(stops: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> np.ndarray:
+    """Which emissions have the level offset of the last one. Where an offset is not known, it counts as the same.
+
+    The others cannot be converted: a new offset may calibrate the same signal, or make up for a new gain.
+    """
+    offsets = np.empty(len(stops))
+    for run, coverage in enumerate(coverages):
+        offsets[runs == run] = level_offsets(coverage, stops[runs == run])
+    last = offsets[np.lexsort((stops, runs))[-1]]
+    return np.asarray((offsets == last) | np.isnan(offsets) | np.isnan(last))
+
+
+def _mean_level(levels: np.ndarray, seconds: np.ndarray) -> float:
+    """The mean power over time, in dB."""
+    weights = seconds if seconds.any() else None
+    highest = levels.max()
+    return float(highest + 10 * np.log10(np.average(10 ** ((levels - highest) / 10), weights=weights)))

@@ -116,7 +116,7 @@ class EmissionStage(FindingStage):
         if start < stop:
             low, high = self._watched_band
             window = window_samples(grid.settings) / grid.settings.sample_rate
-            self._coverage.add(Visit(start, stop, low, high, stop - start, window))
+            self._coverage.add(Visit(start, stop, low, high, stop - start, window, grid.settings.level_offset))
             self._discount_invalid()
             self._on_watched(self._coverage)
 

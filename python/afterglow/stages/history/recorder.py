@@ -88,7 +88,7 @@ class Recorder:
         self._connection.execute("DELETE FROM coverage WHERE start >= ?", (self._run_start + shift,))
         visits = merged(between(coverage.table, self._run_start, math.inf), _COVERAGE_ROWS)
         visits[:, :2] += shift
-        self._connection.executemany("INSERT INTO coverage VALUES (?, ?, ?, ?, ?, ?)", visits.tolist())
+        self._connection.executemany("INSERT INTO coverage VALUES (?, ?, ?, ?, ?, ?, ?)", visits.tolist())
 
     def _insert(self, kind: RecordKind, table: np.ndarray, shift: float) -> None:
         """Adds records to the table of their kind, which is made if the file has none yet."""

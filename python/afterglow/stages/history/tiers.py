@@ -17,7 +17,7 @@ from .settings import HistoryFile
 
 _INSERT = f"INSERT OR REPLACE INTO rows (id, level, start, stop, weight, peak, mean, {HEADER_COLUMNS})"
 _INSERT += f" VALUES (?{', ?' * 13})"
-_RECORD_BYTES = {"events": 42, "emissions": 72, "coverage": 64, "clock": 24}  # of a row of each table, on disk
+_RECORD_BYTES = {"events": 42, "emissions": 72, "coverage": 72, "clock": 24}  # of a row of each table, on disk
 _RECORDS_SHARE = 0.5  # of `max_bytes`, that those tables may take together
 _CORRECTION_SHARE = 1 / 32  # that the points of one correction may take
 

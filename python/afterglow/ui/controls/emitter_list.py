@@ -5,7 +5,7 @@ import time
 from ...core.coverage import NO_COVERAGE
 from ...core.settings import Settings
 from ..emission_state import Entry
-from ..emitter_text import COLUMNS, cells_of, resolution_of
+from ..emitter_text import COLUMNS, cells_of
 from ..qt import QModelIndex, Qt
 from ..state import DisplayState
 from ..ticks import signed
@@ -53,8 +53,7 @@ class _EmitterModel(TableModel):
 
     def cells(self, row: int) -> list[str]:
         emitter, table = self.entries[row]
-        resolution = resolution_of(emitter, table, self.coverage, self._settings)
-        return list(map(signed, cells_of(emitter, resolution, self._settings)))
+        return list(map(signed, cells_of(emitter, table, self.coverage, self._settings)))
 
 
 class EmitterList(Table):
