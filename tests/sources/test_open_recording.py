@@ -193,3 +193,18 @@ def test_memory_is_flat_and_neither_qt_nor_a_flowgraph_is_loaded(tmp_path):
         assert not [name for name in sys.modules if re.match(r"PyQt|gnuradio\\.gr|matplotlib|tqdm", name)]
     """
     script(source, cwd=tmp_path)
+
+
+@pytest.mark.parametrize("band", [(), (100.2e6, 100.3e6)])
+def test_a_cut_replaces_an_earlier_one_but_never_its_own_recording(recording, tmp_path, monkeypatch, band):
+    monkeypatch.chdir(tmp_path)
+    for seconds in (0.1, 0.2):
+        recording.cut(0, seconds).save("long")
+    with afterglow.open_recording("long.sigmf-meta") as long:
+        cut = long.cut(0.05, 0.06, *band)
+    monkeypatch.chdir(tmp_path.parent)
+    for name in ("long", "long.sigmf-data"):
+        with pytest.raises(ValueError, match="would replace the recording itself"):
+            cut.save(tmp_path / name)
+    with afterglow.open_recording(tmp_path / "long.sigmf-meta") as long:
+        assert long.duration == 0.2

@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import __version__
 from ..core import unfinished
+from ..core.files import is_same_file
 from ..core.quantities import utc_datetime
 from .file import find_packed_or_not
 from .sigmf import DATA, IS_REAL, META
@@ -250,6 +251,12 @@ def files_of_pair(path: Path) -> list[Path]:
     pair = pair_of(path)
     hidden = (find_packed_or_not(each.parent, each.name) for each in pair)
     return list(dict.fromkeys([*pair, *filter(None, hidden)]))
+
+
+def refuse_replacing(path: Path, own_files: Iterable[Path]) -> None:
+    """Raises ValueError if a pair at `path` would replace or hide a file of the recording that it is cut from."""
+    if any(is_same_file(replaced, own) for own in own_files for replaced in files_of_pair(path)):
+        raise ValueError(f"{path} would replace the recording itself; choose another name")
 
 
 def _core(**fields: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.sample_ring import Extent, KeptSamples, unbroken
 from ..core.samples import widened
-from ..formats.capture import Segment, save_segments
+from ..formats.capture import Segment, refuse_replacing, save_segments
 from .spectrogram import check_times
 
 _NAMED_STRETCHES = 4  # that a refusal offers instead
@@ -26,11 +26,14 @@ class Cut:
     time: float  # seconds, of the first sample
     _position: int = field(default=0, repr=False)
     _utc: float | None = field(default=None, repr=False)
+    _recording_files: tuple[Path, ...] = field(default=(), repr=False)  # that it was cut from
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Writes a SigMF pair, and returns the path of its metadata."""
+        """Writes or replaces a SigMF pair, and returns the path of its metadata. It never replaces its own source."""
+        target = Path(path).expanduser()
+        refuse_replacing(target, self._recording_files)
         segment = Segment(self.samples, self._position, self.center_frequency, self._utc)
-        return save_segments(Path(path).expanduser(), [segment], self.sample_rate)
+        return save_segments(target, [segment], self.sample_rate)
 
     def plot(self, ax: Any = None) -> Any:
         """Draws amplitude against time, on `ax` or a new figure. Returns Matplotlib's axes."""
@@ -83,10 +86,10 @@ def gathered(segments: Iterable[Segment], max_length: int) -> np.ndarray:
     return samples[:filled]
 
 
-def cut_of(kept: KeptSamples, extent: Extent) -> Cut:
+def cut_of(kept: KeptSamples, extent: Extent, recording_files: tuple[Path, ...] = ()) -> Cut:
     """All of an extent's samples, at their own rate."""
     samples = gathered(segments_of(kept, extent), extent.end - extent.start)
     settings = extent.grid.settings
     time, _ = extent.times
     utc = extent.utc_at(extent.start)
-    return Cut(samples, settings.sample_rate, settings.center_frequency, time, extent.start, utc)
+    return Cut(samples, settings.sample_rate, settings.center_frequency, time, extent.start, utc, recording_files)

@@ -144,7 +144,7 @@ class KeptPast:
         kept = self.samples.held(start, stop) if held else self.samples.kept()
         extent = find_cut(kept, start, stop)
         if low is None and high is None:
-            return cut_of(kept, extent)
+            return cut_of(kept, extent, self.samples.files)
         lowest, highest = _stream_edges(extent)
         low = lowest if low is None else low
         high = highest if high is None else high
@@ -152,7 +152,8 @@ class KeptPast:
         position = round(extent.start * band.sample_rate // extent.grid.settings.sample_rate)
         samples = gathered(band.segments, band.length)
         time, _ = extent.times
-        return Cut(samples, band.sample_rate, band.center_frequency, time, position, extent.utc_at(extent.start))
+        utc = extent.utc_at(extent.start)
+        return Cut(samples, band.sample_rate, band.center_frequency, time, position, utc, self.samples.files)
 
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         kept = self.samples.held(start, stop)

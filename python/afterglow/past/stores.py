@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from ..core.records import RecordKind
@@ -56,6 +57,7 @@ class SampleStore:
     advice = ""  # on how to have samples, for when they are missing
     # A stream's past keeps the offset and the correction that it was measured with. A recording has none of its own.
     has_calibration = True
+    files: tuple[Path, ...] = ()  # that hold the samples, and that no cut may replace
 
     def kept(self) -> KeptSamples:
         return SampleRing().kept()

@@ -4,10 +4,9 @@ import math
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..core.files import is_same_file
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
-from ..formats.capture import Segment, files_of_pair, save_segments
+from ..formats.capture import Segment, refuse_replacing, save_segments
 from ..runtime.band_cut import BandCut
 from .inheritance import Inheritance
 from .recording import Recording
@@ -37,8 +36,7 @@ class RecordingCut:
     def save(self, path: Path, blocks: Iterable[SampleBlock] | None = None) -> Path:
         """Writes or replaces a pair, and returns the metadata's path. `blocks` are the recording's `needed` ones."""
         recording = self._recording
-        if any(is_same_file(each, own) for each in files_of_pair(path) for own in recording.files):
-            raise ValueError(f"{path} would replace the recording itself; choose another name")
+        refuse_replacing(path, recording.files)
         segments = self._segments(recording.blocks(*self.needed) if blocks is None else blocks)
         return save_segments(path, segments, self.sample_rate, self._inheritance.add_to)
 

@@ -70,6 +70,7 @@ class RecordingSamples(SampleStore):
         self._start = start
         self._stop = stop
         self._settings = settings
+        self.files = tuple(path.absolute() for path in recording.files)
 
     def kept(self) -> KeptSamples:
         return self
