@@ -7,7 +7,11 @@ import shutil
 import numpy as np
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.core.commands import Configure
 from gnuradio.afterglow.runtime import history_file
+from gnuradio.afterglow.sources.history_source import HistorySource
+from gnuradio.afterglow.sources.options import SourceOptions
+from gnuradio.afterglow.sources.reporter import Reporter
 from pytest import approx
 from support import ROOT, flat, noise, tone
 
@@ -73,3 +77,25 @@ def test_an_events_sample_is_the_analysers_with_a_band_and_in_a_later_run_at_ano
         expected.append(event.sample)
     with afterglow.open_history(path) as history:
         assert [event.sample for event in history.events()] == expected
+
+
+def test_a_display_shows_emissions_from_the_first_that_is_written_until_they_are_hidden(tmp_path):
+    path = tmp_path / "growing.afterglow"
+
+    def record(burst_level):
+        samples = noise(150_000, -50)
+        samples[100_000:110_000] += tone(10_000, 0.125, burst_level)
+        with afterglow.Analyzer(RATE, history_file=path, detector=afterglow.EmissionDetector()) as analyzer:
+            analyzer.feed(samples)
+
+    record(-200)
+    source = HistorySource(path, SourceOptions(), Reporter())
+    source.play({})
+    assert source.settings.detector is None
+    record(-20)
+    source.control.publish_changes()
+    assert source.settings.detector
+    source.control.apply(Configure({"detector": None}))
+    record(-20)
+    source.control.publish_changes()
+    assert source.settings.detector is None

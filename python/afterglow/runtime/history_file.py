@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..core.commands import Command, Request
+from ..core.commands import Command, Configure, Request
 from ..core.correction import Correction
 from ..core.emission import Emission
 from ..core.event import Event
@@ -22,6 +22,7 @@ from ..past.database import Database, FileRecords, FileRows, FileSamples
 from ..past.kept import KeptPast
 from ..past.spectrogram import Spectrogram
 from ..stages import catalog
+from ..stages.detector import EmissionDetector, emission_report
 from .past_records import emissions_in, events_in
 from .reanalysis import Reanalyser
 from .settings import SessionSettings
@@ -134,13 +135,21 @@ class HistoryControl:
         self._request = Request(SessionSettings(**found | keywords))
         self._subscribers: frozenset[Subscriber] = frozenset()
         self._published = self._database.signature()
+        self._awaits_emissions = False
+        self._changing = threading.Lock()  # the watcher's thread also applies a command
 
     @property
     def settings(self) -> Settings:
         return self._request.settings
 
     def apply(self, command: Command) -> None:
-        self._request = self._request.after(command)
+        with self._changing:
+            self._request = self._request.after(command)
+
+    def show_emissions(self) -> None:
+        """Switches the detector on, which shows the emissions: now, or else when the file gets its first."""
+        self._awaits_emissions = True
+        self._notice_emissions(self.update())
 
     def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None:
         """The subscriber gets an update whenever the file has changed, on a thread that ends with this control."""
@@ -174,8 +183,14 @@ class HistoryControl:
         self._published = signature
         with suppress(ValueError):  # the file has gone or is damaged, which the next question about it will say
             update = self.update()
+            self._notice_emissions(update)
             for subscriber in self._subscribers:
                 subscriber(update)
+
+    def _notice_emissions(self, update: Update) -> None:
+        if self._awaits_emissions and emission_report(update).found:
+            self._awaits_emissions = False  # so that the user can hide them again
+            self.apply(Configure({"detector": EmissionDetector()}))
 
 
 def _watch(reference: "weakref.ref[HistoryControl]") -> None:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from ..core.commands import Configure
 from ..core.emission import Emission
 from ..core.traits import Traits
 from ..core.update import Parts, Update
@@ -13,7 +12,6 @@ from ..past.database import Database
 from ..past.stretch import Stretch
 from ..runtime.history_file import HistoryControl
 from ..runtime.past_records import emissions_in
-from ..stages.detector import EmissionDetector, emission_report
 from .excerpt import ENDLESS
 from .options import (
     ANALYSIS_FLAGS,
@@ -69,8 +67,7 @@ class HistorySource(Source):
 
     def play(self, keywords: Keywords) -> None:
         self.look_back(keywords)
-        if emission_report(self.update()).found:
-            self.control.apply(Configure({"detector": EmissionDetector()}))  # which shows them
+        self.control.show_emissions()
 
     def scan(self, keywords: Keywords, as_sweep: bool = False) -> None:
         self.look_back(keywords)
