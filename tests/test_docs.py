@@ -143,6 +143,12 @@ def test_the_examples_in_the_help_are_understood(command, monkeypatch):
         assert command(*shlex.split(example)[1:])[:2] == (0, "ran\n"), example
 
 
+@pytest.mark.parametrize("name", ["render", "measure", "survey", "watch", "cut"])
+def test_the_examples_that_read_a_recording_run_on_the_one_that_the_help_writes(command, name):
+    example, writing = re.findall(r"(?m)^  afterglow (.*)", command(name, "--help")[1])
+    assert [command(*shlex.split(line))[0] for line in (writing, example)] == [0, 0]
+
+
 def test_the_pages_that_the_code_names_exist():
     """Docstrings, comments, block descriptions and error messages send their readers to the manual."""
     folders = "apps", "benchmarks", "cmake", "examples", "grc", "kernels", "python", "scripts", "tests"

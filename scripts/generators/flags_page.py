@@ -82,7 +82,7 @@ def _sharers(groups: dict[str, _Groups]) -> dict[str, list[str]]:
 
 
 def _command_section(name: str, command: argparse.ArgumentParser, groups: _Groups, linked: list[str]) -> list[str]:
-    example = command.epilog.removeprefix("example:").strip()
+    example = command.epilog.splitlines()[1].strip()
     paragraphs = [f"## afterglow {name}", f"{command.description} For example: `{example}`"]
     own = [flag for title, flags in groups.items() if title not in linked for flag in flags]
     if own:

@@ -5,7 +5,7 @@ import argparse
 from ..sources.options import Use
 from . import flags, source_flags
 
-EXAMPLE = "afterglow cut g001_433.92M_250k.cu8 --start 0.2 --duration 40ms -o burst.sigmf-meta"
+EXAMPLE = "afterglow cut packets.sigmf-meta --start 0.09 --duration 40ms -o burst.sigmf-meta"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from .. import __version__
 from . import signals, streams, terminal
 
+_EXAMPLE_RECORDING = "packets.sigmf-meta"
 _COMMANDS = (
     "demo",
     "view",
@@ -75,11 +76,19 @@ def parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
     for name in names:
         module = importlib.import_module(f".{name}", __package__)
         about = module.__doc__
-        command = commands.add_parser(name, help=about, description=about, epilog=f"example:\n  {module.EXAMPLE}")
+        command = commands.add_parser(name, help=about, description=about, epilog=_epilog(module.EXAMPLE))
         module.add_arguments(command)
         outputs.add_force(command, name)
         command.set_defaults(run=module.run)
     return whole
+
+
+def _epilog(example: str) -> str:
+    """The end of a command's help: its example, and how to get the recording that this reads."""
+    text = f"example:\n  {example}"
+    if _EXAMPLE_RECORDING in example:
+        text += f"\n\nto write that recording:\n  afterglow demo --scene packets --save {_EXAMPLE_RECORDING}"
+    return text
 
 
 def _run(arguments: Sequence[str] | None) -> int:

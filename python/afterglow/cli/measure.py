@@ -17,7 +17,7 @@ from ..sources.source import Measurement
 from ..ui.precision import Resolution, width_text
 from . import flags, passes, source_flags
 
-EXAMPLE = "afterglow measure g001_433.92M_250k.cu8 --band-power 433.8M 433.83M"
+EXAMPLE = "afterglow measure packets.sigmf-meta --band-power 433.84M 433.9M"
 
 _PEAKS = 5  # that are listed
 

@@ -12,7 +12,7 @@ from ..ui.config import PICTURE_THEMES, DisplayConfig, picture_size
 from ..ui.link import DisplayLink
 from . import detector_flags, flags, source_flags, terminal
 
-EXAMPLE = "afterglow render g001_433.92M_250k.cu8 -o picture.png"
+EXAMPLE = "afterglow render packets.sigmf-meta -o picture.png"
 
 _SIZE = 1400, 1000
 _CONFIG = DisplayConfig(traces=("average", "max_hold"), measured="average", direction="up", split=0.45)

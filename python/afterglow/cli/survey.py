@@ -22,7 +22,7 @@ from ..ui.emitter_text import COLUMNS, cells_of
 from . import detector_flags, flags, history_flags, signals, source_flags, survey_captures, terminal
 from .survey_captures import EmissionCaptures
 
-EXAMPLE = "afterglow survey g001_433.92M_250k.cu8 --gap 12ms"
+EXAMPLE = "afterglow survey packets.sigmf-meta --csv emissions.csv"
 
 _SOURCE_HELP = "a recording, - for a pipe, a history file, a radio as in driver=rtlsdr, tcp://HOST:PORT, or demo"
 _KNOWN_SLACK = 2  # from one day to the next, an emitter drifts further than within a survey

@@ -5,7 +5,7 @@ import argparse
 from ..sources.options import Use
 from . import detector_flags, flags, history_flags, source_flags
 
-EXAMPLE = "afterglow view g001_433.92M_250k.cu8"
+EXAMPLE = "afterglow view packets.sigmf-meta"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

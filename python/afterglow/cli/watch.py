@@ -18,7 +18,7 @@ from ..stages.trigger.learning import learnt_mask
 from ..stages.trigger.report import trigger_report
 from . import flags, history_flags, passes, signals, source_flags, terminal, trigger_flags
 
-EXAMPLE = "afterglow watch g001_433.92M_250k.cu8 --mask -25 --post 40ms --directory captures"
+EXAMPLE = "afterglow watch packets.sigmf-meta --mask -35 --post 40ms --directory captures"
 
 _MARGIN = 10.0  # dB over the learnt max hold, which noise alone does not reach
 _MAX_LEARNING = 1e9  # seconds
