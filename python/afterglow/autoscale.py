@@ -54,7 +54,7 @@ def plotting_scale(frame: Frame) -> dict[str, float]:
 
 
 def _as_keywords(top: float, step: float) -> dict[str, float]:
-    _, highest, _ = LIMITS["reference_level"]
+    highest = LIMITS["reference_level"].maximum
     return {"reference_level": min(top, highest), "db_per_div": step}
 
 

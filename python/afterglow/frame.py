@@ -29,7 +29,7 @@ class Frame:
     clipped_samples: int  # with I or Q at a limit of their integer type
     lost_captures: int  # events whose samples were not kept: the disk was too slow or failed, or a cap was reached
     lost_events: int  # that made way for newer ones, because nobody collected them
-    lost_emissions: int  # likewise
+    lost_emissions: int  # that made way for newer ones
     active_emissions: list[Emission] = field(repr=False)  # still on, and measured so far
     noise_floor: np.ndarray | None = field(repr=False)  # dB per bin, once the detector has learnt it
     live: np.ndarray = field(repr=False)  # dB per bin, as are the next four

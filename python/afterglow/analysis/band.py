@@ -10,6 +10,7 @@ import numpy as np
 from .. import opencl
 from ..core.batcher import Grid
 from ..core.geometry import band_problem, spectra_per_row
+from ..core.rounding import divide_up
 from ..core.rows import RowHeader, Rows, read_only
 from ..core.samples import SampleBlock
 from ..core.stage import Setup
@@ -55,7 +56,7 @@ class BandAnalysis:
             self.waterfall = waterfall.before(max(refill.calibrated_at, grid.time))
             self._waterfall_from = refill.calibrated_at
             samples = round((refill.now - grid.time) * grid.settings.sample_rate)
-            self._history_from = max(0, -(-samples // grid.hop))
+            self._history_from = max(0, divide_up(samples, grid.hop))
 
     @property
     def samples(self) -> int:

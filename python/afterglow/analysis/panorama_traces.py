@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from ..core.geometry import bin_count, bins_per_column, column_count
+from ..core.rounding import divide_up
 from ..core.settings import Settings
 from ..core.summary import Summary, Terms, column_peaks
 from ..core.update import TRACES
@@ -49,7 +50,7 @@ class PanoramaTraces:
         count = len(self._sums)
         first, end, _ = bins.indices(count)
         # Only the columns that lie wholly in those bins. The last column may be a narrow one.
-        first_column = -(-first // self._width)
+        first_column = divide_up(first, self._width)
         end_column = end // self._width if end < count else None
         self.density.clear(slice(first_column, end_column))
         self._touch(first, end)

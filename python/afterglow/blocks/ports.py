@@ -46,7 +46,7 @@ class OutputPorts:
         return not pmt.is_null(self._sender.message_subscribers(port))
 
     def send(self, port: Any, message: Any) -> None:
-        """Any thread may send."""
+        """Sends a message from a port. Any thread may call it."""
         self._sender.message_port_pub(port, message)
 
     def open(self) -> None:

@@ -120,7 +120,7 @@ class TagReader:
         return self._confirmed_rate or stream_rate(self.session.settings)
 
     def restart(self) -> None:
-        """Call whenever the flowgraph starts."""
+        """Compares the tags with the settings anew. Call it whenever the flowgraph starts."""
         self._tuning.restart(self.session.settings)
 
     def read(self, samples: np.ndarray, tags: Sequence[Tag], first: int, *others: np.ndarray) -> int:

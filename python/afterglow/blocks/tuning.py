@@ -74,7 +74,7 @@ class TuningTracker:
         return self._tagged.get("sample_rate")
 
     def restart(self, settings: Settings) -> None:
-        """Call at each start. The flowgraph may have been rewired, so tags that do not agree now are compared again."""
+        """Lets tags that do not agree now be compared again. Call it at each start, which may follow a rewiring."""
         self._in_force = _declared_in(settings)
         self._disagreeing = {
             keyword for keyword, value in self._tagged.items() if not _agrees(keyword, value, self._in_force)

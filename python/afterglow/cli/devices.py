@@ -39,7 +39,7 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _trial(device: Device) -> dict[str, Any]:
-    """Only a build and a test tone show that a device works."""
+    """Tries a device out. Only a build and a test tone show that it works."""
     from ..opencl.pipeline import Pipeline
 
     problem = device.problem

@@ -133,7 +133,7 @@ def _as_text(report: dict[str, Any], measurement: Measurement) -> str:
 
 
 def _peak_lines(report: dict[str, Any], key: str, highest: float) -> list[str]:
-    """`highest` is the frequency that is furthest from 0 Hz, which chooses the unit."""
+    """The report's peaks under `key`, as text. `highest`, the frequency furthest from 0 Hz, chooses the unit."""
     unit = "MHz" if highest >= 1e6 else "kHz"
     size = {"MHz": 1e6, "kHz": 1e3}[unit]
     # A tone is placed to a fiftieth of a bin, which is about a hundredth of the resolution bandwidth.

@@ -48,5 +48,5 @@ def _new_bar(label: str, done: int, samples: int | None) -> Any:
     from tqdm import tqdm
 
     tqdm.monitor_interval = 0  # or it would start a thread
-    tqdm.set_lock(threading.RLock())  # its own is shared among processes, and leaks if a signal ends this one
+    tqdm.set_lock(threading.RLock())  # tqdm's own is shared among processes, and leaks if a signal ends this one
     return tqdm(desc=label, initial=done, total=samples, unit="S", unit_scale=True, miniters=1, leave=False)

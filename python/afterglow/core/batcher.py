@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .geometry import stream_rate
+from .rounding import divide_up
 from .samples import count_clipped, widened
 from .settings import Settings, restarts
 
@@ -111,7 +112,7 @@ class Batcher:
         self.flush()
         self._clipped = self.clipped_samples
         self.samples += count
-        self.next_spectrum = -(-self.samples // self._hop)
+        self.next_spectrum = divide_up(self.samples, self._hop)
 
     def _change_type(self, samples: np.ndarray) -> np.ndarray:
         """Goes over to the type of `samples`, and returns those of them that are still to be fed.
@@ -206,6 +207,6 @@ class BandBatcher:
         converter = self._converter
         self._batcher.skip(count)
         self._analysed_before_gap = self.analysed_samples
-        self._first_after_gap = -(-self.samples // converter.hop)
+        self._first_after_gap = divide_up(self.samples, converter.hop)
         self._batcher.next_spectrum = self._first_after_gap * converter.hop // converter.first_hop
         converter.restart(self._first_after_gap)

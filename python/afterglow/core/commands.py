@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from .checks import is_number
-from .settings import Settings, checked_band, restarts
+from .settings import LIMITS, Settings, checked_band, restarts
 from .update import Subscriber
 
 
@@ -63,7 +63,9 @@ def target_of(settings: Settings) -> Target:
 
 def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
     """Returns the settings after those changes, or raises ValueError."""
-    if changes.keys() == {"center_frequency"} and is_number(changes["center_frequency"], -1e15, 1e15):
+    allowed = LIMITS["center_frequency"]
+    is_retune_only = changes.keys() == {"center_frequency"}
+    if is_retune_only and is_number(changes["center_frequency"], allowed.minimum, allowed.maximum):
         # A sweep retunes often, and no other setting depends on the centre, so their checks are spared.
         retuned = copy.copy(settings)
         object.__setattr__(retuned, "center_frequency", float(changes["center_frequency"]))
@@ -74,10 +76,10 @@ def _changed(settings: Settings, changes: dict[str, Any]) -> Settings:
 
 
 class Request(NamedTuple):
-    """The sum of all commands so far. They are counted and not queued, so any number is carried out in one step."""
+    """The sum of all commands so far. Commands are counted, not queued, so any number is carried out in one step."""
 
     settings: Settings
-    restarts: int = 0
+    restarts: int = 0  # how many changes of the settings have made the earlier spectra meaningless
     clears: int = 0
     resets: int = 0
     remark: str = ""
@@ -102,7 +104,8 @@ class Request(NamedTuple):
             case Remark(text) if text != self.remark:
                 return self._replace(remark=text)
             case ZoomBand(band) if band != self.zoom_band:
-                return self._replace(zoom_band=band and checked_band(band, self.settings.sample_rate))
+                checked = checked_band(band, self.settings.sample_rate) if band else None
+                return self._replace(zoom_band=checked)
         return self
 
     def _with_settings(self, settings: Settings) -> "Request":

@@ -142,6 +142,6 @@ def declared(owner: type) -> dict[str, Setting]:
 def check_declared(instance: Any) -> None:
     """Checks each setting of a new object, and stores it as it is kept. `__post_init__` calls this."""
     values = vars(instance)
-    for name, each in declared(type(instance)).items():
-        if values[name] is not each.default:
-            values[name] = each.checked(values[name])
+    for name, declaration in declared(type(instance)).items():
+        if values[name] is not declaration.default:
+            values[name] = declaration.checked(values[name])

@@ -6,6 +6,7 @@ import numpy as np
 
 from .conversion import Conversion
 from .quantities import hertz_text
+from .rounding import divide_up
 from .settings import LIMITS, Settings, band_of, decimation, sweep_bins
 
 DIVISIONS = 10
@@ -71,11 +72,11 @@ def band_edges(center: float, span: float, fft_size: int) -> tuple[float, float]
 
 
 def bins_per_column(bins: int) -> int:
-    return -(-bins // MAX_COLUMNS)  # rounded up
+    return divide_up(bins, MAX_COLUMNS)
 
 
 def column_count(bins: int) -> int:
-    return -(-bins // bins_per_column(bins))  # rounded up
+    return divide_up(bins, bins_per_column(bins))
 
 
 def columns_of(settings: Settings) -> tuple[float, float, int]:
@@ -106,7 +107,8 @@ def band_problem(settings: Settings) -> str:
 
 def conversion_of(settings: Settings) -> Conversion:
     """The shift and the decimation that bring the band to the FFT."""
-    offset = bins_of(settings)[0] - settings.center_frequency if band_of(settings) else 0
+    center, _ = bins_of(settings)
+    offset = center - settings.center_frequency if band_of(settings) else 0
     return Conversion.of(offset, settings.sample_rate, decimation(settings))
 
 
@@ -146,8 +148,7 @@ def span_for_rows(settings: Settings, row_seconds: float) -> float:
     """The `waterfall_span` whose rows last at most that long, or else for one spectrum."""
     hop_seconds = nominal_hop(settings) / stream_rate(settings)
     spectra = max(1, row_seconds // hop_seconds)
-    shortest, longest, _ = LIMITS["waterfall_span"]
-    return min(max(shortest, spectra * hop_seconds * _ROWS_PER_SPAN), longest)
+    return LIMITS["waterfall_span"].nearest(spectra * hop_seconds * _ROWS_PER_SPAN)
 
 
 def density_levels(settings: Settings) -> np.ndarray:

@@ -79,6 +79,10 @@ class Number(Kind):
     def wanted_for(self, value: Any) -> str:
         return self.allowed if is_number(value, -math.inf, math.inf) else f"a number {self.allowed}"
 
+    def nearest(self, value: float) -> float:
+        """The allowed value that is nearest to this one."""
+        return min(max(self.minimum, value), self.maximum)
+
 
 class Whole(Kind):
     """An int from `minimum` to `maximum`. A float with no fraction, such as 2e9, will do."""

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from .rounding import divide_up
+
 _COPY_THREADS = min(12, max(2, (os.cpu_count() or 1) * 3 // 4))
 _SHARES = min(8, _COPY_THREADS)  # of one copy; more would spend longer waking than copying
 _MIN_SHARE = 2**19  # bytes that are worth waking a thread for
@@ -41,7 +43,7 @@ class ParallelCopy:
         if len(source) <= _MIN_SHARE:
             target[:] = source
             return
-        share = max(_MIN_SHARE, -(-len(source) // _SHARES))
+        share = max(_MIN_SHARE, divide_up(len(source), _SHARES))
         self._starts = range(0, len(source), share)
         for start in self._starts:
             _copy_jobs().put((target[start : start + share], source[start : start + share], self._done))

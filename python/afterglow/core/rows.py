@@ -52,7 +52,8 @@ class RowHeader(NamedTuple):
     @property
     def low(self) -> float:
         """The first column's lower edge, in Hz."""
-        return band_edges(self.center, self.span, self.fft_size)[0]
+        low, _ = band_edges(self.center, self.span, self.fft_size)
+        return low
 
     @property
     def columns(self) -> int:

@@ -295,8 +295,8 @@ class Settings:
         self._check_fft_size()
         net_correction(self.correction, self.response)  # which refuses too large a sum
         if self.spectrum_rate:
-            for name, each in declared(type(self)).items():
-                refuse_without_samples(self, name, each.needs_samples and not _has_default(self, name))
+            for name, declaration in declared(type(self)).items():
+                refuse_without_samples(self, name, declaration.needs_samples and not _has_default(self, name))
         if self.band is not None:
             _check_width(self.band, self.sample_rate, "band")
         if self.resolution_bandwidth is not None:
@@ -337,12 +337,8 @@ class Settings:
         require(abs(self.sweep_offset) < self.sample_rate / 2, "sweep_offset", "within the stream", self.sweep_offset)
 
 
-# The minimum, the maximum and the unit of each keyword that is a number.
-LIMITS = {
-    name: (each.kind.minimum, each.kind.maximum, each.kind.unit.symbol)
-    for name, each in declared(Settings).items()
-    if isinstance(each.kind, Number)
-}
+# The kind of each keyword that is a number, which has its `minimum`, its `maximum` and its `unit`.
+LIMITS = {name: setting.kind for name, setting in declared(Settings).items() if isinstance(setting.kind, Number)}
 
 
 def plain(settings: Settings, **changes: Any) -> Settings:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .geometry import DENSITY_LEVELS
+from .rounding import divide_up
 
 _FEW_SPECTRA = 16  # up to which listing their cells is less work than a whole density
 
@@ -13,26 +14,27 @@ class Terms(NamedTuple):
     """How spectra are summarised: which of their bins, with what weights, and on which scale."""
 
     bins: slice  # of the spectra
-    lead: int  # bins of the first column that lie before those
-    width: int  # bins per column
-    live_rate: float  # halvings of weight from one spectrum to the one before
-    fade_rate: float  # likewise, for the peak trace and the density
+    lead: int  # bins that the first column has below `bins`
+    width: int  # bins per column of the density
+    live_rate: float  # the live trace's weight halves so many times with each spectrum of age
+    fade_rate: float  # the same for the weights of the peak trace and the density
     level_scale: float  # density level = level_scale * log2(power) + level_bias
     level_bias: float
 
     @property
     def columns(self) -> int:
-        return -(-(self.lead + self.bins.stop - self.bins.start) // self.width)
+        return divide_up(self.lead + self.bins.stop - self.bins.start, self.width)
 
 
 class Summary(NamedTuple):
     """Sums over one tuning's valid spectra. Weights fade with age, and the newest spectrum has weight 1."""
 
-    traces: np.ndarray  # power, shape (traces, bins), in the order of TRACES; the first two are sums
-    counts: np.ndarray | float  # of spectra, per bin or for all
-    live_weights: np.ndarray | float  # likewise, the sum of the live trace's weights
-    density: np.ndarray  # weights, shape (columns, levels + 1), or else of the `cells` of that
-    cells: np.ndarray | None = None  # flat indices, shape (spectra, columns)
+    traces: np.ndarray  # power, shape (traces, bins), in the order of TRACES; average and live are undivided sums
+    counts: np.ndarray | float  # of valid spectra: one per bin, or one number for all bins
+    live_weights: np.ndarray | float  # the sum of the live trace's weights, shaped like `counts`
+    # The density's weights, shape (columns, levels + 1). If there are `cells`, it has just the weight of each of those.
+    density: np.ndarray
+    cells: np.ndarray | None = None  # flat indices into a whole density, shape (spectra, columns)
 
 
 def column_peaks(power: np.ndarray, lead: int, width: int) -> np.ndarray:
@@ -74,5 +76,6 @@ def _density_levels(power: np.ndarray, terms: Terms) -> np.ndarray:
     with np.errstate(divide="ignore"):
         # 0.5 rounds, and 1 more leaves 0 for what is under the scale.
         places = np.log(power) * np.float32(terms.level_scale / np.log(2)) + np.float32(terms.level_bias + 1.5)
-    levels = places.clip(0, DENSITY_LEVELS + 1).astype(np.uint16) - np.uint16(1)  # that 0 wraps to the very top
+    # Taking the 1 away again wraps that 0 around to 65535, so one minimum then deals with both ends of the scale.
+    levels = places.clip(0, DENSITY_LEVELS + 1).astype(np.uint16) - np.uint16(1)
     return np.minimum(levels, DENSITY_LEVELS)

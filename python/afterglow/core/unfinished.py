@@ -29,8 +29,8 @@ def temporary_file(path: Path) -> Iterator[BinaryIO]:
     made: list[Path] = []
 
     def remove() -> None:
-        for each in made:
-            each.unlink(missing_ok=True)
+        for path in made:
+            path.unlink(missing_ok=True)
 
     with if_abandoned(remove):
         try:

@@ -121,7 +121,8 @@ def save_segments(
                 complete(metadata, writer.count)
             return writer.commit(as_json(metadata))
     except OSError as error:
-        raise OSError(f"Could not write {pair_of(path)[0]}: {error.strerror}") from error
+        metadata_path, _ = pair_of(path)
+        raise OSError(f"Could not write {metadata_path}: {error.strerror}") from error
 
 
 class Mark(NamedTuple):

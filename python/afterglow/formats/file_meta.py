@@ -10,22 +10,25 @@ from .container import MAX_NUMBER, SHORTER, Container, Extents, RecordedTuning
 from .file import File
 from .sample_format import SampleFormat
 
-_FIXED_BYTES = 149  # then come the stream's other tags
+_FIXED_BYTES = 149  # of the part that every header has; the stream's other tags follow it
 _MAX_HEADER_BYTES = 2**20
 _MAX_VALUE_BYTES = 32
 _TIME_ROUNDING = 1e-6  # seconds, of a date in a float
-_MAX_DATE = 10 * MIN_DATE
+_MAX_DATE = 10 * MIN_DATE  # Unix time; a later one is damage
 
 # A serialised PMT begins with a byte that tells its type.
 _DICTIONARY_TAGS = b"\x07", b"\x09"
 _SYMBOL_TAG = 0x02
 _BOOLEANS = {0x00: True, 0x01: False}
 _NUMBER_LAYOUTS = {0x03: ">i", 0x04: ">d", 0x0B: ">Q", 0x0D: ">q"}
+# The value of "rx_time": a tuple's tag and length, and then whole seconds and their fraction, each after its own tag.
+_TIME_LAYOUT = ">6xQxd"
 # By the header's "type": numpy's kind, and the bytes.
 _TYPES: dict[float | None, tuple[str, int]] = {0: ("i", 1), 1: ("i", 2), 2: ("i", 4), 5: ("f", 4), 6: ("f", 8)}
 
 
 def is_header(head: bytes) -> bool:
+    """Whether these bytes begin a header."""
     return head[:1] in _DICTIONARY_TAGS and all(_key(name) in head[:_FIXED_BYTES] for name in ("strt", "rx_rate"))
 
 
@@ -46,11 +49,12 @@ def read_beside(data: File) -> Container | None:
 
 
 def _read(data: File, detached: File | None) -> Container:
+    """Walks from header to header. They lie among the samples of `data`, unless `detached` is their .hdr file."""
     container = Container("GNU Radio's header", data, header=detached)
     container.extents = Extents()
     size = data.size
-    header_offset = 0  # of the next header, in its file
-    data_offset = 0  # of the next samples, in theirs
+    header_offset = 0  # bytes, to the next header in the file that holds the headers
+    data_offset = 0  # bytes, to the next samples in `data`
     rates: dict[int, float] = {}  # by their first sample, so that a tag on the very first beats the sink's own rate
     with (detached or data).open() as headers:
         header = headers.read(_FIXED_BYTES)
@@ -66,7 +70,7 @@ def _read(data: File, detached: File | None) -> Container:
             if not (isinstance(length, int) and 0 <= length <= size - data_offset):
                 container.notes.append(SHORTER)
                 length = size - data_offset
-            elif length == 0 and data_offset < size:
+            elif length == 0 and data_offset < size:  # a sink fills in the length when the segment ends
                 next_header = headers.read(_FIXED_BYTES)
                 if not is_header(next_header):
                     container.notes.append("its last header was never finished, so it is read to its end")
@@ -96,15 +100,18 @@ def _header_length(header: bytes, offset: int) -> int:
 
 
 def _key(name: str) -> bytes:
+    """A dictionary's key as it is serialised."""
     return struct.pack(">BH", _SYMBOL_TAG, len(name)) + name.encode()
 
 
 def _value(header: bytes, name: str) -> bytes:
     """The bytes after a key. Where they are missing they are 0xFF, which is no type's tag."""
-    return header.partition(_key(name))[2][:_MAX_VALUE_BYTES].ljust(_MAX_VALUE_BYTES, b"\xff")
+    _, _, after_key = header.partition(_key(name))
+    return after_key[:_MAX_VALUE_BYTES].ljust(_MAX_VALUE_BYTES, b"\xff")
 
 
 def _number(header: bytes, name: str) -> float | None:
+    """The number or the boolean under a key. None if it is missing, of another type, or absurdly large."""
     value = _value(header, name)
     tag = value[0]
     if tag not in _NUMBER_LAYOUTS:
@@ -114,7 +121,7 @@ def _number(header: bytes, name: str) -> float | None:
 
 
 def _utc(header: bytes) -> float | None:
-    seconds, fraction = struct.unpack_from(">6xQxd", _value(header, "rx_time"))  # a tuple of two
+    seconds, fraction = struct.unpack_from(_TIME_LAYOUT, _value(header, "rx_time"))
     utc = seconds + fraction
     return utc if MIN_DATE < utc < _MAX_DATE else None
 

@@ -35,7 +35,8 @@ def read_members(members: list[File]) -> Container | None:
     if samples is not None:
         container.take(0, samples * container.channels * sample_format.size)
     centers = (_number(element) for element in root.iterfind("UserData//CenterFrequency"))
-    container.tunings = [RecordedTuning(0, next(filter(None, centers), None))]  # its DateTime is local
+    center = next((center for center in centers if center), None)
+    container.tunings = [RecordedTuning(0, center)]  # with no date, since the file's DateTime names no time zone
     container.notes.append("its samples are in volts, so 0 dBFS stands for 1 V")
     return container
 
@@ -53,7 +54,8 @@ def _data_member(root: Element, members: list[File]) -> File:
 
 def _parse(data: bytes) -> Element:
     def refuse_doctype(*_: object) -> NoReturn:
-        raise ValueError("its XML has a DOCTYPE, which no instrument writes")  # and whose entities can fill memory
+        """Refuses a DOCTYPE, which can declare entities that fill the memory."""
+        raise ValueError("its XML has a DOCTYPE, which no instrument writes")
 
     if data.count(b"<") > _MAX_TAGS:
         raise ValueError(f"its XML has more than {_MAX_TAGS:,} tags")
@@ -77,7 +79,7 @@ def _sample_format(root: Element) -> SampleFormat:
     require(data_type in _TYPES, "its DataType", f"one of {', '.join(_TYPES)}", data_type)
     kind, width = _TYPES[data_type]
     require(kind == "f" or layout != "polar", "the DataType of polar samples", "a float", data_type)
-    volts = _number(root.find("ScalingFactor"))  # of a value of 1
+    volts = _number(root.find("ScalingFactor"))  # that a stored value of 1 stands for
     require(volts is None or volts > 0, "its ScalingFactor", "above 0", volts)
     full_scale = 1 if kind == "f" else 2 ** (8 * width - 1)
     scale = (volts or 1.0) * full_scale

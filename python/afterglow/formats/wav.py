@@ -5,6 +5,7 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from ..core.rounding import divide_up
 from .container import SHORTER, Container, Extents, RecordedTuning
 from .file import File, in_memory
 from .pipe import Pipe
@@ -167,7 +168,7 @@ def _read_format(contents: bytes, container: Container) -> None:
     if tag == _EXTENSIBLE:
         tag = _integer(contents[24:26])
     is_frame_size_true = channels and frame_size >= channels * bits / 8
-    width = frame_size // channels if is_frame_size_true else -(-bits // 8)
+    width = frame_size // channels if is_frame_size_true else divide_up(bits, 8)
     if not channels or width not in _WIDTHS.get(tag, ()):
         raise ValueError(f"it is a WAV file of format {tag} with {channels} channels of {bits} bits; save it as PCM")
     if tag == _FLOAT:

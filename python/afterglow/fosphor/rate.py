@@ -23,7 +23,7 @@ class RateEstimator:
         session.apply(Remark("No span was given"))
 
     def restart(self) -> None:
-        """Call whenever the flowgraph starts, so that the time while it stood still does not count."""
+        """Begins the count anew. Call it at each start, so that the time of a standstill does not count."""
         self._counted_since = None
 
     def stop(self) -> None:

@@ -96,4 +96,4 @@ class Past(Protocol):
         """The events or the emissions that touch that time."""
 
     def hold_samples(self, wanted: bool) -> None:
-        """While wanted, the samples that are kept now stay for stretches and savers."""
+        """Holds on to the samples that are kept now, for stretches and savers, or lets them go."""

@@ -97,7 +97,8 @@ def _merged_by_cell(group: Rows, width: float) -> Rows:
         return group
     firsts = np.flatnonzero(is_first)
     lasts = np.append(firsts[1:], len(stops)) - 1
-    return sliced(group, group.starts[firsts], stops[lasts])[1]
+    _, merged_rows = sliced(group, group.starts[firsts], stops[lasts])
+    return merged_rows
 
 
 def _header_from(header: RowHeader, low: float, span: float, columns: int) -> RowHeader:

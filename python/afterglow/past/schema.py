@@ -89,7 +89,7 @@ def file_uri(path: PurePath) -> str:
 
 
 def connect(path: Path, options: str) -> sqlite3.Connection:
-    """`options` are those of an SQLite URI, such as "mode=ro"."""
+    """Opens a database. `options` are those of an SQLite URI, such as "mode=ro"."""
     address = f"{file_uri(path.absolute())}?{options}"
     return sqlite3.connect(address, _BUSY_SECONDS, uri=True, isolation_level=None, check_same_thread=False)
 

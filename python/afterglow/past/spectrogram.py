@@ -11,6 +11,7 @@ from ..core.checks import is_number, require
 from ..core.geometry import FLOOR
 from ..core.measurable import plotted_range, plotted_unit
 from ..core.pixels import PixelMap, map_to_pixels
+from ..core.rounding import divide_up
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
 from ..core.settings import Settings
 
@@ -115,8 +116,8 @@ class Raster(NamedTuple):
         if count < 1:
             first = round(lowest)
             count = 1
-        merged = -(-count // MAX_COLUMNS)
-        columns = -(-count // merged)
+        merged = divide_up(count, MAX_COLUMNS)
+        columns = divide_up(count, merged)
 
         is_whole = is_number(rows, 1, MAX_CELLS // columns) and rows % 1 == 0
         require(is_whole, "rows", f"a whole number from 1 to {MAX_CELLS // columns:,} at {columns:,} columns", rows)

@@ -63,7 +63,7 @@ class SampleStore:
         return SampleRing().kept()
 
     def hold(self, wanted: bool) -> None:
-        """While wanted, the samples that are kept now stay."""
+        """Holds on to the samples that are kept now, or lets them go."""
 
     def held(self, start: float, stop: float) -> KeptSamples:
         """The held samples, unless the kept ones have more of that time."""

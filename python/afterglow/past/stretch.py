@@ -44,8 +44,7 @@ def stretch_of(
 ) -> Stretch:
     """A stretch in the band that was analysed for longest. Traces and density come from `exact` if that is given."""
     groups = within(groups, start, stop)
-    shortest, longest, _ = LIMITS["waterfall_span"]
-    span = min(max(shortest, stop - start), longest)
+    span = LIMITS["waterfall_span"].nearest(stop - start)
     header = _main_header(groups) or RowHeader.of(settings, window_samples(settings))
     settings = plain(settings, waterfall_span=span, **_keywords_for(header, settings), **header.calibration)
 

@@ -138,7 +138,7 @@ class Answers:
 
         # Each time has the offset that it was measured with, so levels can lie under the floor of the present one.
         lowest = float(found.levels.min(initial=math.inf, where=found.seen))
-        offset = max(min(settings.level_offset, lowest - FLOOR), LIMITS["level_offset"][0])
+        offset = max(min(settings.level_offset, lowest - FLOOR), LIMITS["level_offset"].minimum)
         answer: dict[str, Any] = {"low": raster.low, "step": raster.step * merged, "level_offset": offset}
         if not found.seen.all():
             answer["unseen_level"] = found.levels.flat[found.seen.argmin()]

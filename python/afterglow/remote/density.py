@@ -7,6 +7,7 @@ import numpy as np
 
 from ..core.checks import require
 from ..core.geometry import DENSITY_LEVELS, bin_count, column_count
+from ..core.rounding import divide_up
 from ..core.settings import Settings
 from ..core.update import Density
 from .messages import number, table, whole
@@ -28,7 +29,7 @@ def merging(detail: int) -> tuple[int, int]:
 def _shape(detail: int, columns: int) -> tuple[int, int]:
     """Returns the rows and the columns that travel. The last row is for off the scale."""
     tall, wide = merging(detail)
-    return DENSITY_LEVELS // tall + 1, -(-columns // wide)
+    return DENSITY_LEVELS // tall + 1, divide_up(columns, wide)
 
 
 def _fifths(octaves: np.ndarray) -> np.ndarray:

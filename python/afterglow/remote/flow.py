@@ -77,7 +77,7 @@ class Flow:
         self._free_at = max(self._free_at, now - 2 * _PACKET_SECONDS) + size / self.rate
 
     def acknowledge(self, packets: int, now: float, wanted: float) -> None:
-        """`packets` have arrived on this connection in all. The rate does not rise above what is `wanted`."""
+        """Notes that `packets` have arrived on this connection in all. The rate does not rise above `wanted`."""
         count = packets - self._acknowledged
         if not 0 <= count <= len(self._flying):
             raise ValueError(f"{packets} packets were acknowledged, which is not how many were sent")

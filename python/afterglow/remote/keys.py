@@ -54,7 +54,8 @@ def _certificate(path: Path) -> tuple[bytes, bytes | None]:
 
 
 def public_key(path: Path) -> bytes:
-    return _certificate(path)[0]
+    public, _ = _certificate(path)
+    return public
 
 
 def key_pair(path: Path) -> tuple[bytes, bytes]:

@@ -11,7 +11,7 @@ from ..core.settings import LIMITS
 from .messages import Array, number, table
 
 TRACE_STEP = 3 / 32  # dB; rounding to it is wrong by under 0.05
-ROW_STEP = 31 / 32  # likewise, by under 0.5
+ROW_STEP = 31 / 32  # dB; rounding to it is wrong by under 0.5
 
 _TILE = 16  # columns
 _SAMPLED_ROWS = 8  # from which a tile's typical code is taken
@@ -62,8 +62,8 @@ def trace_levels(codes: np.ndarray, level_offset: float) -> np.ndarray:
 
 
 def checked_offset(level_offset: Any) -> float:
-    lowest, highest, _ = LIMITS["level_offset"]
-    return number(level_offset, lowest, highest)
+    allowed = LIMITS["level_offset"]
+    return number(level_offset, allowed.minimum, allowed.maximum)
 
 
 def packed_rows(codes: np.ndarray) -> list[Array]:

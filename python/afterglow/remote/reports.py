@@ -48,7 +48,7 @@ class ReportEncoder:
         self._next = {kind.name: whole(cursor.get(kind.name, 0)) for kind in kinds}
         self._run_starts: dict[str, int] = {}  # as they were last sent
         self._digests: dict[str, int | None] = {}  # of each table as it was last sent, or None if that was empty
-        self._lengths: dict[str, int] = {}  # likewise
+        self._lengths: dict[str, int] = {}  # of each table as it was last sent
         self._grid: object = None  # the snapshot's, when the tables were last sent
         self._tables_due = 0.0  # seconds from now
         self.is_behind = True  # whether records are still to be sent

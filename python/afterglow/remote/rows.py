@@ -127,10 +127,10 @@ def spliced(waterfall: Waterfall, plain: dict[str, Any], level_offset: float) ->
     is_anew = plain["anew"]
     groups = [] if is_anew else list(waterfall.groups)
     drawn_to = waterfall.groups[-1].starts[-1] if waterfall.groups else -math.inf
-    for each in plain["splices"]:
-        start = number(each["from"], -math.inf, math.inf)
-        stop = number(each["to"], -math.inf, math.inf)
-        new = [_rows_from(group, level_offset) for group in each["groups"]]
+    for splice in plain["splices"]:
+        start = number(splice["from"], -math.inf, math.inf)
+        stop = number(splice["to"], -math.inf, math.inf)
+        new = [_rows_from(group, level_offset) for group in splice["groups"]]
         groups = [*between(groups, -math.inf, start), *new, *between(groups, stop, math.inf)]
         changed_from = min(start, groups[-1].starts[-1]) if groups else start
         is_anew = is_anew or changed_from < drawn_to

@@ -124,7 +124,8 @@ def _add_setter(keyword: str) -> None:
     def setter(self: Sensor, value: Any) -> None:
         settings = self.settings
         questions.require_control(self._link)
-        questions.command(self._link, "configure", changes=questions.checked_changes(settings, {keyword: value})[1])
+        _, changes = questions.checked_changes(settings, {keyword: value})
+        questions.command(self._link, "configure", changes=changes)
 
     setter.__name__ = setter.__qualname__ = f"set_{keyword}"
     setter.__doc__ = f"Changes the sensor's `{keyword}` for every viewer. Without control it raises PermissionError."

@@ -58,7 +58,8 @@ def secret_key_of(server: Server) -> bytes | None:
     if not [keys.public_key(path) for path in keys.key_files(server.viewers)]:
         places = ", ".join(map(str, server.viewers))
         raise ValueError(f"no viewer could connect: there is no {keys.PUBLIC} file in {places}")
-    return keys.key_pair(Path(server.key))[1]
+    _, secret = keys.key_pair(Path(server.key))
+    return secret
 
 
 def gate(context: zmq.Context) -> Any:

@@ -84,9 +84,9 @@ class Viewer:
 
     def cancel(self, numbers: Iterable[int] | None = None) -> None:
         """Forgets those questions, or by default all."""
-        for each in list(self._questions if numbers is None else numbers):
-            if each in self._questions:
-                self._questions.pop(each).is_cancelled = True
+        for asked in list(self._questions if numbers is None else numbers):
+            if asked in self._questions:
+                self._questions.pop(asked).is_cancelled = True
 
     def next_questions(self, now: float) -> list[Question]:
         """Returns what may be begun. A viewer gets one question and one command at a time, in their order."""

@@ -8,6 +8,7 @@ import numpy as np
 from .. import opencl
 from ..core.conversion import Conversion, decimation_for
 from ..core.geometry import outside_span
+from ..core.rounding import divide_up
 from ..core.settings import Settings, checked_band
 from ..formats.capture import Segment
 from .spare_pipeline import SparePipeline
@@ -37,7 +38,7 @@ class BandCut:
         return outside_span(self._band, center, self._settings.sample_rate)
 
     def outputs_for(self, inputs: int) -> int:
-        return -(-inputs // self._decimation)
+        return divide_up(inputs, self._decimation)
 
     def segments(self, segments: Iterable[Segment], start: int, end: float) -> Iterator[Segment]:
         """Yields the band's samples for the positions from `start` up to `end`. Zeros stand in for missing input."""

@@ -49,7 +49,7 @@ class Engine:
     _unanalysed: int  # samples since the last reset, less those that earlier analyses have used
     _epoch: int  # of the traces
     _skipped: int  # samples since the traces were cleared
-    _clipped: int  # likewise, less those that the analysis has counted
+    _clipped: int  # samples since the traces were cleared, less those that the analysis has counted
 
     def __init__(
         self, request: Request, pipeline: "opencl.Pipeline | None", consumers: Consumers, real_time: bool = False

@@ -205,7 +205,7 @@ class Session:
             self._runner.publish_again()
 
     def listen(self, stage: str, listener: Callable[[Any], None] | None) -> None:
-        """`listener` gets each of that stage's records, on any thread. In "wait" mode the stream waits for that."""
+        """Hands each of that stage's records to `listener`, on any thread. In "wait" mode the stream waits for it."""
         log = self._finding[stage].log
         with log.lock:
             if stage in self._listeners:
@@ -215,7 +215,7 @@ class Session:
                 log.listeners.append(self._listeners[stage])
 
     def listen_to_passes(self, listener: Callable[[SweepPass], None] | None) -> None:
-        """`listener` gets each whole pass of a sweep, on the thread that analyses."""
+        """Hands each whole pass of a sweep to `listener`, on the thread that analyses."""
         self._consumers.on_pass = listener
 
     def _tell_stages(self, settings: Settings) -> None:

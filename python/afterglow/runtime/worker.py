@@ -53,7 +53,7 @@ class _Job:
     """A piece of the backlog."""
 
     request: Request  # as it stood when the job was queued
-    version: int  # likewise
+    version: int  # the worker's, when the job was queued
     block: SampleBlock
     action: Callable[[Engine], Any] | None = None  # follows the block
     result: Any = None

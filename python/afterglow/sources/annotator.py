@@ -78,7 +78,7 @@ class Annotator:
         return ""
 
     def _annotation(self, emission: Emission, first: int) -> dict[str, Any]:
-        """`first` is the index that the metadata gives the file's first sample."""
+        """An emission as a SigMF annotation. `first` is the index that the metadata gives the file's first sample."""
         settings = self._source.settings
         start = self._source.sample_number(max(0, round(emission.start * settings.sample_rate)))
         stop = self._source.sample_number(max(0, round(emission.stop * settings.sample_rate)))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from ..core.geometry import band_problem, nominal_hop, outside_span, spectra_per_row, spectrum_samples, window_samples
 from ..core.quantities import hertz_text
+from ..core.rounding import divide_up
 from ..core.settings import FFT_SIZES, Settings, decimation
 from ..runtime.settings import SessionSettings
 from .recording import Recording
@@ -130,7 +131,7 @@ class Excerpt(NamedTuple):
         while True:  # the span must hold whole rows, whose length depends on the span
             span = held * hop / settings.sample_rate
             per_row = spectra_per_row(replace(settings, waterfall_span=span), hop)
-            needed = -(-spectra // per_row) * per_row
+            needed = divide_up(spectra, per_row) * per_row
             if held >= needed:
                 return span
             held = needed

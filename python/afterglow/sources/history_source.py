@@ -82,7 +82,7 @@ class HistorySource(Source):
         return emissions
 
     def empty_frames(self) -> list[Frame]:
-        """There are none, since its rows tell their frequencies only as they are read."""
+        """Returns no frames, since a history file's rows tell their frequencies only as they are read."""
         return []
 
     def measure(self) -> Measurement:

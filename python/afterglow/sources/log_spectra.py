@@ -26,7 +26,7 @@ _MAX_LAG = 0.05  # of the time so far, by which evenly spaced passes may fall be
 
 
 class LogSpectra:
-    """Each pass is a spectrum. They come at their mean period, with a gap wherever their times say so."""
+    """A sweep log's passes as spectra. They come at their mean period, with a gap wherever their times say so."""
 
     def __init__(self, stream: File | Pipe, options: SourceOptions) -> None:
         """Takes the passes of the options' `duration`, from `start` seconds after the first."""
@@ -57,9 +57,9 @@ class LogSpectra:
             return list(itertools.islice(self._passes, min(_PASSES_AHEAD, most)))
         passes = [next(self._passes)]
         if self.log.first_period < _LIVE_SECONDS_AHEAD:
-            for each in itertools.islice(self._passes, most):
-                passes.append(each)
-                if abs(each.time - passes[0].time) >= _LIVE_SECONDS_AHEAD:
+            for log_pass in itertools.islice(self._passes, most):
+                passes.append(log_pass)
+                if abs(log_pass.time - passes[0].time) >= _LIVE_SECONDS_AHEAD:
                     break
         return passes
 
@@ -81,8 +81,8 @@ class LogSpectra:
         position = None  # after the passes that are held
         min_gap = _ROUNDING_SECONDS + _MIN_GAP_PERIODS * self.period
         previous = 0.0  # the time of the pass before
-        for each in itertools.chain(self.first_passes, self._passes):
-            time = each.time - self._began
+        for log_pass in itertools.chain(self.first_passes, self._passes):
+            time = log_pass.time - self._began
             if time >= self._stop:
                 break
             if time < self._start and position is None:
@@ -94,9 +94,9 @@ class LogSpectra:
                 yield from _take_block(held, self.log.is_dated)
                 yield SampleBlock(position=due) if position is None else SampleBlock(gap=due - position)
                 position = due
-            held.append(each)
+            held.append(log_pass)
             position += 1
-            if each.is_whole:
+            if log_pass.is_whole:
                 self.whole_passes += 1
             if self._is_live or len(held) * self.log.count >= _BLOCK_BINS:
                 yield from _take_block(held, self.log.is_dated)

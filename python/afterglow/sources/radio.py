@@ -153,7 +153,7 @@ class Radio:
         check("frequency", center, self._centers, "Hz")
 
     def set_center(self, center: float, is_step: bool = False, settle_time: float | None = None) -> None:
-        """`is_step` and `settle_time` are those of a sweep; see `RadioStream.retuning`."""
+        """Tunes the radio. `is_step` and `settle_time` are those of a sweep; see `RadioStream.retuning`."""
         self.check_center(center)
         with self.stream.retuning(lambda: self.band, is_step, settle_time):
             tuned = center - self.offset

@@ -93,10 +93,7 @@ class RadioSource(Source):
         duration = self.options.duration
         whole = {"waterfall_span": duration} if duration else {}
         self._connect(NO_FADING | whole | keywords, collected=False)
-        self.go_through()
-        update = self.update()
-        self.checked_frame(update)
-        return Picture(update)
+        return self.picture_at_end()
 
     def stop(self) -> None:
         self._radio.stream.stop()  # whose sink stops the session

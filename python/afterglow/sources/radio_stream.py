@@ -147,7 +147,7 @@ class RadioStream:
         return time.monotonic() - self._seen_since > _SILENT_SECONDS
 
     def held(self) -> AbstractContextManager[object]:
-        """No sample gets to the session meanwhile."""
+        """Holds the stream up: no sample gets to the session within the `with` block."""
         return self._reader.lock if self._reader else nullcontext()
 
     @contextmanager

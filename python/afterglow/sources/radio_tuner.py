@@ -9,7 +9,7 @@ from ..runtime.session import Session
 from .radio import Radio
 from .stepper import Stepper
 
-_PARKED_SPAN = 5.0  # seconds of waterfall while a sweep is stopped, as for any one band
+_STOPPED_SPAN = 5.0  # seconds of waterfall while a sweep is stopped, as for any one band
 
 
 class RadioTuner:
@@ -19,7 +19,8 @@ class RadioTuner:
         self._radio = radio
         self._session = session
         self._stepper = stepper
-        self._sweep_span: float | None = None  # its waterfall's, while it is stopped
+        self._is_sweeping = stepper is not None
+        self._sweep_span = 0.0  # seconds: the `waterfall_span` that a stopped sweep goes back to
         self._report = RadioReport(has_gain=bool(radio.stage_gains), has_automatic_gain=radio.has_automatic_gain)
         self._read_back()
 
@@ -35,6 +36,7 @@ class RadioTuner:
             self._radio.check_center(round(value, 0))
 
     def tune(self, name: str, value: Any) -> None:
+        """Sets one thing of the radio. A gain of None is automatic. "sweep" resumes the sweep, whatever the value."""
         radio = self._radio
         if name in ("center_frequency", "sample_rate") or (name == "gain" and value is not None):
             require(is_number(value), name, "a number", value)
@@ -58,25 +60,24 @@ class RadioTuner:
     def _set_center(self, center: float) -> None:
         """Tunes the radio. A sweep stops there, with the frequency beside the DC spike."""
         stepper = self._stepper
-        if stepper and self._sweep_span is None:
+        if stepper and self._is_sweeping:
+            self._is_sweeping = False
             self._sweep_span = self._session.settings.waterfall_span
-            self._session.apply(Configure({"waterfall_span": _PARKED_SPAN}))
+            self._session.apply(Configure({"waterfall_span": _STOPPED_SPAN}))
             stepper.stop_at(self._radio.nearest_center(round(center - stepper.offset, 0)))
         else:
             self._radio.set_center(round(center, 0))
 
     def _resume(self) -> None:
-        span = self._sweep_span
-        if self._stepper and span:
-            self._sweep_span = None
+        if self._stepper and not self._is_sweeping:
+            self._is_sweeping = True
             self._stepper.resume()
-            self._session.apply(Configure({"waterfall_span": span}))
+            self._session.apply(Configure({"waterfall_span": self._sweep_span}))
 
     def _read_back(self) -> None:
         """Renews the report, since a radio takes the nearest value that it can."""
         radio = self._radio
         gain = radio.gain
-        can_sweep = self._stepper is not None
         self._report = self._report._replace(
             center_frequency=radio.center,
             sample_rate=radio.sample_rate,
@@ -84,6 +85,6 @@ class RadioTuner:
             is_automatic=gain is None,
             antennas=tuple(radio.antennas),
             antenna=radio.antenna,
-            can_sweep=can_sweep,
-            is_sweeping=can_sweep and self._sweep_span is None,
+            can_sweep=self._stepper is not None,
+            is_sweeping=self._is_sweeping,
         )

@@ -122,7 +122,7 @@ class RecordingSource(Source):
             self.traits = self.traits._replace(has_now=False, first_view=None if plays_at_once else self.extent)
 
     def serve(self, keywords: Keywords) -> None:
-        """After its end it is still served, so that viewers can look back."""
+        """Plays the recording for viewers. After its end it is still served, so that they can look back."""
         settings = self.excerpt.settings(**with_rewind(keywords, self._recording.sample_rate))
         self._open_player(settings, is_endless=self.options.loop)
 

@@ -104,10 +104,7 @@ class SensorSource(Source):
     def picture(self, keywords: Keywords, fit: ScaleFitter | None = None) -> Picture:
         """The picture that its window would show."""
         self.play(keywords)
-        self.go_through()
-        update = self.update()
-        self.checked_frame(update)
-        return Picture(update)
+        return self.picture_at_end()
 
     def close(self) -> None:
         self._to_close.close()

@@ -202,7 +202,7 @@ class Source:
         return [frame_of(self.update())]
 
     def measure(self) -> Measurement:
-        """After `scan`, goes through all of it."""
+        """Analyses the whole source, and returns its frames and counts. Call `scan` first."""
         self.go_through()
         update = self.update()
         frame = self.checked_frame(update)
@@ -290,6 +290,13 @@ class Source:
                     pass
             finally:
                 self.stop()
+
+    def picture_at_end(self) -> Picture:
+        """Goes through the source, and returns what a window would then show."""
+        self.go_through()
+        update = self.update()
+        self.checked_frame(update)
+        return Picture(update)
 
     def checked_frame(self, update: Update) -> Frame:
         frame = frame_of(update)

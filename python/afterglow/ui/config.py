@@ -58,8 +58,8 @@ def _is_scale(value: Any) -> bool:
     if not _is_pair(value):
         return False
     for keyword, number in zip(SCALE_KEYWORDS, value, strict=True):
-        minimum, maximum, _ = LIMITS[keyword]
-        if not is_number(number, minimum, maximum):
+        allowed = LIMITS[keyword]
+        if not is_number(number, allowed.minimum, allowed.maximum):
             return False
     return True
 

@@ -16,11 +16,11 @@ class Playback(Protocol):
     """The side of a recording's player that a display uses. Places are numbers of samples in the file."""
 
     start: int
-    stop: int | None
+    stop: int | None  # None if the end is not known
     position: int
     can_seek: bool
     has_ended: bool
-    speed: float
+    speed: float  # times real time
     loops: bool
     paused: bool
 
@@ -41,9 +41,10 @@ class Input(NamedTuple):
 
 
 class DisplayLink:
-    """Updates arrive in `frames`, commands go to `control`, and `past` is for looking back.
+    """A display's connection to its source.
 
-    The display is built from what its source can do: a `tuner` and a `player` each get their controls.
+    Updates arrive in `frames`, commands go to `control`, and `past` is for looking back. The display is built from what
+    its source can do: a `tuner` and a `player` each get their controls.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class DisplayLink:
         tuner: RadioControl | None = None,
         player: Playback | None = None,
     ) -> None:
-        """`inputs` are all of them, if there are several. `control` then passes commands on to each."""
+        """If several streams are compared, `inputs` lists them all. `control` then passes commands on to each."""
         self.past = past
         self.traits = traits or Traits()
         self.tuner = tuner
@@ -74,7 +75,7 @@ class DisplayLink:
         self.actions: queue.SimpleQueue[str | tuple[int, int]] = queue.SimpleQueue()
 
     def watch(self, is_shown: bool, single_shot: bool) -> None:
-        """No frames are made for a display that nobody sees, unless it is to stop at the next event."""
-        for each in self.inputs:
-            each.frames.hold_next_event(single_shot)
-            each.control.subscribe(each.frames.put, paused=not (is_shown or single_shot))
+        """Starts or pauses the updates. A display that nobody sees gets none, unless it waits for a single shot."""
+        for stream in self.inputs:
+            stream.frames.hold_next_event(single_shot)
+            stream.control.subscribe(stream.frames.put, paused=not (is_shown or single_shot))

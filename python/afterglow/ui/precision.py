@@ -12,8 +12,10 @@ from ..core.windows import noise_bins
 # By their factor, largest first. Nobody speaks of kiloseconds, nor here of millihertz.
 _TIME_PREFIXES = {1.0: "", 1e-3: "m", 1e-6: "µ"}
 _OTHER_PREFIXES = {1e9: "G", 1e6: "M", 1e3: "k", 1.0: ""}
-_STEPS_PER_TOLERANCE = 5  # of the last digit, at most; a clear signal is measured that much better than promised
-_ROUGH = 0.2  # a figure whose tolerance is more than this share of it is marked
+# The last digit may step by a fifth of the tolerance, since a clear signal is measured that much better than promised.
+_STEPS_PER_TOLERANCE = 5
+_FLOAT_SLACK = 1e-9  # so that a float just over a whole number is not rounded up to the next
+_ROUGH_SHARE = 0.2  # a figure whose tolerance is more than this share of it is marked
 _TONE_WIDTHS = 2.5  # resolution bandwidths; a signal that is no wider may be a pure tone
 
 
@@ -21,7 +23,7 @@ class Resolution(NamedTuple):
     """How finely an analysis tells times and frequencies apart."""
 
     seconds: float  # of one window
-    hertz: float  # its noise bandwidth
+    hertz: float  # the window's noise bandwidth
 
     @classmethod
     def of(cls, settings: Settings, windows: np.ndarray | None = None) -> "Resolution":
@@ -49,7 +51,7 @@ def _whole_digits(value: float) -> int:
 
 def _decimals_for(tolerance: float) -> int:
     """The decimals that a figure deserves. They are negative where tens or more are in doubt."""
-    return -math.ceil(math.log10(tolerance / _STEPS_PER_TOLERANCE) - 1e-9)
+    return -math.ceil(math.log10(tolerance / _STEPS_PER_TOLERANCE) - _FLOAT_SLACK)
 
 
 def within(value: float, tolerance: float, unit: str, digits: int = 3) -> str:
@@ -58,7 +60,7 @@ def within(value: float, tolerance: float, unit: str, digits: int = 3) -> str:
         return rounded(value, unit, digits)
     known_digits = _whole_digits(value) + _decimals_for(tolerance)
     text = rounded(value, unit, min(max(1, known_digits), digits))
-    return f"~{text}" if tolerance > _ROUGH * value else text
+    return f"~{text}" if tolerance > _ROUGH_SHARE * value else text
 
 
 def rounded_up(value: float, digits: int = 1) -> float:
@@ -66,7 +68,7 @@ def rounded_up(value: float, digits: int = 1) -> float:
     if not value > 0:
         return 0.0
     step = 10.0 ** (_whole_digits(value) - digits)
-    return math.ceil(value / step - 1e-9) * step
+    return math.ceil(value / step - _FLOAT_SLACK) * step
 
 
 def length_text(seconds: float, resolution: Resolution) -> str:

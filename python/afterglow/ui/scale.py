@@ -84,8 +84,7 @@ def keep_fitted(state: DisplayState) -> None:
 
 
 def _set_scale(state: DisplayState, reference_level: float, db_per_div: float) -> None:
-    minimum, maximum, _ = LIMITS["reference_level"]
-    state.set_scale(reference_level=min(max(minimum, reference_level), maximum), db_per_div=db_per_div)
+    state.set_scale(reference_level=LIMITS["reference_level"].nearest(reference_level), db_per_div=db_per_div)
 
 
 def _differences_in_view(state: DisplayState, frame: Frame) -> np.ndarray:

@@ -17,7 +17,7 @@ from .state import DisplayState
 
 _TOO_FEW_BINS = 64  # in a span that is typed, which then becomes a band
 _COARSE_BINS = 128  # in view; with fewer, a band is offered
-_COARSE_SHARE = 0.25  # of a small FFT's bins, likewise; so that the full span never counts as coarse
+_COARSE_SHARE = 0.25  # of a small FFT's bins, which stands in for that, so that the full span is never coarse
 _NO_SAMPLES = "there are no samples to analyse again"
 
 

@@ -306,7 +306,7 @@ class DisplayState(QObject):
         band = self._zoom_band.band
         finer = self.results("pane_zoom").frame
         frame = finer if band and band[0] <= frequency <= band[1] and finer and finer.spectra else self.frame
-        return frame and self.as_measured(frame)
+        return self.as_measured(frame) if frame else None
 
     def select(self, index: int) -> None:
         self.selected = index % max(1, len(self.config.markers))

@@ -45,7 +45,8 @@ class Theme:
     traces: dict[str, QColor]
     inputs: list[QColor]  # for each input's trace
     density: list[QColor]  # one for each of _DENSITY_STOPS
-    waterfall: list[QColor]  # likewise; lightness changes one way only, so that stronger always stands out more
+    # One for each of _WATERFALL_STOPS. Lightness changes one way only, so that stronger always stands out more.
+    waterfall: list[QColor]
 
 
 def _colours(names: str) -> list[QColor]:

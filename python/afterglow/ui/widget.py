@@ -195,8 +195,8 @@ class AnalyzerWidget(qt.QWidget):
         state = self.state
         has_update = False
         fired = []
-        for number, each in enumerate(self._link.inputs):
-            update, was_held = each.frames.get()
+        for number, stream in enumerate(self._link.inputs):
+            update, was_held = stream.frames.get()
             if update:
                 has_update = True
                 state.set_update(update, number)

@@ -129,7 +129,8 @@ class Recorder:
         open_row = self._shifted(self._open_row)
         finished = _per_interval(self._tiers.narrowed(self._finished), interval)
         groups = _per_interval(finished + self._tiers.narrowed([open_row]), interval)
-        start = min(extent_of(groups)[0], self._written_from)
+        first_start, _ = extent_of(groups)
+        start = min(first_start, self._written_from)
         self._tiers.replace_from(start, groups)
         self._written_from = float(max(cell_of(open_row.starts[0], interval) - ROUNDING, start / interval) * interval)
         parts = (group.part(group.starts >= self._written_from) for group in finished)
@@ -143,5 +144,6 @@ def _per_interval(groups: list[Rows], interval: float) -> list[Rows]:
         is_long = group.stops - group.starts > interval * (1 + ROUNDING)
         short = group.part(~is_long)
         cells = np.unique(np.add.outer(short.starts // interval, (0, 1, 2)))  # with one to spare, for rounding
-        parts += [sliced(short, cells * interval, (cells + 1) * interval)[1], group.part(is_long)]
+        _, per_cell = sliced(short, cells * interval, (cells + 1) * interval)
+        parts += [per_cell, group.part(is_long)]
     return coarsened((part for part in parts if len(part)), interval)

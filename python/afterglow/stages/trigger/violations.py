@@ -10,6 +10,7 @@ from ...core.event import Event
 from ...core.geometry import bin_frequencies, stream_rate
 from ...core.limits import INVALID, LimitResults, Limits, MaxHold, Review
 from ...core.measurable import searched_range
+from ...core.rounding import divide_up
 from .settings import DensityTrigger, capture_samples, counted_spectra, limit_levels, min_post_samples, trigger_of
 from .standing import MEMORY_SECONDS, StandingSignals
 
@@ -76,7 +77,8 @@ class ViolationFinder:
         self.set_grid(grid)
 
         self._holdoff = round(trigger.holdoff * rate)  # samples
-        self._post = capture_samples(trigger, settings, grid.hop)[1] // grid.hop  # spectra
+        _, post_samples = capture_samples(trigger, settings, grid.hop)
+        self._post = post_samples // grid.hop  # spectra
         self._standing_seconds = max(_STANDING_SECONDS, min_post_samples(settings, grid.hop) / rate)
         self._ready = round((ready_at - grid.time) * rate)  # samples after the grid's first
         self._share = _SlidingShare(trigger, grid) if isinstance(trigger, DensityTrigger) else None
@@ -198,7 +200,7 @@ class ViolationFinder:
         index = 0  # of the violation
         while index < len(starts):
             if not self._fired:
-                ready_spectrum = -(-self._ready // self._grid.hop)  # rounded up
+                ready_spectrum = divide_up(self._ready, self._grid.hop)
                 ready = int(spectra.searchsorted(min(ready_spectrum, 2**62)))
                 index = max(index, int(ends.searchsorted(ready, "right")))
                 if index == len(starts):

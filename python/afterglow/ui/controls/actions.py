@@ -18,12 +18,13 @@ _PAN = 0.125  # of the span
 _PAGE = 0.8  # of the time in view, so that something of the last page stays
 _SPLIT = 0.05  # of the height
 _CONTRAST = 0.05  # of the scale
+NO_MENU = "-"
 
 
 class Action(NamedTuple):
     """Something that a user can do by a menu, a button or a key."""
 
-    menu: str  # "Menu" or "Menu/Submenu"; "" for a button, and "-" for none
+    menu: str  # "Menu" or "Menu/Submenu"; "" for a button, and NO_MENU for only a key
     text: str
     key: str  # as Qt spells it
     run: Callable[[DisplayState], object] | None  # None for those that open a dialog, which the widget does
@@ -114,7 +115,7 @@ def _for_zoom_pane(name: str) -> Action:
         if run and state.config.pane_shown:
             run(state)
 
-    return Action("-", "", "", run_if_shown)
+    return Action(NO_MENU, "", "", run_if_shown)
 
 
 def _seconds(*times: float) -> dict[float, str]:

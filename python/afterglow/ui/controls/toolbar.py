@@ -15,7 +15,7 @@ from ..qt import (
     Signal,
 )
 from ..state import DisplayState
-from .actions import ACTIONS, TIPS
+from .actions import ACTIONS, NO_MENU, TIPS
 from .bar import keep_return
 
 _WIDE_CHARACTERS = 94  # the width of all the buttons with their arrows
@@ -41,7 +41,7 @@ class Toolbar(QWidget):
         self.menus: dict[str, QMenu] = {}
         self.items: dict[str, QAction] = {}
         for name, action in ACTIONS.items():
-            if action.menu == "-" or not action.applies(state):
+            if action.menu == NO_MENU or not action.applies(state):
                 continue
             item = QAction(action.text, self)
             self.items[name] = item
@@ -54,11 +54,11 @@ class Toolbar(QWidget):
             else:
                 item.setToolTip(f"{TIPS[name]} ({action.key})")
                 self._button(name).setDefaultAction(item)
-            if name == "freeze":
+            if name == "freeze":  # the last of the controls on the left
                 self._row.addStretch()
         if len(state.inputs) > 1:
-            for number, each in enumerate(state.inputs):
-                self.items[f"input={number}"].setText(each.label.replace("&", "&&").replace("\t", " "))
+            for number, stream in enumerate(state.inputs):
+                self.items[f"input={number}"].setText(stream.label.replace("&", "&&").replace("\t", " "))
 
     def folded(self, parent: QWidget) -> QToolButton:
         """One small button with all its commands."""
@@ -87,12 +87,13 @@ class Toolbar(QWidget):
         self.items["freeze"].setChecked(self._state.frozen)
 
     def resizeEvent(self, event: object) -> None:
-        """The menus' arrows go before their names would be cut."""
+        """Leaves out the menus' arrows in a toolbar so narrow that their names would be cut."""
         is_wide = self.width() > _WIDE_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
         for title in self.menus.keys() & self.buttons.keys():
             self.buttons[title].setText(f"{title} ▾" if is_wide else title)
 
     def _on_menu(self) -> None:
+        """Brings the ticks up to date, just before a menu opens."""
         for name, item in self.items.items():
             checked = ACTIONS[name].checked
             if checked:
@@ -112,6 +113,7 @@ class Toolbar(QWidget):
         return button
 
     def _menu(self, path: str) -> QMenu:
+        """The menu at a path such as "Measure/Emissions". It is made when it is first asked for."""
         if path not in self.menus:
             parent, _, title = path.rpartition("/")
             menu = QMenu(title, self)
@@ -133,8 +135,8 @@ class Toolbar(QWidget):
         spin.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
         spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
         spin.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        minimum, maximum, _ = LIMITS[keyword]
-        spin.setRange(minimum, maximum)
+        allowed = LIMITS[keyword]
+        spin.setRange(allowed.minimum, allowed.maximum)
         spin.setPrefix(prefix)
         spin.setSuffix(suffix)
         spin.setToolTip(f"{tip}. Type a value or turn the wheel")

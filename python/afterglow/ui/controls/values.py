@@ -12,11 +12,14 @@ from ..theme import DARK
 from ..ticks import hertz
 from .bar import Field
 
-_WIDEST = "1234.567890123 MHz"
-_NEW_BANDS_PER_SPAN = 10  # so that a new band's neighbours are on show too
+_WIDEST_VALUE = "1234.567890123 MHz"
+_WIDE_COLUMNS = 4  # of labelled fields, if the panel has room for them
+_NARROW_COLUMNS = 2
+_NEW_BANDS_PER_SPAN = 10  # a new band takes a tenth of the span, so that its neighbours are on show too
 _MIN_SPACING = 0.01  # in widths of the band
 _MAX_SPACING = 100
-_STEPS_PER_BIN = 100  # to which a frequency is shown, since a peak is placed between bins
+_STEPS_PER_BIN = 100  # a frequency is shown to a hundredth of a bin, since a peak is placed between bins
+_RESOLUTION_STEP = 1e-3  # of the resolution bandwidth, to which that is shown
 
 
 class Value(NamedTuple):
@@ -38,8 +41,12 @@ class _Channel(NamedTuple):
 
 def _channel(state: DisplayState) -> _Channel:
     """The marked band, or the one that a new band starts from."""
-    low, high = state.config.band or span.edges(state)
-    width = high - low if state.config.band else (high - low) / _NEW_BANDS_PER_SPAN
+    if state.config.band:
+        low, high = state.config.band
+        width = high - low
+    else:
+        low, high = span.edges(state)
+        width = (high - low) / _NEW_BANDS_PER_SPAN
     return _Channel((low + high) / 2, width, width * state.config.spacing)
 
 
@@ -68,19 +75,31 @@ def _width(state: DisplayState) -> float:
     return high - low
 
 
+def _start(state: DisplayState) -> float:
+    low, _ = span.edges(state)
+    return low
+
+
+def _stop(state: DisplayState) -> float:
+    _, high = span.edges(state)
+    return high
+
+
 def _set_start(state: DisplayState, low: float) -> None:
     """Moves the start. If it passes the stop, the stop goes to the stream's end."""
-    high = span.edges(state)[1]
+    high = _stop(state)
     if low >= high:
-        high = max(span.stream_edges(state)[1], low + 1)
+        _, highest = span.stream_edges(state)
+        high = max(highest, low + 1)
     span.show(state, low, high)
 
 
 def _set_stop(state: DisplayState, high: float) -> None:
     """Moves the stop. If it passes the start, the start goes to the stream's beginning."""
-    low = span.edges(state)[0]
+    low = _start(state)
     if low >= high:
-        low = min(span.stream_edges(state)[0], high - 1)
+        lowest, _ = span.stream_edges(state)
+        low = min(lowest, high - 1)
     span.show(state, low, high)
 
 
@@ -98,8 +117,8 @@ def _picture_size(state: DisplayState) -> str | None:
 VALUES = {
     "center": Value("Centre", lambda state: sum(span.edges(state)) / 2, span.center_on),
     "span": Value("Span", _width, span.set_span),
-    "start": Value("Start", lambda state: span.edges(state)[0], _set_start),
-    "stop": Value("Stop", lambda state: span.edges(state)[1], _set_stop),
+    "start": Value("Start", _start, _set_start),
+    "stop": Value("Stop", _stop, _set_stop),
     "resolution": Value("RBW", _resolution, span.set_resolution),
     "reference_level": Value(
         "Reference level",
@@ -145,7 +164,7 @@ class ValuePanel(qt.QWidget):
             field.setObjectName(name)
             field.editingFinished.connect(self._on_entered)
         self.setSizePolicy(qt.QSizePolicy.Policy.Ignored, qt.QSizePolicy.Policy.Fixed)
-        self._arrange(4)
+        self._arrange(_WIDE_COLUMNS)
         self.hide()
 
     def open(self) -> None:
@@ -154,11 +173,12 @@ class ValuePanel(qt.QWidget):
         self.fields["center"].setFocus(qt.Qt.FocusReason.TabFocusReason)
 
     def present(self) -> None:
+        """Shows the present values, except in a field that is being typed in."""
         step = min(bin_width(self._state.settings) / _STEPS_PER_BIN, 1)
         for name, field in self.fields.items():
             value = VALUES[name].get(self._state)
             if isinstance(value, float):
-                value = _hertz_text(value, value / 1e3 if name == "resolution" else step)
+                value = _hertz_text(value, value * _RESOLUTION_STEP if name == "resolution" else step)
             if not field.isModified() and field.text() != (value or ""):
                 field.setText(value or "")
                 field.setStyleSheet("")
@@ -166,8 +186,9 @@ class ValuePanel(qt.QWidget):
                     field.selectAll()
 
     def resizeEvent(self, event: object) -> None:
-        column_width = self.fontMetrics().horizontalAdvance(_WIDEST + "Band centre")
-        self._arrange(4 if self.width() > 4 * column_width else 2)
+        column_width = self.fontMetrics().horizontalAdvance(_WIDEST_VALUE + "Band centre")
+        is_wide = self.width() > _WIDE_COLUMNS * column_width
+        self._arrange(_WIDE_COLUMNS if is_wide else _NARROW_COLUMNS)
 
     def keyPressEvent(self, event: qt.QKeyEvent) -> None:
         """Closes the panel on Esc or F2. No key gets past it to the display's commands."""
