@@ -6,6 +6,7 @@ from fractions import Fraction
 import model
 import numpy as np
 import pytest
+from assembled import SessionAnalyzer
 from gnuradio import afterglow
 from gnuradio.afterglow import measure, opencl
 from gnuradio.afterglow.core.conversion import Conversion
@@ -120,9 +121,9 @@ def test_the_bins_cover_the_band_and_at_most_two_and_a_half_times_it(share):
 
 def test_no_spectrum_spans_a_gap():
     samples, hop = tone(400_000, 0.1, -20), 256 * 16
-    with opened(240e3, 100e3, fft_size=256, overlap=0) as analyzer:
+    with SessionAnalyzer(RATE, center_frequency=CENTER, band=around(240e3, 100e3), fft_size=256, overlap=0) as analyzer:
         analyzer.feed(samples[:100_000])
-        analyzer._session.feed(SampleBlock(-samples[100_333:], gap=333))
+        analyzer.session.feed(SampleBlock(-samples[100_333:], gap=333))
     frame, window = analyzer.frame(), Conversion(0, 16).inputs_for(256)
     starts = np.arange(0, 400_000 - window + 1, hop)
     assert frame.spectra == ((starts + window <= 100_000) | (starts >= 100_333)).sum()

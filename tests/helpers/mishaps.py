@@ -7,18 +7,20 @@ import time
 from gnuradio.afterglow.analysis.sweep_report import sweep_report
 from gnuradio.afterglow.cli.main import main
 from gnuradio.afterglow.core.update import Parts
+from gnuradio.afterglow.sources.radio import Radio
 from gnuradio.afterglow.sources.radio_source import RadioSource
 from gnuradio.afterglow.sources.radio_tuner import RadioTuner
+from gnuradio.afterglow.sources.stepper import Stepper
 from support import wait_until
 
 # GNU Radio's buffer and the driver's queue, and some more.
 _OVERFLOWING_SAMPLES = 2**22 + 20 * 2**17
 
 
-def stall(source, library):
+def stall(radio, library):
     """Holds the flowgraph up until the driver's queue has run over."""
     taken = ctypes.CDLL(library).stand_in_samples_taken
-    with source._radio.stream.held():
+    with radio.stream.held():
         enough = taken() + _OVERFLOWING_SAMPLES
         wait_until(lambda: taken() > enough)
 
@@ -34,16 +36,31 @@ def wait_for_results(source):
     wait_until(lambda: progress() >= before + 1, step=lambda: time.sleep(0.05))
 
 
+def instances_of(owner):
+    """Returns a list to which every new instance of a class is added."""
+    instances = []
+    initialise = owner.__init__
+
+    def initialise_and_note(instance, *arguments, **keywords):
+        initialise(instance, *arguments, **keywords)
+        instances.append(instance)
+
+    owner.__init__ = initialise_and_note
+    return instances
+
+
 def run_with_mishaps(arguments, library, new_rate):
     """Runs a command that has no window, and ends it as Ctrl-C would. Returns its status."""
-    connect = RadioSource._connect
+    radios = instances_of(Radio)
+    steppers = instances_of(Stepper)
+    scan = RadioSource.scan
     is_done = threading.Event()
 
-    def disturb(source, tuner):
+    def disturb(source, radio, tuner):
         try:
-            wait_until(lambda: source._radio.stream.has_sent)
+            wait_until(lambda: radio.stream.has_sent)
             wait_for_results(source)
-            stall(source, library)
+            stall(radio, library)
             wait_until(lambda: tuner.report().overflows)
             wait_for_results(source)
             tuner.tune("sample_rate", new_rate)
@@ -52,13 +69,13 @@ def run_with_mishaps(arguments, library, new_rate):
         finally:
             source.interrupt()
 
-    def connect_and_disturb(source, *arguments, **keywords):
-        stepper = connect(source, *arguments, **keywords)
-        tuner = RadioTuner(source._radio, source.session, stepper)
-        threading.Thread(target=disturb, args=(source, tuner), daemon=True).start()
-        return stepper
+    def scan_and_disturb(source, *arguments, **keywords):
+        scan(source, *arguments, **keywords)
+        (radio,) = radios
+        tuner = RadioTuner(radio, source.session, steppers[-1] if steppers else None)
+        threading.Thread(target=disturb, args=(source, radio, tuner), daemon=True).start()
 
-    RadioSource._connect = connect_and_disturb
+    RadioSource.scan = scan_and_disturb
     status = main(arguments)
     assert is_done.is_set()
     return status

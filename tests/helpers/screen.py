@@ -1,6 +1,7 @@
 """Drives the real widget with mouse and key events, and reads its pixels."""
 
 import importlib
+import time
 
 import numpy as np
 from gnuradio import afterglow, blocks, gr
@@ -21,6 +22,25 @@ from gnuradio.afterglow.ui.qt import (
 from support import wait_until
 
 QTest = importlib.import_module(f"{pg.Qt.QT_LIB}.QtTest").QTest
+
+
+class _Clock:
+    """The display's clock. Figures, tables and the overview are renewed only a few times a second by it."""
+
+    def __init__(self):
+        self._skipped = 0.0  # seconds
+
+    def monotonic(self):
+        return time.monotonic() + self._skipped
+
+    def skip_ahead(self):
+        """Makes all of them due."""
+        self._skipped += 3600
+
+
+CLOCK = _Clock()
+for module in ("widget", "lookback", "controls.emitter_list"):
+    importlib.import_module(f"gnuradio.afterglow.ui.{module}").time = CLOCK
 
 
 def as_array(image):
@@ -51,7 +71,7 @@ def wait_for_answers(widget):
     """Waits for the answers to all that the display has asked about the past."""
     lookback = widget.state.lookback
     for _ in range(4):  # an answer may lead to another question
-        lookback._refreshed_at = 0
+        CLOCK.skip_ahead()
         wait_until(lambda: not lookback.is_busy)
         widget.refresh()
 
@@ -70,6 +90,11 @@ class Bench:
         self.widget.show()
         self.settle()
 
+    @property
+    def session(self):
+        """The session that the display shows."""
+        return self.widget.state.inputs[0].control
+
     def play(self, *streams):
         for source, samples in zip(self.sources, streams, strict=True):
             source.set_data(samples.tolist())
@@ -79,7 +104,7 @@ class Bench:
     def settle(self):
         for number in range(len(self.sources)):
             self.sink.frame(number)  # which a sink that stands still answers only after its last update
-        self.widget._measured_at = 0  # the figures are due
+        CLOCK.skip_ahead()
         self.widget.refresh()
         wait_for_answers(self.widget)
         QApplication.processEvents()

@@ -8,6 +8,7 @@ import sys
 import textwrap
 import time
 from pathlib import Path
+from unittest import mock
 
 import model
 import numpy as np
@@ -119,9 +120,16 @@ def wait_until(condition, seconds=60, step=lambda: None):
 
 
 def next_update(sink):
-    """From a Qt sink's frame queue, in place of its widget."""
-    sink._link.watch(is_shown=True, single_shot=False)
-    return sink._link.frames.get()[0]
+    """From a Qt sink's frame queue, which a stand-in for its widget is given."""
+
+    def stand_in(link, parent):
+        return mock.Mock(link=link)
+
+    with mock.patch("gnuradio.afterglow.ui.widget.AnalyzerWidget", stand_in):
+        link = sink.widget().link
+    link.watch(is_shown=True, single_shot=False)
+    update, _ = link.frames.get()
+    return update
 
 
 def environment(**changes):

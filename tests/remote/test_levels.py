@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from assembled import SessionAnalyzer, sensor_and_link
 from gnuradio import afterglow
 from gnuradio.afterglow.core.waterfall import Waterfall
 from gnuradio.afterglow.remote import rows
@@ -44,17 +45,17 @@ def test_rows_and_spectrograms_keep_their_offsets(serve):
 
 @pytest.mark.parametrize("most", [1, 6, math.inf])
 def test_rows_of_different_offsets_do_not_merge(most):
-    with afterglow.Analyzer(1e6) as analyzer:
+    with SessionAnalyzer(1e6) as analyzer:
         feed_with_offsets(analyzer, -30, 0, 10)
-        waterfall = analyzer._session.update().waterfall
+        waterfall = analyzer.session.update().waterfall
     got = rows.spliced(Waterfall(), arrived(all_rows(waterfall, most))["rows"], 10)
     assert [group.levels.max() + group.level_offset for group in got.groups] == approx([-50, -20, -10], abs=0.5)
 
 
 def test_rows_that_name_no_offset_have_the_present_one():
-    with afterglow.Analyzer(1e6) as analyzer:
+    with SessionAnalyzer(1e6) as analyzer:
         feed_with_offsets(analyzer, 7)
-        update = analyzer._session.update()
+        update = analyzer.session.update()
     picture = arrived(Encoder().whole_picture(Snapshot(update, status_of(update)), math.inf, None))
     for group in picture["rows"]["splices"][0]["groups"]:
         del group["level_offset"]
@@ -62,9 +63,9 @@ def test_rows_that_name_no_offset_have_the_present_one():
 
 
 def test_the_traces_of_a_stretch_may_lie_under_the_present_floor():
-    with afterglow.Analyzer(1e6) as analyzer:
+    with SessionAnalyzer(1e6) as analyzer:
         feed_with_offsets(analyzer, 0)
-        update = analyzer._session.update()
+        update = analyzer.session.update()
     update = replace(update, settings=replace(update.settings, level_offset=150))
     got = Decoder().update(arrived(Encoder().whole_picture(Snapshot(update, status_of(update)), math.inf, None)))
     assert np.abs(got.traces.levels - update.traces.levels).max() < 0.05
@@ -75,6 +76,6 @@ def test_a_viewer_knows_whether_the_samples_are_real(serve, is_real):
     analyzer, address = serve()
     samples = tone(20_000, 0.25, -20)
     analyzer.feed(samples.real if is_real else samples)
-    with afterglow.connect(address) as sensor:
+    with sensor_and_link(address) as (sensor, link):
         assert sensor.frame().spectra
-        assert sensor._link.update.is_real is is_real
+        assert link.update.is_real is is_real

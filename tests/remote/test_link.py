@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import zmq
+from assembled import SessionAnalyzer
 from gnuradio import afterglow
 from gnuradio.afterglow.remote.decoder import Decoder
 from gnuradio.afterglow.remote.flow import OVERHEAD, Flow
@@ -104,11 +105,11 @@ def test_what_fits_in_a_bit_rate(bit_rate, frames, rows):
             message = b""
         return True
 
-    with afterglow.Analyzer(2e6) as analyzer:
+    with SessionAnalyzer(2e6) as analyzer:
         for step in range(1080):
             if (now := step / 90) and step % 3 == 0:
                 analyzer.feed(noise(66_667, seed=step))
-                snapshot = Snapshot(update := analyzer._session.update(), status_of(update), None, snapshot)
+                snapshot = Snapshot(update := analyzer.session.update(), status_of(update), None, snapshot)
             viewer.send(snapshot, now, put, may_picture=True)
             viewer.acknowledge(len(packets), now)
     late = [update for time, update in updates if time >= 7]

@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import numpy as np
 import pytest
 import zmq
+from assembled import SessionAnalyzer, sensor_and_link
 from gnuradio import afterglow
 from gnuradio.afterglow.remote import budget, keys
 from gnuradio.afterglow.remote.lanes import Kind
@@ -139,12 +140,12 @@ def test_a_small_question_does_not_wait_behind_large_ones(serve, monkeypatch):
 def test_a_viewer_that_lost_its_answer_to_another_gets_it_anew(serve, monkeypatch):
     monkeypatch.setattr("gnuradio.afterglow.remote.service._ROOM", ROOM_FOR_ONE)
     monkeypatch.setattr(budget, "ABANDONED_SECONDS", 0.5)
-    analyzer, address = serve(rewind=1)
+    analyzer, address = serve(rewind=1, fft_size=64, waterfall_span=1000)  # whose pictures come to a few kB in all
     samples = noise(50_000)
     analyzer.feed(samples)
     with Relay(address, 2e5) as relay, afterglow.connect(relay.address) as far, ThreadPoolExecutor(1) as thread:
         cut = thread.submit(far.cut, 0, 0.05)
-        wait_until(lambda: any(question.data for question in list(far._link._questions.values())))
+        wait_until(lambda: relay.received > 30_000)  # so the cut's 400 kB are on their way
         relay.cut(1000)
         with afterglow.connect(address) as near:
             assert len(near.cut(0, 0.001).samples) == 1000
@@ -245,9 +246,9 @@ def test_long_changes_from_several_threads_all_arrive(serve):
 def test_a_stalled_viewer_keeps_no_rows_or_density_alive():
     viewer = Viewer(0, None)
     viewer.begin_connection({}, None, [], 0)
-    with afterglow.Analyzer(1e6) as analyzer:
+    with SessionAnalyzer(1e6) as analyzer:
         analyzer.feed(noise(20_000))
-        update = analyzer._session.update()
+        update = analyzer.session.update()
     viewer.send(Snapshot(update, status_of(update)), 0, lambda _: True, may_picture=True)
     parts = [weakref.ref(part) for part in (update.density, update.waterfall)]
     del update, analyzer
@@ -259,8 +260,8 @@ def test_a_cut_is_limited_at_the_rate_that_its_samples_had(serve, monkeypatch):
     monkeypatch.setattr("gnuradio.afterglow.remote.answers.MAX_CUT_SAMPLES", 10_000)
     analyzer, address = serve(rewind=1)
     analyzer.feed(noise(50_000))
-    with afterglow.connect(address) as sensor:
-        sensor._link.ask("hold", wanted=True)
+    with sensor_and_link(address) as (sensor, link):
+        link.ask("hold", wanted=True)
         analyzer.set_sample_rate(1e5)
         with pytest.raises(ValueError, match="at most 10,000 samples"):
             sensor.cut(0, 0.05)

@@ -7,6 +7,7 @@ import threading
 
 import numpy as np
 import pytest
+from assembled import sensor_and_link
 from gnuradio import afterglow, blocks, gr
 from pytest import approx
 from relay import free_address
@@ -155,8 +156,8 @@ def test_the_past(serve, tmp_path):
 def test_viewers_may_only_look(serve):
     analyzer, address = serve()
     before = analyzer.settings
-    with afterglow.connect(address) as sensor:
-        for act in (lambda: sensor.set_fft_size(64), sensor.reset, lambda: sensor._link.ask("configure", changes={})):
+    with sensor_and_link(address) as (sensor, link):
+        for act in (lambda: sensor.set_fft_size(64), sensor.reset, lambda: link.ask("configure", changes={})):
             with pytest.raises(PermissionError, match="--allow-control"):
                 act()
     assert analyzer.settings is before

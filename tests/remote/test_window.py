@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from assembled import sensor_and_link
 from gnuradio import afterglow
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
 from gnuradio.afterglow.ui.controls.tuner import Tuner
@@ -131,18 +132,18 @@ def test_a_recording_in_a_loop(tmp_path):
 
 def test_a_refused_change_does_not_tune_the_radio(stand_in_radio):
     flags = "--center-frequency", "95M", "--allow-control"
-    with serving("driver=standin", *flags, **stand_in_radio) as address, afterglow.connect(address) as sensor:
-        before = sensor.settings, sensor._link.decoder.radio[:2]
+    with serving("driver=standin", *flags, **stand_in_radio) as address, sensor_and_link(address) as (sensor, link):
+        before = sensor.settings, link.decoder.radio[:2]
         for changes in (
             dict(center_frequency=96e6, fft_size=1000),
             dict(center_frequency=96e6, device="abacus"),
             dict(sample_rate=1.024e6, center_frequency=5e9, fft_size=64),
         ):
             with pytest.raises(ValueError, match=r"fft_size|abacus|24 MHz to 1766 MHz"):
-                sensor._link.ask("configure", changes=changes)
+                link.ask("configure", changes=changes)
         sensor.reset()  # which returns once a new picture has come
-        assert (sensor.settings, sensor._link.decoder.radio[:2]) == before
-        sensor._link.ask("configure", changes=dict(sample_rate=1.024e6, center_frequency=96e6, fft_size=64))
+        assert (sensor.settings, link.decoder.radio[:2]) == before
+        link.ask("configure", changes=dict(sample_rate=1.024e6, center_frequency=96e6, fft_size=64))
         wait_until(lambda: (sensor.settings.sample_rate, sensor.settings.center_frequency) == (1.024e6, 96e6))
         assert sensor.settings.fft_size == 64
 

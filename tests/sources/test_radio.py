@@ -192,18 +192,26 @@ def test_a_loss_that_is_not_reported_is_counted_once(stand_in_radio, like):
     """The driver loses 0.5 s once. On this clock the computer is never late. A LimeSDR's stamps show it too."""
     source = f"""{STREAM}
         from types import SimpleNamespace
+        from gnuradio import soapy
         from gnuradio.afterglow.sources import radio_stream
 
+        blocks, make_block = [], soapy.source
+        def noted_block(*arguments):
+            blocks.append(make_block(*arguments))
+            return blocks[-1]
+        soapy.source = noted_block
         radio = Radio("driver=standin,like={like},overflow=1,lose=8,buffer=16384,unplug=3", 262100, None)
+        def delivered():
+            return blocks[-1].nitems_written(0) if blocks[-1].detail() else 0
         def now():
-            delivered = radio.stream._delivered
-            return (delivered + (8 * 16384 if delivered > 19 * 16384 else 0)) / 262100
+            samples = delivered()
+            return (samples + (8 * 16384 if samples > 19 * 16384 else 0)) / 262100
         radio_stream.time = SimpleNamespace(monotonic=now)
         radio_stream.half_buffer = lambda _: 2**30
         sink = started(radio)
-        wait_until(lambda: sink.frame().skipped_samples or radio.stream._delivered > 37 * 16384)
+        wait_until(lambda: sink.frame().skipped_samples or delivered() > 37 * 16384)
         radio.set_sample_rate(262100)  # at which the source may tag the time
-        wait_until(lambda: radio.stream._delivered > 37 * 16384)
+        wait_until(lambda: delivered() > 37 * 16384)
         radio.stream.stop()
         assert (radio.stream.overflows, sink.frame().skipped_samples) == (1, approx(8 * 16384, rel=0.01))
     """

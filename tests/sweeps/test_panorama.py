@@ -8,6 +8,7 @@ import model
 import numpy as np
 import pmt
 import pytest
+from assembled import SessionAnalyzer
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow import measure
 from gnuradio.afterglow.analysis.sweep_report import sweep_report
@@ -85,7 +86,7 @@ def test_against_the_model(device, size, tunings, correction):
 def test_carriers_show_once_at_their_level_on_a_floor_with_no_seams(step):
     centers = np.arange(88.7e6, 108.7e6, step)
     carriers = CARRIERS | {(centers[-3] + centers[-4]) / 2 + 300: -35}
-    with afterglow.Analyzer(RATE, sweep=(88e6, 108e6), settle_time=1e-3) as analyzer:
+    with SessionAnalyzer(RATE, sweep=(88e6, 108e6), settle_time=1e-3) as analyzer:
         frame = swept(analyzer, centers, junk=2000, carriers=carriers)
     *found, other = measure.peaks(frame, 5)
     assert np.array(sorted(found)) == approx(np.array(sorted(carriers.items())), abs=10) and other.level < -83
@@ -94,7 +95,7 @@ def test_carriers_show_once_at_their_level_on_a_floor_with_no_seams(step):
     assert np.ptp(floor) < 1 and frame.skipped_samples == 0 and len(frame.waterfall) == 3
     assert measure.band_power(frame, 90e6, 96e6) == approx(10 * math.log10(0.011), abs=0.02)
     assert measure.noise_density(frame, 97e6) == approx(-123, abs=1)
-    assert sweep_report(analyzer._session.update())[1:] == approx((len(centers) * 0.011, 0.87 / len(centers)), rel=0.05)
+    assert sweep_report(analyzer.session.update())[1:] == approx((len(centers) * 0.011, 0.87 / len(centers)), rel=0.05)
 
 
 def test_parts_not_yet_visited_are_at_the_floor_and_the_nearer_centre_wins():

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
 from pytest import approx
-from screen import waterfall_levels
+from screen import CLOCK, waterfall_levels
 from support import TRACES, busy, flat
 
 
@@ -65,7 +65,7 @@ def test_the_display(application):
     (widget := sink.widget()).show()
     vectors[50, 200] = -20
     run(sink, vectors)
-    widget._measured_at = 0
+    CLOCK.skip_ahead()
     widget.refresh()
     for name in ("search_peak", "narrower", "resolve", "whole_run", "emissions"):
         widget.perform(name)

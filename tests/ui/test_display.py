@@ -209,7 +209,7 @@ def test_no_frames_are_made_for_a_display_out_of_sight(bench, leave):
     shown.flowgraph.start()
     try:
         wait_until(lambda: shown.sink.nitems_read(0) > 3e7)
-        assert shown.sink._link.frames.get()[0] is None
+        assert shown.widget.state.inputs[0].frames.get()[0] is None
         shown.widget.showNormal()
         wait_until(lambda: shown.widget.state.update.position > 3e7, step=QApplication.processEvents)
         assert len(shown.widget.state.frame.waterfall) > 900

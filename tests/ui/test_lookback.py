@@ -130,7 +130,11 @@ def test_a_box_is_measured_and_saved_also_after_the_stream_has_moved_on(bench, t
     shown, samples = bench(**SETTINGS, rewind=4), scene()
     shown.widget.state.set_config(direction=direction)
     shown.play(samples)
-    corners = [shown.widget.waterfall._turned(along, age) for along, age in ((0.65, 0.125), (0.85, 0.375))]
+    corners = {  # shares across and down the plot, for 65% to 85% of the band and 12.5% to 37.5% of the ages
+        "down": [(0.65, 0.125), (0.85, 0.375)],
+        "up": [(0.65, 0.875), (0.85, 0.625)],
+        "left": [(0.875, 0.35), (0.625, 0.15)],
+    }[direction]
     text = drag_box(shown, *corners)
     box = shown.widget.state.lookback.box
     assert box[:2] == approx((18.5, 19.5), abs=0.03) and box[2:] == approx((1.0091e6, 1.0219e6), abs=300)
@@ -172,7 +176,7 @@ def test_the_time_axis_shows_the_clock(bench, monkeypatch):
     shown.press(KEY.Key_7)
     assert [tick.label for tick in shown.widget.state.time_ticks(4, 2)] == ["08:00:16", "08:00:18", "08:00:20"]
     monkeypatch.setattr("time.time", lambda: 1_800_003_600.0)  # the stream has stood still
-    shown.sink._session.feed(SampleBlock(scene(4, [])))
+    shown.session.feed(SampleBlock(scene(4, [])))
     shown.settle()
     assert shown.widget.state.time_ticks(4, 2)[-1].label == "09:00:04"
     shown.press(KEY.Key_PageUp, KEY.Key_PageUp)

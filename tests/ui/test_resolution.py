@@ -76,7 +76,7 @@ def test_the_zoom_pane_has_its_own_resolution(shown, is_frozen):
     shown.press(Key.Key_M, Key.Key_M)
     assert_reads_both_tones(shown)
     shown.press(Key.Key_Escape)
-    assert shown.widget.zoom_spectrum.frame is state.frame and shown.sink._session.update().reports["zoom"] is None
+    assert shown.widget.zoom_spectrum.frame is state.frame and shown.session.update().reports["zoom"] is None
 
 
 def test_the_zoom_pane_follows_the_stream(shown):
@@ -178,4 +178,4 @@ def test_a_resolved_pane_outlives_settings_that_allow_it_no_band(bench, change):
     assert shown.widget.state.lookback.zoom_stretch
     shown.widget.state.configure(rewind=0, **change)
     shown.widget.refresh()
-    assert not shown.sink._session.update().problem and not shown.widget.state.lookback.zoom_stretch
+    assert not shown.session.update().problem and not shown.widget.state.lookback.zoom_stretch

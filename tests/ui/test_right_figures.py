@@ -39,8 +39,6 @@ def test_the_duty_of_one_burst_falls_while_nothing_else_happens(bench):
     table = shown.widget.emitter_list
     for samples, expected in ((Air(0.5, 1).tone(0.3, 0.02, 100, 40).samples, "4%"), (Air(0.5, 2).samples, "2%")):
         shown.play(samples)
-        table._due = 0
-        shown.settle()
         assert table.model().cells(0)[4:] == ["20 ms", "", expected]
 
 
