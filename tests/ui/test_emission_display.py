@@ -104,3 +104,32 @@ def test_a_recording_is_searched_whole_and_again_when_the_detector_changes(tmp_p
         assert past.reports(wanted)["detector"].found == count
     past.close()
     assert not past.failure
+
+
+def test_weak_steady_lines_are_one_row_that_opens_and_stays_last(bench, tmp_path):
+    shown = bench(sample_rate=RATE, center_frequency=1e8, detector=afterglow.EmissionDetector())
+    air = Air(0.6, 3).tone(0, 1, -400, 12).tone(0, 1, 100, 14).tone(0, 1, -200, 35).wide(0.3, 0.03, 280, 30, 40)
+    shown.play(air.samples)
+    table = shown.widget.emitter_list
+
+    def names():
+        return [text.strip()[:5] for text, _ in rows(shown)]
+
+    def click_row(row):
+        middle = table.visualRect(table.model().index(row, 0)).center()
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
+        shown.settle()
+
+    assert names() == ["99.60", "100.5", "▸ 2 s"] and table.columnSpan(2, 0) == 7
+    shown.use_file("export_emitters", tmp_path / "emitters.csv")
+    assert len((tmp_path / "emitters.csv").read_text().splitlines()) == 1 + 4
+    table.setFixedHeight(table.horizontalHeader().height() + 3 * table.rowHeight(0) + 2)
+    click_row(2)
+    assert names() == ["99.60", "100.5", "▾ 2 s", "99.21", "100.1"] and not shown.widget.state.lookback.box
+    assert table.rowAt(0) > 0 and table.rowViewportPosition(4) < table.viewport().height()  # it scrolls to the lines
+    table.sortByColumn(0, Qt.SortOrder.DescendingOrder)
+    assert names() == ["100.5", "99.60", "▾ 2 s", "100.1", "99.21"]
+    click_row(3)
+    assert shown.widget.state.lookback.box.low == approx(1e8 + 100 * BIN, abs=4 * BIN)
+    click_row(2)
+    assert names() == ["100.5", "99.60", "▸ 2 s"]

@@ -18,7 +18,7 @@ from ..stages.detector import files
 from ..stages.detector.emission import emission_report
 from ..stages.detector.emitters import grouped, is_like
 from ..stages.history.stage import history_report
-from ..ui.emitter_text import COLUMNS, cells_of
+from ..ui.emitter_text import COLUMNS, cells_of, listing_of
 from . import detector_flags, flags, history_flags, signals, source_flags, survey_captures, terminal
 from .survey_captures import EmissionCaptures
 
@@ -32,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=_SOURCE_HELP)
     detector_flags.add_arguments(parser, switch=None)
     add = parser.add_argument_group("output").add_argument
+    add("--all", action="store_true", help="give each weak steady line its own row in the table")
     add("--json", action="store_true", help="print the emitters and the emissions as JSON, in place of the table")
     add("--csv", type=flags.path, metavar="OUT.csv", help="write the emissions")
     add("--annotate", type=flags.path, metavar="OUT.sigmf-meta", help="write them as SigMF annotations")
@@ -145,15 +146,20 @@ def _write_results(
     if options.json:
         print(files.as_json(emissions, [emitter for emitter, _ in grouped(table, survey.coverage)]))
     else:
-        print(_as_text(table, survey.coverage, settings))
+        print(_as_text(table, survey.coverage, settings, options.all))
 
 
-def _as_text(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str:
-    """The emitters of a table of emissions."""
+def _as_text(table: np.ndarray, coverage: np.ndarray, settings: Settings, lists_all: bool) -> str:
+    """The emitters of a table of emissions. Unless it `lists_all`, one row stands for the weak steady lines."""
     if not len(table):
         return "No emissions"
+    entries = [(emitter, table[members]) for emitter, members in grouped(table, coverage)]
+    listing = listing_of(entries, coverage, settings)
     rows = [list(COLUMNS)]
-    for emitter, members in grouped(table, coverage):
-        rows.append(cells_of(emitter, table[members], coverage, settings))
+    for emitter, emissions in listing.transmitters + listing.shown_lines(lists_all):
+        rows.append(cells_of(emitter, emissions, coverage, settings))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.rjust, row, widths)) for row in rows).replace("µ", "u")
+    text = ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    if listing.fold_text and not lists_all:
+        text.append(f"{listing.fold_text}; --all lists them")
+    return "\n".join(text).replace("µ", "u")

@@ -18,8 +18,6 @@ from .qt import QObject, Signal
 _LENGTHS_IN_VIEW = 10  # of the emission that is gone to
 _END_PLACE = 0.9  # of the view, where the end of one that is too long for it lies
 
-Entry = tuple[Emitter, np.ndarray]  # an emitter, and its emissions or their rows
-
 
 class EmissionState(QObject):
     """The detector's settings, and the emissions that the display shows."""
@@ -57,7 +55,7 @@ class EmissionState(QObject):
         report = self.report
         return np.concatenate([report.recent, table_of(report.active)]) if report.active else report.recent
 
-    def emitters(self, table: np.ndarray) -> list[Entry]:
+    def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
         """Returns each emitter with its rows of the table."""
         report = self.report
         # Only that time counts whose emissions are all in the table: old ones are dropped, and the newest come late.

@@ -1,10 +1,12 @@
-"""An emitter as a row of a table, for the display and the terminal. It needs no Qt."""
+"""Emitters as the rows of a table, for the display and the terminal. It needs no Qt."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from ..core.coverage import between, level_offsets, visits_to
+from ..core.emission import EMISSIONS
 from ..core.geometry import level_unit
 from ..core.settings import Settings
 from ..stages.detector import Emitter
@@ -23,6 +25,42 @@ COLUMNS = {
 }
 
 _MIN_WINDOWS = 4  # that a signal must last for its power to be right
+
+# A receiver has dozens of weak steady lines: its spurs, its DC offset, and the clocks of what stands near it.
+_MIN_LINE_DUTY = 0.9  # a strong burst hides a line for a moment
+_MAX_LINE_WIDTH = 10  # resolution bandwidths; a tone has two, and a switching supply's harmonics wander over several
+_MAX_LINE_SNR = 20  # dB; a carrier that stands out further may well be what the user came for
+_MIN_FOLDED_LINES = 2  # one line takes no more room than the row that would stand for it
+
+Entry = tuple[Emitter, np.ndarray]  # an emitter, and the table of its emissions
+
+
+class Listing(NamedTuple):
+    """A table's emitters in their two parts. The transmitters come first."""
+
+    transmitters: list[Entry]
+    lines: list[Entry]  # weak and steady
+    fold_text: str  # of the row that stands for the lines, or "" if they are too few to fold
+
+    def shown_lines(self, is_open: bool) -> list[Entry]:
+        """The lines that have a row of their own."""
+        return self.lines if is_open or not self.fold_text else []
+
+
+def listing_of(entries: list[Entry], coverage: np.ndarray, settings: Settings) -> Listing:
+    """Parts the weak steady lines from the transmitters. Each part keeps its order."""
+    transmitters = []
+    lines = []
+    for emitter, table in entries:
+        if _is_weak_line(emitter, table, coverage, settings):
+            lines.append((emitter, table))
+        else:
+            transmitters.append((emitter, table))
+    if len(lines) < _MIN_FOLDED_LINES:
+        return Listing(transmitters, lines, "")
+    strongest, table = max(lines, key=lambda entry: entry[0].power)
+    ceiling = f"{math.floor(strongest.power) + 1} {_unit_of(table, coverage, settings)}"
+    return Listing(transmitters, lines, f"{len(lines):,} steady lines under {ceiling}")
 
 
 def cells_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> list[str]:
@@ -44,6 +82,14 @@ def power_text(power: float, seconds: float, resolution: Resolution, unit: str) 
     if seconds < _MIN_WINDOWS * resolution.seconds:
         return f"~{round(power)} {unit}"
     return f"{power:.1f} {unit}"
+
+
+def _is_weak_line(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> bool:
+    if emitter.duty is None or emitter.duty < _MIN_LINE_DUTY:
+        return False
+    if np.median(table[:, EMISSIONS.columns.index("snr")]) >= _MAX_LINE_SNR:
+        return False
+    return emitter.bandwidth <= _MAX_LINE_WIDTH * _resolution_of(emitter, table, coverage, settings).hertz
 
 
 def _resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> Resolution:

@@ -1,12 +1,17 @@
-"""The table of emitters. A click on a heading sorts it, and one on a row goes to that emitter's last emission."""
+"""The table of emitters. A click on a heading sorts it, and one on a row goes to that emitter's last emission.
+
+The transmitters come first. Then one row stands for the weak steady lines, and a click on it opens or folds them.
+"""
 
 import time
+from typing import Any
+
+import numpy as np
 
 from ...core.coverage import NO_COVERAGE
 from ...core.settings import Settings
-from ..emission_state import Entry
-from ..emitter_text import COLUMNS, cells_of
-from ..qt import QModelIndex, Qt
+from ..emitter_text import COLUMNS, Entry, Listing, cells_of, listing_of
+from ..qt import QAbstractItemView, QModelIndex, Qt
 from ..state import DisplayState
 from ..ticks import signed
 from .table import Table, TableModel
@@ -14,6 +19,7 @@ from .table import Table, TableModel
 _WIDEST = ["99999.9999 MHz", "0999 kHz", "-100.0 dBFS", "9,999,999", "00999 ms", "0999.9 ms", "0.00999%"]
 _REFRESH_SECONDS = 0.5  # rows that move faster cannot be clicked
 _MAX_LOAD = 0.1  # of the time, for grouping
+_FOLD_ALIGNMENT = int(Qt.AlignmentFlag.AlignLeft) | int(Qt.AlignmentFlag.AlignVCenter)
 
 
 class _EmitterModel(TableModel):
@@ -21,27 +27,29 @@ class _EmitterModel(TableModel):
 
     def __init__(self, settings: Settings) -> None:
         super().__init__(list(COLUMNS))
-        self.entries: list[Entry] = []  # each with its emissions, by their start
-        self.coverage = NO_COVERAGE
+        self.entries: list[Entry | None] = []  # one for each row; None is the row that stands for the lines
+        self._listing = Listing([], [], "")
+        self._coverage = NO_COVERAGE
         self._settings = settings
         self._key = "frequency"  # by which they are sorted
         self._descends = False
+        self._is_open = False  # whether the lines have their own rows
 
-    def set_entries(self, entries: list[Entry], settings: Settings) -> None:
+    @property
+    def fold_row(self) -> int | None:
+        """The number of the row that stands for the lines, if there is one."""
+        return len(self._listing.transmitters) if self._listing.fold_text else None
+
+    def set_entries(self, entries: list[Entry], coverage: np.ndarray, settings: Settings) -> None:
         """Shows other emitters. The view stays where it has been scrolled to."""
-        entries = sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
-        if len(entries) < self.rows:
-            self.beginRemoveRows(QModelIndex(), len(entries), self.rows - 1)
-            self.rows = len(entries)
-            self.endRemoveRows()
-        self.entries = entries
+        self._listing = listing_of(entries, coverage, settings)
+        self._coverage = coverage
         self._settings = settings
-        if len(entries) > self.rows:
-            self.beginInsertRows(QModelIndex(), self.rows, len(entries) - 1)
-            self.rows = len(entries)
-            self.endInsertRows()
-        if self.rows:
-            self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(COLUMNS) - 1))
+        self._arrange()
+
+    def toggle_lines(self) -> None:
+        self._is_open = not self._is_open
+        self._arrange()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._key = list(COLUMNS.values())[column]
@@ -49,11 +57,40 @@ class _EmitterModel(TableModel):
         arrow = "▾" if self._descends else "▴"
         self.headings = [f"{arrow} {text}" if key == self._key else text for text, key in COLUMNS.items()]
         self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
-        self.set_entries(self.entries, self._settings)
+        self._arrange()
 
     def cells(self, row: int) -> list[str]:
-        emitter, table = self.entries[row]
-        return list(map(signed, cells_of(emitter, table, self.coverage, self._settings)))
+        entry = self.entries[row]
+        if entry is None:
+            arrow = "▾" if self._is_open else "▸"
+            return [signed(f" {arrow} {self._listing.fold_text}")] + [""] * (len(COLUMNS) - 1)
+        emitter, table = entry
+        return list(map(signed, cells_of(emitter, table, self._coverage, self._settings)))
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole and index.row() == self.fold_row:
+            return _FOLD_ALIGNMENT
+        return super().data(index, role)
+
+    def _sorted(self, entries: list[Entry]) -> list[Entry]:
+        return sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
+
+    def _arrange(self) -> None:
+        """Puts the rows in order, and tells the view."""
+        listing = self._listing
+        fold = [None] if listing.fold_text else []
+        entries = [*self._sorted(listing.transmitters), *fold, *self._sorted(listing.shown_lines(self._is_open))]
+        if len(entries) < self.rows:
+            self.beginRemoveRows(QModelIndex(), len(entries), self.rows - 1)
+            self.rows = len(entries)
+            self.endRemoveRows()
+        self.entries = entries
+        if len(entries) > self.rows:
+            self.beginInsertRows(QModelIndex(), self.rows, len(entries) - 1)
+            self.rows = len(entries)
+            self.endInsertRows()
+        if self.rows:
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(COLUMNS) - 1))
 
 
 class EmitterList(Table):
@@ -69,11 +106,24 @@ class EmitterList(Table):
         self.setSortingEnabled(True)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.horizontalHeader().setSortIndicatorShown(False)  # Qt's would cover the heading
-        self.clicked.connect(self._go_to)
+        self.clicked.connect(self._on_click)
 
-    def _go_to(self, index: QModelIndex) -> None:
-        _, table = self.emitters.entries[index.row()]
-        self._state.emissions.go_to(table[-1])
+    def _on_click(self, index: QModelIndex) -> None:
+        entry = self.emitters.entries[index.row()]
+        if entry is None:
+            self.emitters.toggle_lines()
+            self._span_fold_row()
+            self.updateGeometries()
+            self.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtTop)  # or the lines might open out of sight
+        else:
+            _, table = entry
+            self._state.emissions.go_to(table[-1])
+
+    def _span_fold_row(self) -> None:
+        """Lets the row that stands for the lines take all the columns."""
+        self.clearSpans()
+        if self.emitters.fold_row is not None:
+            self.setSpan(self.emitters.fold_row, 0, 1, len(COLUMNS))
 
     def present(self) -> None:
         report = self._state.emissions.report
@@ -84,7 +134,7 @@ class EmitterList(Table):
             self._shown = shown
             table = self._state.emissions.table()
             entries = [(emitter, table[rows]) for emitter, rows in self._state.emissions.emitters(table)]
-            self.emitters.coverage = report.coverage
-            self.emitters.set_entries(entries, self._state.settings)
+            self.emitters.set_entries(entries, report.coverage, self._state.settings)
+            self._span_fold_row()
             pause = _REFRESH_SECONDS if entries else 0
             self._due = began + max(pause, (time.monotonic() - began) / _MAX_LOAD)
