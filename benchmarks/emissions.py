@@ -1,7 +1,8 @@
-"""The emission detector: what it costs, how often noise fools it, how weak a signal it finds, and random scenes.
+"""The emission detector: its score on real air, its cost, its false alarms, and how weak a signal it finds.
 
-Usage: emissions.py [speed] [false_alarms] [detection] [scenes]    all four by default
+Usage: emissions.py [recordings] [speed] [bursts] [false_alarms] [detection] [scenes]    all by default
 
+`recordings` scores the folder that AFTERGLOW_AIR names; scoring.py says what that must hold.
 `false_alarms` analyses SAMPLES from the environment, by default 1e11, which takes a GPU some minutes.
 `detection` writes docs/detection.png, and needs matplotlib.
 """
@@ -9,6 +10,7 @@ Usage: emissions.py [speed] [false_alarms] [detection] [scenes]    all four by d
 import math
 import os
 import sys
+from pathlib import Path
 
 import numpy as np
 from harness import ROOT, in_turn, noise, paired, ratio, report, timed
@@ -17,6 +19,12 @@ from harness import ROOT, in_turn, noise, paired, ratio, report, timed
 from gnuradio import afterglow
 
 sys.path.insert(0, str(ROOT / "tests" / "helpers"))
+
+AIR = Path(os.environ.get("AFTERGLOW_AIR", ROOT.parent / "shared" / "air"))
+BURSTS_RATE = 20e6  # samples a second
+BURSTS_PER_SECOND = 250, 500, 1000, 2000, 5000, 10_000
+CHANNELS = (np.arange(40) - 19.7) / 44  # of the bursts, in turns per sample
+MIN_FOUND = 0.99  # of the bursts, for a detector that keeps up
 
 # Sample n comes from the nth output of SplitMix64, by Box and Muller's method.
 NOISE_KERNEL = """
@@ -37,30 +45,83 @@ def feeder(samples, rate, **settings):
     return analyzer, timed(lambda: (analyzer.feed(samples), analyzer.frame()), len(samples))
 
 
+def recordings():
+    from scoring import scores
+
+    if not (AIR / "truth.json").exists():
+        print(f"\nNo real recordings are scored, since {AIR} has no truth.json; set AFTERGLOW_AIR")
+        return
+    print("\nReal recordings, with no flags but those that a file needs")
+    results = []
+    for name, score in scores(AIR):
+        results.append(score)
+        print(f"  {name[:44]:<46}found {score.found:4.0%}, clutter {score.clutter:3}", flush=True)
+    ratio("found, the mean over the files", np.mean([score.found for score in results]))
+    print(f"  => clutter: {sum(score.clutter for score in results)}")
+    print(f"  => clean files: {sum(score.is_clean for score in results)} of {len(results)}")
+
+
 def speed():
-    samples, detector = noise(2**24), afterglow.EmissionDetector()
-    for rate, overlap in ((200e6, 0), (200e6, 0.75), (20e6, 0.75), (2e6, 0.75)):
+    samples = noise(2**24)
+    detector = afterglow.EmissionDetector()
+    for rate, overlap in ((2e6, "auto"), (20e6, "auto"), (200e6, "auto"), (200e6, 0)):
         feeds = {
             name: feeder(samples, rate, overlap=overlap, detector=each)[1]
             for name, each in (("without", None), ("with", detector))
         }
         in_turn(feeds, 8)  # in which it learns the floor
         figures = in_turn(feeds, 21)
-        report(f"Analyzer.feed of noise, set to {rate / 1e6:g} MS/s with an overlap of {overlap}: MS/s", figures)
+        report(f"Analyzer.feed of noise, set to {rate / 1e6:g} MS/s with overlap={overlap!r}: MS/s", figures)
         ratio("with the detector over without, median of rounds", paired(figures["with"], figures["without"]))
 
-    # A burst of 0.1 to 0.4 ms in every millisecond, on 40 channels, from 20 to 50 dB over the noise in a bin.
-    random, busy, starts = np.random.default_rng(1), samples.copy(), range(1000, len(samples) - 20_000, 20_000)
-    for index, start in enumerate(starts):
-        turns = (7 * index % 40 - 19.7) / 44 * np.arange(random.integers(2000, 8000))
-        busy[start:][: len(turns)] += 6.3e-4 * 10 ** random.uniform(1, 2.5) * np.exp(2j * np.pi * turns)
-    analyzer, feed = feeder(busy, 20e6, detector=detector)
-    figures = in_turn({"without": feeder(busy, 20e6)[1], "with": feed}, 9)
-    rate = report("1000 bursts a second at 20 MS/s, with the defaults: MS/s", figures)["with"]
-    analyzer.close()
-    ratio("over real time", rate / 20)
-    ratio("with the detector over without, median of rounds", paired(figures["with"], figures["without"]))
-    print(f"  {len(analyzer.emissions())} emissions for {10 * len(starts)} bursts")
+
+def with_bursts(quiet, per_second):
+    """Noise with bursts of 0.1 to 0.4 ms, from 20 to 50 dB over the noise in a bin. Also their starts and channels."""
+    random = np.random.default_rng(1)
+    samples = quiet.copy()
+    starts = np.arange(1000, len(samples) - 20_000, round(BURSTS_RATE / per_second))
+    channels = 7 * np.arange(len(starts)) % len(CHANNELS)
+    for start, channel in zip(starts, channels, strict=True):
+        turns = CHANNELS[channel] * np.arange(random.integers(2000, 8000))
+        amplitude = 6.3e-4 * 10 ** random.uniform(1, 2.5)
+        samples[start : start + len(turns)] += amplitude * np.exp(2j * np.pi * turns)
+    return samples, starts, channels
+
+
+def share_found(emissions, starts, channels):
+    """The share of the bursts for which an emission begins in their channel, within two windows of their start."""
+    found_starts = BURSTS_RATE * np.array([emission.start for emission in emissions])
+    found_turns = np.array([emission.frequency for emission in emissions]) / BURSTS_RATE
+    found = 0
+    for channel, turns in enumerate(CHANNELS):
+        own = np.sort(found_starts[abs(found_turns - turns) < (CHANNELS[1] - CHANNELS[0]) / 2])
+        wanted = starts[channels == channel]
+        found += np.count_nonzero(own.searchsorted(wanted - 2048) < own.searchsorted(wanted + 2048))
+    return found / len(starts)
+
+
+def bursts():
+    """Raises the number of bursts a second until the detector misses some, or falls behind real time."""
+    quiet = noise(2**24)
+    rounds = 5
+    kept_up_with = 0
+    for per_second in BURSTS_PER_SECOND:
+        samples, starts, channels = with_bursts(quiet, per_second)
+        analyzer, feed = feeder(samples, BURSTS_RATE, detector=afterglow.EmissionDetector())
+        with analyzer:
+            analyzer.feed(quiet)  # from which it learns the floor
+            figures = in_turn({"Analyzer.feed": feed}, rounds, warm_up=False)
+        title = f"{per_second} bursts a second at {BURSTS_RATE / 1e6:g} MS/s, with the defaults: MS/s"
+        medians = report(title, figures)
+        over_real_time = medians["Analyzer.feed"] * 1e6 / BURSTS_RATE
+        all_starts = np.concatenate([starts + number * len(samples) for number in range(1, rounds + 1)])
+        found = share_found(analyzer.emissions(), all_starts, np.tile(channels, rounds))
+        ratio("over real time", over_real_time)
+        ratio("share found", found)
+        if over_real_time < 1 or found < MIN_FOUND:
+            break
+        kept_up_with = per_second
+    print(f"\nBursts a second that are kept up with: {kept_up_with or f'under {BURSTS_PER_SECOND[0]}'}")
 
 
 def false_alarms():
@@ -156,5 +217,5 @@ def scenes():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("speed", "false_alarms", "detection", "scenes"):
+    for part in sys.argv[1:] or ("recordings", "speed", "bursts", "false_alarms", "detection", "scenes"):
         globals()[part]()
