@@ -19,6 +19,9 @@ class Habits(NamedTuple):
     read_size: int | None = None  # samples that each read must ask for
     filter_share: float | None = None  # of the rate: the widest analogue filter that the driver picks unasked
     needs_clock: bool = False  # whether it lists only the rates that divide its present master clock
+    # Samples after an overflow that are left out. A buffer that arrives while SoapyHackRF hands one over takes the
+    # wrong place in its queue, and that is likely only while the full queue is being emptied.
+    spoilt_by_overflow: int = 0
 
 
 # GNU Radio does not give Python a driver's name, so it is told by its amplifiers' names.
@@ -33,7 +36,13 @@ _BY_AMPLIFIERS = {
 _HABITS = {
     "RTL-SDR": Habits(reports_overflows=True, queue=30 * _USB_BUFFER),
     # Reads take whole buffers. If one arrives while another is half read, the driver delivers an old one in its place.
-    "HackRF": Habits(reports_overflows=True, queue=19 * _USB_BUFFER, read_size=_USB_BUFFER, filter_share=0.75),
+    "HackRF": Habits(
+        reports_overflows=True,
+        queue=19 * _USB_BUFFER,
+        read_size=_USB_BUFFER,
+        filter_share=0.75,
+        spoilt_by_overflow=20 * _USB_BUFFER,
+    ),
     "Airspy": Habits(reports_overflows=True),
     "SDRplay": Habits(reports_overflows=True),
     "B200": Habits(reports_overflows=True, needs_clock=True),

@@ -40,10 +40,11 @@ class _Reader(TagReader):
     Besides the start and a retune, it tags an overflow, and has no other way to tell of one.
     """
 
-    def __init__(self, session: Session, after_read: Callable[[int], None]) -> None:
-        """`after_read` gets the count of samples before that read."""
+    def __init__(self, session: Session, after_read: Callable[[int], None], spoilt_by_overflow: int) -> None:
+        """`after_read` gets the count of samples before that read. `spoilt_by_overflow` is as in `Habits`."""
         super().__init__(session)
         self._after_read = after_read
+        self._spoilt_by_overflow = spoilt_by_overflow
         self.lock = threading.RLock()  # holds the samples back
         self.overflows = 0
         self.retunes = deque([range(1)], maxlen=_REMEMBERED_RETUNES)  # the samples that each, or the start, may tag
@@ -68,7 +69,7 @@ class _Reader(TagReader):
         if not retuned:
             self.overflows += 1
         if self.samples:  # an overflow may also hide behind a retune's tags
-            self.session.feed(SampleBlock(discontinuous=True))
+            self.session.feed(SampleBlock(discontinuous=True, stale=0 if retuned else self._spoilt_by_overflow))
         return retuned
 
 
@@ -91,7 +92,7 @@ class RadioStream:
 
     def connect(self, session: Session) -> None:
         """The session must follow tags, and begin with the radio's band."""
-        self._reader = _Reader(session, self._after_read)
+        self._reader = _Reader(session, self._after_read, self._habits.spoilt_by_overflow)
         self._half_buffer = half_buffer(session.settings)
         session.feed(SampleBlock(float_limits=_FLOAT_LIMITS))
         self._flowgraph = gr.top_block()
