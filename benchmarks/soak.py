@@ -135,6 +135,7 @@ def use_the_window():
 random.seed(1)
 sys.excepthook = lambda *error: (traceback.print_exception(*error), os._exit(1))  # also from a slot
 logging.disable(logging.WARNING)  # random triggers often lie outside the band
+faulthandler.enable()
 faulthandler.dump_traceback_later(SECONDS + 180, exit=True)  # a hang
 Program.empty = counted_buffer
 share_heaps()  # as the sink will, and before the driver's threads start
@@ -173,9 +174,11 @@ times, *columns = np.array(readings).T
 print(f"Each fifth of {SECONDS / 60:g} minutes, as median (most):")
 for (name, max_growth), column in zip(MAX_GROWTH.items(), columns, strict=True):
     parts = [column[np.minimum(times // (SECONDS / PARTS), PARTS - 1) == part] for part in range(PARTS)]
-    print(f"  {name:<20}", *(f"{np.median(part):6.0f} ({part.max():4.0f})" for part in parts))
     # The least in use is what a leak would raise, whichever settings stand.
-    survived &= np.percentile(parts[-1], 5) - np.percentile(parts[1], 5) <= max_growth
+    growth = np.percentile(parts[-1], 5) - np.percentile(parts[1], 5)
+    figures = (f"{np.median(part):6.0f} ({part.max():4.0f})" for part in parts)
+    print(f"  {name:<20}", *figures, f"  grew by {growth:.0f}, of {max_growth} that it may")
+    survived &= growth <= max_growth
 most_resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
 print(f"At most {most_resident:.0f} MiB were resident, of {MAX_RESIDENT} that may be.")
 survived &= most_resident <= MAX_RESIDENT

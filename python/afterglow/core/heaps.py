@@ -13,7 +13,8 @@ _M_ARENA_MAX = -8
 # Each parameter, the environment variable by which a user can set it instead, and our value.
 _PARAMETERS = (
     (_M_ARENA_MAX, "MALLOC_ARENA_MAX", 2),  # heaps
-    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 2**22),  # bytes, from which a block has pages of its own
+    # Bytes from which a block has pages of its own. Larger ones would leave holes between the history's rows.
+    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 2**19),
     # Bytes that stay free at a heap's end, for the next frame's arrays.
     (_M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", 2**24),
 )
