@@ -120,6 +120,18 @@ parameters:
   default: ''
   hide: part
   category: Analysis
+- id: remove_dc
+  label: Remove DC
+  dtype: bool
+  default: 'False'
+  hide: part
+  category: Analysis
+- id: balance_iq
+  label: Balance I/Q
+  dtype: bool
+  default: 'False'
+  hide: part
+  category: Analysis
 - id: persistence
   label: Persistence (s)
   dtype: real
@@ -496,6 +508,8 @@ templates:
         level_offset=${level_offset},
         correction=${correction_file} or ${correction},
         response=${response_file} or ${response},
+        remove_dc=${remove_dc},
+        balance_iq=${balance_iq},
         persistence=${persistence},
         average_time=${average_time},
         waterfall_span=${waterfall_span},
@@ -545,6 +559,8 @@ templates:
   - set_level_offset(${level_offset})
   - set_correction(${correction_file} or ${correction})
   - set_response(${response_file} or ${response})
+  - set_remove_dc(${remove_dc})
+  - set_balance_iq(${balance_iq})
   - set_persistence(${persistence})
   - set_average_time(${average_time})
   - set_waterfall_span(${waterfall_span})
@@ -595,6 +611,8 @@ documentation: |-
   Correction File: A CSV file of such points, in their place.
   Response (Hz, dB): (Hz, dB) points that are subtracted from every level, as an amplifier's gain or a Touchstone file's S21 is.
   Response File: A CSV file of such points, in their place.
+  Remove DC: Takes the radio's DC offset out ahead of the FFT. Kept samples, cuts and captures stay as they came.
+  Balance I/Q: Learns the radio's I/Q imbalance from the stream, and takes its mirror images out ahead of the FFT. Kept samples, cuts and captures stay as they came.
   Persistence (s): The time constant with which the density and the peak trace fade, or inf. In Python and Companion that is float('inf'). It is from 1e-09 to inf s.
   Live Averaging (s): The time constant of the live trace. It is from 1e-09 to inf s.
   Waterfall Span (s): The time that the waterfall holds. It is from 1e-09 to 1e+12 s.

@@ -69,6 +69,13 @@ typedef struct {
     float keep, loss;
 } Fade;
 
+// Takes a radio's DC offset and imbalance out of samples with a full scale of 1:
+// I becomes i_gain I + cross_gain Q + i_shift, and Q becomes q_gain Q + cross_gain I + q_shift.
+typedef struct {
+    uint is_on;
+    float i_gain, q_gain, cross_gain, i_shift, q_shift;
+} Compensation;
+
 // The host's Batch, field for field.
 typedef struct {
     uint spectra;
@@ -93,6 +100,7 @@ typedef struct {
     float level_bias;
     Fade live_fade;      // from the previous batch's last spectrum to this one's
     Fade peak_fade;
+    Compensation compensation;
 } Batch;
 
 // How much one spectrum counts at the end of its batch. All zero if it is invalid.

@@ -55,6 +55,7 @@ typedef struct {
     uint body_offset;
     uint target;        // the first output's place
     uint lengths[3];    // of the filters; 0 where there is none
+    Compensation compensation;
 } Cascade;
 
 // Samples with even and odd numbers lie apart, so that a filter's loads are contiguous.
@@ -71,10 +72,21 @@ INLINE iq load_iq(uint type, __global const uchar *samples)
     return value * sample_scale(type);
 }
 
+// A vector with `i` for every I and `q` for every Q.
+INLINE iq repeat_iq(float i, float q)
+{
+    const float16 values = (float16)(i, q, i, q, i, q, i, q, i, q, i, q, i, q, i, q);
+    return *(const iq *)&values;
+}
+
+INLINE iq compensate_iq(Compensation by, iq value)
+{
+    return value * repeat_iq(by.i_gain, by.q_gain) + (value.SWAPPED * by.cross_gain + repeat_iq(by.i_shift, by.q_shift));
+}
+
 INLINE iq rotate_iq(iq value, iq turn)
 {
-    const float16 signs = (float16)(-1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1);
-    return value * turn.REALS + value.SWAPPED * (turn.IMAGINARIES * *(const iq *)&signs);
+    return value * turn.REALS + value.SWAPPED * (turn.IMAGINARIES * repeat_iq(-1, 1));
 }
 
 // Two vectors, from the even sample `i` on.
@@ -91,16 +103,21 @@ typedef struct {
 } Source;
 
 // Every tile's oscillator starts at 0, so one table serves them all. Their outputs are turned afterwards.
-INLINE void shift_tile(uint type, Source source, uint first, uint count, __global const float2 *restrict turns,
-                       Phases into)
+INLINE void shift_tile(uint type, Compensation compensation, Source source, uint first, uint count,
+                       __global const float2 *restrict turns, Phases into)
 {
     const uint size = sample_bytes(type);
     for (uint next = 2 * SAMPLES * get_local_id(0); next < count; next += 2 * SAMPLES * get_local_size(0)) {
         const uint i = min(next, count - 2 * SAMPLES), n = first + i;  // nothing past the caller's array is read
         __global const uchar *samples =
             n < source.head_length ? source.head + size * n : source.body + size * (n - source.head_length);
-        const iq a = rotate_iq(load_iq(type, samples), *(__global const iq *)(turns + i));
-        const iq b = rotate_iq(load_iq(type, samples + size * SAMPLES), *(__global const iq *)(turns + i + SAMPLES));
+        iq a = load_iq(type, samples), b = load_iq(type, samples + size * SAMPLES);
+        if (compensation.is_on) {
+            a = compensate_iq(compensation, a);
+            b = compensate_iq(compensation, b);
+        }
+        a = rotate_iq(a, *(__global const iq *)(turns + i));
+        b = rotate_iq(b, *(__global const iq *)(turns + i + SAMPLES));
         store_phases(into, i, a, b);
     }
 }
@@ -191,7 +208,7 @@ void convert(const Cascade cascade, __global const uchar *restrict head, __globa
     for (int n = 2; n >= 0; n--)
         counts[n] = cascade.lengths[n] ? 2 * (counts[n + 1] - 1) + cascade.lengths[n] : counts[n + 1];
 
-    WITH_CONSTANT_TYPE(shift_tile, cascade.sample_type, source, first, counts[0], turns, one);
+    WITH_CONSTANT_TYPE(shift_tile, cascade.sample_type, cascade.compensation, source, first, counts[0], turns, one);
     count_tile_clipping(cascade.sample_type, source, first, first + (counts[3] << halvings), all_clipped);
     const uint size = sample_bytes(cascade.sample_type);
     size_t ahead = (size_t)source.body + size * ((size_t)first + counts[0] - source.head_length);

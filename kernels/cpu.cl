@@ -82,6 +82,14 @@ INLINE Complex load(uint type, __global const uchar *samples, int i)
     return (Complex){signed_field(pairs & 0xffu, 0, 32) - ZERO_OF_CU8, signed_field(pairs >> 8, 0, 32) - ZERO_OF_CU8};
 }
 
+// The values are not yet scaled, so the shifts are scaled the other way.
+INLINE Complex compensate(uint type, Compensation by, Complex value)
+{
+    const float i_shift = by.i_shift * (1.0f / sample_scale(type)), q_shift = by.q_shift * (1.0f / sample_scale(type));
+    return (Complex){value.re * by.i_gain + (value.im * by.cross_gain + i_shift),
+                     value.im * by.q_gain + (value.re * by.cross_gain + q_shift)};
+}
+
 // One step of decimation in frequency: `radix` points become one point each of `radix` shorter transforms.
 INLINE void split_points(Complex *points, int radix, __global const Complex *restrict twiddles,
                          __global Complex *restrict work, int stride)
@@ -93,18 +101,26 @@ INLINE void split_points(Complex *points, int radix, __global const Complex *res
             work[SPREAD(q * stride)] = q ? multiply(points[q], twiddles[q]) : points[0];
 }
 
-INLINE void first_pass(uint type, Ahead *next, __global const uchar *restrict samples, __global const real *restrict window,
-                       __global const Complex *restrict twiddles, __global Complex *restrict work)
+INLINE void first_pass(uint type, Compensation compensation, Ahead *next, __global const uchar *restrict samples,
+                       __global const real *restrict window, __global const Complex *restrict twiddles,
+                       __global Complex *restrict work)
 {
 #pragma unroll 1
     for (size_t i = 0; i < BLOCK_2; i++, samples += LANES * sample_bytes(type)) {
         Complex points[RADIX_1];
         fetch(next, RADIX_1);
 #pragma unroll
+        for (int q = 0; q < RADIX_1; q++)
+            points[q] = load(type, samples, q * BLOCK_2);
+        if (compensation.is_on) {
+#pragma unroll
+            for (int q = 0; q < RADIX_1; q++)
+                points[q] = compensate(type, compensation, points[q]);
+        }
+#pragma unroll
         for (int q = 0; q < RADIX_1; q++) {
-            const Complex value = load(type, samples, q * BLOCK_2);
             const real factor = window[i * RADIX_1 + q] * sample_scale(type);
-            points[q] = (Complex){value.re * factor, value.im * factor};
+            points[q] = (Complex){points[q].re * factor, points[q].im * factor};
         }
         split_points(points, RADIX_1, twiddles + i * RADIX_1, work + SPREAD(i), BLOCK_2);
     }
@@ -385,7 +401,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             clipped += count_clipped(batch.sample_type, samples, 0, batch.hop, 1);
             __global float *kept = batch.kept_stride ? kept_line(&batch, first + k, interval) : 0;
             Ahead next = {(size_t)samples + size * batch.hop, size, kept ? (size_t)kept : (size_t)(lines + k * LINE)};
-            WITH_CONSTANT_TYPE(first_pass, batch.sample_type, &next, samples, window, twiddles, work);
+            WITH_CONSTANT_TYPE(first_pass, batch.sample_type, batch.compensation, &next, samples, window, twiddles, work);
             later_pass(&next, BLOCK_2, RADIX_2, twiddles + VECTORS, work);
             later_pass(&next, BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
             later_pass(&next, BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);

@@ -35,6 +35,16 @@ INLINE float2 load(uint type, __global const uchar *samples, int i)
     return value * sample_scale(type);
 }
 
+// Sample `i` as it goes into a transform. All work-items take the same branch.
+INLINE Complex load_windowed(uint type, Compensation by, __global const uchar *samples, __global const float *window,
+                             int i)
+{
+    float2 value = load(type, samples, i);
+    if (by.is_on)
+        value = value * (float2)(by.i_gain, by.q_gain) + (value.yx * by.cross_gain + (float2)(by.i_shift, by.q_shift));
+    return as_complex(value * window[i]);
+}
+
 // The work-items share out the samples, in turn.
 __kernel void count_clipping(const Batch batch, __global const uchar *restrict samples, __global uint *all_clipped)
 {
@@ -56,13 +66,13 @@ __kernel void weigh(const Batch batch, __global Weight *weights)
 #define PART_FACTORS (LENGTH + PARTS)
 
 #if SPLIT
-INLINE void load_stretches(uint type, __global const uchar *samples, __global const float *window, uint first,
-                           uint point, Complex *values)
+INLINE void load_stretches(uint type, Compensation compensation, __global const uchar *samples,
+                           __global const float *window, uint first, uint point, Complex *values)
 {
     samples += (first + point) * sample_bytes(type);
 #pragma unroll
     for (int i = 0; i < PARTS; i++)
-        values[i] = as_complex(load(type, samples, i * LENGTH) * (window + point)[i * LENGTH]);
+        values[i] = load_windowed(type, compensation, samples, window + point, i * LENGTH);
 }
 
 // A work-item owns the same point of every part.
@@ -72,7 +82,7 @@ __kernel void split(const Batch batch, __global const uchar *restrict samples, _
     const uint point = get_global_id(0), spectrum = get_global_id(1);
     const uint first = batch.start + spectrum * batch.hop;
     Complex values[PARTS];
-    WITH_CONSTANT_TYPE(load_stretches, batch.sample_type, samples, window, first, point, values);
+    WITH_CONSTANT_TYPE(load_stretches, batch.sample_type, batch.compensation, samples, window, first, point, values);
     small_fft(values, PARTS, 1);
 #pragma unroll
     for (int p = 0; p < PARTS; p++) {
@@ -83,21 +93,21 @@ __kernel void split(const Batch batch, __global const uchar *restrict samples, _
 #endif
 
 // A work-item's points of one part. The other parts' loads of the same samples come from the cache.
-INLINE void load_part(uint type, __global const uchar *samples, __global const float *window,
+INLINE void load_part(uint type, Compensation compensation, __global const uchar *samples, __global const float *window,
                       __global const float2 *factors, uint member, Complex *values)
 {
     samples += member * sample_bytes(type);
     window += member;
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        values[i] = as_complex(load(type, samples, i * TEAM) * window[i * TEAM]);
+        values[i] = load_windowed(type, compensation, samples, window, i * TEAM);
     for (int stretch = 1; stretch < PARTS; stretch++) {
         samples += LENGTH * sample_bytes(type);
         window += LENGTH;
         const Complex turn = as_complex(factors[LENGTH + stretch]);
 #pragma unroll
         for (int i = 0; i < POINTS; i++) {
-            const Complex value = as_complex(load(type, samples, i * TEAM) * window[i * TEAM]);
+            const Complex value = load_windowed(type, compensation, samples, window, i * TEAM);
             const Complex turned = PARTS == 2 ? (Complex){value.re * turn.re, value.im * turn.re} : multiply(value, turn);
             values[i] = (Complex){values[i].re + turned.re, values[i].im + turned.im};
         }
@@ -175,7 +185,8 @@ void transform(const Batch batch,
         values[i] = as_complex(load(CF32, source + 8 * (spectrum * BINS + part * LENGTH + member), i * TEAM));
 #else
     source += (batch.start + spectrum * batch.hop) * sample_bytes(batch.sample_type);
-    WITH_CONSTANT_TYPE(load_part, batch.sample_type, source, window, factors + part * PART_FACTORS, member, values);
+    WITH_CONSTANT_TYPE(load_part, batch.sample_type, batch.compensation, source, window, factors + part * PART_FACTORS,
+                       member, values);
 #endif
 
     small_fft(values, POINTS, 1);

@@ -10,11 +10,11 @@ INLINE uint sample_bytes(uint type) { return type == CF32 ? 8 : type == CI16 ? 4
 INLINE float sample_scale(uint type) { return type == CF32 ? 1.0f : type == CI16 ? 0x1p-15f : 0x1p-7f; }
 
 // Calls `function` with `type` as a constant, which takes the choice out of its loops.
-#define WITH_CONSTANT_TYPE(function, type, a, b, c, d, e) \
-    ((type) == CF32   ? function(CF32, a, b, c, d, e)     \
-     : (type) == CI16 ? function(CI16, a, b, c, d, e)     \
-     : (type) == CI8  ? function(CI8, a, b, c, d, e)      \
-                      : function(CU8, a, b, c, d, e))
+#define WITH_CONSTANT_TYPE(function, type, a, b, c, d, e, f) \
+    ((type) == CF32   ? function(CF32, a, b, c, d, e, f)     \
+     : (type) == CI16 ? function(CI16, a, b, c, d, e, f)     \
+     : (type) == CI8  ? function(CI8, a, b, c, d, e, f)      \
+                      : function(CU8, a, b, c, d, e, f))
 
 // I and Q as one word. A caller's array may begin at any even address, or for bytes at any.
 typedef uint __attribute__((aligned(LANES == 1 ? 4 : 1))) short_pair;

@@ -31,12 +31,169 @@ def decibels(power):
     return 10 * np.log10(np.maximum(power, FLOOR_POWER))
 
 
-def power_spectra(samples, size, hop, name):
-    """Shape (spectra, size), ascending frequency."""
-    taps = window(name, size)
-    pieces = np.lib.stride_tricks.sliding_window_view(np.asarray(samples, complex), size)[::hop]
+def power_spectra(samples, size, hop, name, changes=(), cycles_per_sample=0):
+    """Shape (spectra, size), ascending frequency. The samples are compensated by `changes`, and then shifted up."""
+    taps = window(name, size) * np.exp(2j * np.pi * cycles_per_sample * np.arange(size))
+
+    def windows(values):
+        return np.lib.stride_tricks.sliding_window_view(np.asarray(values, complex), size)[::hop]
+
     with np.errstate(all="ignore"):
-        return np.fft.fftshift(np.abs(np.fft.fft(pieces * taps)) ** 2, axes=1) / taps.sum() ** 2
+        pieces = compensated(windows, samples, size, hop, changes)
+        return np.fft.fftshift(np.abs(np.fft.fft(pieces * taps)) ** 2, axes=1) / window(name, size).sum() ** 2
+
+
+def compensated(linear, samples, size, hop, changes):
+    """What a linear function makes of windows of `size` samples, `hop` apart, each compensated as its last sample is.
+
+    `changes` are (sample, offset, imbalance) in rising order, as a `Learner` gives them.
+    """
+    plain = linear(samples)
+    if not changes:
+        return plain
+    starts, offsets, imbalances = map(np.array, zip(*changes, strict=True))
+    which = starts.searchsorted(hop * np.arange(len(plain)) + size - 1, "right") - 1
+    assert (which >= 0).all()
+    per_window = (-1,) + (1,) * (plain.ndim - 1)
+    offset = offsets[which].reshape(per_window)
+    imbalance = imbalances[which].reshape(per_window)
+    ones = linear(np.ones(len(samples)))
+    mirrored = linear(np.conj(samples)) - offset.conj() * ones
+    return (plain - offset * ones - imbalance * mirrored) / (1 - abs(imbalance) ** 2)
+
+
+class Prober:
+    """Picks the probes of docs/contributing/compensation.md out of a stream."""
+
+    def __init__(self, shortest, longest, max_pause):
+        self.shortest = self.length = shortest
+        self.longest = longest
+        self.max_pause = max_pause
+        self.fed = self.start = self.born = self.count = 0  # `start` is the next probe's first sample
+        self.held = np.empty(0, complex)  # from `start` on
+
+    def feed(self, samples, read):
+        """Returns what `read` makes of each probe that ends in these samples, by the index of its last one."""
+        first = self.fed
+        self.fed += len(samples)
+        self.held = np.append(self.held, samples[max(0, self.start - first) :])
+        results = {}
+        while len(self.held) >= self.length:
+            end = self.start + self.length
+            results[end - 1 - first] = read(self.held[: self.length])
+            self.count += 1
+            share = 1 - self.count * (5**0.5 - 1) / 2 % 1 / 2
+            pause = int(min(self.max_pause, (end - self.born) // 4) * share)
+            self.held = self.held[self.length + pause :]
+            self.start = end + pause
+            self.length = min(self.longest, 2 * self.length)
+        return results
+
+    def hurry(self):
+        """Counts the stream's age from the end of the probe that is being read."""
+        self.born = self.start + self.length
+
+    def gap(self):
+        if len(self.held):
+            self.held = self.held[:0]
+            self.start = self.fed
+            self.length = max(self.shortest, self.length // 2)
+
+
+class Learner:
+    """The offset and the imbalance of one tuning, by docs/contributing/compensation.md."""
+
+    def __init__(self, window_samples, remove_dc=True, balance_iq=True):
+        self.remove_dc = remove_dc
+        self.balance_iq = balance_iq
+        self.offset = None if remove_dc else 0
+        self.ratio = 0
+        self.means = []
+        self.weights = []
+        self.sums = np.zeros((4, 119), complex)
+        self.window_samples = None
+        self.set_window(window_samples)
+        self.imbalance_prober = Prober(1024, 16384, 2**25)
+
+    def set_window(self, samples):
+        if samples != self.window_samples:
+            self.window_samples = samples
+            longest = max(16384, 8 * samples)
+            self.offset_prober = Prober(min(samples, 2**22), longest, 512 * longest)
+
+    def gap(self):
+        self.offset_prober.gap()
+        self.imbalance_prober.gap()
+
+    def feed(self, samples):
+        """The changes as (index, offset, imbalance), the first at index 0. The offset is None while it is pending."""
+        offsets = {-1: self.offset}
+        ratios = {-1: self.ratio}
+        if self.remove_dc:
+            offsets |= self.offset_prober.feed(samples, self._read_offset)
+        if self.balance_iq:
+            ratios |= self.imbalance_prober.feed(samples, self._read_ratio)
+        changes = []
+        for index in sorted({0, *offsets, *ratios} - {-1}):
+            offset = offsets[max(each for each in offsets if each <= index)]
+            ratio = ratios[max(each for each in ratios if each <= index)]
+            imbalance = np.exp(1j * np.angle(ratio)) * np.tan(np.arcsin(2 * abs(ratio)) / 2)
+            changes.append((index, offset, imbalance))
+        return changes
+
+    def _read_offset(self, probe):
+        if np.isfinite(probe).all():
+            mean = np.average(probe, weights=window("blackman", len(probe)))
+            weight = len(probe) / max(FLOOR_POWER, np.mean(abs(probe) ** 2))
+            if len(self.means) == 8:
+                usual, variance = self._statistics()
+                if abs(mean - usual) ** 2 > 25 * variance * np.mean(self.weights) / weight + abs(0.003 * usual) ** 2:
+                    self.offset_prober.hurry()
+            self.means = [*self.means[-7:], mean]
+            self.weights = [*self.weights[-7:], weight]
+        mean, variance = self._statistics() if self.means else (0, 0)
+        self.offset = mean * max(0, 1 - variance / abs(mean) ** 2) if mean else 0
+        return self.offset
+
+    def _statistics(self):
+        mean = np.average(self.means, weights=self.weights)
+        return mean, np.average(abs(np.array(self.means) - mean) ** 2, weights=self.weights)
+
+    def _read_ratio(self, probe):
+        if not np.isfinite(probe).all():
+            return self.ratio
+        spectra = np.fft.fft(probe.reshape(-1, 256) * window("blackman-harris", 256))
+        above = spectra[:, 5:124]
+        below = spectra[:, 251:132:-1]
+        self.sums *= np.array([0.95, 0.95, 0.95, 0.95**2])[:, None]
+        self.sums += np.sum([abs(above) ** 2, abs(below) ** 2, above * below, abs(above * below) ** 2], axis=1)
+        self.sums[3] += (1e-8 * np.sum(abs(spectra) ** 2)) ** 2
+        upper, lower, _, variances = self.sums.real
+        products = self.sums[2]
+        powers = upper + lower
+        used = (upper > 30 * lower) | (lower > 30 * upper)
+        sides = np.sort([upper[used], lower[used]], axis=0).sum(axis=1)
+        if abs(products[used].sum()) ** 2 > max(sides.prod() / 10, 40 * variances[used].sum()):
+            self.ratio = products[used].sum() / sides.sum()
+            return self.ratio
+        ratio = products.sum() / powers.sum() if powers.any() else 1
+        is_near = abs(products - ratio * powers) ** 2 < 20 * variances + abs(ratio * powers / 4) ** 2
+        if abs(ratio) >= 0.18 or not is_near.all():
+            self.ratio = 0
+        elif max(abs(ratio), abs(ratio - self.ratio)) > np.sqrt(40 * variances.sum()) / powers.sum():
+            self.ratio = ratio
+        return self.ratio
+
+
+def settled(changes, input_samples):
+    """The changes of a stream with no gap, as they are applied to spectra that each take in so many samples.
+
+    Samples with a pending offset take the first known compensation if that comes within a spectrum, and else none.
+    """
+    known = [change for change in changes if change[1] is not None]
+    if known and known[0][0] - changes[0][0] < input_samples:
+        return [(changes[0][0], *known[0][1:]), *known[1:]]
+    return [(changes[0][0], 0, 0), *known]
 
 
 def analyse(
@@ -52,11 +209,17 @@ def analyse(
     average_time=0.1,
     waterfall_span=5.0,
     waterfall_detector="peak",
+    remove_dc=False,
+    balance_iq=False,
     gaps=(),
 ):
     """What a frame should hold. `gaps` are (start, end) stretches of `samples` that never arrived."""
     hop = max(1, round(fft_size * (1 - overlap)))
-    power = power_spectra(samples, fft_size, hop, window)
+    changes = ()
+    if remove_dc or balance_iq:
+        assert not gaps
+        changes = settled(Learner(fft_size, remove_dc, balance_iq).feed(samples), fft_size)
+    power = power_spectra(samples, fft_size, hop, window, changes)
     index = np.arange(len(power))
     for start, end in gaps:
         index = index[(index * hop + fft_size <= start) | (index * hop >= end)]
@@ -207,9 +370,21 @@ def band_filters(decimation, flat=0.8):
         yield taps / taps.sum()
 
 
-def down_convert(samples, cycles_per_sample, decimation, flat=0.8):
-    """The outputs whose inputs are all there, and the input that the first is centred on."""
-    values, delay = samples * np.exp(-2j * np.pi * cycles_per_sample * np.arange(len(samples))), 0
-    for stage, taps in enumerate(band_filters(decimation, flat)):
-        values, delay = np.convolve(values[:-1], taps, "valid")[::2], delay + len(taps) // 2 * 2**stage
-    return values, delay
+def down_convert(samples, cycles_per_sample, decimation, flat=0.8, changes=()):
+    """The outputs whose inputs are all there, and the input that the first is centred on.
+
+    The first three filters work as one, and each of their outputs has the compensation of its last input.
+    """
+    filters = list(band_filters(decimation, flat))
+
+    def halved(values, some_filters):
+        for taps in some_filters:
+            values = np.convolve(values[:-1], taps, "valid")[::2]
+        return values
+
+    def first_cascade(values):
+        return halved(values * np.exp(-2j * np.pi * cycles_per_sample * np.arange(len(values))), filters[:3])
+
+    inputs = 1 + sum(len(taps) * 2**stage for stage, taps in enumerate(filters[:3]))
+    values = compensated(first_cascade, samples, inputs, min(8, decimation), changes)
+    return halved(values, filters[3:]), sum(len(taps) // 2 * 2**stage for stage, taps in enumerate(filters))

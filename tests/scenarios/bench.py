@@ -19,7 +19,7 @@ from expected import Stream
 from gnuradio import afterglow
 from keywords import Settings
 from rules import Tally
-from scene import Scene, digitised
+from scene import Scene, digitised, with_faults
 
 FFT_SIZES = (64, 256, 1024, 8192)  # only a few, since each has to be compiled
 
@@ -72,6 +72,7 @@ class Bench:
         if sample_type and self._kind == "Analyzer":
             self._sample_type = sample_type
         samples = self.scene.samples(self.stream.time, count, settings.center_frequency, settings.sample_rate)
+        samples = with_faults(samples, *settings.switches)
         if invalid and "int" not in self._sample_type:
             samples[slice(*invalid)] = np.nan
         array, values = digitised(samples, self._sample_type)
@@ -220,7 +221,7 @@ class Bench:
         stream = self.stream
         settings = stream.settings
         changed_at = stream.position
-        earliest = stream.usable
+        earliest = max(stream.usable, stream.switched_at)
         latest = max(earliest, stream.kept_from, changed_at - round(settings.waterfall_span * settings.sample_rate))
         segment = stream.segments[-1]
         self.feed(max(0, earliest - changed_at) + settings.input_samples + settings.hop)

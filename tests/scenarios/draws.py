@@ -155,6 +155,8 @@ VALUES = {
     "level_offset": (lambda dice: dice.choice((0, -30, 12.5, 30)), (math.nan, None)),
     "correction": (_correction, (((1e6, 500),), 5, ((1e6, math.nan),))),
     "response": (_correction, (((1e6, 500),), 5)),
+    "remove_dc": (lambda dice: dice.random() < 0.75, ("yes", None)),
+    "balance_iq": (lambda dice: dice.random() < 0.75, (2, None)),
     "reference_level": (lambda dice: dice.choice((0, -20, 25)), (math.inf, "top")),
     "db_per_div": (lambda dice: dice.choice((10, 5, 12)), (0, -10)),
     "persistence": (lambda dice: dice.figure(0.05, 20), (0, -1)),

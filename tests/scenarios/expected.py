@@ -111,20 +111,21 @@ def _power(segment, inputs):
     settings = segment.settings
     size = settings.fft_size
     samples = segment.stream.samples(inputs[0], inputs[-1] + settings.input_samples).astype(complex)
+    changes = segment.stream.changes_from(inputs[0], max(segment.origin, segment.usable), settings)
     if settings.sweep:
-        return _swept_power(samples, settings)
+        return _swept_power(samples, settings, changes)
     if settings.decimation > 1:
         shift = (sum(settings.band) / 2 - settings.center_frequency) / settings.sample_rate
-        samples, _ = model.down_convert(samples, shift, settings.decimation)
-    return model.power_spectra(samples, size, settings.hop // settings.decimation, settings.window)
+        samples, _ = model.down_convert(samples, shift, settings.decimation, changes=changes)
+        changes = ()
+    return model.power_spectra(samples, size, settings.hop // settings.decimation, settings.window, changes)
 
 
-def _swept_power(samples, settings):
+def _swept_power(samples, settings, changes):
     """A tuning's spectra on the sweep's bins. One that lies between two bins is shifted onto them."""
     size = settings.fft_size
     place = (settings.center_frequency - settings.sweep[0]) / settings.bin_width
-    shift = np.exp(2j * np.pi * (place - round(place)) / size * np.arange(len(samples)))
-    power = model.power_spectra(samples * shift, size, settings.hop, settings.window)
+    power = model.power_spectra(samples, size, settings.hop, settings.window, changes, (place - round(place)) / size)
     own_bins = np.arange(len(settings.frequencies)) - round(place) + size // 2
     return power[:, own_bins.clip(0, size - 1)]
 
@@ -139,6 +140,9 @@ class Stream:
         self.shown = []  # of the waterfall, which a change of band may refill
         self.shown_from = -math.inf  # seconds; a refill may have left any of the rows before it
         self.kept_from = 0  # `rewind` must hold the samples from this one on
+        self.switched_at = 0  # the first sample with the present `remove_dc` and `balance_iq`
+        self._changes = []  # of the compensation, as (sample, offset, imbalance)
+        self._learners = {}  # by centre frequency
         self.skipped = 0  # since the traces were reset
         self.settled_at = 0
         self._tuned_at = 0
@@ -170,7 +174,30 @@ class Stream:
         blocks = self.blocks_in(start, end)
         return np.concatenate([each.samples[max(0, start - each.position) : end - each.position] for each in blocks])
 
+    def changes_from(self, first, unbroken_from, settings):
+        """The compensations of spectra whose samples count from `first`. Their analysis began at `unbroken_from`."""
+        if not any(settings.switches):
+            return ()
+        earlier = [change for change in self._changes if change[0] <= unbroken_from]
+        later = [change for change in self._changes if change[0] > unbroken_from]
+        changes = model.settled([(unbroken_from, *earlier[-1][1:]), *later], settings.input_samples)
+        return [(sample - first, *rest) for sample, *rest in changes]
+
+    def _learn(self, samples):
+        settings = self.settings
+        start = max(self.position, self.settled_at)
+        samples = samples[start - self.position :]
+        if any(settings.switches) and len(samples):
+            learner = model.Learner(settings.offset_window, *settings.switches)
+            learner = self._learners.setdefault(settings.center_frequency, learner)
+            self._changes += [(start + index, *rest) for index, *rest in learner.feed(samples)]
+
+    def _interrupt_learning(self):
+        for learner in self._learners.values():
+            learner.gap()
+
     def feed(self, samples, is_real):
+        self._learn(samples)
         breaks = (self._tuned_at, self.settled_at, self._marked_breaks)
         self.blocks.append(Block(self.position, self.time, samples, self.settings, is_real, *breaks))
         self._advance(len(samples))
@@ -185,6 +212,7 @@ class Stream:
             self._marked_breaks += 1
 
     def skip(self, count):
+        self._interrupt_learning()
         self._advance(count)
         self.skipped += count
         self._gaps += 1
@@ -201,6 +229,15 @@ class Stream:
             self._tuned_at = self.position
         if new.sample_rate != old.sample_rate:
             self.kept_from = self.position
+        if is_retune:
+            self._interrupt_learning()
+        if new.switches != old.switches:
+            self.switched_at = self.position
+        is_same_stream = (new.sample_rate, new.sweep, new.switches) == (old.sample_rate, old.sweep, old.switches)
+        if not is_same_stream or (is_retune and not new.sweep):
+            self._learners = {}
+        if new.center_frequency in self._learners:
+            self._learners[new.center_frequency].set_window(new.offset_window)
         if is_retune or (new.sweep and not self.blocks):
             self._settle()
         if new.resets_traces(old):

@@ -18,6 +18,8 @@ DEFAULTS = dict(
     level_offset=0,
     correction=None,
     response=None,
+    remove_dc=False,
+    balance_iq=False,
     persistence=1.0,
     average_time=0.1,
     waterfall_span=5.0,
@@ -37,7 +39,7 @@ DEFAULTS = dict(
 
 # The changes that reset the traces, from "What a change does". A retune does too, outside a sweep.
 _RESETTING = ("sample_rate", "fft_size", "window", "overlap", "band", "sweep", "sweep_offset", "correction", "device")
-_RESETTING += ("response",)
+_RESETTING += ("response", "remove_dc", "balance_iq")
 
 
 class Settings:
@@ -116,6 +118,16 @@ class Settings:
             return self.sweep[0] + np.arange(count) * self.bin_width
         middle = sum(self.band) / 2 if self.decimation > 1 else self.center_frequency
         return middle + (np.arange(self.fft_size) - self.fft_size // 2) * self.bin_width
+
+    @cached_property
+    def switches(self):
+        return self.remove_dc, self.balance_iq
+
+    @cached_property
+    def offset_window(self):
+        """The samples of the first probe for the DC offset."""
+        distance = abs(self.frequencies[self.fft_size // 2] - self.center_frequency) if self.band else 0
+        return self.window_samples if distance <= self.sample_rate / self.decimation / 2 else self.fft_size
 
     @cached_property
     def holds_band(self):

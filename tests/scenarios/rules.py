@@ -14,7 +14,7 @@ RULES = {
     "fading": "The live and peak traces are the model's",
     "density": "The density is the model's",
     "waterfall": "Each row holds the spectra that start in it, at the levels of their time",
-    "refill": "A new band fills from the kept samples, back to a gap, a retune or the waterfall's span",
+    "refill": "A new band fills from the kept samples, back to a gap, a retune, a switch or the waterfall's span",
     "carrier": "`measure.peaks` gives a carrier its true frequency and level",
     "peaks": "No peak lies in a band's skirt, or below the centre of real samples",
     "past-holds": "A spectrogram holds every spectrum, at its time and frequency and at the level of its time",

@@ -10,6 +10,8 @@ MIDDLE = 100e6  # Hz
 NOISE = -42  # dBFS over the whole stream, which is enough to dither 8-bit samples
 PASSBAND = 0.48  # of the sample rate, to either side of the centre; the radio lets nothing else through
 SECONDS = 120
+OFFSET = 0.02 - 0.01j
+IMBALANCE = 0.006 + 0.008j  # -40 dBc, so that no image is a strong signal before it has been learnt
 
 # Type: full scale and zero, as in docs/reference/numbers.md.
 INTEGERS = {"int16": (32768, 0), "int8": (128, 0), "uint8": (128, 127.4)}
@@ -55,6 +57,13 @@ class Scene:
 
 def _frequency(rng):
     return MIDDLE + rng.gauss(0, 35e3)
+
+
+def with_faults(samples, has_offset, has_imbalance):
+    """The samples of a cheap radio. A scenario has each fault while the keyword that mends it is on."""
+    if has_imbalance:
+        samples = samples + IMBALANCE * samples.conj()
+    return samples + OFFSET if has_offset else samples
 
 
 def digitised(samples, sample_type):

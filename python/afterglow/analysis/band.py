@@ -80,6 +80,8 @@ class BandAnalysis:
             self._pipeline.start_rows(first - lead, lambda: own._read_ring())
 
     def feed(self, block: SampleBlock) -> None:
+        if block.compensation is not None:
+            self._batcher.compensate(block.compensation)
         if self._holds_band:
             self._batcher.feed(block.samples)
         else:

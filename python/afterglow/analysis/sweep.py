@@ -4,10 +4,12 @@ import weakref
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from .. import opencl
 from ..core.batcher import Batcher, Grid, Run
 from ..core.interval import Interval, IntervalStore
-from ..core.samples import SampleBlock, count_clipped, shifted
+from ..core.samples import SampleBlock, count_clipped, shifted, widened
 from ..core.settings import Settings
 from ..core.waterfall import Waterfall
 from .interface import Consumers
@@ -47,11 +49,10 @@ class SweepAnalysis(PanoramaAnalysis):
     def analyse(self, block: SampleBlock) -> None:
         if not self.step.width:
             return
-        samples = block.samples
-        self.clipped_samples += count_clipped(samples)
-        if abs(self.step.error) > _ON_GRID:
-            samples = shifted(samples, self.step.error / self.grid.settings.fft_size, self._batcher.samples)
-        self._batcher.feed(samples)
+        self.clipped_samples += count_clipped(block.samples)
+        if block.compensation is not None:
+            self._batcher.compensate(block.compensation)
+        self._batcher.feed(block.samples)
 
     def lay(self, grid: Grid) -> None:
         super().lay(grid)
@@ -73,9 +74,23 @@ class SweepAnalysis(PanoramaAnalysis):
             self._intervals.deliver()
 
     def _transform(self, run: Run) -> None:
+        if abs(self.step.error) > _ON_GRID:
+            run = self._on_grid(run)
         self._pipeline.transform(run, self._kept)
         if self._intervals:
             self._pipeline.transform(run, self._intervals)
+
+    def _on_grid(self, run: Run) -> Run:
+        """The run, shifted onto the sweep's bins. Its compensation has to come before that, so the host applies it."""
+        turns_per_sample = self.step.error / self.grid.settings.fft_size
+
+        def moved(samples: np.ndarray, first: int) -> np.ndarray:
+            return shifted(run.compensation.applied_to(widened(samples)), turns_per_sample, first)
+
+        start = run.first * self.grid.hop
+        head = moved(run.head, start)
+        body = moved(run.body, start + run.head_length)
+        return Run(run.first, run.spectra, head, run.head_length, body)
 
     def _add_kept(self, first: int, count: int) -> None:
         """Adds the spectra that the device has just made. Only a correction needs them on the host."""

@@ -87,6 +87,8 @@ def _report(measurement: Measurement, options: argparse.Namespace) -> dict[str, 
         "level_unit": level_unit(settings.level_offset),
         "band": band_of(settings),
         "corrected": bool(settings.net_correction),
+        "remove_dc": settings.remove_dc,
+        "balance_iq": settings.balance_iq,
         "peaks": _peaks(frames, "average"),
         "max_hold_peaks": _peaks(frames, "max_hold"),
     }
@@ -124,6 +126,10 @@ def _as_text(report: dict[str, Any], measurement: Measurement) -> str:
         analysis += f", from {_between(*report['band'])}"
     if report["corrected"]:
         analysis += ", with the correction"
+    if report["remove_dc"]:
+        analysis += ", DC removed"
+    if report["balance_iq"]:
+        analysis += ", I/Q balanced"
     paragraphs = [[measurement.summary, analysis]]
     highest = max(np.abs(frame.frequencies).max() for frame in measurement.frames)
     for title, key in (("Peaks of the average", "peaks"), ("Peaks of max hold", "max_hold_peaks")):

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .compensation import NO_COMPENSATION, Compensation
 from .geometry import stream_rate
 from .rounding import divide_up
 from .samples import count_clipped, widened
@@ -48,6 +49,7 @@ class Run(NamedTuple):
     head: np.ndarray
     head_length: int
     body: np.ndarray
+    compensation: Compensation = NO_COMPENSATION
 
     def subrun(self, skipped: int, spectra: int, hop: int, fft_size: int) -> "Run":
         """A run of `spectra` of these spectra, after the first `skipped`, with only the samples that they need."""
@@ -56,7 +58,7 @@ class Run(NamedTuple):
         head_length = max(0, min(end, self.head_length) - start)
         head = self.head[start:end] if head_length else self.head[:0]
         body = self.body[max(0, start - self.head_length) : max(0, end - self.head_length)]
-        return Run(self.first + skipped, spectra, head, head_length, body)
+        return Run(self.first + skipped, spectra, head, head_length, body, self.compensation)
 
 
 class Batcher:
@@ -73,6 +75,7 @@ class Batcher:
         # The samples from the next spectrum's start on. It takes on their type.
         self._head = np.empty(_GATHERED_SAMPLES + 2 * fft_size, np.complex64)
         self._clipped = 0  # among the integers that were passed over or turned into floats
+        self._compensation = NO_COMPENSATION
 
     @property
     def clipped_samples(self) -> int:
@@ -101,6 +104,12 @@ class Batcher:
             self.samples += len(samples)
         else:
             self._run(samples)
+
+    def compensate(self, compensation: Compensation) -> None:
+        """Sets the compensation of the spectra that later samples complete."""
+        if compensation != self._compensation:
+            self.flush()
+            self._compensation = compensation
 
     def flush(self) -> None:
         """Analyses every spectrum that is complete."""
@@ -139,7 +148,7 @@ class Batcher:
         head = self._head[: held + len(seam)]
         head[held:] = seam
         spectra = (held + len(body) - self._fft_size) // self._hop + 1
-        self._analyse(Run(self.next_spectrum, spectra, head, held, body))
+        self._analyse(Run(self.next_spectrum, spectra, head, held, body, self._compensation))
 
         start = self.next_spectrum * self._hop
         end = start + (spectra - 1) * self._hop + self._fft_size
@@ -174,23 +183,25 @@ class Converter(Protocol):
 
 
 class BandBatcher:
-    """A batcher for the spectra of a band, which are made of a converter's outputs."""
+    """A batcher for the spectra of a band, which are made of a converter's outputs.
+
+    The converter takes each sample only once, so the first spectrum's samples wait here while the DC offset is pending.
+    """
 
     def __init__(self, converter: Converter) -> None:
         self._converter = converter
         self._batcher = Batcher(converter.first_window, converter.first_hop, converter.convert)
-        self.feed = self._batcher.feed
         self.flush = self._batcher.flush
+        self.samples = 0  # so far, skipped ones included
         self._first_after_gap = 0  # the first spectrum after the last gap
         self._analysed_before_gap = 0  # samples
-
-    @property
-    def samples(self) -> int:
-        return self._batcher.samples
+        self._gap_end = 0  # the sample after the last gap
+        self._is_pending = False
+        self._waiting: list[np.ndarray] = []
 
     @property
     def clipped_samples(self) -> int:
-        return self._batcher.clipped_samples
+        return self._batcher.clipped_samples + sum(map(count_clipped, self._waiting))
 
     @property
     def next_spectrum(self) -> int:
@@ -203,8 +214,30 @@ class BandBatcher:
             return self._analysed_before_gap
         return self._analysed_before_gap + (spectra - 1) * self._converter.hop + self._converter.window
 
+    def compensate(self, compensation: Compensation) -> None:
+        """Sets the compensation of the samples that wait, and of later ones."""
+        self._is_pending = compensation.is_pending
+        self._batcher.compensate(compensation)
+
+    def feed(self, samples: np.ndarray) -> None:
+        self.samples += len(samples)
+        if self._is_pending and self.samples - self._gap_end < self._converter.window:
+            self._waiting.append(samples.copy())
+        else:
+            self._feed_waiting()
+            self._batcher.feed(samples)
+
+    def _feed_waiting(self) -> None:
+        waiting = self._waiting
+        self._waiting = []
+        for samples in waiting:
+            self._batcher.feed(samples)
+
     def skip(self, count: int) -> None:
         converter = self._converter
+        self._feed_waiting()
+        self.samples += count
+        self._gap_end = self.samples
         self._batcher.skip(count)
         self._analysed_before_gap = self.analysed_samples
         self._first_after_gap = divide_up(self.samples, converter.hop)

@@ -9,8 +9,10 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from .batcher import Grid
+from .compensation import Change, Compensation, changes_between
 from .parallel_copy import ParallelCopy
-from .samples import NO_SAMPLES, widened
+from .samples import NO_SAMPLES, SampleBlock, widened
+from .settings import Settings
 
 # Beyond what is asked for. It is more than a batcher holds back plus a hop, and gives readers a head start.
 _SPARE_SAMPLES = 2**18
@@ -51,6 +53,21 @@ class KeptSamples(Protocol):
     def read(self, start: int, end: int) -> Iterator[np.ndarray]:
         """Pieces of one of SAMPLE_TYPES, each valid until the next is asked for. May raise SamplesGone."""
 
+    def compensations(self, settings: Settings, start: int, end: int) -> list[Change]:
+        """How those samples of one tuning are compensated, in rising order. The first change is at `start` or before.
+
+        A stream has kept what it applied. A recording works out what a stream with these settings would apply.
+        """
+
+
+def compensated_blocks(kept: KeptSamples, settings: Settings, start: int, end: int) -> Iterator[SampleBlock]:
+    """Kept samples of one tuning, in blocks that each have one compensation."""
+    changes = kept.compensations(settings, start, end)
+    ends = [*(change.position for change in changes[1:]), end]
+    for change, change_end in zip(changes, ends, strict=True):
+        for samples in kept.read(max(start, change.position), change_end):
+            yield SampleBlock(samples, compensation=change.compensation)
+
 
 @dataclass
 class _Store:
@@ -80,6 +97,7 @@ class RingSamples(NamedTuple):
 
     extents: list[Extent]
     store: _Store
+    changes: list[Change]
 
     def read(self, start: int, end: int) -> Iterator[np.ndarray]:
         for first in range(start, end, _SPARE_SAMPLES):
@@ -87,6 +105,9 @@ class RingSamples(NamedTuple):
             if first < self.store.intact_from:
                 raise SamplesGone("newer samples took their place while they were read; a longer rewind keeps more")
             yield piece
+
+    def compensations(self, settings: Settings, start: int, end: int) -> list[Change]:
+        return changes_between(self.changes, start, end)
 
     def copy(self) -> "RingSamples":
         """A copy that lasts, less what the stream overwrites meanwhile."""
@@ -96,7 +117,7 @@ class RingSamples(NamedTuple):
             sources = self.store.parts(extent.start, extent.end)
             for target, source in zip(targets, sources, strict=True):
                 target[:] = source
-        return RingSamples(clipped(self.extents, self.store.intact_from, 2**63), store)
+        return RingSamples(clipped(self.extents, self.store.intact_from, 2**63), store, self.changes)
 
 
 def clipped(extents: Iterable[Extent], start: int, end: int) -> list[Extent]:
@@ -119,6 +140,7 @@ class SampleRing:
             self._store = _Store(NO_SAMPLES)
             self._current = NO_SAMPLES  # the caller's array, between `append` and `retain`
             self._extents: deque[Extent] = deque()
+            self._changes = deque([Change(0, None)])  # of the compensation, over the extents
             self._end = 0  # of the stored samples, and the start of the current ones
         self.needed_from: int | None = None  # the oldest position that a capture may ask for
         self.after_gap = False  # whether the next samples begin an extent, whatever their position
@@ -130,7 +152,9 @@ class SampleRing:
         if not self._capacity:
             self.reset()
 
-    def append(self, samples: np.ndarray, start: int, grid: Grid, utc_origin: float) -> None:
+    def append(
+        self, samples: np.ndarray, start: int, grid: Grid, utc_origin: float, compensation: Compensation | None
+    ) -> None:
         """Takes the samples from position `start` on. Their array is read in place until `retain`."""
         if not self._capacity:
             return
@@ -147,6 +171,8 @@ class SampleRing:
                 else:
                     extent = extent._replace(follows=True)
             self._extents.append(extent)
+            if compensation != self._changes[-1].compensation:
+                self._changes.append(Change(start, compensation))
             self._current = samples
             self._end = start
             self.after_gap = False
@@ -167,6 +193,8 @@ class SampleRing:
                 self._extents.popleft()
             if self._extents and self._extents[0].start < first:
                 self._extents[0] = self._extents[0]._replace(start=first)
+            while len(self._changes) > 1 and self._changes[1].position <= first:
+                self._changes.popleft()
 
     def extents(self, start: int, end: int) -> list[Extent]:
         """The extents of all that is kept between those positions."""
@@ -181,7 +209,7 @@ class SampleRing:
     def kept(self) -> RingSamples:
         """The samples of the last `rewind` seconds."""
         with self._lock:
-            return RingSamples(self.extents(self._end - self._rewind, self._end), self._store)
+            return RingSamples(self.extents(self._end - self._rewind, self._end), self._store, list(self._changes))
 
     @property
     def _capacity(self) -> int:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .compensation import Compensation
+
 NO_SAMPLES = np.empty(0, np.complex64)
 # What a device takes: complex64 of shape (n,), or I and Q of shape (n, 2). In the order of kernels/samples.cl.
 SAMPLE_TYPES = tuple(map(np.dtype, (np.complex64, np.int16, np.int8, np.uint8)))
@@ -72,6 +74,7 @@ class SampleBlock(NamedTuple):
     float_limits: FloatLimits | None = None  # at which floats count as clipped
     has_holes: bool = False  # whether NaN in a ready-made spectrum leaves out one bin, and not all
     is_real: bool = False  # for stages: whether the samples came as real numbers, and were given a Q of 0
+    compensation: Compensation | None = None  # of all these samples, if an engine has learnt it already
     others: tuple[np.ndarray, ...] = ()  # for a session of several inputs, as many samples of each further one
 
     @property

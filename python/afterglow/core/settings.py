@@ -13,7 +13,22 @@ from .checks import is_number, refuse, require
 from .conversion import FLAT, MAX_DECIMATION, decimation_for
 from .correction import Correction, checked_correction, net_correction
 from .declaration import REQUIRED, Commands, Flag, OnBlock, Parameter, Tab, check_declared, declared, setting
-from .kinds import DECIBELS, HERTZ, SECONDS, UNFIT, Band, Choice, Kind, Number, OrAuto, Share, Tables, Unit, Whole
+from .kinds import (
+    DECIBELS,
+    HERTZ,
+    SECONDS,
+    UNFIT,
+    Band,
+    Choice,
+    Kind,
+    Number,
+    OrAuto,
+    Share,
+    Switch,
+    Tables,
+    Unit,
+    Whole,
+)
 from .windows import WINDOWS, noise_bins, window_name
 
 FFT_SIZES = tuple(2**exponent for exponent in range(6, 17))
@@ -195,6 +210,24 @@ class Settings:
         "(Hz, dB) points that are subtracted from every level, as an amplifier's gain or a Touchstone file's S21 is.",
         parameter=Parameter(Tab.ANALYSIS),
         restarts=True,
+    )
+    remove_dc: bool = setting(
+        False,
+        Switch(),
+        "Takes the radio's DC offset out ahead of the FFT.",
+        "Kept samples, cuts and captures stay as they came.",
+        parameter=Parameter(Tab.ANALYSIS, "Remove DC"),
+        restarts=True,
+        needs_samples=True,
+    )
+    balance_iq: bool = setting(
+        False,
+        Switch(),
+        "Learns the radio's I/Q imbalance from the stream, and takes its mirror images out ahead of the FFT.",
+        "Kept samples, cuts and captures stay as they came.",
+        parameter=Parameter(Tab.ANALYSIS, "Balance I/Q"),
+        restarts=True,
+        needs_samples=True,
     )
     persistence: float = setting(
         1.0,

@@ -13,9 +13,10 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.batcher import Run
+from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.conversion import Conversion
 from .clipping import ClipCounter
-from .layout import FLOATS, Layout, Loaded, divide_up, sample_type_of
+from .layout import FLOATS, Layout, Loaded, divide_up, packed_compensation, sample_type_of
 from .loader import Loader
 from .program import Program, named_errors
 
@@ -109,7 +110,15 @@ class _Cascade:
         padded = np.array([np.pad(taps, (0, _MAX_TAPS - len(taps))) for taps in filters], np.float32)
         self._kernel = program.kernel("convert", program.constant(turns), program.constant(padded), clipped)
 
-    def launch(self, loaded: Loaded, outputs: int, target: _Fifo, position: int = 0, sample_type: int = FLOATS) -> None:
+    def launch(
+        self,
+        loaded: Loaded,
+        outputs: int,
+        target: _Fifo,
+        position: int = 0,
+        sample_type: int = FLOATS,
+        compensation: Compensation = NO_COMPENSATION,
+    ) -> None:
         """Queues so many outputs for `target`. `position` is the first input's number, for the oscillator."""
         layout = self._layout
         phase = position * self._step % 2**64
@@ -125,6 +134,7 @@ class _Cascade:
             place,
             *self._lengths,
         )
+        packed += packed_compensation(compensation)
         tiles = divide_up(outputs * self.hop, layout.convert_tile)
         group = 1 if layout.is_cpu_shape else layout.group
         loaded.last_read = self._kernel.launch(
@@ -203,7 +213,7 @@ class DownConverter:
         if sample_type != FLOATS:
             self._clipping.make_room(run.spectra * self.first_hop)
         position = self._position + run.first * self.first_hop
-        self._cascades[0].launch(loaded, run.spectra, self._fifos[0], position, sample_type)
+        self._cascades[0].launch(loaded, run.spectra, self._fifos[0], position, sample_type, run.compensation)
 
     def _drain(self) -> None:
         """Takes the first cascade's outputs through the others and to the consumer, as far as they fill windows."""

@@ -3,6 +3,7 @@
 docs/architecture.md explains the words: batch, chunk, line, count bin, plane and strip.
 """
 
+import functools
 import math
 import struct
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.batcher import Run
+from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.geometry import DENSITY_LEVELS, column_count
 from ..core.samples import SAMPLE_TYPES
 
@@ -185,6 +187,7 @@ class Batch(NamedTuple):
     level_bias: float = 0.0
     live_fade: Fade = fade(0)
     peak_fade: Fade = fade(0)
+    compensation: Compensation = NO_COMPENSATION
 
     @property
     def chunks(self) -> int:
@@ -197,8 +200,15 @@ class Batch(NamedTuple):
 
     def packed(self) -> bytes:
         """The batch as a kernel's argument."""
-        numbers = self[:-2]  # all but the two fades
-        return struct.pack("15I9f", *numbers, *self.live_fade, *self.peak_fade)
+        numbers = self[:-3]  # all but the two fades and the compensation
+        packed = struct.pack("15I9f", *numbers, *self.live_fade, *self.peak_fade)
+        return packed + packed_compensation(self.compensation)
+
+
+@functools.lru_cache(maxsize=8)
+def packed_compensation(compensation: Compensation) -> bytes:
+    """A compensation as kernels/common.cl has it."""
+    return struct.pack("I5f", compensation.changes_samples, *compensation.coefficients())
 
 
 def twiddles(rows: int, columns: int) -> np.ndarray:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.batcher import BandBatcher, Batcher, Run
+from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.conversion import Conversion
 from ..core.geometry import bin_corrections, bins_of, conversion_of, density_levels, spectra_per_row
 from ..core.interval import Interval
@@ -220,12 +221,20 @@ class Pipeline:
         """Queues the run's spectra. Its arrays are free again on return."""
 
         def launch(loaded: Loaded, subrun: Run) -> None:
-            self.analyse_loaded(loaded, subrun.first, subrun.spectra, sample_type_of(run))
+            self.analyse_loaded(
+                loaded, subrun.first, subrun.spectra, sample_type_of(run), compensation=run.compensation
+            )
 
         self._loader.load(run, self.layout.bins, self._decimated_hop, launch)
 
     def analyse_loaded(
-        self, loaded: Loaded, first: int, spectra: int, sample_type: int = FLOATS, start: int = 0
+        self,
+        loaded: Loaded,
+        first: int,
+        spectra: int,
+        sample_type: int = FLOATS,
+        start: int = 0,
+        compensation: Compensation = NO_COMPENSATION,
     ) -> None:
         """Queues spectra whose samples are on the device already. Number `first` begins at sample `start` of those."""
         max_batch = min(self.layout.max_spectra, self.ring.max_spectra)
@@ -235,7 +244,9 @@ class Pipeline:
             count = min(max_batch, spectra - done, self.limit_test.room(first + done))
             if intervals:
                 count = min(count, intervals.room)
-            batch = self._place_batch(first + done, count, sample_type, start + done * self._decimated_hop)
+            batch = self._place_batch(
+                first + done, count, sample_type, start + done * self._decimated_hop, compensation
+            )
             tables = self.shape.launch(loaded, batch, intervals.buffer if intervals else None)
             self.density.note_tables(tables)
             self._totals.merge(batch)
@@ -244,7 +255,7 @@ class Pipeline:
                 intervals.advance()
             done += count
 
-    def _place_batch(self, first: int, spectra: int, sample_type: int, start: int) -> Batch:
+    def _place_batch(self, first: int, spectra: int, sample_type: int, start: int, compensation: Compensation) -> Batch:
         """Makes room for the next spectra in everything that takes them, and describes them for the kernels."""
         assert self._level_scale
         elapsed = self._totals.place(first, spectra)
@@ -276,6 +287,7 @@ class Pipeline:
             level_bias=self._level_scale.bias,
             live_fade=fade(elapsed * self._live_rate),
             peak_fade=fade(elapsed * self._fade_rate),
+            compensation=compensation,
         )
 
     @named_errors()
@@ -300,6 +312,7 @@ class Pipeline:
                     chunk=min(_MAX_KEPT_CHUNK, self.shape.chunk_for(count)),
                     first_kept=first_kept,
                     kept_stride=kept_stride,
+                    compensation=run.compensation,
                 )
                 self.shape.launch(loaded, batch, keeper.buffer)
                 keeper.advance()

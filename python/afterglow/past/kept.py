@@ -227,6 +227,8 @@ class KeptPast:
                 settings,
                 sample_rate=own.sample_rate,
                 center_frequency=own.center_frequency,
+                remove_dc=calibrated.remove_dc,
+                balance_iq=calibrated.balance_iq,
                 **calibration_of(calibrated),
             )
 

@@ -10,12 +10,14 @@ import numpy as np
 from .. import opencl
 from ..analysis import choice
 from ..analysis.band import Refill
+from ..analysis.compensator import Compensator, compensate_alike
 from ..analysis.interface import Analysis, Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request, target_of
+from ..core.compensation import Change, Compensation
 from ..core.geometry import conversion_of, nominal_hop, stream_rate, window_samples
 from ..core.quantities import MIN_DATE
-from ..core.sample_ring import unbroken
+from ..core.sample_ring import compensated_blocks, unbroken
 from ..core.samples import SAMPLE_TYPES, FloatLimits, SampleBlock, count_clipped
 from ..core.settings import Settings, are_calibrated_alike, restarts
 from ..core.update import Parts, Update
@@ -28,7 +30,7 @@ class _RecentSamples(NamedTuple):
     """Kept samples that lead up to the present, from which a new analysis begins."""
 
     length: int
-    pieces: Iterator[np.ndarray]
+    blocks: Iterator[SampleBlock]
     calibrated_at: float  # seconds, since when the offset and the correction have been the present ones
 
 
@@ -40,6 +42,7 @@ class Engine:
 
     samples_per_second: float  # that the device takes; only measured in real time
     _analysis: Analysis
+    _compensator: Compensator
     _grid: Grid
     _origin: int  # the position of the analysis's first sample
     _contiguous_from: int  # the position after the last gap or restart
@@ -131,6 +134,7 @@ class Engine:
         self._request = request
         self.settings = new
         self.pipeline = pipeline or self.pipeline
+        self._compensator.configure(new)
 
         is_reset = request.resets != before.resets
         if pipeline or request.restarts != before.restarts or restarts(old, new):
@@ -151,6 +155,7 @@ class Engine:
     def recover(self, pipeline: "opencl.Pipeline | None") -> None:
         """Goes on with a new pipeline after a failure, keeping the time and the rows that were read."""
         self.pipeline = pipeline
+        self._compensator.interrupt()
         self._restart(self._grid.time_of(self._received), self._received)
 
     def update(self, parts: Parts) -> Update:
@@ -193,15 +198,16 @@ class Engine:
         dtype = samples.dtype.newbyteorder("=") if samples.ndim == 2 else SAMPLE_TYPES[0]
         is_ready = samples.dtype == dtype and samples.flags.c_contiguous and samples.flags.aligned
         if is_ready or not choice.takes_samples(self.settings):
-            self._analyse(samples, has_holes=block.has_holes)
+            self._analyse(samples, block, is_real=False)
             return
         is_real = samples.ndim == 1 and samples.dtype.kind != "c"
         with np.errstate(over="ignore", invalid="ignore"):  # values beyond float32 become infinite, so invalid
             for start in range(0, len(samples), _CONVERTED_SAMPLES):
                 converted = samples[start : start + _CONVERTED_SAMPLES].astype(dtype, order="C")
-                self._analyse(converted, is_real=is_real)
+                self._analyse(converted, block, is_real)
 
-    def _analyse(self, samples: np.ndarray, has_holes: bool = False, is_real: bool = False) -> None:
+    def _analyse(self, samples: np.ndarray, block: SampleBlock, is_real: bool) -> None:
+        """Analyses some of a block's samples, which have a type that the device takes."""
         if not len(samples):
             return
         self._is_empty = False
@@ -212,10 +218,15 @@ class Engine:
         unsettled = min(len(samples), max(0, self._settled_at - self._position))
         if unsettled:
             self._pass_over(unsettled)
-        if unsettled < len(samples):
-            self._feed(samples[unsettled:], has_holes, is_real)
+        if unsettled == len(samples):
+            return
+        samples = samples[unsettled:]
+        changes = self._compensator.learn(samples) if block.compensation is None else [Change(0, block.compensation)]
+        ends = [*(change.position for change in changes[1:]), len(samples)]
+        for (start, compensation), end in zip(changes, ends, strict=True):
+            self._feed(samples[start:end], compensation, block.has_holes, is_real)
 
-    def _feed(self, samples: np.ndarray, has_holes: bool, is_real: bool) -> None:
+    def _feed(self, samples: np.ndarray, compensation: Compensation | None, has_holes: bool, is_real: bool) -> None:
         block = SampleBlock(
             samples,
             self._position,
@@ -225,6 +236,7 @@ class Engine:
             marked=self._is_marked,
             has_holes=has_holes,
             is_real=is_real,
+            compensation=compensation,
         )
         self._is_marked = False
         self._unanalysed += len(samples)
@@ -243,6 +255,7 @@ class Engine:
         self._contiguous_from = self._position
 
     def _pass_over(self, count: int) -> None:
+        self._compensator.interrupt()
         self._analysis.skip(count)
         for stage in self._stages:
             stage.skip_to(self._position)
@@ -270,6 +283,7 @@ class Engine:
         self._is_empty = True
         self._received = position
         self._unanalysed = 0
+        self._compensator = Compensator(self.settings)
         self._lay_grid(time, position, Waterfall(start=time, epoch=new_epoch()))
         self._leave_out(self.settings.settle_time if choice.leaves_out_settling(self.settings) else 0)
 
@@ -283,10 +297,12 @@ class Engine:
         if run.end != position or not _has_tuning(run.grid.settings, settings):
             return None
         needed = round(settings.waterfall_span * settings.sample_rate) + 2 * window_samples(settings)
-        start = max(run.start, position - needed)
+        unlike = (extent.end for extent in kept.extents if not compensate_alike(extent.grid.settings, settings))
+        start = max(run.start, position - needed, *unlike)
         used = (extent for extent in kept.extents if extent.end > start)
         changes = (extent.times[1] for extent in used if not are_calibrated_alike(extent.grid.settings, settings))
-        return _RecentSamples(position - start, kept.read(start, position), max(changes, default=-math.inf))
+        blocks = compensated_blocks(kept, settings, start, position)
+        return _RecentSamples(position - start, blocks, max(changes, default=-math.inf))
 
     def _restart(self, time: float, position: int, recent: _RecentSamples | None = None) -> None:
         """Begins a new analysis at this sample, or with the `recent` ones before it. The waterfall goes on."""
@@ -300,8 +316,8 @@ class Engine:
         self._is_real = was_real
         for stage in self._stages:
             stage.settle_until(time)  # they have had that time already
-        for samples in recent.pieces:
-            self._analysis.feed(SampleBlock(samples))
+        for block in recent.blocks:
+            self._analysis.feed(block)
 
     def _lay_grid(self, time: float, position: int, waterfall: Waterfall, recent: _RecentSamples | None = None) -> None:
         settings = self.settings

@@ -10,7 +10,7 @@ from ..core.batcher import Grid
 from ..core.commands import Request
 from ..core.geometry import span_for_rows, window_samples
 from ..core.rows import Rows
-from ..core.sample_ring import Extent, KeptSamples, unbroken
+from ..core.sample_ring import Extent, KeptSamples, compensated_blocks, unbroken
 from ..core.samples import SampleBlock
 from ..core.settings import band_of, plain
 from ..core.update import Parts, Update
@@ -50,10 +50,10 @@ class Reanalyser:
                     engine.process(SampleBlock(gap=start - position, discontinuous=True))
                 engine.apply(_request_for(extent.grid, device, row_seconds))
                 position = min(extent.end, replay.end)
-                for piece in kept.read(start, position):
+                for block in compensated_blocks(kept, extent.grid.settings, start, position):
                     if is_cancelled():
                         raise CancelledError
-                    engine.process(SampleBlock(piece))
+                    engine.process(block)
             update = engine.update(Parts.ALL)
         rows.finish()
         return update

@@ -50,7 +50,7 @@ class ZoomStage(Stage):
         self._is_real = block.is_real
         engine = self._current_engine()
         if engine:
-            engine.process(SampleBlock(block.samples))
+            engine.process(SampleBlock(block.samples, compensation=block.compensation))
         self._position += len(block.samples)
 
     def skip_to(self, position: int) -> None:

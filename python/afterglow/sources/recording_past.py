@@ -12,8 +12,10 @@ from typing import Any
 import numpy as np
 
 from ..analysis import choice
+from ..analysis.compensator import compensate_alike
 from ..core.batcher import Grid
-from ..core.geometry import bins_of, nominal_hop, span_for_rows
+from ..core.compensation import Change
+from ..core.geometry import bins_of, conversion_of, nominal_hop, span_for_rows
 from ..core.measurable import is_one_fft
 from ..core.rows import Rows
 from ..core.sample_ring import Extent, KeptSamples
@@ -27,6 +29,7 @@ from ..runtime.reanalysis import Reanalyser
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
 from .recording import Recording, as_complex
+from .recording_compensation import RecordingCompensations
 from .recording_cut import RecordingCut
 from .recording_survey import RecordingRecords
 
@@ -71,6 +74,7 @@ class RecordingSamples(SampleStore):
         self._stop = stop
         self._settings = settings
         self.files = tuple(path.absolute() for path in recording.files)
+        self._compensations = RecordingCompensations()
 
     def kept(self) -> KeptSamples:
         return self
@@ -92,7 +96,8 @@ class RecordingSamples(SampleStore):
             if is_retune or (grid is None and choice.leaves_out_settling(settings)):
                 settled_at = position + round(settings.settle_time * rate)
             if grid is None or is_retune or first in recording.timeline.gaps:
-                grid = Grid(position, position / rate, nominal_hop(settings), settings)
+                sample = position + conversion_of(settings).delay  # as in a stream, where a band's filters come first
+                grid = Grid(sample, sample / rate, nominal_hop(settings), settings)
             utc = recording.utc_at(first)
             origin = None if utc is None else utc - position / rate
             follows = bool(extents) and extents[-1].grid is grid
@@ -105,6 +110,9 @@ class RecordingSamples(SampleStore):
         first = self._recording.timeline.sample_at(start)
         blocks = self._recording.blocks(first, first + end - start)
         return (as_complex(block.samples) for block in blocks if len(block.samples))
+
+    def compensations(self, settings: Settings, start: int, end: int) -> list[Change]:
+        return self._compensations.between(self, settings, start, end)
 
     def saver(self, extent: Extent, band: tuple[float, float] | None) -> Saver:
         """A saver whose cut inherits the recording's annotations, and cannot replace the recording."""
@@ -207,7 +215,8 @@ class _Overview(RowStore):
 
 def _measure_alike(settings: Settings, other: Settings) -> bool:
     """Whether two analyses have the same frequencies and the same calibration."""
-    return are_calibrated_alike(settings, other) and bins_of(settings) == bins_of(other)
+    has_same_levels = are_calibrated_alike(settings, other) and compensate_alike(settings, other)
+    return has_same_levels and bins_of(settings) == bins_of(other)
 
 
 def _unfading(settings: Settings) -> Settings:

@@ -15,7 +15,18 @@ from ..stages.detector import EmissionReport, detector_of, emission_report
 from .recording import Recording
 
 # The keywords that make a difference to what the detector finds.
-_SURVEYED = "sample_rate", "fft_size", "overlap", "window", "device", "sweep", "settle_time", *CALIBRATION_KEYWORDS
+_SURVEYED = (
+    "sample_rate",
+    "fft_size",
+    "overlap",
+    "window",
+    "device",
+    "sweep",
+    "settle_time",
+    "remove_dc",
+    "balance_iq",
+    *CALIBRATION_KEYWORDS,
+)
 _NO_ROWS = 1e9  # a `waterfall_span` so long that next to no rows are made
 _NEARLY_DONE = 0.99  # the progress until the last emissions have ended
 

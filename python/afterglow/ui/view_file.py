@@ -14,7 +14,8 @@ from .reference import Reference
 _FORMAT = "gr-afterglow view"
 _VERSION = 2
 _MAX_BYTES = 2**24  # far more than a view with the longest reference takes
-_ANALYSIS_KEYWORDS = {"fft_size", "band", "correction", "response"}
+_SWITCHES = "remove_dc", "balance_iq"
+_ANALYSIS_KEYWORDS = {"fft_size", "band", "correction", "response", *_SWITCHES}
 _LOWEST_RATE = 1e-6  # Hz; no band is too narrow for it
 
 _Part = TypeVar("_Part", DisplayConfig, Marker, Reference, Zoom)
@@ -27,6 +28,7 @@ def view_text(config: DisplayConfig, settings: Settings) -> str:
         analysis["correction"] = settings.correction
     if settings.response:
         analysis["response"] = settings.response
+    analysis |= {keyword: True for keyword in _SWITCHES if getattr(settings, keyword)}
     header = {"format": _FORMAT, "version": _VERSION, **scale_of(settings), "analysis": analysis}
     fields = dataclasses.asdict(config)
     del fields["is_zoom_chosen"]
@@ -48,7 +50,7 @@ def load_view(path: str | Path) -> tuple[DisplayConfig, dict[str, Any]]:
 def view_settings(saved: Mapping[str, Any], others: Mapping[str, Any]) -> dict[str, Any]:
     """The settings of a view that can be combined with the `others`, which are keywords too."""
     if others.get("spectrum_rate"):
-        left_out = {"band", "fft_size"}  # ready-made spectra keep their bins
+        left_out = {"band", "fft_size", *_SWITCHES}  # ready-made spectra keep their bins
     elif others.get("sweep"):
         left_out = {"band"}
     else:

@@ -101,7 +101,7 @@ class HistoryStage(Stage):
             if abs(current - self._utc_origin) > _MAX_LAG:
                 self._utc_origin = current
         self.history.set_clock(now, self._utc_origin)
-        self.ring.append(block.samples, first, self._grid, origin)
+        self.ring.append(block.samples, first, self._grid, origin, block.compensation)
 
     def after_block(self) -> None:
         self.ring.retain()

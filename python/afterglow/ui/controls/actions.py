@@ -233,6 +233,8 @@ ACTIONS: dict[str, Action] = {
     "no_correction": _SETTING.choice("Setup/Correction", "None", "correction", None),
     "load_response": Action("Setup/Response", "Load…", "", None, lambda s: s.settings.response),
     "no_response": _SETTING.choice("Setup/Response", "None", "response", None),
+    "remove_dc": _SETTING.switch("Setup", "Remove DC", "", "remove_dc"),
+    "balance_iq": _SETTING.switch("Setup", "Balance I/Q", "", "balance_iq"),
     "export_png": Action("File", "Export the picture (PNG)…", "", None),
     **_CONFIG.choices("File/Picture size", "picture_size", _PICTURE_SIZES),
     **_CONFIG.choices("File/Picture colours", "picture_theme", {"dark": "Dark", "light": "Light"}),

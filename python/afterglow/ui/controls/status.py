@@ -45,6 +45,10 @@ def facts(state: DisplayState) -> list[str]:
     found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}" if is_ready_made else bandwidth]
     if settings.net_correction:
         found.append("Corrected")
+    if settings.remove_dc:
+        found.append("DC removed")
+    if settings.balance_iq:
+        found.append("I/Q balanced")
     if choice.has_one_band(settings):
         found += [overlap, intercept]
     sweep = sweep_report(state.lookback.live)

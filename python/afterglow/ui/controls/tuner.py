@@ -7,13 +7,13 @@ from ...core import quantities
 from ...core.tuning import RadioControl, RadioReport
 from .. import theme
 from ..config import Zoom
-from ..qt import QKeySequence, QLineEdit, Qt
+from ..qt import QKeySequence, QLineEdit, Qt, QToolButton
 from ..state import DisplayState
 from .bar import Bar, Field
 
 
 class Tuner(Bar):
-    """Centre, rate, gain, antenna and sweep."""
+    """Centre, rate, gain, antenna and sweep, and the switches that mend the radio's own faults."""
 
     def __init__(self, radio: RadioControl, state: DisplayState) -> None:
         super().__init__()
@@ -36,10 +36,13 @@ class Tuner(Bar):
         names = report.antennas
         self.antenna = self.add_choice(list(names), "Antenna", lambda n: self._set("antenna", lambda: names[n]))
         self.antenna.setHidden(len(names) < 2)
+        self.remove_dc = self._switch("DC", "Remove the DC spike at the centre", "remove_dc")
+        self.balance_iq = self._switch("I/Q", "Balance I and Q, which removes mirror images", "balance_iq")
         self.row.addStretch()
         self.warning = self.add_label()
         self.warning.setStyleSheet(f"color: {theme.DARK.warning.name()}")
         self._show(report)
+        self._show_switches()
 
     def tune(self, center: float) -> None:
         self._set("center_frequency", lambda: center)
@@ -50,6 +53,21 @@ class Tuner(Bar):
         self.warning.setText("The radio sends nothing" if report.is_silent else overflows)
         if report._replace(overflows=0) != self._shown._replace(overflows=0):
             self._show(report)
+        self._show_switches()
+
+    def _switch(self, text: str, tip: str, keyword: str) -> QToolButton:
+        def toggle() -> None:
+            try:
+                self._state.configure(**{keyword: not getattr(self._state.settings, keyword)})
+            except ValueError as error:
+                self._state.complain(error)
+            self._show_switches()
+
+        return self.add_button(text, tip, toggle, checkable=True)
+
+    def _show_switches(self) -> None:
+        self.remove_dc.setChecked(self._state.settings.remove_dc)
+        self.balance_iq.setChecked(self._state.settings.balance_iq)
 
     def _toggle_sweep(self) -> None:
         if self._shown.is_sweeping:

@@ -1,0 +1,110 @@
+"""Learns from a stream what `remove_dc` and `balance_iq` are to take out of it, and from which sample on."""
+
+import numpy as np
+
+from ..core.compensation import PENDING, Change, Compensation
+from ..core.geometry import bins_of, window_samples
+from ..core.settings import Settings
+from .dc_offset import OffsetMeter
+from .imbalance import ImbalanceMeter
+from .probes import Probes
+
+_MAX_TUNINGS = 4096  # of a sweep, which are remembered. That is 8 GHz in steps of 2 MHz.
+
+
+def is_compensated(settings: Settings) -> bool:
+    return settings.remove_dc or settings.balance_iq
+
+
+def compensate_alike(one: Settings, other: Settings) -> bool:
+    return one.remove_dc == other.remove_dc and one.balance_iq == other.balance_iq
+
+
+def offset_window(settings: Settings) -> int:
+    """The samples in which a tone is to be told from the offset. A band that lacks the centre has no need of many."""
+    center, span = bins_of(settings)
+    holds_center = abs(center - settings.center_frequency) <= span / 2
+    return window_samples(settings) if holds_center else settings.fft_size
+
+
+class _Tuning:
+    """The meters of one centre frequency."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.offset_meter = OffsetMeter(offset_window(settings)) if settings.remove_dc else None
+        self.imbalance_meter = ImbalanceMeter() if settings.balance_iq else None
+        self.offset: complex | None = None if settings.remove_dc else 0j
+        self.imbalance = 0j
+
+    @property
+    def probes(self) -> list[Probes]:
+        return [meter.probes for meter in (self.offset_meter, self.imbalance_meter) if meter]
+
+    @property
+    def compensation(self) -> Compensation:
+        return PENDING if self.offset is None else Compensation(self.offset, self.imbalance)
+
+    def learn(self, samples: np.ndarray) -> list[Change]:
+        offsets = {}  # by the index of the sample from which each holds
+        if self.offset_meter:
+            for part in self.offset_meter.probes.parts_in(samples):
+                self.offset_meter.add(part)
+                offsets[part.last_index] = self.offset_meter.offset
+        imbalances = {}
+        if self.imbalance_meter:
+            for part in self.imbalance_meter.probes.parts_in(samples):
+                self.imbalance_meter.add(part)
+                imbalances[part.last_index] = self.imbalance_meter.imbalance
+
+        changes: list[Change] = []
+        for index in sorted({0, *offsets, *imbalances}):
+            self.offset = offsets.get(index, self.offset)
+            self.imbalance = imbalances.get(index, self.imbalance)
+            if not changes or changes[-1].compensation != self.compensation:
+                changes.append(Change(index, self.compensation))
+        return changes
+
+
+class Compensator:
+    """Follows one stream. A sweep's tunings each keep what they have learnt, and any other retune begins anew."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._tunings: dict[float, _Tuning] = {}  # by centre frequency, oldest first
+        self._present: _Tuning | None = None  # None while both keywords are off
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        old = self._settings
+        self._settings = settings
+        center = settings.center_frequency
+        is_retune = center != old.center_frequency
+        if is_retune:
+            self.interrupt()
+        is_same_stream = (old.sample_rate, old.sweep) == (settings.sample_rate, settings.sweep)
+        if not (is_same_stream and compensate_alike(old, settings)) or (is_retune and not settings.sweep):
+            self._tunings.clear()
+        if is_compensated(settings) and center not in self._tunings:
+            self._tunings[center] = _Tuning(settings)
+        self._present = self._tunings.get(center)
+        if len(self._tunings) > _MAX_TUNINGS:
+            del self._tunings[next(iter(self._tunings))]
+        if self._present and self._present.offset_meter:
+            self._present.offset_meter.set_window(offset_window(settings))
+
+    def learn(self, samples: np.ndarray) -> list[Change]:
+        """Takes the next samples, of one of SAMPLE_TYPES. Returns their compensations by index, the first from 0."""
+        return self._present.learn(samples) if self._present else [Change(0, None)]
+
+    def pass_over(self, limit: int) -> int:
+        """Goes on without the samples that no probe needs, up to `limit` of them. Returns their count."""
+        all_probes = self._present.probes if self._present else []
+        count = min([limit, *(probes.pause for probes in all_probes)])
+        for probes in all_probes:
+            probes.pass_over(count)
+        return count
+
+    def interrupt(self) -> None:
+        """Notes a gap."""
+        for probes in self._present.probes if self._present else []:
+            probes.interrupt()
