@@ -1,6 +1,6 @@
-"""What a band, a correction and several inputs cost, each beside its peer.
+"""What a band, a correction, the two compensations and several inputs cost, each beside its peer.
 
-Usage: band.py [feed] [flowgraphs]    both by default
+Usage: band.py [feed] [compensation] [flowgraphs]    all by default
 """
 
 import sys
@@ -33,6 +33,30 @@ def feed():
     report("Analyzer.feed of noise: MS/s", figures)
     for name in list(feeds)[1:]:
         ratio(f"{name} over the whole band with no overlap", paired(figures[name], figures["whole"]))
+
+
+def compensation():
+    """The stream has both faults, so that there is something to take out. The warm-up covers the first probes."""
+    signal = SAMPLES + np.resize(0.1 * np.exp(0.25j * np.pi * np.arange(8)), len(SAMPLES))
+    floats = (signal + 0.05 * signal.conj() + 0.1).astype(np.complex64)
+    integers = np.rint(128 * floats.view(np.float32)).astype(np.int8).reshape(-1, 2)
+
+    def contender(samples, **settings):
+        analyzer = afterglow.Analyzer(RATE, **settings)
+        passes = 8
+        return timed(lambda: ([analyzer.feed(samples) for _ in range(passes)], analyzer.frame()), passes * len(samples))
+
+    cases = {
+        "no overlap": (floats, dict(overlap=0)),
+        "no overlap, 8 bits": (integers, dict(overlap=0)),
+        "75%": (floats, dict(overlap=0.75)),
+        "16x, around the centre": (floats, dict(overlap=0, band=(-RATE / 50, RATE / 50))),
+    }
+    for name, (samples, settings) in cases.items():
+        both = contender(samples, remove_dc=True, balance_iq=True, **settings)
+        figures = in_turn({"off": contender(samples, **settings), "on": both}, 15)
+        report(f"remove_dc and balance_iq, {name}: MS/s", figures)
+        ratio("on over off", paired(figures["on"], figures["off"]))
 
 
 def flowgraphs():
@@ -82,5 +106,5 @@ def flowgraphs():
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("feed", "flowgraphs"):
+    for part in sys.argv[1:] or ("feed", "compensation", "flowgraphs"):
         globals()[part]()

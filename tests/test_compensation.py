@@ -141,7 +141,7 @@ CLEAN = {
 
 @pytest.mark.parametrize("name", CLEAN)
 def test_a_clean_stream_teaches_no_imbalance(name):
-    assert image_after(CLEAN[name](250_000)) < -120
+    assert image_after(CLEAN[name](256_000)) < -120
 
 
 def test_a_click_does_not_undo_what_has_been_learnt():
@@ -167,6 +167,14 @@ def test_bursts_across_the_centre_leave_no_line_behind():
     assert frame.average[CENTER] < frame.average[100] + 3
 
 
+def test_a_carrier_that_was_on_the_centre_leaves_no_line_behind():
+    count = 2**21
+    is_on = np.arange(count) % 150_000 < 75_000
+    samples = cheap(noise(count, -70) + is_on * tone(count, 20 / RATE, -10), 0.003, 0)
+    frame = after(samples, cheap(noise(2**16, -70, seed=2), 0.003, 0), remove_dc=True)
+    assert frame.average[CENTER] < frame.average[100] + 3
+
+
 def test_a_carrier_beside_the_centre_is_not_taken_for_an_offset():
     """It is 20 Hz off, so that each probe finds it steady."""
     samples = tone(2**22, 20 / RATE, -10) + noise(2**22)
@@ -175,9 +183,10 @@ def test_a_carrier_beside_the_centre_is_not_taken_for_an_offset():
 
 
 def test_a_step_of_the_offset_is_followed_from_the_next_probe():
-    signal = noise(2**22, -60)
-    earlier = np.append(cheap(signal[: 2**21], imbalance=0), cheap(signal[2**21 : 3 * 2**20], 0.2j, 0))
-    assert after(earlier, cheap(signal[: 2**15], 0.2j, 0), remove_dc=True).max_hold[CENTER] < -60
+    """A strong signal makes it, as on real air."""
+    quiet = cheap(noise(2**21, -60), 0.003, 0)
+    loud = cheap(noise(2**20, -60) + tone(2**20, 0.1, -3), 0.003j, 0)
+    assert after(np.append(quiet, loud), loud[: 2**15], remove_dc=True).average[CENTER] < -85
 
 
 @pytest.mark.parametrize("settings", [{}, dict(band=(-2e4, 2e4))], ids=str)

@@ -143,8 +143,11 @@ class Learner:
 
     def _read_offset(self, probe):
         if np.isfinite(probe).all():
-            mean = np.average(probe, weights=window("blackman", len(probe)))
-            weight = len(probe) / max(FLOOR_POWER, np.mean(abs(probe) ** 2))
+            taps = window("blackman", len(probe))
+            mean = np.average(probe, weights=taps)
+            near = np.fft.fft((probe * taps / taps.sum()).reshape(max(64, len(probe) // 16384), -1).sum(axis=1))
+            noise = np.quantile(abs(near) ** 2, 0.5, method="higher")
+            weight = 1 / max(FLOOR_POWER, noise + abs(mean) ** 2 / len(probe))
             if len(self.means) == 8:
                 usual, variance = self._statistics()
                 if abs(mean - usual) ** 2 > 25 * variance * np.mean(self.weights) / weight + abs(0.003 * usual) ** 2:

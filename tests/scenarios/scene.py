@@ -10,7 +10,7 @@ MIDDLE = 100e6  # Hz
 NOISE = -42  # dBFS over the whole stream, which is enough to dither 8-bit samples
 PASSBAND = 0.48  # of the sample rate, to either side of the centre; the radio lets nothing else through
 SECONDS = 120
-OFFSET = 0.02 - 0.01j
+OFFSET = 0.02  # all in I, so that it makes no step when samples become real
 IMBALANCE = 0.006 + 0.008j  # -40 dBc, so that no image is a strong signal before it has been learnt
 
 # Type: full scale and zero, as in docs/reference/numbers.md.

@@ -1,7 +1,6 @@
 """Measures a radio's DC offset. docs/contributing/compensation.md has the reasons."""
 
 import functools
-import math
 from collections import deque
 from typing import NamedTuple
 
@@ -15,6 +14,7 @@ _PAUSE_PER_PROBE = 512  # at most, in lengths of the longest probe. The host's w
 _REMEMBERED_PROBES = 8
 _STEP = 25.0  # a deviation's square over the variance, which noise gives once in some thousand probes
 _SLIGHT = 0.003  # of the offset; a change by less leaves it 50 dB down
+_NEAR_BINS = 64  # of a probe, around the centre, which give its noise
 _BLACKMAN_MEAN = 0.42
 _SILENCE = 1e-20  # power
 
@@ -23,7 +23,7 @@ class _Reading(NamedTuple):
     """What one probe has shown."""
 
     mean: complex
-    weight: float  # its length over its power, so that a probe which a burst falls on counts for little
+    weight: float  # low if a burst lay across the centre, or a carrier on it
 
 
 class OffsetMeter:
@@ -34,8 +34,7 @@ class OffsetMeter:
     def __init__(self, window: int) -> None:
         self.offset: complex | None = None  # until the first probe has ended
         self._readings: deque[_Reading] = deque(maxlen=_REMEMBERED_PROBES)
-        self._sum = 0j  # of the tapered samples of the probe under way
-        self._energy = 0.0
+        self._sums: list[np.ndarray] = []  # of the probe under way: tapered, and decimated by adding neighbours
         self._window = 0
         self.set_window(window)
 
@@ -48,18 +47,17 @@ class OffsetMeter:
         self.probes = Probes(min(window, _MAX_FIRST_PROBE), longest, _PAUSE_PER_PROBE * longest)
 
     def add(self, part: Part) -> None:
+        length = part.probe_length
         if not part.first:
-            self._sum = 0j
-            self._energy = 0.0
+            self._sums = []
         with np.errstate(all="ignore"):
-            self._sum += complex((part.samples * _taper(part.probe_length, part.first)).sum())
-            self._energy += float(np.square(part.samples.view(np.float32)).sum())
+            tapered = part.samples * _taper(length, part.first)
+            self._sums.append(tapered.reshape(-1, min(PART, length // _NEAR_BINS)).sum(axis=1))
         if not part.ends_probe:
             return
-        length = part.probe_length
-        if math.isfinite(self._energy):
-            power = max(_SILENCE, self._energy / length)
-            reading = _Reading(self._sum / (_BLACKMAN_MEAN * length), length / power)
+        sums = np.concatenate(self._sums, dtype=complex)
+        if np.isfinite(sums).all():
+            reading = _reading_of(sums, length)
             if self._is_step(reading):
                 self.probes.hurry()
             self._readings.append(reading)
@@ -86,6 +84,14 @@ class OffsetMeter:
         total = sum(each.weight for each in self._readings)
         mean = sum(each.mean * each.weight / total for each in self._readings)
         return mean, sum(abs(each.mean - mean) ** 2 * each.weight / total for each in self._readings)
+
+
+def _reading_of(sums: np.ndarray, length: int) -> _Reading:
+    """The reading of a probe of `length` samples, from the sums of its tapered samples."""
+    amplitudes = np.fft.fft(sums) / (_BLACKMAN_MEAN * length)  # of the bins around the centre
+    mean = complex(amplitudes[0])
+    noise = float(np.sort(abs(amplitudes))[len(sums) // 2]) ** 2  # the median, which passes over tones
+    return _Reading(mean, weight=1 / max(_SILENCE, noise + abs(mean) ** 2 / length))
 
 
 @functools.lru_cache(maxsize=64)
