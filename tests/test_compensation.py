@@ -39,7 +39,7 @@ def image_after(earlier, imbalance=0):
 def test_the_model_by_hand():
     """A tone has the image that it was given. Its first probes have too few spectra to show that."""
     changes = model.Learner(1024).feed(cheap(tone(20_000, 1 / 8)))
-    assert [index for index, *_ in changes[:3]] == [0, 1023, 1023 + int(256 * (1 - 0.618 / 2)) + 2048]
+    assert [index for index, *_ in changes[:3]] == [0, 1023, 1023 + int(512 * (1 - 0.618 / 2)) + 2048]
     assert changes[0][1:] == (None, 0) and changes[1][1:] == (approx(OFFSET), 0)
     assert changes[-1][1:] == approx((OFFSET, IMBALANCE))
 
@@ -110,8 +110,13 @@ def test_an_image_is_60_db_down_after_2_to_the_21(signal, band):
     assert afterglow.measure.band_power(frame, -12e4, -8e4) < own - 60
 
 
-def test_noise_alone_shows_the_imbalance():
-    assert image_after(cheap(noise(2**21), 0), IMBALANCE) < -50
+@pytest.mark.parametrize("level", [-200, -40], ids=["noise", "a weak tone"])
+def test_it_is_as_far_down_for_a_signal_that_comes_only_then(level):
+    assert image_after(cheap(noise(2**21) + tone(2**21, 0.3, level)), IMBALANCE) < -60
+
+
+def test_noise_from_behind_the_mixer_does_not_dilute_it():
+    assert image_after(cheap(tone(2**21, 0.3, -30)) + noise(2**21, seed=3), IMBALANCE) < -50
 
 
 def bpsk(count, samples_per_symbol):

@@ -215,6 +215,10 @@ def test_live(stand_in_radio):
             QTest.mouseDClick(widget.spectrum, Qt.MouseButton.LeftButton, pos=at(widget.spectrum, 0.75))
             QTest.mouseClick(tuner.automatic, Qt.MouseButton.LeftButton)
             until(-10, 100.25e6, 1e6)
+            for switch in (tuner.remove_dc, tuner.balance_iq):
+                QTest.mouseClick(switch, Qt.MouseButton.LeftButton)
+            wait_until(lambda: "I/Q balanced" in widget.status.facts, step=QApplication.processEvents)
+            assert tuner.remove_dc.isChecked() and "DC removed" in widget.status.facts
             enter(tuner.center, "5G")
             assert "24 MHz to 1766 MHz" in widget.status.warnings and tuner.center.text().startswith("100.2")
             QTest.keyClick(tuner.antenna, Qt.Key.Key_Down)

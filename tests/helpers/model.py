@@ -70,6 +70,7 @@ class Prober:
         self.longest = longest
         self.max_pause = max_pause
         self.fed = self.start = self.born = self.count = 0  # `start` is the next probe's first sample
+        self.has_no_pause = False
         self.held = np.empty(0, complex)  # from `start` on
 
     def feed(self, samples, read):
@@ -83,7 +84,7 @@ class Prober:
             results[end - 1 - first] = read(self.held[: self.length])
             self.count += 1
             share = 1 - self.count * (5**0.5 - 1) / 2 % 1 / 2
-            pause = int(min(self.max_pause, (end - self.born) // 4) * share)
+            pause = 0 if self.has_no_pause else int(min(self.max_pause, (end - self.born) // 2) * share)
             self.held = self.held[self.length + pause :]
             self.start = end + pause
             self.length = min(self.longest, 2 * self.length)
@@ -107,19 +108,20 @@ class Learner:
         self.remove_dc = remove_dc
         self.balance_iq = balance_iq
         self.offset = None if remove_dc else 0
-        self.ratio = 0
+        self.ratio = self.variance = 0
+        self.moments = []
         self.means = []
         self.weights = []
         self.sums = np.zeros((4, 119), complex)
         self.window_samples = None
         self.set_window(window_samples)
-        self.imbalance_prober = Prober(1024, 16384, 2**25)
+        self.imbalance_prober = Prober(1024, 16384, 2**26)
 
     def set_window(self, samples):
         if samples != self.window_samples:
             self.window_samples = samples
             longest = max(16384, 8 * samples)
-            self.offset_prober = Prober(min(samples, 2**22), longest, 512 * longest)
+            self.offset_prober = Prober(min(samples, 2**22), longest, 1024 * longest)
 
     def gap(self):
         self.offset_prober.gap()
@@ -147,7 +149,7 @@ class Learner:
             mean = np.average(probe, weights=taps)
             near = np.fft.fft((probe * taps / taps.sum()).reshape(max(64, len(probe) // 16384), -1).sum(axis=1))
             noise = np.quantile(abs(near) ** 2, 0.5, method="higher")
-            weight = 1 / max(FLOOR_POWER, noise + abs(mean) ** 2 / len(probe))
+            weight = len(probe) / max(FLOOR_POWER, abs(mean) ** 2 + len(probe) * noise) ** 2
             if len(self.means) == 8:
                 usual, variance = self._statistics()
                 if abs(mean - usual) ** 2 > 25 * variance * np.mean(self.weights) / weight + abs(0.003 * usual) ** 2:
@@ -164,7 +166,22 @@ class Learner:
 
     def _read_ratio(self, probe):
         if not np.isfinite(probe).all():
+            self.imbalance_prober.has_no_pause = False
             return self.ratio
+        if self.variance > 3e-8 and len(self.moments) < 120:
+            centred = probe - probe.mean()
+            self.moments.append([np.sum(centred**2), 2 * np.sum(abs(centred) ** 2)])
+        if len(self.moments) % 8 == 0:
+            self.ratio, self.variance = self._ratio_of_pairs(probe)
+            if self.variance > 3e-8 and self.moments:
+                refined = np.divide(*np.sum(self.moments, axis=0))
+                if abs(refined) < 0.18 and abs(refined - self.ratio) < np.sqrt(40 * self.variance):
+                    self.ratio = refined
+        self.imbalance_prober.has_no_pause = self.variance > 3e-8 and len(self.moments) < 120
+        return self.ratio
+
+    def _ratio_of_pairs(self, probe):
+        """Adds a probe to the sums, and returns their ratio and its variance."""
         spectra = np.fft.fft(probe.reshape(-1, 256) * window("blackman-harris", 256))
         above = spectra[:, 5:124]
         below = spectra[:, 251:132:-1]
@@ -176,16 +193,19 @@ class Learner:
         powers = upper + lower
         used = (upper > 30 * lower) | (lower > 30 * upper)
         sides = np.sort([upper[used], lower[used]], axis=0).sum(axis=1)
-        if abs(products[used].sum()) ** 2 > max(sides.prod() / 10, 40 * variances[used].sum()):
-            self.ratio = products[used].sum() / sides.sum()
-            return self.ratio
+        product = products[used].sum()
+        if abs(product) ** 2 > max(sides.prod() / 10, 40 * variances[used].sum()):
+            if abs(np.sum((products - product / sides.sum() * powers)[~used])) ** 2 > 40 * variances[~used].sum():
+                return product / sides.sum(), 0
+            unexplained = 1 - abs(product) ** 2 / sides.prod()
+            return product / sides.sum(), unexplained * variances[used].sum() / sides.sum() ** 2
         ratio = products.sum() / powers.sum() if powers.any() else 1
         is_near = abs(products - ratio * powers) ** 2 < 20 * variances + abs(ratio * powers / 4) ** 2
         if abs(ratio) >= 0.18 or not is_near.all():
-            self.ratio = 0
-        elif max(abs(ratio), abs(ratio - self.ratio)) > np.sqrt(40 * variances.sum()) / powers.sum():
-            self.ratio = ratio
-        return self.ratio
+            return 0, 0
+        variance = variances.sum() / powers.sum() ** 2
+        is_clear = max(abs(ratio), abs(ratio - self.ratio)) > np.sqrt(40 * variance)
+        return (ratio, variance) if is_clear else (self.ratio, 0)
 
 
 def settled(changes, input_samples):

@@ -10,7 +10,7 @@ from .probes import PART, Part, Probes
 
 _WINDOWS_PER_PROBE = 8  # so that a probe's noise lies 10 dB under that of a spectrum's middle bin
 _MAX_FIRST_PROBE = 2**22  # samples, which a band's batcher holds back until the offset is known
-_PAUSE_PER_PROBE = 512  # at most, in lengths of the longest probe. The host's work is then a few per cent on a GPU.
+_PAUSE_PER_PROBE = 1024  # at most, in lengths of the longest probe; a GPU analyses that in a few milliseconds
 _REMEMBERED_PROBES = 8
 _STEP = 25.0  # a deviation's square over the variance, which noise gives once in some thousand probes
 _SLIGHT = 0.003  # of the offset; a change by less leaves it 50 dB down
@@ -91,7 +91,9 @@ def _reading_of(sums: np.ndarray, length: int) -> _Reading:
     amplitudes = np.fft.fft(sums) / (_BLACKMAN_MEAN * length)  # of the bins around the centre
     mean = complex(amplitudes[0])
     noise = float(np.sort(abs(amplitudes))[len(sums) // 2]) ** 2  # the median, which passes over tones
-    return _Reading(mean, weight=1 / max(_SILENCE, noise + abs(mean) ** 2 / length))
+    power = max(_SILENCE, abs(mean) ** 2 + length * noise)
+    # Over the power itself, a carrier's weight would fall no faster than its share of the scatter grows.
+    return _Reading(mean, weight=length / power**2)
 
 
 @functools.lru_cache(maxsize=64)

@@ -9,7 +9,7 @@ from ..core.samples import widened
 
 PART = 2**14  # samples; a longer probe is handed over in parts, so that it takes no more memory
 
-_PAUSE_SHARE = 4  # a pause is at most the samples so far over this, so probes are frequent while little is known
+_PAUSE_SHARE = 2  # a pause is at most the samples so far over this, so probes are frequent while little is known
 # Pauses are shortened by up to a half, in steps of this share. At even intervals a periodic signal would look steady.
 _GOLDEN_RATIO = 0.6180339887498949
 

@@ -45,9 +45,9 @@ def facts(state: DisplayState) -> list[str]:
     found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}" if is_ready_made else bandwidth]
     if settings.net_correction:
         found.append("Corrected")
-    if settings.remove_dc:
+    if settings.remove_dc and state.has_samples:
         found.append("DC removed")
-    if settings.balance_iq:
+    if settings.balance_iq and state.has_samples:
         found.append("I/Q balanced")
     if choice.has_one_band(settings):
         found += [overlap, intercept]
