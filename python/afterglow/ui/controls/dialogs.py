@@ -31,8 +31,8 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
 
 
 def _load(name: str, state: DisplayState, display: QWidget) -> None:
-    suffix, load = LOADS[name]
-    dialog = _file_dialog(name, display, suffix)
+    patterns, load = LOADS[name]
+    dialog = _file_dialog(name, display, patterns)
     dialog.setFileMode(QFileDialog.FileMode.ExistingFile)
     dialog.fileSelected.connect(lambda text: _use(lambda path: load(state, path), Path(text), display))
     dialog.open()
@@ -74,7 +74,7 @@ def _choose_directory(name: str, state: DisplayState, display: QWidget) -> None:
     def keep_captures_in(path: Path) -> None:
         state.triggering.set_options(directory=path)
 
-    dialog = _file_dialog(name, display, suffix=None)
+    dialog = _file_dialog(name, display, patterns=None)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
     dialog.fileSelected.connect(lambda text: _use(keep_captures_in, Path(text), display))
@@ -94,7 +94,7 @@ def _ask_where_to_save(
         else:
             _use(save, path, display)
 
-    dialog = _file_dialog(name, display, suffix)
+    dialog = _file_dialog(name, display, f"*.{suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix)
     # Qt would ask only about the name that was typed, and a recording is two files.
@@ -121,9 +121,9 @@ def _use(use: _UsePath, path: Path, display: QWidget) -> None:
         _message_box(str(error), display).open()
 
 
-def _file_dialog(name: str, display: QWidget, suffix: str | None) -> QFileDialog:
+def _file_dialog(name: str, display: QWidget, patterns: str | None) -> QFileDialog:
     """A dialog with the action's text as its title, which is yet to be opened."""
-    name_filter = f"*.{suffix};;All files (*)" if suffix else ""
+    name_filter = f"{patterns};;All files (*)" if patterns else ""
     dialog = QFileDialog(display, ACTIONS[name].text.rstrip("…"), filter=name_filter)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return dialog

@@ -19,7 +19,7 @@ from ..view_file import load_view, view_settings, view_text
 class Load(NamedTuple):
     """An action that reads a file."""
 
-    suffix: str
+    patterns: str  # of the names that its dialog lists at first
     load: Callable[[DisplayState, Path], None]  # raises OSError or ValueError for a file that cannot be used
 
 
@@ -103,11 +103,11 @@ def _whole_frame(state: DisplayState, scaled_as: Settings) -> Frame:
 
 # By the action's name.
 LOADS = {
-    "load_view": Load("json", _load_view),
-    "load_mask": Load("csv", _load_mask),
-    "load_reference": Load("csv", _load_reference),
-    "load_correction": Load("csv", _load_correction),
-    "load_response": Load("csv", _load_response),
+    "load_view": Load("*.json", _load_view),
+    "load_mask": Load("*.csv", _load_mask),
+    "load_reference": Load("*.csv", _load_reference),
+    "load_correction": Load("*.csv", _load_correction),
+    "load_response": Load("*.csv *.s2p", _load_response),
 }
 EXPORTS = {
     "save_view": Export("json", _view),
