@@ -34,11 +34,17 @@ def test_a_history_file_is_surveyed_and_measured(command):
 
 def test_a_sweep_log_is_watched(command, tmp_path):
     (tmp_path / "log.csv").write_text(LOG)
-    for trigger in (["--mask", -30], ["--learn", 3]):
-        status, out, errors = command("watch", "log.csv", *trigger, "--no-captures")
-        assert status == 0, errors
+    for trigger in (["--mask", -30], ["--learn", 3, "--no-captures"]):
+        status, out, errors = command("watch", "log.csv", *trigger)
+        assert status == 0 and not (tmp_path / "captures").exists(), errors
         event = json.loads(out)
         assert (event["time"], event["frequency"], event["level"]) == approx((6, 1002, -20), abs=0.01)
+
+
+def test_the_levels_of_a_sweep_log_are_plain_db(command, tmp_path):
+    (tmp_path / "log.csv").write_text(LOG)
+    assert printed(command, "measure", "log.csv")["level_unit"] == "dB"
+    assert printed(command, "measure", "log.csv", "--level-offset", 3)["level_unit"] == "dBm"
 
 
 def test_a_sensor_is_measured_drawn_and_surveyed(command, serve, application):
@@ -91,7 +97,7 @@ def test_a_file_comes_before_a_name_that_could_be_another_source(command, tmp_pa
     ("line", "cause"),
     [
         ("cut log.csv -o a", "holds levels, not samples; view, render, measure, watch and serve open it"),
-        ("watch log.csv --mask 0", "watch one with --no-captures"),
+        ("watch log.csv --mask 0 --directory captures", "--directory is not for a sweep log"),
         ("watch HISTORY --mask 0", "holds no samples; view, render, measure and survey open it"),
         ("serve HISTORY", "it is a history file"),
         ("survey HISTORY --gap 1", "--gap is not for a history file, which has been analysed already"),

@@ -84,7 +84,7 @@ def _report(measurement: Measurement, options: argparse.Namespace) -> dict[str, 
         report["sweeps"] = measurement.passes
     report |= {
         "noise_bandwidth": frames[0].noise_bandwidth,
-        "level_unit": level_unit(settings.level_offset),
+        "level_unit": level_unit(settings),
         "band": band_of(settings),
         "corrected": bool(settings.net_correction),
         "remove_dc": settings.remove_dc,

@@ -110,7 +110,7 @@ class EmissionCaptures:
         # The extent in which it ended tells positions from times.
         extent = next((each for each in reversed(extents) if each.times[0] < emission.stop), extents[0])
         start = max(emission.start, emission.stop - self._length)
-        unit = level_unit(self._session.settings.level_offset)
+        unit = level_unit(self._session.settings)
         mark = Mark(
             start=extent.position_at(start),
             end=extent.position_at(emission.stop),

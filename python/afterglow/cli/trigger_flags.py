@@ -19,7 +19,7 @@ from ..formats.points import load_mask
 from ..stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger, limit_levels
 from . import flags
 
-_WATCH_DIRECTORY = "captures"
+WATCH_DIRECTORY = Path("captures")  # the flag has this very object unless it is given
 _BOX_SETTINGS = [each for name, each in declared(DensityTrigger).items() if name not in declared(Trigger)]
 
 
@@ -55,8 +55,8 @@ def add_arguments(parser: argparse.ArgumentParser, watching: bool) -> None:
     add = parser.add_argument_group("events and captures").add_argument
     directory = declared(Trigger)["directory"]
     if watching:
-        watchers_flag = Flag(default=_WATCH_DIRECTORY)
-        flags.add_flag(add, directory._replace(flag=watchers_flag), default=_WATCH_DIRECTORY)
+        watchers_flag = Flag(default=WATCH_DIRECTORY.name)
+        flags.add_flag(add, directory._replace(flag=watchers_flag), default=WATCH_DIRECTORY)
         add("--no-captures", dest="directory", action="store_const", const=None, help="events only")
     else:
         flags.add_flag(add, directory)

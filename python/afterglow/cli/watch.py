@@ -40,8 +40,11 @@ def run(options: argparse.Namespace) -> None:
     elif not 0 < options.learn < _MAX_LEARNING:
         raise ValueError(f"--learn must be above 0 seconds, not {options.learn:g}")
     trigger = trigger_flags.trigger(options)
-    with source_flags.opened(options, Use.WATCH) as source:
+    defaults = ["directory"] if options.directory is trigger_flags.WATCH_DIRECTORY else []
+    with source_flags.opened(options, Use.WATCH, own=defaults) as source:
         source.scan(flags.given(options) | history_flags.keywords(options))
+        if source.settings.spectrum_rate:  # there are no samples to capture
+            trigger = dataclasses.replace(trigger, directory=None)
         trigger_flags.check(trigger, source.settings, source.centers, "pass another --directory, or --no-captures")
         writer = passes.PassWriter(source, options.csv)
         with signals.on_first_signal(source.interrupt):

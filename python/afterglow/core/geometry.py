@@ -157,5 +157,9 @@ def density_levels(settings: Settings) -> np.ndarray:
     return np.linspace(top - DIVISIONS * settings.db_per_div, top, DENSITY_LEVELS)
 
 
-def level_unit(level_offset: float) -> str:
-    return "dBm" if level_offset else "dBFS"
+def level_unit(settings: Settings, level_offset: float | None = None) -> str:
+    """The unit of levels, or of those that were measured with another `level_offset`."""
+    offset = settings.level_offset if level_offset is None else level_offset
+    if offset:
+        return "dBm"
+    return "dB" if settings.spectrum_rate else "dBFS"  # ready-made spectra, such as a log's, have no known full scale

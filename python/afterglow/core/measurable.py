@@ -3,7 +3,7 @@
 import math
 
 from .conversion import FLAT
-from .geometry import bin_width, bins_of, level_unit
+from .geometry import bin_width, bins_of
 from .settings import Settings, band_of, decimation
 
 
@@ -56,10 +56,3 @@ def plotted_range(settings: Settings, is_real: bool) -> tuple[float, float]:
     if band_high <= low or band_low >= high:  # the stream is tuned away from the band
         return low, high
     return max(low, band_low), min(high, band_high)
-
-
-def plotted_unit(settings: Settings) -> str:
-    """The unit of a plot's levels. Ready-made spectra, such as a sweep log's, have no known full scale."""
-    if settings.spectrum_rate and not settings.level_offset:
-        return "dB"
-    return level_unit(settings.level_offset)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core.checks import is_number, require
-from ..core.geometry import FLOOR
-from ..core.measurable import plotted_range, plotted_unit
+from ..core.geometry import FLOOR, level_unit
+from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rounding import divide_up
 from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
@@ -76,7 +76,7 @@ def check_edges(low: float | None, high: float | None) -> None:
 def plotted_of(settings: Settings, is_real: bool, low: float | None, high: float | None) -> Plotted:
     """What the plot of a spectrogram with these settings shows. That is every column if an edge was asked for."""
     frequencies = plotted_range(settings, is_real) if low is None and high is None else _EVERYTHING
-    return Plotted(frequencies, plotted_unit(settings))
+    return Plotted(frequencies, level_unit(settings))
 
 
 class Raster(NamedTuple):

@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from ..core.colours import DENSITY_STOPS, Palette
-from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of
-from ..core.measurable import is_one_fft, plotted_range, plotted_unit
+from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of, level_unit
+from ..core.measurable import is_one_fft, plotted_range
 from ..core.scale import PLOT_NOISE_PERCENTILE
 from ..core.settings import Settings
 from .artists import EnvelopeLine, PeakImage, Range
@@ -48,7 +48,7 @@ def plot_spectrum(
     ax.set_xlim(extent)
     ax.set_ylim(_level_range(average, max_hold, density_levels[0]) if is_seen.any() else density_levels[[0, -1]])
     label_frequency(ax.xaxis, *extent)
-    ax.set_ylabel(f"Level ({plotted_unit(settings)})")
+    ax.set_ylabel(f"Level ({level_unit(settings)})")
     ax.grid(True, alpha=0.3)
 
     palette = palette_for(ax)

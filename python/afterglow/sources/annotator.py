@@ -88,7 +88,7 @@ class Annotator:
             "core:freq_lower_edge": emission.low,
             "core:freq_upper_edge": emission.high,
             "core:label": _LABEL,
-            "core:comment": f"{emission.power:.1f} {level_unit(settings.level_offset)}, SNR {emission.snr:.1f} dB",
+            "core:comment": f"{emission.power:.1f} {level_unit(settings)}, SNR {emission.snr:.1f} dB",
             "core:generator": _GENERATOR,
         }
 

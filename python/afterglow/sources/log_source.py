@@ -49,7 +49,7 @@ class LogSource(Source):
         "is for a sensor": SENSOR_FLAGS,
         "is not for a sweep log, which holds levels and says where they are": (_NOT_FOR_A_LOG - LOG_FLAGS)
         | {"emissions"},
-        "is not for a sweep log, which holds no samples; watch one with --no-captures": {"directory"},
+        "is not for a sweep log, which holds no samples": {"directory"},
     }
 
     def __init__(self, name: str, stream: File | Pipe, options: SourceOptions, reporter: Reporter) -> None:

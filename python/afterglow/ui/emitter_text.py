@@ -101,7 +101,7 @@ def _resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, se
 def _unit_of(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str:
     """The unit in which the last of these emissions was measured, which may not be the present one."""
     (offset,) = level_offsets(coverage, table[:, 1].max(keepdims=True))
-    return level_unit(settings.level_offset if math.isnan(offset) else offset)
+    return level_unit(settings, None if math.isnan(offset) else offset)
 
 
 def _period_text(emitter: Emitter, resolution: Resolution) -> str:

@@ -20,7 +20,7 @@ _FRAME_FACTS = "hop", "spectra", "invalid_spectra", "skipped_samples", "clipped_
 
 def _about(frame: Frame) -> dict[str, Any]:
     """How a frame was measured, by name, as values that strict JSON can hold. That has no infinity."""
-    about = {"version": _VERSION, "level_unit": level_unit(frame.settings.level_offset)}
+    about = {"version": _VERSION, "level_unit": level_unit(frame.settings)}
     about |= {field.name: getattr(frame.settings, field.name) for field in fields(Settings)}  # no stage changes a level
     about["correction"] = "applied" if frame.settings.net_correction else None
     about["response"] = "applied" if frame.settings.response else None
@@ -62,7 +62,7 @@ def as_csv(frame: Frame) -> bytes:
 def as_npz(frame: Frame, title: str) -> bytes:
     """A frame's arrays as numpy's npz file, with `settings` and `units` as JSON texts beside them."""
     units = dict.fromkeys(("frequencies", "column_frequencies", "waterfall_centers", "waterfall_spans"), "Hz")
-    units |= dict.fromkeys((*TRACE_NAMES, "levels", "waterfall"), level_unit(frame.settings.level_offset))
+    units |= dict.fromkeys((*TRACE_NAMES, "levels", "waterfall"), level_unit(frame.settings))
     units |= {"density": "share of spectra", "waterfall_times": "s"}
     arrays = {name: getattr(frame, name) for name in units}
     if frame.settings.net_correction:

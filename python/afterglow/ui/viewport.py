@@ -34,6 +34,7 @@ class Viewport:
     bottom: float  # dB
     top: float
     level_offset: float
+    level_unit: str
     seconds: float  # of waterfall
     colours: str
     contrast: tuple[float, float]
@@ -54,6 +55,7 @@ class Viewport:
             bottom=latest.reference_level - DIVISIONS * latest.db_per_div,
             top=latest.reference_level,
             level_offset=shown.level_offset,
+            level_unit=level_unit(shown),
             seconds=shown.waterfall_span,
             colours=config.colours,
             contrast=config.contrast,
@@ -72,7 +74,7 @@ class Viewport:
     @property
     def unit(self) -> str:
         """The unit of the levels."""
-        return "dB" if self.is_difference else level_unit(self.level_offset)
+        return "dB" if self.is_difference else self.level_unit
 
     @property
     def waterfall_colours(self) -> np.ndarray:

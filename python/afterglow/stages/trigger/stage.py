@@ -246,7 +246,7 @@ class TriggerStage(FindingStage):
             low=event.frequency - bin_width(settings) / 2,
             high=event.frequency + bin_width(settings) / 2,
             label=f"{kind} trigger",
-            comment=f"{event.level:.2f} {level_unit(settings.level_offset)} at {event.frequency:.12g} Hz",
+            comment=f"{event.level:.2f} {level_unit(settings)} at {event.frequency:.12g} Hz",
         )
         return CaptureRequest(
             terms.folder,

@@ -65,7 +65,7 @@ class _EventModel(TableModel):
             str(self.count - row),
             f"{event.time:.{digits}f} s",
             hertz(event.frequency, bin_width(settings)),
-            signed(f"{event.level:.2f} {level_unit(settings.level_offset)}"),
+            signed(f"{event.level:.2f} {level_unit(settings)}"),
             _utc_text(moment, digits) if moment else "",
         ]
 

@@ -150,7 +150,7 @@ def box_cells(box: Box, stretch: Stretch | None, can_sum_bins: bool) -> list[str
     frame = frame_of(stretch.update) if stretch else None
     if not (stretch and frame and frame.spectra):
         return cells
-    unit = level_unit(frame.settings.level_offset)
+    unit = level_unit(frame.settings)
     if can_sum_bins and _has_bins(stretch, "average"):
         with suppress(ValueError):  # outside the span
             power = measure.band_power(frame, box.low, box.high, trace="average")

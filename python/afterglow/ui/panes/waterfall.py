@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.coverage import between
-from ...core.geometry import stream_rate, window_samples
+from ...core.geometry import level_unit, stream_rate, window_samples
 from ...core.update import Annotation
 from ..emitter_text import power_text
 from ..lookback import Box
@@ -172,9 +172,10 @@ class WaterfallPane(FrequencyPane):
             if found := self._image.level_at(waterfall, int(age * lines), int(along * columns)):
                 digits = max(0, math.ceil(-math.log10(viewport.seconds / lines)))
                 ago = waterfall.end - found.time
-                texts += [signed(f"{found.level:.1f} {found.unit}"), f"at {found.time:.{digits}f} s"]
+                unit = level_unit(self.state.settings, found.level_offset)
+                texts += [signed(f"{found.level:.1f} {unit}"), f"at {found.time:.{digits}f} s"]
                 texts += [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
-                return texts + self._emission_text(along, age, found.unit)
+                return texts + self._emission_text(along, age, unit)
         return [*texts, "no data"]
 
     def shown_annotations(self) -> list[Annotation]:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.geometry import level_unit
 from ...core.pixels import PixelMap, map_to_pixels
 from ...core.rows import CODES_PER_DB, RowHeader, Rows, code_of_level, levels_of, merged_peaks
 from ...core.waterfall import Waterfall
@@ -21,7 +20,7 @@ class Cell(NamedTuple):
 
     level: float  # dB, with the offset that its row was measured with
     time: float  # seconds, at which that row starts
-    unit: str
+    level_offset: float
 
 
 class WaterfallImage:
@@ -91,7 +90,7 @@ class WaterfallImage:
             codes = behind.shown[:, columns.cells[:, column - int(columns.start)]].max(axis=1)
             offset = group.level_offset
             for level, start in zip(levels_of(codes).tolist(), behind.starts.tolist(), strict=True):
-                found.append(Cell(level + offset, start, level_unit(offset)))
+                found.append(Cell(level + offset, start, offset))
         return max(found, default=None)
 
     def _columns(self, header: RowHeader) -> PixelMap | None:

@@ -127,7 +127,7 @@ class ZeroSpanPane(Pane):
         under = np.flatnonzero((series.ends > time - reach) & (series.starts <= time + reach))
         if len(under):
             levels = series.levels[under] + self._offsets[under]
-            unit = level_unit(self._offsets[under[levels.argmax()]])
+            unit = level_unit(self.state.settings, self._offsets[under[levels.argmax()]])
             texts.append(signed(f"{self._qualifier} {levels.max():.1f} {unit}".strip()))
         return texts
 
