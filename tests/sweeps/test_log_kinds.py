@@ -116,3 +116,13 @@ def test_no_power_is_summed_over_ranges_with_different_steps(command, tmp_path):
 )
 def test_which_passes_are_whole(text, whole):
     assert [each.is_whole for each in SweepLog([text.encode()]).passes()] == whole
+
+
+@pytest.mark.parametrize(
+    ("streams", "words"), [('{"name": "a"},', "not JSON.* line 1"), ('{"name": ""}', "empty name"), ("{}", "names its")]
+)
+def test_a_broken_collection_is_refused_with_its_cause(tmp_path, streams, words):
+    path = tmp_path / "both.sigmf-collection"
+    path.write_text('{"collection": {"core:streams": [' + streams + "]}}")
+    with pytest.raises(ValueError, match=words):
+        afterglow.open_recording(path)

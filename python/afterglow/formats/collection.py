@@ -34,11 +34,15 @@ def read_collection(given: SampleFormat | None, channel: int, collection: File) 
 def _stems(collection: File) -> list[Path]:
     """The path of each recording that a collection lists, without its suffix."""
     data = collection.read_metadata("SigMF collection")
-    with suppress(ValueError, LookupError, TypeError, RecursionError):
-        streams = json.loads(data)["collection"]["core:streams"]
+    try:
+        metadata = json.loads(data.decode(json.detect_encoding(data), "replace"))
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"it is not JSON, as a SigMF collection must be: {error}") from None
+    with suppress(LookupError, TypeError):
+        streams = metadata["collection"]["core:streams"]
         if streams and isinstance(streams, list):
             return [collection.path.parent / _stem(stream) for stream in streams]
-    raise ValueError("it is no SigMF collection that lists recordings under core:streams")
+    raise ValueError("it is no SigMF collection that names its recordings under core:streams")
 
 
 def _stem(stream: Any) -> Path:
@@ -48,4 +52,7 @@ def _stem(stream: Any) -> Path:
     """
     name = PureWindowsPath(stream["name"] if isinstance(stream, dict) else stream[0])  # which splits at / and \
     parts = [name.name] if name.anchor or ".." in name.parts else name.parts
-    return Path("/".join(parts).removesuffix(sigmf.META).removesuffix(sigmf.DATA))
+    stem = Path("/".join(parts).removesuffix(sigmf.META).removesuffix(sigmf.DATA))
+    if not stem.name:  # which would stand for the folder itself
+        raise ValueError("one of its recordings has an empty name")
+    return stem
