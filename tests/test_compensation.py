@@ -137,9 +137,9 @@ CLEAN = {
     "AM at the centre": lambda count: 0.3 + 0.2 * tone(count, 0.05).real + noise(count),
     "BPSK at the centre": lambda count: bpsk(count, 64) + noise(count, -50),
     "weak BPSK at the centre": lambda count: bpsk(count, 8) + noise(count, -10),
-    "a tone on BPSK": lambda count: bpsk(count, 8) + tone(count, 0.05, -18) + noise(count),
+    "tones on BPSK": lambda count: bpsk(count, 1) + sum(tone(count, each / 64, -23) for each in range(3, 30, 2)),
     "a click": clicks,
-    "a pure tone near the centre": lambda count: tone(count, 2 / 1024),
+    "a pure tone near the centre": lambda count: tone(count, 6 / 1024),
     "invalid samples": lambda count: np.where(np.arange(count) % 5000 == 7, np.nan, noise(count)),
 }
 
@@ -155,6 +155,22 @@ def test_a_click_does_not_undo_what_has_been_learnt():
     samples[2**16 + 1 :: 2**14] += 30j
     samples[2**16 + 3 :: 2**14] -= 20
     assert image_after(samples, IMBALANCE) < -45
+
+
+@pytest.mark.parametrize("value", [np.nan, 1e15])
+def test_learning_goes_on_after_invalid_samples(value):
+    samples = cheap(tone(2**18, 0.2, -10) + noise(2**18, -70))
+    samples[100] = value
+    frame = after(samples, cheap(tone(1024, 1 / 8, -10)), **BOTH)
+    assert frame.average[[CENTER - 128, CENTER]].max() < -70
+
+
+def test_what_is_left_of_the_offset_lies_far_under_the_noise_of_a_long_window():
+    """The noise stops, so that the frame shows it."""
+    size = 2**16
+    frame = after(cheap(noise(2**22), imbalance=0), np.full(size, OFFSET), fft_size=size, remove_dc=True)
+    noise_in_a_bin = -40 + 10 * np.log10(2 / size)
+    assert frame.average[size // 2] < noise_in_a_bin - 14
 
 
 def test_no_hole_or_line_is_left_at_the_centre():

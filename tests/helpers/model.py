@@ -200,7 +200,7 @@ class Learner:
             unexplained = 1 - abs(product) ** 2 / sides.prod()
             return product / sides.sum(), unexplained * variances[used].sum() / sides.sum() ** 2
         ratio = products.sum() / powers.sum() if powers.any() else 1
-        is_near = abs(products - ratio * powers) ** 2 < 20 * variances + abs(ratio * powers / 4) ** 2
+        is_near = abs(products - ratio * powers) ** 2 < 20 * variances
         if abs(ratio) >= 0.18 or not is_near.all():
             return 0, 0
         variance = variances.sum() / powers.sum() ** 2

@@ -28,7 +28,6 @@ _MIN_COHERENCE = 0.1  # the image's share of the weaker sides. Under a one-sided
 _MAX_RATIO = 0.18  # that of an image at -15 dBc. Real samples have 0.5.
 _SIGNIFICANT = 40.0  # a sum's square over its variance. Chance gives that once in a million, as neighbours are alike.
 _OUTLIER = 20.0  # the same for one pair
-_RIPPLE = 0.25  # by this share a radio's ratio may differ from pair to pair
 _LEAKAGE = 1e-8  # of all the power; the window's side lobes put less into any pair
 
 _PRECISE = 3e-8  # a ratio's variance that leaves images near -70 dBc
@@ -92,9 +91,8 @@ class _Pairs:
         if not powers.any():
             return False
         ratio = self._products.sum() / powers.sum()
-        expected = ratio * powers
-        allowed = _OUTLIER * self._variances + abs(_RIPPLE * expected) ** 2
-        return abs(ratio) < _MAX_RATIO and bool((abs(self._products - expected) ** 2 < allowed).all())
+        deviations = abs(self._products - ratio * powers) ** 2
+        return abs(ratio) < _MAX_RATIO and bool((deviations < _OUTLIER * self._variances).all())
 
     def _from_noise(self, present: complex) -> _Estimate:
         """The ratio of all pairs. The present one stays if chance could explain them both with it and with none."""
