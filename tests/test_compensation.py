@@ -6,6 +6,8 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.ui.config import DisplayConfig
+from gnuradio.afterglow.ui.view_file import load_view, view_text
 from pytest import approx
 from support import analyse, as_floats, assert_matches_model, busy, noise, quantised, tone
 
@@ -272,6 +274,13 @@ def test_the_flags(command, tmp_path):
     assert report["remove_dc"] and report["balance_iq"]
     assert all(abs(peak["frequency"]) > 5e3 for peak in report["peaks"] if peak["level"] > -70)
     assert "DC removed, I/Q balanced" in command(*arguments)[1]
+
+
+def test_a_view_keeps_only_those_that_are_on(tmp_path):
+    settings = afterglow.Analyzer(RATE, remove_dc=True).settings
+    (tmp_path / "view.json").write_text(view_text(DisplayConfig(), settings))
+    _, saved = load_view(tmp_path / "view.json")
+    assert saved["remove_dc"] and "balance_iq" not in saved
 
 
 @pytest.mark.parametrize("keyword", BOTH)

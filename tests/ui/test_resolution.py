@@ -94,6 +94,17 @@ def test_the_zoom_pane_follows_the_stream(shown):
     assert pane.results.update.time == approx(0.2)
 
 
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_the_zoom_pane_lacks_the_dc_offset_too(bench, is_frozen):
+    shown = bench(rewind=1, remove_dc=True)
+    shown.play(tone(200_000, 0.01, -25) + 0.1)
+    shown.press(*[Key.Key_Space] * is_frozen, Key.Key_Z, Key.Key_Return)
+    shown.settle()
+    frame = shown.widget.zoom_spectrum.frame
+    low, high = frame.settings.band
+    assert low < frame.settings.center_frequency < high and frame.max_hold.max() == approx(-25, abs=0.9)
+
+
 def test_a_frozen_picture_is_resolved_from_its_own_samples(shown):
     shown.press(Key.Key_Space)
     shown.play(noise(COUNT, -90))
