@@ -43,6 +43,8 @@ def _expect_cause(bench, stream, emission):
         ]
         if any(block.is_real for block in blocks):
             frequencies += [2 * settings.center_frequency - each for each in frequencies]
+        if settings.remove_dc and not all(np.isfinite(block.samples).all() for block in stream.blocks):
+            frequencies.append(settings.center_frequency)  # the offset shows until a probe is valid
         usable = settings.frequencies[segment.covered & ~settings.in_skirt]
         lowest = usable[0]
         if all(block.is_real for block in stream.blocks) and not (settings.band or settings.sweep):
