@@ -23,7 +23,7 @@ def fail_once(monkeypatch):
     """Call it with a function's owner and name, and that function's next call fails."""
 
     def arm(owner, name):
-        def fail(*_):
+        def fail(*_, **__):
             monkeypatch.setattr(owner, name, real)
             raise opencl.DeviceError("out of order")
 
