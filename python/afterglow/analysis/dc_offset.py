@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .probes import PART, Part, Probes
+from .probes import PART, ProbePart, Probes
 
 _WINDOWS_PER_PROBE = 8  # so that a probe's noise lies 10 dB under that of a spectrum's middle bin
 _MAX_FIRST_PROBE = 2**22  # samples, which a band's batcher holds back until the offset is known
@@ -46,7 +46,7 @@ class OffsetMeter:
         longest = max(PART, _WINDOWS_PER_PROBE * window)
         self.probes = Probes(min(window, _MAX_FIRST_PROBE), longest, _PAUSE_PER_PROBE * longest)
 
-    def add(self, part: Part) -> None:
+    def add(self, part: ProbePart) -> None:
         length = part.probe_length
         if not part.first:
             self._sums = []

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.windows import window_taps
-from .probes import PART, Part, Probes
+from .probes import PART, ProbePart, Probes
 
 _POINTS = 256  # of the spectra that a probe is cut into
 _WINDOW = window_taps("blackman-harris", _POINTS).astype(complex)
@@ -144,7 +144,7 @@ class ImbalanceMeter:
     def _is_refining(self) -> bool:
         return self._is_rough and self._moments.probes < _REFINING_PROBES
 
-    def add(self, probe: Part) -> None:
+    def add(self, probe: ProbePart) -> None:
         """Takes a whole probe, and ignores one with invalid samples."""
         if not abs(probe.samples.view(np.float32)).max() <= _MAX_VALUE:
             return

@@ -14,7 +14,7 @@ _PAUSE_SHARE = 2  # a pause is at most the samples so far over this, so probes a
 _GOLDEN_RATIO = 0.6180339887498949
 
 
-class Part(NamedTuple):
+class ProbePart(NamedTuple):
     """Some consecutive samples of a probe."""
 
     samples: np.ndarray  # complex64
@@ -45,7 +45,7 @@ class Probes:
         self._taken = 0  # of its samples
         self._pieces: list[np.ndarray] = []  # of its unfinished part
 
-    def parts_in(self, samples: np.ndarray) -> Iterator[Part]:
+    def parts_in(self, samples: np.ndarray) -> Iterator[ProbePart]:
         """Takes the next samples, of one of SAMPLE_TYPES, and gives each part that they complete."""
         index = 0
         while index + self.pause < len(samples):
@@ -78,9 +78,9 @@ class Probes:
             self._pieces = []
             self._length = max(self._shortest, self._length // 2)
 
-    def _finish_part(self, last_index: int) -> Part:
+    def _finish_part(self, last_index: int) -> ProbePart:
         samples = np.concatenate(self._pieces)
-        part = Part(samples, self._taken - len(samples), self._length, last_index)
+        part = ProbePart(samples, self._taken - len(samples), self._length, last_index)
         self._pieces = []
         if part.ends_probe:
             self._taken = 0
