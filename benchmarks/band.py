@@ -42,7 +42,7 @@ def compensation():
     integers = np.rint(128 * floats.view(np.float32)).astype(np.int8).reshape(-1, 2)
 
     def contender(samples, **settings):
-        analyzer = afterglow.Analyzer(RATE, **settings)
+        analyzer = afterglow.Analyzer(**{"sample_rate": RATE} | settings)
         passes = 8
         return timed(lambda: ([analyzer.feed(samples) for _ in range(passes)], analyzer.frame()), passes * len(samples))
 
@@ -50,6 +50,7 @@ def compensation():
         "no overlap": (floats, dict(overlap=0)),
         "no overlap, 8 bits": (integers, dict(overlap=0)),
         "75%": (floats, dict(overlap=0.75)),
+        "2.4 MS/s, defaults": (floats, dict(sample_rate=2.4e6)),
         "16x, around the centre": (floats, dict(overlap=0, band=(-RATE / 50, RATE / 50))),
     }
     for name, (samples, settings) in cases.items():

@@ -65,7 +65,9 @@ CHOICES = dict(
 )
 KEYS = [name for name, action in ACTIONS.items() if action.key and action.run]
 
-buffer_bytes = {}  # of each device buffer that is alive
+# A weak reference to each device buffer, and its bytes. The references have no callbacks: Debian 12's pyopencl may free
+# a buffer twice if the garbage collector runs in one.
+buffers = {}
 
 
 class CountedBuffer(pyopencl.Buffer):
@@ -74,9 +76,12 @@ class CountedBuffer(pyopencl.Buffer):
 
 def counted_buffer(program, words):
     buffer = CountedBuffer(program.context, pyopencl.mem_flags.READ_WRITE, 4 * words)
-    buffer_bytes[id(buffer)] = 4 * words
-    weakref.finalize(buffer, buffer_bytes.pop, id(buffer))
+    buffers[id(buffer)] = weakref.ref(buffer), 4 * words
     return buffer
+
+
+def buffer_bytes():
+    return sum(size for reference, size in buffers.copy().values() if reference() is not None)
 
 
 def random_trigger():
@@ -129,7 +134,7 @@ def use_the_window():
         counts["keys"] += 1
     resident = int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
     threads, files = (len(os.listdir(f"/proc/self/{name}")) for name in ("task", "fd"))
-    readings.append((time.monotonic() - began, resident, threads, files, sum(buffer_bytes.copy().values()) / 2**20))
+    readings.append((time.monotonic() - began, resident, threads, files, buffer_bytes() / 2**20))
 
 
 random.seed(1)

@@ -104,7 +104,8 @@ class Prober:
 class Learner:
     """The offset and the imbalance of one tuning, by docs/contributing/compensation.md."""
 
-    def __init__(self, window_samples, remove_dc=True, balance_iq=True):
+    def __init__(self, window_samples, remove_dc=True, balance_iq=True, sample_rate=1):
+        self.sample_rate = sample_rate
         self.remove_dc = remove_dc
         self.balance_iq = balance_iq
         self.offset = None if remove_dc else 0
@@ -115,13 +116,13 @@ class Learner:
         self.sums = np.zeros((4, 119), complex)
         self.window_samples = None
         self.set_window(window_samples)
-        self.imbalance_prober = Prober(1024, 16384, 2**26)
+        self.imbalance_prober = Prober(1024, 16384, max(2**26, round(4 * sample_rate)))
 
     def set_window(self, samples):
         if samples != self.window_samples:
             self.window_samples = samples
             longest = max(16384, 8 * samples)
-            self.offset_prober = Prober(min(samples, 2**22), longest, 1024 * longest)
+            self.offset_prober = Prober(min(samples, 2**22), longest, max(1024 * longest, round(self.sample_rate)))
 
     def gap(self):
         self.offset_prober.gap()

@@ -47,3 +47,10 @@ def test_a_capture_leaves_out_the_samples_of_a_radio_that_settles(tmp_path):
         analyzer.feed(tone(20_000, 0.125))
     (event,) = analyzer.events()
     assert abs(np.fromfile(event.path.with_suffix(".sigmf-data"), np.complex64)).max() == approx(1)
+
+
+def test_the_first_spectrum_fires_after_a_band_that_had_no_samples():
+    with afterglow.Analyzer(1.024e6, band=(100e3, 130e3), trigger=flat(-50), rewind=1) as analyzer:
+        analyzer.set_band(None)
+        analyzer.feed(tone(2**15, 0.125, -20))
+    assert [event.sample for event in analyzer.events()] == [0]

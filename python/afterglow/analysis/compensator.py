@@ -31,8 +31,8 @@ class _Tuning:
     """The meters of one centre frequency."""
 
     def __init__(self, settings: Settings) -> None:
-        self.offset_meter = OffsetMeter(offset_window(settings)) if settings.remove_dc else None
-        self.imbalance_meter = ImbalanceMeter() if settings.balance_iq else None
+        self.offset_meter = OffsetMeter(offset_window(settings), settings.sample_rate) if settings.remove_dc else None
+        self.imbalance_meter = ImbalanceMeter(settings.sample_rate) if settings.balance_iq else None
         self.offset: complex | None = None if settings.remove_dc else 0j
         self.imbalance = 0j
 

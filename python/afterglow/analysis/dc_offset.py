@@ -10,7 +10,9 @@ from .probes import PART, ProbePart, Probes
 
 _WINDOWS_PER_PROBE = 8  # so that a probe's noise lies 10 dB under that of a spectrum's middle bin
 _MAX_FIRST_PROBE = 2**22  # samples, which a band's batcher holds back until the offset is known
-_PAUSE_PER_PROBE = 1024  # at most, in lengths of the longest probe; a GPU analyses that in a few milliseconds
+# A pause may last for the longer of these two. Each probe holds the device up for about a millisecond.
+_PAUSE_PER_PROBE = 1024  # in lengths of the longest probe
+_PAUSE_SECONDS = 1.0
 _REMEMBERED_PROBES = 8
 _STEP = 25.0  # a deviation's square over the variance, which noise gives once in some thousand probes
 _SLIGHT = 0.003  # of the offset; a change by less leaves it 50 dB down
@@ -31,7 +33,8 @@ class OffsetMeter:
 
     probes: Probes
 
-    def __init__(self, window: int) -> None:
+    def __init__(self, window: int, sample_rate: float) -> None:
+        self._sample_rate = sample_rate
         self.offset: complex | None = None  # until the first probe has ended
         self._readings: deque[_Reading] = deque(maxlen=_REMEMBERED_PROBES)
         self._sums: list[np.ndarray] = []  # of the probe under way: tapered, and decimated by adding neighbours
@@ -44,7 +47,8 @@ class OffsetMeter:
             return
         self._window = window
         longest = max(PART, _WINDOWS_PER_PROBE * window)
-        self.probes = Probes(min(window, _MAX_FIRST_PROBE), longest, _PAUSE_PER_PROBE * longest)
+        max_pause = max(_PAUSE_PER_PROBE * longest, round(_PAUSE_SECONDS * self._sample_rate))
+        self.probes = Probes(min(window, _MAX_FIRST_PROBE), longest, max_pause)
 
     def add(self, part: ProbePart) -> None:
         length = part.probe_length

@@ -19,7 +19,9 @@ _UPPER = slice(5, 124)
 _LOWER = slice(-5, -124, -1)
 _PAIRS = _UPPER.stop - _UPPER.start
 _SHORTEST_PROBE = 4 * _POINTS
-_MAX_PAUSE = 2**26  # samples. An imbalance changes slowly, and its probes cost more than those of the offset.
+# A pause may last for the longer of these two. An imbalance changes slowly, and its probes cost more than the offset's.
+_PAUSE_SAMPLES = 2**26
+_PAUSE_SECONDS = 4.0
 _MEMORY = 0.95  # what each probe leaves of those before it
 _MAX_VALUE = 1e10  # of I or Q, past which a spectrum is invalid
 
@@ -129,8 +131,9 @@ class ImbalanceMeter:
     If they show it only roughly, as noise does, probes follow without a pause, and their moments refine it.
     """
 
-    def __init__(self) -> None:
-        self.probes = Probes(_SHORTEST_PROBE, PART, _MAX_PAUSE)
+    def __init__(self, sample_rate: float) -> None:
+        max_pause = max(_PAUSE_SAMPLES, round(_PAUSE_SECONDS * sample_rate))
+        self.probes = Probes(_SHORTEST_PROBE, PART, max_pause)
         self._pairs = _Pairs()
         self._moments = _Moments()
         self._ratio = 0j

@@ -15,8 +15,9 @@ import pyopencl as cl
 from ..core.batcher import Run
 from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.conversion import Conversion
+from ..core.rounding import divide_up
 from .clipping import ClipCounter
-from .layout import FLOATS, Layout, Loaded, divide_up, packed_compensation, sample_type_of
+from .layout import FLOATS, Layout, Loaded, packed_compensation, sample_type_of
 from .loader import Loader
 from .program import Program, named_errors
 

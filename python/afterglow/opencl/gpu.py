@@ -9,8 +9,9 @@ import pyopencl as cl
 from ..core.batcher import Run
 from ..core.geometry import column_count
 from ..core.interval import TILE
+from ..core.rounding import divide_up
 from .devices import Device, power_of_two_within
-from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Loaded, Outputs, divide_up, round_up, twiddles
+from .layout import MAX_COUNTED, SHARED_KERNELS, Batch, Layout, Loaded, Outputs, round_up, twiddles
 from .program import Program
 from .upload import Uploader
 

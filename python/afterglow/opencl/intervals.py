@@ -7,8 +7,9 @@ import numpy as np
 import pyopencl as cl
 
 from ..core.interval import MIN_LINES, Interval
+from ..core.rounding import divide_up
 from .detect import DeviceInterval
-from .layout import Layout, divide_up
+from .layout import Layout
 from .program import Program, named_errors
 
 _INTERVALS = 3  # the device fills one, while the detector works on the two before

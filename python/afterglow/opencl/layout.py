@@ -15,6 +15,7 @@ import pyopencl as cl
 from ..core.batcher import Run
 from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.geometry import DENSITY_LEVELS, column_count
+from ..core.rounding import divide_up
 from ..core.samples import SAMPLE_TYPES
 
 LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power of two apart
@@ -26,11 +27,6 @@ SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect" 
 
 _CONVERT_REACH = 768  # samples, by which a cascade's filters and its last blocks reach past a tile
 _MAX_SEGMENT_BINS = 2**21  # in all the rows of a batch; it bounds the memory for their segments
-
-
-def divide_up(count: int, divisor: int) -> int:
-    """Divides whole numbers, and rounds up."""
-    return -(-count // divisor)
 
 
 def round_up(count: int, multiple: int) -> int:

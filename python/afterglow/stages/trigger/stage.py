@@ -169,7 +169,7 @@ class TriggerStage(FindingStage):
         if old and goes_on:
             old.set_grid(grid)
         elif trigger:
-            ready_at = old.ready_at if old else max(grid.time, self._settled_at)
+            ready_at = old.ready_at if old else self._settled_at
             self._finder = ViolationFinder(grid, ready_at, setup.is_visit)
         else:
             self._finder = None
