@@ -12,9 +12,10 @@ _M_ARENA_MAX = -8
 
 # Each parameter, the environment variable by which a user can set it instead, and our value.
 _PARAMETERS = (
-    (_M_ARENA_MAX, "MALLOC_ARENA_MAX", 1),  # heaps
-    # Bytes from which a block has pages of its own. With fewer, each frame's density would need fresh pages.
-    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 2**22),
+    (_M_ARENA_MAX, "MALLOC_ARENA_MAX", 2),  # heaps
+    # Bytes from which a block has pages of its own, and so leaves no hole in a heap. It is just over the density of
+    # 1024 points, which would otherwise need fresh pages for every frame.
+    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 3 * 2**19),
     # Bytes that stay free at a heap's end, for the next frame's arrays.
     (_M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", 2**24),
 )
@@ -22,7 +23,7 @@ _PARAMETERS = (
 
 @functools.cache
 def share_heaps() -> None:
-    """Has threads that start from now on share one heap, and returns large freed blocks to the system.
+    """Limits threads that start from now on to two shared heaps, and returns large freed blocks to the system.
 
     By itself glibc gives threads up to eight heaps for each core, and each comes to keep up to 64 MiB that only its own
     threads can use again. Our threads take turns under Python's lock, so they gain nothing from that.
