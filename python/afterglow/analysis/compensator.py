@@ -9,7 +9,7 @@ from .dc_offset import OffsetMeter
 from .imbalance import ImbalanceMeter
 from .probes import Probes
 
-_MAX_TUNINGS = 4096  # of a sweep, which are remembered. That is 8 GHz in steps of 2 MHz.
+_MAX_TUNINGS = 4096  # the most tunings of a sweep whose meters are kept. That is 8 GHz in steps of 2 MHz.
 
 
 def is_compensated(settings: Settings) -> bool:
@@ -21,7 +21,11 @@ def compensate_alike(one: Settings, other: Settings) -> bool:
 
 
 def offset_window(settings: Settings) -> int:
-    """The samples in which a tone is to be told from the offset. A band that lacks the centre has no need of many."""
+    """The count of samples to which the offset's probes are fitted.
+
+    It is that of one spectrum, so that probes can tell a tone a few bins away from the offset. A band that lacks the
+    centre frequency does not show the offset, so `fft_size` is enough there, however far the band is decimated.
+    """
     center, span = bins_of(settings)
     holds_center = abs(center - settings.center_frequency) <= span / 2
     return window_samples(settings) if holds_center else settings.fft_size
@@ -33,7 +37,7 @@ class _Tuning:
     def __init__(self, settings: Settings) -> None:
         self.offset_meter = OffsetMeter(offset_window(settings), settings.sample_rate) if settings.remove_dc else None
         self.imbalance_meter = ImbalanceMeter(settings.sample_rate) if settings.balance_iq else None
-        self.offset: complex | None = None if settings.remove_dc else 0j
+        self.offset: complex | None = None if settings.remove_dc else 0j  # None until it has been measured
         self.imbalance = 0j
 
     @property
@@ -45,6 +49,7 @@ class _Tuning:
         return PENDING if self.offset is None else Compensation(self.offset, self.imbalance)
 
     def learn(self, samples: np.ndarray) -> list[Change]:
+        """Feeds the meters their probes. A new value holds from the last sample of the probe that gave it."""
         offsets = {}  # by the index of the sample from which each holds
         if self.offset_meter:
             for part in self.offset_meter.probes.parts_in(samples):
@@ -66,12 +71,16 @@ class _Tuning:
 
 
 class Compensator:
-    """Follows one stream. A sweep's tunings each keep what they have learnt, and any other retune begins anew."""
+    """Learns the compensation of one stream.
+
+    In a sweep, each tuning keeps what it has learnt from one visit to the next. Any other retune begins anew, and so
+    does a change of the sample rate, the sweep, `remove_dc` or `balance_iq`.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._tunings: dict[float, _Tuning] = {}  # by centre frequency, oldest first
-        self._present: _Tuning | None = None  # None while both keywords are off
+        self._present: _Tuning | None = None  # None while `remove_dc` and `balance_iq` are both off
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
@@ -82,7 +91,8 @@ class Compensator:
         if is_retune:
             self.interrupt()
         is_same_stream = (old.sample_rate, old.sweep) == (settings.sample_rate, settings.sweep)
-        if not (is_same_stream and compensate_alike(old, settings)) or (is_retune and not settings.sweep):
+        is_retune_outside_sweep = is_retune and not settings.sweep
+        if not is_same_stream or not compensate_alike(old, settings) or is_retune_outside_sweep:
             self._tunings.clear()
         if is_compensated(settings) and center not in self._tunings:
             self._tunings[center] = _Tuning(settings)
@@ -93,11 +103,14 @@ class Compensator:
             self._present.offset_meter.set_window(offset_window(settings))
 
     def learn(self, samples: np.ndarray) -> list[Change]:
-        """Takes the next samples, of one of SAMPLE_TYPES. Returns their compensations by index, the first from 0."""
+        """Takes the next samples, of one of SAMPLE_TYPES, and returns how to compensate them.
+
+        The changes' positions are indices into `samples`, and the first is always 0.
+        """
         return self._present.learn(samples) if self._present else [Change(0, None)]
 
     def pass_over(self, limit: int) -> int:
-        """Goes on without the samples that no probe needs, up to `limit` of them. Returns their count."""
+        """Skips the samples before the next probe, but at most `limit`. Returns how many were skipped."""
         all_probes = self._present.probes if self._present else []
         count = min([limit, *(probes.pause for probes in all_probes)])
         for probes in all_probes:
@@ -105,6 +118,7 @@ class Compensator:
         return count
 
     def interrupt(self) -> None:
-        """Notes a gap."""
-        for probes in self._present.probes if self._present else []:
-            probes.interrupt()
+        """Notes a gap in the stream, which ends any probe under way."""
+        if self._present:
+            for probes in self._present.probes:
+                probes.interrupt()

@@ -9,20 +9,24 @@ import numpy as np
 class Compensation(NamedTuple):
     """Undoes a radio that turns a signal x into x + imbalance * conj(x) + offset.
 
-    A spectrum has one compensation for all its samples: that of its last one.
+    If the compensation changes within a spectrum's samples, that of the last sample is applied to them all.
     """
 
-    offset: complex = 0j  # with a full scale of 1
-    imbalance: complex = 0j  # the amplitude of an image over that of its signal
+    offset: complex = 0j  # the DC offset, where full scale is 1
+    imbalance: complex = 0j  # the complex amplitude of a signal's mirror image, relative to the signal
     is_pending: bool = False  # whether the offset is still to be measured, as it is within a tuning's first window
 
     def coefficients(self) -> tuple[float, float, float, float, float]:
-        """The gains of I and of Q, the gain from each into the other, and the shifts of I and of Q."""
+        """Returns (i_gain, q_gain, cross_gain, i_shift, q_shift), with which the kernels compensate a sample.
+
+        I becomes i_gain * I + cross_gain * Q + i_shift, and Q becomes q_gain * Q + cross_gain * I + q_shift.
+        """
         scale = 1 / (1 - abs(self.imbalance) ** 2)  # which keeps a signal's level
         shift = -scale * (self.offset - self.imbalance * self.offset.conjugate())
         i_gain = scale * (1 - self.imbalance.real)
         q_gain = scale * (1 + self.imbalance.real)
-        return i_gain, q_gain, -scale * self.imbalance.imag, shift.real, shift.imag
+        cross_gain = -scale * self.imbalance.imag
+        return i_gain, q_gain, cross_gain, shift.real, shift.imag
 
     @property
     def changes_samples(self) -> bool:
@@ -45,14 +49,17 @@ PENDING = Compensation(is_pending=True)
 
 
 class Change(NamedTuple):
-    """The compensation of the samples from one on. It is None while both keywords are off."""
+    """A compensation that holds from the sample at `position` until the next change."""
 
     position: int
-    compensation: Compensation | None
+    compensation: Compensation | None  # None while `remove_dc` and `balance_iq` are both off
 
 
 def changes_between(changes: list[Change], start: int, end: int) -> list[Change]:
-    """Those of some rising changes that hold for a sample from `start` up to `end`."""
+    """The change that holds at `start`, and the later ones before `end`.
+
+    `changes` is sorted by position, and must begin at `start` or before.
+    """
     first = bisect.bisect_right(changes, start, key=lambda change: change.position) - 1
     stop = bisect.bisect_left(changes, end, key=lambda change: change.position)
     return changes[first : max(stop, first + 1)]

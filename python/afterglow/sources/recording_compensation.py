@@ -8,31 +8,32 @@ from ..core.compensation import Change, changes_between
 from ..core.sample_ring import Extent, KeptSamples
 from ..core.settings import Settings
 
-_READ_SAMPLES = 2**16  # at a time, from where a probe begins
-_MAX_KEPT = 16  # tunings, or ways to analyse one, of which the changes are remembered
+_READ_SAMPLES = 2**16  # the most that is read at once, when a probe needs samples
+_MAX_LEARNERS = 16  # that are cached. Each serves one tuning, with one choice of the settings that affect learning.
 
 
-class _Learnt:
-    """The changes of one tuning, from its first sample up to some position."""
+class _TuningLearner:
+    """Runs a `Compensator` over one tuning from its first sample on, and keeps the changes found so far."""
 
     def __init__(self, settings: Settings, start: int) -> None:
         self.changes: list[Change] = []
         self._compensator = Compensator(settings)
-        self._position = start
+        self._position = start  # of the next sample to learn from
 
-    def go_on_to(self, end: int, kept: KeptSamples) -> None:
-        """Reads only the probes, which soon are a small share of the file."""
+    def learn_up_to(self, end: int, kept: KeptSamples) -> None:
+        """Extends `changes` up to position `end`. Reads only the probes, which soon are a small share of the file."""
         extents = kept.extents
         first = bisect.bisect_right(extents, self._position, key=lambda extent: extent.end)
         stop = bisect.bisect_left(extents, end, key=lambda extent: extent.start)
         for extent in extents[first:stop]:
-            if self._position <= extent.start and not extent.follows:
+            is_after_gap = self._position <= extent.start and not extent.follows
+            if is_after_gap:
                 self._compensator.interrupt()
             self._position = max(self._position, extent.start)
-            last = min(end, extent.end)
-            while self._position < last:
-                self._position += self._compensator.pass_over(last - self._position)
-                self._read_to(min(last, self._position + _READ_SAMPLES), kept)
+            extent_end = min(end, extent.end)
+            while self._position < extent_end:
+                self._position += self._compensator.pass_over(extent_end - self._position)
+                self._read_to(min(extent_end, self._position + _READ_SAMPLES), kept)
 
     def _read_to(self, end: int, kept: KeptSamples) -> None:
         for samples in kept.read(self._position, end):
@@ -47,24 +48,24 @@ class RecordingCompensations:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._learnt: dict[tuple[object, ...], _Learnt] = {}  # the oldest first
+        self._learners: dict[tuple[object, ...], _TuningLearner] = {}  # the least recently used first
 
     def between(self, kept: KeptSamples, settings: Settings, start: int, end: int) -> list[Change]:
-        """As `KeptSamples.compensations`."""
+        """The changes that hold from `start` up to `end`, within one tuning. See `KeptSamples.compensations`."""
         if not is_compensated(settings):
             return [Change(start, None)]
-        tuned_at = _tuned_at(kept.extents, start)
-        key = tuned_at, settings.remove_dc, settings.balance_iq, offset_window(settings)
+        tuning_start = _start_of_tuning(kept.extents, start)
+        key = tuning_start, settings.remove_dc, settings.balance_iq, offset_window(settings)
         with self._lock:
-            learnt = self._learnt.pop(key, None) or _Learnt(settings, tuned_at)
-            learnt.go_on_to(end, kept)
-            self._learnt[key] = learnt
-            if len(self._learnt) > _MAX_KEPT:
-                del self._learnt[next(iter(self._learnt))]
-            return changes_between(learnt.changes, start, end)
+            learner = self._learners.pop(key, None) or _TuningLearner(settings, tuning_start)
+            learner.learn_up_to(end, kept)
+            self._learners[key] = learner
+            if len(self._learners) > _MAX_LEARNERS:
+                del self._learners[next(iter(self._learners))]
+            return changes_between(learner.changes, start, end)
 
 
-def _tuned_at(extents: list[Extent], position: int) -> int:
+def _start_of_tuning(extents: list[Extent], position: int) -> int:
     """The first sample of the tuning that holds a position."""
     index = bisect.bisect_right(extents, position, key=lambda extent: extent.start) - 1
     center = extents[index].grid.settings.center_frequency

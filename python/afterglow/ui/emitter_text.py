@@ -1,11 +1,15 @@
-"""Emitters as the rows of a table, for the display and the terminal. It needs no Qt."""
+"""Emitters as the rows of a table, for the display and the terminal. It needs no Qt.
+
+A "line" here is a spectral line, never a line of text. Weak steady lines are folded: one row stands for them all
+until the user opens it. A `table` has a row for each of an emitter's emissions, with the columns of EMISSIONS.
+"""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core.coverage import between, level_offsets, visits_to
+from ..core.coverage import Visit, between, level_offsets, visits_to
 from ..core.emission import EMISSIONS
 from ..core.geometry import level_unit
 from ..core.settings import Settings
@@ -13,7 +17,7 @@ from ..stages.detector import Emitter
 from .precision import Resolution, length_text, rounded, rounded_up, width_text, within
 from .ticks import hertz
 
-# Heading: the emitter's attribute.
+# Each column's heading, and the attribute of `Emitter` that it shows.
 COLUMNS = {
     "Frequency": "frequency",
     "Width": "bandwidth",
@@ -24,10 +28,16 @@ COLUMNS = {
     "Duty": "duty",
 }
 
-_MIN_WINDOWS = 4  # that a signal must last for its power to be right
+# Columns of a table of emissions, and of a coverage.
+_START = EMISSIONS.columns.index("start")
+_STOP = EMISSIONS.columns.index("stop")
+_SNR = EMISSIONS.columns.index("snr")
+_VISIT_WINDOW = Visit._fields.index("window")
+
+_MIN_WINDOWS = 4  # a signal must last for this many FFT windows for its power to be right
 
 # A receiver has dozens of weak steady lines: its spurs, its DC offset, and the clocks of what stands near it.
-_MIN_LINE_DUTY = 0.9  # a strong burst hides a line for a moment
+_MIN_LINE_DUTY = 0.9  # less than 1, because a strong burst hides a line for a moment
 _MAX_LINE_WIDTH = 10  # resolution bandwidths; a tone has two, and a switching supply's harmonics wander over several
 _MAX_LINE_SNR = 20  # dB; a carrier that stands out further may well be what the user came for
 _MIN_FOLDED_LINES = 2  # one line takes no more room than the row that would stand for it
@@ -36,19 +46,19 @@ Entry = tuple[Emitter, np.ndarray]  # an emitter, and the table of its emissions
 
 
 class Listing(NamedTuple):
-    """A table's emitters in their two parts. The transmitters come first."""
+    """Emitters in the order in which they are listed: the transmitters, and then the weak steady lines."""
 
-    transmitters: list[Entry]
+    transmitters: list[Entry]  # every emitter that is not a weak steady line
     lines: list[Entry]  # weak and steady
     fold_text: str  # of the row that stands for the lines, or "" if they are too few to fold
 
     def shown_lines(self, is_open: bool) -> list[Entry]:
-        """The lines that have a row of their own."""
+        """The lines that have a row of their own. `is_open` is whether the user has opened the fold."""
         return self.lines if is_open or not self.fold_text else []
 
 
 def listing_of(entries: list[Entry], coverage: np.ndarray, settings: Settings) -> Listing:
-    """Parts the weak steady lines from the transmitters. Each part keeps its order."""
+    """Separates the weak steady lines from the transmitters. Both lists keep the order of `entries`."""
     transmitters = []
     lines = []
     for emitter, table in entries:
@@ -78,7 +88,10 @@ def cells_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings
 
 
 def power_text(power: float, seconds: float, resolution: Resolution, unit: str) -> str:
-    """An emission's power, which the window spreads over more time than a short one lasts."""
+    """An emission's power as text. `seconds` is how long the emission lasts.
+
+    The FFT window spreads a short emission over more time than it lasts, so its power is marked as rough: ~-40 dBFS.
+    """
     if seconds < _MIN_WINDOWS * resolution.seconds:
         return f"~{round(power)} {unit}"
     return f"{power:.1f} {unit}"
@@ -87,31 +100,34 @@ def power_text(power: float, seconds: float, resolution: Resolution, unit: str) 
 def _is_weak_line(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> bool:
     if emitter.duty is None or emitter.duty < _MIN_LINE_DUTY:
         return False
-    if np.median(table[:, EMISSIONS.columns.index("snr")]) >= _MAX_LINE_SNR:
+    if np.median(table[:, _SNR]) >= _MAX_LINE_SNR:
         return False
     return emitter.bandwidth <= _MAX_LINE_WIDTH * _resolution_of(emitter, table, coverage, settings).hertz
 
 
 def _resolution_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings: Settings) -> Resolution:
     """The resolution at which an emitter was measured, which may not be the present one."""
-    during = between(coverage, table[:, 0].min(), table[:, 1].max())
-    return Resolution.of(settings, visits_to(during, emitter.frequency, emitter.bandwidth)[:, 5])
+    during = between(coverage, table[:, _START].min(), table[:, _STOP].max())
+    visits = visits_to(during, emitter.frequency, emitter.bandwidth)
+    return Resolution.of(settings, visits[:, _VISIT_WINDOW])
 
 
 def _unit_of(table: np.ndarray, coverage: np.ndarray, settings: Settings) -> str:
     """The unit in which the last of these emissions was measured, which may not be the present one."""
-    (offset,) = level_offsets(coverage, table[:, 1].max(keepdims=True))
-    return level_unit(settings, None if math.isnan(offset) else offset)
+    (level_offset,) = level_offsets(coverage, table[:, _STOP].max(keepdims=True))
+    return level_unit(settings, None if math.isnan(level_offset) else level_offset)
 
 
 def _period_text(emitter: Emitter, resolution: Resolution) -> str:
     if emitter.period is None:
         return ""
-    return within(emitter.period, resolution.seconds / math.sqrt(emitter.count - 1), "s", 4)
+    intervals = emitter.count - 1
+    tolerance = resolution.seconds / math.sqrt(intervals)
+    return within(emitter.period, tolerance, "s", digits=4)
 
 
 def _duty_text(emitter: Emitter, resolution: Resolution) -> str:
-    """The duty is off by the same share as the lengths that add up to it."""
+    """The duty as a percentage. Its relative error is that of the emissions' lengths, each good to one window."""
     if emitter.duty is None:
         return ""
     percent = 100 * emitter.duty
@@ -119,5 +135,6 @@ def _duty_text(emitter: Emitter, resolution: Resolution) -> str:
         return rounded(percent, "%")
     tolerance = percent * resolution.seconds / emitter.duration
     if emitter.duration < resolution.seconds:
+        # Only a limit is known: the duty if each emission lasted a whole window, which `tolerance` equals.
         return "<" + rounded(min(100, rounded_up(tolerance)), "%")
     return within(percent, tolerance, "%")
