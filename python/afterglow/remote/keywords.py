@@ -1,6 +1,6 @@
 """Settings as they travel, in either direction. No path is among them, and no text is ever taken for one."""
 
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 from ..core.declaration import REQUIRED, Setting, declared
@@ -8,6 +8,7 @@ from ..core.kinds import Nested, Points
 from ..core.settings import Settings
 from ..formats.points import names_files
 from ..stages.detector.settings import DetectorSettings
+from ..stages.detector import AUTO_GAP
 from ..stages.history.settings import MemorySettings
 from ..stages.trigger.settings import Trigger, TriggerSettings
 from .messages import text
@@ -43,9 +44,15 @@ def _plain(value: Any) -> Any:
 
 
 def keywords_for_picture(changes: dict[str, Any]) -> dict[str, Any]:
-    """Plain keywords as a picture holds them. There `follow_tags` is a boolean, so "auto" has a field of its own."""
+    """Plain keywords as a picture holds them.
+
+    There `follow_tags` is a boolean and a detector's `gap` a number, so "auto" has a field of its own for each.
+    """
     if changes.get("follow_tags") == "auto":
-        return changes | {"follow_tags": False, "auto_tags": True}
+        changes = changes | {"follow_tags": False, "auto_tags": True}
+    detector = changes.get("detector")
+    if detector and detector["gap"] == "auto":
+        changes = changes | {"detector": detector | {"gap": AUTO_GAP}, "auto_gap": True}
     return changes
 
 
@@ -54,6 +61,8 @@ def keywords_from_picture(plain: dict[str, Any]) -> dict[str, Any]:
     keywords = keywords_of({keyword: value for keyword, value in plain.items() if keyword in KEYWORDS})
     if plain.get("auto_tags") is True:
         keywords["follow_tags"] = "auto"
+    if plain.get("auto_gap") is True and keywords.get("detector"):
+        keywords["detector"] = replace(keywords["detector"], gap="auto")
     return keywords
 
 

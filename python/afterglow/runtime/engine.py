@@ -234,6 +234,7 @@ class Engine:
             self.settings.center_frequency,
             utc=None if self._utc_origin is None else self._utc_origin + self._time,
             marked=self._is_marked,
+            float_limits=self._float_limits,
             has_holes=has_holes,
             is_real=is_real,
             compensation=compensation,

@@ -4,9 +4,11 @@ from .cursor import EmissionCursor
 from .emission import EmissionReport, emission_report
 from .emitters import Emitter, grouped, is_like
 from .files import as_csv, as_json, load_bands
+from .pauses import AUTO_GAP
 from .settings import EmissionDetector, detector_of
 
 __all__ = [
+    "AUTO_GAP",
     "EmissionCursor",
     "EmissionDetector",
     "EmissionReport",

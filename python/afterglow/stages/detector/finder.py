@@ -15,6 +15,12 @@ from ...core.settings import decimation
 from ...core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
+from .clipping import Clipping
+from .envelope import SLOW_WINDOW, Envelope
+from .pauses import AUTO_GAP, Gap
+from .spread import Spread
+from .trains import MAX_DELAY, Piece, Trains, Unfinished
+from ...core.samples import SampleBlock
 from .floor import NoiseFloor
 from .grouping import Grouping, Signal
 from .mirror import Mirror, Side, side_of
@@ -31,6 +37,11 @@ _MAX_CELLS = 2**22  # of an interval
 _LINES_PER_WINDOW = 8  # more overlap than that tells nothing new
 _CALM, _CALM_TOLERANCE = 8, 0.03  # intervals, and a share of the power
 _OCCUPIED = 0.99
+_PATIENCE = 0.3  # seconds that an ended signal waits for others, so that a crowded band's list stays current
+_SPREAD_EVERY = 8  # intervals, once as many have been measured
+# A real floor wanders by a decibel, so a wide rise that is smaller cannot be seen at any zoom.
+_MIN_WIDE_SNR = -6.0  # dB
+_WIDE_BINS = 8
 
 
 def interval_for(grid: Grid) -> tuple[int, int]:
@@ -45,7 +56,8 @@ def latency(grid: Grid, detector: EmissionDetector) -> float:
     """Seconds from an emission's end until it is reported, as a rule at most."""
     length, stride = interval_for(grid)
     held_back = 2 * window_samples(grid.settings)
-    return (3 * length * stride * grid.hop + held_back) / grid.settings.sample_rate + detector.gap
+    pause = AUTO_GAP + MAX_DELAY if isinstance(detector.gap, str) else detector.gap
+    return (3 * length * stride * grid.hop + held_back) / grid.settings.sample_rate + pause
 
 
 class EmissionFinder:
@@ -62,7 +74,19 @@ class EmissionFinder:
         # Spectra come without the correction, whose steps would pass for signals.
         corrections = bin_corrections(settings)
         self._gains = np.ones(settings.fft_size) if corrections is None else 10 ** (corrections / 10)
+        self._spread = Spread(self._model)
+        self._searches = 0
+        self._clipping = Clipping()
+        self._trains = Trains()
+        self._window = window_samples(settings) / settings.sample_rate  # seconds
+        self._envelope = Envelope(grid) if self._window > SLOW_WINDOW and factor == 1 else None
         self._begin()
+
+    def add_samples(self, block: SampleBlock) -> None:
+        """Notes what the spectra will not show. Call it before the block is analysed."""
+        self._clipping.add(block)
+        if self._envelope:
+            self._envelope.add(block.samples, block.position or 0)
 
     def configure(self, grid: Grid, detector: EmissionDetector) -> None:
         """For the same spectra."""
@@ -80,9 +104,8 @@ class EmissionFinder:
         self._active: tuple[Emission, ...] | None = ()
 
     @property
-    def _gap(self) -> float:
-        """In lines, with room for rounding."""
-        return self.detector.gap * self.grid.settings.sample_rate / self._step + 1.5
+    def _gap(self) -> Gap:
+        return Gap.of(self.detector, self.grid.settings, self._step)
 
     @property
     def noise_floor(self) -> np.ndarray | None:
@@ -96,7 +119,7 @@ class EmissionFinder:
     def active(self) -> tuple[Emission, ...]:
         if self._active is None:
             groups = Grouping(self._model, self._gap).preview([each for each in self._signals if each.track.is_on])
-            self._active = tuple(sorted(self._emissions(groups)))
+            self._active = tuple(sorted(self._listed([piece.emission for piece in self._pieces(groups)])))
         return self._active
 
     def invalid_seconds(self, interval: Interval) -> float:
@@ -116,7 +139,7 @@ class EmissionFinder:
         if self._waiting and can_test:
             self._end = self._first + self._waiting.filled
             found = self._test(self._waiting, None)
-        found += self._emissions(Grouping(self._model, self._gap).settle(self._signals, math.inf))
+        found += self._emissions(Grouping(self._model, self._gap).settle(self._signals, math.inf), has_ended=True)
         self._begin()
         return found
 
@@ -129,9 +152,25 @@ class EmissionFinder:
         elif self._floor.update(tested, ahead, is_busy=bool(self._signals) or not first):
             self._follow(Spectra(first, tested, ahead, self._floor, self._model), tested)
         self._active = None if self._signals else ()
-        if not (self._signals and ahead):
+        if self._clipping:
+            self._note_clipping(first)
+        if not (ahead and (self._signals or self._trains)):
             return []
-        return self._emissions(Grouping(self._model, self._gap).settle(self._signals, self._first))
+        grouping = Grouping(self._model, self._gap, _PATIENCE * self.grid.settings.sample_rate / self._step)
+        return self._emissions(grouping.settle(self._signals, self._first), has_ended=False)
+
+    def _note_clipping(self, first: int) -> None:
+        """Marks the tracks during which the converter clipped, in the interval that begins at line `first`."""
+        for signal in self._signals:
+            track = signal.track
+            start = self._position(max(track.start, first))
+            track.is_clipped |= self._clipping.is_between(start, self._position(min(track.stop, self._first)))
+        self._clipping.forget_before(self._position(first))
+
+    def _position(self, line: int) -> int:
+        """Returns the sample in the middle of a line's window."""
+        origin, sample = self._break_before(line)
+        return sample + (line - origin) * self._step + window_samples(self.grid.settings) // 2
 
     def _is_as_before(self, tested: Interval, ahead: Interval) -> bool:
         """Whether the band is still empty, at the same level. The floor is then learnt from a few intervals only."""
@@ -146,12 +185,16 @@ class EmissionFinder:
 
     def _follow(self, spectra: Spectra, tested: Interval) -> None:
         floor = self._floor
-        thresholds = with_margin(self._model.thresholds(len(tested.levels), self._chance(tested)), floor.error)
+        white = self._model.thresholds(len(tested.levels), self._chance(tested))
+        if self._searches < _SPREAD_EVERY or self._searches % _SPREAD_EVERY == 0:
+            self._spread.measure(tested, floor, white[0, 0])
+        self._searches += 1
+        thresholds = self._spread.raised(np.asarray(with_margin(white, floor.error)))
         tracks = [each.track for each in self._signals]
         for track in tracks:
             track.follow(spectra, self._gap)
         known = [track for track in tracks if track.spans(spectra)]
-        candidates = Candidates(spectra, tested, floor, np.asarray(thresholds), known)
+        candidates = Candidates(spectra, tested, floor, thresholds, known)
         for track in tracks:
             if not track.spans(spectra):
                 candidates.drop_own(track, spectra)
@@ -203,11 +246,37 @@ class EmissionFinder:
             + (sample - self.grid.sample + (line - origin) * self._step + margin) / self.grid.settings.sample_rate
         )
 
-    def _emissions(self, signals: list[Signal]) -> list[Emission]:
-        found = filter(None, map(self._emission, signals))
-        return [each for each in found if self.detector.min_snr is None or each.snr >= self.detector.min_snr]
+    def _emissions(self, signals: list[Signal], has_ended: bool) -> list[Emission]:
+        """Returns the emissions that are complete, now that these signals are."""
+        pieces = self._pieces(signals)
+        if self.detector.gap != "auto":
+            return self._listed(self._trains.take(None) + [piece.emission for piece in pieces])
+        found = []
+        whole = []
+        for piece in pieces:
+            packets = self._envelope.packets(piece) if self._envelope else []
+            found += packets
+            if not packets:
+                whole.append(piece)
+        self._trains.add(whole)
+        if self._trains:
+            found += self._trains.take(None if has_ended else self._unfinished())
+        return self._listed(found)
 
-    def _emission(self, signal: Signal) -> Emission | None:
+    def _unfinished(self) -> Unfinished:
+        settings = self.grid.settings
+        starts = np.array([self._time(each.begins, 1) for each in self._signals])
+        bins = np.array([each.bands[0] for each in self._signals]).reshape(-1, 2)
+        lows, highs = (bins_of(settings)[0] + (bins - 0.5 - settings.fft_size // 2) * bin_width(settings)).T
+        return Unfinished(self._time(self._first, -1), starts, lows, highs)
+
+    def _listed(self, emissions: list[Emission]) -> list[Emission]:
+        return [each for each in emissions if self.detector.min_snr is None or each.snr >= self.detector.min_snr]
+
+    def _pieces(self, signals: list[Signal]) -> list[Piece]:
+        return list(filter(None, map(self._piece, signals)))
+
+    def _piece(self, signal: Signal) -> Piece | None:
         """A signal's figures, or None if it is not to be listed."""
         settings = self.grid.settings
         start = float(self._time(signal.begins, 1))
@@ -242,6 +311,10 @@ class EmissionFinder:
         gain = positive @ self._gains.take(first + np.arange(len(energy)), mode="clip") / sums[-1]
         level = 10 * math.log10(gain * power / tone_bins) + settings.level_offset
         snr = 10 * math.log10(power / (signal.track.noise * (high - low) / step))
+        if snr < _MIN_WIDE_SNR and high - low > _WIDE_BINS * step:
+            return None
         if side is Side.CENTER:
             low = frequency = settings.center_frequency
-        return Emission(start, stop, low, high, frequency, level, snr)
+        bandwidth = step / float(np.square(positive / sums[-1]).sum())
+        emission = Emission(start, stop, low, high, frequency, level, snr)
+        return Piece(emission, bandwidth, power / tone_bins, self._window)

@@ -7,6 +7,7 @@ import numpy as np
 
 from .candidates import Cell
 from .extent import CLEAR, Cusum, band_around
+from .pauses import Gap
 from .spectra import Spectra
 from .track import HEADROOM, NO_SPECTRUM, Spectrum, Track, with_edges
 
@@ -27,7 +28,7 @@ class _Lines(NamedTuple):
 
 
 def fit_track(
-    spectra: Spectra, cell: Cell, excess: np.ndarray, known: list[Track], gap: float, is_steady: bool
+    spectra: Spectra, cell: Cell, excess: np.ndarray, known: list[Track], gap: Gap, is_steady: bool
 ) -> Track | None:
     """`excess` is the mean spectrum of the cell's lines, and is overwritten. `known` tracks are on then."""
     start, stop, low, high, level, _ = cell
@@ -87,9 +88,9 @@ def _surroundings(cell: Cell, excess: np.ndarray, known: list[Track]) -> tuple[S
     return under, blocked
 
 
-def _fit_lines(spectra: Spectra, track: Track, cell: Cell, gap: float, is_steady: bool) -> _Lines | None:
+def _fit_lines(spectra: Spectra, track: Track, cell: Cell, gap: Gap, is_steady: bool) -> _Lines | None:
     """Looks further and further around the cell, until it has seen both ends. It also sets the track's level."""
-    reach, deviation = max(128, 2 * round(gap), cell.stop - cell.start), track.deviation(spectra, cell.start)
+    reach, deviation = max(128, 2 * round(gap.longest), cell.stop - cell.start), track.deviation(spectra, cell.start)
     while True:
         first, end = max(spectra.first, cell.start - reach), min(spectra.end, cell.stop + reach)
         series, own = track.series(spectra, first, end), slice(cell.start - first, cell.stop - first)

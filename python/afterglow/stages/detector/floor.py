@@ -19,6 +19,9 @@ _MAX_BEND = 10 * _DB  # over the band, by which the floor may climb away from it
 _MIN_HUMP, _HUMP_FOOT, _MIN_SPIKE = 3 * _DB, 1 * _DB, 0.3 * _DB
 _MAX_ROLL_OFF = 25 * _DB  # deeper down there is only what leaks from the rest of the band
 _MAX_SEARCHED_ROLL_OFF = 12 * _DB  # deeper down, splatter that the passband's noise hides would seem to be a signal
+_MIN_STOPBAND = 45 * _DB  # under the passband; a signal off the air is seldom so far over the noise, and so flat
+_MAX_RIPPLE = 6 * _DB  # of most of a passband
+_MIN_PASSBAND = 8  # groups
 _STRIP = 64  # bins, in which pauses are looked for
 _DYNAMIC_RANGE = 1e-11  # under the strongest steady bin; float32 rounds to spurs a little lower
 
@@ -94,6 +97,31 @@ def _without_signals(levels: np.ndarray, deviation: float) -> tuple[np.ndarray, 
     return np.where(is_steep, around[:, 1], smooth), *limited
 
 
+def _stopband(groups: np.ndarray) -> int:
+    """Returns how many groups at each end of the band a channel filter has emptied. `groups` has a row per block.
+
+    Its passband is flat, lies evenly about the centre, and stands far over the rest in every block.
+    """
+    levels = np.log(np.quantile(groups, 0.25, axis=0) + _SILENCE)
+    smooth = np.median(_sliding(levels, _SMOOTHING), axis=1)
+    bottom = np.quantile(smooth, 0.1)
+    raised = np.flatnonzero(smooth > bottom + _MIN_STOPBAND * 0.8)
+    if len(raised) < _MIN_PASSBAND:
+        return 0
+    lower, top, upper = np.quantile(smooth[raised[0] : raised[-1] + 1], [0.25, 0.5, 0.75])
+    if top - bottom < _MIN_STOPBAND or upper - lower > _MAX_RIPPLE:
+        return 0
+    passed = np.flatnonzero(smooth > top - _MAX_RIPPLE / 2)
+    below = int(passed[0])
+    above = len(levels) - 1 - int(passed[-1])
+    return max(below, above) if abs(below - above) <= 2 and len(passed) >= _MIN_PASSBAND else 0
+
+
+def _mirrored(groups: int, edge: int) -> np.ndarray | slice:
+    """Returns the index that fills `edge` groups at each end with the mirror image of those inside."""
+    return np.pad(np.arange(edge, groups - edge), edge, "reflect") if edge else slice(None)
+
+
 def _groups_of(power: np.ndarray) -> np.ndarray:
     return np.einsum("tgb->tg", power.reshape(len(power), -1, _GROUP)).astype(float) / _GROUP
 
@@ -122,8 +150,8 @@ class NoiseFloor:
     def __init__(self, model: NoiseModel, flat: float = 1) -> None:
         """Outside the share `flat` of the bins a filter cuts the noise off, and the floor there mirrors that inside."""
         groups = model.size // _GROUP
-        edge = math.ceil(groups * (1 - flat) / 2)
-        self._inside = np.pad(np.arange(edge, groups - edge), edge, "reflect") if edge else slice(None)
+        self._edge = math.ceil(groups * (1 - flat) / 2)
+        self._inside = _mirrored(groups, self._edge)
         self.shape: np.ndarray | None = None  # one per bin, around 1
         self.raised_shape: np.ndarray = np.empty(0)  # the same, for the search
         self.gains = np.zeros(2 * BLOCKS)  # of the interval under test and of the next, where they may yet rise
@@ -147,6 +175,8 @@ class NoiseFloor:
         for index, pauses in enumerate(map(_pauses, pair if is_busy else ())):
             if pauses is not None:
                 blocks[index * BLOCKS :][:BLOCKS], lines = pauses, 1
+        if self.shape is None:
+            self._inside = _mirrored(blocks.shape[1], max(self._edge, _stopband(blocks[valid])))
         groups, own = blocks[valid][:, self._inside], valid < BLOCKS
         if self.shape is None:
             is_sound = groups.max(axis=1) > _SILENCE

@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .extent import BAND_GAP
+from .pauses import Gap
 from .spectra import Spectra
 from .statistics import NoiseModel
 from .track import HEADROOM, NO_SPECTRUM, Spectrum, Track
@@ -16,7 +17,10 @@ _NEAR = 24  # bins between the middles of tracks that are one if they come and g
 _ALIKE = 10.0  # of two powers
 _SPUR = 30.0  # of a signal's power over that of a track which is taken for its product, if they come and go together
 _BRIDGE = 3e4  # of two tracks' peaks over the valley between them, if they are the tones of one signal
-_OVERDRIVEN = 0.5  # of a track's peak, where a tone at full scale has about 2; it may clip
+_SPUR_FREE_RANGE = 3e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
+_FAINT = 60.0  # the SNR under which such a product is not told from a signal
+_LINE_BINS = 2 * BAND_GAP  # the width of a bare carrier, at most
+_DROPOUT_WINDOWS = 12  # for which a steady line may vanish, when a strong signal sets in and the gain dips
 _MAX_TONES = 8
 _COMPARED_LINES = 512
 
@@ -63,6 +67,11 @@ class Signal:
     @property
     def middle(self) -> float:
         return (self.track.low + self.track.high) / 2
+
+    @property
+    def is_steady_line(self) -> bool:
+        """Whether it is a bare carrier that has been on from the start, such as a spur of the receiver."""
+        return not self.seen_to_begin and self.track.width <= _LINE_BINS
 
     def compare(self, others: list["Signal"], spectra: Spectra) -> None:
         """With a near one of like power on each side, while their spectra are at hand. `others` are on with it."""
@@ -148,31 +157,40 @@ def _is_bridged(pair: list[Track], spectra: Spectra, start: int, stop: int) -> b
 
 
 class Grouping:
-    def __init__(self, model: NoiseModel, gap: float) -> None:
-        """`gap` is in lines."""
-        self._window, self._size, self._gap = model.window_lines, model.size, gap
+    def __init__(self, model: NoiseModel, gap: Gap, patience: float = math.inf) -> None:
+        """An ended signal waits at most `patience` lines for others that it may be part of."""
+        self._window = model.window_lines
+        self._size = model.size
+        self._gaps = gap
+        self._gap = gap.longest
+        self._patience = patience
         self._blind = 2 * self._window + 8  # lines
 
     def settle(self, signals: list[Signal], horizon: float) -> list[Signal]:
         """Removes those that nothing after line `horizon` can add to. Returns the ones that are no part of others."""
-        wait = self._gap + self._blind
-        undecided = [each for each in signals if each.track.is_on and horizon < math.inf]
-        ready = [
-            each
-            for each in signals
-            if horizon == math.inf
-            or (
-                not each.track.is_on
-                and each.ends + wait < horizon
-                and not any(each.begins < other.ends < each.ends + self._slack(other) for other in undecided)
-            )
-        ]
+        undecided = [each for each in signals if each.track.is_on]
+        ready = [each for each in signals if horizon == math.inf or self._is_ready(each, undecided, horizon)]
         ready.sort(key=lambda each: each.ends)
         ready = [each for each in ready if not self._joined(each, signals, self._is_earlier)]
         ready.sort(key=lambda each: each.track.level)
         ready = [each for each in ready if not self._joined(each, signals, self._role)]
-        signals[:] = [each for each in signals if each not in ready]
+        settled = set(ready)
+        signals[:] = [each for each in signals if each not in settled]
         return ready
+
+    def _is_ready(self, signal: Signal, undecided: list[Signal], horizon: float) -> bool:
+        if signal.track.is_on:
+            return False
+        due = signal.ends + self._reach(signal)
+        if due >= horizon:
+            return False
+        if due + self._patience < horizon:
+            return True
+        return not any(signal.begins < other.ends < signal.ends + self._slack(other) for other in undecided)
+
+    def _reach(self, signal: Signal) -> float:
+        """Returns the lines after a signal's end within which another track may go on with it."""
+        return self._gap + self._blind + (_DROPOUT_WINDOWS * self._window if signal.is_steady_line else 0)
 
     def preview(self, signals: list[Signal]) -> list[Signal]:
         """What they would be if all ended now."""
@@ -181,7 +199,7 @@ class Grouping:
     def _joined(
         self, part: Signal, signals: list[Signal], role_of: Callable[[Signal, Signal, list[Signal]], str]
     ) -> bool:
-        first, last = part.begins - self._gap - self._window, part.ends + self._gap + self._blind
+        first, last = part.begins - self._gap - self._window, part.ends + self._reach(part)
         near = [each for each in signals if each.overlaps(first, last) and each is not part]
         half = self._size / 2  # the two ends of the band are neighbours
         near.sort(key=lambda each: -each.track.level / (1 + half - abs(abs(each.middle - part.middle) - half)) ** 2)
@@ -207,7 +225,10 @@ class Grouping:
         swept = part.track.width * pause / (part.ends - part.track.begins)
         has_swept = pause <= self._blind and 0 < part.distance(host) <= BAND_GAP + swept
         is_as_wide = pause <= self._window or 1 / 3 < part.track.width / host.track.width < 3
-        return "earlier" if has_swept or (pause <= self._gap + 1 and is_as_wide and part.touches(host)) else ""
+        longest = self._gaps.for_width(min(part.track.width, host.track.width)) + 1
+        if part.is_steady_line and part.track.snr < _FAINT:
+            longest = max(longest, min(_DROPOUT_WINDOWS * self._window, part.length / 4))
+        return "earlier" if has_swept or (pause <= longest and is_as_wide and part.touches(host)) else ""
 
     def _role(self, part: Signal, host: Signal, others: list[Signal]) -> str:
         """What the part is to the host, for `Signal.join`, or "" if it is another signal."""
@@ -227,8 +248,12 @@ class Grouping:
                 return "product" if is_counted else "tone" if ratio < _ALIKE else "skirt"
             if ratio > 1 and max(0, early) + max(0, late) < host_length / 2 + slack:
                 return "product"  # such as its oscillator, which is on a little longer
+        elif part.is_steady_line and host.is_steady_line:
+            return ""  # being always on, they have shown nothing in common
         if not is_inside or ratio < 1 / _ALIKE:
             return ""
+        if host.seen_to_begin and ratio > _SPUR_FREE_RANGE and part.track.snr < _FAINT:
+            return "product"
         # A weak or near part may have missed a first or last pulse.
         is_vague = not part.track.stands_alone or part.distance(host) < _NEAR
         is_throughout = min(early * (not part.may_be_older), late) > -slack - is_vague * min(
@@ -254,7 +279,7 @@ class Grouping:
             if part.adjoins(host):
                 return "skirt"
             is_image = abs(part.middle + host.middle - self._size - 1) <= 2 + host.track.width / 4
-            is_caused = is_image or host.track.peak > _OVERDRIVEN or not part.track.stands_alone
+            is_caused = is_image or host.track.is_clipped or not part.track.stands_alone
             if is_caused and (host.seen_to_begin or not host.track.is_on):
                 return "product"
         if abs(part.middle - host.middle) < _NEAR:

@@ -6,6 +6,7 @@ from ...core.interval import BLOCKS, TILE
 from .candidates import Candidates, Cell
 from .extent import BAND_GAP
 from .fit import fit_track
+from .pauses import Gap
 from .spectra import Spectra
 from .track import Track
 
@@ -16,8 +17,8 @@ _OVERLOAD = 300.0  # of a signal's power over that in a bin which it may have ra
 
 
 class Search:
-    def __init__(self, spectra: Spectra, candidates: Candidates, tracks: list[Track], gap: float) -> None:
-        """`tracks` are those that are known, and get the new ones. `gap` is in lines."""
+    def __init__(self, spectra: Spectra, candidates: Candidates, tracks: list[Track], gap: Gap) -> None:
+        """`tracks` are those that are known, and get the new ones."""
         self._spectra, self._candidates, self._tracks, self._gap = spectra, candidates, tracks, gap
 
     def run(self, room: int, max_tries: int) -> bool:

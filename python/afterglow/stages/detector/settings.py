@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core import quantities
 from ...core.declaration import Commands, Flag, OnBlock, Parameter, Tab, check_declared, setting
-from ...core.kinds import DECIBELS, SECONDS, Nested, Number, Unit
+from ...core.kinds import DECIBELS, SECONDS, Nested, Number, OrAuto, Unit
 from ...core.settings import Settings
 
 
@@ -19,7 +19,12 @@ class EmissionDetector:
         "The most emissions that noise alone may cause per hour, on average.",
         parameter=Parameter(label="False Alarms (1/h)"),
     )
-    gap: float = setting(0.002, Number(0, 60, SECONDS), "The longest pause that does not end an emission.")
+    gap: float | str = setting(
+        "auto",
+        OrAuto(Number(0, 60, SECONDS)),
+        "The longest pause that does not end an emission. With 'auto', the pulses of one keyed packet are one "
+        "emission, and packets are apart.",
+    )
     min_snr: float | None = setting(
         None,
         Number(-100, 400, DECIBELS),

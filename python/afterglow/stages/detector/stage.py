@@ -104,6 +104,8 @@ class EmissionStage(FindingStage):
     def before_block(self, block: SampleBlock) -> None:
         self._block_start = block.position or 0
         self._seen = self._block_start + len(block.samples)
+        if self._finder:
+            self._finder.add_samples(block)
         if not block.is_real or self._step:  # a sweep has no one centre to be mirrored in
             self._mirror.add_complex(self._grid.time_of(self._block_start), self._grid.time_of(self._seen))
 

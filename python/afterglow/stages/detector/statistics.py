@@ -30,6 +30,7 @@ class NoiseModel:
         )
         self.variance = functools.lru_cache(4096)(self._variance)
         self.threshold = functools.lru_cache(64)(self._threshold)
+        self.quantile = functools.lru_cache(64)(self._quantile)
         self.thresholds = functools.lru_cache(16)(self._thresholds)
 
     def _pairs(self, lines: int, bins: int, power: int) -> np.ndarray:
@@ -47,12 +48,16 @@ class NoiseModel:
 
     def _threshold(self, lines: int, bins: int, chance: float) -> float:
         """Noise takes a cell's mean power over it with at most that chance."""
+        return self._quantile(lines, bins, min(chance, _MAX_CHANCE))
+
+    def _quantile(self, lines: int, bins: int, chance: float) -> float:
+        """A bound on the mean power that noise gives a cell with that chance, which is well under a half."""
         variance = self.variance(lines, bins)
         # The mean is a weighted sum of independent exponential variables. These are bounds on the greatest weight.
         bounds = self._pairs(lines, bins, 1).sum(), self._squares.sum(axis=0).max()
         weight = min(math.sqrt(variance), float(min(bounds)) / (lines * bins))
         shape = variance / weight**2
-        return 1 + weight * (_gamma_quantile(shape, min(chance, _MAX_CHANCE)) - shape)
+        return 1 + weight * (_gamma_quantile(shape, chance) - shape)
 
     def _thresholds(self, levels: int, chance: float) -> np.ndarray:
         """Shape (levels, 2, widths), for a `chance` per spectrum that each kind of cell has to itself."""

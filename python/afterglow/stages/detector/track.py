@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .extent import BAND_GAP, CLEAR, Cusum, skirt
+from .pauses import Gap
 from .spectra import Spectra
 
 HEADROOM = 8.0  # over a signal's usual peaks; a line with more power holds another signal on top of it
@@ -66,6 +67,7 @@ class Track:
     measured: int = 0  # lines
     noise: float = 0.0  # per bin
     spill: float = 0.0  # per bin, by which it raises the whole band
+    is_clipped: bool = False  # whether the converter clipped while it was on
     stands_alone: bool = False  # whether it is well over the noise, and on nobody's skirts
     energy: Spectrum = NO_SPECTRUM  # summed over its lines
     recent: Spectrum = NO_SPECTRUM  # its mean of late, with its skirts
@@ -79,6 +81,11 @@ class Track:
     @property
     def width(self) -> int:
         return self.high - self.low
+
+    @property
+    def snr(self) -> float:
+        """Its level over the noise in its band, as a ratio."""
+        return self.level / (self.width * self.noise) if self.noise else math.inf
 
     def distance(self, low: Any, high: Any, size: int) -> Any:
         """Bins between its band and others, round the ends if that is shorter. It is negative if they overlap."""
@@ -103,17 +110,18 @@ class Track:
         power = spectra.series(start, stop, self.low, self.high)
         return power - self.under.over(self.low, self.high).sum() if len(self.under.values) else power
 
-    def scores(self, spectra: Spectra, start: int, series: np.ndarray, gap: float) -> tuple[Cusum, np.ndarray]:
+    def scores(self, spectra: Spectra, start: int, series: np.ndarray, gap: Gap) -> tuple[Cusum, np.ndarray]:
         """A hidden line scores 0. A step of gain may or may not have changed the signal, so both pass."""
         steps = np.maximum(spectra.gains(start, start + len(series)) / self.gain, 1 / _MAX_GAIN_STEP)
         deviation = self.deviation(spectra, start) * self.gain / spectra.gain(start)
+        pause = gap.for_width(self.width)
         if self.width <= _FADING_BINS and self.level < 3 * CLEAR * deviation:
-            gap = max(gap, _FADE * spectra.model.window_lines)
-        cusum = Cusum.of(self.level, deviation, spectra.model.time_correlation, gap)
+            pause = max(pause, _FADE * spectra.model.window_lines)
+        cusum = Cusum.of(self.level, deviation, spectra.model.time_correlation, pause)
         ceiling = (HEADROOM * self.peak + CLEAR * deviation) * min(max(1.0, steps.max()), _MAX_GAIN_STEP)
         return cusum, np.where(series <= ceiling, cusum.scores(series / np.minimum(steps, 1)), 0)
 
-    def follow(self, spectra: Spectra, gap: float) -> None:
+    def follow(self, spectra: Spectra, gap: Gap) -> None:
         """To the end of the interval under test."""
         first, end = self.followed, spectra.tested_end
         if not (self.is_on and first < end):
@@ -124,7 +132,7 @@ class Track:
         cusum, scores = self.scores(spectra, first, series, gap)
         count, self.fall = cusum.follow(scores, min(self.fall, cusum.limit))
         self.take(spectra, first, series, scores, 0, count, cusum)
-        if self._hidden_after > max(gap, _MAX_HIDDEN_INTERVALS * (end - spectra.first)):
+        if self._hidden_after > max(gap.longest, _MAX_HIDDEN_INTERVALS * (end - spectra.first)):
             self.fall = math.inf
 
     def take(

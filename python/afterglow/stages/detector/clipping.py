@@ -1,0 +1,43 @@
+"""When the receiver's converter clipped. Nothing else may say that a receiver is overdriven."""
+
+import numpy as np
+
+from ...core.samples import SampleBlock
+
+_CELL_SAMPLES = 256
+
+
+class Clipping:
+    """The stretches of the stream that hold a clipped sample, until the finder has passed them."""
+
+    def __init__(self) -> None:
+        self._cells = np.empty(0, np.int64)  # ascending
+
+    def add(self, block: SampleBlock) -> None:
+        samples = block.samples
+        if samples.ndim == 2 and samples.dtype.kind in "iu":
+            parts = samples.ravel()
+            low = np.iinfo(samples.dtype).min
+            high = np.iinfo(samples.dtype).max
+            limits = np.array([low, high], samples.dtype)
+        elif block.float_limits and samples.dtype == np.complex64:
+            parts = samples.view(np.float32)
+            limits = np.array(block.float_limits, np.float32)
+        else:
+            return
+        if limits[0] < parts.min() and parts.max() < limits[1]:
+            return
+        positions = (block.position or 0) + np.flatnonzero((parts <= limits[0]) | (parts >= limits[1])) // 2
+        cells = positions // _CELL_SAMPLES
+        self._cells = np.append(self._cells, cells[np.diff(cells, prepend=-1) > 0])
+
+    def is_between(self, start: float, stop: float) -> bool:
+        """Whether it clipped between those positions."""
+        first, end = self._cells.searchsorted([start // _CELL_SAMPLES, stop // _CELL_SAMPLES])
+        return bool(first < end)
+
+    def forget_before(self, position: float) -> None:
+        self._cells = self._cells[self._cells.searchsorted(position // _CELL_SAMPLES) :]
+
+    def __bool__(self) -> bool:
+        return bool(len(self._cells))

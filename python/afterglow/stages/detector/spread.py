@@ -1,0 +1,57 @@
+"""Measures how much rougher the noise is than white Gaussian noise, and raises the thresholds to match."""
+
+import numpy as np
+
+from ...core.interval import BLOCKS, WIDTHS, Interval
+from .floor import NoiseFloor
+from .statistics import NoiseModel
+
+_LINES = 16  # of each block that are looked at, at most
+_MEMORY = 8  # measurements
+_MIN_QUIET_BLOCKS = 6
+_SIGNAL = 4.0  # times a threshold; a block with a cell so strong holds a signal, and tells nothing of the noise
+_MEDIAN_CHANCE = 0.7  # cells in a block that are expected over the median of its highest, which is about ln 2
+_MAX_FACTOR = 4.0  # so that a band full of weak signals is not taken for rough noise
+
+
+class Spread:
+    """The highest cell of each width in a block of noise, as a multiple of what white Gaussian noise gives."""
+
+    def __init__(self, model: NoiseModel) -> None:
+        self._model = model
+        self._ratios = np.empty((0, len(WIDTHS)))  # of the height over the floor; a row for each recent block
+
+    def measure(self, interval: Interval, floor: NoiseFloor, thresholds: np.ndarray) -> None:
+        """Adds the blocks of an interval that hold no strong signal. `thresholds` are those of single lines."""
+        size = self._model.size
+        block_lines = interval.length // BLOCKS
+        lines = min(block_lines, _LINES)
+        blocks = np.flatnonzero(interval.shares > 0.99)
+        if len(blocks) < _MIN_QUIET_BLOCKS:
+            return
+        gains = floor.gains[blocks, None].astype(np.float32)
+        # Steady signals count as floor.
+        usual = np.maximum(floor.raised_shape, np.median(interval.blocks[blocks] / gains, axis=0)).astype(np.float32)
+        cells = np.stack([interval.spectra(first, first + lines, 0, size) for first in (blocks * block_lines).tolist()])
+        cells /= (gains * usual)[:, None]
+
+        highest = []
+        expected = []
+        for width in np.minimum(WIDTHS, size).tolist():
+            merged = cells.shape[2] * width // size
+            cells = np.einsum("btcm->btc", cells.reshape(len(blocks), lines, -1, merged)) / merged
+            highest.append(cells.max(axis=(1, 2)))
+            expected.append(self._model.quantile(1, width, _MEDIAN_CHANCE / cells[0].size))
+        heights = np.transpose(highest)
+        is_quiet = (heights < _SIGNAL * thresholds).all(axis=1)
+        ratios = (heights[is_quiet] - 1) / (np.array(expected) - 1)
+        self._ratios = np.vstack([self._ratios, ratios])[-_MEMORY * BLOCKS :]
+
+    def raised(self, thresholds: np.ndarray) -> np.ndarray:
+        """Returns thresholds for this noise, from those for white Gaussian noise. Their last axis is the width."""
+        if len(self._ratios) < _MIN_QUIET_BLOCKS:
+            return thresholds
+        ratios = np.quantile(self._ratios, 0.75, axis=0)
+        # A threshold lies about three times as far out in the tail as a block's highest cell, where the excess is more.
+        factors = np.clip(ratios / 1.15, 1, None) ** 3
+        return 1 + (thresholds - 1) * np.minimum(factors, _MAX_FACTOR)
