@@ -381,9 +381,9 @@ parameters:
   hide: ${ 'all' if not (detector) else 'part' }
   category: Emissions
 - id: gap
-  label: Gap (s)
-  dtype: real
-  default: '0.002'
+  label: Gap
+  dtype: raw
+  default: '''auto'''
   hide: ${ 'all' if not (detector) else 'part' }
   category: Emissions
 - id: min_snr
@@ -465,7 +465,7 @@ asserts:
 - ${ 0 <= settle_time <= 3600 }
 - ${ -1e+15 <= sweep_offset <= 1e+15 }
 - ${ not (detector) or (1e-09 <= false_alarms <= 1e+09) }
-- ${ not (detector) or (0 <= gap <= 60) }
+- ${ not (detector) or (gap == 'auto' or 0 <= gap <= 60) }
 - ${ not (detector) or (min_snr is None or (-100 <= min_snr <= 400)) }
 - ${ 0 <= rewind <= 3600 }
 - ${ history_memory >= 1000000 and history_memory % 1 == 0 }
@@ -659,7 +659,7 @@ documentation: |-
 
   Find Emissions: Finds and measures every signal, with no threshold to set.
   False Alarms (1/h): The most emissions that noise alone may cause per hour, on average. It is from 1e-09 to 1e+09 an hour.
-  Gap (s): The longest pause that does not end an emission. It is from 0 to 60 s.
+  Gap: The longest pause that does not end an emission. With 'auto', the pulses of one keyed packet are one emission, and packets are apart. It is 'auto' or from 0 to 60 s.
   Min SNR (dB): Leaves out emissions with less SNR than this. It is None or from -100 to 400 dB.
 
   Serve On: Serves the results to viewers elsewhere, at an address such as tcp://127.0.0.1:5590. afterglow view and afterglow.connect can connect there.

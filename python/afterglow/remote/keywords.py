@@ -7,8 +7,8 @@ from ..core.declaration import REQUIRED, Setting, declared
 from ..core.kinds import Nested, Points
 from ..core.settings import Settings
 from ..formats.points import names_files
-from ..stages.detector.settings import DetectorSettings
 from ..stages.detector import AUTO_GAP
+from ..stages.detector.settings import DetectorSettings
 from ..stages.history.settings import MemorySettings
 from ..stages.trigger.settings import Trigger, TriggerSettings
 from .messages import text

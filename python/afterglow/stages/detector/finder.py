@@ -11,24 +11,24 @@ from ...core.emission import Emission
 from ...core.geometry import bin_corrections, bin_width, bins_of, window_samples
 from ...core.interval import MIN_LINES, WIDTHS, Interval
 from ...core.measurable import measurable_range, searched_range
+from ...core.samples import SampleBlock
 from ...core.settings import decimation
 from ...core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
 from .clipping import Clipping
 from .envelope import SLOW_WINDOW, Envelope
-from .pauses import AUTO_GAP, Gap
-from .spread import Spread
-from .trains import MAX_DELAY, Piece, Trains, Unfinished
-from ...core.samples import SampleBlock
 from .floor import NoiseFloor
 from .grouping import Grouping, Signal
 from .mirror import Mirror, Side, side_of
+from .pauses import AUTO_GAP, Gap
 from .search import Search
 from .settings import EmissionDetector
 from .spectra import Spectra
+from .spread import Spread
 from .statistics import noise_model, with_margin
 from .track import Track
+from .trains import MAX_DELAY, Piece, Trains, Unfinished
 
 MAX_ACTIVE = 500  # tracks
 _MAX_TRIES = 2000  # candidates that are followed up per interval

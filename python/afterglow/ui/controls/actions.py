@@ -158,7 +158,11 @@ ACTIONS: dict[str, Action] = {
     ),
     "emissions": Action("Measure", "Find emissions", "6", lambda s: s.emissions.toggle(), lambda s: s.emissions.is_on),
     "list_emitters": _EMISSIONS.switch("Measure/Emissions", "List the emitters", "", "lists_emitters"),
-    **_DETECTOR.choices("Measure/Emissions/Longest pause in one", "gap", {"auto": "Automatic", **_seconds(0, 1e-4, 0.002, 0.01, 0.03, 0.1, 1)}),
+    **_DETECTOR.choices(
+        "Measure/Emissions/Longest pause in one",
+        "gap",
+        {"auto": "Automatic", **_seconds(0, 1e-4, 0.002, 0.01, 0.03, 0.1, 1)},
+    ),
     **_DETECTOR.choices("Measure/Emissions/Least SNR", "min_snr", {None: "Any", **{n: f"{n} dB" for n in (0, 10, 20)}}),
     **_DETECTOR.choices(
         "Measure/Emissions/False alarms", "false_alarms", {n: f"{n:g} an hour" for n in (0.01, 1, 100)}
