@@ -156,7 +156,8 @@ def test_packets_with_hardly_a_pause_are_not_taken_for_the_floor():
     air = Air(0.3, 27)
     for start in np.arange(0, 0.3, 0.002):
         air.wide(start, 0.0012, 0, 25, 850)
-    (found,) = air.emissions()
+    assert [each.start for each in air.emissions()] == approx([each.start for each in air.truths], abs=WINDOW)
+    (found,) = air.emissions(gap=0.002)
     assert (found.start, found.stop, (found.high - found.low) / BIN) == approx((0, 0.3, 850), rel=0.05, abs=WINDOW)
 
 

@@ -189,7 +189,7 @@ def test_samples_that_sigmf_cannot_refer_to_are_copied(command, air):
         (f"--csv {RAW}", "must name a .csv file"),
         ("--known other.sigmf-meta", 'no list of "emitters"'),
         ("--known absent.json", "No such file"),
-        ("--gap -1", "gap must be from 0 to 60 s"),
+        ("--gap -1", "gap must be 'auto' or from 0 to 60 s"),
         ("--max-bytes 1G", "goes with --directory only"),
         ("--directory kept --max-length 100", "at most 33.6 s"),
         ("--gain 3", "is not for a recording"),

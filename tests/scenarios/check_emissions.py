@@ -7,6 +7,7 @@ from scene import NOISE
 
 _APART_BINS = 30
 _STRONG = 20  # dB over the noise
+_AUTO_GAP = 0.002  # seconds that "auto" bridges at most, between bursts that make no packet
 _LEAKY_WINDOWS = ("rectangular", "hamming")  # whose side lobes spread a strong signal over the whole band
 
 
@@ -73,7 +74,8 @@ def _expect_bursts(bench, segments, emissions):
     signals = bench.scene.signals(start, stop, settings.center_frequency, settings.sample_rate)
     is_searched = np.logical_and.reduce([each.searched for each in segments])
     noise = NOISE + 10 * np.log10(5 * settings.noise_bins / settings.window_samples)  # in a tone's band
-    pause = settings.detector["gap"] + 8 * window  # that surely parts two signals
+    gap = settings.detector["gap"]
+    pause = (_AUTO_GAP if gap == "auto" else gap) + 8 * window  # that surely parts two signals
     for burst in signals:
         near = abs(settings.frequencies - burst.frequency) < 8 * settings.bin_width
         others = [each for each in signals if each.start - pause < burst.stop and each.stop + pause > burst.start]

@@ -164,7 +164,7 @@ VALUES = {
     "waterfall_span": (lambda dice: dice.figure(0.5, 100), (0, math.inf)),
     "waterfall_detector": (lambda dice: dice.choice(("peak", "average")), ("median", None)),
     "trigger": (_trigger, ("mask", -60)),
-    "detector": (lambda dice: dice.or_none(dict(gap=dice.choice((0.002, 0.01)))), ("on", 5)),
+    "detector": (lambda dice: dice.or_none(dict(gap=dice.choice(("auto", 0.01)))), ("on", 5)),
     "rewind": (lambda dice: dice.choice((0, 0.3, 30, 30)), (-1, 4000, None)),
     "history_file": (_history_file, (5, ["night"])),
     "history_memory": (lambda dice: dice.choice((2**28, 2**28, 2**29, 1_000_000)), (1000, None)),

@@ -143,7 +143,7 @@ class Trains:
 
     def add(self, pieces: list[Piece]) -> None:
         for piece in sorted(pieces):
-            train = next((each for each in self._trains if _follows(piece, each[-1])), None)
+            train = next((each for each in self._trains if each[0].is_plain and _follows(piece, each[-1])), None)
             if train:
                 train.append(piece)
             else:
@@ -154,7 +154,12 @@ class Trains:
         done = []
         waiting = []
         for train in self._trains:
-            if not unfinished or len(train) >= _MAX_PIECES or _has_ended(train[-1], unfinished):
+            if (
+                not unfinished
+                or len(train) >= _MAX_PIECES
+                or not train[0].is_plain
+                or _has_ended(train[-1], unfinished)
+            ):
                 done += _grouped(train)
             elif train[0].emission.stop < unfinished.horizon - MAX_DELAY:
                 *earlier, last = _grouped(train)

@@ -1,0 +1,61 @@
+"""The detector on what real receivers add to the air: rough noise, filters, spurs, clipping and sweeps."""
+
+import numpy as np
+import pytest
+from air import BIN, Air, check, describe, found_in
+from pytest import approx
+from support import quantised
+
+
+def filtered(samples, gains_at):
+    """Returns the samples with the gain in dB that `gains_at` gives for bins from the centre."""
+    gains = 10 ** (gains_at(1024 * np.fft.fftfreq(len(samples))) / 20)
+    return np.fft.ifft(np.fft.fft(samples) * gains).astype(np.complex64)
+
+
+def test_noise_that_pulses_makes_no_shower_of_blips():
+    air = Air(0.5, 1)
+    is_raised = air.random.random(len(air.samples) // 200) < 0.05
+    air.samples *= np.where(is_raised, 2, 1).astype(np.float32).repeat(200)
+    check(air.tone(0.3, 0.01, 100, 35), air.emissions())
+
+
+def test_a_floor_that_wanders_by_half_a_decibel_is_no_emission():
+    air = Air(0.6, 2)
+    air.wide(0.3, 0.2, 200, -8, 300)
+    assert not (found := air.emissions()), describe(found)
+
+
+def test_noise_under_one_bit():
+    air = Air(0.4, 3, noise=0.1 / 128**2).add(0.2, 0.01, 100, 0.01, np.ones)
+    check(air, found_in(quantised(air.samples, np.int8)))
+
+
+def test_a_filtered_recording_has_the_floor_of_its_passband():
+    air = Air(0.4, 4).wide(0.2, 0.02, -60, 9, 150)
+    (found,) = found_in(filtered(air.samples, lambda place: -90 * np.clip((abs(place) - 300) / 30, 0, 1)))
+    check(air, [found])
+    assert found.snr == approx(9, abs=1)
+
+
+@pytest.mark.parametrize("spacing", [25e3])
+def test_carriers_in_neighbouring_channels_are_apart(spacing):
+    air = Air(0.3, 6)
+    for channel in range(20):
+        air.tone(0, 1, (channel * spacing - 2.1e5) / BIN, 40 + channel % 3)
+    check(air, air.emissions(), bins=0.5)
+
+
+def test_spurs_beside_a_carrier_are_listed():
+    air = Air(0.3, 7).tone(0, 1, 100, 70).tone(0, 1, 100 - 5e4 / BIN, 20).tone(0, 1, 100 + 5e4 / BIN, 20)
+    check(air, air.emissions(), bins=0.5)
+
+
+@pytest.mark.parametrize("scale", [0.25, 2**15])
+def test_the_scale_of_floats_changes_only_the_power(scale):
+    air = Air(0.2, 8).add(0.05, 0.05, 100, 0.8, np.ones).tone(0.05, 0.05, -250, 54)
+    found = air.emissions()
+    check(air, found)
+    scaled = np.array(found_in(air.samples * np.float32(scale)))
+    scaled[:, 5] -= 20 * np.log10(scale)
+    np.testing.assert_allclose(scaled, found, rtol=1e-4, atol=1e-4)
