@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from air import BIN, Air, check, describe, found_in
+from air import BIN, NOISE, RATE, Air, check, describe, found_in
+from gnuradio import afterglow
+from gnuradio.afterglow import measure
 from pytest import approx
 from support import quantised
 
@@ -38,6 +40,12 @@ def test_a_filtered_recording_has_the_floor_of_its_passband():
     assert found.snr == approx(9, abs=1)
 
 
+def test_a_spur_is_not_broken_when_a_burst_makes_the_gain_dip():
+    air = Air(0.5, 5).tone(0, 1, -300, 15)
+    air.samples[round(0.25 * RATE) : round(0.254 * RATE)] *= 0.1
+    check(air.tone(0.25, 0.05, 100, 60), air.emissions())
+
+
 @pytest.mark.parametrize("spacing", [25e3])
 def test_carriers_in_neighbouring_channels_are_apart(spacing):
     air = Air(0.3, 6)
@@ -51,7 +59,7 @@ def test_spurs_beside_a_carrier_are_listed():
     check(air, air.emissions(), bins=0.5)
 
 
-@pytest.mark.parametrize("scale", [0.25, 2**15])
+@pytest.mark.parametrize("scale", [2**-10, 0.25, 2**15])
 def test_the_scale_of_floats_changes_only_the_power(scale):
     air = Air(0.2, 8).add(0.05, 0.05, 100, 0.8, np.ones).tone(0.05, 0.05, -250, 54)
     found = air.emissions()
@@ -59,3 +67,21 @@ def test_the_scale_of_floats_changes_only_the_power(scale):
     scaled = np.array(found_in(air.samples * np.float32(scale)))
     scaled[:, 5] -= 20 * np.log10(scale)
     np.testing.assert_allclose(scaled, found, rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize("width", [2e4, 2e5, 1e6])
+def test_a_signal_on_the_seam_of_a_sweep_is_listed_once_in_each_pass(width):
+    """The steps are 1.5 MHz apart, and the signal lies midway between two."""
+    with afterglow.Analyzer(RATE, sweep=(99.25e6, 102.25e6), detector=afterglow.EmissionDetector()) as analyzer:
+        for seed, center in enumerate([100e6, 101.5e6] * 8):
+            air = Air(0.02, seed)
+            is_inside = abs(center + np.fft.fftfreq(len(air.samples), 1 / RATE) - 100.75e6) < width / 2
+            air.samples += np.fft.ifft(np.fft.fft(air.white(len(air.samples))) * is_inside) * np.sqrt(100 * NOISE)
+            analyzer.set_center_frequency(center)
+            analyzer.feed(air.samples)
+    found = analyzer.emissions()
+    assert len(found) == 8, describe(found)
+    (emitter,) = measure.emitters(found)
+    assert (emitter.frequency, emitter.bandwidth) == approx((100.75e6, width), abs=width / 20 + 2 * BIN)
+    assert emitter.power == approx(10 * np.log10(100 * NOISE * width / RATE), abs=1)
+    assert emitter.duty == approx(1, abs=0.05)

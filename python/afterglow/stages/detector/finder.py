@@ -16,7 +16,7 @@ from ...core.settings import decimation
 from ...core.windows import noise_bins
 from .candidates import Candidates
 from .carriers import LONGEST, WeakCarriers
-from .clipping import Clipping
+from .converter import Clipping, rounding_noise
 from .envelope import SLOW_WINDOW, Envelope
 from .floor import NoiseFloor
 from .grouping import Grouping, Signal
@@ -85,6 +85,9 @@ class EmissionFinder:
     def add_samples(self, block: SampleBlock) -> None:
         """Notes what the spectra will not show. Call it before the block is analysed."""
         self._clipping.add(block)
+        settings = self.grid.settings
+        bin_share = noise_bins(settings.window, settings.fft_size) / window_samples(settings)
+        self._floor.rounding_noise = rounding_noise(block.samples) * bin_share
         if self._envelope:
             self._envelope.add(block.samples, block.position or 0)
 

@@ -156,6 +156,7 @@ class NoiseFloor:
         self.raised_shape: np.ndarray = np.empty(0)  # the same, for the search
         self.gains = np.zeros(2 * BLOCKS)  # of the interval under test and of the next, where they may yet rise
         self.error = 0.0  # the standard deviation of the floor, as a share of it
+        self.rounding_noise = 0.0  # per bin, that of the converter's last bit; what is weaker comes out distorted
         self._model = model
         self._memory: np.ndarray = np.empty((0, model.size // _GROUP))  # each interval's quiet shape
         self._memory_gains: np.ndarray = np.empty(0)  # at which each was taken
@@ -185,16 +186,17 @@ class NoiseFloor:
         noise, gains, gain_error = self._gains_of(groups, lines)
         self._count += 1
         if self._count > 1 and (is_sound := own & (gains > _SILENCE)).any():
-            lowest = float(gains[is_sound].min())
-            is_like = is_sound & (gains < _STEP * lowest)
-            if self._learn(groups[is_like] / gains[is_like, None], lowest, lines):
+            usual = float(np.quantile(gains[is_sound], 0.5, method="lower"))
+            is_like = is_sound & (gains < _STEP * usual) & (gains > usual / _STEP)
+            if self._learn(groups[is_like] / gains[is_like, None], usual, lines):
                 noise, gains, gain_error = self._gains_of(groups, lines)
         self._earlier = np.append(self._earlier, noise[own])[-BLOCKS:]
         self.error = math.hypot(self._shape_error, gain_error)
         assert self.shape is not None
         strongest = float(tested.blocks.min(axis=0, where=tested.shares[:, None] > 0, initial=np.inf).max())
         gains = gains[np.minimum(valid.searchsorted(np.arange(2 * BLOCKS)), len(valid) - 1)]
-        self.gains = np.maximum(gains, max(strongest * _DYNAMIC_RANGE, _SILENCE / self.shape.min()))
+        rounding = self.rounding_noise / float(np.median(self.shape))
+        self.gains = np.maximum(gains, max(strongest * _DYNAMIC_RANGE, rounding, _SILENCE / self.shape.min()))
         return True
 
     def _gains_of(self, groups: np.ndarray, lines: int) -> tuple[np.ndarray, np.ndarray, float]:

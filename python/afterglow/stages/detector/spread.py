@@ -19,7 +19,7 @@ class Spread:
 
     def __init__(self, model: NoiseModel) -> None:
         self._model = model
-        self._ratios = np.empty((0, len(WIDTHS)))  # of the height over the floor; a row for each recent block
+        self._ratios: np.ndarray = np.empty((0, len(WIDTHS)))  # of heights over the floor, for each recent block
 
     def measure(self, interval: Interval, floor: NoiseFloor, thresholds: np.ndarray) -> None:
         """Adds the blocks of an interval that hold no strong signal. `thresholds` are those of single lines."""

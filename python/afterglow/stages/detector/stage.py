@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from .cursor import EmissionCursor
 from .emission import EmissionReport
 from .finder import EmissionFinder, interval_for
 from .mirror import Mirror
+from .seams import Seams, is_within
 from .settings import detector_of
 
 _MAX_BRIDGED = 1.0  # seconds of a gap in the stream, across which a signal that is on at both sides is one
@@ -77,8 +79,10 @@ class EmissionStage(FindingStage):
         self._block_start = 0  # the position of the block at hand
         self._seen = 0  # the position after it
         self._invalid_seconds = 0.0  # that the coverage has yet to be told of
+        self._settled_at = 0.0  # seconds
         self._step: _Step | None = None  # of a sweep, if spectra are of one
         self._mirror = Mirror()
+        self._seams = Seams()
         self.reset()
 
     def configure(self, setup: Setup) -> None:
@@ -86,6 +90,7 @@ class EmissionStage(FindingStage):
         step = _step_of(setup)
         # A sweep can leave a step at the very sample at which it came, so the grid's first sample does not tell.
         goes_on = self._finder and not setup.restarted and setup.grid.sample == self._grid.sample and step == self._step
+        is_next_step = bool(step and self._step and detector and not setup.restarted)
         self._step = step
         if self._finder and detector and goes_on:
             old_offset = self._grid.settings.level_offset
@@ -93,7 +98,9 @@ class EmissionStage(FindingStage):
                 self._old_offsets.append((self._grid.time_of(self._seen), old_offset))
             self._finder.configure(_searched_grid(setup), detector)
         elif self._finder or detector:
-            self.finish()
+            self._end_search()
+            if not is_next_step:
+                self._log(self._seams.finish())
             self._drop_finder()
             length, stride = interval_for(setup.grid)
             self._finder = EmissionFinder(_searched_grid(setup), detector, self._mirror) if detector else None
@@ -131,12 +138,8 @@ class EmissionStage(FindingStage):
         self._settled_at = time
 
     def finish(self) -> None:
-        if self._finder and self._intervals:
-            with suppress(opencl.DeviceError):
-                self._intervals.finish()
-                self._add(self._finder.finish())
-            self._add(self._finder.finish(can_test=False))
-            self._discount_invalid()
+        self._end_search()
+        self._log(self._seams.finish())
 
     def free(self) -> None:
         self._drop_finder()
@@ -148,13 +151,13 @@ class EmissionStage(FindingStage):
         if self.cursor:
             self.cursor.close_span()
             self.cursor.begin_run(self.log.records.count, self._coverage)
-        self._settled_at = 0.0  # seconds
+        self._settled_at = 0.0
         self._mirror.reset()
 
     def report(self) -> EmissionReport:
         finder = self._finder
         records = self.log.records
-        active = list(filter(self._is_own, finder.active)) if finder else []
+        active = [each for each in finder.active if is_within(each, self._own_band)] if finder else []
         if active:
             with_coverage(active, Span(self._coverage, self._coverage.next_start, max(each.stop for each in active)))
         return EmissionReport(
@@ -167,6 +170,22 @@ class EmissionStage(FindingStage):
             coverage=self._coverage.table,
             log=records,
         )
+
+    def _end_search(self) -> None:
+        """Ends the finder's emissions, as at the end of the stream or of a visit to a step."""
+        if not (self._finder and self._intervals):
+            return
+        ended = []
+        with suppress(opencl.DeviceError):
+            self._intervals.finish()
+            ended += self._finder.finish()
+        ended += self._finder.finish(can_test=False)
+        settings = self._grid.settings
+        last_window = self._grid.time_of(self._seen) - 2 * window_samples(settings) / settings.sample_rate
+        still_on = [each for each in ended if each.stop > max(last_window, self._settled_at)]
+        earlier = [each for each in ended if each.stop <= last_window]
+        self._log(self._own(earlier) + self._seams.end_visit(still_on, self._own_band))
+        self._discount_invalid()
 
     def _drop_finder(self) -> None:
         if self._finder:
@@ -196,17 +215,15 @@ class EmissionStage(FindingStage):
     def _on_interval(self, interval: Interval) -> None:
         assert self._finder
         self._invalid_seconds += self._finder.invalid_seconds(interval)
-        self._add(self._finder.add(interval))
+        self._log(self._own(self._finder.add(interval)))
 
-    def _is_own(self, emission: Emission) -> bool:
-        low, high = self._own_band
-        return low <= emission.frequency < high
+    def _own(self, emissions: Iterable[Emission]) -> list[Emission]:
+        """Leaves out those of a sweep's other steps, and those that a radio makes while it settles."""
+        return [each for each in emissions if each.stop > self._settled_at and is_within(each, self._own_band)]
 
-    def _add(self, emissions: list[Emission]) -> None:
-        """Logs emissions, but for those that a radio makes while it settles."""
-        listed = sorted(each for each in emissions if each.stop > self._settled_at and self._is_own(each))
-        if listed:
-            self.log.add([self._with_own_offset(each) for each in listed])
+    def _log(self, emissions: list[Emission]) -> None:
+        if emissions:
+            self.log.add([self._with_own_offset(each) for each in sorted(emissions)])
 
     def _with_own_offset(self, emission: Emission) -> Emission:
         """The emission with the level offset that held when it ended. The finder adds the present one."""

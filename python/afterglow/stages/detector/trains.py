@@ -154,12 +154,8 @@ class Trains:
         done = []
         waiting = []
         for train in self._trains:
-            if (
-                not unfinished
-                or len(train) >= _MAX_PIECES
-                or not train[0].is_plain
-                or _has_ended(train[-1], unfinished)
-            ):
+            can_grow = train[0].is_plain and len(train) < _MAX_PIECES
+            if not unfinished or not can_grow or _has_ended(train[-1], unfinished):
                 done += _grouped(train)
             elif train[0].emission.stop < unfinished.horizon - MAX_DELAY:
                 *earlier, last = _grouped(train)

@@ -1,4 +1,4 @@
-"""When the receiver's converter clipped. Nothing else may say that a receiver is overdriven."""
+"""What the receiver's converter adds: the noise of its last bit, and clipping, the only sign of being overdriven."""
 
 import numpy as np
 
@@ -7,11 +7,19 @@ from ...core.samples import SampleBlock
 _CELL_SAMPLES = 256
 
 
+def rounding_noise(samples: np.ndarray) -> float:
+    """Returns the power that rounding I and Q to these samples' type adds, for a full scale of 1."""
+    if samples.dtype.kind not in "iu":
+        return 0.0
+    step = 2.0 ** (1 - 8 * samples.itemsize)
+    return 2 * step**2 / 12
+
+
 class Clipping:
     """The stretches of the stream that hold a clipped sample, until the finder has passed them."""
 
     def __init__(self) -> None:
-        self._cells = np.empty(0, np.int64)  # ascending
+        self._cells: np.ndarray = np.empty(0, np.int64)  # ascending
 
     def add(self, block: SampleBlock) -> None:
         samples = block.samples
