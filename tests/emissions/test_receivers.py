@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from air import BIN, NOISE, RATE, Air, check, describe, found_in
+from air import BIN, NOISE, RATE, WINDOW, Air, check, describe, found_in
 from gnuradio import afterglow
 from gnuradio.afterglow import measure
 from pytest import approx
@@ -46,7 +46,7 @@ def test_a_spur_is_not_broken_when_a_burst_makes_the_gain_dip():
     check(air.tone(0.25, 0.05, 100, 60), air.emissions())
 
 
-@pytest.mark.parametrize("spacing", [25e3])
+@pytest.mark.parametrize("spacing", [25e3, 12.5e3])
 def test_carriers_in_neighbouring_channels_are_apart(spacing):
     air = Air(0.3, 6)
     for channel in range(20):
@@ -67,6 +67,13 @@ def test_the_scale_of_floats_changes_only_the_power(scale):
     scaled = np.array(found_in(air.samples * np.float32(scale)))
     scaled[:, 5] -= 20 * np.log10(scale)
     np.testing.assert_allclose(scaled, found, rtol=1e-4, atol=1e-4)
+
+
+def test_what_a_clipping_converter_adds_is_not_listed():
+    air = Air(0.2, 9, noise=1e-4).add(0.1, 0.05, 70, 1.5, np.ones)
+    (found,) = found_in(quantised(air.samples, np.int8))
+    assert (found.start, found.stop) == approx((0.1, 0.15), abs=WINDOW)
+    assert found.low < 70 * BIN < found.high
 
 
 @pytest.mark.parametrize("width", [2e4, 2e5, 1e6])

@@ -14,7 +14,7 @@ from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.opencl.intervals import Intervals
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
-from gnuradio.afterglow.stages.detector import emission_report, finder
+from gnuradio.afterglow.stages.detector import emission_report, search
 from pytest import approx
 from support import noise, quantised, tone
 
@@ -191,12 +191,12 @@ def test_noise_makes_no_more_false_alarms_than_stated():
 
 def test_what_nobody_collects_and_what_cannot_be_followed_is_counted(monkeypatch, caplog):
     monkeypatch.setattr("gnuradio.afterglow.core.records.MAX_RECORDS", 8)
-    monkeypatch.setattr(finder, "MAX_ACTIVE", 5)
+    monkeypatch.setattr(search, "MAX_SIGNALS", 20)
     air = Air(0.7, 30)
     for index in range(30):
         air.tone(0.01 + 0.012 * index, 0.002, 50, 40)
-    for index in range(9):
-        air.tone(0.5, 0.1, 40 * index, 40)
+    for index in range(24):
+        air.tone(0.5, 0.1, 40 * index - 480, 40)
     session = Session(SessionSettings(sample_rate=RATE, detector=EmissionDetector())).open()
     session.feed(SampleBlock(air.samples[: round(0.49 * RATE)]))
     report = emission_report(session.update(Parts.NONE))
@@ -241,3 +241,17 @@ def test_emitters_are_grouped_by_frequency_and_width():
     assert (link.count, wide.count, wide.period, neighbour.count) == (1, 2, None, 1)
     assert link.duty is wide.duty is None  # nothing tells for how long these were watched
     assert measure.emitters([]) == []
+
+
+def test_a_saturated_band_stays_current_and_says_that_some_are_left_out():
+    """Bursts of 2 ms fill 60 channels, 30,000 in a second. The work on an interval and what waits are bounded."""
+    air = Air(0.5, 31)
+    for start in np.arange(0, 0.495, 0.003):
+        for place in range(-480, 480, 16):
+            air.tone(start + air.random.uniform(0, 0.0005), 0.001, place + 8, air.random.uniform(25, 60))
+    session = Session(SessionSettings(sample_rate=RATE, detector=EmissionDetector(gap=0))).open()
+    for piece, now in zip(np.split(air.samples, 2), (0.25, 0.5), strict=True):
+        session.feed(SampleBlock(piece))
+        report = emission_report(session.update(Parts.NONE))
+        assert max(each.stop for each in session.collect("detector")) > now - 0.11
+        assert report.overloads and len(report.active) < 2 * search.MAX_SIGNALS

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from gnuradio import afterglow
+from scipy.fft import next_fast_len
 
 RATE, SIZE = 2e6, 1024
 BIN, WINDOW = RATE / SIZE, SIZE / RATE
@@ -48,7 +49,7 @@ class Air:
             np.sqrt(power) * make(count) * np.exp(2j * np.pi * (place / SIZE * np.arange(count) + self.random.random()))
         )
         if self.floor:  # the receiver's filter shapes its splatter too
-            padded = np.pad(signal, (0, SIZE))
+            padded = np.pad(signal, (0, next_fast_len(count + SIZE) - count))
             gains = 10 ** ((self.floor(2 * np.fft.fftfreq(len(padded))) - self.floor(2 * place / SIZE)) / 20)
             signal = np.fft.ifft(np.fft.fft(padded) * np.minimum(1, 2 * gains))[:count]
         self.samples[first : first + count] += signal

@@ -17,6 +17,7 @@ from .program import Program, named_errors
 _LINES_PER_MEAN = 16  # from one level to the next
 _LINES_PER_ROW = 4
 _SEARCH_TILES = 16  # that a work-item of `detect` owns: the widest cell
+_MAX_COPIED_BOXES = 64  # of an interval on a GPU; the whole is fetched in the time that so many take
 _MAX_MEANS_GROUP = 16  # work-items; a line is one tile longer than its bins, so a whole group more is launched
 
 
@@ -53,6 +54,7 @@ class DeviceInterval:
         self._written_parameters: np.ndarray | None = None  # what `_parameters` holds
         self._has_candidates = np.ones(1, np.uint32)  # the first word, on the host; 1 if there was no search
         self._copies: list[cl.Event] = []  # under way
+        self._boxes = 0  # that a GPU has copied one by one
         self._mapped: np.ndarray | None = None  # the spectra, while the host reads them in place
 
     @property
@@ -71,6 +73,7 @@ class DeviceInterval:
         """
         self.length = length
         self.filled = filled
+        self._boxes = 0
         self.quiet_parameters = parameters
         self._has_candidates = np.ones(1, np.uint32)
         self._zero_unfilled()
@@ -111,7 +114,8 @@ class DeviceInterval:
         return words[1:].reshape(-1, self._tiles)
 
     def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
-        if not self._layout.is_cpu_shape:
+        if not self._layout.is_cpu_shape and self._boxes < _MAX_COPIED_BOXES:
+            self._boxes += 1
             return self._copy_spectra(first, end, low, high)
         if self._mapped is None:
             self._mapped = self._map_spectra()

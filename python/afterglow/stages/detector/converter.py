@@ -39,10 +39,10 @@ class Clipping:
         cells = positions // _CELL_SAMPLES
         self._cells = np.append(self._cells, cells[np.diff(cells, prepend=-1) > 0])
 
-    def is_between(self, start: float, stop: float) -> bool:
-        """Whether it clipped between those positions."""
-        first, end = self._cells.searchsorted([start // _CELL_SAMPLES, stop // _CELL_SAMPLES])
-        return bool(first < end)
+    def is_between(self, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
+        """Whether it clipped between each two of those positions."""
+        first = self._cells.searchsorted(starts // _CELL_SAMPLES)
+        return np.asarray(first < self._cells.searchsorted(stops // _CELL_SAMPLES, "right"))
 
     def forget_before(self, position: float) -> None:
         self._cells = self._cells[self._cells.searchsorted(position // _CELL_SAMPLES) :]

@@ -15,7 +15,7 @@ _MIN_SHARE = 0.25
 _TONE_SHARE = 0.95  # of a tone's power, within one noise bandwidth to either side of it
 
 
-class Side(enum.Enum):
+class Side(enum.IntEnum):
     """What a signal of real samples is to its mirror image."""
 
     OWN = enum.auto()  # to be listed as it is
@@ -38,8 +38,8 @@ class Mirror:
         self._first_complex = min(self._first_complex, start)
         self._last_complex = stop
 
-    def is_real(self, time: float) -> bool:
-        return not self._first_complex <= time <= self._last_complex
+    def is_real(self, times: np.ndarray) -> np.ndarray:
+        return (times < self._first_complex) | (times > self._last_complex)
 
 
 def side_of(edges: np.ndarray, energy: np.ndarray, settings: Settings) -> Side:

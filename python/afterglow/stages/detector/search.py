@@ -1,118 +1,123 @@
-"""Turns the candidates of one interval into new tracks."""
+"""Finds the parts of signals in one interval: first the steady ones, and then the bursts on top of those."""
 
 import numpy as np
 
-from ...core.interval import BLOCKS, TILE
-from .candidates import Candidates, Cell
-from .extent import BAND_GAP
-from .fit import fit_track
+from ...core.interval import BLOCKS, WIDTHS, Interval
+from .bursts import burst_parts, burst_spectra
+from .faint import LONGEST, FaintCarriers
+from .floor import NoiseFloor
+from .parts import Parts, Timed
 from .pauses import Gap
+from .regions import regions_in
 from .spectra import Spectra
-from .track import Track
+from .spread import Spread
+from .statistics import NoiseModel, with_margin
+from .steady import Steady, steady_signals, steady_spectrum
+from .tables import Curves, Spans
 
-_VALLEY = 10.0  # by which the spectrum must dip between a candidate and a stronger signal, or it is splatter
-# Bins from a signal, where means are taken in search of that dip. Splatter is the smoother, the further out.
-_STEPS = np.append([0, 5, 10, 15], 20 * 1.25 ** np.arange(40)).astype(int)
-_OVERLOAD = 300.0  # of a signal's power over that in a bin which it may have raised from afar
+MAX_SIGNALS = 500  # steady ones in an interval, and likewise regions; beyond that the weakest are left out
+
+_SPREAD_FIRST = 8  # intervals whose spread is all measured
+_SPREAD_EVERY = 16  # intervals, after those
+_STEADY_MARGIN = 2.0  # times their mean spectrum, that steady signals count for in the device's search
+
+
+class Found:
+    """The parts of one interval. The steady ones come first."""
+
+    def __init__(
+        self,
+        spectra: Spectra,
+        steady: Steady | None,
+        bursts: tuple[Parts, Timed] | None,
+        under: np.ndarray,
+        is_cut_short: bool,
+    ) -> None:
+        tables = [each[0] for each in (steady, bursts) if each]
+        self.parts = tables[0].plus(tables[1]) if len(tables) > 1 else tables[0]
+        self.spectra = spectra
+        self.is_cut_short = is_cut_short  # whether there were more than MAX_SIGNALS
+        self._steady = steady
+        self._bursts = bursts
+        self._under = under
+
+    def means(self, rows: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> Curves:
+        """Returns the mean spectra of those parts, within these bins. Only now are those of bursts measured."""
+        count = len(self._steady.parts) if self._steady else 0
+        is_burst = rows >= count
+        means = []
+        if self._steady and not is_burst.all():
+            curves = self._steady.means[rows[~is_burst]]
+            means.append(Curves(curves.spans, curves.values * curves.spans.holds(lows[~is_burst], highs[~is_burst])))
+        if self._bursts and is_burst.any():
+            parts, timed = self._bursts
+            own = rows[is_burst] - count
+            room = Spans(lows[is_burst], highs[is_burst])
+            means.append(burst_spectra(self.spectra, parts[own], timed[own], self._under, room))
+        return means[0].plus(means[1]) if len(means) > 1 else means[0]
 
 
 class Search:
-    def __init__(self, spectra: Spectra, candidates: Candidates, tracks: list[Track], gap: Gap) -> None:
-        """`tracks` are those that are known, and get the new ones."""
-        self._spectra, self._candidates, self._tracks, self._gap = spectra, candidates, tracks, gap
+    """Searches one interval after another. `chance` is always that of a false alarm per line."""
 
-    def run(self, room: int, max_tries: int) -> bool:
-        """Returns whether every candidate was dealt with. Steady signals come first, since others may lie on them."""
-        self._find_steady(max_tracks := len(self._tracks) + room)
-        for _ in range(max_tries):
-            if len(self._tracks) >= max_tracks or not (cell := self._candidates.pop()):
-                break
-            self._follow_up(cell)
-        return not self._candidates.is_left.any()
+    def __init__(self, model: NoiseModel, floor: NoiseFloor, length: int) -> None:
+        self._model = model
+        self._floor = floor
+        self._length = length  # lines of an interval
+        self._spread = Spread(model)
+        self._searches = 0
+        self.restart()
 
-    def _find_steady(self, max_tracks: int) -> None:
-        spectra, tiles = self._spectra, self._candidates.tiles()
-        first, lines = spectra.first, max(1, (spectra.tested_end - spectra.first) // BLOCKS)
-        if not len(tiles):
-            return
-        known, is_steady = self._concurrent(first, spectra.tested_end), spectra.is_steady(lines)
-        for track in known:
-            is_steady[max(0, track.low - 2) : track.high + 2] = False
-        if not len(tiles := np.intersect1d(tiles, np.flatnonzero(is_steady) // TILE * TILE)):
-            return
-        left = (steady := spectra.steady()).copy()
-        for track in known:
-            _remove(left, track)
-        tiles = tiles[np.argsort(-steady.reshape(-1, TILE).max(axis=1)[tiles // TILE], kind="stable")]
-        for tile in 2 * tiles.tolist():  # a carrier may share one with its sideband
-            low = tile + int(left[tile : tile + TILE].argmax())
-            level, needed = float(left[low]), 2 * spectra.deviation(first, lines, low, low + 1)
-            if level > needed and len(self._tracks) < max_tracks:
-                cell = Cell(first, spectra.end, low, low + 1, level, needed)
-                left[max(0, low - BAND_GAP) : low + BAND_GAP] = 0
-                is_caused = self._splatter_of(cell, steady) or self._is_raised_floor(cell, steady)
-                if not is_caused and (found := self._new_track(cell, steady.copy(), True)):
-                    _remove(left, found)
+    def restart(self) -> None:
+        """Forgets the signals, but not the noise."""
+        self._faint = FaintCarriers(self._model, self._length) if self._length < LONGEST else None
 
-    def _follow_up(self, cell: Cell) -> None:
-        spectra = self._spectra
-        excess = spectra.total(cell.start, cell.stop, 0, spectra.size) / (cell.stop - cell.start)
-        if source := self._splatter_of(cell, excess):  # and so is the rest of its row on that side
-            self._candidates.drop(cell, *((source.high, spectra.size) if cell.low >= source.high else (0, source.low)))
-        elif self._is_raised_floor(cell, excess):
-            return
-        elif track := self._new_track(cell, excess.copy()):
-            # A tile has one candidate only, so a sideband in the same tile has none.
-            needed = max(4 * cell.needed, excess[track.low : track.high].max() / 100)
-            _remove(excess, track)
-            for low, high in ((track.low // TILE * TILE, track.low), (track.high, -(-track.high // TILE) * TILE)):
-                beside = cell._replace(low=low, high=high)
-                if excess[low:high].max(initial=0) > needed and not self._splatter_of(beside, excess):
-                    self._new_track(beside, excess.copy())
+    def find(self, spectra: Spectra, expected: Parts | None, gap: Gap, chance: float) -> Found | None:
+        """Returns an interval's parts, if it has any. Steady signals are `expected` where they have been before."""
+        interval = spectra.interval
+        spectrum = steady_spectrum(spectra)
+        bin_chance = self._chance_per_bin(interval, chance)
+        steady, under = steady_signals(spectra, spectrum, expected, gap, bin_chance, MAX_SIGNALS)
 
-    def _concurrent(self, start: int, stop: int) -> list[Track]:
-        return [track for track in self._tracks if track.start < stop and track.stop > start]
+        background = spectra.searched_shape + _STEADY_MARGIN * under
+        regions = regions_in(interval, background, spectra.highest_gains, self._thresholds(interval, chance))
+        is_cut_short = max(len(steady.parts) if steady else 0, len(regions) if regions else 0) > MAX_SIGNALS
+        if regions and len(regions) > MAX_SIGNALS:
+            regions = regions[np.argsort(-regions.peak)[:MAX_SIGNALS]]
+        bursts = burst_parts(spectra, regions, under, gap) if regions else None
 
-    def _splatter_of(self, cell: Cell, excess: np.ndarray) -> Track | None:
-        """A stronger signal from which no valley parts the cell."""
-        window, own = self._spectra.model.window_lines, excess[cell.low : cell.high]
-        level = max(float(own.sum()) / len(own), float(own.max()) / 4)
-        for track in self._concurrent(cell.start - window, cell.stop + window):
-            if (track.low < cell.high and track.high > cell.low) or track.is_dc_spike(len(excess)):
-                continue
-            is_above, middle = cell.low >= track.high, (cell.low + cell.high) // 2
-            between = excess[track.high : middle] if is_above else excess[middle : track.low][::-1]
-            if len(between) and excess[track.low : track.high].max() > 4 * level:
-                edges = _STEPS[: max(1, _STEPS.searchsorted(0.85 * len(between)))]
-                means = np.add.reduceat(between, edges) / np.diff(edges, append=len(between))
-                if means.min() > level / _VALLEY:
-                    return track
-        return None
+        if self._faint:
+            # The skirts of strong signals would leave ghosts in a long mean.
+            has_skirts = any((each[0].pedestal > each[0].noise).any() for each in (steady, bursts) if each)
+            if has_skirts or interval.shares.min() < 1:
+                self._faint.pass_over()
+            else:
+                self._faint.add(spectrum / spectra.shape, bin_chance, spectra.floor_error)
+            steady = self._faint.added_to(steady, spectra)
+        return Found(spectra, steady, bursts, under, is_cut_short) if steady or bursts else None
 
-    def _is_raised_floor(self, cell: Cell, excess: np.ndarray) -> bool:
-        """A signal that overloads the receiver raises the whole band. A cell must stand out from that."""
-        cause = max(self._concurrent(cell.start, cell.stop), key=lambda track: track.level, default=None)
-        if not (cause and cause.level > _OVERLOAD * cell.excess):
-            return False
-        spectra, raised = self._spectra, _lower_third(excess)
-        if raised > (noise := spectra.noise(cell.start, cell.low, cell.high)) / 4 and not cause.spill:
-            start, stop = max(cause.start, spectra.first), min(cause.stop, spectra.end)
-            cause.spill = max(0.0, _lower_third(spectra.total(start, stop, 0, spectra.size)) / (stop - start))
-        return cell.excess < 3 * raised + cell.needed * (1 + raised / noise)
+    def stays_empty(self, interval: Interval, chance: float) -> bool:
+        """Whether a calm interval holds nothing. The device has repeated the last search in it, unasked."""
+        floor = self._floor
+        if self._faint and interval.is_quiet and floor.shape is not None:
+            power = interval.blocks.sum(axis=0) / (floor.shape * floor.gains[:BLOCKS].sum()) - 1
+            self._faint.add(power, self._chance_per_bin(interval, chance), floor.error)
+            return not self._faint.has_any
+        return interval.is_quiet
 
-    def _new_track(self, cell: Cell, excess: np.ndarray, is_steady: bool = False) -> Track | None:
-        known = self._concurrent(cell.start, cell.stop)
-        if track := fit_track(self._spectra, cell, excess, known, self._gap, is_steady):
-            self._tracks.append(track)
-            self._candidates.drop_own(track, self._spectra)
-        return track
+    def _chance_per_bin(self, interval: Interval, chance: float) -> float:
+        """Returns that of a false steady signal in one bin of an interval."""
+        return chance / _kinds(interval) * interval.length / self._model.size
+
+    def _thresholds(self, interval: Interval, chance: float) -> np.ndarray:
+        """Returns those of the device's cells, for the noise as it has been measured."""
+        white = self._model.thresholds(len(interval.levels), chance / _kinds(interval))
+        if self._searches < _SPREAD_FIRST or self._searches % _SPREAD_EVERY == 0:
+            self._spread.measure(interval, self._floor, white[0, 0])
+        self._searches += 1
+        return self._spread.raised(np.asarray(with_margin(white, self._floor.error)))
 
 
-def _lower_third(spectrum: np.ndarray) -> float:
-    return float(np.partition(spectrum, len(spectrum) // 3)[len(spectrum) // 3])
-
-
-def _remove(excess: np.ndarray, track: Track) -> None:
-    """Its band and its skirts."""
-    excess[track.recent.low : track.recent.high] -= 4 * np.maximum(0, track.recent.values)
-    excess[max(0, track.low - 2) : track.high + 2] = 0
+def _kinds(interval: Interval) -> int:
+    """Returns how many tests share the false alarms: each kind of cell, steady signals, and faint carriers."""
+    return 2 * len(interval.levels) * len(WIDTHS) + 2

@@ -11,6 +11,7 @@ _MEMORY = 8  # measurements
 _MIN_QUIET_BLOCKS = 6
 _SIGNAL = 4.0  # times a threshold; a block with a cell so strong holds a signal, and tells nothing of the noise
 _MEDIAN_CHANCE = 0.7  # cells in a block that are expected over the median of its highest, which is about ln 2
+_CHANCE_RATIO = 1.15  # that white Gaussian noise reaches in a quarter of its blocks
 _MAX_FACTOR = 4.0  # so that a band full of weak signals is not taken for rough noise
 
 
@@ -19,6 +20,7 @@ class Spread:
 
     def __init__(self, model: NoiseModel) -> None:
         self._model = model
+        self._factors = np.ones((3, 1, len(WIDTHS)))  # of the thresholds' heights, for each level and width
         self._ratios: np.ndarray = np.empty((0, len(WIDTHS)))  # of heights over the floor, for each recent block
 
     def measure(self, interval: Interval, floor: NoiseFloor, thresholds: np.ndarray) -> None:
@@ -46,12 +48,13 @@ class Spread:
         is_quiet = (heights < _SIGNAL * thresholds).all(axis=1)
         ratios = (heights[is_quiet] - 1) / (np.array(expected) - 1)
         self._ratios = np.vstack([self._ratios, ratios])[-_MEMORY * BLOCKS :]
+        if len(self._ratios) >= _MIN_QUIET_BLOCKS:
+            # A rough block counts for the shortest cells, and the usual one for those that even out what is rare.
+            rough, usual = np.quantile(self._ratios, [0.75, 0.5], axis=0)
+            # A threshold lies about three times as far out in the tail as a block's highest cell, with more excess.
+            factors = np.maximum(np.stack([rough, usual, usual]) / _CHANCE_RATIO, 1) ** 3
+            self._factors = np.minimum(factors, _MAX_FACTOR)[:, None]
 
     def raised(self, thresholds: np.ndarray) -> np.ndarray:
-        """Returns thresholds for this noise, from those for white Gaussian noise. Their last axis is the width."""
-        if len(self._ratios) < _MIN_QUIET_BLOCKS:
-            return thresholds
-        ratios = np.quantile(self._ratios, 0.75, axis=0)
-        # A threshold lies about three times as far out in the tail as a block's highest cell, where the excess is more.
-        factors = np.clip(ratios / 1.15, 1, None) ** 3
-        return 1 + (thresholds - 1) * np.minimum(factors, _MAX_FACTOR)
+        """Returns thresholds for this noise, from those for white Gaussian noise. Shape (levels, 2, widths)."""
+        return np.asarray(1 + (thresholds - 1) * self._factors[: len(thresholds)])

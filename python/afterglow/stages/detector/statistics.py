@@ -8,6 +8,8 @@ import numpy as np
 from ...core.interval import WIDTHS
 from ...core.windows import window_taps
 
+CLEAR = 8.0  # standard deviations, at which a signal stands clear of the noise
+
 _MAX_CHANCE = 1e-4  # of a false alarm in one cell
 _FLOOR_TOLERANCE = 0.1  # of the noise; a real floor is never known better, however long it is watched
 _WIDEST = 512  # bins, beyond which cells count as independent
@@ -28,6 +30,8 @@ class NoiseModel:
         self.time_correlation, self.bin_correlation = (
             self._pairs(*cell, 2).sum() for cell in ((size, 1), (1, size // 2))
         )
+        self._time_sums = _running_sums(self._pairs(size, 1, 2)[:, 0])
+        self._bin_sums = _running_sums(self._pairs(1, size // 2, 2)[0])
         self.variance = functools.lru_cache(4096)(self._variance)
         self.threshold = functools.lru_cache(64)(self._threshold)
         self.quantile = functools.lru_cache(64)(self._quantile)
@@ -45,6 +49,10 @@ class NoiseModel:
         terms = self._pairs(lines, bins, 2)
         along, across = (1 - np.arange(count) / whole for count, whole in zip(terms.shape, (lines, bins), strict=True))
         return float(along @ terms @ across) / (lines * bins)
+
+    def variances(self, lines: np.ndarray | int, bins: np.ndarray | int) -> np.ndarray:
+        """Returns about the `variance` of many cells, taking time and frequency to be independent."""
+        return np.asarray(_mean_variance(self._time_sums, lines) * _mean_variance(self._bin_sums, bins))
 
     def _threshold(self, lines: int, bins: int, chance: float) -> float:
         """Noise takes a cell's mean power over it with at most that chance."""
@@ -64,6 +72,26 @@ class NoiseModel:
         cells = [(4**step, min(width, self.size)) for step in range(2 * levels) for width in WIDTHS]
         found = [self._threshold(lines, bins, chance * lines * bins / self.size) for lines, bins in cells]
         return np.reshape(found, (levels, 2, -1))
+
+
+def _running_sums(correlations: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the sums of squared correlations up to each distance, and the same weighted by the distance."""
+    return correlations.cumsum(), (correlations * np.arange(len(correlations))).cumsum()
+
+
+def _mean_variance(sums: tuple[np.ndarray, np.ndarray], counts: np.ndarray | int) -> np.ndarray:
+    """Returns the variance of a mean of so many neighbours in one direction."""
+    plain, weighted = sums
+    farthest = np.minimum(counts, len(plain)).astype(int) - 1
+    return np.asarray((plain[farthest] - weighted[farthest] / counts) / counts)
+
+
+def threshold_for(variance: np.ndarray, sigmas: float) -> np.ndarray:
+    """Returns the mean power that is as rare in noise as so many standard deviations of a normal variable.
+
+    The cube root of a mean power is nearly normal.
+    """
+    return np.asarray((1 - variance / 9 + sigmas * np.sqrt(variance) / 3) ** 3)
 
 
 def with_margin(threshold: np.ndarray | float, floor_error: float) -> np.ndarray | float:

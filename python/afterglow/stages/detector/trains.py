@@ -6,11 +6,11 @@ passes every one of PACKET_RULES. Otherwise its pieces stay emissions of their o
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 
-from ...core.emission import Emission
+from .figures import Pieces
+from .tables import Groups, best_of_each, overlapping
 
 MAX_DELAY = 0.5  # seconds that a piece may wait to become part of a packet
 
@@ -22,39 +22,11 @@ _MAX_PLAIN_BINS = 4.5  # the window makes a tone about 3 bins wide
 _MIN_PULSES = 5
 _MAX_KINDS_OF_PAUSE = 3  # for a zero, for a one, and for the start of a frame
 _JITTER = 0.1  # of a length or a pause, besides half a window
-_MAX_PIECES = 2048  # of a train, which bounds its memory
+_MAX_WAITING = 2048  # pieces; with more, all trains end
 
 
-class Piece(NamedTuple):
-    """A signal as the finder has followed it, which may yet be joined to others or split."""
-
-    emission: Emission
-    bandwidth: float  # Hz, of a flat spectrum whose power is as concentrated; splatter adds little to it
-    raw_power: float  # linear, with no offset or correction
-    window: float  # seconds
-
-    @property
-    def length(self) -> float:
-        return self.emission.stop - self.emission.start
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether it carries nothing within itself: it is no wider than its length or the window makes it."""
-        return self.bandwidth * self.length < _MAX_PLAIN_PRODUCT or self.bandwidth * self.window < _MAX_PLAIN_BINS
-
-
-class Unfinished(NamedTuple):
-    """The signals that the finder has yet to hand over."""
-
-    horizon: float  # seconds, before which no other can begin
-    starts: np.ndarray  # seconds
-    lows: np.ndarray  # Hz
-    highs: np.ndarray
-
-
-def _pauses(pieces: list[Piece]) -> np.ndarray:
-    times = np.array([piece.emission[:2] for piece in pieces])
-    return np.asarray(times[1:, 0] - times[:-1, 1])
+def _pauses(train: Pieces) -> np.ndarray:
+    return np.asarray(train.start[1:] - train.stop[:-1])
 
 
 def _kinds(seconds: np.ndarray, window: float) -> int:
@@ -68,113 +40,112 @@ def _kinds(seconds: np.ndarray, window: float) -> int:
     return count
 
 
-def _has_many_pulses(pieces: list[Piece]) -> bool:
+def _has_many_pulses(train: Pieces, window: float) -> bool:
     """A few bursts close together are a call and its answer, or a packet and its repeats."""
-    return len(pieces) >= _MIN_PULSES
+    return len(train) >= _MIN_PULSES
 
 
-def _keeps_a_clock(pieces: list[Piece]) -> bool:
+def _keeps_a_clock(train: Pieces, window: float) -> bool:
     """A code has a few kinds of pause and uses them again and again. Unrelated bursts have pauses of any length."""
-    kinds = _kinds(_pauses(pieces), pieces[0].window)
-    return kinds <= min(_MAX_KINDS_OF_PAUSE, (len(pieces) - 1) / 3)
+    return _kinds(_pauses(train), window) <= min(_MAX_KINDS_OF_PAUSE, (len(train) - 1) / 3)
 
 
-def _carries_data(pieces: list[Piece]) -> bool:
+def _carries_data(train: Pieces, window: float) -> bool:
     """Equal pulses at equal pauses say nothing. They are a beacon's or a radar's, and each is an emission."""
-    window = pieces[0].window
-    return _kinds(_pauses(pieces), window) > 1 or _kinds(np.array([piece.length for piece in pieces]), window) > 1
+    return _kinds(_pauses(train), window) > 1 or _kinds(train.length, window) > 1
 
 
-PACKET_RULES: tuple[Callable[[list[Piece]], bool], ...] = (_has_many_pulses, _keeps_a_clock, _carries_data)
+PACKET_RULES: tuple[Callable[[Pieces, float], bool], ...] = (_has_many_pulses, _keeps_a_clock, _carries_data)
 
 
-def _longest_pause(pulse: float) -> float:
-    return min(_MAX_PAUSE_PULSES * pulse, _MAX_PAUSE)
-
-
-def _grouped(train: list[Piece]) -> list[list[Piece]]:
-    """Returns the pieces of each emission in a train."""
-    plain_lengths = [piece.length for piece in train if piece.is_plain]
-    if len(train) == 1 or not plain_lengths:
-        return [[piece] for piece in train]
-    shortest = float(np.quantile(plain_lengths, 0.25))
-    breaks = (np.flatnonzero(_pauses(train) > _longest_pause(shortest)) + 1).tolist()
-    groups = []
-    for first, end in zip([0, *breaks], [*breaks, len(train)], strict=True):
-        stretch = train[first:end]
-        if all(rule(stretch) for rule in PACKET_RULES):
-            groups.append(stretch)
-        else:
-            groups += [[piece] for piece in stretch]
-    return groups
-
-
-def _joined(pieces: list[Piece]) -> Emission:
-    """Returns the emission that the pieces make. Its band and its centre are their means, weighted by energy."""
-    if len(pieces) == 1:
-        return pieces[0].emission
-    starts, stops, lows, highs, frequencies, powers, snrs = np.array([piece.emission for piece in pieces]).T
-    energies = (stops - starts) * 10 ** ((powers - powers.max()) / 10)
-    low, high, frequency = np.average([lows, highs, frequencies], axis=1, weights=energies).tolist()
-    power = powers.max() + 10 * np.log10(energies.sum() / (stops[-1] - starts[0]))
-    noise_density = np.median(powers - snrs - 10 * np.log10(highs - lows))  # dB in 1 Hz
-    snr = power - noise_density - 10 * math.log10(high - low)
-    return Emission(float(starts[0]), float(stops[-1]), low, high, frequency, float(power), float(snr))
-
-
-def _follows(piece: Piece, last: Piece) -> bool:
-    """Whether a piece may be the next of the train that ends with `last`."""
-    new = piece.emission
-    old = last.emission
-    if abs(new.frequency - old.frequency) > max(piece.bandwidth, last.bandwidth):
-        return False
-    is_soon = 0 < new.start - old.stop <= _longest_pause(min(piece.length, last.length))
-    return is_soon and abs(new.power - old.power) <= _MAX_POWER_STEP
+def _longest_pause(pulses: np.ndarray) -> np.ndarray:
+    return np.asarray(np.minimum(_MAX_PAUSE_PULSES * pulses, _MAX_PAUSE))
 
 
 class Trains:
     """Holds pieces back until it is clear whether they are part of a packet."""
 
-    def __init__(self) -> None:
-        self._trains: list[list[Piece]] = []
+    def __init__(self, window: float) -> None:
+        self._window = window  # seconds
+        self._waiting: Pieces | None = None
 
     def __bool__(self) -> bool:
-        return bool(self._trains)
+        return bool(self._waiting)
 
-    def add(self, pieces: list[Piece]) -> None:
-        for piece in sorted(pieces):
-            train = next((each for each in self._trains if each[0].is_plain and _follows(piece, each[-1])), None)
-            if train:
-                train.append(piece)
-            else:
-                self._trains.append([piece])
+    def add(self, pieces: Pieces) -> None:
+        self._waiting = self._waiting.plus(pieces) if self._waiting else pieces
 
-    def take(self, unfinished: Unfinished | None) -> list[Emission]:
-        """Returns the emissions that nothing more can join. With no `unfinished` signals, those are all."""
-        done = []
-        waiting = []
-        for train in self._trains:
-            can_grow = train[0].is_plain and len(train) < _MAX_PIECES
-            if not unfinished or not can_grow or _has_ended(train[-1], unfinished):
-                done += _grouped(train)
-            elif train[0].emission.stop < unfinished.horizon - MAX_DELAY:
-                *earlier, last = _grouped(train)
-                done += earlier
-                waiting.append(last)
-            else:
-                waiting.append(train)
-        self._trains = waiting
-        return [_joined(pieces) for pieces in done]
+    def take(self, now: float, unfinished: np.ndarray | None) -> Pieces | None:
+        """Returns the emissions that nothing more can join. Signals that began at `unfinished` have yet to be added."""
+        if not self._waiting:
+            return None
+        pieces = self._waiting[self._waiting.start.argsort(kind="stable")]
+        is_plain = self._is_plain(pieces)
+        trains = _trains(pieces)
+        packets = np.arange(len(pieces))  # the first piece of the emission that each belongs to
+        for train in np.flatnonzero((trains.counts >= _MIN_PULSES) & trains.max(is_plain)).tolist():
+            rows = trains.rows_of(train)
+            packets[rows] = rows[self._packets(pieces[rows], is_plain[rows])]
+
+        can_grow = trains.max(is_plain) & trains.max(_may_be_followed(pieces, now, unfinished))
+        is_recent = np.isin(packets, packets[pieces.stop > now - MAX_DELAY])
+        is_waiting = can_grow[trains.labels] & is_recent & (len(pieces) < _MAX_WAITING)
+        self._waiting = pieces[is_waiting]
+        if is_waiting.all():
+            return None
+        return _joined(pieces[~is_waiting], Groups(np.unique(packets[~is_waiting], return_inverse=True)[1]))
+
+    def _is_plain(self, pieces: Pieces) -> np.ndarray:
+        """Whether each carries nothing within itself: it is no wider than its length or the window makes it."""
+        is_short = pieces.bandwidth * pieces.length < _MAX_PLAIN_PRODUCT
+        return np.asarray(is_short | (pieces.bandwidth * self._window < _MAX_PLAIN_BINS))
+
+    def _packets(self, train: Pieces, is_plain: np.ndarray) -> np.ndarray:
+        """Returns, for each piece of a train, the first piece of its emission."""
+        shortest = np.quantile(train.length[is_plain], 0.25)
+        firsts = np.arange(len(train))
+        for rows in np.split(firsts.copy(), np.flatnonzero(_pauses(train) > _longest_pause(shortest)) + 1):
+            stretch = train[rows]
+            if all(rule(stretch, self._window) for rule in PACKET_RULES):
+                firsts[rows] = rows[0]
+        return firsts
 
 
-def _has_ended(last: Piece, unfinished: Unfinished) -> bool:
-    """Whether no piece can follow this one any more."""
-    stop = last.emission.stop
-    latest_start = stop + _longest_pause(last.length)
-    if latest_start > unfinished.horizon:
-        return False
-    if stop < unfinished.horizon - MAX_DELAY:
-        return True
-    is_in_time = (unfinished.starts > stop) & (unfinished.starts <= latest_start)
-    is_in_band = (unfinished.lows < last.emission.high) & (unfinished.highs > last.emission.low)
-    return not (is_in_time & is_in_band).any()
+def _trains(pieces: Pieces) -> Groups:
+    """Links each piece to the nearest before it that has its frequency and about its power."""
+    later, earlier = overlapping(pieces.start, pieces.stop + _longest_pause(pieces.length))
+    pause = pieces.start[later] - pieces.stop[earlier]
+    shift = abs(pieces.frequency[later] - pieces.frequency[earlier])
+    is_near = (pause > 0) & (shift <= np.maximum(pieces.bandwidth[later], pieces.bandwidth[earlier]))
+    later, earlier, pause = (each[is_near] for each in (later, earlier, pause))
+    is_soon = pause <= _longest_pause(np.minimum(pieces.length[later], pieces.length[earlier]))
+    possible = np.flatnonzero(is_soon & (abs(pieces.power[later] - pieces.power[earlier]) <= _MAX_POWER_STEP))
+    best = possible[best_of_each(later[possible], pause[possible])]
+    return Groups.linked(len(pieces), later[best], earlier[best])
+
+
+def _may_be_followed(pieces: Pieces, now: float, unfinished: np.ndarray | None) -> np.ndarray:
+    """Whether a pulse that follows each piece may yet begin, or has begun."""
+    latest_start = pieces.stop + _longest_pause(pieces.length)
+    starts = np.sort(unfinished) if unfinished is not None else np.empty(0)
+    return np.asarray((latest_start > now) | (starts.searchsorted(pieces.stop) < starts.searchsorted(latest_start)))
+
+
+def _joined(pieces: Pieces, packets: Groups) -> Pieces:
+    """Returns the emissions that the pieces make. A packet's band and centre are their means, weighted by energy."""
+    if len(packets.counts) == len(pieces):
+        return pieces
+    start = packets.min(pieces.start)
+    stop = packets.max(pieces.stop)
+    energy = pieces.length * 10 ** (pieces.power / 10)
+    low, high, frequency, bandwidth = (
+        packets.mean(each, energy) for each in (pieces.low, pieces.high, pieces.frequency, pieces.bandwidth)
+    )
+    power = 10 * np.log10(packets.sum(energy) / (stop - start))
+    noise = packets.mean(pieces.power - pieces.snr - 10 * np.log10(pieces.high - pieces.low), energy)  # dB in 1 Hz
+    snr = power - noise - 10 * np.log10(high - low)
+    raw_power = packets.sum(pieces.raw_power * pieces.length) / (stop - start)
+    joined = Pieces(start, stop, low, high, frequency, power, snr, bandwidth, raw_power)
+    # A lone piece keeps its figures to the last bit, whatever is handed out with it.
+    is_packet = packets.counts > 1
+    return joined[is_packet].plus(pieces[~is_packet[packets.labels]])
