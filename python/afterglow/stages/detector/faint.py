@@ -28,6 +28,7 @@ class FaintCarriers:
         self._mean: np.ndarray = np.zeros(model.size)
         self._lines = 0  # that have gone into it
         self._lead: np.ndarray = np.zeros(model.size)  # the lines for which each bin has been over the noise
+        self._is_passed_over = False  # whether the latest interval was
         self._is_found = np.zeros(model.size, bool)  # whether it has reached the threshold since
 
     @property
@@ -37,6 +38,7 @@ class FaintCarriers:
     def add(self, power: np.ndarray, chance: float, floor_error: float) -> None:
         """Adds an interval's mean spectrum. `chance` is that of a false alarm per bin."""
         self._lines += self._length
+        self._is_passed_over = False
         weight = max(self._length / self._lines, 2 / (LONGEST / self._length + 1))
         surprise = _SURPRISE * math.sqrt(self._model.variance(self._length, 1)) * (1 + self._mean)
         self._mean = np.where(abs(power - self._mean) > surprise, 0, self._mean + weight * (power - self._mean))
@@ -53,6 +55,7 @@ class FaintCarriers:
     def pass_over(self) -> None:
         """Notes an interval that is not fit for the mean. A faint carrier may have been on in it."""
         self._lead += self._length
+        self._is_passed_over = True
 
     def added_to(self, steady: Steady | None, spectra: Spectra) -> Steady | None:
         """Returns an interval's steady signals and the faint carriers. Each is told for how long it has been on."""
@@ -61,7 +64,7 @@ class FaintCarriers:
             self._is_found[Spans(wide.low, wide.high).places] = False
         faint = self._find(spectra, steady.parts if steady else None) if self.has_any else None
         steady = steady.plus(faint) if steady else faint
-        if steady:
+        if steady and not self._is_passed_over:  # what appears among skirts has no past of its own
             parts = steady.parts
             parts.lead = limited(self._lead[parts.middle.astype(int)] - self._length, 0, _MAX_LEAD * parts.vagueness)
         return steady

@@ -27,7 +27,7 @@ class Pieces(Table):
     low: np.ndarray
     high: np.ndarray
     frequency: np.ndarray
-    power: np.ndarray
+    power: np.ndarray  # without the level offset, which may change while a piece waits
     snr: np.ndarray
     bandwidth: np.ndarray  # Hz, of a flat spectrum whose power is as concentrated; splatter adds little to it
     raw_power: np.ndarray  # linear, with no offset or correction
@@ -36,10 +36,10 @@ class Pieces(Table):
     def length(self) -> np.ndarray:
         return np.asarray(self.stop - self.start)
 
-    @property
-    def emissions(self) -> np.ndarray:
-        """A table with an emission per row."""
-        return np.stack([self.start, self.stop, self.low, self.high, self.frequency, self.power, self.snr], axis=1)
+    def emissions(self, level_offset: float) -> np.ndarray:
+        """Returns a table with an emission per row."""
+        power = self.power + level_offset
+        return np.stack([self.start, self.stop, self.low, self.high, self.frequency, power, self.snr], axis=1)
 
 
 def pieces_of(signals: Signals, settings: Settings, mirror: Mirror) -> Pieces:
@@ -69,7 +69,7 @@ def pieces_of(signals: Signals, settings: Settings, mirror: Mirror) -> Pieces:
     # Spectra come without the correction, whose steps would pass for signals.
     corrections = bin_corrections(settings)
     gain = 1 if corrections is None else bins.sum(weights * 10 ** (corrections[bins.places] / 10))
-    level = 10 * np.log10(gain * power / tone_bins) + settings.level_offset
+    level = 10 * np.log10(gain * power / tone_bins)
     is_listed &= high > low
     snr = 10 * np.log10(power * step / (signals.noise * np.where(is_listed, high - low, 1)))
 

@@ -217,4 +217,5 @@ class EmissionFinder:
 
     def _listed(self, tables: list[Pieces | None]) -> list[Emission]:
         least = -math.inf if self.detector.min_snr is None else self.detector.min_snr
-        return [each for pieces in tables if pieces for each in listed(pieces.emissions[pieces.snr >= least])]
+        offset = self.grid.settings.level_offset
+        return [each for pieces in tables if pieces for each in listed(pieces.emissions(offset)[pieces.snr >= least])]

@@ -120,8 +120,9 @@ class Pairs:
         part = self.part
         host = self.host
         # An interval's start cuts every signal. That says something only where the host's effects are to be expected.
-        is_cut = (part.start <= self.first + 1) & (host.since < self.first - (self.end - self.first))
+        is_cut = (part.start < self.first + self.slack) & (host.since < self.first - (self.end - self.first))
         starts_alike = (abs(part.start - host.start) < self.slack) & (part.follows_effect | ~is_cut)
+        starts_alike &= ~part.is_known | part.follows_effect
         ends_alike = abs(part.until - host.until) < self.slack
         return (self.begin_together | starts_alike) & ends_alike & self.has_host_switched
 
