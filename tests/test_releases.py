@@ -22,7 +22,7 @@ RELEASES = [path.parent for path in sorted(ROOT.glob("tests/stored/*/interface.t
 # The defaults that were changed on purpose, as CHANGELOG.md tells: each keyword's old value and its new one.
 # The changes to `post`, `duty` and `period` alter nothing that is stored: each `post` there is over two windows and a
 # hop, and a stored survey is only read.
-CHANGED_DEFAULTS = {"follow_tags": (False, "auto")}
+CHANGED_DEFAULTS = {"follow_tags": (False, "auto"), "gap": (0.002, "auto")}
 
 
 @pytest.fixture(params=RELEASES, ids=lambda folder: folder.name)
@@ -39,7 +39,7 @@ def stored_files(name):
 def test_every_name_argument_flag_and_parameter_is_still_there(stored):
     interface = (stored / "interface.txt").read_text()
     for keyword, (old, new) in CHANGED_DEFAULTS.items():
-        interface = interface.replace(f" {keyword} = {old!r}\n", f" {keyword} = {new!r}\n")
+        interface = re.sub(rf" {keyword} = {re.escape(repr(old))}(?=[,\n])", f" {keyword} = {new!r}", interface)
     assert set(interface.splitlines()) - release.interface() == set()
 
 

@@ -15,7 +15,7 @@ from .tables import Groups, best_of_each, overlapping
 MAX_DELAY = 0.5  # seconds that a piece may wait to become part of a packet
 
 _MAX_PAUSE_PULSES = 10  # codes pause for up to about 8 of their shortest pulses, and for longer between frames
-_MAX_PAUSE = 0.1  # seconds
+_MAX_PAUSE = 0.03  # seconds, for which every lone pulse is reported later
 _MAX_POWER_STEP = 10.0  # dB from piece to piece; the window lowers a short pulse, and pauses lower a group of them
 _MAX_PLAIN_PRODUCT = 3.0  # of a bare pulse's length and bandwidth
 _MAX_PLAIN_BINS = 4.5  # the window makes a tone about 3 bins wide
