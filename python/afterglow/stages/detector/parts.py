@@ -155,7 +155,7 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
     series = _Series(spectra, bands, spells, under)
     lines = series.lines
     is_in_spell = lines.holds(spells.start, spells.stop)
-    peak = lines.max(np.where(is_in_spell, series.smooth, 0))
+    peak = lines.max(series.smooth)
     is_on = series.is_on(np.minimum(peak, bands.power) if under is None else peak, model)
     runs = _runs(is_on, series.is_used, lines, gap.for_signal(series.width, series.vagueness, False))
     band = lines.owners[runs.starts]

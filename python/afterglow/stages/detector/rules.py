@@ -287,4 +287,5 @@ def _adds_little(pairs: Pairs) -> np.ndarray:
 
 def _skirt_seen(pairs: Pairs) -> np.ndarray:
     """Returns the power per bin around the part, if the host's skirt can account for it, and otherwise 0."""
-    return np.where(pairs.skirt * CORE > pairs.part.pedestal, pairs.part.pedestal, 0)
+    part = pairs.part
+    return np.where((pairs.skirt > part.noise) & (pairs.skirt * CORE > part.pedestal), part.pedestal, 0)
