@@ -204,7 +204,8 @@ def is_bridged(pairs: Pairs) -> np.ndarray:
     """The two are on at the same times, and the spectrum between them is not empty."""
     part = pairs.part
     # The spectrum between two tones of FSK is flatter than a skirt.
-    between = np.where(pairs.is_in_step & (pairs.host.pedestal > part.noise), part.pedestal, _skirt_seen(pairs))
+    may_be_fsk = pairs.is_in_step & (pairs.host.pedestal > part.noise) & _is_within(pairs.ratio, _SIDE_LOBE)
+    between = np.where(may_be_fsk, part.pedestal, _skirt_seen(pairs))
     is_filled = (between > part.noise) & (part.density < _DEEP * between)
     is_shallow = part.density < CORE * between
     is_side_lobe = pairs.ratio > _SIDE_LOBE
