@@ -171,7 +171,7 @@ def detection():
     figure, panes = plt.subplots(1, 3, figsize=(11, 3.3), sharey=True, layout="constrained")
     for pane, (title, (seconds, bins)) in zip(panes, cases.items(), strict=True):
         band = bins * BIN or 1 / seconds
-        levels, shares = np.arange(-16, -3.9, 0.5) if bins else np.arange(10, 24.1, 0.5), []
+        levels, shares = np.arange(-16, -0.9, 0.5) if bins else np.arange(10, 24.1, 0.5), []
         for seed, level in enumerate(levels):
             air, power = Air(8.2, seed), NOISE * band / RATE * 10 ** (level / 10)
             for start in np.arange(0.2, 8.15, 0.16) + air.random.uniform(0, 0.01, 50):
@@ -190,7 +190,7 @@ def detection():
             shares.append(np.mean(list(is_found)))
         samples = round(band * seconds)
         ideal = [ideal_detection(samples, 10 ** (level / 10), not bins, samples / RATE / 3600) for level in levels]
-        needed = [np.interp(0.9, np.maximum.accumulate(each), levels) for each in (shares, ideal)]
+        needed = [np.interp(0.9, np.maximum.accumulate(each), levels, right=np.nan) for each in (shares, ideal)]
         print(f"{title}: nine in ten are found at {needed[0]:.1f} dB, and ideally at {needed[1]:.1f} dB", flush=True)
         pane.plot(levels, ideal, "--", color="gray", label="Ideal energy detector")
         pane.plot(levels, shares, "o-", markersize=3, label="gr-afterglow")

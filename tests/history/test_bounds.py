@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.stages.history import writer
 from pytest import approx
 from support import flat, noise, tone
 
@@ -136,6 +137,20 @@ def test_a_file_of_many_tunings_stays_within_max_bytes(tmp_path, max_bytes):
         level, low, high = strongest(history, history.stop, 100e6, 200e6)
         assert history.spectrogram(0, history.stop, 1, low=100e6, high=201e6).seen.all()
     assert level == approx(-20, abs=0.1) and low - 2e5 <= 107.296e6 <= high + 2e5 and high - low < 3e11 / max_bytes
+
+
+def test_rows_that_give_way_are_all_in_the_coarsest_ones(tmp_path, monkeypatch):
+    """Rows of 8.3 ms reach across intervals of 10 ms, so each commit writes some of the last one's again."""
+    monkeypatch.setattr(writer, "_EARLY_BYTES", 1)  # so that each feed has a commit of its own
+    monkeypatch.setattr(writer, "_MAX_QUEUED_BYTES", 1)
+    file = afterglow.HistoryFile(tmp_path / "a.afterglow", 0.01, 100_000)
+    with afterglow.Analyzer(100e3, fft_size=8192, history_file=file) as analyzer:
+        for piece in noise(100_000, -60).reshape(40, -1):
+            analyzer.feed(piece)
+    coarsest = "SELECT sum(weight), max(stop) FROM rows WHERE level = (SELECT max(level) FROM rows)"
+    with closing(sqlite3.connect(file.path)) as connection:
+        seconds, stop = connection.execute(coarsest).fetchone()
+    assert seconds == approx(stop) and stop > 0.9
 
 
 def test_the_oldest_events_make_room_and_the_file_says_so(tmp_path, caplog):

@@ -115,6 +115,8 @@ class Bench:
             self.feed(1)  # or a new band would be filled from what the old value has kept
         elif new.resets_traces(old) and (old.band or new.band) and new.holds_band and new.rewind and not new.sweep:
             self._learn_refill()
+        elif keyword in ("remove_dc", "balance_iq"):
+            self.feed(1)  # or a change back would let a new band be filled from the samples before
 
     def refuse(self, keyword, value):
         """Sets a value that is not valid. The model goes on unchanged, so every later check covers this call too."""

@@ -91,15 +91,18 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
         from gnuradio.afterglow.cli import main, window
         from gnuradio.afterglow.ui.main_window import Window
         from gnuradio.afterglow.ui.qt import QApplication
-        from mishaps import stall
+        from gnuradio.afterglow.sources.radio import Radio
+        from mishaps import instances_of, stall
         from support import wait_until
 
         show = window.show
+        radios = instances_of(Radio)
         sources = []
         window.show = lambda source, *others: sources.append(source) or show(source, *others)
 
         def run(self, start, stop):
             (source,) = sources
+            (radio,) = radios
             state = self.widget.state
             emissions = []
             def strongest(center, rate):
@@ -117,13 +120,13 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
             start()
             source.session.listen("detector", emissions.append)
             seen = [strongest(100e6, first)]
-            with source._radio.stream.held():
-                stall(source, "{dongle.library}")
+            with radio.stream.held():
+                stall(radio, "{dongle.library}")
                 self.widget.frequency_picked.emit(103.4e6)
             seen.append(strongest(103.4e6, first))
             # That overflow's tag may have been the retune's too. This one has its own.
             before = source.tuner.report().overflows
-            stall(source, "{dongle.library}")
+            stall(radio, "{dongle.library}")
             wait_until(lambda: source.tuner.report().overflows > before, step=QApplication.processEvents)
             source.tuner.tune("sample_rate", second)
             seen.append(strongest(103.4e6, second))

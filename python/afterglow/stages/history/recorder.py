@@ -51,7 +51,7 @@ class Recorder:
                 if entries.begins_run:
                     self._begin_run()
                 self._write(entries)
-            self._tiers.fit()
+            self._tiers.fit(growing_from=self._written_from)
 
     def _begin_run(self) -> None:
         self._shift: float | None = None  # from signal time to the file's; the first row settles it

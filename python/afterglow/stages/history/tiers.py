@@ -54,11 +54,15 @@ class RowTiers:
             start = float((cell_of(first if is_new else start, width) - ROUNDING) * width)
             self._replace(tier, start, coarsened(tables.rows_of(tier - 1, start), width))
 
-    def fit(self) -> None:
-        """Brings the file under `max_bytes`. Time gives way before frequency does, and no burst loses its level."""
+    def fit(self, growing_from: float) -> None:
+        """Brings the file under `max_bytes`. Time gives way before frequency does, and no burst loses its level.
+
+        Rows from the second `growing_from` on will be replaced, and their summaries then made anew from the tier below.
+        """
         tables = Tables(self._connection)
         while _size(tables) > self._max_bytes:
-            if not (self._drop_records(tables) or self._drop_oldest_rows(tables) or self._merge_columns(tables)):
+            has_dropped = self._drop_records(tables) or self._drop_oldest_rows(tables, growing_from)
+            if not (has_dropped or self._merge_columns(tables)):
                 return
 
     def _drop_records(self, tables: Tables) -> bool:
@@ -83,12 +87,12 @@ class RowTiers:
             self._connection.execute("UPDATE about SET dropped_records = dropped_records + ?", (count,))
         return True
 
-    def _drop_oldest_rows(self, tables: Tables) -> bool:
+    def _drop_oldest_rows(self, tables: Tables, growing_from: float) -> bool:
         """Drops the oldest rows of the fullest tier, in whole cells of the tier above, which holds them merged."""
         share = min(0.5, 1 - self._max_bytes / _size(tables))
         choices = []
         for tier, first in enumerate(tables.tier_starts()[:-1]):
-            last = tables.value("SELECT max(start) FROM rows WHERE level = ?", tier)
+            last = min(growing_from, tables.value("SELECT max(start) FROM rows WHERE level = ?", tier))
             width = tables.cell_width(tier + 1)
             cells = float(cell_of(last, width) - cell_of(first, width))
             if cells > 0:
