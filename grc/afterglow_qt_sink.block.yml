@@ -588,7 +588,7 @@ templates:
     set_trigger(None)
     % endif
 documentation: |-
-  A real-time spectrum analyser. It transforms every sample, and shows density, traces and a waterfall. In the display, ? lists the keys.
+  A real-time spectrum analyser. It transforms every sample, and shows density, traces and a waterfall. In the display, Help lists the keys.
   A full-scale complex tone reads 0 dBFS with every window and size. The analyser's settings can change while the flowgraph runs.
 
   Type: The stream's items. Spectra are ready-made: vectors of FFT Size floats, in ascending frequency.

@@ -55,7 +55,7 @@ _ABOUT_SINK = (
 )
 _ABOUT_QT_SINK = (
     "A real-time spectrum analyser. It transforms every sample, and shows density, traces and a waterfall. "
-    "In the display, ? lists the keys."
+    "In the display, Help lists the keys."
 )
 _ABOUT_BOTH = (
     "A full-scale complex tone reads 0 dBFS with every window and size. "

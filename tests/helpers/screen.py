@@ -17,6 +17,7 @@ from gnuradio.afterglow.ui.qt import (
     QPoint,
     QPointF,
     Qt,
+    QWheelEvent,
     pg,
 )
 from support import wait_until
@@ -153,6 +154,27 @@ class Bench:
             ),
         )
         self.settle()
+
+    def right_click(self, pane, point):
+        """Returns the items of the menu that opens, by their actions' names, and leaves it open."""
+        QTest.mouseClick(pane, Qt.MouseButton.RightButton, pos=point)
+        self.settle()
+        menu = QApplication.activePopupWidget()
+        return {item.objectName(): item for item in menu.actions() if not item.isSeparator()}
+
+    def click_item(self, item):
+        """Clicks an item of the menu that is open."""
+        menu = QApplication.activePopupWidget()
+        QTest.mouseClick(menu, Qt.MouseButton.LeftButton, pos=menu.actionGeometry(item).center())
+        self.settle()
+
+    def turn_wheel(self, widget, notches):
+        plain = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier, Qt.ScrollPhase.NoScrollPhase, False
+        middle = QPointF(widget.rect().center())
+        for _ in range(abs(notches)):
+            angle = QPoint(0, 120 if notches > 0 else -120)
+            QApplication.sendEvent(widget, QWheelEvent(middle, middle, QPoint(), angle, *plain))
+            self.settle()
 
     def drag(self, pane, start, stop, keys=Qt.KeyboardModifier.NoModifier):
         QTest.mousePress(pane, Qt.MouseButton.LeftButton, keys, start)

@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 from assembled import sensor_and_link
 from gnuradio import afterglow
+from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
 from gnuradio.afterglow.ui.controls.tuner import Tuner
-from gnuradio.afterglow.ui.lookback import Box
 from gnuradio.afterglow.ui.main_window import Window
 from gnuradio.afterglow.ui.qt import QApplication, Qt
 from pytest import approx

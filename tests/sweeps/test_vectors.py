@@ -69,9 +69,8 @@ def test_the_display(application):
     widget.refresh()
     for name in ("search_peak", "narrower", "resolve", "whole_run", "emissions"):
         widget.perform(name)
-    assert (
-        np.nanmax(waterfall_levels(widget.waterfall)) == approx(-20, abs=1)
-        and widget.status.facts == "Bins of 3.33 kHz"
+    assert np.nanmax(waterfall_levels(widget.waterfall)) == approx(-20, abs=1) and widget.status.facts.endswith(
+        "Bins of 3.33 kHz"
     )
     assert "Detector needs samples" in widget.status.warnings and widget.readouts.markers[0][1] == "166.7 kHz"
     widget.close()

@@ -15,7 +15,8 @@ print(*(name for name in ("PyQt5", "PyQt6", "PySide6") if f"{name}.QtCore" in sy
 """
 # Mouse, keys, menus, dialogs, pixels and the table of events.
 SHORT_SET = (
-    "wheel or reference_pictures or exports or view_is_saved or learning_marking or mask_is_drawn or list_of_keys"
+    "wheel or reference_pictures or exports or view_is_saved"
+    " or learning_marking or mask_is_drawn or help_leads or right_click_boxes"
 )
 
 

@@ -151,16 +151,17 @@ def test_a_small_display_folds_its_controls_and_a_bare_one_has_none(bench):
     widget = shown.widget
     shown.play(SIGNAL)
     shown.press(Key.Key_P)
-    assert (widget.width(), widget.height()) == (480, 300) and widget.menu_button.isVisible()
-    assert not any(part.isVisible() for part in (widget.toolbar, widget.readouts, widget.emitter_list))
+    assert (widget.width(), widget.height()) == (480, 300) and widget.toolbar.menu_button.isVisible()
+    assert not any(part.isVisible() for part in (widget.toolbar.buttons["File"], widget.panel))
+    assert widget.toolbar.fields["span"].isVisible()
     assert widget.status.facts.startswith("M1  250.00 kHz") and widget.waterfall.plot.height() > 100
-    next(item for item in widget.menu_button.menu().actions() if item.text() == "Freeze").trigger()
+    next(item for item in widget.toolbar.menu_button.menu().actions() if item.text() == "Freeze").trigger()
     widget.resize(900, 600)
     shown.settle()
-    assert widget.state.frozen and widget.toolbar.isVisible() and widget.readouts.isVisible()
-    assert not widget.menu_button.isVisible()
+    assert widget.state.frozen and widget.toolbar.buttons["File"].isVisible() and widget.emitter_list.isVisible()
+    assert not widget.toolbar.menu_button.isVisible()
     bare = bench(bare=True).widget
-    assert bare.splitter.size() == bare.size() and not bare.menu_button.isVisible()
+    assert bare.splitter.size() == bare.size() and not bare.toolbar.isVisible()
 
 
 @pytest.mark.parametrize(("name", "size"), [("dark", (800, 500)), ("light", (2400, 1500))])

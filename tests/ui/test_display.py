@@ -134,10 +134,10 @@ def test_keys_and_controls_change_the_scale(bench):
     shown = bench()
     shown.press(Qt.Key.Key_Up, Qt.Key.Key_Up, Qt.Key.Key_Left, Qt.Key.Key_Down)
     assert (shown.sink.settings.reference_level, shown.sink.settings.db_per_div) == (-15, 5)
-    spin = shown.widget.toolbar.spins["reference_level"]
-    assert spin.value() == -15
-    spin.selectAll()
-    QTest.keyClicks(spin, "-42\r")
+    field = shown.widget.toolbar.fields["reference_level"]
+    assert field.text() == "-15 dBFS"
+    field.selectAll()
+    QTest.keyClicks(field, "-42\r")
     assert shown.sink.settings.reference_level == -42
     shown.choose("window=hann")
     assert shown.sink.settings.window == "hann"
@@ -250,7 +250,8 @@ def test_what_the_display_says(bench):
     shown.play(np.full(1024, np.nan, complex))
     assert shown.widget.spectrum.notice == ""
     assert shown.widget.status.warnings == "1 invalid spectra"
-    assert shown.widget.status.facts.split("   ·   ")[:3] == ["RBW 3.91 kHz", "Overlap 75%", "Intercept 640 µs"]
+    assert shown.widget.status.facts.split("   ·   ") == ["Overlap 75%", "Intercept 640 µs"]
+    assert shown.widget.toolbar.fields["resolution"].text() == "3.91 kHz"
 
 
 @pytest.mark.parametrize(

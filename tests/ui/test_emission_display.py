@@ -29,7 +29,7 @@ def scene():
 @pytest.fixture
 def shown(bench):
     shown = bench(sample_rate=RATE, center_frequency=1e8, waterfall_span=0.6, overlap=0.75, rewind=1)
-    assert shown.widget.emitter_list.isHidden() and "Emissions" not in shown.widget.status.facts
+    assert shown.widget.panel.isHidden() and "Emissions" not in shown.widget.status.facts
     shown.press(KEY.Key_6)
     shown.play(scene().samples)
     return shown
@@ -60,7 +60,7 @@ def test_one_key_boxes_and_lists_them_and_takes_them_away(shown):
     boxed = edge()
     shown.choose("gap=0.01")
     shown.press(KEY.Key_6)
-    assert shown.widget.emitter_list.isHidden() and not pane.emission_rectangles(9, 9)
+    assert shown.widget.panel.isHidden() and not pane.emission_rectangles(9, 9)
     assert shown.sink.settings.detector is None and boxed.shape == edge().shape
     shown.press(KEY.Key_6)
     assert shown.sink.settings.detector == afterglow.EmissionDetector(gap=0.01) and (boxed == edge()).all()

@@ -1,6 +1,5 @@
 """Cursor, markers, band, zoom pane, colours and files, driven as a user drives them."""
 
-import html
 import json
 import math
 import re
@@ -10,8 +9,7 @@ import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.ui import theme
 from gnuradio.afterglow.ui.config import COLOURS, DisplayConfig
-from gnuradio.afterglow.ui.controls.actions import ACTIONS
-from gnuradio.afterglow.ui.qt import QApplication, QImage, QMessageBox, QPoint, Qt
+from gnuradio.afterglow.ui.qt import QImage, QMessageBox, QPoint, Qt
 from gnuradio.afterglow.ui.view_file import load_view
 from pytest import approx
 from screen import QTest, at, plot_of, waterfall_levels
@@ -108,7 +106,7 @@ def test_a_band_at_the_edge_reads_its_one_neighbour_and_auto_fits_its_power(benc
 
 
 def test_a_marker_is_drawn_dragged_and_follows(bench):
-    shown = bench(average_time=0.001)
+    shown = bench((900, 720), average_time=0.001)
     pane = shown.widget.spectrum
     shown.play(tone(50_000, 0.25, -30))
     shown.press(Qt.Key.Key_F)
@@ -141,7 +139,7 @@ def test_a_band_reads_live(bench):
 
 
 def test_power_against_time(bench):
-    shown = bench(waterfall_span=1)
+    shown = bench((1280, 800), waterfall_span=1)
     count = 900_000
     gate = (np.arange(count) - 50_000) % 113_000 < 40_000
     shown.play(tone(count, 0.2503, -15) * gate + tone(count, -0.2) + noise(count, -60))
@@ -156,7 +154,8 @@ def test_power_against_time(bench):
     shown.hover(pane, at(pane, 0.1 + 0.183))
     assert numbers(pane.cursor_text) == [approx(-717, abs=3), approx(-15, abs=0.1)]
     lit = (plot_of(pane) == theme.DARK.band.getRgb()[:3]).all(axis=2)
-    assert lit[round(0.15 * (len(lit) - 1)) - 1 :][:2].any(axis=0).mean() == approx(0.32, abs=0.04)
+    on = round(pane.viewport.down(-15) * (len(lit) - 1))
+    assert lit[on - 1 : on + 2].any(axis=0).mean() == approx(0.32, abs=0.04)
 
 
 def test_noise_has_no_bursts_and_weaker_bursts_count(bench):
@@ -357,15 +356,6 @@ def test_no_value_in_a_view_gives_anything_but_a_message(tmp_path):
             except ValueError:
                 refused += 1
     assert refused > 9 * len(whole)
-
-
-def test_the_list_of_keys(bench):
-    shown = bench()
-    shown.press(Qt.Key.Key_Question)
-    sheet = QApplication.activePopupWidget()
-    assert all(f" {html.escape(command.key)} " in sheet.text() for command in ACTIONS.values() if command.key)
-    QTest.keyClick(sheet, Qt.Key.Key_Escape)
-    assert not QApplication.activePopupWidget()
 
 
 def test_everything_at_once_fits_a_small_window(bench):

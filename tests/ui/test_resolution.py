@@ -43,13 +43,14 @@ def test_one_key_resolves_a_zoom_and_one_goes_back(shown):
     assert shown.sink.settings.band is None and "Return gives more resolution" in status.warnings
     shown.press(Key.Key_Return)
     assert shown.sink.settings.band == approx((CENTER + 20e3, CENTER + 40e3), abs=0.01)
-    assert "RBW 58.7 Hz" in status.facts and "Esc goes back" in status.warnings
+    assert shown.widget.toolbar.fields["resolution"].text() == "58.7 Hz" and "Esc goes back" in status.warnings
     shown.press(*[Key.Key_S] * 9, Key.Key_Enter)
     shown.press(Key.Key_M, Key.Key_M)
     assert_reads_both_tones(shown)
     assert state.frame.max_hold[abs(state.frame.frequencies - CENTER - 30_002.5) > 8].max() < -93
     shown.press(Key.Key_Escape)
-    assert "RBW 58.7 Hz" in status.facts and state.viewport().span == approx(20e3 / 1.5**9)
+    assert state.viewport().span == approx(20e3 / 1.5**9)
+    assert shown.widget.toolbar.fields["resolution"].text() == ("58.7 Hz")
     shown.press(Key.Key_Return, Key.Key_0)
     assert shown.sink.settings.band is None and state.viewport().span == RATE and state.frame.spectra
 
@@ -155,9 +156,9 @@ def test_a_bad_value_changes_nothing_and_says_why(bench, name, text, words):
 
 def test_return_in_a_field_is_no_command(shown):
     shown.press(*[Key.Key_S] * 9)
-    QTest.keyClick(shown.widget.toolbar.spins["db_per_div"], Key.Key_Return)
+    QTest.keyClick(shown.widget.toolbar.fields["db_per_div"], Key.Key_Return)
     shown.type(reference_level="0")
-    assert shown.sink.settings.band is None and shown.widget.values.isHidden()
+    assert shown.sink.settings.band is None and not shown.widget.values.isVisible()
 
 
 def test_marker_to_centre_and_to_reference_level(shown):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from air import RATE, Air
 from gnuradio import afterglow, blocks, gr
-from gnuradio.afterglow.ui.lookback import Box
+from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.precision import Resolution, length_text, width_text, within
 from gnuradio.afterglow.ui.qt import QMessageBox, Qt
 from pytest import approx

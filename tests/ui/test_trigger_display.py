@@ -61,7 +61,7 @@ def test_a_dragged_point_stops_at_its_neighbour(bench):
 
 
 def test_a_drag_arms_nothing_until_it_ends(bench):
-    shown = bench(trigger=flat(-50))
+    shown = bench((1280, 800), trigger=flat(-50))
     pane = shown.widget.spectrum
     QTest.mousePress(pane, Qt.MouseButton.LeftButton, pos=at(pane, 0.5))
     shown.hover(pane, at(pane, 0.5, 0.9), Qt.MouseButton.LeftButton)

@@ -12,7 +12,8 @@ from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
 from ..core.geometry import window_samples
 from ..core.records import MAX_RECORDS
 from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report, grouped
-from .lookback import Box, LookBack
+from .box import Box
+from .lookback import LookBack
 from .qt import QObject, Signal
 
 _LENGTHS_IN_VIEW = 10  # of the emission that is gone to
@@ -29,7 +30,6 @@ class EmissionState(QObject):
         self._control = control
         self._lookback = lookback
         self._last = EmissionDetector()
-        self.lists_emitters = True
 
     @property
     def is_on(self) -> bool:
@@ -81,6 +81,11 @@ class EmissionState(QObject):
         active = table_of(each._replace(stop=max(each.stop, self._lookback.live.time)) for each in report.active)
         return np.concatenate([each[(each[:, 0] <= stop) & (each[:, 1] >= start)] for each in (report.recent, active)])
 
+    def boxes(self, start: float, stop: float) -> list[Box]:
+        """Returns the boxes of the emissions in some seconds, smallest first."""
+        boxes = [self._box_of(Emission(*row)) for row in self.between(start, stop).tolist()]
+        return sorted(boxes, key=lambda box: (box.stop - box.start) * (box.high - box.low))
+
     def toggle(self) -> None:
         detector = self.detector  # which is remembered for the next time
         self._apply(None if self.is_on else detector)
@@ -88,23 +93,25 @@ class EmissionState(QObject):
     def set_options(self, **changes: Any) -> None:
         self._apply(replace(self.detector, **changes))
 
-    def set(self, **changes: Any) -> None:
-        vars(self).update(changes)
-        self.changed.emit()
-
     def go_to(self, row: np.ndarray) -> None:
-        """Shows a table's emission, or its end, and marks a box that begins with the first spectrum to hold it."""
+        """Shows a table's emission, or its end, and marks its box."""
         emission = Emission(*row.tolist())
         lookback = self._lookback
         settings = self._control.settings
         if not lookback.past:
             return
-        start = max(emission.start - window_samples(settings) / settings.sample_rate, lookback.past.extent()[0])
+        start = max(self._box_of(emission).start, lookback.past.extent()[0])
         span = min(_LENGTHS_IN_VIEW * (emission.stop - start), settings.waterfall_span)
         middle = max((start + emission.stop) / 2, emission.stop - (_END_PLACE - 0.5) * span)
         lookback.show(middle - span / 2, middle + span / 2)
         lookback.mark_box(Box(max(start, middle - span / 2), emission.stop, emission.low, emission.high))
         lookback.measure_box()
+
+    def _box_of(self, emission: Emission) -> Box:
+        """An emission's box, which begins with the first spectrum to hold it."""
+        settings = self._control.settings
+        window = window_samples(settings) / settings.sample_rate
+        return Box(emission.start - window, emission.stop, emission.low, emission.high)
 
     def _apply(self, detector: EmissionDetector | None) -> None:
         self._control.apply(Configure({"detector": detector}))

@@ -3,7 +3,7 @@
 import math
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..analysis import choice
 from ..core.commands import Control
@@ -15,20 +15,12 @@ from ..past.interface import Past, Saver
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from .background import Background, Job
+from .box import Box
 from .qt import QObject, Signal
 
 _MIN_SPECTRA = 8  # in view
 _OVERVIEW_SLICES = 600
 _REFRESH_SECONDS = 1.0  # of pictures whose rows are still coming
-
-
-class Box(NamedTuple):
-    """A time and a band that are marked on the waterfall."""
-
-    start: float  # seconds
-    stop: float
-    low: float  # Hz
-    high: float
 
 
 class LookBack(QObject):

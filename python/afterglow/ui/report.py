@@ -98,8 +98,8 @@ class _Page(qt.QWidget):
 
     def present(self) -> None:
         """Fills in the readouts first, since their height decides what is left for the panes."""
-        self._readouts.resize(self.width(), 0)
         self._readouts.present()
+        self._readouts.setFixedHeight(self._readouts.heightForWidth(self.width()))
         self._column.activate()
         for pane in self._panes:
             pane.present()

@@ -4,6 +4,7 @@ A zoom only magnifies the bins that there are. Where those are too few, these co
 and keep in `state.steps` what there was before. All frequencies are in Hz.
 """
 
+import itertools
 from dataclasses import replace
 
 from ..analysis.choice import has_one_band, takes_samples
@@ -14,10 +15,13 @@ from ..core.settings import FFT_SIZES, Settings, band_of, decimation
 from . import markers
 from .config import AnalysisStep, Zoom
 from .state import DisplayState
+from .ticks import round_steps
 
 _TOO_FEW_BINS = 64  # in a span that is typed, which then becomes a band
 _COARSE_BINS = 128  # in view; with fewer, a band is offered
 _COARSE_SHARE = 0.25  # of a small FFT's bins, which stands in for that, so that the full span is never coarse
+_CENTER_STEP = 0.07  # of the span, at least; the next round step is about a tenth
+_ROUND_SLACK = 1.01  # a span within this factor of a round one counts as that one
 _NO_SAMPLES = "there are no samples to analyse again"
 
 
@@ -112,7 +116,7 @@ def show(state: DisplayState, low: float, high: float) -> None:
     if (needs_finer_bins or leaves_band) and not _why_no_band(state):
         _analyse(state, low, high, is_own_step=False)
     else:
-        _zoom_to(state, low, high)
+        zoom_to(state, low, high)
 
 
 def center_on(state: DisplayState, frequency: float) -> None:
@@ -123,6 +127,59 @@ def center_on(state: DisplayState, frequency: float) -> None:
     low, high = edges(state)
     reach = min((high - low) / 2, frequency - lowest, highest - frequency)
     show(state, frequency - reach, frequency + reach)
+
+
+def set_center(state: DisplayState, frequency: float) -> None:
+    """Moves the centre of the view. Where the view could not keep its span, a radio is tuned instead."""
+    lowest, highest = stream_edges(state)
+    low, high = edges(state)
+    reach = (high - low) / 2
+    radio = state.tuner
+    fits = lowest <= frequency - reach and frequency + reach <= highest
+    if fits or not radio or state.is_read_only() or radio.report().is_sweeping:
+        center_on(state, frequency)
+        return
+    radio.tune("center_frequency", frequency)
+    if band_of(state.settings):  # which has stayed behind
+        full_span(state)
+        go_back(state)
+    elif state.config.zoom != Zoom():
+        width = state.config.zoom.width
+        state.set_config(zoom=Zoom((1 - width) / 2, width))
+
+
+def step_center(state: DisplayState, direction: int) -> None:
+    """Moves the centre up by a round step of about a tenth of the span if `direction` is 1, and down if it is -1."""
+    low, high = edges(state)
+    shift = direction * next(round_steps(_CENTER_STEP * (high - low)))
+    if state.tuner or band_of(state.settings):
+        set_center(state, (low + high) / 2 + shift)
+    elif state.config.zoom == Zoom():
+        raise ValueError("the whole span is in view; zoom in first")
+    else:
+        state.pan(shift / (high - low), "zoom")
+
+
+def step_span(state: DisplayState, direction: int) -> None:
+    """Goes to the next wider round span if `direction` is 1, and to the next narrower if it is -1."""
+    low, high = edges(state)
+    span = high - low
+    if direction > 0:
+        wanted = next(round_steps(span * _ROUND_SLACK))
+    else:
+        *_, wanted = itertools.takewhile(lambda step: step < span / _ROUND_SLACK, round_steps(span / 10))
+    set_span(state, wanted)
+
+
+def step_resolution(state: DisplayState, direction: int) -> None:
+    """Doubles the resolution bandwidth if `direction` is 1, and halves it if it is -1."""
+    if not _has_samples(state):
+        raise ValueError(_NO_SAMPLES)
+    settings = state.settings
+    size = settings.fft_size // 2 if direction > 0 else settings.fft_size * 2
+    if size > FFT_SIZES[-1]:
+        raise ValueError("that is the largest FFT; zoom in and press Return for more resolution")
+    state.configure(band=band_of(settings), fft_size=max(size, FFT_SIZES[0]))
 
 
 def set_span(state: DisplayState, span: float) -> None:
@@ -145,7 +202,7 @@ def set_resolution(state: DisplayState, bandwidth: float) -> None:
         state.steps.append(_present_step(state))
     state.configure(band=band_of(wanted), fft_size=wanted.fft_size)
     if is_new_band:
-        _zoom_to(state, low, high)
+        zoom_to(state, low, high)
 
 
 def marker_to_center(state: DisplayState) -> None:
@@ -197,7 +254,7 @@ def _analyse(state: DisplayState, low: float, high: float, is_own_step: bool) ->
     state.configure(band=None if is_too_wide else (low, high), fft_size=before.fft_size)
     if is_own_step or not state.steps:
         state.steps.append(before)
-    _zoom_to(state, low, high)
+    zoom_to(state, low, high)
 
 
 def _return_to(state: DisplayState, band: tuple[float, float] | None, fft_size: int, zoom: Zoom) -> None:
@@ -208,7 +265,8 @@ def _return_to(state: DisplayState, band: tuple[float, float] | None, fft_size: 
     state.set_config(zoom=zoom)
 
 
-def _zoom_to(state: DisplayState, low: float, high: float) -> None:
+def zoom_to(state: DisplayState, low: float, high: float) -> None:
+    """Magnifies those frequencies, and leaves the analysis as it is."""
     whole = state.viewport(Zoom())
     state.set_config(zoom=Zoom.between(whole.across(low), whole.across(high)))
 

@@ -3,7 +3,7 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.checks import sentence
 from ..core.commands import Clear, Configure, ZoomBand
@@ -24,6 +24,13 @@ from .viewport import Viewport
 
 _UPPER_HALF = Zoom(0.5, 0.5)
 _MIDDLE_OF_UPPER_HALF = Zoom(0.7, 0.1)
+
+
+class Click(NamedTuple):
+    """Where the last right click on a plot was, for the actions of its menu."""
+
+    frequency: float  # Hz
+    is_on_box: bool = False  # whether it hit the waterfall's box, or a signal, which then became that box
 
 
 class DisplayState(QObject):
@@ -52,7 +59,10 @@ class DisplayState(QObject):
         self.counts_from_start = link.traits.counts_from_start
         self.marking_band = False  # whether the next drag does
         self.pointer: float | None = None  # Hz under the mouse
+        self.click = Click(0.0)
         self.selected = 0
+        self.tab = ""  # the name of the panel's tab that is on show; empty while the panel is closed
+        self.tuner = link.tuner
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
@@ -192,8 +202,12 @@ class DisplayState(QObject):
         stretch = self.lookback.stretch
         if not stretch:
             return self.config.traces
-        names = ({"live": "average", "peak": "max_hold"}.get(name, name) for name in self.config.traces)
+        names = map(self.trace_shown_for, self.config.traces)
         return tuple(name for name in names if stretch.is_exact or name != "min_hold")
+
+    def trace_shown_for(self, name: str) -> str:
+        """The trace that stands for the named one. In the past, those that fade are the average and the max hold."""
+        return {"live": "average", "peak": "max_hold"}.get(name, name) if self.lookback.stretch else name
 
     def viewport(self, zoom: Zoom | None = None) -> Viewport:
         return Viewport.of(self.shown_settings, self.settings, self.config, zoom or self.config.zoom, self.theme)
@@ -240,6 +254,18 @@ class DisplayState(QObject):
             self.notified.emit("The time of day is not known")
         else:
             self.lookback.set(shows_clock=not self.lookback.shows_clock)
+
+    def show_tab(self, name: str) -> None:
+        """Shows a tab of the panel. An empty name closes the panel."""
+        self.tab = name
+        self.changed.emit()
+
+    def toggle_tab(self, name: str) -> None:
+        self.show_tab("" if self.tab == name else name)
+
+    def toggle_panel(self) -> None:
+        """Closes the panel, or opens it on its first tab."""
+        self.show_tab("" if self.tab else "markers")
 
     def toggle_trace(self, name: str) -> None:
         self.set_config(traces=tuple(sorted(set(self.config.traces) ^ {name})))

@@ -136,30 +136,48 @@ def waterfall_colours(name: str, contrast: tuple[float, float] = (0, 1), theme: 
     return _packed(_named_map(name, shades, theme))
 
 
+_CONTROL = "#1d222e"  # the ground of buttons and fields
+_HOVERED = "#5a6784"  # their border under the mouse
+_CHOSEN = "#2f54b8"  # the ground of what is pressed or selected
+_ACCENT = "#3f6be0"
+
 STYLE_SHEET = f"""
 QWidget {{ background: {DARK.background.name()}; color: {DARK.text.name()}; font-size: 12px; }}
-QToolButton, QDoubleSpinBox, Field, Bar QComboBox {{
-    background: #1d222e; border: 1px solid {DARK.border.name()}; border-radius: 3px; padding: 2px 2px;
+QToolButton, QPushButton, QLineEdit, QComboBox {{
+    background: {_CONTROL}; border: 1px solid {DARK.border.name()}; border-radius: 3px; padding: 2px 2px;
+    selection-background-color: {_CHOSEN};
 }}
-QToolButton:hover, QDoubleSpinBox:hover {{ border-color: #5a6784; }}
-QToolButton:pressed, QToolButton:checked {{ background: #2f54b8; color: white; }}
+QPushButton {{ padding: 4px 14px; }}
+QToolButton#flat {{ background: none; border-color: transparent; }}
+QToolButton:hover, QToolButton#flat:hover, QPushButton:hover, QLineEdit:hover {{ border-color: {_HOVERED}; }}
+QToolButton:pressed, QToolButton#flat:pressed, QToolButton:checked, QPushButton:default {{
+    background: {_CHOSEN}; color: white;
+}}
 QToolButton::menu-indicator {{ image: none; }}
-QDoubleSpinBox {{ padding: 2px 0; }}
-QToolButton:disabled {{ color: #4a5368; }}
+QToolButton:disabled, QPushButton:disabled {{ background: {_CONTROL}; color: #4a5368; }}
+QLineEdit {{ color: {DARK.title.name()}; }}
+ValueField {{ background: #0b0d13; border-color: #232938; padding: 3px 2px; }}
+QLineEdit:focus {{ border-color: {_ACCENT}; }}
+QLabel#hint {{ color: {DARK.faint_text.name()}; }}
 Bar QSlider::groove {{ height: 4px; background: {DARK.border.name()}; border-radius: 2px; }}
-Bar QSlider::sub-page {{ background: #3f6be0; border-radius: 2px; }}
+Bar QSlider::sub-page {{ background: {_ACCENT}; border-radius: 2px; }}
 Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {DARK.title.name()}; border-radius: 6px; }}
-Bar QComboBox {{ padding: 3px 8px; selection-background-color: #2f54b8; }}
+QComboBox {{ padding: 3px 8px; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
-KeyHelp {{ border: 1px solid #5a6784; padding: 10px; }}
+HelpSheet {{ border: 1px solid {_HOVERED}; }}
+QTabBar::tab {{ padding: 4px 8px; color: {DARK.faint_text.name()}; border-bottom: 2px solid transparent; }}
+QTabBar::tab:hover {{ color: {DARK.text.name()}; }}
+QTabBar::tab:selected {{ color: {DARK.title.name()}; border-bottom-color: {_ACCENT}; }}
 QHeaderView::section {{
-    background: {DARK.background.name()}; color: {DARK.faint_text.name()}; border: 0; padding: 1px 3px;
+    background: {DARK.background.name()}; color: {DARK.faint_text.name()}; border: 0; padding: 2px 3px;
 }}
-Field:focus {{ border-color: #3f6be0; }}
-Table QScrollBar {{ width: 8px; }}
-Table QScrollBar::handle {{ background: {DARK.border.name()}; border-radius: 3px; min-height: 12px; }}
-Table QScrollBar::add-line, Table QScrollBar::sub-line {{ height: 0; }}
-Table QScrollBar::add-page, Table QScrollBar::sub-page {{ background: none; }}
-QMenu {{ border: 1px solid {DARK.border.name()}; }}
-QMenu::item:selected {{ background: #2f54b8; color: white; }}
+Table::item:hover {{ color: {DARK.title.name()}; }}
+QScrollBar:vertical {{ width: 8px; }}
+QScrollBar:horizontal {{ height: 8px; }}
+QScrollBar::handle {{ background: {DARK.border.name()}; border-radius: 3px; min-height: 12px; min-width: 12px; }}
+QScrollBar::add-line, QScrollBar::sub-line {{ width: 0; height: 0; }}
+QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
+QMenu {{ border: 1px solid {DARK.border.name()}; padding: 3px 0; }}
+QMenu::item:selected {{ background: {_CHOSEN}; color: white; }}
+QMenu::separator {{ height: 1px; margin: 4px 8px; background: {DARK.border.name()}; }}
 """

@@ -68,7 +68,7 @@ def frequency_ticks(low: float, high: float, pixels: float, room_for: Callable[[
     span = high - low
     if span < _MIN_RELATIVE_SPAN * abs(high):
         return []
-    steps = _round_steps(span / _MAX_FREQUENCY_TICKS)
+    steps = round_steps(span / _MAX_FREQUENCY_TICKS)
     while True:
         step = next(steps)
         units = (_GIGAHERTZ, *_FREQUENCY_UNITS) if step >= _MIN_GIGAHERTZ_STEP else _FREQUENCY_UNITS
@@ -90,13 +90,13 @@ def level_ticks(bottom: float, top: float, divisions: int, max_count: int) -> li
 
 def age_ticks(span: float, max_count: int) -> list[Tick]:
     """Ticks at round ages, from `-span` seconds to 0, which is now."""
-    step = next(_round_steps(span / max(1, max_count)))
+    step = next(round_steps(span / max(1, max_count)))
     return _ticks(-span, 0, step, _unit_for(span, _TIME_UNITS))
 
 
 def time_ticks(now: float, span: float, max_count: int) -> list[Tick]:
     """Ticks at round times since the start, in the `span` seconds up to `now`."""
-    step = next(_round_steps(span / max(1, max_count)))
+    step = next(round_steps(span / max(1, max_count)))
     start = max(0, now - span)
     if now < _MIN_CLOCK_TIME or step < _MIN_CLOCK_STEP:
         ticks = _ticks(start, now, step, _unit_for(max(now, span), _TIME_UNITS))
@@ -110,7 +110,7 @@ def time_ticks(now: float, span: float, max_count: int) -> list[Tick]:
 def utc_ticks(origin: float, now: float, span: float, max_count: int) -> list[Tick]:
     """Ticks at round times of day, in the `span` seconds up to `now`. `origin` is the Unix time at time 0."""
     min_step = span / max(1, max_count)
-    step = next(_round_steps(min_step))
+    step = next(round_steps(min_step))
     if step > _MAX_DECIMAL_STEP:
         step = _clock_step(min_step) or math.ceil(step / _DAY) * _DAY
     # Times count from midnight, since a Unix time would round to the microsecond.
@@ -139,7 +139,7 @@ def _round(value: float, decimals: int) -> float:
     return round(value, decimals) + 0.0
 
 
-def _round_steps(minimum: float) -> Iterator[float]:
+def round_steps(minimum: float) -> Iterator[float]:
     """The numbers 1, 2 and 5 times a power of ten, from `minimum` up."""
     for exponent in itertools.count(math.floor(math.log10(minimum))):
         for digit in (1, 2, 5):

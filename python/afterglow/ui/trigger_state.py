@@ -24,7 +24,6 @@ class TriggerState(QObject):
         super().__init__()
         self._control = control
         self.single_shot = single_shot
-        self.lists_events = True
         self.margin = 10.0  # dB, of a learnt mask
         self.tool = ""  # "mask" or "box", while clicks draw one
         # Shown during a drag, and armed only at its end: every step on the way might fire.

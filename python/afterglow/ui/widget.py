@@ -6,15 +6,18 @@ from typing import NamedTuple
 from . import markers, qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
+from .controls.context_menu import open_context_menu
 from .controls.emitter_list import EmitterList
 from .controls.event_list import EventList
+from .controls.marker_tab import MarkerTab
 from .controls.overview import Overview
+from .controls.panel import Panel, PanelSplitter, Tab
 from .controls.readouts import Readouts
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
 from .controls.transport import Transport
 from .controls.tuner import Tuner
-from .controls.values import ValuePanel
+from .controls.values import ValueTab
 from .link import DisplayLink
 from .panes.spectrum import SpectrumPane
 from .panes.waterfall import WaterfallPane
@@ -24,10 +27,10 @@ from .state import DisplayState
 _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
-_EXTRA_SHARES = 0.28, 0.18, 0.28  # zero span, events and emitters, of the height of spectrum and waterfall
-_KEYS = {action.key: name for name, action in ACTIONS.items() if action.key} | {"Enter": "resolve"}
-_COMPACT_WIDTH = 560  # pixels; in a narrower display the toolbar folds away
-_COMPACT_HEIGHT = 320  # pixels; in a lower one the tables do too
+_ZERO_SPAN_SHARE = 0.28  # of the height of spectrum and waterfall
+_KEYS = {action.key: name for name, action in ACTIONS.items() if action.key} | {"Enter": "resolve", "F1": "help"}
+_COMPACT_WIDTH = 660  # pixels; in a narrower display the menus and buttons fold into one
+_COMPACT_HEIGHT = 320  # pixels; in a lower one they do too, and the panel stays closed
 _SPLITTER_UNITS = 10_000  # into which the height is divided; Qt takes whole numbers, and keeps their proportions
 
 
@@ -35,7 +38,23 @@ class _Layout(NamedTuple):
     """What the splitter shows."""
 
     split: float  # the spectrum's share of its height and the waterfall's
-    extras: tuple[bool, ...]  # whether zero span, events and emitters show
+    has_zero_span: bool
+
+
+def _has_readouts(state: DisplayState) -> bool:
+    return bool(state.config.markers or state.config.band or state.lookback.box)
+
+
+def _has_events(state: DisplayState) -> bool:
+    """Whether a trigger is armed, or a file holds the events of one."""
+    lookback = state.lookback
+    return bool(state.triggering.armed or (not lookback.has_now and state.triggering.event_count(lookback.live)))
+
+
+def _is_pointer_busy() -> bool:
+    """Whether a drag is under way or a menu is open, so that the plots must not move."""
+    is_dragging = qt.QApplication.mouseButtons() != qt.Qt.MouseButton.NoButton
+    return is_dragging or qt.QApplication.activePopupWidget() is not None
 
 
 class AnalyzerWidget(qt.QWidget):
@@ -52,6 +71,7 @@ class AnalyzerWidget(qt.QWidget):
         self._settings = link.control.settings
         self._measured_at = 0.0
         self._measuring_due = False
+        self._panel_presented_at = 0.0
         self._searched = 1.0  # the share of a recording whose emissions have been shown
         self._laid_out: _Layout | None = None
 
@@ -68,7 +88,9 @@ class AnalyzerWidget(qt.QWidget):
         self.event_list = EventList(state)
         self.emitter_list = EmitterList(state)
         self.overview = Overview(state, self.waterfall)
-        self.values = ValuePanel(state)
+        self.values = ValueTab(state)
+        self.panel = Panel(state, self.perform)
+        self._add_tabs()
         self._panes = self.spectrum, self.waterfall, self.zoom_spectrum, self.zoom_waterfall
         self._lay_out()
         self.setWindowTitle(link.title or "Afterglow")
@@ -78,14 +100,41 @@ class AnalyzerWidget(qt.QWidget):
         self.splitter.splitterMoved.connect(self._on_split)
         for pane in self._panes:
             pane.picked.connect(self.frequency_picked)
-        for spin in self.toolbar.spins.values():
-            spin.editingFinished.connect(self._take_keys_back)
+            pane.menu_wanted.connect(self._open_context_menu)
 
         # Polled, so that the analysis never touches a widget, which may be deleted at any time.
         self._timer = qt.QTimer(self)
         self._timer.setTimerType(qt.Qt.TimerType.PreciseTimer)
         self._timer.timeout.connect(self.refresh)
         self._present_all()
+
+    def _add_tabs(self) -> None:
+        marker_tab = Tab(
+            "Markers",
+            MarkerTab(self.state, self.readouts, self.perform),
+            _has_readouts,
+            hint="Markers, a band and a box are read here. Shift + drag marks a band; a right click boxes a signal.",
+            hint_actions=("add_marker", "find_strongest"),
+            interrupts=False,  # a click in another tab may mark a box
+        )
+        emitter_tab = Tab(
+            "Emitters",
+            self.emitter_list,
+            lambda state: state.emissions.is_on,
+            hint="Everything that transmits is listed here, with its frequency, power, length and period.",
+            hint_actions=("emissions",),
+        )
+        event_tab = Tab(
+            "Events",
+            self.event_list,
+            _has_events,
+            hint="A trigger's events are listed here: each time that a signal crosses a mask.",
+            hint_actions=("learn", "draw_mask"),
+        )
+        self.panel.add("markers", marker_tab)
+        self.panel.add("emitters", emitter_tab)
+        self.panel.add("events", event_tab)
+        self.panel.add("values", Tab("Values", self.values))
 
     def _lay_out(self) -> None:
         self.splitter = qt.QSplitter(qt.Qt.Orientation.Vertical)
@@ -99,18 +148,22 @@ class AnalyzerWidget(qt.QWidget):
             row.setSpacing(0)
             row.addWidget(main, 5)
             row.addWidget(beside, 3)
-        self._extras = self.zero_span, self.event_list, self.emitter_list
-        for extra in self._extras:
-            self.splitter.addWidget(extra)
+        self.splitter.addWidget(self.zero_span)
+        plots = qt.QWidget()
+        plot_column = qt.QVBoxLayout(plots)
+        plot_column.setContentsMargins(0, 0, 0, 0)
+        plot_column.setSpacing(0)
+        plot_column.addWidget(self.splitter, stretch=1)
+        plot_column.addWidget(self.overview)
+        self._panel_splitter = PanelSplitter(self.state, plots, self.panel)
+
         column = qt.QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(0)
         column.addWidget(self.toolbar)
-        column.addWidget(self.splitter, stretch=1)
-        for part in (self.overview, self.readouts, self.values, *self._source_controls(), self.status):
+        column.addWidget(self._panel_splitter, stretch=1)
+        for part in (*self._source_controls(), self.status):
             column.addWidget(part)
-        self.menu_button = self.toolbar.folded(self)
-        self.menu_button.setGeometry(2, 1, 20, 17)
         column.setSizeConstraint(qt.QLayout.SizeConstraint.SetNoConstraint)
         self.resize(self.sizeHint())
         self.setAttribute(qt.Qt.WidgetAttribute.WA_StyledBackground)
@@ -136,15 +189,15 @@ class AnalyzerWidget(qt.QWidget):
         return qt.QSize(280, 180)
 
     @property
-    def _folds_tables(self) -> bool:
+    def _folds_panel(self) -> bool:
         return self.state.config.bare or self.height() < _COMPACT_HEIGHT
 
     @property
-    def _folds_toolbar(self) -> bool:
-        return self._folds_tables or self.width() < _COMPACT_WIDTH
+    def _is_compact(self) -> bool:
+        return self._folds_panel or self.width() < _COMPACT_WIDTH
 
     def resizeEvent(self, event: qt.QResizeEvent) -> None:
-        if self._folds_toolbar != self.toolbar.isHidden() or self._folds_tables != self.readouts.is_folded:
+        if self._is_compact != self.toolbar.is_compact or self._folds_panel != self.panel.is_folded:
             self._present_all()
 
     def showEvent(self, event: qt.QShowEvent) -> None:
@@ -172,8 +225,8 @@ class AnalyzerWidget(qt.QWidget):
                 self._pick(qt.QPoint(*action))
         has_update = not state.frozen and self._take_updates()
         state.lookback.refresh()
-        if not self.emitter_list.isHidden():
-            self.emitter_list.present()
+        if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:
+            self._follow_panel()
         searched = state.emissions.report.progress
         if searched != self._searched:
             self._searched = searched
@@ -219,18 +272,33 @@ class AnalyzerWidget(qt.QWidget):
             except ValueError as error:
                 self.state.complain(error)
         elif name == "type":
-            self.values.open()
+            self._open_values()
         else:
             dialogs.run(name, self.state, self)
 
     def keyPressEvent(self, event: qt.QKeyEvent) -> None:
         has_control = bool(event.modifiers() & qt.Qt.KeyboardModifier.ControlModifier)
         has_alt = bool(event.modifiers() & qt.Qt.KeyboardModifier.AltModifier)
-        name = _KEYS.get(qt.QKeySequence(event.key()).toString())
-        if name and has_control == has_alt:  # both together are how some keyboards type a bracket
+        key = qt.QKeySequence(event.key()).toString()
+        if has_control != has_alt:  # both together are how some keyboards type a bracket
+            key = f"Ctrl+{key}" if has_control else f"Alt+{key}"
+        name = _KEYS.get(key)
+        if name and ACTIONS[name].applies(self.state):
             self.perform(name)
         else:
             event.ignore()
+
+    def _open_values(self) -> None:
+        """Gives the keys to the tab of values, or to the toolbar's fields if there is no room for the panel."""
+        if self.state.config.bare:
+            self.state.set_config(bare=False)
+        if self.panel.is_folded:
+            self.toolbar.fields["center"].setFocus()
+        else:
+            self.values.open()
+
+    def _open_context_menu(self, at: qt.QPoint) -> None:
+        open_context_menu(self.state, self, self.perform, at)
 
     def _pick(self, point: qt.QPoint) -> None:
         """Picks the frequency at a point of the widget. Only the place across counts."""
@@ -251,13 +319,32 @@ class AnalyzerWidget(qt.QWidget):
         markers.follow_peaks(self.state)
         self.state.follow_zoom_pane()
         self.readouts.present()
-        self.status.reading = []
-        if self.readouts.is_folded:  # the status line stands in for the active marker's row
-            self.status.reading = ["  ".join(row) for row in self.readouts.markers[self.state.active :][:1]]
+        self.status.reading = [] if self._shows_readouts else self.readouts.summary()
         self.status.present()
-        for part in (self.zero_span, self.event_list, self.values):
-            if not part.isHidden():
-                part.present()
+        self.toolbar.present_values()
+        if not self.zero_span.isHidden():
+            self.zero_span.present()
+
+    @property
+    def _shows_readouts(self) -> bool:
+        return self.state.tab == "markers" and not self.panel.is_folded
+
+    def _follow_panel(self) -> None:
+        """Lets the panel open or close for its tabs' contents, and brings the tab on show up to date."""
+        self._panel_presented_at = time.monotonic()
+        if not _is_pointer_busy() and self.panel.follow_contents():
+            self._present_all()
+        elif not self.panel.isHidden():
+            self._present_panel()
+
+    def _present_panel(self) -> None:
+        was_typing = self.values.isAncestorOf(qt.QApplication.focusWidget())
+        if was_typing and self.state.tab != "values":
+            self.setFocus()
+        was_hidden = self.panel.isHidden()
+        self.panel.present()
+        if was_hidden or self.panel.isHidden() or not _is_pointer_busy():
+            self._panel_splitter.fit()
 
     def _present_all(self) -> None:
         config = self.state.config
@@ -265,13 +352,16 @@ class AnalyzerWidget(qt.QWidget):
         self.zoom_spectrum.setVisible(config.pane_shown)
         self.zoom_waterfall.setVisible(config.pane_shown)
         self._watch(self._is_shown)
-        self.readouts.is_folded = self._folds_tables
-        self.toolbar.setHidden(self._folds_toolbar)
-        self.menu_button.setVisible(self._folds_toolbar and not config.bare)
+        self.panel.is_folded = self._folds_panel
+        self.toolbar.is_compact = self._is_compact
+        self.toolbar.setHidden(config.bare)
         self.status.setHidden(config.bare)
+        if not _is_pointer_busy():
+            self.panel.follow_contents()
         self._share_height()
         self.toolbar.present()
         self._present_measurements()
+        self._present_panel()
         self._present_frame()
         self.overview.present()
         minimum, maximum = _POLL_MILLISECONDS
@@ -280,21 +370,13 @@ class AnalyzerWidget(qt.QWidget):
             self._timer.setInterval(interval)
 
     def _share_height(self) -> None:
-        """Shows the extras that are wanted. While those stay the same, so do the heights that the user has set."""
-        state = self.state
-        config = state.config
-        lookback = state.lookback
-        has_room = not self.readouts.is_folded
-        has_events = state.triggering.armed or (not lookback.has_now and state.triggering.event_count(lookback.live))
-        shows_zero_span = bool(config.band and config.zero_span)
-        lists_events = has_room and state.triggering.lists_events and bool(has_events)
-        lists_emitters = has_room and state.emissions.is_on and state.emissions.lists_emitters
-        wanted = _Layout(config.split, (shows_zero_span, lists_events, lists_emitters))
+        """Shows the zero span pane if it is wanted. While that stays so, the panes keep the heights that were set."""
+        config = self.state.config
+        wanted = _Layout(config.split, has_zero_span=bool(config.band and config.zero_span))
         if wanted != self._laid_out:
             self._laid_out = wanted
-            for extra, is_shown in zip(self._extras, wanted.extras, strict=True):
-                extra.setVisible(is_shown)
-            shares = [config.split, 1 - config.split, *_EXTRA_SHARES]
+            self.zero_span.setVisible(wanted.has_zero_span)
+            shares = config.split, 1 - config.split, _ZERO_SPAN_SHARE
             self.splitter.setSizes([max(1, round(_SPLITTER_UNITS * share)) for share in shares])
 
     def _on_split(self) -> None:
@@ -302,7 +384,3 @@ class AnalyzerWidget(qt.QWidget):
         assert self._laid_out
         self._laid_out = self._laid_out._replace(split=upper / (upper + lower))
         self.state.set_config(split=self._laid_out.split)
-
-    def _take_keys_back(self) -> None:
-        if any(spin.hasFocus() for spin in self.toolbar.spins.values()):
-            self.setFocus()

@@ -12,13 +12,8 @@ class Field(QLineEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         super().keyPressEvent(event)
-        keep_return(event)
-
-
-def keep_return(event: QKeyEvent) -> None:
-    """Keeps Return from the parent, to which Qt would pass it on, and where it is a command."""
-    if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-        event.accept()
+        if event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):  # Qt would pass it on, and there it is a command
+            event.accept()
 
 
 class Bar(QWidget):

@@ -11,7 +11,7 @@ from ..qt import QFileDialog, QMessageBox, Qt, QWidget
 from ..state import DisplayState
 from .actions import ACTIONS
 from .file_actions import EXPORTS, LOADS
-from .key_help import KeyHelp
+from .help_sheet import HelpSheet
 
 _UsePath = Callable[[Path], None]  # an OSError or a ValueError from it is shown to the user
 
@@ -27,7 +27,7 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
     elif name == "choose_directory":
         _choose_directory(name, state, display)
     else:
-        KeyHelp(display).show()
+        HelpSheet(state, display).show()
 
 
 def _load(name: str, state: DisplayState, display: QWidget) -> None:

@@ -16,7 +16,6 @@ from ..state import DisplayState
 from ..ticks import signed
 from .table import Table, TableModel
 
-_WIDEST = ["99999.9999 MHz", "0999 kHz", "-100.0 dBFS", "9,999,999", "00999 ms", "0999.9 ms", "0.00999%"]
 _REFRESH_SECONDS = 0.5  # rows that move faster cannot be clicked
 _MAX_LOAD = 0.1  # of the time, for grouping
 _FOLD_ALIGNMENT = int(Qt.AlignmentFlag.AlignLeft) | int(Qt.AlignmentFlag.AlignVCenter)
@@ -85,6 +84,7 @@ class _EmitterModel(TableModel):
             self.rows = len(entries)
             self.endRemoveRows()
         self.entries = entries
+        self.forget_texts()
         if len(entries) > self.rows:
             self.beginInsertRows(QModelIndex(), self.rows, len(entries) - 1)
             self.rows = len(entries)
@@ -98,7 +98,7 @@ class EmitterList(Table):
 
     def __init__(self, state: DisplayState) -> None:
         emitters = _EmitterModel(state.settings)
-        super().__init__(emitters, _WIDEST)
+        super().__init__(emitters)
         self._state = state
         self.emitters = emitters
         self._shown: tuple[object, ...] = ()
@@ -124,6 +124,7 @@ class EmitterList(Table):
         self.clearSpans()
         if self.emitters.fold_row is not None:
             self.setSpan(self.emitters.fold_row, 0, 1, len(COLUMNS))
+        self.fit_columns()
 
     def present(self) -> None:
         report = self._state.emissions.report

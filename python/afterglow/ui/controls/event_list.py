@@ -12,14 +12,7 @@ from ..state import DisplayState
 from ..ticks import hertz, signed
 from .table import Table, TableModel
 
-# Heading: its widest cell.
-_COLUMNS = {
-    "Event": "9999999",
-    "Time": "999999.999999 s",
-    "Frequency": "99999.999999 MHz",
-    "Level": "-100.00 dBFS",
-    "UTC": "2000-00-00 00:00:00.000000",
-}
+_COLUMNS = "Event", "Time", "Frequency", "Level", "UTC"
 
 
 def _utc_text(moment: datetime, digits: int) -> str:
@@ -49,6 +42,7 @@ class _EventModel(TableModel):
         self._update = update
         self.recent = recent
         self.count = count
+        self.forget_texts()
         added = len(recent) - kept
         if added:
             self.beginInsertRows(QModelIndex(), 0, added - 1)
@@ -75,7 +69,7 @@ class EventList(Table):
 
     def __init__(self, state: DisplayState) -> None:
         events = _EventModel(state.update)
-        super().__init__(events, list(_COLUMNS.values()))
+        super().__init__(events)
         self._state = state
         self.events = events
         self.clicked.connect(self._go_to)
@@ -89,8 +83,13 @@ class EventList(Table):
         newest = self.events.count
         live = self._state.lookback.live
         triggering = self._state.triggering
-        self.events.set_events(live, triggering.events(live), triggering.event_count(live))
-        self.setColumnHidden(len(_COLUMNS) - 1, live.utc_origin is None)
+        self.setColumnHidden(_COLUMNS.index("UTC"), live.utc_origin is None)
+        recent = triggering.events(live)
+        count = triggering.event_count(live)
+        if count == newest and recent == self.events.recent:
+            return
+        self.events.set_events(live, recent, count)
+        self.fit_columns()
         if place:
             self.updateGeometries()
             bar.setValue(place + self.events.count - newest)

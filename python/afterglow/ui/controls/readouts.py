@@ -1,6 +1,7 @@
 """The table of markers and band measurements."""
 
 import itertools
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -9,15 +10,18 @@ from ...core.geometry import MAX_COLUMNS, bin_count, bin_width, level_unit
 from ...core.measurable import measurable_range
 from ...frame import Frame, frame_of
 from ...past.stretch import Stretch
+from ..box import Box
 from ..config import DisplayConfig, Marker
-from ..lookback import Box
 from ..markers import nearest_bin, reading
 from ..precision import Resolution, width_text
-from ..qt import QMouseEvent, QPainter, QPaintEvent, QPoint, QSize, QSizePolicy, Qt, QWidget, pg, position_of
+from ..qt import QColor, QMouseEvent, QPainter, QPaintEvent, QRect, QSize, QSizePolicy, Qt, QWidget, pg, position_of
 from ..state import DisplayState
+from ..theme import TRACE_NAMES
 from ..ticks import hertz, signed
 
-_MARGIN = 8
+_MARGIN = 8  # pixels
+_GAP = 6  # pixels above the cells of each kind
+_WIDEST_CELL = "M8   2400.00000 MHz   -100.00 dBFS   Max hold  "
 _MAX_INPUT_CELLS = 8  # with more, only the selected marker reads the other inputs
 _MAX_LABEL = 10  # characters
 _MAX_EXCESS = 1.2  # by which the rows under a box may outlast it unmentioned
@@ -179,8 +183,11 @@ class Readouts(QWidget):
         self.inputs: list[tuple[int, str]] = []
         self.band: list[str] = []
         self.box: list[str] = []
-        self.is_folded = False
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.trace = ""  # the name of the one that the markers read
+        self._kinds: list[list[tuple[str, QColor]]] = []  # the cells that are painted, for each of those four kinds
+        policy = QSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Preferred)
+        policy.setHeightForWidth(True)
+        self.setSizePolicy(policy)
 
     def present(self) -> None:
         state = self._state
@@ -191,47 +198,65 @@ class Readouts(QWidget):
         self.inputs = input_cells(state, state.frame) if state.frame else []
         self.band = band_cells(state.frame, state.config, unit, has_bins) if state.frame else []
         self.box = box_cells(box, state.lookback.box_stretch, state.can_sum_bins) if box else []
-        self.setVisible(bool(self.markers or self.band or self.box) and not self.is_folded)
-        if self.sizeHint().height() != self.height():
+        self.trace = TRACE_NAMES[state.trace_shown_for(state.config.measured)]
+
+        theme = state.theme
+        marker_texts = ["   ".join([*row, self.trace]) for row in self.markers]
+        kinds = [
+            [(text, theme.marker if index == state.active else theme.text) for index, text in enumerate(marker_texts)],
+            [(text, theme.inputs[number]) for number, text in self.inputs],
+            [(text, theme.band) for text in self.band],
+            [(text, theme.marker) for text in self.box],
+        ]
+        if kinds == self._kinds:
+            return
+        has_other_shape = list(map(len, kinds)) != list(map(len, self._kinds))
+        self._kinds = kinds
+        self.setVisible(any(kinds))
+        if has_other_shape:
             self.updateGeometry()
         self.update()
 
-    @property
-    def _cell(self) -> QSize:
-        metrics = self.fontMetrics()
-        return QSize(metrics.horizontalAdvance("M8  2400.000000 MHz  -100.00 dBFS/Hz   "), metrics.height() + 2)
-
-    def _place(self, index: int) -> QPoint:
-        """The corner of a cell. Each kind begins on a row of its own."""
-        columns = max(1, (self.width() - _MARGIN) // self._cell.width())
-        counts = len(self.markers), len(self.inputs), len(self.band)
-        ends = itertools.accumulate(counts)
-        index += sum(-count % columns for count, end in zip(counts, ends, strict=True) if index >= end)  # empty cells
-        return QPoint(_MARGIN + index % columns * self._cell.width(), 4 + index // columns * self._cell.height())
+    def summary(self) -> list[str]:
+        """The box's first cell and the selected marker's, which the status line shows while the table is not seen."""
+        selected = self.markers[self._state.active :][:1]
+        return self.box[:1] + ["  ".join([*row, self.trace]) for row in selected]
 
     def sizeHint(self) -> QSize:
-        count = len(self.markers) + len(self.inputs) + len(self.band) + len(self.box)
-        return QSize(0, self._place(count - 1).y() + self._cell.height())
+        width = self._cell_width + _MARGIN
+        return QSize(width, self.heightForWidth(width))
 
-    def resizeEvent(self, event: object) -> None:
-        self.updateGeometry()
+    def heightForWidth(self, width: int) -> int:
+        return max((place.bottom() + 1 for place in self._places(width)), default=0)
+
+    @property
+    def _cell_width(self) -> int:
+        return self.fontMetrics().horizontalAdvance(_WIDEST_CELL)
+
+    def _places(self, width: int) -> list[QRect]:
+        """The rectangle of each cell, in a table of that width. Each kind begins on a row of its own."""
+        cell_width = self._cell_width
+        line = self.fontMetrics().height() + 2
+        columns = max(1, (width - _MARGIN) // cell_width)
+        places = []
+        top = 0
+        for cells in filter(None, self._kinds):
+            top += _GAP
+            for index in range(len(cells)):
+                row, column = divmod(index, columns)
+                places.append(QRect(_MARGIN + column * cell_width, top + row * line, cell_width, line))
+            top += line * math.ceil(len(cells) / columns)
+        return places
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        for index in range(len(self.markers)):
-            offset = position_of(event).toPoint() - self._place(index)
-            if 0 <= offset.x() < self._cell.width() and 0 <= offset.y() < self._cell.height():
+        for index, place in enumerate(self._places(self.width())[: len(self.markers)]):
+            if place.contains(position_of(event).toPoint()):
                 self._state.select(index)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        cell = self._cell
-        left = int(Qt.AlignmentFlag.AlignLeft)
-        theme = self._state.theme
-        active = self._state.active
-        cells = [("   ".join(row), theme.marker if n == active else theme.text) for n, row in enumerate(self.markers)]
-        cells += [(text, theme.inputs[number]) for number, text in self.inputs]
-        cells += [(text, theme.band) for text in self.band] + [(text, theme.marker) for text in self.box]
+        flags = int(Qt.AlignmentFlag.AlignLeft) | int(Qt.TextFlag.TextDontClip)
+        cells = itertools.chain.from_iterable(self._kinds)
         with QPainter(self) as painter:
-            for index, (text, colour) in enumerate(cells):
+            for (text, colour), place in zip(cells, self._places(self.width()), strict=True):
                 painter.setPen(colour)
-                corner = self._place(index)
-                painter.drawText(corner.x(), corner.y(), cell.width(), cell.height(), left, text)
+                painter.drawText(place, flags, text)

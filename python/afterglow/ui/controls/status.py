@@ -31,8 +31,8 @@ def _resolution(bandwidth: float, window: int, hop: int, sample_rate: float) -> 
     )
 
 
-def facts(state: DisplayState) -> list[str]:
-    """Returns the texts about how the results were measured."""
+def facts(state: DisplayState, with_bandwidth: bool = True) -> list[str]:
+    """Returns the texts about how the results were measured. The status line leaves the RBW to the toolbar."""
     frame = state.frame
     if not frame:
         return []
@@ -42,7 +42,11 @@ def facts(state: DisplayState) -> list[str]:
         frame.noise_bandwidth, window_samples(settings), frame.hop, stream_rate(settings)
     )
     is_ready_made = not choice.takes_samples(settings) or (is_swept and not state.has_samples)
-    found = [f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}" if is_ready_made else bandwidth]
+    found = []
+    if is_ready_made:
+        found.append(f"Bins of {pg.siFormat(bin_width(settings), suffix='Hz')}")
+    elif with_bandwidth:
+        found.append(bandwidth)
     if settings.net_correction:
         found.append("Corrected")
     if settings.remove_dc and state.has_samples:
@@ -124,7 +128,7 @@ class StatusLine(QWidget):
         self.facts = ""
         self.warnings = ""
         self._message = ""
-        self.reading: list[str] = []  # the selected marker's, while the table of markers is folded away
+        self.reading: list[str] = []  # the box's and the selected marker's, while their tab is not on show
         self._message_timer = QTimer(self)
         self._message_timer.setSingleShot(True)
         self._message_timer.timeout.connect(self._show_message)
@@ -140,9 +144,7 @@ class StatusLine(QWidget):
     def present(self) -> None:
         state = self._state
         live = state.lookback.live
-        known = self.reading + trigger_state(state) + emission_state(state) + facts(state)
-        if state.frame and live.device:
-            known.append(live.device)
+        known = self.reading + trigger_state(state) + emission_state(state) + facts(state, with_bandwidth=False)
         remarks = [
             self._message,
             _HINTS.get(state.triggering.tool),
@@ -166,9 +168,10 @@ class StatusLine(QWidget):
         line = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0)
         metrics = self.fontMetrics()
         middle = int(Qt.AlignmentFlag.AlignVCenter)
-        room = line.width() - metrics.horizontalAdvance(self.warnings) - _MARGIN
+        warnings = metrics.elidedText(self.warnings, Qt.TextElideMode.ElideRight, line.width())
+        room = line.width() - metrics.horizontalAdvance(warnings) - _MARGIN
         with QPainter(self) as painter:
             painter.setPen(theme.DARK.warning)
-            painter.drawText(line, middle | int(Qt.AlignmentFlag.AlignRight), self.warnings)
+            painter.drawText(line, middle | int(Qt.AlignmentFlag.AlignRight), warnings)
             painter.setPen(theme.DARK.faint_text)
             painter.drawText(line, middle, metrics.elidedText(self.facts, Qt.TextElideMode.ElideRight, room))

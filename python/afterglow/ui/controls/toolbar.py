@@ -1,159 +1,188 @@
-"""The visible controls."""
+"""The toolbar: the menus, the values that are always on show, and the buttons."""
 
-from ...core.settings import LIMITS
-from ..qt import (
-    QAction,
-    QDoubleSpinBox,
-    QHBoxLayout,
-    QKeyEvent,
-    QMenu,
-    QSize,
-    QSizePolicy,
-    Qt,
-    QToolButton,
-    QWidget,
-    Signal,
-)
+from .. import qt
 from ..state import DisplayState
 from .actions import ACTIONS, NO_MENU, TIPS
-from .bar import keep_return
+from .values import ValueField
 
-_WIDE_CHARACTERS = 94  # the width of all the buttons with their arrows
+_MENUS = "File", "View", "Measure", "Trigger", "Setup"
+# The fields, each with the widest text that it must hold. A compact toolbar has only the first ones.
+_FIELDS = {
+    "center": "2440.123456 MHz",
+    "span": "61.444 MHz",
+    "resolution": "19.6 kHz",
+    "reference_level": "-100.5 dBFS",
+    "db_per_div": "10 dB/div",
+}
+_COMPACT_FIELDS = "center", "span", "resolution"
+_SPACING = 4  # pixels
+_MARGINS = 8, 6, 8, 4  # left, top, right and bottom
+_COMPACT_MARGINS = 2, 2, 2, 0
 
 
-class Toolbar(QWidget):
-    """The scale's two fields, and a button or a menu item for each action that applies."""
+def _group() -> qt.QWidget:
+    """An empty row of controls."""
+    group = qt.QWidget()
+    row = qt.QHBoxLayout(group)
+    row.setContentsMargins(0, 0, 0, 0)
+    row.setSpacing(_SPACING)
+    return group
 
-    triggered = Signal(str)  # a name in ACTIONS
+
+class Toolbar(qt.QWidget):
+    """A button or a menu item for each action that applies, and the fields between them.
+
+    Where one row is too short, the fields get a second. A compact toolbar has one button for all commands.
+    """
+
+    triggered = qt.Signal(str)  # a name in ACTIONS
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
         self._state = state
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(8, 6, 8, 4)
-        self._row.setSpacing(4)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)  # or a wide font widens the window
-        self.spins = {
-            "reference_level": self._spin("reference_level", "Ref ", "", "The top of the scale (Up, Down)"),
-            "db_per_div": self._spin("db_per_div", "", " dB/div", "The height of a division (Left, Right)"),
-        }
-        self.buttons: dict[str, QToolButton] = {}  # by action or by menu
-        self.menus: dict[str, QMenu] = {}
-        self.items: dict[str, QAction] = {}
+        self.is_compact = False
+        self._arranged: tuple[bool, bool] | None = None  # whether it is compact, and whether it has one row
+        self._menu_group = _group()
+        self._field_group = _group()
+        self._button_group = _group()
+        self._grid = qt.QGridLayout(self)
+        self._grid.setSpacing(_SPACING)
+        self._grid.addWidget(self._menu_group, 0, 0)
+        self._grid.addWidget(self._button_group, 0, 2)
+        self._grid.setColumnStretch(1, 1)
+        self.setSizePolicy(qt.QSizePolicy.Policy.Ignored, qt.QSizePolicy.Policy.Fixed)  # or it could widen the window
+
+        self.buttons: dict[str, qt.QToolButton] = {}  # by action or by menu
+        self.menus: dict[str, qt.QMenu] = {}
+        self.items: dict[str, qt.QAction] = {}
+        self._last_groups: dict[str, str] = {}  # of each menu's last item
+        for title in _MENUS:
+            self._add_menu(title)
+        self._add_items()
+        self.menu_button = self._all_commands()
+        self._field_group.layout().addWidget(self.menu_button)
+        self.fields = {name: ValueField(state, name, widest) for name, widest in _FIELDS.items()}
+        for field in self.fields.values():
+            self._field_group.layout().addWidget(field)
+        self._arrange()
+
+    def present(self) -> None:
+        """Brings the buttons and the arrangement up to date."""
+        for name in self.buttons.keys() & self.items.keys():
+            self._tick(name)
+        self._arrange()
+
+    def present_values(self) -> None:
+        for field in self.fields.values():
+            field.present()
+
+    def resizeEvent(self, event: object) -> None:
+        self._arrange()
+
+    def keyPressEvent(self, event: qt.QKeyEvent) -> None:
+        """Return or Esc in a field gives the keys back to the display. No key gets past to its commands."""
+        display = self.parentWidget()
+        if display and event.key() in (qt.Qt.Key.Key_Return, qt.Qt.Key.Key_Enter, qt.Qt.Key.Key_Escape):
+            display.setFocus()
+
+    def _arrange(self) -> None:
+        left, _, right, _ = _MARGINS
+        parts = self._menu_group, self._button_group, *self.fields.values()
+        needed = left + right + sum(part.sizeHint().width() + _SPACING for part in parts)
+        has_one_row = self.is_compact or self.width() >= needed
+        if self._arranged == (self.is_compact, has_one_row):
+            return
+        self._arranged = self.is_compact, has_one_row
+        self._grid.setContentsMargins(*(_COMPACT_MARGINS if self.is_compact else _MARGINS))
+        self._menu_group.setHidden(self.is_compact)
+        self._button_group.setHidden(self.is_compact)
+        self.menu_button.setVisible(self.is_compact)
+        for name, field in self.fields.items():
+            field.setVisible(name in _COMPACT_FIELDS or not self.is_compact)
+        self._grid.removeWidget(self._field_group)
+        flags = qt.Qt.AlignmentFlag
+        if has_one_row:
+            self._grid.addWidget(self._field_group, 0, 1, flags.AlignLeft if self.is_compact else flags.AlignHCenter)
+        else:
+            self._grid.addWidget(self._field_group, 1, 0, 1, 3, flags.AlignLeft)
+
+    def _add_items(self) -> None:
+        state = self._state
         for name, action in ACTIONS.items():
             if action.menu == NO_MENU or not action.applies(state):
                 continue
-            item = QAction(action.text, self)
+            item = qt.QAction(action.text, self)
             self.items[name] = item
             item.setObjectName(name)
             item.setCheckable(action.checked is not None)
             item.triggered.connect(self._on_item)
             if action.menu:
                 item.setText(f"{action.text}\t{action.key}")
-                self._menu(action.menu).addAction(item)
+                self._menu_for(action.menu, action.group).addAction(item)
             else:
                 item.setToolTip(f"{TIPS[name]} ({action.key})")
-                self._button(name).setDefaultAction(item)
-            if name == "freeze":  # the last of the controls on the left
-                self._row.addStretch()
+                self._add_button(name, is_with_menus=name == "help").setDefaultAction(item)
         if len(state.inputs) > 1:
             for number, stream in enumerate(state.inputs):
                 self.items[f"input={number}"].setText(stream.label.replace("&", "&&").replace("\t", " "))
 
-    def folded(self, parent: QWidget) -> QToolButton:
-        """One small button with all its commands."""
-        button = QToolButton(parent)
-        menu = QMenu(parent)
+    def _add_button(self, name: str, is_with_menus: bool) -> qt.QToolButton:
+        button = qt.QToolButton()
+        self.buttons[name] = button
+        button.setFocusPolicy(qt.Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
+        if is_with_menus:
+            button.setObjectName("flat")
+            self._menu_group.layout().addWidget(button)
+        else:
+            self._button_group.layout().addWidget(button)
+        return button
+
+    def _add_menu(self, title: str) -> None:
+        menu = qt.QMenu(title, self)
+        menu.aboutToShow.connect(self._on_menu)
+        self.menus[title] = menu
+        button = self._add_button(title, is_with_menus=True)
+        button.setText(title)
+        button.setPopupMode(qt.QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setMenu(menu)
+
+    def _menu_for(self, path: str, group: str) -> qt.QMenu:
+        """The menu at a path such as "Measure/Reference", ready for an item of that group. It is made if need be."""
+        if path not in self.menus:
+            parent, _, title = path.rpartition("/")
+            self.menus[path] = qt.QMenu(title, self)
+            self._menu_for(parent, group).addMenu(self.menus[path])
+        menu = self.menus[path]
+        if self._last_groups.setdefault(path, group) != group:
+            self._last_groups[path] = group
+            menu.addSeparator()
+        return menu
+
+    def _all_commands(self) -> qt.QToolButton:
+        """The one small button of a compact toolbar."""
+        menu = qt.QMenu(self)
         for name in self.buttons:
             if name in self.menus:
                 menu.addMenu(self.menus[name])
             else:
                 menu.addAction(self.items[name])
+        button = qt.QToolButton()
         button.setText("≡")
         button.setToolTip("All commands")
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        button.setFocusPolicy(qt.Qt.FocusPolicy.NoFocus)
+        button.setPopupMode(qt.QToolButton.ToolButtonPopupMode.InstantPopup)
         button.setMenu(menu)
         return button
 
-    def present(self) -> None:
-        scale = self._state.scale
-        for keyword, spin in self.spins.items():
-            if spin.value() != scale[keyword]:
-                spin.blockSignals(True)
-                spin.setValue(scale[keyword])
-                spin.blockSignals(False)
-        self.spins["reference_level"].setSingleStep(scale["db_per_div"])
-        self.items["freeze"].setChecked(self._state.frozen)
-
-    def resizeEvent(self, event: object) -> None:
-        """Leaves out the menus' arrows in a toolbar so narrow that their names would be cut."""
-        is_wide = self.width() > _WIDE_CHARACTERS * self.fontMetrics().horizontalAdvance("0")
-        for title in self.menus.keys() & self.buttons.keys():
-            self.buttons[title].setText(f"{title} ▾" if is_wide else title)
+    def _tick(self, name: str) -> None:
+        checked = ACTIONS[name].checked
+        if checked:
+            self.items[name].setChecked(bool(checked(self._state)))
 
     def _on_menu(self) -> None:
         """Brings the ticks up to date, just before a menu opens."""
-        for name, item in self.items.items():
-            checked = ACTIONS[name].checked
-            if checked:
-                item.setChecked(bool(checked(self._state)))
+        for name in self.items:
+            self._tick(name)
 
     def _on_item(self) -> None:
         self.triggered.emit(self.sender().objectName())
-
-    def _on_spin(self, value: float) -> None:
-        self._state.set_scale(**{self.sender().objectName(): value})
-
-    def _button(self, name: str) -> QToolButton:
-        button = QToolButton()
-        self.buttons[name] = button
-        button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
-        self._row.addWidget(button)
-        return button
-
-    def _menu(self, path: str) -> QMenu:
-        """The menu at a path such as "Measure/Emissions". It is made when it is first asked for."""
-        if path not in self.menus:
-            parent, _, title = path.rpartition("/")
-            menu = QMenu(title, self)
-            self.menus[path] = menu
-            if parent:
-                self._menu(parent).addMenu(menu)
-            else:
-                menu.aboutToShow.connect(self._on_menu)
-                button = self._button(title)
-                button.setText(title)
-                button.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
-                button.setMenu(menu)
-        return self.menus[path]
-
-    def _spin(self, keyword: str, prefix: str, suffix: str, tip: str) -> QDoubleSpinBox:
-        spin = _PlainSpinBox()
-        spin.setObjectName(keyword)
-        spin.setKeyboardTracking(False)
-        spin.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-        spin.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        spin.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        allowed = LIMITS[keyword]
-        spin.setRange(allowed.minimum, allowed.maximum)
-        spin.setPrefix(prefix)
-        spin.setSuffix(suffix)
-        spin.setToolTip(f"{tip}. Type a value or turn the wheel")
-        spin.valueChanged.connect(self._on_spin)
-        self._row.addWidget(spin)
-        return spin
-
-
-class _PlainSpinBox(QDoubleSpinBox):
-    """A narrow field that shows no more digits than its value has."""
-
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        super().keyPressEvent(event)
-        keep_return(event)
-
-    def minimumSizeHint(self) -> QSize:
-        return QSize(self.fontMetrics().horizontalAdvance("Ref -100.5"), self.sizeHint().height())
-
-    def textFromValue(self, value: float) -> str:
-        return self.locale().toString(value, "g", 6).replace(self.locale().groupSeparator(), "")

@@ -25,7 +25,7 @@ class Tuner(Bar):
         self.sweep = self.add_button("Sweep", "Resume the sweep, or stop it (F6)", self._toggle_sweep, checkable=True)
         self.sweep.setHidden(not report.can_sweep)
         self.sweep.setShortcut(QKeySequence("F6"))
-        self.center = self._field("Centre", "1234.567890 MHz", "center_frequency", quantities.hertz)
+        self.center = self._field("Tuned to", "1234.567890 MHz", "center_frequency", quantities.hertz)
         self.add_button("<", "Tune by half the span", lambda: self._step(-1))
         self.add_button(">", "Tune by half the span", lambda: self._step(1))
         self.rate = self._field("Rate", "12.3456 MS/s", "sample_rate", quantities.hertz)

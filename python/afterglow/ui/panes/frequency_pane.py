@@ -1,7 +1,7 @@
 """The mouse on a pane with a frequency axis: zoom, pan, markers, the band, and picking a frequency."""
 
 from .. import markers
-from ..qt import QMouseEvent, QPointF, Qt, QWheelEvent, Signal, position_of
+from ..qt import QMouseEvent, QPoint, QPointF, Qt, QWheelEvent, Signal, position_of
 from ..state import DisplayState
 from ..ticks import hertz
 from .pane import Pane
@@ -12,6 +12,7 @@ _GRAB_PIXELS = 7  # pixels from a marker
 
 class FrequencyPane(Pane):
     picked = Signal(float)  # Hz
+    menu_wanted = Signal(QPoint)  # at that point of the screen, for `state.click`
 
     def __init__(self, state: DisplayState, zoom_field: str) -> None:
         super().__init__(state, zoom_field)
@@ -52,6 +53,9 @@ class FrequencyPane(Pane):
     def pick(self, position: QPointF) -> None:
         if 0 <= (along := self.along(position)) <= 1:
             self.picked.emit(self.frequency_at(along))
+
+    def ask_for_menu(self, event: QMouseEvent) -> None:
+        self.menu_wanted.emit(self.mapToGlobal(position_of(event).toPoint()))
 
     def marker_at(self, along: float) -> int | None:
         distances = [abs(self.viewport.across(marker.frequency) - along) for marker in self.state.config.markers]

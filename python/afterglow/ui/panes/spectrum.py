@@ -14,7 +14,7 @@ from ...core.update import Update
 from .. import theme
 from ..markers import nearest_bin
 from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
-from ..state import DisplayState
+from ..state import Click, DisplayState
 from ..ticks import frequency_ticks, signed
 from ..viewport import Viewport
 from . import density
@@ -222,11 +222,9 @@ class SpectrumPane(FrequencyPane):
     def mousePressEvent(self, event: QMouseEvent) -> None:
         is_plain = event.button() == Qt.MouseButton.LeftButton and not (event.modifiers() or self.state.marking_band)
         on_marker = self.marker_at(self.along(position_of(event))) is not None and not self.state.triggering.tool
-        if self.viewport.is_difference:
-            super().mousePressEvent(event)
-        elif event.button() == Qt.MouseButton.RightButton:
-            self.editor.remove(self._in_plot(event))
-        elif on_marker or not is_plain or not self.editor.press(self._in_plot(event)):
+        if event.button() == Qt.MouseButton.RightButton:
+            self._right_click(event)
+        elif self.viewport.is_difference or on_marker or not is_plain or not self.editor.press(self._in_plot(event)):
             super().mousePressEvent(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -240,6 +238,13 @@ class SpectrumPane(FrequencyPane):
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
         if not self.state.triggering.tool:  # quick clicks that draw must not retune the radio
             super().mouseDoubleClickEvent(event)
+
+    def _right_click(self, event: QMouseEvent) -> None:
+        """Removes the mask's point that is there, or else asks for the menu."""
+        has_removed = not self.viewport.is_difference and self.editor.remove(self._in_plot(event))
+        if not has_removed and self.plot.contains(position_of(event).toPoint()):
+            self.state.click = Click(self.frequency_at(self.along(position_of(event))))
+            self.ask_for_menu(event)
 
     def _in_plot(self, event: QMouseEvent) -> QPointF:
         return position_of(event) - QPointF(self.plot.topLeft()) + QPointF(0.5, 0.5)

@@ -150,14 +150,15 @@ class TriggerEditor:
                 triggering.tool = ""
             triggering.arm(triggering.draft)
 
-    def remove(self, position: QPointF) -> None:
-        """Removes the mask's point at a position. If the rest has no width, there is no mask any more."""
+    def remove(self, position: QPointF) -> bool:
+        """Removes the mask's point at a position, and returns whether there was one. A mask with no width goes too."""
         handle = self._handle_at(position)
         if not isinstance(self._trigger, MaskTrigger) or handle is None:
-            return
+            return False
         rest = [_Point(*point) for index, point in enumerate(self._trigger.mask) if index != handle]
         has_width = rest[0].frequency < rest[-1].frequency
         self._triggering.arm(self._triggering.with_mask(tuple(rest)) if has_width else None)
+        return True
 
     def _drag_box(self, fixed: _Point) -> _Drag:
         """A drag of the corner of a box that is opposite a fixed one."""

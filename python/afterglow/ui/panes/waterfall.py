@@ -10,8 +10,9 @@ import numpy as np
 from ...core.coverage import between
 from ...core.geometry import level_unit, stream_rate, window_samples
 from ...core.update import Annotation
+from ..box import Box
+from ..boxing import click_waterfall
 from ..emitter_text import power_text
-from ..lookback import Box
 from ..precision import Resolution, length_text, width_text
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
@@ -20,6 +21,7 @@ from .frequency_pane import FrequencyPane
 from .waterfall_image import WaterfallImage
 
 _RING, _DRAG_PIXELS, _MIN_BOX = 7, 10, 5  # pixels
+_CLICK_PIXELS = 4  # that the mouse may slip during a click
 _ZOOM_PER_NOTCH, _SCROLL_PER_NOTCH = 0.5, 0.2
 _MAX_ANNOTATIONS, _MAX_EMISSIONS = 500, 600  # in one picture
 _MAX_REPEATS = 8  # of one label
@@ -34,6 +36,7 @@ class WaterfallPane(FrequencyPane):
         self._annotations: tuple[Annotation, ...] = ()
         self._annotation_times: np.ndarray = np.empty((0, 2))
         self._corner: tuple[float, float] | None = None  # seconds and Hz, of the box that is being dragged
+        self._pressed_at: QPointF | None = None  # where that began, until the mouse has moved far enough for a drag
         self._aim: tuple[QPointF, float, object] | None = None  # the wheel's last place, its time, and the view
         self._grabbed: tuple[float, float, float] | None = None  # a drag's first age, and the view's two ends then
 
@@ -245,14 +248,16 @@ class WaterfallPane(FrequencyPane):
         state, position = self.state, position_of(event)
         if state.lookback.past and (event.button() == Qt.MouseButton.RightButton or state.lookback.marking_box):
             self._corner = self._point(position)
-            state.lookback.mark_box(None)
+            self._pressed_at = position
             return
         super().mousePressEvent(event)
         self._grabbed = (self._age(position), *state.lookback.times) if self.is_panning else None
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         state, position = self.state, position_of(event)
-        if self._corner:
+        if self._pressed_at and (position - self._pressed_at).manhattanLength() >= _CLICK_PIXELS:
+            self._pressed_at = None
+        if self._corner and not self._pressed_at:
             if not (state.frozen or state.lookback.view):  # or the box would scroll away
                 state.toggle_freeze()
             (start, stop), (low, high) = map(sorted, zip(self._corner, self._point(position), strict=True))
@@ -267,12 +272,16 @@ class WaterfallPane(FrequencyPane):
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         lookback = self.state.lookback
         if self._corner:
-            if lookback.box:  # Qt may have merged the last move with one after the release
-                self.mouseMoveEvent(event)
-            lookback.measure_box()
+            self.mouseMoveEvent(event)  # Qt may have merged the last move with one after the release
+            if self._pressed_at:
+                click_waterfall(self.state, self.zoom_field, *self._corner)
+            else:
+                lookback.measure_box()
+            if self._pressed_at and event.button() == Qt.MouseButton.RightButton:
+                self.ask_for_menu(event)
             if lookback.marking_box:
                 lookback.toggle_marking()
-        self._corner = self._grabbed = None
+        self._corner = self._grabbed = self._pressed_at = None
         super().mouseReleaseEvent(event)
 
     def _turned(self, x: Any, y: Any) -> tuple[Any, Any]:

@@ -1,0 +1,72 @@
+"""The commands that put the waterfall's box around a signal, and that act on the box or on a right click."""
+
+from . import markers, span
+from .box import Box
+from .signal_box import signal_at, strongest_burst
+from .state import Click, DisplayState
+
+NO_BOX = "right-click a signal on the waterfall first, or drag a box around it with the right button"
+
+_REACH = 0.006  # of the view, by which a click may miss a box
+_LENGTHS_IN_VIEW = 5  # of the box, after a zoom to it
+_WIDTHS_IN_VIEW = 5
+
+
+def click_waterfall(state: DisplayState, zoom_field: str, time: float, frequency: float) -> None:
+    """Takes a right click on a waterfall. It keeps a box that it hits, and otherwise boxes the signal under it."""
+    view = _view(state, zoom_field)
+    margins = _REACH * (view.stop - view.start), _REACH * (view.high - view.low)
+    boxes = [state.lookback.box, *state.emissions.boxes(view.start, view.stop)]
+    box = next((each for each in boxes if each and each.widened(*margins).holds(time, frequency)), None)
+    box = box or signal_at(state.results(zoom_field).update.waterfall, view, time, frequency)
+    if box and box != state.lookback.box:
+        _mark(state, box._replace(start=max(box.start, view.start)))  # a steady signal may have been on for hours
+    elif not box:
+        state.lookback.mark_box(None)
+    state.click = Click(frequency, is_on_box=box is not None)
+
+
+def find_strongest(state: DisplayState) -> None:
+    """Boxes the strongest burst in view."""
+    box = strongest_burst(state.update.waterfall, _view(state, "zoom"))
+    if not box:
+        raise ValueError("nothing in view stands out from the noise")
+    _mark(state, box)
+    state.show_tab("markers")
+
+
+def zoom_to_box(state: DisplayState) -> None:
+    """Shows the box with some room around it, in time and in frequency."""
+    box = _box(state)
+    middle = (box.start + box.stop) / 2
+    reach = _LENGTHS_IN_VIEW * (box.stop - box.start) / 2
+    state.lookback.show(middle - reach, middle + reach)
+    center = (box.low + box.high) / 2
+    half_span = _WIDTHS_IN_VIEW * (box.high - box.low) / 2
+    span.zoom_to(state, center - half_span, center + half_span)
+
+
+def mark_band_of_box(state: DisplayState) -> None:
+    box = _box(state)
+    markers.mark_band(state, box.low, box.high)
+
+
+def _box(state: DisplayState) -> Box:
+    if not state.lookback.box:
+        raise ValueError(NO_BOX)
+    return state.lookback.box
+
+
+def _mark(state: DisplayState, box: Box) -> None:
+    """Marks and measures a box. A live picture is frozen, or the box would scroll away."""
+    if not (state.frozen or state.lookback.view):
+        state.toggle_freeze()
+    state.lookback.mark_box(box)
+    state.lookback.measure_box()
+
+
+def _view(state: DisplayState, zoom_field: str) -> Box:
+    """The time and the band that a waterfall shows."""
+    viewport = state.viewport(getattr(state.config, zoom_field))
+    end = state.results(zoom_field).update.waterfall.end
+    return Box(end - viewport.seconds, end, viewport.low, viewport.high)
