@@ -107,6 +107,6 @@ def bench(application, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))  # from slots and paint events
     yield lambda size=(900, 600), **settings: made.append(Bench(size, **settings)) or made[-1]
     for each in made:
-        each.widget.close()
+        each.close()
     if errors:
         raise errors[0]

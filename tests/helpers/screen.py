@@ -96,6 +96,12 @@ class Bench:
         """The session that the display shows."""
         return self.widget.state.inputs[0].control
 
+    def close(self):
+        """Lets go of the mouse's button too, which would count as held in the next test."""
+        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
+            QTest.mouseRelease(self.widget, Qt.MouseButton.LeftButton)
+        self.widget.close()
+
     def play(self, *streams):
         for source, samples in zip(self.sources, streams, strict=True):
             source.set_data(samples.tolist())
