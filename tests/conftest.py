@@ -29,6 +29,15 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("device", devices, ids=[f"{d.index}-{d.shape}" for d in devices], indirect=True)
 
 
+@pytest.fixture(autouse=True)
+def _free_pointer():
+    """A held button or an open menu would outlast its test, and keep the next display's panel from opening."""
+    yield
+    screen = sys.modules.get("screen")  # most tests never load Qt
+    if screen:
+        screen.free_pointer()
+
+
 @pytest.fixture
 def use_device(monkeypatch):
     """Call it with devices, and analysers find only those."""
@@ -107,6 +116,6 @@ def bench(application, monkeypatch):
     monkeypatch.setattr(sys, "excepthook", lambda _, error, __: errors.append(error))  # from slots and paint events
     yield lambda size=(900, 600), **settings: made.append(Bench(size, **settings)) or made[-1]
     for each in made:
-        each.close()
+        each.widget.close()
     if errors:
         raise errors[0]

@@ -18,6 +18,7 @@ from gnuradio.afterglow.ui.qt import (
     QPointF,
     Qt,
     QWheelEvent,
+    QWidget,
     pg,
 )
 from support import wait_until
@@ -77,6 +78,17 @@ def wait_for_answers(widget):
         widget.refresh()
 
 
+def free_pointer():
+    """Closes menus and lets go of the mouse's buttons. Qt 5's QTest leaves one held after a double click."""
+    if not QApplication.instance():
+        return
+    while QApplication.activePopupWidget():
+        QApplication.activePopupWidget().close()
+    for button in (Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton):
+        if QApplication.mouseButtons() & button:
+            QTest.mouseRelease(QWidget(), button)
+
+
 class Bench:
     """A Qt sink whose samples are played by the test."""
 
@@ -95,12 +107,6 @@ class Bench:
     def session(self):
         """The session that the display shows."""
         return self.widget.state.inputs[0].control
-
-    def close(self):
-        """Lets go of the mouse's button too, which would count as held in the next test."""
-        if QApplication.mouseButtons() != Qt.MouseButton.NoButton:
-            QTest.mouseRelease(self.widget, Qt.MouseButton.LeftButton)
-        self.widget.close()
 
     def play(self, *streams):
         for source, samples in zip(self.sources, streams, strict=True):
