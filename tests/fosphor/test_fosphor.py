@@ -76,6 +76,26 @@ def test_a_change_of_ratio_leaves_no_seam():
     assert np.median(sink.frame().max_hold) < -110
 
 
+def test_overlap_is_done_with_its_input_when_it_consumes_it():
+    class Hasty(fosphor.overlap_cc):
+        """Has its input written over at the first moment that a source could do so."""
+
+        def general_work(self, input_items, output_items):
+            self.input = input_items[0].copy()
+            return super().general_work([self.input], output_items)
+
+        def consume(self, port, count):
+            self.input[:count] = 0
+            self.gateway.consume(port, count)
+
+    samples = tone(4096, 0.123)
+    out = blocks.vector_sink_c()
+    flowgraph = gr.top_block()
+    flowgraph.connect(blocks.vector_source_c(samples.tolist()), Hasty(1024, 1), out)
+    flowgraph.run()
+    assert np.array_equal(np.array(out.data(), np.complex64), samples.astype(np.complex64))
+
+
 def next_remark(sink):
     """The remark of the next update, or None if there is no new update."""
     update = next_update(sink)

@@ -96,7 +96,7 @@ class overlap_cc(gr.basic_block):
 
     def _take(self, samples: np.ndarray, most: int) -> np.ndarray:
         """Consumes up to so many of the input's samples, and keeps a radio's tags on them."""
-        taken = samples[:most]
+        taken = samples[:most].copy()  # once they are consumed, the source may write over them
         shift = self._samples_in - self.nitems_read(0)  # GNU Radio counts anew at each start
         for key in RADIO_KEYS:
             for tag in self.get_tags_in_window(0, 0, len(taken), key):
