@@ -151,6 +151,12 @@ def test_a_clean_stream_teaches_no_imbalance(name):
     assert image_after(CLEAN[name](256_000)) < -120
 
 
+def test_a_stretch_of_real_samples_does_not_undo_what_has_been_learnt():
+    samples = cheap(tone(2**18, 0.2, -10) + noise(2**18, -70), 0)
+    samples[2**16 :] = samples[2**16 :].real
+    assert image_after(samples, IMBALANCE) < -45
+
+
 def test_a_click_does_not_undo_what_has_been_learnt():
     samples = cheap(tone(2**18, 0.2, -40) + noise(2**18, -80), 0)
     samples[2**16 :: 2**14] += 30

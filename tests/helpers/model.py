@@ -166,7 +166,8 @@ class Learner:
         return mean, np.average(abs(np.array(self.means) - mean) ** 2, weights=self.weights)
 
     def _read_ratio(self, probe):
-        if not np.isfinite(probe).all():
+        is_partly_real = any(not piece.imag.any() for piece in np.split(probe, len(probe) // 256))
+        if is_partly_real or not np.isfinite(probe).all():
             self.imbalance_prober.has_no_pause = False
             return self.ratio
         if self.variance > 3e-8 and len(self.moments) < 120:

@@ -169,9 +169,10 @@ class ImbalanceMeter:
         return self._is_rough and self._moments.probe_count < _REFINING_PROBES
 
     def add(self, probe: ProbePart) -> None:
-        """Takes a whole probe, and ignores one with invalid samples."""
+        """Takes a whole probe, and ignores one with invalid samples, or with a stretch of real ones."""
         is_valid = abs(probe.samples.view(np.float32)).max() <= _MAX_VALUE  # false for NaN too
-        if not is_valid:
+        has_q_throughout = probe.samples.imag.reshape(-1, _POINTS).any(axis=1).all()
+        if not (is_valid and has_q_throughout):
             return
         if self._is_refining:
             self._moments.add(probe.samples)
