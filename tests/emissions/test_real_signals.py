@@ -6,6 +6,7 @@ import json
 import numpy as np
 import pytest
 from air import found_in
+from gnuradio import afterglow
 from gnuradio.afterglow import measure
 from gnuradio.afterglow.sources import scene
 from pytest import approx
@@ -50,6 +51,15 @@ def test_the_packages_that_rtl_433_finds(survey, name):
             (package["start_s"], package["length_s"]), abs=0.002
         )
         assert each["low"] < 433.92e6 + package["numpy_peak_offset_hz"] < each["high"]
+
+
+def test_the_spurs_of_a_looped_recording_do_not_multiply():
+    samples = np.fromfile(recording("g001_433.92M_250k.cu8"), np.uint8).reshape(-1, 2)
+    with afterglow.Analyzer(250e3, detector=afterglow.EmissionDetector()) as analyzer:
+        for _ in range(8):
+            analyzer.feed(samples)
+            frame = analyzer.frame()
+            assert len(frame.active_emissions) < 60
 
 
 def test_a_drones_published_boxes(survey):

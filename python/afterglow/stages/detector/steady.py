@@ -11,7 +11,7 @@ from .parts import HEADROOM, LINE_BINS, Parts, Spells, Timed, parts_in
 from .pauses import Gap
 from .spectra import Spectra, band_sums
 from .statistics import with_margin
-from .tables import Curves, Spans
+from .tables import Curves, Spans, overlapping
 
 _MIN_PIECE_LINES = 16
 _NOISE_RANGE = 5.0  # standard deviations from the quietest piece of an interval's noise to the loudest
@@ -57,6 +57,8 @@ def steady_signals(
     There may be one more than `most`, to show that some are left out.
     """
     found = _from_spectrum(spectra, spectrum, gap, chance, most)
+    if expected:
+        expected = _one_per_band(expected)
     if expected and found:
         expected = expected[_are_like(expected, found.parts).sum(axis=1) == 0]
     followed = _followed(spectra, expected, gap) if expected else None
@@ -68,6 +70,13 @@ def steady_signals(
     np.maximum.at(under, means.spans.places, means.values / spectra.usual_gain)
     is_own = means.spans.holds(parts.low - parts.skirt_reach, parts.high + parts.skirt_reach)
     return Steady(parts, Curves(means.spans, means.values * is_own)), under
+
+
+def _one_per_band(parts: Parts) -> Parts:
+    """Returns the latest of any parts that share bins. Each would be found again, and so they would multiply."""
+    parts = parts[np.lexsort((-parts.power, -parts.stop))]
+    rows, others = overlapping(parts.low, parts.high)
+    return parts[np.bincount(rows[others < rows], minlength=len(parts)) == 0]
 
 
 def _are_like(expected: Parts, found: Parts) -> np.ndarray:
