@@ -37,7 +37,7 @@ LAYERS = {
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
     "recording": ANALYSIS | {"sources", "autoscale"},
-    "cli": ANALYSIS | {"__init__", "measure", "autoscale", "sources", "ui"},
+    "cli": ANALYSIS | {"__init__", "measure", "autoscale", "sources", "ui", "plot"},
     "__main__": {"cli"},
 }
 LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("remote",), "matplotlib": ("plot",)}

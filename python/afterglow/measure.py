@@ -15,8 +15,18 @@ from .core.update import TRACES
 from .core.windows import noise_bins
 from .frame import Frame, is_mirrored
 from .stages.detector.emitters import emitters
+from .stages.detector.occupancy import occupancy
 
-__all__ = ["Peak", "adjacent_channel_power", "band_power", "emitters", "noise_density", "occupied_bandwidth", "peaks"]
+__all__ = [
+    "Peak",
+    "adjacent_channel_power",
+    "band_power",
+    "emitters",
+    "noise_density",
+    "occupancy",
+    "occupied_bandwidth",
+    "peaks",
+]
 
 _EDGE_ROUNDING = 1e-6  # bins, by which a band may reach over the span's edge
 

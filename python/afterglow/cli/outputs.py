@@ -71,6 +71,7 @@ OUTPUTS = {
     "pair": Output("-o", is_pair=True),
     "save": Output("--save", is_pair=True),
     "picture": Output("--picture"),
+    "report": Output("--report"),
     "csv": Output("--csv", suffix=".csv"),
     "save_mask": Output("--save-mask", suffix=".csv"),
     "annotate": Output("--annotate", Writing.ANNOTATES, META, is_pair=True),

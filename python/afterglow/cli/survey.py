@@ -1,14 +1,12 @@
-"""Say what is on the air: find, measure and list every emission of a recording, a pipe or a radio."""
+"""Say what is on the air: find, measure and list every emission of a recording, a radio or a history file."""
 
 import argparse
-from contextlib import suppress
-
-import numpy as np
+import math
+from contextlib import closing, suppress
 
 from ..core.coverage import NO_COVERAGE
-from ..core.emission import EMISSIONS, NO_EMISSIONS, Emission, listed, table_of
+from ..core.emission import Emission, listed
 from ..core.files import write_whole
-from ..core.settings import Settings
 from ..core.update import Parts
 from ..sources.annotator import Annotator
 from ..sources.excerpt import ENDLESS
@@ -16,28 +14,44 @@ from ..sources.options import Use
 from ..sources.source import Source
 from ..stages.detector import files
 from ..stages.detector.emission import emission_report
-from ..stages.detector.emitters import grouped, is_like
 from ..stages.history.stage import history_report
-from ..ui.emitter_text import COLUMNS, cells_of, listing_of
-from . import detector_flags, flags, history_flags, signals, source_flags, survey_captures, terminal
+from . import (
+    detector_flags,
+    flags,
+    history_flags,
+    report_flags,
+    signals,
+    source_flags,
+    survey_captures,
+    survey_report,
+    terminal,
+)
 from .survey_captures import EmissionCaptures
+from .survey_follow import Follower, KnownEmitters
+from .survey_results import MAX_INTERVALS, as_text, results_of
+from .survey_spool import Spool
 
 EXAMPLE = "afterglow survey packets.sigmf-meta --csv emissions.csv"
 
 _SOURCE_HELP = "a recording, - for a pipe, a history file, a radio as in driver=rtlsdr, tcp://HOST:PORT, or demo"
-_KNOWN_SLACK = 2  # from one day to the next, an emitter drifts further than within a survey
+_FOLLOW_SECONDS = 0.1  # of a file's samples, from one look at the signals that are on to the next
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("source", metavar="SOURCE", help=_SOURCE_HELP)
     detector_flags.add_arguments(parser, switch=None)
-    add = parser.add_argument_group("output").add_argument
+    group = parser.add_argument_group("output")
+    add = group.add_argument
     add("--all", action="store_true", help="give each weak steady line its own row in the table")
-    add("--json", action="store_true", help="print the emitters and the emissions as JSON, in place of the table")
+    choose = group.add_mutually_exclusive_group().add_argument
+    choose("--json", action="store_true", help="print the emitters and the emissions as JSON, in place of the table")
+    choose("--follow", action="store_true", help="print each emission as a line of JSON when it ends, and no table")
+    add("--occupancy", type=flags.seconds, metavar="INTERVAL", help="give each emitter's share of each, such as 1h")
     add("--csv", type=flags.path, metavar="OUT.csv", help="write the emissions")
     add("--annotate", type=flags.path, metavar="OUT.sigmf-meta", help="write them as SigMF annotations")
     known = "leave out the emitters of an earlier survey's --json; may be repeated"
     add("--known", type=flags.path, action="append", default=[], metavar="FILE.json", help=known)
+    report_flags.add_arguments(parser, "the emitters and their occupancy")
     survey_captures.add_arguments(parser)
     source_flags.add_arguments(parser)
     source_flags.add_radio(parser)
@@ -48,10 +62,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     keywords = flags.given(options) | history_flags.keywords(options) | detector_flags.keywords(options)
-    known = np.concatenate([np.empty((0, 2)), *map(files.load_bands, options.known)])
+    known = KnownEmitters(options.known)
+    report_flags.check(options)
     if not options.directory:
         flags.refuse(options, survey_captures.FLAGS, "goes with --directory only")
-    with source_flags.opened(options, Use.SURVEY, own=["csv"]) as source:
+    with source_flags.opened(options, Use.SURVEY, own=["csv"]) as source, closing(Spool()) as spool:
+        _check_occupancy(options, source)
         annotator = Annotator(options.annotate, source, options.force) if options.annotate else None
         source.scan(keywords)
         try:
@@ -59,107 +75,128 @@ def run(options: argparse.Namespace) -> None:
         except ValueError:
             source.stop()
             raise
-        survey = _Survey(source, known, captures)
+        survey = _Survey(source, spool, known, captures, options)
         try:
             survey.run()
         finally:  # hours of results must outlast a radio that is unplugged
-            if survey.count or survey.is_whole:
-                _write_results(survey, source.settings, annotator, options)
+            if spool.count or survey.is_whole:
+                _write_results(survey, annotator, options)
         survey.sum_up()
 
 
-class _Survey:
-    """Gathers a source's emissions, but for those of known emitters."""
+def _check_occupancy(options: argparse.Namespace, source: Source) -> None:
+    interval = options.occupancy
+    if interval is None:
+        return
+    if options.follow and not options.report:
+        raise ValueError("--follow prints only emissions, so --occupancy needs --report with it")
+    if not 0 < interval < math.inf:
+        raise ValueError(f"--occupancy must be a time above 0, not {interval:g}")
+    start, stop = source.extent or (0, options.duration or 0)
+    least = (stop - start) / MAX_INTERVALS
+    if interval < least < math.inf:
+        raise ValueError(f"--occupancy gives at most {MAX_INTERVALS:,} intervals, which last {least:.3g} s here")
 
-    def __init__(self, source: Source, known: np.ndarray, captures: EmissionCaptures | None) -> None:
-        """`known` has a row for each known emitter: its frequency and its width."""
-        self.count = 0
+
+class _Survey:
+    """Gathers a source's emissions in a spool, but for those of known emitters."""
+
+    def __init__(
+        self,
+        source: Source,
+        spool: Spool,
+        known: KnownEmitters,
+        captures: EmissionCaptures | None,
+        options: argparse.Namespace,
+    ) -> None:
+        self.source = source
+        self.spool = spool
         self.is_whole = False  # whether the source has ended with no error
         self.coverage = NO_COVERAGE
-        self._source = source
         self._known = known
         self._captures = captures
-        self._tables = [NO_EMISSIONS]
+        self._follower = Follower(known) if options.follow else None
+        self._tells_lasting = bool(options.follow and options.known)
         self._left_out = 0
 
-    def table(self) -> np.ndarray:
-        """An emission per row, by their start."""
-        table = np.concatenate(self._tables)
-        return table[np.argsort(table[:, 0], kind="stable")]
-
     def run(self) -> None:
-        source = self._source
-        if source.is_endless:
+        source = self.source
+        if source.is_endless and not self._follower:
             terminal.say("the list comes at the end, or when you press Ctrl-C; --duration sets a length")
         with signals.on_first_signal(source.interrupt):
             try:
-                for _ in source.steps(max_step=self._captures.max_step if self._captures else ENDLESS):
+                for _ in source.steps(max_step=self._max_step()):
                     self._collect()
+                    if self._follower and self._tells_lasting:
+                        self._follower.tell_lasting(source.active_emissions())
             finally:
                 source.stop()
-                self._collect(is_last=True)
                 with suppress(RuntimeError):  # the analysis has failed, and the list does without duties
-                    self.coverage = source.past.records(EMISSIONS, *(source.extent or ())).coverage
+                    self.coverage = source.coverage()
+                self._collect(is_last=True)
         source.check_analysed()
         self.is_whole = True
 
+    def times(self) -> tuple[float, float]:
+        """The first and the last second of the survey."""
+        if self.source.extent:
+            return self.source.extent
+        if len(self.coverage):
+            return float(self.coverage[:, 0].min()), float(self.coverage[:, 1].max())
+        return 0.0, max((float(batch[:, 1].max()) for batch in self.spool.batches()), default=0.0)
+
     def sum_up(self) -> None:
         captures = self._captures
-        update = self._source.update(Parts.NONE)
+        update = self.source.update(Parts.NONE)
         report = emission_report(update)
         counts = {"known ones left out": self._left_out}
         if captures:
             counts |= {"captured": captures.kept, "not captured": captures.capped + captures.failed}
-        counts |= {"dropped": report.lost} | self._source.losses()
+        counts |= {"dropped": report.lost} | self.source.losses()
         if report.overloads:
             terminal.say("at times there were more signals than can be followed, so weak ones are missing")
         others = "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-        terminal.say(f"emissions: {self.count:,}{others}")
+        terminal.say(f"emissions: {self.spool.count:,}{others}")
         if (captures and captures.failed) or report.lost or history_report(update).problem:
             raise SystemExit(1)  # the cause has been told
 
+    def _max_step(self) -> int:
+        """The most samples of a file that may be analysed from one look at its emissions to the next."""
+        step = self._captures.max_step if self._captures else ENDLESS
+        if self._tells_lasting:
+            return min(step, math.ceil(_FOLLOW_SECONDS * self.source.settings.sample_rate))
+        return step
+
     def _collect(self, is_last: bool = False) -> None:
-        found = self._source.new_emissions()
-        new = [emission for emission in found if not self._is_known(emission)]
+        found = self.source.new_emission_table()
+        new = self._known.others(found)
         self._left_out += len(found) - len(new)
-        self.count += len(new)
-        if new:
-            self._tables.append(table_of(new))
+        self.spool.add(new)
         if self._captures:
-            self._captures.add(new, is_last)
-
-    def _is_known(self, emission: Emission) -> bool:
-        frequencies, widths = self._known.T
-        return bool(is_like(frequencies, widths, emission.frequency, emission.high - emission.low, _KNOWN_SLACK).any())
+            self._captures.add(listed(new), is_last)
+        if self._follower:
+            self._follower.tell_ended(new)
 
 
-def _write_results(
-    survey: _Survey, settings: Settings, annotator: Annotator | None, options: argparse.Namespace
-) -> None:
-    table = survey.table()
-    emissions = listed(table)
+def _write_results(survey: _Survey, annotator: Annotator | None, options: argparse.Namespace) -> None:
+    spool = survey.spool
     if options.csv:
-        write_whole(options.csv, files.as_csv(Emission, emissions))
+        write_whole(options.csv, files.csv_lines(Emission, spool))
     if annotator:
-        terminal.say(f"annotated {annotator.write(emissions)}")
+        terminal.say(f"annotated {annotator.write(list(spool))}")
+    if options.follow and not options.report:
+        return
+    start, stop = survey.times()
+    interval = options.occupancy or survey_report.interval_for(stop - start)
+    results = results_of(spool.batches(), survey.coverage, survey.source.settings, (start, stop), interval)
     terminal.wipe()
-    if options.json:
-        print(files.as_json(emissions, [emitter for emitter, _ in grouped(table, survey.coverage)]))
-    else:
-        print(_as_text(table, survey.coverage, settings, options.all))
-
-
-def _as_text(table: np.ndarray, coverage: np.ndarray, settings: Settings, lists_all: bool) -> str:
-    """The emitters of a table of emissions. Unless it `lists_all`, one row stands for the weak steady lines."""
-    if not len(table):
-        return "No emissions"
-    entries = [(emitter, table[members]) for emitter, members in grouped(table, coverage)]
-    listing = listing_of(entries, coverage, settings)
-    rows = [list(COLUMNS)]
-    for emitter, emissions in listing.transmitters + listing.shown_lines(lists_all):
-        rows.append(cells_of(emitter, emissions, coverage, settings))
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    text = ["  ".join(map(str.rjust, row, widths)) for row in rows]
-    if listing.fold_text and not lists_all:
-        text.append(f"{listing.fold_text}; --all lists them")
-    return "\n".join(text).replace("µ", "u")
+    try:
+        if options.json:
+            occupancy = results.occupancy_fields() if options.occupancy else None
+            for piece in files.json_pieces(results.emitter_fields(), spool, occupancy):
+                print(piece, end="")
+        elif not options.follow:
+            print(as_text(results, options.all, with_occupancy=bool(options.occupancy)))
+    finally:  # also if the reader of the table has left
+        if options.report:
+            survey_report.write(results, survey.source, options)

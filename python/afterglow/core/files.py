@@ -2,6 +2,7 @@
 
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from . import unfinished
@@ -28,17 +29,19 @@ def is_same_file(path: Path, other: Path) -> bool:
         return os.path.realpath(path) == os.path.realpath(other)
 
 
-def write_whole(path: Path, data: bytes) -> None:
-    """Writes a temporary file beside `path`, and then gives it that name."""
+def write_whole(path: Path, data: bytes | Iterable[bytes]) -> None:
+    """Writes a temporary file beside `path`, and then gives it that name. The data may come in pieces."""
+    pieces = [data] if isinstance(data, bytes) else data
     target = path.resolve()
     part = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         if path.exists() and not path.is_file():  # a device or a pipe must not be replaced
-            path.write_bytes(data)
+            with path.open("wb") as device:
+                device.writelines(pieces)
         else:
             with unfinished.temporary_file(part) as file:
                 with file:
-                    file.write(data)
+                    file.writelines(pieces)
                 with unfinished.lock:
                     part.replace(target)
     except OSError as error:

@@ -29,7 +29,7 @@ class Database:
         self.path = path.absolute()
         self.name = path  # for messages
         with self.reading() as tables:
-            is_copy = tables.is_open and not companion(self.path, "-lock").exists()
+            is_copy = tables.is_open and not self.is_written(tables)
             dropped = tables.dropped_records
         self.remark = ""  # on what the file lacks
         if is_copy:
@@ -51,6 +51,10 @@ class Database:
                     yield Tables(connection)
                 except (TypeError, ValueError) as error:
                     raise sqlite3.DatabaseError(f"it is damaged: {error}") from error
+
+    def is_written(self, tables: Tables) -> bool:
+        """Whether a writer had the file open when these tables were read."""
+        return tables.is_open and companion(self.path, "-lock").exists()
 
     def signature(self) -> list[tuple[int, int]]:
         """A value that changes whenever the file or its log is written, and that takes no look inside."""
@@ -107,5 +111,5 @@ class FileRecords(RecordStore):
 
     def records(self, kind: RecordKind, start: float, stop: float) -> FoundRecords:
         with self._database.reading() as tables:
-            coverage = tables.coverage_of(kind, tables.oldest_record(kind), is_whole=True)
+            coverage = tables.whole_coverage(kind)
             return FoundRecords(tables.records(kind, start, stop), between(coverage, start, stop))

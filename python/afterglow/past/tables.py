@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..core.coverage import COLUMNS, NO_COVERAGE, between
+from ..core.coverage import COLUMNS, NO_COVERAGE, CoverageLog, Visit, between
+from ..core.emission import EMISSIONS
 from ..core.records import RecordKind
 from ..core.rows import ROUNDING, RowHeader, Rows, within
 from ..core.settings import Settings
@@ -97,16 +98,27 @@ class Tables:
         """The newest records, in the order of their writing."""
         return self._records(kind, "ORDER BY rowid DESC LIMIT ?", count)[::-1]
 
-    def oldest_record(self, kind: RecordKind) -> np.ndarray:
-        """A table of the oldest record, if there is one."""
-        return self._records(kind, "ORDER BY rowid LIMIT 1")
+    def records_after(
+        self, kind: RecordKind, number: int, count: int, start: float, stop: float
+    ) -> tuple[np.ndarray, int]:
+        """Of the `count` records after the first `number`, those that touch that time. Also the last one's number."""
+        last = max(number, min(number + count, self.count_records(kind)))
+        clauses = f"WHERE rowid > ? AND rowid <= ? AND {kind.times[0]} < ? AND {kind.times[-1]} >= ? ORDER BY rowid"
+        return self._records(kind, clauses, number, last, stop, start), last
+
+    def whole_coverage(self, kind: RecordKind) -> np.ndarray:
+        """What was watched for all the records that the file holds."""
+        return self.coverage_of(kind, self._oldest_record(kind), is_whole=True)
 
     def coverage_of(self, kind: RecordKind, records: np.ndarray, is_whole: bool) -> np.ndarray:
         """What was watched for these records. Unless they begin with the first that was found, from their first on."""
-        if not self._has_table("coverage"):
-            return NO_COVERAGE
-        coverage = self._numbers("SELECT * FROM coverage ORDER BY rowid", len(COLUMNS))
+        coverage = NO_COVERAGE
+        if self._has_table("coverage"):
+            coverage = self._numbers("SELECT * FROM coverage ORDER BY rowid", len(COLUMNS))
         _require_values(coverage)
+        covered_from = coverage[:, 0].min(initial=math.inf)
+        if kind is EMISSIONS and (self._oldest_record(kind)[:, 1] < covered_from).any():
+            coverage = np.concatenate([self._coverage_by_rows(covered_from), coverage])
         if not len(records) or (is_whole and not self.dropped_records):
             return coverage
         return between(coverage, records[0, kind.columns.index(kind.times[0])], math.inf)
@@ -141,17 +153,34 @@ class Tables:
 
     def headers(self) -> Iterator[tuple[float, float, RowHeader]]:
         """The start, the stop and the header of every row, oldest first, from the finest tier that has its time."""
-        starts = self.tier_starts()
-        query = f"SELECT start, stop, {self._header_columns} FROM rows WHERE level = ? AND start < ? ORDER BY start"
-        for tier in reversed(range(len(starts))):
-            end = min(starts[:tier], default=math.inf)
-            for start, stop, *fields in self._connection.execute(query, (tier, end)):
-                yield float(start), float(stop), self._header(tuple(fields))
+        return ((start, stop, header) for start, stop, _, header in self._timed_headers(math.inf))
 
     def value(self, query: str, *arguments: Any) -> Any:
         """The first value of a query's first row, or None."""
         row = self._connection.execute(query, arguments).fetchone()
         return row[0] if row else None
+
+    def _oldest_record(self, kind: RecordKind) -> np.ndarray:
+        """A table of the oldest record, if there is one."""
+        return self._records(kind, "ORDER BY rowid LIMIT 1")
+
+    def _coverage_by_rows(self, end: float) -> np.ndarray:
+        """What was analysed up to `end` seconds. Version 1 kept no coverage, but its rows show the gaps and tunings."""
+        log = CoverageLog()
+        for start, stop, weight, header in self._timed_headers(end):
+            window = header.fft_size / header.span
+            seconds = min(weight, stop - start)
+            log.add(Visit(start, stop, header.low, header.low + header.span, seconds, window, header.level_offset))
+        return log.table
+
+    def _timed_headers(self, end: float) -> Iterator[tuple[float, float, float, RowHeader]]:
+        """Start, stop, weight and header of each row that starts before `end`, as `headers` chooses them."""
+        starts = self.tier_starts()
+        query = f"SELECT start, stop, weight, {self._header_columns} FROM rows"
+        query += " WHERE level = ? AND start < ? ORDER BY start"
+        for tier in reversed(range(len(starts))):
+            for start, stop, weight, *fields in self._connection.execute(query, (tier, min([end, *starts[:tier]]))):
+                yield float(start), float(stop), float(weight), self._header(tuple(fields))
 
     def _has_table(self, name: str) -> bool:
         return bool(self.value("SELECT 1 FROM sqlite_master WHERE name = ?", name))

@@ -1,4 +1,4 @@
-"""What `plot()` of a frame, a spectrogram and a cut draws. Only this folder imports Matplotlib.
+"""What `plot()` of a frame, a spectrogram and a cut draws, and reports. Only this folder imports Matplotlib.
 
 The axes' data are in Hz, seconds and dB, whatever unit their labels show, so that users can draw on them.
 """

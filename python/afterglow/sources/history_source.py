@@ -1,17 +1,21 @@
 """A history file as a source."""
 
+import math
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from ..core.emission import Emission
+import numpy as np
+
+from ..core.coverage import between
+from ..core.emission import EMISSIONS, NO_EMISSIONS, Emission, listed
 from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
 from ..past.database import Database
 from ..past.stretch import Stretch
 from ..runtime.history_file import HistoryControl
-from ..runtime.past_records import emissions_in
 from .excerpt import ENDLESS
 from .options import (
     ANALYSIS_FLAGS,
@@ -28,6 +32,8 @@ from .source import Keywords, Measurement, Picture, ScaleFitter, Source
 
 _FIXED = (ANALYSIS_FLAGS - {"device", "detector"}) | HISTORY_FLAGS | FILE_FLAGS | RADIO_FLAGS
 _NO_SAMPLES = "it is a history file, which holds no samples"
+_STEP_EMISSIONS = 2**15
+_POLL_SECONDS = 0.1
 
 
 class HistorySource(Source):
@@ -55,7 +61,7 @@ class HistorySource(Source):
             raise ValueError(f"--start must be from 0 to under {last:.6g} seconds, not {start:g}")
         duration = self.options.duration
         self._times = start, last if duration is None else min(last, start + duration)
-        self._uncollected: list[Emission] = []
+        self._uncollected = NO_EMISSIONS
 
     @property
     def extent(self) -> tuple[float, float]:
@@ -73,13 +79,39 @@ class HistorySource(Source):
         self.look_back(keywords)
 
     def steps(self, learn: float = 0.0, max_step: int = ENDLESS) -> Iterator[bool]:
-        self._uncollected = emissions_in(self.past, *self._times)
-        yield True
+        """Reads its emissions, some at each step. With --follow it goes on for as long as the file is written."""
+        start, stop = self._times
+        follows = "follow" in self.options.flags
+        if follows:
+            stop = start + (self.options.duration or math.inf)
+        done = 0  # emissions, of any time
+        while not self.is_interrupted:
+            with self._database.reading() as tables:
+                is_growing = follows and self._database.is_written(tables) and tables.stop < stop
+                self._times = start, min(stop, tables.stop)
+                self._uncollected, newest = tables.records_after(EMISSIONS, done, _STEP_EMISSIONS, start, stop)
+            yield True
+            if newest == done and not is_growing:
+                return
+            if newest == done:
+                time.sleep(_POLL_SECONDS)
+            done = newest
 
     def new_emissions(self) -> list[Emission]:
-        emissions = self._uncollected
-        self._uncollected = []
-        return emissions
+        return listed(self.new_emission_table())
+
+    def new_emission_table(self) -> np.ndarray:
+        table = self._uncollected
+        self._uncollected = NO_EMISSIONS
+        return table
+
+    def active_emissions(self) -> tuple[Emission, ...]:
+        """Returns none, since an emission is written when it ends."""
+        return ()
+
+    def coverage(self) -> np.ndarray:
+        with self._database.reading() as tables:
+            return between(tables.whole_coverage(EMISSIONS), *self._times)
 
     def empty_frames(self) -> list[Frame]:
         """Returns no frames, since a history file's rows tell their frequencies only as they are read."""

@@ -99,6 +99,13 @@ class RecordingSource(Source):
     def centers(self) -> list[float]:
         return self.excerpt.centers()
 
+    def utc_origin(self, time: float) -> float | None:
+        """A file's own date. A pipe with none is taken to be live, and has the computer's."""
+        utc = self._recording.utc_at(self.excerpt.start)
+        if utc is None:
+            return super().utc_origin(time) if self._is_pipe else None
+        return utc - self._recording.timeline.position_of(self.excerpt.start) / self._recording.sample_rate
+
     # In real time.
 
     def play(self, keywords: Keywords) -> None:

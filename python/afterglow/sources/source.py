@@ -8,9 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from ..analysis.sweep_report import sweep_report
 from ..core.commands import Control
-from ..core.emission import Emission
+from ..core.emission import EMISSIONS, Emission, table_of
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
 from ..core.traits import Traits
@@ -22,6 +24,7 @@ from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
+from ..stages.detector import emission_report
 from .excerpt import ENDLESS, Excerpt
 from .options import SourceOptions, Use
 from .player import Player
@@ -144,6 +147,10 @@ class Source:
         """The results so far. Raises the cause if the device has failed."""
         return self.session.update(parts)
 
+    def utc_origin(self, time: float) -> float | None:
+        """The Unix time at signal time 0, as it stood at `time`. None if the source tells no date."""
+        return self.past.utc_origin(time)
+
     def sample_number(self, position: int) -> int:
         """The number in its file of the sample at a position in the stream. They differ after a gap."""
         return self.excerpt.recording.timeline.sample_at(position) if self.excerpt else position
@@ -186,6 +193,18 @@ class Source:
     def new_emissions(self) -> list[Emission]:
         """The emissions that have ended since the last call."""
         return self.session.collect("detector")
+
+    def new_emission_table(self) -> np.ndarray:
+        """The same as a table, in place of `new_emissions`. It suits a source that has millions."""
+        return table_of(self.new_emissions())
+
+    def active_emissions(self) -> tuple[Emission, ...]:
+        """The emissions that are still on, as far as they have got."""
+        return emission_report(self.update(Parts.NONE)).active
+
+    def coverage(self) -> np.ndarray:
+        """After `steps`, what the detector has watched while it found those emissions."""
+        return self.past.records(EMISSIONS, *(self.extent or ())).coverage
 
     def check_analysed(self) -> None:
         """After `steps`, says what was left out. Raises ValueError if that is everything."""

@@ -3,7 +3,7 @@
 from .cursor import EmissionCursor
 from .emission import EmissionReport, emission_report
 from .emitters import Emitter, grouped, is_like
-from .files import as_csv, as_json, load_bands
+from .files import as_csv, load_bands
 from .pauses import AUTO_GAP
 from .settings import EmissionDetector, detector_of
 
@@ -14,7 +14,6 @@ __all__ = [
     "EmissionReport",
     "Emitter",
     "as_csv",
-    "as_json",
     "detector_of",
     "emission_report",
     "grouped",

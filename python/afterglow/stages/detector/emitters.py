@@ -28,7 +28,7 @@ class Emitter(NamedTuple):
 def emitters(emissions: Iterable[Emission]) -> list[Emitter]:
     """The emitters that these emissions belong to, by frequency."""
     emissions = list(emissions)
-    runs, coverages = _runs_of(emissions)
+    runs, coverages = runs_of(emissions)
     return [emitter for emitter, _ in _emitters(table_of(emissions), runs, coverages)]
 
 
@@ -46,7 +46,7 @@ def is_like(
     return (abs(frequencies - frequency) <= slack * _MAX_OFFSET * wider) & (wider <= slack * _MAX_RATIO * narrower)
 
 
-def _runs_of(emissions: list[Emission]) -> tuple[np.ndarray, list[np.ndarray]]:
+def runs_of(emissions: list[Emission]) -> tuple[np.ndarray, list[np.ndarray]]:
     """The number of each emission's run, and each run's coverage. Run 0 is for those that know of none.
 
     A run counts from the first of the lists that its emissions came in, to the last.
@@ -71,12 +71,29 @@ def _runs_of(emissions: list[Emission]) -> tuple[np.ndarray, list[np.ndarray]]:
 
 
 def _emitters(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> list[tuple[Emitter, np.ndarray]]:
-    found = [(_emitter(table[rows], runs[rows], coverages), rows) for rows in _groups(table)]
+    found = [(emitter_of(table[rows], runs[rows], coverages), rows) for rows in _groups(table)]
     return sorted(found, key=lambda pair: pair[0][:2])
 
 
 def _groups(table: np.ndarray) -> list[np.ndarray]:
     """Each emitter's rows, by their start."""
+    groups = []
+    for rows in alike(table):
+        is_under = is_under_another(table[rows, 1])
+        groups += [each for each in (rows[is_under], rows[~is_under]) if len(each)]
+    return groups
+
+
+def is_under_another(stops: np.ndarray) -> np.ndarray:
+    """Which emissions are on throughout another, as a link is under a burst. They have another source.
+
+    `stops` are those of emissions of like frequency and width, by their start.
+    """
+    return np.asarray(stops > np.minimum.accumulate(stops[::-1])[::-1])
+
+
+def alike(table: np.ndarray) -> list[np.ndarray]:
+    """The rows of each set of emissions of like frequency and width, by their start."""
     if not len(table):
         return []
     order = np.argsort(table[:, 4], kind="stable")
@@ -99,15 +116,12 @@ def _groups(table: np.ndarray) -> list[np.ndarray]:
             if len(members) > 1:
                 members = np.union1d([seed], members_like(np.median(frequencies[members]), np.median(widths[members])))
             is_left[members] = False
-            rows = order[members][np.argsort(table[order[members], 0], kind="stable")]
-            # One that is on throughout another, as a link is under a burst, has another source.
-            stops = table[rows, 1]
-            is_under = stops > np.minimum.accumulate(stops[::-1])[::-1]
-            groups += [each for each in (rows[is_under], rows[~is_under]) if len(each)]
+            groups.append(order[members][np.argsort(table[order[members], 0], kind="stable")])
     return groups
 
 
-def _emitter(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> Emitter:
+def emitter_of(table: np.ndarray, runs: np.ndarray, coverages: list[np.ndarray]) -> Emitter:
+    """The emitter of a table of emissions by their start. `runs` has the number of each one's coverage."""
     start, stop, low, high, frequency, power, _ = table.T
     lengths = stop - start
     has_last_offset = _has_last_offset(stop, runs, coverages)

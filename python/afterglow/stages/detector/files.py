@@ -1,8 +1,10 @@
 """Lists of emissions and of emitters as text."""
 
+import itertools
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,20 +13,40 @@ from ...core.emission import Emission
 from .emitters import Emitter
 
 _VERSION = 1
+_LINES_AT_ONCE = 1024
 
 
 def as_csv(kind: type[Emission] | type[Emitter], rows: Iterable[Iterable[float | None]]) -> bytes:
-    lines = (",".join("" if value is None else repr(value) for value in row) for row in rows)
-    return "\n".join([",".join(kind._fields), *lines, ""]).encode()
+    return b"".join(csv_lines(kind, rows))
 
 
-def as_json(emissions: list[Emission], emitters: list[Emitter]) -> str:
-    """Returns a survey as JSON, with each emitter and emission on a line of its own."""
+def csv_lines(kind: type[Emission] | type[Emitter], rows: Iterable[Iterable[float | None]]) -> Iterator[bytes]:
+    yield f"{','.join(kind._fields)}\n".encode()
+    for row in rows:
+        yield (",".join(["" if value is None else repr(value) for value in row]) + "\n").encode()
 
-    def listing(rows: list[Emission] | list[Emitter]) -> str:
-        return "[" + ",".join(f"\n    {json.dumps(row._asdict())}" for row in rows) + "\n  ]"
 
-    return f'{{\n  "version": {_VERSION},\n  "emitters": {listing(emitters)},\n  "emissions": {listing(emissions)}\n}}'
+def json_pieces(
+    emitters: list[dict[str, Any]], emissions: Iterable[Emission], occupancy: dict[str, list[Any]] | None = None
+) -> Iterator[str]:
+    """A survey as JSON, piece by piece, with each emitter, interval and emission on a line of its own."""
+    yield f'{{\n  "version": {_VERSION},\n  "emitters": '
+    yield from _json_list(emitters)
+    if occupancy:
+        yield f',\n  "occupancy": {{"edges": {json.dumps(occupancy["edges"])}, "shares": '
+        yield from _json_list(occupancy["shares"])
+        yield "}"
+    yield ',\n  "emissions": '
+    yield from _json_list(emission._asdict() for emission in emissions)
+    yield "\n}\n"
+
+
+def _json_list(items: Iterable[Any]) -> Iterator[str]:
+    lines = (f"\n    {json.dumps(item)}" for item in items)
+    yield "[" + next(lines, "")
+    for some in iter(lambda: list(itertools.islice(lines, _LINES_AT_ONCE)), []):
+        yield "," + ",".join(some)
+    yield "\n  ]"
 
 
 def load_bands(path: Path) -> np.ndarray:
