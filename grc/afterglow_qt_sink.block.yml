@@ -440,6 +440,9 @@ outputs:
 - domain: message
   id: emission
   optional: true
+- domain: message
+  id: burst
+  optional: true
 asserts:
 - ${ 1 <= inputs <= 8 and inputs % 1 == 0 }
 - ${ 1e-06 <= sample_rate <= 1e+15 }
@@ -673,4 +676,5 @@ documentation: |-
   trigger out: A dict per event, with sample, time, frequency and level, and the capture's path if there is one.
   cmd out: A dict with freq, on a double click. It tunes a Soapy or UHD source.
   emission out: A dict per emission, with start, stop, low, high, frequency, power and snr.
+  burst out: A PDU per emission, with its samples, centred and decimated. Its dict is the emission's, with sample_rate, center_frequency, time and lost. Connecting it switches the detector on.
 file_format: 1

@@ -45,6 +45,8 @@ _OUTPUTS = {
     "trigger": "A dict per event, with sample, time, frequency and level, and the capture's path if there is one.",
     "cmd": "A dict with freq, on a double click. It tunes a Soapy or UHD source.",
     "emission": "A dict per emission, with start, stop, low, high, frequency, power and snr.",
+    "burst": "A PDU per emission, with its samples, centred and decimated. Its dict is the emission's, "
+    "with sample_rate, center_frequency, time and lost. Connecting it switches the detector on.",
 }
 _DISPLAY_OUTPUTS = "freq", "cmd"
 _FREQ_IN = "freq in: The pair (freq . Hz), or a dict with freq, sets the center frequency."

@@ -142,6 +142,24 @@ def test_list_emissions(tmp_path):
     play(edited(tmp_path, detector="True", gap="persistence", min_snr="3"), tmp_path, checks)
 
 
+def test_decode_bursts(tmp_path):
+    checks = """
+        import pmt
+        from gnuradio import blocks
+        flowgraph.stop()
+        flowgraph.wait()
+        store = blocks.message_debug()
+        flowgraph.msg_connect(flowgraph.to_pdu, "pdus", store, "store")
+        flowgraph.start()
+        until(lambda _: store.num_messages() >= 10)
+        assert {bytes(pmt.to_python(store.get_message(n))[1]) for n in range(10)} == {b"Hello from a hopper"}
+        emissions = sink.emissions()
+        assert len({round(each.frequency, -4) for each in emissions}) == 5
+        assert len(emissions) <= store.num_messages() + 3
+    """
+    play(ROOT / "examples" / "decode_bursts.grc", tmp_path, checks)
+
+
 def test_compare_inputs(tmp_path):
     checks = """
         until(lambda frame: frame.spectra > 20 and sink.widget().state.other_inputs())

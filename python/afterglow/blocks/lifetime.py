@@ -5,6 +5,7 @@ import itertools
 import threading
 import time
 import weakref
+from types import FrameType
 from typing import Any
 
 from gnuradio import gr
@@ -26,9 +27,7 @@ def keep_with_flowgraph(block: Any) -> None:
     A flowgraph holds only a block's C++ half, and tells the block nothing, so it is found among the callers.
     A source that the same call connects to the block gets its calls shortened.
     """
-    frame = inspect.currentframe()
-    while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
-        frame = frame.f_back
+    frame = _connecting_frame()
     if frame is None:
         _ownerless.add(block)
         return
@@ -50,6 +49,20 @@ def keep_with_flowgraph(block: Any) -> None:
     for before, following in itertools.pairwise(chain):
         if following is block and hasattr(before, "max_noutput_items") and not isinstance(before, gr.hier_block2):
             shorten_source_calls(before)
+
+
+def message_receiver() -> Any:
+    """The receiving block of the `msg_connect` that is under way, if one is. A port knows only its receivers' names."""
+    frame = _connecting_frame()
+    return frame.f_locals.get("dst") if frame else None
+
+
+def _connecting_frame() -> FrameType | None:
+    """The caller that is a flowgraph's `connect` or `msg_connect`."""
+    frame = inspect.currentframe()
+    while frame and not (frame.f_globals is vars(inspect.getmodule(gr.hier_block2)) and "self" in frame.f_locals):
+        frame = frame.f_back
+    return frame
 
 
 def _end_dropped(flowgraph: Any) -> None:

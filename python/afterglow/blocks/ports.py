@@ -36,6 +36,7 @@ class OutputPorts:
         self._sender = block  # or the relay, during a run
         self._ports: list[Any] = []
         self._receivers: list[tuple[Any, Any]] = []  # of this run: a port and one of its subscribers
+        self._blocks: set[Any] = set()  # that the flowgraph has connected to a port directly
 
     def register(self, *ports: Any) -> None:
         for port in ports:
@@ -44,6 +45,22 @@ class OutputPorts:
 
     def is_connected(self, port: Any) -> bool:
         return not pmt.is_null(self._sender.message_subscribers(port))
+
+    def note_receiver(self, block: Any) -> None:
+        """Takes a block that is being connected to a port, so that its queue can be looked at."""
+        if hasattr(block, "nmsgs") and block is not self._block:
+            self._blocks.add(block)
+
+    def most_queued(self, port: Any) -> int:
+        """The most messages that wait at a receiver of the port. Those behind a hierarchical block cannot be seen."""
+        subscribers = [subscriber for own, subscriber in self._receivers if own is port]
+        counts = (
+            block.nmsgs(pmt.cdr(subscriber))
+            for block in self._blocks
+            for subscriber in subscribers
+            if block.alias() == _name(subscriber)
+        )
+        return max(counts, default=0)
 
     def send(self, port: Any, message: Any) -> None:
         """Sends a message from a port. Any thread may call it."""

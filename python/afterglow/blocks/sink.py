@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 
 from ..analysis import choice
 from ..core.checks import is_number, require
+from ..core.commands import Configure
 from ..core.geometry import bins_of
 from ..core.settings import FFT_SIZES, Settings
 from ..core.update import TRACES, Parts, Update
@@ -22,7 +23,9 @@ from ..runtime.inputs import Inputs
 from ..runtime.rate_check import RateCheck
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
+from ..stages.detector.settings import EmissionDetector, detector_of
 from . import lifetime
+from .burst_port import BURST, BurstPort, InputBursts
 from .pacing import Pacer, half_buffer
 from .ports import OutputPorts
 from .tags import TagReader, number
@@ -56,7 +59,7 @@ def new_session(sample_rate: float, **settings: Any) -> Session:
 class Sink(gr.sync_block, Adapter):
     """A block that analyses its stream. The methods here are for the scheduler.
 
-    Message ports: `freq` in; `spectrum` out, and one for each stage's records, such as `trigger` and `emission`.
+    Message ports: `freq` in; `spectrum` and `burst` out, and one for each stage's records, such as `emission`.
     """
 
     def __init__(
@@ -72,7 +75,7 @@ class Sink(gr.sync_block, Adapter):
         self.set_msg_handler(FREQ, self._on_freq)
         self._ports = ports or OutputPorts(self)
         self._record_ports = {keyword: pmt.intern(log.kind.port) for keyword, log in self._session.logs.items()}
-        self._ports.register(_SPECTRUM, *self._record_ports.values())
+        self._ports.register(_SPECTRUM, BURST, *self._record_ports.values())
         count = len(self._session.inputs)
         self._labels = [{"input": number} for number in range(count)] if count > 1 else [{}]  # of each input's messages
         self._spectrum_senders = [functools.partial(self._send_spectrum, label) for label in self._labels]
@@ -81,6 +84,7 @@ class Sink(gr.sync_block, Adapter):
 
     def to_basic_block(self) -> Any:
         lifetime.keep_with_flowgraph(self)
+        self._ports.note_receiver(lifetime.message_receiver())
         return self.gateway.to_basic_block()
 
     def start(self) -> bool:
@@ -99,6 +103,7 @@ class Sink(gr.sync_block, Adapter):
             for keyword, port in self._record_ports.items():
                 listener = functools.partial(self._send_record, port, label)
                 session.listen(keyword, listener if self._ports.is_connected(port) else None)
+        self._connect_bursts()
         self._session.start()
         return True
 
@@ -127,6 +132,17 @@ class Sink(gr.sync_block, Adapter):
         if taken == available:
             self._pacer.pause_after(taken, settings)
         return taken
+
+    def _connect_bursts(self) -> None:
+        """Has the emissions cut out if `burst` is connected, and for that switches the detector on."""
+        port = BurstPort(self._ports) if self._ports.is_connected(BURST) else None
+        for session, label in zip(self._session.inputs, self._labels, strict=True):
+            session.listen_to_bursts(InputBursts(port, label) if port else None)
+        if port and not detector_of(self.settings):
+            try:
+                self._session.apply(Configure({"detector": EmissionDetector()}))
+            except ValueError as error:  # which would hang the flowgraph's start
+                _log.error("the port burst sends nothing: %s", error)
 
     def _ask_for_buffer(self) -> None:
         self._half_buffer = half_buffer(self.settings)

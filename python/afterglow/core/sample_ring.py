@@ -1,4 +1,4 @@
-"""The newest samples, in their own type, for `rewind` and for the trigger's captures."""
+"""The newest samples, in their own type, for `rewind`, the trigger's captures and the port `burst`."""
 
 import threading
 from collections import deque
@@ -133,6 +133,7 @@ class SampleRing:
         self._lock = threading.Lock()  # never held while samples are copied
         self._rewind = 0  # samples
         self._capture = 0
+        self._bursts = 0
         self.reset()
 
     def reset(self) -> None:
@@ -145,10 +146,11 @@ class SampleRing:
         self.needed_from: int | None = None  # the oldest position that a capture may ask for
         self.after_gap = False  # whether the next samples begin an extent, whatever their position
 
-    def reserve(self, rewind: int | None = None, capture: int | None = None) -> None:
-        """Sets how many samples to keep for either use. The two share their memory."""
+    def reserve(self, rewind: int | None = None, capture: int | None = None, bursts: int | None = None) -> None:
+        """Sets how many samples to keep for each use. They share their memory."""
         self._rewind = self._rewind if rewind is None else rewind
         self._capture = self._capture if capture is None else capture
+        self._bursts = self._bursts if bursts is None else bursts
         if not self._capacity:
             self.reset()
 
@@ -184,7 +186,7 @@ class SampleRing:
             return
         end = self._end + len(current)
         needed = end if self.needed_from is None or not self._capture else self.needed_from
-        first = max(min(needed, end - self._rewind), end - len(self._store.samples))
+        first = max(min(needed, end - self._rewind, end - self._bursts), end - len(self._store.samples))
         self._store.write(max(first, self._end), current[max(0, first - self._end) :])
         with self._lock:
             self._current = NO_SAMPLES
@@ -206,14 +208,16 @@ class SampleRing:
         stored = self._store.parts(start, min(end, self._end))
         return np.concatenate([widened(part) for part in (*stored, current)])
 
-    def kept(self) -> RingSamples:
-        """The samples of the last `rewind` seconds."""
+    def kept(self, count: int | None = None) -> RingSamples:
+        """The last `count` samples, by default those of `rewind`."""
+        count = self._rewind if count is None else count
         with self._lock:
-            return RingSamples(self.extents(self._end - self._rewind, self._end), self._store, list(self._changes))
+            return RingSamples(self.extents(self._end - count, self._end), self._store, list(self._changes))
 
     @property
     def _capacity(self) -> int:
-        return max(self._rewind, self._capture) + _SPARE_SAMPLES if self._rewind or self._capture else 0
+        needed = max(self._rewind, self._capture, self._bursts)
+        return needed + _SPARE_SAMPLES if needed else 0
 
     def _move_to(self, store: _Store) -> None:
         extents = self.extents(self._end - len(store.samples), self._end)

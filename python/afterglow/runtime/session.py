@@ -18,6 +18,7 @@ from ..core.settings import Settings
 from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
 from ..remote.serving import Serving
+from ..stages.burst_cutter import BurstCutter, BurstReceiver
 from .engine import Engine
 from .inline import InlineRunner
 from .reanalysis import Reanalyser
@@ -213,6 +214,12 @@ class Session:
             if listener:
                 self._listeners[stage] = functools.partial(_hand_out, Cursor(log, log.first_held), listener)
                 log.listeners.append(self._listeners[stage])
+
+    def listen_to_bursts(self, receiver: BurstReceiver | None) -> None:
+        """Hands each emission to `receiver` with its samples, on any thread. Call it while no samples flow."""
+        cutter = self._stages["burst"]
+        assert isinstance(cutter, BurstCutter)
+        cutter.connect(receiver)
 
     def listen_to_passes(self, listener: Callable[[SweepPass], None] | None) -> None:
         """Hands each whole pass of a sweep to `listener`, on the thread that analyses."""

@@ -5,6 +5,7 @@ from ..core.records import Cursor, RecordLog
 from ..core.sample_ring import SampleRing
 from ..core.stage import StageContext, Stages
 from ..stages import catalog
+from ..stages.burst_cutter import BurstCutter
 from ..stages.history.stage import HistoryStage
 from .zoom import ZoomStage
 
@@ -14,13 +15,15 @@ def new_stages(is_collected: bool) -> tuple[Consumers, HistoryStage]:
     history = HistoryStage(SampleRing())
     context = StageContext(history.ring, is_collected, history.add_coverage)
     stages: Stages = {}
+    logs: dict[str, RecordLog] = {}
     for stage_type in catalog.STAGES:
         stage = stage_type(context)
         stages[stage.report_type.keyword] = stage
+        logs[stage.report_type.keyword] = stage.log
         _copy_to_history(stage.log, history)
     zoom = ZoomStage(history.kept)
     consumers = Consumers(
-        stages=stages | {"zoom": zoom, "history_file": history},
+        stages=stages | {"zoom": zoom, "history_file": history, "burst": BurstCutter(history.ring, logs["detector"])},
         on_request=zoom.follow,
         on_rows=history.add_rows,
         needs_rows=lambda: history.needs_rows,

@@ -1,0 +1,1 @@
+"""Inside one signal: plain numpy and scipy on its samples."""
