@@ -16,7 +16,7 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"opencl", "formats", "stages", "past", "analysis", "frame", "remote", "runtime"}
+ANALYSIS = {"signals", "opencl", "formats", "stages", "past", "analysis", "frame", "remote", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
@@ -24,7 +24,7 @@ LAYERS = {
     "formats": {"__init__"},
     "signals": set(),
     "plot": set(),
-    "past": {"formats", "plot"},
+    "past": {"formats", "plot", "signals"},
     "analysis": {"opencl", "past"},
     "stages": {"formats", "opencl", "past", "signals"},
     "frame": {"stages", "analysis", "plot"},

@@ -15,6 +15,7 @@ from ..formats.capture import files_of_pair
 from ..formats.detect import files_of, is_history_file, is_recording
 from ..formats.points import path_and_column
 from ..formats.sigmf import META
+from ..formats.sound import WAV
 from . import flags
 
 _STDIN = Path("/dev/stdin")
@@ -89,7 +90,7 @@ def add_force(parser: argparse.ArgumentParser, command: str) -> None:
 
 def check(options: argparse.Namespace) -> None:
     """Raises ValueError if running the command would lose a file. It comes before any work, and changes nothing."""
-    outputs = {OUTPUTS[name]: path for name, path in flags.given(options, OUTPUTS).items()}
+    outputs = {_output(name, path, options): path for name, path in flags.given(options, OUTPUTS).items()}
     for output, path in outputs.items():
         if output.writing in (Writing.REPLACES, Writing.ANNOTATES):
             check_writable(path, output.flag, output.suffix)
@@ -101,6 +102,18 @@ def check(options: argparse.Namespace) -> None:
     for output, file in written:
         if output.writing is Writing.REPLACES and not options.force:
             _check_replaceable(output, file)
+
+
+def _output(name: str, path: Path, options: argparse.Namespace) -> Output:
+    """What the argument of that name writes. --audio makes a pair into a WAV file, which a pair cannot be named as."""
+    output = OUTPUTS[name]
+    if not output.is_pair or output.suffix:
+        return output
+    if getattr(options, "audio", None):
+        return Output(output.flag, suffix=WAV)
+    if path.suffix.lower() == WAV:
+        raise ValueError(f"{output.flag} writes samples as SigMF, and not {path}; cut --audio MODE saves their sound")
+    return output
 
 
 def _check_inputs(options: argparse.Namespace, written: list[tuple[Output, Path]]) -> None:

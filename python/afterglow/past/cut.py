@@ -35,6 +35,12 @@ class Cut:
         segment = Segment(self.samples, self._position, self.center_frequency, self._utc)
         return save_segments(target, [segment], self.sample_rate)
 
+    def audio(self, mode: str) -> np.ndarray:
+        """The sound of the signal at the centre, as float32 at 48 kS/s. `mode` is am, fm, wfm, usb, lsb or cw."""
+        from ..signals.audio import audio_of
+
+        return audio_of(self.samples, self.sample_rate, mode)
+
     def plot(self, ax: Any = None) -> Any:
         """Draws amplitude against time, on `ax` or a new figure. Returns Matplotlib's axes."""
         from ..plot.samples import plot_amplitude

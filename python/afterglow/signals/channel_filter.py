@@ -35,7 +35,8 @@ class ChannelFilter:
         self._edge = (width + skirt) / 2 / self.sample_rate  # where the gain is a half, as a share of the new rate
         self._skirt = skirt / self.sample_rate
         self._reach = math.ceil(_REACH_CYCLES / self._skirt)  # outputs, to either side
-        self._waiting = np.zeros(self._reach * decimation, np.complex64)  # inputs, from the next output's reach on
+        # The inputs from the next output's reach on.
+        self._waiting: np.ndarray = np.zeros(self._reach * decimation, np.complex64)
         self._made = 0  # outputs
 
     def process(self, samples: np.ndarray = NO_SAMPLES, is_last: bool = False) -> np.ndarray:

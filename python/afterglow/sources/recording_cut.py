@@ -1,4 +1,4 @@
-"""Saves a part of a recording as SigMF, with its annotations."""
+"""Saves a part of a recording as SigMF, with its annotations, or as sound."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,9 @@ from pathlib import Path
 from ..core.samples import SampleBlock
 from ..core.settings import Settings
 from ..formats.capture import Segment, refuse_replacing, save_segments
+from ..formats.sound import save_sound
 from ..runtime.band_cut import BandCut
+from ..signals.audio_modes import AUDIO_RATE
 from .inheritance import Inheritance
 from .recording import Recording
 
@@ -39,6 +41,13 @@ class RecordingCut:
         refuse_replacing(path, recording.files)
         segments = self._segments(recording.blocks(*self.needed) if blocks is None else blocks)
         return save_segments(path, segments, self.sample_rate, self._inheritance.add_to)
+
+    def save_sound(self, path: Path, mode: str, blocks: Iterable[SampleBlock]) -> None:
+        """Writes or replaces a WAV file of the signal at the centre. Gaps take no time in it."""
+        from ..signals.audio import Demodulator, demodulated  # scipy takes long to load
+
+        arrays = (segment.samples for segment in self._segments(blocks))
+        save_sound(path, demodulated(Demodulator(mode, self.sample_rate), arrays), AUDIO_RATE)
 
     def _segments(self, blocks: Iterable[SampleBlock]) -> Iterator[Segment]:
         recording = self._recording

@@ -21,6 +21,7 @@ from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
 from ..past.spectrogram import Spectrogram, check_times
 from ..runtime.settings import SessionSettings
+from ..signals.audio_modes import MODES
 from .excerpt import ENDLESS, Excerpt
 from .options import LOG_FLAGS, RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player
@@ -349,7 +350,9 @@ class RecordingSource(Source):
         past = RecordingPast(self._recording, 0, excerpt.stop or 0, settings)
         return past.spectrogram(settings, start, stop, rows, low, high, detector)
 
-    def save(self, path: Path, band: tuple[float, float] | None = None, device: str | None = None) -> None:
+    def save(
+        self, path: Path, band: tuple[float, float] | None = None, device: str | None = None, audio: str | None = None
+    ) -> None:
         excerpt = self.excerpt
         duration = self.options.duration
         if excerpt.stop == excerpt.start:
@@ -363,8 +366,13 @@ class RecordingSource(Source):
                 self._notes.append("it is tuned away from the band at times, which are left out")
         self._describe()
         with self.until_interrupted():
-            saved = cut.save(path, self._blocks("Cutting", cut.needed))
-        text = f"saved {saved}: {cut.saved_samples:,} samples, {cut.saved_samples / cut.sample_rate:.6g} s"
+            blocks = self._blocks("Cutting", cut.needed)
+            if audio:
+                cut.save_sound(path, audio, blocks)
+                text = f"saved {path}: {MODES[audio].title} sound"
+            else:
+                text = f"saved {cut.save(path, blocks)}: {cut.saved_samples:,} samples"
+        text += f", {cut.saved_samples / cut.sample_rate:.6g} s"
         if duration is not None and cut.saved_samples < duration * cut.sample_rate - 1:
             text += "; the recording has no more there"
         self.reporter.say(text)

@@ -263,8 +263,13 @@ class Source:
         self.look_back(keywords)
         return self.past.spectrogram(self.settings, start, stop, rows, low, high, detector)
 
-    def save(self, path: Path, band: tuple[float, float] | None = None, device: str | None = None) -> None:
-        """Writes its samples as a SigMF pair, and says so. With a `band`, only that, centred and decimated."""
+    def save(
+        self, path: Path, band: tuple[float, float] | None = None, device: str | None = None, audio: str | None = None
+    ) -> None:
+        """Writes its samples as a SigMF pair, and says so. With a `band`, only that, centred and decimated.
+
+        With a mode for `audio`, it writes their sound as a WAV file instead.
+        """
         raise NotImplementedError
 
     # The end.
