@@ -93,9 +93,11 @@ def test_the_demos_scene():
     assert [each.duration for each in hops] == approx([0.0127] * 7, abs=0.001)
     assert sum(each.duty for each in hops) == approx(1, abs=0.15)
     assert (emitters.pop(scene.HIDDEN_CARRIER).duty, emitters.pop(0.9e6).duty) == approx((1, 1), abs=0.01)
+    assert emitters.pop(scene.VOICE_FREQUENCY).duty == approx(1, abs=0.01)
+    assert emitters.pop(scene.PACKET_FREQUENCY).duration == approx(0.039, abs=0.001)
     restarted, sweep = emitters.values()
     assert (sweep.duration, sweep.bandwidth / 1e6) == approx((1.7, 1.8), abs=0.03)
     assert (sweep.power, restarted.power) == approx((-38, -38), abs=1)
     bursts = [each for each in found if each.stop - each.start <= 1e-3]
     assert [each.start // (scene.BLOCK / scene.SAMPLE_RATE) for each in bursts] == [45, 135]
-    assert len(measure.emitters(found)) == 12
+    assert len(measure.emitters(found)) == 14

@@ -1,10 +1,13 @@
 """Sound from a cut, from a stream and from `afterglow cut`."""
 
+import itertools
+
 import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.signals.audio import Demodulator
 from gnuradio.afterglow.signals.resampler import Resampler
+from gnuradio.afterglow.sources import scene
 from pytest import approx
 from support import RECORDINGS, noise, tone
 from voices import AUDIO_RATE, modulated, read_wav, share_between, tone_in
@@ -140,6 +143,14 @@ def test_names_that_do_not_fit_are_refused_and_no_file_is_lost(command, station,
     assert "--force" in refusal(*station, "--audio", "am", "-o", "voice.wav")
     assert "recording itself" in refusal("cut", "voice.wav", "--audio", "am", "-o", "voice.wav", "--force")
     assert (tmp_path / "voice.wav").read_bytes() == before and len(list(tmp_path.iterdir())) == 3
+
+
+def test_the_demos_voice_is_heard_in_syllables():
+    samples = np.concatenate(list(itertools.islice(scene.arrays(), 90)))
+    sound = Demodulator("fm", scene.SAMPLE_RATE, scene.VOICE_FREQUENCY).process(samples)[2400:52_800]
+    assert share_between(sound, 100, 3400) > 0.97
+    loudness = sound.reshape(35, -1).std(axis=1)
+    assert loudness.max() > 0.05 > 10 * loudness.min()
 
 
 def test_a_real_voice():

@@ -1,4 +1,4 @@
-"""Open the analyser on a built-in scene: a hopper, a weak carrier under it, rare bursts and a chirp."""
+"""Open the analyser on a built-in scene: a hopper, a weak carrier under it, rare bursts, a chirp, voice and data."""
 
 import argparse
 

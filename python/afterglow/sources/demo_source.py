@@ -23,7 +23,7 @@ from .source import Keywords, Source, with_rewind
 DEMO = "demo"  # its name as a source
 # Each has SAMPLE_RATE, CENTER_FREQUENCY and arrays(). The first is the default.
 SCENES = {"hopper": scene, "packets": packet_scene}
-RECORDED_SECONDS = 2.0  # by default: enough to hold each signal of a scene twice
+RECORDED_SECONDS = 2.0  # by default: enough to hold each signal of a scene
 
 _PIECE_BYTES = 2**16  # as a real pipe gives them; so many as a `Pipe` reads ahead take little memory
 

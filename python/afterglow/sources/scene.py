@@ -1,9 +1,13 @@
-"""The demo's radio scene: signals that a display which looks at one spectrum per frame would miss."""
+"""The demo's radio scene: signals that a display which looks at one spectrum per frame would miss, and two to
+listen to and to look into.
+"""
 
 import itertools
 from collections.abc import Callable, Iterator
 
 import numpy as np
+
+from .scene_voice import sentence
 
 SAMPLE_RATE = 10e6
 CENTER_FREQUENCY = 2440e6
@@ -17,6 +21,20 @@ HIDDEN_LEVEL = -70
 BURST_FREQUENCY = 0.9e6
 BURST_SAMPLES = 500
 BLOCKS_PER_BURST = 90
+VOICE_FREQUENCY = -0.75e6  # narrow FM
+VOICE_DEVIATION = 4e3
+VOICE_BLOCKS = 260  # for which it is on the air
+BLOCKS_PER_VOICE = 320
+PACKET_FREQUENCY = -4.5e6  # frequency-shift keying
+PACKET_DEVIATION = 20e3
+PACKET_SYMBOL_SAMPLES = 400  # 25,000 symbols a second
+BLOCKS_PER_PACKET = 64
+_VOICE_LEVEL = -48
+_VOICE_STEP = 128  # samples from one of its own to the next, between which it is interpolated
+_SPEECH_STEP = 8  # of those, for each one of the speech
+_PACKET_LEVEL = -44
+_PACKET_BLOCKS = 3
+_PREAMBLE_SYMBOLS = 32
 _NOISE_LEVEL = -88
 _BINS_OF_NOISE = 1024 / 2.0044  # the band's power over one bin's, with the default window
 _SWEEP = 2.5e6, 4.3e6, 1.7  # from, to, seconds
@@ -58,6 +76,38 @@ def _ramps(length: int, ramp: int) -> np.ndarray:
     return (np.sin(np.pi / 2 * np.minimum(1, edge / ramp)) ** 4).astype(np.float32)
 
 
+def _voice(random: np.random.Generator) -> np.ndarray:
+    """One transmission and the silence after it, at 0 Hz, with a sample for every _VOICE_STEP."""
+    rate = SAMPLE_RATE / _VOICE_STEP
+    count = VOICE_BLOCKS * BLOCK // _VOICE_STEP
+    speech = sentence(count // _SPEECH_STEP, rate / _SPEECH_STEP, random)
+    resampled = _SPEECH_STEP * np.fft.irfft(np.fft.rfft(speech), count)
+    transmission = _tone(np.cumsum(VOICE_DEVIATION * resampled) / rate, _VOICE_LEVEL) * _ramps(count, 200)
+    return np.pad(transmission, (0, BLOCKS_PER_VOICE * BLOCK // _VOICE_STEP - count + 1))
+
+
+def _voice_block(voice: np.ndarray, index: int) -> np.ndarray:
+    """The voice's part of a block. Two outer products are much quicker than an oscillator for every sample."""
+    count = BLOCK // _VOICE_STEP
+    own = voice[index % BLOCKS_PER_VOICE * count :][: count + 1]
+    turns_per_sample = VOICE_FREQUENCY / SAMPLE_RATE
+    coarse = _tone(turns_per_sample * (index * BLOCK + _VOICE_STEP * np.arange(count)), 0)
+    fine = _tone(turns_per_sample * np.arange(_VOICE_STEP), 0)
+    slope = np.arange(_VOICE_STEP, dtype=np.float32) / _VOICE_STEP
+    return (np.outer(coarse * own[:-1], fine) + np.outer(coarse * np.diff(own), fine * slope)).ravel()
+
+
+def _packet(random: np.random.Generator) -> np.ndarray:
+    """A preamble and random bits, shape (_PACKET_BLOCKS, BLOCK)."""
+    length = _PACKET_BLOCKS * BLOCK
+    symbols = random.choice([-1, 1], length // PACKET_SYMBOL_SAMPLES + 2)
+    symbols[:_PREAMBLE_SYMBOLS] = np.resize([1, -1], _PREAMBLE_SYMBOLS)
+    glide = (1 - np.cos(np.linspace(0, np.pi, PACKET_SYMBOL_SAMPLES, endpoint=False))) / 2
+    shifts = (symbols[:-1, np.newaxis] + np.outer(np.diff(symbols), glide)).ravel()[:length]
+    turns = np.cumsum(PACKET_FREQUENCY + PACKET_DEVIATION * shifts) / SAMPLE_RATE
+    return (_tone(turns, _PACKET_LEVEL) * _ramps(length, 1000)).reshape(_PACKET_BLOCKS, BLOCK)
+
+
 def arrays(seed: int = 1) -> Iterator[np.ndarray]:
     """The scene, a block at a time, for ever."""
     random = np.random.default_rng(seed)
@@ -69,6 +119,8 @@ def arrays(seed: int = 1) -> Iterator[np.ndarray]:
     burst_time = time[:BURST_SAMPLES] - time[BURST_SAMPLES // 2]
     burst = _tone(BURST_FREQUENCY * burst_time + 2.6e10 * burst_time**2, -6) * _ramps(BURST_SAMPLES, 130)
     low, high, period = _SWEEP
+    voice = _voice(np.random.default_rng(seed))
+    packet = _packet(np.random.default_rng(seed))
 
     for index in itertools.count():
         now = index * BLOCK / SAMPLE_RATE + time
@@ -83,4 +135,8 @@ def arrays(seed: int = 1) -> Iterator[np.ndarray]:
         if index % BLOCKS_PER_BURST == BLOCKS_PER_BURST // 2:
             start = int(random.integers(BLOCK - BURST_SAMPLES))
             block[start : start + BURST_SAMPLES] += burst
+        block += _voice_block(voice, index)
+        packet_block = index % BLOCKS_PER_PACKET - BLOCKS_PER_PACKET // 4
+        if 0 <= packet_block < _PACKET_BLOCKS:
+            block += packet[packet_block]
         yield block
