@@ -30,10 +30,10 @@ LAYERS = {
     "frame": {"stages", "analysis", "plot"},
     "measure": {"frame", "stages"},
     "autoscale": {"frame"},
-    "remote": {"formats", "stages", "past", "analysis", "frame"},
+    "remote": {"formats", "stages", "past", "analysis", "frame", "signals"},
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "stages", "past", "analysis", "frame", "measure", "autoscale"},
+    "ui": {"formats", "stages", "past", "analysis", "frame", "measure", "autoscale", "signals"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
@@ -105,7 +105,7 @@ def test_what_is_public():
     classes += (
         " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 sink_vf qt_sink_vf Cut HistoryFile Spectrogram open_history"
     )
-    classes += " Emission EmissionDetector Emitter Server connect open_recording"
+    classes += " Emission EmissionDetector Emitter Server connect open_recording Description"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}

@@ -18,6 +18,7 @@ _EXPORTS = {
     "HistoryFile": "stages.history.settings",
     "Spectrogram": "past.spectrogram",
     "Cut": "past.cut",
+    "Description": "signals.description",
     "open_history": "runtime.history_file",
     "open_recording": "recording",
     "Server": "remote.settings",

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.sample_ring import Extent, KeptSamples, unbroken
 from ..core.samples import widened
 from ..formats.capture import Segment, refuse_replacing, save_segments
+from ..signals.description import Description
 from .spectrogram import check_times
 
 _NAMED_STRETCHES = 4  # that a refusal offers instead
@@ -40,6 +41,12 @@ class Cut:
         from ..signals.audio import audio_of
 
         return audio_of(self.samples, self.sample_rate, mode)
+
+    def describe(self) -> Description:
+        """The modulation, symbol rate, deviation and frequency of its strongest signal. What cannot be told is None."""
+        from ..signals.examination import examine  # which takes a while to load scipy
+
+        return examine(self.samples, self.sample_rate, self.center_frequency, self.time).description
 
     def plot(self, ax: Any = None) -> Any:
         """Draws amplitude against time, on `ax` or a new figure. Returns Matplotlib's axes."""

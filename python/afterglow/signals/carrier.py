@@ -1,0 +1,120 @@
+"""The evidence for a bare carrier and for AM.
+
+Seen from a carrier, AM's sidebands are in phase with it, and FM's at right angles. Noise and neighbours are as much
+the one as the other. So the difference between the two shows sidebands that are well under the noise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import middle_of, power_of, shifted, smoothed, strongest_frequency
+from .finding import Finding
+from .isolation import OVERSAMPLING, Signal
+from .sound import is_sound
+
+_MAX_SAMPLES = 2**15
+_TRACKED_PARTS = 12  # the carrier's phase is followed over this part of the time, so that it may drift
+_MIN_CARRIER_SHARE = 0.5  # of the power in the band
+_MIN_CARRIER_SNR = 100.0  # in one bin of the whole burst's spectrum; noise reaches 15
+_MIN_BARE_SNR = 1000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
+_MIN_STEADY_SHARE = 0.8  # of the span, that is one burst
+
+_SURE_SIGMAS = 5.0  # by which the sidebands of one phase exceed those of the other, if they are surely there
+_DOUBTFUL_SIGMAS = 3.3  # and if they may be
+
+# The power of sidebands over that of the carrier.
+_MAX_HUM = 0.001
+_MAX_PHASE_NOISE = 0.01
+_MIN_AM = 0.002  # that of a tone at a depth of 6%
+_MAX_AM = 0.58  # a tone at full depth has 0.5, and on-off keying 1
+_MIN_SKEW = -0.7  # of AM's waveform: a carrier with short gaps is further under
+
+
+class _Excess(NamedTuple):
+    """By how much the sidebands of one phase exceed those of the other, in the band where that is clearest."""
+
+    power: float  # as a share of the carrier's
+    sigmas: float
+    bins: slice  # that band
+
+    def is_possibly_over(self, power: float) -> bool:
+        return self.sigmas > _DOUBTFUL_SIGMAS and self.power > power
+
+
+class _Sidebands(NamedTuple):
+    """What lies around a carrier."""
+
+    spectrum: np.ndarray  # of those in phase
+    in_phase: _Excess
+    quadrature: _Excess
+
+
+def carrier_or_am(signal: Signal) -> Finding | None:
+    """A line that has most of the power: with no sidebands a carrier, and with sound in phase with it, AM."""
+    samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
+    frequency = strongest_frequency(samples)
+    share = float(np.mean(np.abs(_tracked(shifted(samples, frequency)))) ** 2 / np.mean(power_of(samples)))
+    snr = share / max(1 - share, 1e-9) * len(samples) / OVERSAMPLING
+    if share < _MIN_CARRIER_SHARE or snr < _MIN_CARRIER_SNR:
+        return None
+
+    # Sidebands that are too weak to show in the spectrum lie outside of the signal's band.
+    wide = signal.widened(max(1, min(_MAX_SAMPLES / len(samples), 4 * _MAX_SAMPLES / len(signal.samples))), frequency)
+    remainder = ((signal.band.center - wide.band.center) + frequency / signal.step) * wide.step
+    sidebands = _sidebands_of(shifted(wide.samples[middle_of(wide.burst, _MAX_SAMPLES)], remainder))
+    if _is_am(sidebands):
+        return Finding("AM", frequency)
+    if sidebands.in_phase.is_possibly_over(_MAX_HUM) or sidebands.quadrature.is_possibly_over(_MAX_PHASE_NOISE):
+        return None
+    is_steady = signal.burst.stop - signal.burst.start > _MIN_STEADY_SHARE * (signal.span.stop - signal.span.start)
+    return Finding("carrier", frequency) if is_steady and snr > _MIN_BARE_SNR else None
+
+
+def _tracked(centred: np.ndarray) -> np.ndarray:
+    """The carrier of samples that have it near 0 Hz, with its slow changes of phase and level."""
+    length = len(centred) / _TRACKED_PARTS
+    return smoothed(smoothed(centred, length), length)
+
+
+def _sidebands_of(centred: np.ndarray) -> _Sidebands:
+    carrier = _tracked(centred)
+    level = np.maximum(np.abs(carrier), 1e-20)
+    sidebands = (centred - carrier) * carrier.conj() / (level * level.mean())
+    size = fft.next_fast_len(len(centred), real=True)
+    spectra = fft.rfft([sidebands.real, sidebands.imag], size) * np.sqrt(2 / (size * len(centred)))
+    in_phase, quadrature = power_of(spectra).astype(float)
+    return _Sidebands(spectra[0], _excess(in_phase, quadrature), _excess(quadrature, in_phase))
+
+
+def _excess(power: np.ndarray, other: np.ndarray) -> _Excess:
+    """Compares two spectra from 0 up to each frequency in turn, and at the highest line of the first."""
+    noise = (smoothed(other, 33) + other) / 2 + 1e-20
+    # If both were the same noise, the variance of their difference would be twice its square.
+    differences = np.cumsum(power - other)
+    sigmas = differences / np.sqrt(2 * np.cumsum(noise * (noise + smoothed(power, 33)) / 2))
+    sigmas[: 2 * _TRACKED_PARTS] = 0  # too few bins to be normal, and mostly taken out with the carrier
+    end = int(sigmas.argmax())
+    hump = _Excess(float(differences[end]), float(sigmas[end]), slice(0, end + 1))
+
+    # Of n bins of noise the highest is about ln n times their mean, and each further 4 times is as rare as a sigma.
+    ratios = power / noise
+    peak = int(ratios.argmax())
+    bins = slice(max(0, peak - 2), peak + 3)
+    line_sigmas = float(ratios[peak] - np.log(len(power))) / 6
+    line = _Excess(float(np.sum(power[bins] - other[bins])), line_sigmas, bins)
+    return line if hump.sigmas < _SURE_SIGMAS and line.sigmas > hump.sigmas else hump
+
+
+def _is_am(sidebands: _Sidebands) -> bool:
+    excess = sidebands.in_phase
+    if excess.sigmas < _SURE_SIGMAS or not _MIN_AM < excess.power < _MAX_AM:
+        return False
+    if sidebands.quadrature.is_possibly_over(max(_MAX_PHASE_NOISE, excess.power / 3)):
+        return False
+    kept = sidebands.spectrum[: excess.bins.stop].copy()
+    kept[: excess.bins.start] = 0
+    sound = fft.irfft(kept, fft.next_fast_len(2 * OVERSAMPLING * len(kept), real=True))
+    skew = np.mean(sound * sound * sound) / np.mean(sound**2) ** 1.5
+    return bool(skew > _MIN_SKEW) and is_sound(sound)

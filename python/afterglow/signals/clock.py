@@ -1,0 +1,92 @@
+"""Finds candidates for a symbol clock: the lines in the spectrum of something that peaks once in each symbol.
+
+A line is only a candidate. Repeated frames make lines that are as strong, so whoever asks reads the symbols at each
+clock, and believes the one at which they make sense.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import highest_peaks, peak_position, power_of
+
+MIN_SYMBOLS = 24
+
+_PADDING = 2  # bins for each independent one
+_OWN_BINS = 2 * _PADDING  # to either side of a line, that are not its background
+_BACKGROUND = 0.25  # of a line's frequency, to either side
+_MIN_STRENGTH = 4.0
+_CLOCKS_PER_SPECTRUM = 4
+_MIN_STEP_SHARE = 0.2  # of the power of the steps at every nth beat, that those at the other beats must have
+
+
+class Clock(NamedTuple):
+    """A regular beat. Times are in samples."""
+
+    period: float
+    peak: float  # the time of one beat
+    strength: float  # its line's power over the mean of the spectrum around it
+
+    def beats(self, length: int, delay: float = 0.0) -> np.ndarray:
+        """The times, `delay` periods after each beat, that lie at least half a period inside `length` samples."""
+        first = (self.peak + (delay - 0.5) * self.period) % self.period + self.period / 2
+        return np.arange(first, length - self.period / 2, self.period)
+
+
+def clocks_in(values: np.ndarray, shortest: float, longest: float, step: int = 1) -> list[Clock]:
+    """The strongest lines with a period from `shortest` to `longest`. There is one of `values` every `step` samples."""
+    size = fft.next_fast_len(_PADDING * len(values), real=True)
+    spectrum = fft.rfft(values - values.mean(), size)
+    power = power_of(spectrum)
+    lowest = max(int(size * step / longest), _PADDING * MIN_SYMBOLS)
+    highest = min(int(size * step / shortest) + 1, len(power) - 1)
+    if highest <= lowest:
+        return []
+
+    bins = np.arange(lowest, highest)
+    sums = np.concatenate([[0], np.cumsum(power, dtype=float)])
+    below = (bins * (1 - _BACKGROUND)).astype(int)
+    above = np.minimum((bins * (1 + _BACKGROUND)).astype(int), len(power))
+    own_end = np.minimum(bins + _OWN_BINS + 1, above)
+    around = sums[bins - _OWN_BINS] - sums[below] + sums[above] - sums[own_end]
+    count = bins - _OWN_BINS - below + above - own_end
+    strengths = power[bins] * count / (around + np.finfo(np.float32).tiny)
+
+    clocks = []
+    middle = (len(values) - 1) / 2  # here the line's phase does not depend on the error of its frequency
+    magnitudes = np.sqrt(power)
+    for index in highest_peaks(strengths, _CLOCKS_PER_SPECTRUM):
+        if strengths[index] > _MIN_STRENGTH:
+            line = int(bins[index])
+            period = size / peak_position(magnitudes, line)
+            turns = np.angle(spectrum[line]) / (2 * np.pi) + line * middle / size
+            clocks.append(Clock(step * period, step * (middle - turns % 1 * period), float(strengths[index])))
+    return clocks
+
+
+def strongest_clocks(clocks: Iterable[Clock], length: int, count: int) -> list[Clock]:
+    """The strongest `count`, leaving out any that stays within a beat of a stronger one for `length` samples."""
+    kept: list[Clock] = []
+    for clock in sorted(clocks, key=lambda each: -each.strength):
+        if all(abs(length / clock.period - length / other.period) > 1 for other in kept):
+            kept.append(clock)
+    return kept[:count]
+
+
+def carries_data(symbols: np.ndarray) -> bool:
+    """Whether the symbols that were read are more than a short pattern that repeats, as a tone would give."""
+    needed = max(4, len(symbols) // 50)
+    return all(np.count_nonzero(symbols[lag:] != symbols[:-lag]) >= needed for lag in range(1, 9))
+
+
+def is_symbol_clock(symbols: np.ndarray) -> bool:
+    """Whether the symbols come one to a beat. At a multiple of the true rate, only every nth beat brings a change."""
+    steps = power_of(np.diff(symbols))
+    for multiple in (2, 3, 5):
+        rounds = len(steps) // multiple
+        by_place = steps[: rounds * multiple].reshape(rounds, multiple).mean(axis=0)
+        if np.median(np.sort(by_place)[:-1]) <= _MIN_STEP_SHARE * by_place.max():
+            return False
+    return True

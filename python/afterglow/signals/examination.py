@@ -1,0 +1,110 @@
+"""Says what a signal is, blind, from its samples. docs/contributing/describing.md explains the method.
+
+Each rule demodulates the signal as one family of modulations, and answers only if what comes out is what that family
+sends. The first rule that answers decides. If none does, the signal is unknown.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from .bands import Scope
+from .carrier import carrier_or_am
+from .chirp import chirp
+from .description import UNKNOWN, Description
+from .finding import Finding
+from .fm import frequency_modulation
+from .isolation import MIN_SAMPLES, Signal, signals_in
+from .keying import frequency_keying, on_off_keying
+from .ofdm import ofdm
+from .phase_keying import phase_keying
+
+
+class _Rule(NamedTuple):
+    """A family of modulations."""
+
+    find: Callable[[Signal], Finding | None]
+    scopes: frozenset[Scope]  # the bands in which its answer is believed
+
+
+_ANY_BAND = frozenset(Scope)
+# One tone of FSK is keyed on and off, and one line of AM is a carrier. So these need all that rises above the noise.
+_UNDIVIDED = _ANY_BAND - {Scope.STRONGEST}
+
+# The more a rule demands, the earlier it comes: FSK and chirps are FM too, and on-off keying is AM.
+_RULES = (
+    _Rule(phase_keying, _ANY_BAND),
+    _Rule(chirp, _ANY_BAND),
+    _Rule(frequency_keying, _ANY_BAND),
+    _Rule(on_off_keying, _UNDIVIDED),
+    _Rule(ofdm, _ANY_BAND),
+    _Rule(carrier_or_am, _UNDIVIDED),
+    _Rule(frequency_modulation, _UNDIVIDED),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """What was found in a cut. Times are seconds and frequencies are absolute Hz, as the cut's are.
+
+    Of a long signal only a part is read, and the ticks and the constellation are that part's.
+    """
+
+    description: Description
+    start: float  # of the signal that was examined; of the whole cut if nothing stands out
+    stop: float
+    low: float  # of its band
+    high: float
+    ticks: np.ndarray | None = field(default=None, repr=False)  # the middle of each symbol, if they have a clock
+    constellation: np.ndarray | None = field(default=None, repr=False)  # of PSK and QAM: a complex point per tick
+
+
+def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0.0, time: float = 0.0) -> Examination:
+    """Examines the strongest signal in a cut's complex samples. `time` is that of the first."""
+    placing = _Placing(sample_rate, center_frequency, time)
+    likeliest = None  # stands if no other band has a better answer
+    for signal in signals_in(samples):
+        finding = _first_finding(signal)
+        # A line may be a receiver's own, on top of a signal that fills the cut. So the other bands are tried too.
+        if finding and finding.modulation != "carrier":
+            return placing.examination(signal, finding)
+        likeliest = likeliest or placing.examination(signal, finding)
+    stop = time + len(samples) / sample_rate
+    low = center_frequency - sample_rate / 2
+    return likeliest or Examination(UNKNOWN, time, stop, low, low + sample_rate)
+
+
+def _first_finding(signal: Signal) -> Finding | None:
+    burst = signal.samples[signal.burst]
+    if len(burst) < MIN_SAMPLES // 2 or not burst.any():
+        return None
+    findings = (rule.find(signal) for rule in _RULES if signal.scope in rule.scopes)
+    return next(filter(None, findings), None)
+
+
+class _Placing(NamedTuple):
+    """Where a cut lies. It turns a signal's samples and cycles into seconds and Hz."""
+
+    sample_rate: float
+    center_frequency: float
+    time: float
+
+    def examination(self, signal: Signal, finding: Finding | None) -> Examination:
+        rate = self.sample_rate / signal.step  # of the signal's samples
+        origin = self.time + signal.excerpt.first / self.sample_rate
+        center = self.center_frequency + signal.band.center * self.sample_rate
+        half_width = signal.band.width * self.sample_rate / 2
+        extent = (finding.extent or signal.burst) if finding else signal.span
+        box = origin + extent.start / rate, origin + extent.stop / rate, center - half_width, center + half_width
+        if finding is None:
+            return Examination(UNKNOWN, *box)
+        description = Description(
+            modulation=finding.modulation,
+            symbol_rate=None if finding.period is None else float(rate / finding.period),
+            deviation=None if finding.deviation is None else float(rate * finding.deviation),
+            frequency=float(center + rate * finding.frequency),
+        )
+        ticks = None if finding.ticks is None else origin + finding.ticks / rate
+        return Examination(description, *box, ticks, finding.constellation)

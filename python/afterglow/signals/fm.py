@@ -1,0 +1,74 @@
+"""The evidence for FM: the envelope is constant, and the frequency moves further than noise explains, as sound does."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import middle_of, power_of, smoothed
+from .finding import Finding
+from .isolation import Signal
+from .sound import is_sound
+
+_MAX_SAMPLES = 2**16
+_MAX_KURTOSIS = 1.16  # a constant envelope has that at 10.5 dB of SNR, below which FM breaks up into clicks
+_MAX_WIDE_KURTOSIS = 1.2
+_MIN_SWING = 0.15  # radians, the root mean square of the phase: less is a carrier's phase noise
+_DRIFT_PARTS = 12  # what is slower than this part of the time is drift
+_MIN_SOUND_SNR = 2.5  # at a frequency of the sound, for it to be kept
+_PEAK_PERCENTILE = 99.9
+_MAX_PEAK = 0.33  # of the band's width. Peaks are rare and have little power, so the band may have cut them off
+_WIDENING = 1.6
+_WIDENINGS = 3
+_MAX_NOISE = 0.07  # of the peak: with more noise in the sound, the deviation cannot be told
+
+
+class _Sound(NamedTuple):
+    """A signal's frequency, in cycles a sample of the cut."""
+
+    center: float
+    waveform: np.ndarray  # about the centre, without the frequencies that hold only noise
+    peak: float
+    noise: float  # the root mean square of what is left of it
+
+
+def frequency_modulation(signal: Signal) -> Finding | None:
+    if signal.kurtosis > _MAX_KURTOSIS:
+        return None
+    sound = _sound_of(signal)
+    phase = 2 * np.pi * signal.step * np.cumsum(sound.waveform)
+    if np.std(phase - smoothed(phase, len(phase) / _DRIFT_PARTS)) < _MIN_SWING or not is_sound(sound.waveform):
+        return None
+    peak = _peak_deviation(signal, sound)
+    return Finding("FM", sound.center * signal.step, deviation=None if peak is None else peak * signal.step)
+
+
+def _sound_of(signal: Signal) -> _Sound:
+    samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
+    turns = samples[1:] * samples[:-1].conj()
+    frequency = np.angle(turns) / (2 * np.pi * signal.step)
+    center = float(frequency.mean())
+    # Noise moves the logarithm of the amplitude as much as it moves the phase, so that is a sample of the noise.
+    noise = np.diff(np.log(np.maximum(np.abs(samples), 1e-9))) / (2 * np.pi * signal.step)
+
+    size = fft.next_fast_len(len(frequency), real=True)
+    spectrum, noise_spectrum = fft.rfft([frequency - center, noise], size)
+    width = max(15, size / 512)
+    noise_power = power_of(noise_spectrum)
+    is_kept = smoothed(power_of(spectrum), width) > _MIN_SOUND_SNR * smoothed(noise_power, width)
+    waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
+    noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
+    return _Sound(center, waveform, float(np.percentile(np.abs(waveform), _PEAK_PERCENTILE)), float(noise_left))
+
+
+def _peak_deviation(signal: Signal, sound: _Sound) -> float | None:
+    """The peak, in a band that is wide enough to let it through. None if noise hides it."""
+    for _ in range(_WIDENINGS):
+        if sound.peak < _MAX_PEAK * signal.band.width or signal.band.width == 1:
+            break
+        wider = signal.widened(_WIDENING)
+        if wider.kurtosis > _MAX_WIDE_KURTOSIS:
+            return sound.peak if sound.peak < signal.band.width / 2 else None
+        signal = wider
+        sound = _sound_of(signal)
+    return sound.peak if sound.noise < _MAX_NOISE * sound.peak else None

@@ -1,0 +1,105 @@
+"""The evidence for OFDM: each symbol begins with a copy of its end, the cyclic prefix.
+
+So the signal resembles itself one FFT length later, but only during the prefixes. They recur with the symbol's period.
+"""
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import autocorrelation, highest_peaks, middle_of, peak_position, power_of, smoothed, stretches
+from .finding import Finding
+from .isolation import OVERSAMPLING, Signal
+
+_MAX_SAMPLES = 2**16
+_MIN_KURTOSIS = 1.35  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.5 or more
+_MIN_CARRIERS = 12
+_MIN_SYMBOLS = 5
+_LAGS = 4  # that are tried
+_MIN_LAG_STRENGTH = 7.0  # of the squared autocorrelation, over its mean at the lags around
+_PREFIX_SHARES = (1 / 40, 0.55)  # of the FFT's length, the least and the most
+_HARMONICS = 4  # of the symbol rate, that are summed to find it
+_MIN_LIKENESS = 0.35  # the correlation during the prefixes: the signal's share of the power, less what echoes spoil
+_MAX_OTHER_LIKENESS = 0.35  # of that, during the rest of the symbols
+_EDGE_LEVEL = 0.35  # of the spectrum's top
+_MIN_SIGMAS = 6.5  # by which the first exceeds what noise gives
+
+
+def ofdm(signal: Signal) -> Finding | None:
+    """OFDM: the envelope varies like noise, and there is a cyclic prefix."""
+    if signal.kurtosis < _MIN_KURTOSIS:
+        return None
+    part = middle_of(signal.burst, _MAX_SAMPLES)
+    step = OVERSAMPLING // 2  # two samples a cycle are enough here
+    samples = signal.samples[part][::step]
+    for lag in _likely_lags(samples):
+        products = samples[lag:] * samples[:-lag].conj() / np.mean(power_of(samples))
+        period = _period_of(products, lag)
+        prefix_middle = _prefix_middle(products, lag, period)
+        if prefix_middle is not None:
+            ticks = np.arange((prefix_middle + lag / 2) % period, len(samples), period)
+            return Finding("OFDM", _middle_frequency(signal), step * period, ticks=part.start + step * ticks)
+    return None
+
+
+def _likely_lags(samples: np.ndarray) -> list[int]:
+    """The lags at which the autocorrelation stands out most."""
+    shortest = 2 * _MIN_CARRIERS
+    longest = len(samples) // (_MIN_SYMBOLS + 1)
+    if longest <= shortest:
+        return []
+    likeness = autocorrelation(samples)[shortest - 1 : longest] ** 2
+    strengths = likeness / (smoothed(likeness, 129) + 1e-12)
+    lags = [int(peak) for peak in highest_peaks(strengths, 4 * _LAGS) if strengths[peak] > _MIN_LAG_STRENGTH]
+    lags.sort(key=lambda peak: -likeness[peak])
+    return [shortest - 1 + peak for peak in lags[:_LAGS]]
+
+
+def _period_of(products: np.ndarray, lag: int) -> float:
+    """The period, a prefix longer than the lag, whose first harmonics are strongest in the products."""
+    step = max(1, lag // (8 * _HARMONICS))
+    coarse = products[: len(products) // step * step].reshape(-1, step).sum(axis=1)
+    size = fft.next_fast_len(4 * _HARMONICS * len(coarse))
+    power = power_of(fft.fft(coarse - coarse.mean(), size))
+    least, most = _PREFIX_SHARES
+    bins = np.arange(int(size * step / (lag * (1 + most))), int(size * step / (lag * (1 + least))) + 1)
+    harmonics = np.outer(np.arange(1, _HARMONICS + 1), bins)
+    sums = (power[harmonics] + power[-harmonics]).sum(axis=0)
+    return size * step / (bins[0] + peak_position(sums, int(sums.argmax())))
+
+
+def _prefix_middle(products: np.ndarray, lag: int, period: float) -> float | None:
+    """Where in the period the prefix has its middle, or None unless the likeness is there and only there."""
+    length = int(period)
+    starts = np.rint(np.arange(0, len(products) - length, period)).astype(int)
+    symbols = products[starts[:, None] + np.arange(length)]
+    profile = symbols.mean(axis=0)
+    prefix = max(1, round(period - lag))
+    sums = np.cumsum(np.concatenate([[0], profile, profile[: prefix - 1]]))
+    in_prefix = sums[prefix:] - sums[:-prefix]  # for each place at which the prefix may start
+    start = int(np.abs(in_prefix).argmax())
+    likeness = abs(in_prefix[start]) / prefix
+    other_likeness = abs(profile.sum() - in_prefix[start]) / (length - prefix)
+    if likeness < _MIN_LIKENESS or other_likeness > _MAX_OTHER_LIKENESS * likeness:
+        return None
+    # Most symbols must agree: one loud stretch that happens to repeat is no prefix.
+    each = symbols.take(start + np.arange(prefix), axis=1, mode="wrap").sum(axis=1)
+    agreement = abs(np.mean(each / (np.abs(each) + 1e-12)))
+    independent = len(starts) * prefix / 2
+    if likeness * np.sqrt(independent) < _MIN_SIGMAS or agreement < 0.5:
+        return None
+    return start + prefix / 2
+
+
+def _middle_frequency(signal: Signal) -> float:
+    """The middle between the steep edges of the spectrum. The signal's band may be its top alone, or hold noise."""
+    power = signal.spectrum.power
+    level = smoothed(power, len(power) * signal.band.width / 32)
+    frequencies = np.arange(len(power)) / len(power) - 0.5
+    in_band = level[np.abs(frequencies - signal.band.center) <= signal.band.width / 2]
+    top = np.average(in_band, weights=in_band)
+    is_raised = smoothed((level > _EDGE_LEVEL * top).astype(float), len(power) * signal.band.width / 8) > 0.3
+    starts, stops = stretches(is_raised)
+    if not len(starts):
+        return 0.0
+    widest = np.argmax(stops - starts)
+    return float((frequencies[starts[widest]] + frequencies[stops[widest] - 1]) / 2 - signal.band.center) * signal.step

@@ -1,0 +1,128 @@
+"""The evidence for PSK and QAM: read at the right clock, the symbols gather at the points of a constellation."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import kurtosis, middle_of, power_of, shifted, smoothed, values_at
+from .clock import MIN_SYMBOLS, Clock, clocks_in, strongest_clocks
+from .constellation import best_constellation
+from .finding import Finding
+from .isolation import Signal
+
+_MAX_SAMPLES = 2**13
+_MAX_SYMBOLS = 1024
+_SHORTEST_PERIOD = 3.0  # samples: the band is at least about as wide as the rate
+_LONGEST_PERIOD = 80.0  # square pulses have a band of up to 20 times the rate
+_CLOCKS = 6  # that are tried
+_FITS = 3  # of those, at which constellations are fitted
+_ROLL_OFF = 0.4  # of the matched filter; the equaliser makes up for another
+_GAIN_SYMBOLS = 200  # over which the level is held steady, against fading and automatic gain
+
+_MIN_KURTOSIS = 1.02  # of the signal: even square pulses dip at their edges, once they are filtered to their band
+_MAX_SYMBOL_KURTOSIS = 1.7  # 64-QAM has 1.38, and noise 2
+# By how much the amplitude must scatter more between the symbols than at them. MSK passes through the same points as
+# BPSK, and 4FSK can through those of QPSK, but their amplitude stays the same on the way.
+_MIN_DIP = 0.015
+_MAX_CARRIER_SHARE = 0.22  # of the symbols' power, in one line near the centre
+
+_EQUALISER_REACH = 3  # symbols to either side
+_SYMBOLS_PER_TAP = 16  # with fewer, the equaliser would fit the noise
+_EQUALISER_ROUNDS = 6
+_MIN_EQUALISER_GAIN = 0.85  # it is used only if it leaves less than this share of the amplitude's scatter
+
+
+class _Reading(NamedTuple):
+    """The matched filter's output at one clock, with a mean power of 1 at the symbols."""
+
+    period: float
+    ticks: np.ndarray
+    symbols: np.ndarray
+    between: np.ndarray  # half a period after each symbol
+
+
+def phase_keying(signal: Signal) -> Finding | None:
+    """BPSK, QPSK, 8PSK or QAM: the amplitude dips between symbols, and one constellation fits far better than all."""
+    if signal.kurtosis < _MIN_KURTOSIS:
+        return None
+    part = middle_of(signal.burst, _MAX_SAMPLES)
+    center = _centroid(signal.samples[part])
+    samples = shifted(signal.samples[part], center)
+    transform = fft.fft(samples, fft.next_fast_len(len(samples)))
+    amplitude = np.abs(samples) / np.sqrt(np.mean(power_of(samples)))
+    clocks = [clock for clock in _clocks(samples) if _dips_between_symbols(amplitude, clock)]
+    readings = [_read(transform, len(samples), clock) for clock in clocks]
+    likely = [reading for reading in readings if reading and _may_be_keyed(reading.symbols)]
+    for reading in sorted(likely, key=lambda each: kurtosis(each.symbols))[:_FITS]:
+        fit = best_constellation(_equalised(reading))
+        if fit:
+            frequency = center + fit.frequency / reading.period
+            return Finding(fit.modulation, frequency, reading.period, None, part.start + reading.ticks, fit.points)
+    return None
+
+
+def _centroid(samples: np.ndarray) -> float:
+    """The centre of the power, in cycles a sample."""
+    return float(np.angle(np.vdot(samples[:-1], samples[1:])) / (2 * np.pi))
+
+
+def _clocks(samples: np.ndarray) -> list[Clock]:
+    """The likeliest clocks, with their beats in the middle of the symbols."""
+    limits = _SHORTEST_PERIOD, _LONGEST_PERIOD
+    clocks = clocks_in(np.abs(samples), *limits)
+    # The line comes from the band's two edges. The slope stresses those, which helps if the roll-off is small.
+    clocks += clocks_in(-power_of(np.gradient(samples)), *limits)
+    return strongest_clocks(clocks, len(samples), _CLOCKS)
+
+
+def _read(transform: np.ndarray, length: int, clock: Clock) -> _Reading | None:
+    """Applies a root-raised-cosine filter to the `length` samples that have this transform, and reads the symbols."""
+    ticks = clock.beats(length)
+    surplus = max(0, len(ticks) - _MAX_SYMBOLS)
+    ticks = ticks[surplus // 2 :][:_MAX_SYMBOLS]
+    if len(ticks) < MIN_SYMBOLS:
+        return None
+    cycles_per_symbol = np.abs(fft.fftfreq(len(transform)) * clock.period).astype(np.float32)
+    skirt = np.clip((cycles_per_symbol - 0.5) / _ROLL_OFF + 0.5, 0, 1)
+    filtered = fft.ifft(transform * np.cos(np.pi / 2 * skirt))
+    symbols = values_at(filtered, ticks)
+    between = values_at(filtered, ticks + clock.period / 2)
+    level = np.sqrt(np.maximum(smoothed(power_of(symbols), _GAIN_SYMBOLS), 1e-20))
+    return _Reading(clock.period, ticks, symbols / level, between / level)
+
+
+def _dips_between_symbols(amplitude: np.ndarray, clock: Clock) -> bool:
+    at_symbols = values_at(amplitude, clock.beats(len(amplitude)))
+    between = values_at(amplitude, clock.beats(len(amplitude), delay=0.5))
+    return bool(np.mean((between - at_symbols.mean()) ** 2) - np.var(at_symbols) > _MIN_DIP)
+
+
+def _may_be_keyed(symbols: np.ndarray) -> bool:
+    """Whether the symbols are unlike noise, and have no carrier. On-off keying less its carrier would be BPSK."""
+    if not symbols.any() or kurtosis(symbols) > _MAX_SYMBOL_KURTOSIS:
+        return False
+    size = 2 * len(symbols)
+    shares = power_of(fft.fft(symbols, size)) / len(symbols) ** 2
+    return bool(shares[np.abs(fft.fftfreq(size)) < 0.25].max() < _MAX_CARRIER_SHARE)
+
+
+def _equalised(reading: _Reading) -> np.ndarray:
+    """The symbols, less what echoes and the pulse's shape add from their neighbours.
+
+    The equaliser has two taps a symbol, which are fitted by least squares so that the amplitude becomes constant.
+    """
+    symbols = reading.symbols
+    reach = min(2 * _EQUALISER_REACH, len(symbols) // _SYMBOLS_PER_TAP // 2)  # taps to either side
+    if not reach:
+        return symbols
+    halves = np.pad(np.column_stack([symbols, reading.between]).ravel(), reach)
+    taps = np.lib.stride_tricks.sliding_window_view(halves, 2 * reach + 1)[::2]
+    adjoint = taps.conj().T
+    fitter = np.linalg.solve(adjoint @ taps + 1e-3 * len(taps) * np.eye(2 * reach + 1), adjoint)
+    equalised = symbols
+    for _ in range(_EQUALISER_ROUNDS):
+        equalised = taps @ (fitter @ (equalised / np.maximum(np.abs(equalised), 1e-9)))
+    equalised = equalised / np.sqrt(np.mean(power_of(equalised)))
+    is_better = np.var(np.abs(equalised)) < _MIN_EQUALISER_GAIN * np.var(np.abs(symbols))
+    return np.asarray(equalised if is_better else symbols)

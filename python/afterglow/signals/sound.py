@@ -1,0 +1,39 @@
+"""Says whether what modulates a carrier is sound. Keying that was too weak to be read must not pass for AM or FM."""
+
+import numpy as np
+from scipy import fft
+
+from .arithmetic import kurtosis, middle_of, power_of, smoothed
+from .eye import clocks_of
+
+_TONES = 3
+_MIN_TONE_SHARE = 0.8  # of the power, that is in so many lines
+_MIN_CYCLES = 4  # of a tone
+_MIN_KURTOSIS = 2.4  # two levels have 1 to 1.5, four have about 2, noise has 3, and speech more
+_KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what a few of them may add to that
+_MAX_CLOCK_SAMPLES = 2**14
+_MAX_CLOCK_STRENGTH = 22.0  # noise reaches about 14
+
+
+def is_sound(waveform: np.ndarray) -> bool:
+    """Whether a waveform with no mean is a few tones, or is spread as widely as noise and has no clock."""
+    size = fft.next_fast_len(len(waveform), real=True)
+    power = power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
+    if not power[_MIN_CYCLES:].any():
+        return False
+    if _tone_share(power) > _MIN_TONE_SHARE:
+        return True
+    independent = 2 * power.sum() ** 2 / np.sum(smoothed(power, 9) ** 2)
+    if kurtosis(waveform) < _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent):
+        return False
+    part = waveform[middle_of(slice(0, len(waveform)), _MAX_CLOCK_SAMPLES)]
+    return all(clock.strength < _MAX_CLOCK_STRENGTH for clock in clocks_of(part))
+
+
+def _tone_share(power: np.ndarray) -> float:
+    """The share of a spectrum's power that is in its strongest lines."""
+    rest = power.copy()
+    for _ in range(_TONES):
+        peak = _MIN_CYCLES + int(rest[_MIN_CYCLES:].argmax())
+        rest[peak - 2 : peak + 3] = 0
+    return float(1 - rest.sum() / power.sum())
