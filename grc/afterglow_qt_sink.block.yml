@@ -252,6 +252,12 @@ parameters:
   default: '0'
   hide: part
   category: Sweep
+- id: record
+  label: Record To
+  dtype: file_save
+  default: ''
+  hide: ${ 'all' if not (type != 'spectra') else 'none' if record else 'part' }
+  category: History
 - id: rewind
   label: Rewind (s)
   dtype: real
@@ -525,6 +531,9 @@ templates:
         settle_time=${settle_time},
         sweep_offset=${sweep_offset},
         serve=afterglow.Server(address=${serve}, key=${serve_key} or None, viewers=${serve_viewers}, allow_control=${allow_control}) if ${serve} else None,
+    % if type != 'spectra':
+        record=${record} or None,
+    % endif
         detector=afterglow.EmissionDetector(false_alarms=${false_alarms}, gap=${gap}, min_snr=${min_snr}) if ${detector} else None,
         rewind=${rewind},
         history_memory=${history_memory},
@@ -576,6 +585,7 @@ templates:
   - set_settle_time(${settle_time})
   - set_sweep_offset(${sweep_offset})
   - 'set_serve(afterglow.Server(**{''address'': ${serve}, ''key'': ${serve_key} or None, ''viewers'': ${serve_viewers}, ''allow_control'': ${allow_control}}) if ${serve} else None)'
+  - set_record(${record} or None)
   - 'set_detector(afterglow.EmissionDetector(**{''false_alarms'': ${false_alarms}, ''gap'': ${gap}, ''min_snr'': ${min_snr}}) if ${detector} else None)'
   - set_rewind(${rewind})
   - set_history_memory(${history_memory})
@@ -639,6 +649,7 @@ documentation: |-
   Settle Time (s): The time that is left out after each retune. That holds without a sweep too, and at a sweep's start. Those samples are in no spectrum, capture or cut. It is from 0 to 3600 s.
   Offset (Hz): Takes each tuning's part of a sweep this far from its centre, away from the DC spike. Unless it is 0, a tuning stands for that frequency, and gives only the bins within 0.9 times the offset of it. It is from -1e+15 to 1e+15 Hz.
 
+  Record To: Records every sample to a SigMF pair, in its own type, with retunes and gaps. It never replaces a file.
   Rewind (s): The time for which samples are kept in memory. They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept. It is from 0 to 3600 s.
   History Memory (bytes): The most memory that the history's levels take. That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level. It is a whole number of bytes from 1,000,000 up.
   History File: Writes the history to a file: rows of peak and mean, the trigger's events and the emissions.

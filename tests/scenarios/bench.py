@@ -13,6 +13,7 @@ from check_events import check_events
 from check_file import check_file
 from check_frame import check_frame
 from check_past import check_mean, check_resolutions, check_spectrogram
+from check_recording import check_recording
 from check_viewer import check_viewer_cut, check_viewer_frame, check_viewer_records, check_viewer_spectrogram
 from drivers import DRIVERS
 from expected import Stream
@@ -78,7 +79,7 @@ class Bench:
         array, values = digitised(samples, self._sample_type)
         self._driver.feed(array)
         if count:
-            self.stream.feed(values, is_real=self._sample_type.startswith("float"))
+            self.stream.feed(values, self._sample_type)
 
     def gap(self, count):
         """Loses samples, which only a radio's time tags can say."""
@@ -107,6 +108,8 @@ class Bench:
             getattr(self.analyzer, f"set_{keyword}")(self._argument(keyword, value))
         self.stream.change(new)
         self._note_stages(old)
+        if keyword == "record" and old.record:
+            check_recording(self, self._folder, old.record)
         if keyword == "sweep" and value:  # as a sweep begins, whose first tuning has to settle
             self.retune(old.center_frequency + 1000)
         elif keyword in ("center_frequency", "sample_rate"):
@@ -195,6 +198,8 @@ class Bench:
             return kind(**value | {"directory": value["directory"] and self._folder / value["directory"]})
         if keyword == "history_file":
             return afterglow.HistoryFile(self._folder / value["name"], value["interval"], value["max_bytes"])
+        if keyword == "record":
+            return self._folder / value["name"]
         if keyword == "serve":
             return f"ipc://{self._folder / value['name']}"
         return afterglow.EmissionDetector(**value)
@@ -257,6 +262,8 @@ class Bench:
         self.spectrogram(0, self.stream.time + 0.01, 100)
         if self._kind == "Analyzer":
             self._refuse_after_close()
+        if self.stream.settings.record:
+            check_recording(self, self._folder, self.stream.settings.record)
         files = {}
         for stream in self.records:
             for keywords in filter(None, (each.settings.history_file for each in stream.segments)):

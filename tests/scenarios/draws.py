@@ -25,6 +25,16 @@ class Call(NamedTuple):
         return f"bench.{self.name}({', '.join(words)})"
 
 
+class _BystanderDice(random.Random):
+    def calls(self):
+        for keyword in _BYSTANDERS:
+            draw, refused = VALUES[keyword]
+            if self.random() < 0.06:
+                yield Call("set", (keyword, draw(self)))
+            elif self.random() < 0.01:
+                yield Call("refuse", (keyword, self.choice(refused)))
+
+
 class Dice(random.Random):
     """The random choices of one scenario.
 
@@ -39,7 +49,8 @@ class Dice(random.Random):
         self.sample_types = self.choice((["complex64"], self.sample(SAMPLE_TYPES, 1), SAMPLE_TYPES))
         self.settings = Settings(sample_rate=100e3, center_frequency=MIDDLE)
         self.stream = None
-        self._keywords = sorted(keywords)
+        self._keywords = sorted(set(keywords) - set(_BYSTANDERS))
+        self._bystander_dice = _BystanderDice(f"bystanders {seed}")
         self._keyword_weights = [self.choice((0.02, 0.02, 0.3, 1)) * _weight(name) for name in self._keywords]
         self._call_weights = [weight * self.choice((0.1, 1, 1, 2)) for weight in CALLS.values()]
 
@@ -60,6 +71,12 @@ class Dice(random.Random):
         self.settings = stream.settings
         (draw,) = self.choices(list(CALLS), self._call_weights)
         return draw(self)
+
+    def calls(self, bench, count):
+        """So many calls, each drawn once the last has been made, and the bystanders' between them."""
+        for _ in range(count):
+            yield from self._bystander_dice.calls()
+            yield self.call(bench.stream)
 
     def keyword(self):
         return self.choices(self._keywords, self._keyword_weights)[0]
@@ -133,6 +150,11 @@ def _history_file(dice):
     return dice.or_none(dict(name=f"{interval}-{max_bytes}.afterglow", interval=interval, max_bytes=max_bytes))
 
 
+def _record(dice):
+    """A name is never used twice, since a recording replaces no file."""
+    return dict(name=f"take{dice.getrandbits(48):012x}") if dice.random() < 0.75 else None
+
+
 def _follow_tags(dice):
     return dice.choice(("auto", True) if dice.kind == "sink_c" else ("auto", True, False))
 
@@ -168,6 +190,7 @@ VALUES = {
     "rewind": (lambda dice: dice.choice((0, 0.3, 30, 30)), (-1, 4000, None)),
     "history_file": (_history_file, (5, ["night"])),
     "history_memory": (lambda dice: dice.choice((2**28, 2**28, 2**29, 1_000_000)), (1000, None)),
+    "record": (_record, (5, "", "/no/such/folder/take")),
     "serve": (lambda dice: dice.or_none(dict(name=dice.choice(("roof", "mast")))), ("nowhere", 5)),
     "device": (lambda dice: dice.choice((None, "0:0")), ("no such device", 5)),
     "frame_rate": (lambda dice: dice.choice((60, 5, 200)), (0, None)),
@@ -179,6 +202,8 @@ VALUES = {
     "unit": (lambda dice: "dB", ("volts",)),
 }
 _OFTEN = ("fft_size", "waterfall_span", "trigger", "detector", "rewind", "history_file", "serve")
+# These change no result, so their calls come between the others, from dice of their own.
+_BYSTANDERS = ("record",)
 
 
 def _count(dice):

@@ -24,6 +24,7 @@ class Block(NamedTuple):
     samples: np.ndarray
     settings: Settings
     is_real: bool
+    sample_type: str  # as it was fed
     tuned_at: int  # the first sample after the last gap or retune
     settled_at: int  # the first after the settle time
     marked_breaks: int  # so far: the gaps and retunes that a tag marked while `follow_tags` was "auto"
@@ -196,10 +197,11 @@ class Stream:
         for learner in self._learners.values():
             learner.gap()
 
-    def feed(self, samples, is_real):
+    def feed(self, samples, sample_type):
+        is_real = sample_type.startswith("float")
         self._learn(samples)
         breaks = (self._tuned_at, self.settled_at, self._marked_breaks)
-        self.blocks.append(Block(self.position, self.time, samples, self.settings, is_real, *breaks))
+        self.blocks.append(Block(self.position, self.time, samples, self.settings, is_real, sample_type, *breaks))
         self._advance(len(samples))
         segment = self.segments[-1]
         segment.end = self.position

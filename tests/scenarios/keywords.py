@@ -32,6 +32,7 @@ DEFAULTS = dict(
     rewind=0,
     history_file=None,
     history_memory=2**28,
+    record=None,
     serve=None,
     device=None,
     follow_tags="auto",

@@ -39,6 +39,7 @@ RULES = {
     "file-records": "A history file has the events and emissions of its time",
     "file-calibration": "A history file says which level offset and correction each stretch had",
     "file-size": "A history file stays under `max_bytes`",
+    "record": "A recording holds every settled sample while it is set, each in its own type, place and tuning",
     "viewer-frame": "A viewer comes to have the analyser's traces",
     "viewer-past": "A viewer gets the analyser's spectrograms and cuts",
     "viewer-records": "A viewer comes to have the analyser's events and emissions",

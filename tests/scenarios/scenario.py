@@ -51,7 +51,7 @@ def run(seed, tally):
     """Draws a scenario and runs it, until its end or its first violation."""
     dice = Dice(seed, public_keywords())
     scenario = Scenario(seed, dice.kind, dice.first_keywords())
-    return _perform(scenario, lambda bench: (dice.call(bench.stream) for _ in range(CALLS_PER_SCENARIO)), tally)
+    return _perform(scenario, lambda bench: dice.calls(bench, CALLS_PER_SCENARIO), tally)
 
 
 def _perform(scenario, calls_for, tally):

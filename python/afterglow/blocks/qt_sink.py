@@ -94,7 +94,9 @@ class qt_sink_c(QtSink):
         config = replace(config, bare=own.bare or config.bare)
         session = new_session(sample_rate, **settings)
         inputs = [Input(own.label(number), each, each.past, FrameQueue()) for number, each in enumerate(session.inputs)]
-        link = DisplayLink(session, config, own.title, own.single_shot, session.past, inputs)
+        link = DisplayLink(
+            session, config, own.title, own.single_shot, session.past, inputs, record_report=session.record_report
+        )
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

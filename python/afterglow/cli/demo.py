@@ -6,7 +6,7 @@ from ..core.files import write_whole
 from ..sources.demo_source import RECORDED_SECONDS, SCENES
 from ..sources.opening import open_demo
 from ..sources.options import ANALYSIS_FLAGS, DISPLAY_FLAGS, HISTORY_FLAGS, Use
-from . import detector_flags, flags, history_flags, source_flags
+from . import detector_flags, flags, history_flags, record_flags, source_flags
 from .reporter import TerminalReporter
 
 EXAMPLE = "afterglow demo --duration 1 --picture demo.png"
@@ -22,6 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--picture", type=flags.path, metavar="FILE.png", help="save the window at the end")
     save = f"open no window, but save {RECORDED_SECONDS:g} s of the scene, or --duration, as a recording"
     add("--save", type=flags.path, metavar="OUT.sigmf-meta", help=save)
+    record_flags.add_arguments(parser)
     history_flags.add_arguments(parser)
     detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)

@@ -4,7 +4,7 @@ import argparse
 
 from ..sources.opening import open_radio
 from ..sources.options import Use
-from . import detector_flags, flags, history_flags, passes, source_flags
+from . import detector_flags, flags, history_flags, passes, record_flags, source_flags
 from .reporter import TerminalReporter
 
 EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     passes.add_arguments(parser)
     source_flags.add_arguments(parser, files=False)
     source_flags.add_radio(parser)
+    record_flags.add_arguments(parser)
     history_flags.add_arguments(parser)
     detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)

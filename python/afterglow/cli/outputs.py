@@ -77,6 +77,7 @@ OUTPUTS = {
     "save_mask": Output("--save-mask", suffix=".csv"),
     "annotate": Output("--annotate", Writing.ANNOTATES, META, is_pair=True),
     "history_file": Output("--history-file", Writing.CONTINUES),
+    "record": Output("--record", Writing.ADDS, is_pair=True),
     "directory": Output("--directory", Writing.ADDS),
     "name": Output("NAME", Writing.ADDS),
 }

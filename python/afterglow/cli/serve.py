@@ -11,6 +11,7 @@ from . import (
     flags,
     history_flags,
     passes,
+    record_flags,
     server_flags,
     signals,
     source_flags,
@@ -31,6 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     passes.add_arguments(parser)
     source_flags.add_arguments(parser)
     source_flags.add_radio(parser)
+    record_flags.add_arguments(parser)
     history_flags.add_arguments(parser)
     detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)
@@ -43,6 +45,7 @@ def run(options: argparse.Namespace) -> None:
     if not is_armed:
         flags.refuse(options, ("holdoff", "pre", "post"), "goes with --mask or --box only")
     keywords = flags.given(options) | detector_flags.keywords(options) | history_flags.keywords(options)
+    keywords |= record_flags.keywords(options)
 
     with source_flags.opened(options, Use.SERVE, own=["key"]) as source:
         source.serve(keywords)
@@ -63,3 +66,5 @@ def run(options: argparse.Namespace) -> None:
                 source.stop()
                 session.serving.end()
     writer.check()
+    if not record_flags.sum_up(source):
+        raise SystemExit(1)

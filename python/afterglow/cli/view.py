@@ -3,7 +3,7 @@
 import argparse
 
 from ..sources.options import Use
-from . import detector_flags, flags, history_flags, source_flags
+from . import detector_flags, flags, history_flags, record_flags, source_flags
 
 EXAMPLE = "afterglow view packets.sigmf-meta"
 
@@ -16,6 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source_flags.add_arguments(parser)
     source_flags.add_radio(parser)
     source_flags.add_sensor(parser)
+    record_flags.add_arguments(parser)
     history_flags.add_arguments(parser, file=False)
     detector_flags.add_arguments(parser)
     flags.add_settings(parser, flags.DISPLAY)

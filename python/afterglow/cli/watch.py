@@ -16,7 +16,7 @@ from ..sources.source import Source
 from ..stages.history.stage import history_report
 from ..stages.trigger.learning import learnt_mask
 from ..stages.trigger.report import trigger_report
-from . import flags, history_flags, passes, signals, source_flags, terminal, trigger_flags
+from . import flags, history_flags, passes, record_flags, signals, source_flags, terminal, trigger_flags
 
 EXAMPLE = "afterglow watch packets.sigmf-meta --mask -35 --post 40ms --directory captures"
 
@@ -30,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     passes.add_arguments(parser)
     source_flags.add_arguments(parser)
     source_flags.add_radio(parser)
+    record_flags.add_arguments(parser)
     history_flags.add_arguments(parser, rewind=False)
     flags.add_settings(parser, flags.ANALYSIS)
 
@@ -42,7 +43,7 @@ def run(options: argparse.Namespace) -> None:
     trigger = trigger_flags.trigger(options)
     defaults = ["directory"] if options.directory is trigger_flags.WATCH_DIRECTORY else []
     with source_flags.opened(options, Use.WATCH, own=defaults) as source:
-        source.scan(flags.given(options) | history_flags.keywords(options))
+        source.scan(flags.given(options) | history_flags.keywords(options) | record_flags.keywords(options))
         if source.settings.spectrum_rate:  # there are no samples to capture
             trigger = dataclasses.replace(trigger, directory=None)
         trigger_flags.check(trigger, source.settings, source.centers, "pass another --directory, or --no-captures")
@@ -108,5 +109,7 @@ def _sum_up(source: Source) -> None:
     if report.violated:
         terminal.say("the limit was still exceeded at the end")
     terminal.say(f"events: {report.events:,}; captures: {report.captures:,}{losses}")
-    if report.lost_captures > report.capped_captures or report.lost_events or history_report(update).problem:
+    is_recorded = record_flags.sum_up(source)
+    has_lost_events = report.lost_captures > report.capped_captures or report.lost_events
+    if has_lost_events or history_report(update).problem or not is_recorded:
         raise SystemExit(1)  # the cause has been logged

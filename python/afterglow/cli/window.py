@@ -8,7 +8,7 @@ from ..ui.application import NO_DISPLAY, has_display
 from ..ui.config import DisplayConfig
 from ..ui.link import DisplayLink
 from ..ui.main_window import Window
-from . import detector_flags, flags, history_flags, signals
+from . import detector_flags, flags, history_flags, record_flags, signals
 from .passes import PassWriter
 
 _MAX_SECONDS = 2e6  # a Qt timer counts milliseconds in 31 bits
@@ -23,7 +23,7 @@ def show(source: Source, options: argparse.Namespace, advice: str | None, time_l
     if advice and not has_display():
         raise ValueError(f"{NO_DISPLAY}; {advice}")
     config, keywords = flags.display(options, _WHOLE if source.traits.is_shown_whole else None)
-    keywords |= detector_flags.keywords(options) | history_flags.keywords(options)
+    keywords |= detector_flags.keywords(options) | history_flags.keywords(options) | record_flags.keywords(options)
     source.play(keywords)
     writer = PassWriter(source, getattr(options, "csv", None))
 
@@ -35,6 +35,7 @@ def show(source: Source, options: argparse.Namespace, advice: str | None, time_l
         traits=source.traits,
         tuner=source.tuner,
         player=source.player,
+        record_report=source.record_report,
     )
     link.frames.put(source.update())
     window = Window(link, time_limit, fits_scale=not SCALE_FLAGS & keywords.keys())
@@ -42,4 +43,6 @@ def show(source: Source, options: argparse.Namespace, advice: str | None, time_l
         window.run(source.start, source.stop)
     source.check()
     writer.check()
+    if not record_flags.sum_up(source) and options.record:
+        raise SystemExit(1)
     return window

@@ -14,6 +14,7 @@ class Configure:
     """Changes settings, all at the same sample."""
 
     changes: dict[str, Any]  # by keyword
+    with_rewind: bool = False  # whether a new `record` begins with the samples that `rewind` holds
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from .settings import Settings
 
 # Beyond what is asked for. It is more than a batcher holds back plus a hop, and gives readers a head start.
 _SPARE_SAMPLES = 2**18
+_COPIED_SAMPLES = 2**20  # at a time; with fewer, a copy would mostly wait for its turn among the threads
 _CLOCK_ERROR = 1e-5  # seconds; a float64 of Unix time is good to a microsecond
 
 
@@ -110,14 +111,17 @@ class RingSamples(NamedTuple):
         return changes_between(self.changes, start, end)
 
     def copy(self) -> "RingSamples":
-        """A copy that lasts, less what the stream overwrites meanwhile."""
+        """A copy that lasts. It is made oldest first, ahead of the stream, and lacks only what that overtakes."""
         store = _Store(np.empty_like(self.store.samples))
+        valid_from = 0
         for extent in self.extents:
-            targets = store.parts(extent.start, extent.end)
-            sources = self.store.parts(extent.start, extent.end)
-            for target, source in zip(targets, sources, strict=True):
-                target[:] = source
-        return RingSamples(clipped(self.extents, self.store.intact_from, 2**63), store, self.changes)
+            for start in range(extent.start, extent.end, _COPIED_SAMPLES):
+                end = min(extent.end, start + _COPIED_SAMPLES)
+                for target, source in zip(store.parts(start, end), self.store.parts(start, end), strict=True):
+                    target[:] = source
+                if start < self.store.intact_from:
+                    valid_from = min(end, self.store.intact_from)
+        return RingSamples(clipped(self.extents, valid_from, 2**63), store, self.changes)
 
 
 def clipped(extents: Iterable[Extent], start: int, end: int) -> list[Extent]:

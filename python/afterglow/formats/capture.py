@@ -1,4 +1,4 @@
-"""Writes samples as SigMF pairs. `PairWriter` makes every one of them."""
+"""Writes samples as SigMF pairs. Every pair gets its names and its metadata here."""
 
 import itertools
 import json
@@ -29,10 +29,33 @@ _EXTENSION = {"name": "afterglow", "version": "1.0.0", "optional": True}  # whic
 class Segment(NamedTuple):
     """Samples with no gap or retune among them."""
 
-    samples: np.ndarray  # complex64
+    samples: np.ndarray  # complex64; for a `GrowingPair`, of any type that SigMF has a name for
     first: int  # in the stream
     center: float  # Hz
     utc: float | None  # Unix time
+
+
+class CaptureList:
+    """The SigMF captures of a pair's segments so far."""
+
+    def __init__(self) -> None:
+        self.entries: list[dict[str, Any]] = []
+        self.count = 0  # of their samples
+        self._next: tuple[int, float] | None = None  # the position and centre with which the last capture goes on
+
+    def add(self, segment: Segment) -> dict[str, Any] | None:
+        """Returns the capture that the segment begins, or None if it goes on where the last one ended."""
+        entry = None
+        if (segment.first, segment.center) != self._next:
+            entry = _entry(segment, self.count)
+            self.entries.append(entry)
+        self.count += len(segment.samples)
+        self._next = (segment.first + len(segment.samples), segment.center)
+        return entry
+
+    def end(self) -> None:
+        """Makes the next samples begin a capture, as after a gap of unknown length."""
+        self._next = None
 
 
 class PairWriter:
@@ -50,9 +73,7 @@ class PairWriter:
         stem = uuid.uuid4().hex if may_replace else self._meta.stem
         self._data_part = path.with_name(f".{stem}.data.part")
         self._meta_part = path.with_name(f".{stem}.meta.part")
-        self.count = 0  # of the samples so far
-        self._captures: list[dict[str, Any]] = []
-        self._next: tuple[int, float] | None = None  # the position and centre with which the last capture goes on
+        self.captures = CaptureList()
         self._is_real = True
 
     def __enter__(self) -> "PairWriter":
@@ -68,20 +89,13 @@ class PairWriter:
 
     def append(self, segment: Segment) -> None:
         """Writes samples. If they go on where the last ones ended, they belong to the same SigMF capture."""
-        if (segment.first, segment.center) != self._next:
-            self._captures.append(_entry(segment, self.count))
+        self.captures.add(segment)
         self._file.write(np.ascontiguousarray(segment.samples, "<c8").data)
-        self.count += len(segment.samples)
         self._is_real = self._is_real and not _has_q(segment.samples)
-        self._next = (segment.first + len(segment.samples), segment.center)
-
-    def end_capture(self) -> None:
-        """Makes the next samples begin a SigMF capture, as after a gap of unknown length."""
-        self._next = None
 
     def metadata(self) -> dict[str, Any]:
         """Returns the metadata of the samples so far, with no annotations."""
-        return _metadata(self._sample_rate, self._captures, self._is_real)
+        return _metadata(self._sample_rate, self.captures.entries, self._is_real)
 
     def commit(self, metadata: bytes) -> Path:
         """Gives both files their names, and returns the metadata's, which appears last."""
@@ -115,10 +129,10 @@ def save_segments(
                 if len(segment.samples):
                     writer.append(segment)
                 else:
-                    writer.end_capture()
+                    writer.captures.end()
             metadata = writer.metadata()
             if complete:
-                complete(metadata, writer.count)
+                complete(metadata, writer.captures.count)
             return writer.commit(as_json(metadata))
     except OSError as error:
         metadata_path, _ = pair_of(path)
@@ -208,7 +222,7 @@ class CaptureDirectory:
         with PairWriter(self.path / stem, capture.sample_rate, may_replace=False) as writer:
             for segment in capture.segments:
                 writer.append(segment)
-                writer.end_capture()
+                writer.captures.end()
             metadata = as_json(writer.metadata() | {"annotations": [capture.annotation()]})
             size = capture.size + len(metadata)
             self.check_caps(size)

@@ -48,7 +48,7 @@ class base_sink_c(QtSink):
 
     def __init__(self, parent: Any = None, title: str = "") -> None:
         session = new_session(_ASSUMED_RATE, device=_device())
-        link = DisplayLink(session, DisplayConfig(), title, past=session.past)
+        link = DisplayLink(session, DisplayConfig(), title, past=session.past, record_report=session.record_report)
         self._actions = link.actions
         self._estimator = RateEstimator(session)
         super().__init__(OverlapReader(session, self._estimator), np.complex64, link, parent)

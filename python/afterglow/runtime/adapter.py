@@ -1,5 +1,6 @@
 """The public methods that `Analyzer` and every sink have in common."""
 
+from pathlib import Path
 from typing import Any
 
 from ..core.checks import is_number, require
@@ -11,6 +12,7 @@ from ..core.settings import Settings, refuse_without_samples
 from ..frame import Frame, frame_of
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram
+from ..stages.record.settings import record_of
 from .session import Session
 from .settings import SessionSettings
 
@@ -58,6 +60,13 @@ class Adapter:
         refuse_without_samples(self.settings, "cut", True)
         return self._input(input).past.cut(start, stop, low, high)
 
+    def set_record(self, value: str | Path | None) -> None:
+        """Changes `record` from the next sample on. A recording that this ends is whole on disk when it returns."""
+        was_recording = record_of(self.settings) is not None
+        self._session.apply(Configure({"record": value}))
+        if was_recording:
+            self._session.drain_recording()
+
     def reset(self) -> None:
         """Forgets all samples and results: the next sample is the first, at time 0."""
         self._session.apply(Reset())
@@ -81,4 +90,5 @@ def _add_setter(setting: Setting) -> None:
 
 
 for _setting in declared(SessionSettings).values():
-    _add_setter(_setting)
+    if not hasattr(Adapter, f"set_{_setting.name}"):
+        _add_setter(_setting)

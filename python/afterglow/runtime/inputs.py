@@ -8,21 +8,32 @@ from pathlib import Path
 from .. import opencl
 from ..core.commands import Command, Configure, Request, ZoomBand
 from ..core.samples import SampleBlock
+from ..formats.capture import pair_of
+from ..stages.record.report import RecordReport
+from ..stages.record.settings import record_of
 from .reanalysis import Reanalyser
 from .session import Session
 from .settings import SessionSettings
+
+
+def _with_ending(path: Path, name: str) -> Path:
+    return path.with_stem(f"{path.stem}-{name}")
 
 
 def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
     """Returns the settings of a further input, which has files of its own. Input 0 serves the viewers of all."""
     trigger = settings.trigger
     file = settings.history_file
+    record = record_of(settings)
     name = f"input-{number}"
     if trigger and trigger.directory:
         trigger = replace(trigger, directory=Path(trigger.directory, name))
     if file:
-        file = replace(file, path=Path(file.path).with_stem(f"{Path(file.path).stem}-{name}"))
-    return replace(settings, trigger=trigger, history_file=file, serve=None)
+        file = replace(file, path=_with_ending(Path(file.path), name))
+    if record:
+        metadata, _ = pair_of(record)
+        record = _with_ending(metadata, name)
+    return replace(settings, trigger=trigger, history_file=file, record=record, serve=None)
 
 
 def _command_for(command: Command, settings: SessionSettings, number: int) -> Command:
@@ -31,7 +42,7 @@ def _command_for(command: Command, settings: SessionSettings, number: int) -> Co
         return ZoomBand(None)
     if isinstance(command, Configure) and number:
         own = _for_input(settings, number)
-        return Configure({keyword: getattr(own, keyword) for keyword in command.changes})
+        return replace(command, changes={keyword: getattr(own, keyword) for keyword in command.changes})
     return command
 
 
@@ -84,6 +95,23 @@ class Inputs(Session):
             for number, other in enumerate(self._others, 1):
                 other.prepare(_command_for(command, settings, number), changes)
             self.prepare(_command_for(command, settings, 0), changes)  # last, since undoing it may disturb viewers
+
+    def record_report(self) -> RecordReport:
+        """The recordings of all inputs as one, which has the length of the first."""
+        reports = [super().record_report(), *(other.record_report() for other in self._others)]
+        return replace(
+            reports[0],
+            paths=tuple(path for each in reports for path in each.paths),
+            size=sum(each.size for each in reports),
+            lost_samples=sum(each.lost_samples for each in reports),
+            has_ended=all(each.has_ended for each in reports),
+            problem=next((each.problem for each in reports if each.problem), ""),
+        )
+
+    def drain_recording(self) -> None:
+        super().drain_recording()
+        for other in self._others:
+            other.drain_recording()
 
     def feed(self, block: SampleBlock) -> int:
         with self._in_step:

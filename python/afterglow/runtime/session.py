@@ -19,6 +19,8 @@ from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
 from ..remote.serving import Serving
 from ..stages.burst_cutter import BurstCutter, BurstReceiver
+from ..stages.record.report import RecordReport
+from ..stages.record.settings import record_of
 from .engine import Engine
 from .inline import InlineRunner
 from .reanalysis import Reanalyser
@@ -88,12 +90,13 @@ class Session:
         """
         _check_band(settings)
         self._subscribers: Subscribers = {}
-        self._consumers, history = new_stages(collected)
+        self._consumers, history, self._record = new_stages(collected, real_time)
         self._stages = self._consumers.stages
         self._finding = {keyword: stage for keyword, stage in self._stages.items() if isinstance(stage, FindingStage)}
         self._listeners: Listeners = {}
         self.serving = Serving(self, outlasts_stream=real_time)
-        self._resources: dict[str, Resource] = {"history_file": history, "serve": self.serving}  # by keyword
+        # By keyword.
+        self._resources: dict[str, Resource] = {"record": self._record, "history_file": history, "serve": self.serving}
         request = Request(settings)
         runner: Worker | InlineRunner
         if real_time:
@@ -174,6 +177,8 @@ class Session:
                 if keyword == "history_file" and getattr(old, keyword):
                     self._runner.run(Engine.read_rows)  # the backlog belongs into the old file
                 changes.enter_context(resource.changing_to(request.settings))
+        if isinstance(command, Configure) and "record" in keywords:
+            self._record.begins_with_rewind = record_of(request.settings) if command.with_rewind else None
 
     def feed(self, block: SampleBlock) -> int:
         """Returns how many samples it took, which in real time may not be all. The array is free again on return."""
@@ -192,6 +197,15 @@ class Session:
         self._runner.run(Engine.flush)
         finding.drain()
         return finding.cursor.take() if finding.cursor else []
+
+    def record_report(self) -> RecordReport:
+        """The present recording as it is on disk now, or else the last one. It never waits."""
+        return self._record.report()
+
+    def drain_recording(self) -> None:
+        """Waits until every sample so far is on disk, and a recording that has been ended is closed."""
+        self._runner.run(lambda _: None)
+        self._record.drain()
 
     def subscribe(
         self, subscriber: Subscriber, parts: Parts = Parts.ALL, *, blocking: bool = False, paused: bool = False

@@ -7,11 +7,12 @@ from ..formats.points import CALIBRATIONS, load_calibration, names_files
 from ..remote.settings import ServeSettings
 from ..stages.detector.settings import DetectorSettings
 from ..stages.history.settings import HistorySettings
+from ..stages.record.settings import RecordSettings
 from ..stages.trigger.settings import TriggerSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, ServeSettings):
+class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, RecordSettings, ServeSettings):
     """Every keyword: those of the analysis, and each stage's by inheritance. A calibration may be given as files."""
 
     def __post_init__(self) -> None:

@@ -7,11 +7,12 @@ from ..core.stage import StageContext, Stages
 from ..stages import catalog
 from ..stages.burst_cutter import BurstCutter
 from ..stages.history.stage import HistoryStage
+from ..stages.record.stage import RecordStage
 from .zoom import ZoomStage
 
 
-def new_stages(is_collected: bool) -> tuple[Consumers, HistoryStage]:
-    """Returns all stages in the order of their turns, and the history among them."""
+def new_stages(is_collected: bool, real_time: bool) -> tuple[Consumers, HistoryStage, RecordStage]:
+    """Returns all stages in the order of their turns, and the history and the recording among them."""
     history = HistoryStage(SampleRing())
     context = StageContext(history.ring, is_collected, history.add_coverage)
     stages: Stages = {}
@@ -22,14 +23,16 @@ def new_stages(is_collected: bool) -> tuple[Consumers, HistoryStage]:
         logs[stage.report_type.keyword] = stage.log
         _copy_to_history(stage.log, history)
     zoom = ZoomStage(history.kept)
+    burst = BurstCutter(history.ring, logs["detector"])
+    record = RecordStage(history, real_time)
     consumers = Consumers(
-        stages=stages | {"zoom": zoom, "history_file": history, "burst": BurstCutter(history.ring, logs["detector"])},
+        stages=stages | {"zoom": zoom, "history_file": history, "burst": burst, "record": record},
         on_request=zoom.follow,
         on_rows=history.add_rows,
         needs_rows=lambda: history.needs_rows,
         kept_samples=history.kept,
     )
-    return consumers, history
+    return consumers, history, record
 
 
 def _copy_to_history(log: RecordLog, history: HistoryStage) -> None:

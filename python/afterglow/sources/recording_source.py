@@ -117,6 +117,7 @@ class RecordingSource(Source):
             keywords = with_rewind(keywords, self._recording.sample_rate)
         else:
             options.refuse({"rewind"}, "is for a pipe; a file keeps all its samples anyway")
+            options.refuse({"record"}, "is for a pipe; afterglow cut saves a part of a file")
         settings = excerpt.settings(**keywords)
         if excerpt.stop is not None and "waterfall_span" not in options.flags:
             settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))
@@ -126,6 +127,7 @@ class RecordingSource(Source):
         if not self._is_pipe:
             self._overview = RecordingPast(self._recording, excerpt.start, excerpt.stop or 0, settings)
             self.past = self._overview
+            self.record_report = None
             plays_at_once = options.speed or options.loop
             self.traits = self.traits._replace(has_now=False, first_view=None if plays_at_once else self.extent)
 

@@ -25,6 +25,7 @@ from ..past.stretch import Stretch
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
 from ..stages.detector import emission_report
+from ..stages.record.report import RecordReport
 from .excerpt import ENDLESS, Excerpt
 from .options import SourceOptions, Use
 from .player import Player
@@ -86,6 +87,7 @@ class Source:
         self.traits = Traits()
         self.tuner: RadioControl | None = None
         self.player: Player | None = None
+        self.record_report: Callable[[], RecordReport] | None = None  # once it has a session that can record
         self.excerpt: Excerpt | None = None  # if its samples come from a file or a pipe
         self.is_interrupted = False
         self._is_analysed_here = False
@@ -299,6 +301,7 @@ class Source:
         self._is_analysed_here = True
         self.control = self.session
         self.past = self.session.past
+        self.record_report = self.session.record_report
 
     def until_interrupted(self) -> AbstractContextManager[None]:
         """Lets Ctrl-C ask an endless source for the result so far."""

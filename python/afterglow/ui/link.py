@@ -1,13 +1,14 @@
 """All that joins a display to an analysis. It needs no Qt, so it can collect updates before there is a widget."""
 
 import queue
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from ..core.commands import Control
 from ..core.traits import Traits
 from ..core.tuning import RadioControl
 from ..past.interface import Past
+from ..stages.record.report import RecordReport
 from .config import DisplayConfig
 from .frame_queue import FrameQueue
 
@@ -44,7 +45,7 @@ class DisplayLink:
     """A display's connection to its source.
 
     Updates arrive in `frames`, commands go to `control`, and `past` is for looking back. The display is built from what
-    its source can do: a `tuner` and a `player` each get their controls.
+    its source can do: a `tuner` and a `player` each get their controls, and with a `record_report` it can be recorded.
     """
 
     def __init__(
@@ -58,12 +59,14 @@ class DisplayLink:
         traits: Traits | None = None,
         tuner: RadioControl | None = None,
         player: Playback | None = None,
+        record_report: Callable[[], RecordReport] | None = None,
     ) -> None:
         """If several streams are compared, `inputs` lists them all. `control` then passes commands on to each."""
         self.past = past
         self.traits = traits or Traits()
         self.tuner = tuner
         self.player = player
+        self.record_report = record_report
         self.control = control
         self.config = config
         self.title = title

@@ -16,6 +16,7 @@ from .emission_state import EmissionState
 from .link import DisplayLink
 from .lookback import LookBack
 from .qt import QObject, Signal
+from .record_state import RecordState
 from .results import Results
 from .theme import DARK
 from .ticks import Tick, age_ticks, time_ticks, utc_ticks
@@ -71,6 +72,9 @@ class DisplayState(QObject):
         self.lookback.notified.connect(self.notified)
         self.emissions = EmissionState(link.control, self.lookback)
         self.emissions.changed.connect(self.changed)
+        self.recording = RecordState(link.control, link.record_report)
+        self.recording.changed.connect(self.changed)
+        self.recording.notified.connect(self.notified)
 
     @property
     def settings(self) -> Settings:

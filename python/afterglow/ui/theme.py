@@ -140,6 +140,7 @@ _CONTROL = "#1d222e"  # the ground of buttons and fields
 _HOVERED = "#5a6784"  # their border under the mouse
 _CHOSEN = "#2f54b8"  # the ground of what is pressed or selected
 _ACCENT = "#3f6be0"
+_RECORDING = "#c4283c"
 
 STYLE_SHEET = f"""
 QWidget {{ background: {DARK.background.name()}; color: {DARK.text.name()}; font-size: 12px; }}
@@ -153,6 +154,7 @@ QToolButton:hover, QToolButton#flat:hover, QPushButton:hover, QLineEdit:hover {{
 QToolButton:pressed, QToolButton#flat:pressed, QToolButton:checked, QPushButton:default {{
     background: {_CHOSEN}; color: white;
 }}
+QToolButton#record:checked {{ background: {_RECORDING}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton:disabled, QPushButton:disabled {{ background: {_CONTROL}; color: #4a5368; }}
 QLineEdit {{ color: {DARK.title.name()}; }}

@@ -96,6 +96,7 @@ class AnalyzerWidget(qt.QWidget):
         self.setWindowTitle(link.title or "Afterglow")
 
         state.changed.connect(self._present_all)
+        state.recording.failed.connect(self._warn)
         self.toolbar.triggered.connect(self.perform)
         self.splitter.splitterMoved.connect(self._on_split)
         for pane in self._panes:
@@ -227,6 +228,7 @@ class AnalyzerWidget(qt.QWidget):
         state.lookback.refresh()
         if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:
             self._follow_panel()
+            self._follow_recording()
         searched = state.emissions.report.progress
         if searched != self._searched:
             self._searched = searched
@@ -336,6 +338,15 @@ class AnalyzerWidget(qt.QWidget):
             self._present_all()
         elif not self.panel.isHidden():
             self._present_panel()
+
+    def _follow_recording(self) -> None:
+        """Keeps its time and size running, also while the picture is frozen."""
+        self.state.recording.refresh()
+        if self.state.recording.is_on:
+            self.status.present()
+
+    def _warn(self, text: str) -> None:
+        dialogs.warn(text, self)
 
     def _present_panel(self) -> None:
         was_typing = self.values.isAncestorOf(qt.QApplication.focusWidget())

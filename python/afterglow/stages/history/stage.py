@@ -41,7 +41,7 @@ def _file_of(settings: Settings) -> HistoryFile | None:
 
 
 class HistoryStage(Stage):
-    """Keeps the rows and the recent samples. It runs last, so that the trigger has said how many samples it needs."""
+    """Keeps the rows and the recent samples. It runs after the trigger, which says how many it needs."""
 
     output: HistoryWriter
     _grid: Grid
@@ -50,6 +50,7 @@ class HistoryStage(Stage):
         self.output = HistoryWriter()
         self.ring = ring
         self.needs_rows = False  # after every block, as a file does
+        self.block_utc = 0.0  # Unix time of the last block's first sample: by the source's clock, or else by this one
         self.reset()
 
     def changing_to(self, settings: Settings) -> AbstractContextManager[None]:
@@ -101,6 +102,7 @@ class HistoryStage(Stage):
             if abs(current - self._utc_origin) > _MAX_LAG:
                 self._utc_origin = current
         self.history.set_clock(now, self._utc_origin)
+        self.block_utc = origin + now
         self.ring.append(block.samples, first, self._grid, origin, block.compensation)
 
     def after_block(self) -> None:

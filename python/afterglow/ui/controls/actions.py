@@ -63,6 +63,10 @@ def _has_past(state: DisplayState) -> bool:
     return state.lookback.past is not None
 
 
+def _can_record(state: DisplayState) -> bool:
+    return state.recording.is_possible
+
+
 def _has_marks(state: DisplayState) -> bool:
     return bool(state.config.markers or state.config.band or state.lookback.box)
 
@@ -160,6 +164,10 @@ _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" 
 # By task. A line parts the groups in a menu, and each has its heading in the help.
 _GROUPS: dict[str, dict[str, Action]] = {
     "Files": {
+        "record": Action(
+            "File", "Record", "Ctrl+R", lambda s: s.recording.toggle(), lambda s: s.recording.is_on, _can_record
+        ),
+        "record_folder": Action("File", "Keep recordings in…", "", None, applies=_can_record),
         "save_box": Action("File", "Save samples…", "J", None, offered=_on_box),
         "save_box_whole": Action("File", "Save samples of the whole span…", "", None, offered=_on_box),
     },
@@ -337,6 +345,7 @@ ACTIONS = {name: action._replace(group=group) for group, rows in _GROUPS.items()
 
 # What the buttons do.
 TIPS = {
+    "record": "Start or stop recording the samples, beginning with the last few seconds",
     "fit": "Fit the scale to the signal",
     "clear": "Clear the holds, the average and the density",
     "freeze": "Hold the picture while the analysis goes on",

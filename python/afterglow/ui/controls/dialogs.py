@@ -25,9 +25,16 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
     elif name in ("save_box", "save_box_whole"):
         _save_box(name, state, display)
     elif name == "choose_directory":
-        _choose_directory(name, state, display)
+        _choose_directory(name, display, lambda path: state.triggering.set_options(directory=path))
+    elif name == "record_folder":
+        _choose_directory(name, display, lambda path: setattr(state.recording, "folder", path))
     else:
         HelpSheet(state, display).show()
+
+
+def warn(text: str, display: QWidget) -> None:
+    """Shows a message until the user closes it."""
+    _message_box(text, display).open()
 
 
 def _load(name: str, state: DisplayState, display: QWidget) -> None:
@@ -61,7 +68,7 @@ def _save_box(name: str, state: DisplayState, display: QWidget) -> None:
         text = f"{sentence(error)}."
         if lookback.box and lookback.past and lookback.past.advice:
             text += f"\n\n{lookback.past.advice}."
-        _message_box(text, display).open()
+        warn(text, display)
         return
 
     def save(path: Path) -> None:
@@ -70,14 +77,11 @@ def _save_box(name: str, state: DisplayState, display: QWidget) -> None:
     _ask_where_to_save(name, display, "sigmf-meta", save, files_written=pair_of)
 
 
-def _choose_directory(name: str, state: DisplayState, display: QWidget) -> None:
-    def keep_captures_in(path: Path) -> None:
-        state.triggering.set_options(directory=path)
-
+def _choose_directory(name: str, display: QWidget, use: _UsePath) -> None:
     dialog = _file_dialog(name, display, patterns=None)
     dialog.setFileMode(QFileDialog.FileMode.Directory)
     dialog.setOption(QFileDialog.Option.ShowDirsOnly)
-    dialog.fileSelected.connect(lambda text: _use(keep_captures_in, Path(text), display))
+    dialog.fileSelected.connect(lambda text: _use(use, Path(text), display))
     dialog.open()
 
 
@@ -118,7 +122,7 @@ def _use(use: _UsePath, path: Path, display: QWidget) -> None:
     try:
         use(path)
     except (OSError, ValueError) as error:
-        _message_box(str(error), display).open()
+        warn(str(error), display)
 
 
 def _file_dialog(name: str, display: QWidget, patterns: str | None) -> QFileDialog:

@@ -14,7 +14,8 @@ from ..state import DisplayState
 
 SEPARATOR = "   ·   "
 _MARGIN = 8
-_MESSAGE_MILLISECONDS = 5000
+_MESSAGE_MILLISECONDS = 5000  # at least
+_MILLISECONDS_PER_CHARACTER = 100  # of a long message, such as one with a path
 _HINTS = {
     "mask": "Click to add a point, drag to move it, right-click to remove it. G ends",
     "box": "Drag a box on the spectrum",
@@ -100,6 +101,14 @@ def emission_state(state: DisplayState) -> list[str]:
     return [text]
 
 
+def record_state(state: DisplayState) -> list[str]:
+    if not state.recording.is_on:
+        return []
+    report = state.recording.report
+    lost = [f"{report.lost_samples:,} samples lost: the disk is too slow"] if report.lost_samples else []
+    return [f"\N{BLACK CIRCLE} Recording {report.amount}", *lost]
+
+
 def warnings(state: DisplayState) -> list[str]:
     """Returns the texts about what is missing from the results, or wrong with them."""
     frame = state.frame
@@ -138,7 +147,7 @@ class StatusLine(QWidget):
     def _show_message(self, message: str = "") -> None:
         self._message = message
         if message:
-            self._message_timer.start(_MESSAGE_MILLISECONDS)
+            self._message_timer.start(max(_MESSAGE_MILLISECONDS, _MILLISECONDS_PER_CHARACTER * len(message)))
         self.present()
 
     def present(self) -> None:
@@ -146,6 +155,7 @@ class StatusLine(QWidget):
         live = state.lookback.live
         known = self.reading + trigger_state(state) + emission_state(state) + facts(state, with_bandwidth=False)
         remarks = [
+            *record_state(state),
             self._message,
             _HINTS.get(state.triggering.tool),
             "Frozen" if state.frozen else "",

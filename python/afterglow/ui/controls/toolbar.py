@@ -15,6 +15,8 @@ _FIELDS = {
     "db_per_div": "10 dB/div",
 }
 _COMPACT_FIELDS = "center", "span", "resolution"
+_RECORD = "\N{BLACK CIRCLE} Record"
+_STOP = "\N{BLACK SQUARE} Stop"
 _SPACING = 4  # pixels
 _MARGINS = 8, 6, 8, 4  # left, top, right and bottom
 _COMPACT_MARGINS = 2, 2, 2, 0
@@ -54,10 +56,13 @@ class Toolbar(qt.QWidget):
 
         self.buttons: dict[str, qt.QToolButton] = {}  # by action or by menu
         self.menus: dict[str, qt.QMenu] = {}
+        self.record_button: qt.QToolButton | None = None
         self.items: dict[str, qt.QAction] = {}
         self._last_groups: dict[str, str] = {}  # of each menu's last item
         for title in _MENUS:
             self._add_menu(title)
+        if state.recording.is_possible:
+            self._add_record_button()
         self._add_items()
         self.menu_button = self._all_commands()
         self._field_group.layout().addWidget(self.menu_button)
@@ -70,6 +75,10 @@ class Toolbar(qt.QWidget):
         """Brings the buttons and the arrangement up to date."""
         for name in self.buttons.keys() & self.items.keys():
             self._tick(name)
+        if self.record_button:
+            is_on = self._state.recording.is_on
+            self.record_button.setChecked(is_on)
+            self.record_button.setText(_STOP if is_on else _RECORD)
         self._arrange()
 
     def present_values(self) -> None:
@@ -136,6 +145,24 @@ class Toolbar(qt.QWidget):
         else:
             self._button_group.layout().addWidget(button)
         return button
+
+    def _add_record_button(self) -> None:
+        """Recording has an item in a menu, and this button too."""
+        button = qt.QToolButton()
+        self.record_button = button
+        button.setObjectName("record")
+        button.setText(_RECORD)
+        button.setToolTip(f"{TIPS['record']} ({ACTIONS['record'].key})")
+        button.setCheckable(True)
+        button.setFocusPolicy(qt.Qt.FocusPolicy.NoFocus)
+        button.clicked.connect(self._on_record)
+        self._button_group.layout().addWidget(button)
+
+    def _on_record(self) -> None:
+        assert self.record_button
+        self.record_button.setMinimumWidth(self.record_button.width())  # so that nothing moves with its text
+        self.triggered.emit("record")
+        self.present()  # Qt has ticked the button, even if the recording was refused
 
     def _add_menu(self, title: str) -> None:
         menu = qt.QMenu(title, self)

@@ -1,0 +1,1 @@
+"""Recording: while the keyword `record` is set, every sample goes to a SigMF pair."""
