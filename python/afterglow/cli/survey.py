@@ -5,14 +5,14 @@ import math
 from contextlib import closing, suppress
 
 from ..core.coverage import NO_COVERAGE
-from ..core.emission import Emission, listed
+from ..core.emission import Emission, listed, table_of
 from ..core.files import write_whole
 from ..core.update import Parts
 from ..sources.annotator import Annotator
 from ..sources.excerpt import ENDLESS
 from ..sources.options import Use
 from ..sources.source import Source
-from ..stages.detector import files
+from ..stages.detector import EmissionDetector, files
 from ..stages.detector.emission import emission_report
 from ..stages.history.stage import history_report
 from . import (
@@ -24,11 +24,13 @@ from . import (
     source_flags,
     survey_captures,
     survey_report,
+    survey_sounds,
     terminal,
 )
 from .survey_captures import EmissionCaptures
 from .survey_follow import Follower, KnownEmitters
 from .survey_results import MAX_INTERVALS, as_text, results_of
+from .survey_sounds import EmissionSounds
 from .survey_spool import Spool
 
 EXAMPLE = "afterglow survey packets.sigmf-meta --csv emissions.csv"
@@ -53,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--known", type=flags.path, action="append", default=[], metavar="FILE.json", help=known)
     report_flags.add_arguments(parser, "the emitters and their occupancy")
     survey_captures.add_arguments(parser)
+    survey_sounds.add_arguments(parser)
     source_flags.add_arguments(parser)
     source_flags.add_radio(parser)
     source_flags.add_sensor(parser)
@@ -65,13 +68,13 @@ def run(options: argparse.Namespace) -> None:
     known = KnownEmitters(options.known)
     report_flags.check(options)
     if not options.directory:
-        flags.refuse(options, survey_captures.FLAGS, "goes with --directory only")
+        flags.refuse(options, (*survey_captures.FLAGS, "audio"), "goes with --directory only")
     with source_flags.opened(options, Use.SURVEY, own=["csv"]) as source, closing(Spool()) as spool:
         _check_occupancy(options, source)
         annotator = Annotator(options.annotate, source, options.force) if options.annotate else None
         source.scan(keywords)
         try:
-            captures = EmissionCaptures(options, source.session, keywords["detector"]) if options.directory else None
+            captures = _captures_of(source, known, keywords["detector"], options) if options.directory else None
         except ValueError:
             source.stop()
             raise
@@ -82,6 +85,19 @@ def run(options: argparse.Namespace) -> None:
             if spool.count or survey.is_whole:
                 _write_results(survey, annotator, options)
         survey.sum_up()
+
+
+def _captures_of(
+    source: Source, known: KnownEmitters, detector: EmissionDetector, options: argparse.Namespace
+) -> EmissionCaptures | EmissionSounds:
+    """What fills --directory."""
+
+    def active() -> list[Emission]:
+        return listed(known.others(table_of(source.active_emissions())))
+
+    if options.audio:
+        return EmissionSounds(options, source.session, detector, active)
+    return EmissionCaptures(options, source.session, detector)
 
 
 def _check_occupancy(options: argparse.Namespace, source: Source) -> None:
@@ -106,7 +122,7 @@ class _Survey:
         source: Source,
         spool: Spool,
         known: KnownEmitters,
-        captures: EmissionCaptures | None,
+        captures: EmissionCaptures | EmissionSounds | None,
         options: argparse.Namespace,
     ) -> None:
         self.source = source
@@ -152,6 +168,8 @@ class _Survey:
         counts = {"known ones left out": self._left_out}
         if captures:
             counts |= {"captured": captures.kept, "not captured": captures.capped + captures.failed}
+        if isinstance(captures, EmissionSounds):
+            counts["too short, weak or wide to be heard"] = captures.unheard
         counts |= {"dropped": report.lost} | self.source.losses()
         if report.overloads:
             terminal.say("at times there were more signals than can be followed, so weak ones are missing")

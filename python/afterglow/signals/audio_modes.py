@@ -65,10 +65,10 @@ class Dial(NamedTuple):
     width: float  # Hz around it, outside of which nothing is heard
 
     @classmethod
-    def for_signal(cls, mode: str, low: float, high: float) -> "Dial":
-        """The tuning for a signal that fills this band. A sideband's carrier lies just outside of it."""
+    def for_signal(cls, mode: str, low: float, high: float, middle: float) -> "Dial":
+        """The tuning for a signal that fills this band. The carrier is at its `middle`, or just outside a sideband."""
         carriers = {"usb": low - _VOICE_EDGE, "lsb": high + _VOICE_EDGE}
         if mode in carriers:
             return cls(carriers[mode], MODES[mode].usual_width)
         widest = MODES[mode].high - MODES[mode].low
-        return cls((low + high) / 2, min(max(high - low, MODES[mode].usual_width), widest))
+        return cls(middle, min(max(high - low, MODES[mode].usual_width), widest))

@@ -1,0 +1,118 @@
+"""One transmission of a survey with --audio, which is demodulated into a WAV file a part at a time."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from ..core.emission import Emission
+from ..core.quantities import utc_datetime
+from ..core.sample_ring import Extent, KeptSamples, SamplesGone, unbroken
+from ..core.samples import widened
+from ..formats.capture import CapReached
+from ..formats.sound import SoundDirectory
+from ..signals.audio_modes import Dial
+
+
+class Transmission:
+    """The emissions that follow each other on one channel. A gap, a retune or `max_length` begins another file."""
+
+    def __init__(self, first: Emission, pre: float, mode: str, folder: SoundDirectory, max_length: float) -> None:
+        self.signal = first  # the emission with the most energy, to which the next file is tuned
+        self.stop = first.stop  # seconds, as far as is known
+        self.written_to = first.start - pre
+        self._pre = pre
+        self._mode = mode
+        self._folder = folder
+        self._max_length = max_length
+        self._is_given_up = False
+        self._file: _File | None = None
+
+    def join(self, emission: Emission) -> None:
+        self.stop = max(self.stop, emission.stop)
+        self.signal = max(emission, self.signal, key=_energy)
+        if not self._file:
+            self.written_to = min(self.written_to, emission.start - self._pre)
+
+    def write(self, kept: KeptSamples, stop: float, is_over: bool) -> None:
+        """Writes the sound up to `stop` seconds. After an error, what was written stays, and the rest is left out."""
+        if self._is_given_up:
+            return
+        try:
+            if self._file and kept.extents and self.written_to < kept.extents[0].times[0]:
+                raise SamplesGone
+            for extent in unbroken(kept.extents):
+                self._write_extent(kept, extent, stop)
+            if is_over:
+                self._close()
+        except (CapReached, SamplesGone, OSError):
+            self._is_given_up = True
+            self._close()
+            raise
+
+    def _write_extent(self, kept: KeptSamples, extent: Extent, stop: float) -> None:
+        settings = extent.grid.settings
+        if abs(self.signal.frequency - settings.center_frequency) >= settings.sample_rate / 2:
+            return
+        start = max(extent.start, extent.position_at(self.written_to))
+        end = min(extent.end, extent.position_at(stop))
+        while start < end:
+            if self._file and not self._file.goes_on_with(extent, start):
+                self._close()
+            self._file = self._file or self._open(extent, start)
+            part_end = min(end, self._file.last)
+            for samples in kept.read(start, part_end):
+                self._file.add(widened(samples))
+            start = part_end
+            self.written_to = extent.grid.time_of(start)
+
+    def _open(self, extent: Extent, start: int) -> "_File":
+        signal = self.signal
+        dial = Dial.for_signal(self._mode, signal.low, signal.high, signal.frequency)
+        last = start + round(self._max_length * extent.grid.settings.sample_rate)
+        return _File(self._folder, self._mode, dial, extent._replace(start=start, end=last))
+
+    def _close(self) -> None:
+        file = self._file
+        self._file = None
+        if file:
+            file.close()
+
+
+class _File:
+    """A WAV file that is being written, with its receiver."""
+
+    def __init__(self, folder: SoundDirectory, mode: str, dial: Dial, extent: Extent) -> None:
+        """The `extent` has the samples that it may come to hold."""
+        from ..signals.audio import Demodulator  # scipy takes long to load
+
+        settings = extent.grid.settings
+        moment = utc_datetime(extent.utc_at(extent.start) or 0)
+        began = f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{extent.start}"
+        self.last = extent.end  # the position at which it is full
+        self._stem = f"{began}_{dial.carrier:.0f}Hz"
+        self._folder = folder
+        self._tuning = settings.sample_rate, settings.center_frequency
+        self._next = extent.start
+        offset = dial.carrier - settings.center_frequency
+        self._demodulator = Demodulator(mode, settings.sample_rate, offset, dial.width)
+        self._cleanup = ExitStack()
+        self._writer = self._cleanup.enter_context(folder.new_writer())
+
+    def goes_on_with(self, extent: Extent, start: int) -> bool:
+        settings = extent.grid.settings
+        return start == self._next < self.last and self._tuning == (settings.sample_rate, settings.center_frequency)
+
+    def add(self, samples: np.ndarray) -> None:
+        self._folder.append(self._writer, self._demodulator.process(samples))
+        self._next += len(samples)
+
+    def close(self) -> None:
+        with self._cleanup:
+            try:
+                self._folder.append(self._writer, self._demodulator.process(is_last=True))
+            finally:
+                self._folder.commit(self._writer, self._stem)
+
+
+def _energy(emission: Emission) -> float:
+    return 10 ** (emission.power / 10) * (emission.stop - emission.start)
