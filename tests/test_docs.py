@@ -137,14 +137,14 @@ def test_the_services_command_is_understood(command, monkeypatch):
 
 def test_the_examples_in_the_help_are_understood(command, monkeypatch):
     names = re.findall(r"(?m)^    (\w+)", command("--help")[1])
-    assert len(names) == 14
+    assert len(names) == 15
     for name in names:
         (example,) = re.findall(rf"example:\n +(afterglow {name}\b.*)", command(name, "--help")[1])
         monkeypatch.setattr(f"gnuradio.afterglow.cli.{name}.run", lambda _: print("ran"))
         assert command(*shlex.split(example)[1:])[:2] == (0, "ran\n"), example
 
 
-@pytest.mark.parametrize("name", ["render", "measure", "survey", "watch", "cut"])
+@pytest.mark.parametrize("name", ["render", "measure", "survey", "describe", "watch", "cut"])
 def test_the_examples_that_read_a_recording_run_on_the_one_that_the_help_writes(command, name):
     example, writing = re.findall(r"(?m)^  afterglow (.*)", command(name, "--help")[1])
     assert [command(*shlex.split(line))[0] for line in (writing, example)] == [0, 0]

@@ -55,7 +55,8 @@ def test_table_json_and_csv(command, air):
     status, table, remarks = command("survey", RAW, "--csv", "found.csv")
     assert status == 0 and "emissions: 5" in remarks and table.isascii()
     heading, carrier, bursts = (line.split() for line in table.splitlines())
-    assert (heading[0], carrier[:2], carrier[-1], bursts[6]) == ("Frequency", ["99.414", "MHz"], "100%", "4")
+    assert (heading[0], carrier[:2], carrier[-2], bursts[6]) == ("Frequency", ["99.414", "MHz"], "100%", "4")
+    assert (heading[-1], carrier[-1]) == ("Signal", "carrier")
     output = command("survey", RAW, "--json")[1]
     check(air, emissions_in(output))
     assert Emitter(**json.loads(output)["emitters"][1]).period == approx(0.1, abs=WINDOW)

@@ -162,8 +162,9 @@ def test_batches_change_no_count_duty_or_share(command, monkeypatch):
     write_night("night", np.vstack([table, carrier]), [(0, 3600)])
     flags = "survey", "night", "--json", "--occupancy", "7min"
     whole = json.loads(command(*flags)[1])
+    undescribed = dict(modulation=None, symbol_rate=None, deviation=None)  # the file holds no samples
     with afterglow.open_history("night") as history:
-        assert whole["emitters"] == [each._asdict() for each in emitters(history.emissions())]
+        assert whole["emitters"] == [each._asdict() | undescribed for each in emitters(history.emissions())]
     small_batches(monkeypatch, 500)
     batched = json.loads(command(*flags, "--csv", "all.csv")[1])
     assert batched["emissions"] == whole["emissions"] == sorted(whole["emissions"], key=lambda each: each["start"])

@@ -120,7 +120,7 @@ def test_weak_steady_lines_are_one_row_that_opens_and_stays_last(bench, tmp_path
         QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=middle)
         shown.settle()
 
-    assert names() == ["99.60", "100.5", "▸ 2 s"] and table.columnSpan(2, 0) == 7
+    assert names() == ["99.60", "100.5", "▸ 2 s"] and table.columnSpan(2, 0) == 8
     shown.use_file("export_emitters", tmp_path / "emitters.csv")
     assert len((tmp_path / "emitters.csv").read_text().splitlines()) == 1 + 4
     table.setFixedHeight(table.horizontalHeader().height() + 3 * table.rowHeight(0) + 2)

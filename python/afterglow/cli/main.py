@@ -19,6 +19,7 @@ _COMMANDS = (
     "render",
     "measure",
     "survey",
+    "describe",
     "watch",
     "cut",
     "serve",

@@ -1,5 +1,6 @@
 """Standard streams that may be closed, full, or no longer read."""
 
+import io
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -53,5 +54,7 @@ def guarded() -> Iterator[None]:
     os.close(descriptor)
     sys.stdout = sys.stdout or open(1, "w", errors="replace", closefd=False)  # noqa: SIM115
     sys.stderr = sys.stderr or open(2, "w", errors="replace", closefd=False)  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="replace")  # an encoding that lacks a sign such as ± must not cost the results
     with redirect_stdout(_Guarded(sys.stdout, raises=True)), redirect_stderr(_Guarded(sys.stderr, raises=False)):
         yield

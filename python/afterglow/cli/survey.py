@@ -28,6 +28,7 @@ from . import (
     terminal,
 )
 from .survey_captures import EmissionCaptures
+from .survey_descriptions import SurveyDescriptions
 from .survey_follow import Follower, KnownEmitters
 from .survey_results import MAX_INTERVALS, as_text, results_of
 from .survey_sounds import EmissionSounds
@@ -100,6 +101,10 @@ def _captures_of(
     return EmissionCaptures(options, source.session, detector)
 
 
+def _lists_emitters(options: argparse.Namespace) -> bool:
+    return not options.follow or bool(options.report)
+
+
 def _check_occupancy(options: argparse.Namespace, source: Source) -> None:
     interval = options.occupancy
     if interval is None:
@@ -129,6 +134,7 @@ class _Survey:
         self.spool = spool
         self.is_whole = False  # whether the source has ended with no error
         self.coverage = NO_COVERAGE
+        self.descriptions = SurveyDescriptions(source) if _lists_emitters(options) else None
         self._known = known
         self._captures = captures
         self._follower = Follower(known) if options.follow else None
@@ -181,6 +187,8 @@ class _Survey:
     def _max_step(self) -> int:
         """The most samples of a file that may be analysed from one look at its emissions to the next."""
         step = self._captures.max_step if self._captures else ENDLESS
+        if self.descriptions:
+            step = min(step, self.descriptions.max_step)
         if self._tells_lasting:
             return min(step, math.ceil(_FOLLOW_SECONDS * self.source.settings.sample_rate))
         return step
@@ -194,6 +202,8 @@ class _Survey:
             self._captures.add(listed(new), is_last)
         if self._follower:
             self._follower.tell_ended(new)
+        if self.descriptions:
+            self.descriptions.add(new)
 
 
 def _write_results(survey: _Survey, annotator: Annotator | None, options: argparse.Namespace) -> None:
@@ -202,11 +212,12 @@ def _write_results(survey: _Survey, annotator: Annotator | None, options: argpar
         write_whole(options.csv, files.csv_lines(Emission, spool))
     if annotator:
         terminal.say(f"annotated {annotator.write(list(spool))}")
-    if options.follow and not options.report:
+    if not survey.descriptions:  # which it has if it lists emitters
         return
     start, stop = survey.times()
     interval = options.occupancy or survey_report.interval_for(stop - start)
     results = results_of(spool.batches(), survey.coverage, survey.source.settings, (start, stop), interval)
+    results = survey.descriptions.added_to(results, options.all)
     terminal.wipe()
     try:
         if options.json:

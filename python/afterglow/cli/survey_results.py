@@ -1,14 +1,16 @@
 """What a survey has found, and that as tables of text."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..core.settings import Settings
+from ..signals.description import UNKNOWN, Description, description_text
+from ..stages.detector import Emitter
 from ..stages.detector.tally import Account, accounts
-from ..ui.emitter_text import COLUMNS, cells_of, listing_of
+from ..ui.emitter_text import COLUMNS, DESCRIPTION_HEADING, cells_of, listing_of
 from ..ui.ticks import clock_text
 from . import terminal
 
@@ -24,6 +26,7 @@ class Results(NamedTuple):
     edges: np.ndarray  # seconds, of the intervals
     coverage: np.ndarray
     settings: Settings
+    descriptions: Mapping[Emitter, Description] = {}
 
     def listed(self, lists_all: bool) -> tuple[list[Account], str]:
         """The accounts that get a row, transmitters first, and the words for the weak steady lines that get none."""
@@ -36,11 +39,19 @@ class Results(NamedTuple):
     def emitter_table(self, shown: list[Account]) -> list[list[str]]:
         """A row of headings, and a row of cells for each account."""
         rows = [cells_of(account.emitter, account.emissions, self.coverage, self.settings) for account in shown]
-        return [list(COLUMNS), *rows]
+        texts = [description_text(self.descriptions.get(account.emitter, UNKNOWN)) for account in shown]
+        if not any(texts):
+            return [list(COLUMNS), *rows]
+        return [[*COLUMNS, DESCRIPTION_HEADING], *([*row, text] for row, text in zip(rows, texts, strict=True))]
 
     def emitter_fields(self) -> list[dict[str, Any]]:
         """Each emitter as the JSON has it."""
-        return [account.emitter._asdict() for account in self.accounts]
+        fields = []
+        for account in self.accounts:
+            description = self.descriptions.get(account.emitter, UNKNOWN)._asdict()
+            del description["frequency"]  # the emitter has its own
+            fields.append(account.emitter._asdict() | description)
+        return fields
 
     def occupancy_fields(self) -> dict[str, list[Any]]:
         """The occupancy as the JSON has it: for each interval, the share of each emitter."""
@@ -96,4 +107,9 @@ def _share_text(share: float) -> str:
 
 def _aligned(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.rjust, row, widths)) for row in rows]
+    justifiers = [str.ljust if heading == DESCRIPTION_HEADING else str.rjust for heading in rows[0]]
+    lines = []
+    for row in rows:
+        cells = [justified(cell, width) for justified, cell, width in zip(justifiers, row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return lines

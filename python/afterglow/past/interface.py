@@ -8,11 +8,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from ..core.coverage import NO_COVERAGE, between
+from ..core.emission import Emission
 from ..core.records import RecordKind
 from ..core.report import Report
 from ..core.settings import Settings
 from ..core.update import Annotation
 from .cut import Cut
+from .describing import Describer
 from .spectrogram import Spectrogram
 from .stretch import Stretch
 
@@ -91,6 +93,9 @@ class Past(Protocol):
 
     def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
         """The samples of that time, and only from `low` to `high` if either is given. Raises ValueError."""
+
+    def describer(self, emission: Emission) -> Describer:
+        """What describes an emission from the samples that are kept now."""
 
     def records(self, kind: RecordKind, start: float = -math.inf, stop: float = math.inf) -> FoundRecords:
         """The events or the emissions that touch that time."""

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from ..core.emission import Emission
 from ..core.geometry import bins_of, nominal_hop
 from ..core.measurable import is_one_fft
 from ..core.records import RecordKind
@@ -18,6 +19,7 @@ from ..core.settings import Settings, band_of, calibration_of, plain
 from ..core.update import Annotation, Update
 from ..formats.capture import save_segments
 from .cut import Cut, cut_of, find_cut, gathered, segments_of
+from .describing import Describer, box_around, description_of, no_description
 from .interface import FoundRecords, Saver
 from .merging import are_coarser, coarsened, split_at
 from .replay import Replay, covered_slices, regridded, replays_of
@@ -154,6 +156,17 @@ class KeptPast:
         time, _ = extent.times
         utc = extent.utc_at(extent.start)
         return Cut(samples, band.sample_rate, band.center_frequency, time, position, utc, self.samples.files)
+
+    def describer(self, emission: Emission) -> Describer:
+        """Cuts the emission out now, while its samples are kept, and leaves describing it to the result."""
+        self.rows.catch_up()
+        box = box_around(emission, self.samples.held(emission.start, emission.stop).extents)
+        if box is None:
+            return no_description
+        try:
+            return partial(description_of, emission, self.cut(*box, held=True))
+        except ValueError:  # they have gone meanwhile
+            return no_description
 
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         kept = self.samples.held(start, stop)

@@ -13,6 +13,7 @@ import numpy as np
 from ..core.checks import is_number, require
 from ..core.commands import Clear, Reset
 from ..core.conversion import decimation_for
+from ..core.emission import Emission
 from ..core.geometry import FLOOR, nominal_hop
 from ..core.rows import RowHeader
 from ..core.settings import LIMITS, plain, refuse_without_samples
@@ -39,7 +40,7 @@ from .messages import (
 )
 from .snapshot import Snapshot, status_of
 
-QUESTIONS = "spectrogram", "stretch", "cut", "hold"
+QUESTIONS = "spectrogram", "stretch", "cut", "describe", "hold"
 COMMANDS = "configure", "clear", "reset", "tune"
 LOOK_ONLY = "this sensor's viewers may only look; start it with --allow-control to change that"
 
@@ -171,6 +172,10 @@ class Answers:
         return {name.lstrip("_"): value for name, value in vars(cut).items()} | {
             "samples": Array(cut.samples.view(np.float32).reshape(-1, 2))
         }
+
+    def describe(self, emission: list[float]) -> dict[str, Any]:
+        description = self._past.describer(Emission(*map(number, emission)))()
+        return description._asdict() if description else {}
 
     def hold(self, viewer: object, is_cancelled: Callable[[], bool], wanted: bool) -> None:
         """Takes or lets go of the hold on the samples. The first viewer to ask has it, until it lets go."""

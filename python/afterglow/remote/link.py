@@ -95,6 +95,7 @@ class Link:
         self.serial = 0  # of the last picture
         self.restarts = 0  # of the sensor
         self.allows_control = False
+        self.describes = False  # whether the sensor knows that question
         self.is_up = False
         self.problem = "no answer"  # why it is not up
         self.hint = ""  # why it may never have been
@@ -297,6 +298,7 @@ class Link:
     def _show(self, picture: dict[str, Any]) -> None:
         with self.changed:
             if not self.is_up:
+                self.describes = picture.get("describes") is True
                 self._greeted(text(picture["sensor"]), picture["allow_control"] is True, picture["open"])
             serial = whole(picture["serial"])
             self.update = self.decoder.update(picture)

@@ -5,12 +5,15 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
+from ..core.emission import Emission
 from ..core.records import RecordKind
 from ..core.settings import Settings
 from ..core.update import Annotation, Update
 from ..past.cut import Cut
+from ..past.describing import Describer
 from ..past.interface import FoundRecords, Saver, records_in
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
@@ -59,6 +62,10 @@ class SensorPast:
 
     def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
         return questions.cut(self._link, start, stop, low, high)
+
+    def describer(self, emission: Emission) -> Describer:
+        """The sensor describes it when the result is run, so that no samples cross the link."""
+        return partial(questions.description, self._link, emission)
 
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         """A saver that fetches the cut. Whether the sensor still has the samples shows only then."""

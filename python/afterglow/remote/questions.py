@@ -8,11 +8,13 @@ import numpy as np
 
 from ..core.checks import is_number, require
 from ..core.commands import Configure, Request
+from ..core.emission import Emission
 from ..core.settings import Settings
 from ..formats.points import CALIBRATIONS, load_calibration, names_files
 from ..past.cut import Cut
 from ..past.spectrogram import Spectrogram, check_edges, check_times, plotted_of
 from ..past.stretch import Stretch
+from ..signals.description import MODULATIONS, UNKNOWN, Description
 from .answers import LOOK_ONLY
 from .decoder import Decoder
 from .keywords import CAPTURE_TERMS, KEYWORDS, NotAllowed, plain_keywords
@@ -70,6 +72,22 @@ def cut(link: Link, start: float, stop: float, low: float | None, high: float | 
             whole(answer["position"]),
             optional(answer["utc"]),
         )
+
+
+def description(link: Link, emission: Emission) -> Description | None:
+    if not link.describes:
+        return None
+    answer = link.ask("describe", emission=[float(figure) for figure in emission])
+    if not answer:
+        return None
+    with link.checking():
+        modulation = answer["modulation"]
+        if modulation not in MODULATIONS:  # a later sensor may know more of them
+            return UNKNOWN
+        rate, deviation = (
+            None if answer[key] is None else number(answer[key], 0) for key in ("symbol_rate", "deviation")
+        )
+        return Description(modulation, rate, deviation, number(answer["frequency"]))
 
 
 def stretch(

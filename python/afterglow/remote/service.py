@@ -162,7 +162,7 @@ class Service:
                     raise ValueError(f"this sensor has {MAX_VIEWERS} viewers already")
                 self._forget(stalest)
             viewer = Viewer(input, hello["max_bit_rate"])
-        greeting = {"sensor": self._run_id, "allow_control": self.server.allow_control}
+        greeting = {"sensor": self._run_id, "allow_control": self.server.allow_control, "describes": True}
         cursor = hello["cursor"] if hello["sensor"] == self._run_id else None
         viewer.begin_connection(greeting, cursor, list(map(whole, hello["open"])), now)
         self._viewers[name] = viewer

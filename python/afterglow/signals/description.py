@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 MODULATIONS = ("carrier", "AM", "FM", "OOK", "2FSK", "4FSK", "BPSK", "QPSK", "8PSK", "QAM", "OFDM", "chirp")
 
-# Significant digits, to suit the accuracy of each figure.
-_RATE_DIGITS = 3
+# A figure is shown with the fewest digits that move it by less than this share, which suits its accuracy.
+_RATE_ROUNDING = 0.0025
+_DEVIATION_ROUNDING = 0.02
+_RATE_DIGITS = 3  # at most
 _DEVIATION_DIGITS = 2
 
 
@@ -27,15 +29,19 @@ def description_text(description: Description) -> str:
         return ""
     parts = [description.modulation]
     if description.symbol_rate is not None:
-        parts.append(_with_prefix(description.symbol_rate, _RATE_DIGITS, "Bd"))
+        parts.append(_with_prefix(_rounded(description.symbol_rate, _RATE_DIGITS, _RATE_ROUNDING), "Bd"))
     if description.deviation is not None:
-        parts.append("±" + _with_prefix(description.deviation, _DEVIATION_DIGITS, "Hz"))
+        parts.append("±" + _with_prefix(_rounded(description.deviation, _DEVIATION_DIGITS, _DEVIATION_ROUNDING), "Hz"))
     return ", ".join(parts)
 
 
-def _with_prefix(value: float, digits: int, unit: str) -> str:
-    rounded = float(f"{value:.{digits}g}")
+def _rounded(value: float, max_digits: int, share: float) -> float:
+    choices = [float(f"{value:.{digits}g}") for digits in range(1, max_digits + 1)]
+    return next((choice for choice in choices if abs(choice - value) <= share * value), choices[-1])
+
+
+def _with_prefix(value: float, unit: str) -> str:
     for scale, prefix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if rounded >= scale:
-            return f"{rounded / scale:g} {prefix}{unit}"
-    return f"{rounded:g} {unit}"
+        if value >= scale:
+            return f"{value / scale:g} {prefix}{unit}"
+    return f"{value:g} {unit}"

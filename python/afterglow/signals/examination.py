@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from scipy import fft
 
 from .bands import Scope
 from .carrier import carrier_or_am
@@ -16,7 +17,7 @@ from .chirp import chirp
 from .description import UNKNOWN, Description
 from .finding import Finding
 from .fm import frequency_modulation
-from .isolation import MIN_SAMPLES, Signal, signals_in
+from .isolation import MAX_SAMPLES, MIN_SAMPLES, Signal, signals_in
 from .keying import frequency_keying, on_off_keying
 from .ofdm import ofdm
 from .phase_keying import phase_keying
@@ -44,6 +45,10 @@ _RULES = (
     _Rule(frequency_modulation, _UNDIVIDED),
 )
 
+_MIN_SPAN = 0.25  # of the cut of a known signal: what is over sooner is a burst on top of it
+_TIGHT = 1.25  # times the width of a known band, that is kept to be rid of its neighbours
+_SELF_EVIDENT = {"FM", "2FSK", "4FSK", "BPSK", "QPSK", "8PSK", "QAM", "OFDM", "chirp"}  # no part of another signal
+
 
 @dataclass(frozen=True, eq=False)
 class Examination:
@@ -57,6 +62,7 @@ class Examination:
     stop: float
     low: float  # of its band
     high: float
+    span: float = 0.0  # seconds from the start of its first burst to the end of its last
     ticks: np.ndarray | None = field(default=None, repr=False)  # the middle of each symbol, if they have a clock
     constellation: np.ndarray | None = field(default=None, repr=False)  # of PSK and QAM: a complex point per tick
 
@@ -74,6 +80,29 @@ def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0
     stop = time + len(samples) / sample_rate
     low = center_frequency - sample_rate / 2
     return likeliest or Examination(UNKNOWN, time, stop, low, low + sample_rate)
+
+
+def describe_band(
+    samples: np.ndarray, sample_rate: float, center_frequency: float, low: float, high: float
+) -> Description:
+    """Describes the signal that lies from `low` to `high` Hz for most of a cut, which may hold other signals too."""
+    middle = (low + high) / 2
+    width = high - low
+
+    def description_if_there(samples: np.ndarray) -> Description:
+        found = examine(samples, sample_rate, center_frequency)
+        frequency = found.description.frequency
+        is_in_band = frequency is not None and abs(frequency - middle) <= width / 2
+        is_lasting = found.span > _MIN_SPAN * min(len(samples), MAX_SAMPLES) / sample_rate
+        return found.description if is_in_band and is_lasting else UNKNOWN
+
+    loose = description_if_there(samples)
+    if loose.modulation or len(samples) < MIN_SAMPLES:
+        return loose
+    offsets = fft.fftfreq(len(samples), 1 / sample_rate) + center_frequency - middle
+    tight = description_if_there(fft.ifft(fft.fft(samples) * (np.abs(offsets) < _TIGHT * width / 2)))
+    # What has been cut off may be the rest of the signal.
+    return tight if tight.modulation in _SELF_EVIDENT else UNKNOWN
 
 
 def _first_finding(signal: Signal) -> Finding | None:
@@ -98,8 +127,9 @@ class _Placing(NamedTuple):
         half_width = signal.band.width * self.sample_rate / 2
         extent = (finding.extent or signal.burst) if finding else signal.span
         box = origin + extent.start / rate, origin + extent.stop / rate, center - half_width, center + half_width
+        span = (signal.span.stop - signal.span.start) / rate
         if finding is None:
-            return Examination(UNKNOWN, *box)
+            return Examination(UNKNOWN, *box, span)
         description = Description(
             modulation=finding.modulation,
             symbol_rate=None if finding.period is None else float(rate / finding.period),
@@ -107,4 +137,4 @@ class _Placing(NamedTuple):
             frequency=float(center + rate * finding.frequency),
         )
         ticks = None if finding.ticks is None else origin + finding.ticks / rate
-        return Examination(description, *box, ticks, finding.constellation)
+        return Examination(description, *box, span, ticks, finding.constellation)

@@ -9,6 +9,9 @@ from .eye import clocks_of
 _TONES = 3
 _MIN_TONE_SHARE = 0.8  # of the power, that is in so many lines
 _MIN_CYCLES = 4  # of a tone
+_LOW_PART = 0.08  # of the band that holds 90% of the power: under about 150 Hz of speech
+_MIN_LOW_BINS = 6
+_MAX_LOW_LEVEL = 0.1  # of the band's mean level
 _MIN_KURTOSIS = 2.4  # two levels have 1 to 1.5, four have about 2, noise has 3, and speech more
 _KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what a few of them may add to that
 _MAX_CLOCK_SAMPLES = 2**14
@@ -16,12 +19,12 @@ _MAX_CLOCK_STRENGTH = 22.0  # noise reaches about 14
 
 
 def is_sound(waveform: np.ndarray) -> bool:
-    """Whether a waveform with no mean is a few tones, or is spread as widely as noise and has no clock."""
+    """Whether a waveform with no mean is a few tones, has no low frequencies, or is spread widely and has no clock."""
     size = fft.next_fast_len(len(waveform), real=True)
     power = power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
     if not power[_MIN_CYCLES:].any():
         return False
-    if _tone_share(power) > _MIN_TONE_SHARE:
+    if _tone_share(power) > _MIN_TONE_SHARE or _is_band_pass(power):
         return True
     independent = 2 * power.sum() ** 2 / np.sum(smoothed(power, 9) ** 2)
     if kurtosis(waveform) < _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent):
@@ -37,3 +40,11 @@ def _tone_share(power: np.ndarray) -> float:
         peak = _MIN_CYCLES + int(rest[_MIN_CYCLES:].argmax())
         rest[peak - 2 : peak + 3] = 0
     return float(1 - rest.sum() / power.sum())
+
+
+def _is_band_pass(power: np.ndarray) -> bool:
+    """Whether a spectrum is empty at its low end. That of random symbols is at its highest there."""
+    sums = np.cumsum(power)
+    band = power[_MIN_CYCLES : np.searchsorted(sums, 0.9 * sums[-1])]
+    low = band[: int(_LOW_PART * len(band))]
+    return len(low) >= _MIN_LOW_BINS and bool(low.mean() < _MAX_LOW_LEVEL * band.mean())

@@ -19,6 +19,7 @@ from ..core.update import Parts, Update
 from ..formats.metadata import Flags
 from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
+from ..past.interface import Past
 from ..past.spectrogram import Spectrogram, check_times
 from ..runtime.settings import SessionSettings
 from ..signals.audio_modes import MODES
@@ -322,6 +323,13 @@ class RecordingSource(Source):
         self.is_interrupted = False  # that only ended the pipe
         stop = samples if excerpt.stop is None else min(samples, excerpt.stop)
         self.excerpt = excerpt._replace(stop=max(excerpt.start, stop))
+
+    def whole_past(self) -> Past:
+        if self._is_pipe:
+            return self.past
+        rate, center = self.tuning
+        settings = SessionSettings(sample_rate=rate, center_frequency=center, device=self.settings.device)
+        return RecordingPast(self._recording, self.excerpt.start, self.excerpt.stop or 0, settings)
 
     def look_back(self, keywords: Keywords) -> None:
         excerpt = self.excerpt

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from ..analysis.sweep_report import sweep_report
-from ..core.commands import Control
+from ..core.commands import Configure, Control
 from ..core.emission import EMISSIONS, Emission, table_of
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
@@ -25,6 +25,7 @@ from ..past.stretch import Stretch
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
 from ..stages.detector import emission_report
+from ..stages.history.settings import rewind_of
 from ..stages.record.report import RecordReport
 from .excerpt import ENDLESS, Excerpt
 from .options import SourceOptions, Use
@@ -246,6 +247,15 @@ class Source:
 
     def keep(self) -> None:
         """Reads a pipe to its end into a temporary file, so that it can be read again."""
+
+    def keep_newest(self, seconds: float) -> None:
+        """After `scan`, makes its `past` keep at least so many seconds of samples, if they are analysed here."""
+        if self._is_analysed_here and rewind_of(self.settings) < seconds:
+            self.session.apply(Configure({"rewind": seconds}))
+
+    def whole_past(self) -> Past:
+        """After `scan`, a past with all the samples that can still be had. A file's are read again."""
+        return self.past
 
     def look_back(self, keywords: Keywords) -> None:
         """Sets up its `past` for questions, and nothing else."""

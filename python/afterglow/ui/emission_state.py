@@ -11,7 +11,10 @@ from ..core.commands import Configure, Control
 from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
 from ..core.geometry import window_samples
 from ..core.records import MAX_RECORDS
+from ..core.traits import Traits
 from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report, grouped
+from ..stages.detector.describer import BackgroundDescriber
+from ..stages.history.settings import rewind_of
 from .box import Box
 from .lookback import LookBack
 from .qt import QObject, Signal
@@ -30,6 +33,8 @@ class EmissionState(QObject):
         self._control = control
         self._lookback = lookback
         self._last = EmissionDetector()
+        self.describer = BackgroundDescriber()
+        self._described: tuple[int, int, tuple[Emission, ...]] = 0, 0, ()  # the report that it last followed
 
     @property
     def is_on(self) -> bool:
@@ -62,6 +67,22 @@ class EmissionState(QObject):
         start = report.recent[0, 1] if len(report.recent) >= MAX_RECORDS else -math.inf
         stop = table[:, 1].max() if report.active else math.inf
         return grouped(table, coverage.between(report.coverage, start, stop))
+
+    def describe(self, traits: Traits) -> None:
+        """Has the newest emissions described, while their samples are kept. Call it regularly; it does not wait."""
+        past = self._lookback.past
+        if not (self.is_on and past and traits.has_samples and self.describer.is_ready):
+            return
+        report = self.report
+        seen = report.found, len(report.recent), report.active
+        if len(report.recent) < self._described[1]:
+            self.describer.forget()
+        rewind = rewind_of(self._control.settings)
+        if (seen != self._described or self.describer.has_more) and (rewind or not traits.has_now):
+            self.describer.follow(
+                past, self.table(), self._lookback.live.time - rewind if traits.has_now else -math.inf
+            )
+        self._described = seen
 
     def emissions_csv(self) -> bytes | None:
         """Returns the emissions as a file, if there are any."""

@@ -27,6 +27,7 @@ COLUMNS = {
     "Period": "period",
     "Duty": "duty",
 }
+DESCRIPTION_HEADING = "Signal"  # of a further column, which says what each emitter is
 
 # Columns of a table of emissions, and of a coverage.
 _START = EMISSIONS.columns.index("start")

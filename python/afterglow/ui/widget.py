@@ -229,6 +229,7 @@ class AnalyzerWidget(qt.QWidget):
         if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:
             self._follow_panel()
             self._follow_recording()
+        state.emissions.describe(self._link.traits)
         searched = state.emissions.report.progress
         if searched != self._searched:
             self._searched = searched

@@ -10,7 +10,10 @@ import numpy as np
 
 from ...core.coverage import NO_COVERAGE
 from ...core.settings import Settings
-from ..emitter_text import COLUMNS, Entry, Listing, cells_of, listing_of
+from ...signals.description import description_text
+from ...stages.detector import Emitter
+from ...stages.detector.describer import BackgroundDescriber
+from ..emitter_text import COLUMNS, DESCRIPTION_HEADING, Entry, Listing, cells_of, listing_of
 from ..qt import QAbstractItemView, QModelIndex, Qt
 from ..state import DisplayState
 from ..ticks import signed
@@ -18,14 +21,17 @@ from .table import Table, TableModel
 
 _REFRESH_SECONDS = 0.5  # rows that move faster cannot be clicked
 _MAX_LOAD = 0.1  # of the time, for grouping
-_FOLD_ALIGNMENT = int(Qt.AlignmentFlag.AlignLeft) | int(Qt.AlignmentFlag.AlignVCenter)
+_KEYS = COLUMNS | {DESCRIPTION_HEADING: "description"}  # what each column is sorted by
+_DESCRIPTION_COLUMN = len(COLUMNS)
+_WORDS_ALIGNMENT = int(Qt.AlignmentFlag.AlignLeft) | int(Qt.AlignmentFlag.AlignVCenter)
 
 
 class _EmitterModel(TableModel):
     """Emitters as sorted rows of text."""
 
-    def __init__(self, settings: Settings) -> None:
-        super().__init__(list(COLUMNS))
+    def __init__(self, settings: Settings, describer: BackgroundDescriber) -> None:
+        super().__init__(list(_KEYS))
+        self._describer = describer
         self.entries: list[Entry | None] = []  # one for each row; None is the row that stands for the lines
         self._listing = Listing([], [], "")
         self._coverage = NO_COVERAGE
@@ -51,28 +57,41 @@ class _EmitterModel(TableModel):
         self._arrange()
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._key = list(COLUMNS.values())[column]
+        self._key = list(_KEYS.values())[column]
         self._descends = order == Qt.SortOrder.DescendingOrder
         arrow = "▾" if self._descends else "▴"
-        self.headings = [f"{arrow} {text}" if key == self._key else text for text, key in COLUMNS.items()]
-        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(COLUMNS) - 1)
+        self.headings = [f"{arrow} {text}" if key == self._key else text for text, key in _KEYS.items()]
+        self.headerDataChanged.emit(Qt.Orientation.Horizontal, 0, len(_KEYS) - 1)
         self._arrange()
 
     def cells(self, row: int) -> list[str]:
         entry = self.entries[row]
         if entry is None:
             arrow = "▾" if self._is_open else "▸"
-            return [signed(f" {arrow} {self._listing.fold_text}")] + [""] * (len(COLUMNS) - 1)
+            return [signed(f" {arrow} {self._listing.fold_text}")] + [""] * (len(_KEYS) - 1)
         emitter, table = entry
-        return list(map(signed, cells_of(emitter, table, self._coverage, self._settings)))
+        figures = map(signed, cells_of(emitter, table, self._coverage, self._settings))
+        return [*figures, description_text(self._describer.of(emitter))]
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        if role == Qt.ItemDataRole.TextAlignmentRole and index.row() == self.fold_row:
-            return _FOLD_ALIGNMENT
+        is_words = index.row() == self.fold_row or index.column() == _DESCRIPTION_COLUMN
+        if role == Qt.ItemDataRole.TextAlignmentRole and is_words:
+            return _WORDS_ALIGNMENT
         return super().data(index, role)
 
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role == Qt.ItemDataRole.TextAlignmentRole and section == _DESCRIPTION_COLUMN:
+            return _WORDS_ALIGNMENT
+        return super().headerData(section, orientation, role)
+
     def _sorted(self, entries: list[Entry]) -> list[Entry]:
-        return sorted(entries, key=lambda entry: getattr(entry[0], self._key) or 0, reverse=self._descends)
+        return sorted(entries, key=lambda entry: self._rank(entry[0]), reverse=self._descends)
+
+    def _rank(self, emitter: Emitter) -> tuple[str, float]:
+        if self._key == "description":
+            description = self._describer.of(emitter)
+            return description.modulation or "", description.symbol_rate or 0
+        return "", getattr(emitter, self._key) or 0
 
     def _arrange(self) -> None:
         """Puts the rows in order, and tells the view."""
@@ -90,14 +109,14 @@ class _EmitterModel(TableModel):
             self.rows = len(entries)
             self.endInsertRows()
         if self.rows:
-            self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(COLUMNS) - 1))
+            self.dataChanged.emit(self.index(0, 0), self.index(self.rows - 1, len(_KEYS) - 1))
 
 
 class EmitterList(Table):
     """The table of emitters, which groups them anew only as often as there is time for."""
 
     def __init__(self, state: DisplayState) -> None:
-        emitters = _EmitterModel(state.settings)
+        emitters = _EmitterModel(state.settings, state.emissions.describer)
         super().__init__(emitters)
         self._state = state
         self.emitters = emitters
@@ -123,14 +142,15 @@ class EmitterList(Table):
         """Lets the row that stands for the lines take all the columns."""
         self.clearSpans()
         if self.emitters.fold_row is not None:
-            self.setSpan(self.emitters.fold_row, 0, 1, len(COLUMNS))
+            self.setSpan(self.emitters.fold_row, 0, 1, len(_KEYS))
         self.fit_columns()
 
     def present(self) -> None:
         report = self._state.emissions.report
         began = time.monotonic()
         watched = report.coverage[:, 4].sum()  # seconds; duties fall as they grow
-        shown = report.found, len(report.recent), report.active, watched, self._state.settings
+        described = self._state.emissions.describer.version
+        shown = report.found, len(report.recent), report.active, watched, described, self._state.settings
         if shown != self._shown and began >= self._due:
             self._shown = shown
             table = self._state.emissions.table()

@@ -1,0 +1,96 @@
+"""Say what a signal is: its modulation, symbol rate, deviation and frequency."""
+
+import argparse
+import json
+import math
+
+from ..core.emission import Emission
+from ..core.quantities import hertz_text
+from ..past.cut import Cut
+from ..past.describing import MAX_STREAM_SAMPLES, box_around, description_of
+from ..past.kept import KeptPast
+from ..signals.description import Description, description_text
+from ..sources.options import Use
+from ..sources.source import Source
+from ..stages.detector import EmissionDetector
+from . import flags, source_flags, terminal
+
+EXAMPLE = "afterglow describe packets.sigmf-meta"
+
+_DC_SHARE = 0.9  # of the time: a narrow line at the centre that lasts longer is the receiver's own
+_DC_WIDTH = 0.02  # of the sample rate
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("source", metavar="FILE", help=source_flags.FILE_HELP)
+    band = "where the signal is, in absolute Hz; it may be loose (default: around the strongest emission)"
+    add("--band", type=flags.hertz, nargs=2, metavar=("LOW", "HIGH"), help=band)
+    add("--json", action="store_true", help="print the description as JSON")
+    source_flags.add_arguments(parser)
+    flags.add_settings(parser, ["device"])
+
+
+def run(options: argparse.Namespace) -> None:
+    with source_flags.opened(options, Use.CUT) as source:
+        source.keep()
+        _, description = _described(source, options)
+    terminal.wipe()
+    print(json.dumps(description._asdict()) if options.json else _as_text(description))
+
+
+def _described(source: Source, options: argparse.Namespace) -> tuple[Cut, Description]:
+    """The cut of the signal that the options ask for, and its description."""
+    keywords = flags.given(options, ["device"])
+    start, stop = source.extent or (0, 0)
+    if stop <= start:
+        raise ValueError(f"{source.name}: it has no samples in that time")
+    sample_rate, _ = source.tuning
+    longest = MAX_STREAM_SAMPLES / sample_rate
+    is_boxed = options.band and stop - start <= longest
+    emission = None if is_boxed else _strongest_emission(source, options.band, keywords)
+
+    source.look_back(keywords)
+    past = source.past
+    assert isinstance(past, KeptPast)
+    box = emission and box_around(emission, past.samples.kept().extents)
+    if emission and box:
+        terminal.say(f"the strongest emission is from {emission.start:.6g} to {emission.stop:.6g} s")
+        if not options.band:
+            cut = past.cut(*box)
+            return cut, description_of(emission, cut)
+        start, stop = box.start, box.stop
+    surplus = max(0, stop - start - longest)
+    cut = past.cut(start + surplus / 2, stop - surplus / 2, *(options.band or ()))
+    return cut, cut.describe()
+
+
+def _strongest_emission(source: Source, band: list[float] | None, keywords: dict[str, object]) -> Emission | None:
+    """The emission with the most power, in the band if there is one. The receiver's DC spike comes last."""
+    low, high = band or (-math.inf, math.inf)
+    start, stop = source.extent or (0, 0)
+    sample_rate, center = source.tuning
+
+    def rank(emission: Emission) -> tuple[bool, float]:
+        is_central = emission.low <= center <= emission.high < emission.low + _DC_WIDTH * sample_rate
+        is_steady = emission.stop - emission.start > _DC_SHARE * (stop - start)
+        return not (is_central and is_steady), emission.power
+
+    def strongest_with(earlier: list[Emission]) -> list[Emission]:
+        found = [emission for emission in source.new_emissions() if low <= emission.frequency <= high]
+        return sorted(earlier + found, key=rank)[-1:]
+
+    strongest: list[Emission] = []
+    source.scan(keywords | {"detector": EmissionDetector()})
+    try:
+        for _ in source.steps():
+            strongest = strongest_with(strongest)
+    finally:
+        source.stop()
+    return next(iter(strongest_with(strongest)), None)
+
+
+def _as_text(description: Description) -> str:
+    if description.frequency is None:
+        return "unknown"
+    return f"{description_text(description)}, at {hertz_text(round(description.frequency))}"

@@ -1,0 +1,69 @@
+"""Describes the emitters of a live table on a thread, so that neither the analysis nor a display waits."""
+
+import logging
+import math
+import threading
+import time
+
+import numpy as np
+
+from ...past.interface import Past
+from ...signals.description import Description
+from .descriptions import EmitterDescriptions
+from .emitters import Emitter
+
+_ROUND_SECONDS = 0.15  # of work, after which the thread ends
+_PAUSE_SECONDS = 0.35  # between rounds, so that describing takes less than a third of one core
+
+_log = logging.getLogger(__name__)
+
+
+class BackgroundDescriber:
+    """Follows a table of emissions as it grows. `version` rises whenever `of` may give something new."""
+
+    def __init__(self) -> None:
+        self.version = 0
+        self._emitters = EmitterDescriptions()
+        self._due = 0.0  # when the next round may begin; never while one is under way
+        self._has_more = False  # whether the last round ran out of time
+
+    @property
+    def is_ready(self) -> bool:
+        return time.monotonic() >= self._due
+
+    @property
+    def has_more(self) -> bool:
+        """Whether `follow` has work left even on the table that it last had."""
+        return self._has_more
+
+    def of(self, emitter: Emitter) -> Description:
+        return self._emitters.of(emitter)
+
+    def forget(self) -> None:
+        """Begins anew, as after a reset."""
+        self._emitters = EmitterDescriptions()
+        self.version += 1
+
+    def follow(self, past: Past, table: np.ndarray, since: float = -math.inf) -> None:
+        """Starts a round, if it `is_ready`. The past has the samples from the second `since` on."""
+        if self.is_ready:
+            self._due = math.inf
+            kept = table[table[:, 1] > since]
+            # It is no daemon, since a program must not end while a thread is inside the driver.
+            threading.Thread(target=self._round, args=(past, kept), name="afterglow describer", daemon=False).start()
+
+    def _round(self, past: Past, table: np.ndarray) -> None:
+        emitters = self._emitters
+        until = time.monotonic() + _ROUND_SECONDS
+        self._has_more = False
+        try:
+            for emission in emitters.choose(table):
+                emitters.note(emission, past.describer(emission)())
+                self.version += 1
+                if time.monotonic() > until or not threading.main_thread().is_alive():
+                    self._has_more = True
+                    break
+        except (RuntimeError, ValueError, OSError, ReferenceError) as error:  # the display tells of those itself
+            _log.debug("an emission could not be described: %s", error)
+        finally:
+            self._due = time.monotonic() + _PAUSE_SECONDS

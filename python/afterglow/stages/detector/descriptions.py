@@ -1,0 +1,128 @@
+"""Says what each emitter is, from the descriptions of a few of its best emissions."""
+
+import itertools
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterator
+
+import numpy as np
+
+from ...core.emission import EMISSIONS, Emission, listed
+from ...past.describing import MAX_CELLS
+from ...signals.description import UNKNOWN, Description
+from .emitters import Emitter, is_like
+
+_TRIED = 3  # emissions of each emitter, and later any that is clearly better than those
+_CLEARLY_BETTER = 3.0  # dB of merit
+_HEEDED = 5  # of an emitter's descriptions: those of the most merit
+_MAX_NOTES = 4096  # past that the oldest are forgotten
+_MIN_SNR = 3.0  # dB; hardly anything weaker can be described
+
+# By how much the figures of an emitter's emissions may differ from their median, as a share of it.
+_RATE_TOLERANCE = 0.1
+_DEVIATION_TOLERANCE = 0.25
+
+
+def merit_of(table: np.ndarray) -> np.ndarray:
+    """How well each emission of a table is likely to be described, in dB: by its SNR, and less so by its length."""
+    start, stop, low, high, _, _, snr = table.T
+    cells = np.clip((stop - start) * (high - low), 1, MAX_CELLS)
+    return np.asarray(snr + 5 * np.log10(cells))
+
+
+class EmitterDescriptions:
+    """Chooses the emissions that are worth describing, and keeps what was said of them. It does no describing itself.
+
+    An emitter's figures change as its emissions come and go, so each note is matched to emitters by its band.
+    """
+
+    def __init__(self) -> None:
+        self._emissions = EMISSIONS.table([])  # that have been chosen
+        self._said: dict[Emission, Description] = {}
+
+    def choose(self, table: np.ndarray) -> Iterator[Emission]:
+        """Yields the emissions of a table that are to be described, the best first. A long one comes in parts."""
+        table = table[table[:, -1] >= _MIN_SNR]
+        while len(table):
+            best = table[merit_of(table).argmax()]
+            emission = Emission(*best.tolist())
+            if self._is_wanted(emission):
+                for part in _parts_of(emission):
+                    self._emissions = np.concatenate([self._emissions[-_MAX_NOTES:], EMISSIONS.table([part])])
+                    yield part
+                table = table[(table != best).any(axis=1)]
+            elif self._was_chosen(emission):
+                table = table[(table != best).any(axis=1)]
+            else:  # and no lesser one of the same emitter is wanted either
+                is_alike = _are_like(table, emission.frequency, emission.high - emission.low)
+                table = table[~is_alike & (table != best).any(axis=1)]
+
+    def note(self, emission: Emission, description: Description | None) -> None:
+        """Takes what was said of an emission that was chosen, which is None if its samples had gone."""
+        if description:
+            self._said[emission] = description
+        if len(self._said) > _MAX_NOTES:
+            del self._said[next(iter(self._said))]
+
+    def of(self, emitter: Emitter) -> Description:
+        """What the emitter's best emissions agree on."""
+        table = self._emissions[_are_like(self._emissions, emitter.frequency, emitter.bandwidth)]
+        by_merit = listed(table[np.argsort(-merit_of(table), kind="stable")])
+        return agreed(list(filter(None, map(self._said.get, by_merit)))[:_HEEDED])
+
+    def _was_chosen(self, emission: Emission) -> bool:
+        return bool((self._emissions == _parts_of(emission)[0]).all(axis=1).any())
+
+    def _is_wanted(self, emission: Emission) -> bool:
+        if self._was_chosen(emission):
+            return False
+        alike = self._emissions[_are_like(self._emissions, emission.frequency, emission.high - emission.low)]
+        if len(alike) < _TRIED:
+            return True
+        (merit,) = merit_of(EMISSIONS.table([emission]))
+        return bool(merit > np.sort(merit_of(alike))[-_TRIED] + _CLEARLY_BETTER)
+
+
+def _are_like(table: np.ndarray, frequency: float, width: float) -> np.ndarray:
+    _, _, lows, highs, frequencies, _, _ = table.T
+    return is_like(frequencies, highs - lows, frequency, width)
+
+
+def _parts_of(emission: Emission) -> list[Emission]:
+    """An emission, or equal parts of it if it is far longer than what is described. Speech has pauses."""
+    cells = (emission.stop - emission.start) * (emission.high - emission.low)
+    count = min(_TRIED, math.floor(cells / MAX_CELLS))
+    if count < 2:
+        return [emission]
+    edges = np.linspace(emission.start, emission.stop, count + 1).tolist()
+    return [emission._replace(start=start, stop=stop) for start, stop in itertools.pairwise(edges)]
+
+
+def agreed(descriptions: list[Description]) -> Description:
+    """What most of the descriptions say that name a modulation. A figure that they differ in is None."""
+    # Any transmitter is a carrier while it is keyed up but silent. So that is believed only if it is all that is said.
+    if descriptions and all(each.modulation == "carrier" for each in descriptions):
+        return descriptions[0]
+    modulated = [each for each in descriptions if each.modulation not in (None, "carrier")]
+    if not modulated:
+        return UNKNOWN
+    ((modulation, votes),) = Counter(each.modulation for each in modulated).most_common(1)
+    if 2 * votes <= len(modulated):
+        return UNKNOWN
+    _, rates, deviations, frequencies = zip(*(each for each in modulated if each.modulation == modulation), strict=True)
+    if modulation == "FM":  # whose deviation is that of its loudest moment
+        deviation = max(filter(None, deviations), default=None)
+    else:
+        deviation = _common_figure(deviations, _DEVIATION_TOLERANCE)
+    return Description(modulation, _common_figure(rates, _RATE_TOLERANCE), deviation, statistics.median(frequencies))
+
+
+def _common_figure(figures: tuple[float | None, ...], tolerance: float) -> float | None:
+    """The median of the figures that were told, if most of them are near it."""
+    told = [figure for figure in figures if figure is not None]
+    if not told:
+        return None
+    median = statistics.median_low(told)
+    near = [figure for figure in told if abs(figure - median) <= tolerance * median]
+    return statistics.median(near) if 2 * len(near) > len(told) else None
