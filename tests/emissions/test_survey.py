@@ -59,7 +59,7 @@ def test_table_json_and_csv(command, air):
     assert (heading[-1], carrier[-1]) == ("Signal", "carrier")
     output = command("survey", RAW, "--json")[1]
     check(air, emissions_in(output))
-    assert Emitter(**json.loads(output)["emitters"][1]).period == approx(0.1, abs=WINDOW)
+    assert json.loads(output)["emitters"][1]["period"] == approx(0.1, abs=WINDOW)
     with open("found.csv", newline="") as file:
         assert [{k: float(v) for k, v in row.items()} for row in csv.DictReader(file)] == json.loads(output)[
             "emissions"

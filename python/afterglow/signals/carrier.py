@@ -18,8 +18,7 @@ _MAX_SAMPLES = 2**15
 _TRACKED_PARTS = 12  # the carrier's phase is followed over this part of the time, so that it may drift
 _MIN_CARRIER_SHARE = 0.5  # of the power in the band
 _MIN_CARRIER_SNR = 100.0  # in one bin of the whole burst's spectrum; noise reaches 15
-_MIN_BARE_SNR = 1000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
-_MIN_STEADY_SHARE = 0.8  # of the span, that is one burst
+_MIN_BARE_SNR = 3000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
 
 _SURE_SIGMAS = 5.0  # by which the sidebands of one phase exceed those of the other, if they are surely there
 _DOUBTFUL_SIGMAS = 3.3  # and if they may be
@@ -53,6 +52,8 @@ class _Sidebands(NamedTuple):
 
 def carrier_or_am(signal: Signal) -> Finding | None:
     """A line that has most of the power: with no sidebands a carrier, and with sound in phase with it, AM."""
+    if not signal.is_lasting:
+        return None
     samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
     frequency = strongest_frequency(samples)
     share = float(np.mean(np.abs(_tracked(shifted(samples, frequency)))) ** 2 / np.mean(power_of(samples)))
@@ -68,8 +69,7 @@ def carrier_or_am(signal: Signal) -> Finding | None:
         return Finding("AM", frequency)
     if sidebands.in_phase.is_possibly_over(_MAX_HUM) or sidebands.quadrature.is_possibly_over(_MAX_PHASE_NOISE):
         return None
-    is_steady = signal.burst.stop - signal.burst.start > _MIN_STEADY_SHARE * (signal.span.stop - signal.span.start)
-    return Finding("carrier", frequency) if is_steady and snr > _MIN_BARE_SNR else None
+    return Finding("carrier", frequency) if snr > _MIN_BARE_SNR else None
 
 
 def _tracked(centred: np.ndarray) -> np.ndarray:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from .arithmetic import autocorrelation, middle_of, peak_position
+from .arithmetic import autocorrelation, middle_of, peak_position, smoothed
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
+from .keying import frequency_of
 
 _MAX_SAMPLES = 2**15
 _MAX_KURTOSIS = 1.6  # a constant envelope has that at 2 dB of SNR
@@ -14,6 +15,7 @@ _BENDS = (0.6, 2.6)  # radians: the least that is measured well, and the most th
 _TOLERANCE = 0.2  # of the bend, within which it counts as steady
 _MIN_STEADY_SHARE = 0.55  # of the time. Of a sine's slope it is 0.3
 _MIN_TIME_BANDWIDTH = 20  # of a sweep: with less, FM by a tone is much the same
+_MIN_SWEPT_SHARE = 0.45  # of the band
 _MIN_SINGLE_SWEEP = 0.1  # of the cut's rate: one sweep that is narrower is a carrier that drifts
 _MIN_REPEAT = 0.1  # the autocorrelation one sweep later; LoRa has it from its preamble
 
@@ -28,6 +30,10 @@ def chirp(signal: Signal) -> Finding | None:
         return None
     sweep = 1 / OVERSAMPLING / slope  # samples in which it crosses the band
     if sweep < _MIN_TIME_BANDWIDTH * OVERSAMPLING:
+        return None
+    # At some lags a fast tone bends the phase alike too, but then the frequency does not move slowly across the band.
+    slow_swing = np.std(smoothed(frequency_of(samples), sweep / 8)) * np.sqrt(12)
+    if slow_swing * OVERSAMPLING < _MIN_SWEPT_SHARE:
         return None
     if len(samples) < 2 * sweep:
         return Finding("chirp") if signal.band.width > _MIN_SINGLE_SWEEP else None

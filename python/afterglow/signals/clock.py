@@ -19,6 +19,8 @@ _OWN_BINS = 2 * _PADDING  # to either side of a line, that are not its backgroun
 _BACKGROUND = 0.25  # of a line's frequency, to either side
 _MIN_STRENGTH = 4.0
 _CLOCKS_PER_SPECTRUM = 4
+_PREDICTOR_ORDER = 8  # symbols; it foretells four tones
+_MIN_SURPRISE = 0.2  # of the power. Random data has 1, and a tone has the share of the noise
 _MIN_STEP_SHARE = 0.2  # of the power of the steps at every nth beat, that those at the other beats must have
 
 
@@ -76,9 +78,16 @@ def strongest_clocks(clocks: Iterable[Clock], length: int, count: int) -> list[C
 
 
 def carries_data(symbols: np.ndarray) -> bool:
-    """Whether the symbols that were read are more than a short pattern that repeats, as a tone would give."""
-    needed = max(4, len(symbols) // 50)
-    return all(np.count_nonzero(symbols[lag:] != symbols[:-lag]) >= needed for lag in range(1, 9))
+    """Whether the symbols are hard to foretell from those before them. Tones and short patterns are easy."""
+    order = min(_PREDICTOR_ORDER, len(symbols) // 8)
+    rows = np.lib.stride_tricks.sliding_window_view(symbols - symbols.mean(), order + 1)
+    products = rows.conj().T @ rows
+    power = products[-1, -1].real
+    if not power > 0:
+        return False
+    # What the best linear predictor leaves is the reciprocal of this element of the inverse.
+    surprise = 1 / np.linalg.inv(products / power + 1e-5 * np.eye(order + 1))[-1, -1].real
+    return bool(surprise > _MIN_SURPRISE)
 
 
 def is_symbol_clock(symbols: np.ndarray) -> bool:

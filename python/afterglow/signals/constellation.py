@@ -16,6 +16,9 @@ from .clock import carries_data, is_symbol_clock
 _MIN_LEAD = 7.0  # the natural log of how much likelier the best must be than any of another name
 _SEARCH_COST = 4.0  # the same, that searching for the carrier gains from noise alone
 _MIN_LEAD_PER_SYMBOL = 0.02  # among many symbols, a lead may come from a flaw that no model has
+_DOUBT = 2.0  # times the lead is needed if the clock may be noise, and as much less noise
+_MAX_ELONGATION = 2.0  # of a cluster's variance
+_MAX_SPILL = 0.04  # of the power, that neighbouring symbols may add to that
 _TRACKING_SYMBOLS = (49, 257)  # over which the carrier's phase is averaged: one follows drift, and one has less noise
 _NOISE_ROUNDS = 4
 _MAX_OFFSET = 0.06  # cycles a symbol, from the centre of the spectrum to the carrier
@@ -59,18 +62,22 @@ _CONSTELLATIONS = (
 )
 
 
-def best_constellation(symbols: np.ndarray) -> Fit | None:
-    """The fit of the symbols, which have a mean power of 1, or None unless one modulation is clearly the likeliest."""
+def best_constellation(symbols: np.ndarray, is_clock_sure: bool) -> Fit | None:
+    """The fit of the symbols, which have a mean power of 1, or None unless one modulation is clearly the likeliest.
+
+    Unless the clock is sure, the fit has to prove that too.
+    """
     symbols = symbols.astype(np.complex64)
     fits = [_fitted(symbols, constellation) for constellation in _CONSTELLATIONS]
     best = max(fits, key=lambda fit: fit.likelihood)
     rivals = [fit.likelihood for fit in fits if fit.modulation != best.modulation]
-    rivals.append(_shapeless_likelihood(symbols) + _SEARCH_COST)
-    if best.likelihood - max(rivals) < max(_MIN_LEAD, _MIN_LEAD_PER_SYMBOL * len(symbols)):
+    lead = best.likelihood - max(*rivals, _shapeless_likelihood(symbols) + _SEARCH_COST)
+    doubt = 1 if is_clock_sure else _DOUBT
+    if lead < doubt * max(_MIN_LEAD, _MIN_LEAD_PER_SYMBOL * len(symbols)):
         return None
-    if best.noise > _MAX_NOISE[best.modulation]:
+    if best.noise > _MAX_NOISE[best.modulation] / doubt or not _has_round_clusters(best):
         return None
-    if not _changes_as_data_does(best):
+    if not (carries_data(best.points) and is_symbol_clock(best.points)):
         return None
     return _with_true_carrier(best)
 
@@ -118,15 +125,10 @@ def _shapeless_likelihood(symbols: np.ndarray) -> float:
     return float(logs.sum(axis=1).max())
 
 
-def _changes_as_data_does(fit: Fit) -> bool:
-    """Whether the symbols are data at this clock, rather than a few tones or slower data."""
-    if fit.modulation == "BPSK":
-        sectors = fit.points.real > 0
-    elif fit.modulation == "8PSK":
-        sectors = np.rint(np.angle(fit.points) / (np.pi / 4)) % 8
-    else:
-        sectors = np.floor(np.angle(fit.points) / (np.pi / 2)) % 4
-    return carries_data(sectors) and is_symbol_clock(fit.points)
+def _has_round_clusters(fit: Fit) -> bool:
+    """Whether BPSK scatters along its axis hardly more than across it. It lies on that axis at any clock."""
+    along = np.var(np.abs(fit.points.real))
+    return fit.modulation != "BPSK" or bool(along < _MAX_ELONGATION * np.var(fit.points.imag) + _MAX_SPILL)
 
 
 def _with_true_carrier(fit: Fit) -> Fit | None:

@@ -25,7 +25,7 @@ _CHANCE = {2: 5.0, 4: 9.0}  # over the root of the count of symbols: what a few 
 _MIN_LEVEL_SHARE = 0.06  # of the symbols, at each level
 _MIN_SINGLE_SHARE = 0.12  # of the runs, that are one symbol long; random data has half
 _MAX_SPILL = 0.45  # of a symbol, into each neighbour; GMSK with a BT of 0.25 has 0.35
-_MIN_ALIGNMENT = 0.45  # of the crossings with the clock: 1 if all lie on the symbols' edges, and 0 if anywhere
+_ALIGNMENT_CHANCE = 1.0  # over the root of the count of crossings: what a few of them may add to their alignment
 
 
 class Eye(NamedTuple):
@@ -39,6 +39,7 @@ class Eye(NamedTuple):
     swing: float  # from there to the outermost level, in a long run of it
     opening: float  # half of the distance between levels, over the scatter about them
     spill: float  # of a symbol into a neighbour
+    values: np.ndarray  # at the ticks
 
 
 def clocks_of(waveform: np.ndarray) -> list[Clock]:
@@ -54,12 +55,16 @@ def clocks_of(waveform: np.ndarray) -> list[Clock]:
     return strongest_clocks(clocks, len(waveform), _CLOCKS)
 
 
-def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int) -> Iterator[Eye]:
-    """The eyes of that many levels that are open, in the order of their clocks."""
+def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int, min_alignment: float) -> Iterator[Eye]:
+    """The eyes of that many levels that are open, in the order of their clocks.
+
+    Two levels are there at any clock that is fast enough, so they must also change on the edges of the symbols. Their
+    alignment is 1 if they always do, and 0 if they change at any time.
+    """
     for clock in clocks:
         level = smoothed(waveform, _AVERAGED * clock.period)
         eye = _read(level, clock, levels)
-        if eye and _is_open(eye) and (levels > 2 or _alignment(level, eye) > _MIN_ALIGNMENT):
+        if eye and _is_open(eye) and (levels > 2 or _keeps_to_clock(level, eye, min_alignment)):
             yield eye
 
 
@@ -94,10 +99,12 @@ def _read(waveform: np.ndarray, clock: Clock, levels: int) -> Eye | None:
         scaled = symbols + (values - terms @ weights) / own
 
     # The mean distance, scaled to match a standard deviation, is moved less by a few clicks or by the burst's edges.
-    scatter = np.sqrt(np.pi / 2) * np.mean(np.abs(scaled - symbols)[1:-1])
+    distances = np.sqrt(np.pi / 2) * np.abs(scaled - symbols)[1:-1]
+    is_upper = symbols[1:-1] > 0
+    scatter = max(distances[half].sum() / max(1, half.sum()) for half in (is_upper, ~is_upper))
     opening = 1 / (levels - 1) / max(scatter, 1e-3)
     spill = max(abs(earlier), abs(later)) / own
-    return Eye(levels, clock.period, ticks, symbols, center, own + earlier + later, opening, spill)
+    return Eye(levels, clock.period, ticks, symbols, center, own + earlier + later, opening, spill, values)
 
 
 def _nearest_levels(values: np.ndarray, levels: int) -> np.ndarray:
@@ -116,14 +123,15 @@ def _is_open(eye: Eye) -> bool:
     run_lengths = np.diff(np.flatnonzero(np.diff(eye.symbols)))
     if np.count_nonzero(run_lengths == 1) < max(3, _MIN_SINGLE_SHARE * len(run_lengths)):
         return False
-    return carries_data(eye.symbols) and is_symbol_clock(eye.symbols)
+    return carries_data(eye.values) and is_symbol_clock(eye.symbols)
 
 
-def _alignment(waveform: np.ndarray, eye: Eye) -> float:
-    """How well the waveform's crossings of the centre keep to the edges of the symbols."""
+def _keeps_to_clock(waveform: np.ndarray, eye: Eye, min_alignment: float) -> bool:
+    """Whether the waveform's crossings of the centre keep to the edges of the symbols."""
     part = waveform[int(eye.ticks[0]) : int(eye.ticks[-1])] - eye.center
     before = np.flatnonzero((part[:-1] < 0) != (part[1:] < 0))
     if not len(before):
-        return 0.0
+        return False
     times = before + part[before] / (part[before] - part[before + 1]) - eye.ticks[0] % 1
-    return float(-np.mean(np.cos(2 * np.pi * times / eye.period)))
+    alignment = -np.mean(np.cos(2 * np.pi * times / eye.period))
+    return bool(alignment > min_alignment + _ALIGNMENT_CHANCE / np.sqrt(len(times)))

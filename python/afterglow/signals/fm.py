@@ -33,7 +33,7 @@ class _Sound(NamedTuple):
 
 
 def frequency_modulation(signal: Signal) -> Finding | None:
-    if signal.kurtosis > _MAX_KURTOSIS:
+    if signal.kurtosis > _MAX_KURTOSIS or not signal.is_lasting:
         return None
     sound = _sound_of(signal)
     phase = 2 * np.pi * signal.step * np.cumsum(sound.waveform)
@@ -58,7 +58,8 @@ def _sound_of(signal: Signal) -> _Sound:
     is_kept = smoothed(power_of(spectrum), width) > _MIN_SOUND_SNR * smoothed(noise_power, width)
     waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
     noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
-    return _Sound(center, waveform, float(np.percentile(np.abs(waveform), _PEAK_PERCENTILE)), float(noise_left))
+    peak = np.percentile(np.abs(waveform), _PEAK_PERCENTILE) - noise_left  # which has raised it by about so much
+    return _Sound(center, waveform, float(peak), float(noise_left))
 
 
 def _peak_deviation(signal: Signal, sound: _Sound) -> float | None:

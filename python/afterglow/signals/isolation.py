@@ -24,6 +24,8 @@ _STOP = 0.7  # and from here it passes nothing
 _BURST_CELLS = 48  # independent samples over which power is averaged, which leaves noise a scatter of 0.6 dB
 _MIN_CONTRAST = 2.0  # of the power in a burst to that outside it
 _EDGE = 0.4  # of the way from the power outside a burst to that in it
+_LASTING_SHARE = 0.6  # of the span, that a burst fills if it is no mere pulse
+_LASTING_CELLS = 2000  # or so many independent samples
 _DISTINCT = 1.3  # a band is not examined if one that differs by less than this factor has been
 
 
@@ -66,6 +68,12 @@ class Signal:
     def kurtosis(self) -> float:
         """1 if the burst's envelope is constant, and 2 if it varies as that of noise does."""
         return kurtosis(self.samples[self.burst])
+
+    @property
+    def is_lasting(self) -> bool:
+        """Whether the burst is a transmission, and not one pulse of many."""
+        length = self.burst.stop - self.burst.start
+        return length > min(_LASTING_SHARE * (self.span.stop - self.span.start), _LASTING_CELLS * OVERSAMPLING)
 
     def widened(self, factor: float, frequency: float = 0.0) -> "Signal":
         """The same times of a band that is wider by a factor, about a frequency in cycles a sample of this signal."""
@@ -145,28 +153,28 @@ def _wide_enough(band: Band, length: int) -> Band:
 
 
 def _bursts(samples: np.ndarray) -> tuple[slice, slice]:
-    """The longest burst, and the span of all of them. Both are everything if the power is steady."""
+    """The longest burst less its edges, and the span of all bursts. Both are everything if the power is steady."""
     reach = min(_BURST_CELLS * OVERSAMPLING, len(samples) // 4) // 2
     power = power_of(samples)
     level = smoothed(power, 2 * reach)
     levels = two_levels(level)
-    burst = span = slice(0, len(samples))
-    if levels.high > _MIN_CONTRAST * levels.low:
-        threshold = levels.low + _EDGE * (levels.high - levels.low)
-        # The sum of the power over the threshold is least where the signal comes on, and most where it goes off.
-        sums = np.concatenate([[0], np.cumsum(power - threshold, dtype=float)])
+    is_steady = levels.high <= _MIN_CONTRAST * levels.low
+    threshold = _EDGE * np.median(level) if is_steady else levels.low + _EDGE * (levels.high - levels.low)
+    starts, stops = ([0], [len(samples)]) if is_steady else stretches(level > threshold)
 
-        def exactly(start: int, stop: int) -> slice:
-            middle = (start + stop) // 2
-            earliest = max(0, start - reach)
-            first = earliest + sums[earliest : min(middle, start + reach) + 1].argmin()
-            earliest = max(middle + 1, stop - reach)
-            return slice(int(first), int(earliest + sums[earliest : stop + reach + 1].argmax()))
+    # The sum of the power over the threshold is least where the signal comes on, and most where it goes off.
+    sums = np.concatenate([[0], np.cumsum(power - threshold, dtype=float)])
 
-        starts, stops = stretches(level > threshold)
-        longest = np.argmax(stops - starts)
-        burst = exactly(starts[longest], stops[longest])
-        span = exactly(starts[0], stops[-1])
+    def exactly(start: int, stop: int) -> slice:
+        middle = (start + stop) // 2
+        earliest_start = max(0, start - reach)
+        earliest_stop = max(middle + 1, stop - 2 * reach)
+        exact_start = earliest_start + sums[earliest_start : min(middle, start + 2 * reach) + 1].argmin()
+        exact_stop = earliest_stop + sums[earliest_stop : stop + reach + 1].argmax()
+        return slice(int(exact_start), int(exact_stop))
+
+    longest = np.argmax(np.subtract(stops, starts))
+    burst = exactly(starts[longest], stops[longest])
     # The filter rings at the edges, and a transmitter is not yet steady there.
     length = burst.stop - burst.start
-    return middle_of(burst, max(length - 4 * OVERSAMPLING, (length + 1) // 2)), span
+    return middle_of(burst, max(length - 3 * OVERSAMPLING, (length + 1) // 2)), exactly(starts[0], stops[-1])

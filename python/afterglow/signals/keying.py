@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arithmetic import middle_of, power_of, smoothed, strongest_frequency
+from .arithmetic import kurtosis, middle_of, power_of, shifted, smoothed, strongest_frequency
 from .eye import clocks_of, open_eyes
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
@@ -11,7 +11,14 @@ from .runs import runs_in
 _MAX_SAMPLES = 2**14  # of an eye: thousands of symbols, or hundreds if the shift is wide
 _MAX_FSK_KURTOSIS = {2: 1.45, 4: 1.2}  # by the tones: a constant envelope has that at 5 dB and 10 dB of SNR
 _MIN_INDEX = 0.15  # the distance between the outer tones over the symbol rate
-_MIN_BAND_SHARE = 0.4
+_MIN_BAND_SHARE = 0.45  # of the signal's band, that the tones and the rate explain
+_MIN_FSK_ALIGNMENT = 0.45
+_MIN_OOK_ALIGNMENT = 0.7  # more, since pulse widths often come near to a clock that is not theirs
+_MIN_OOK_KURTOSIS = 1.1  # of a span that is on for 90% of the time
+_OOK_WIDENING = 3  # the edges of pulses reach far beyond the band in which they rise above the noise
+_COHERENT_CELLS = 32  # independent samples over which a carrier is averaged
+_MIN_CARRIER_SHARE = 0.12  # of the power, that is then left. Noise leaves 0.03
+_MAX_AMPLITUDE_KURTOSIS = 2.6  # two levels have under 2, and noise 3.2
 _MAX_OFF_LEVEL = 0.4  # of the amplitude when on
 _MAX_PULSE_SWEEP = 1.5  # cycles over the shortest element, by which the frequency may scatter during the pulses
 
@@ -32,7 +39,7 @@ def frequency_keying(signal: Signal) -> Finding | None:
     frequency = frequency_of(signal.samples[part])
     clocks = clocks_of(frequency)
     for tones, max_kurtosis in _MAX_FSK_KURTOSIS.items():
-        for eye in open_eyes(frequency, clocks, tones) if signal.kurtosis <= max_kurtosis else ():
+        for eye in open_eyes(frequency, clocks, tones, _MIN_FSK_ALIGNMENT) if signal.kurtosis <= max_kurtosis else ():
             if _explains_band(eye.swing, eye.period):
                 return Finding(f"{tones}FSK", eye.center, eye.period, eye.swing, part.start + eye.ticks)
 
@@ -49,32 +56,57 @@ def frequency_keying(signal: Signal) -> Finding | None:
 
 def on_off_keying(signal: Signal) -> Finding | None:
     """OOK: the amplitude has two flat levels or an open eye, the lower level is faint, and the pulses are plain."""
-    amplitude = np.abs(signal.samples)
-    runs = runs_in(amplitude)
-    if runs and runs.levels.low < _MAX_OFF_LEVEL * runs.levels.high:
-        if not _has_plain_pulses(signal.samples, runs.is_high, runs.element):
-            return None
-        return Finding("OOK", _carrier(signal), runs.element, ticks=runs.ticks, extent=runs.extent)
-
-    # Pulses that are shaped or filtered have no flat tops.
+    if kurtosis(signal.samples) < _MIN_OOK_KURTOSIS:
+        return None
     part = middle_of(signal.span, _MAX_SAMPLES)
-    eye = next(open_eyes(amplitude[part], clocks_of(amplitude[part]), levels=2), None)
+    carrier = strongest_frequency(signal.samples[part])
+    return _pulses(signal, carrier) or _sharper_pulses(signal, carrier) or _shaped_pulses(signal, part, carrier)
+
+
+def _pulses(signal: Signal, carrier: float) -> Finding | None:
+    runs = runs_in(np.abs(signal.samples))
+    if runs is None or runs.levels.low > _MAX_OFF_LEVEL * runs.levels.high:
+        return None
+    if not _has_plain_pulses(signal.samples, runs.is_high, runs.element):
+        return None
+    return Finding("OOK", carrier, runs.element, ticks=runs.ticks, extent=runs.extent)
+
+
+def _sharper_pulses(signal: Signal, carrier: float) -> Finding | None:
+    """The pulses in a wider band, in which their tops are flat."""
+    part = signal.samples[middle_of(signal.span, _MAX_SAMPLES)]
+    length = _COHERENT_CELLS * OVERSAMPLING
+    carrier_share = np.mean(power_of(smoothed(shifted(part, carrier), length))) / np.mean(power_of(part))
+    if carrier_share < _MIN_CARRIER_SHARE or signal.band.width > 1 / 1.5 or len(signal.samples) > 2 * _MAX_SAMPLES:
+        return None
+    wide = signal.widened(_OOK_WIDENING)
+    found = _pulses(wide, 0)
+    if not (found and found.period and found.extent):
+        return None
+    scale = wide.step / signal.step
+    extent = slice(int(found.extent.start * scale), int(found.extent.stop * scale))
+    ticks = None if found.ticks is None else found.ticks * scale
+    return Finding("OOK", carrier, found.period * scale, ticks=ticks, extent=extent)
+
+
+def _shaped_pulses(signal: Signal, part: slice, carrier: float) -> Finding | None:
+    """Pulses with no flat tops, which must then have a clock."""
+    samples = signal.samples[part]
+    amplitude = np.abs(samples)
+    if kurtosis(amplitude - amplitude.mean()) > _MAX_AMPLITUDE_KURTOSIS:
+        return None
+    eye = next(open_eyes(amplitude, clocks_of(amplitude), 2, _MIN_OOK_ALIGNMENT), None)
     if eye is None or eye.center - eye.swing > _MAX_OFF_LEVEL * (eye.center + eye.swing):
         return None
-    if not _has_plain_pulses(signal.samples[part], amplitude[part] > eye.center, eye.period):
+    if not _has_plain_pulses(samples, amplitude > eye.center, eye.period):
         return None
-    return Finding("OOK", _carrier(signal), eye.period, ticks=part.start + eye.ticks, extent=signal.span)
+    return Finding("OOK", carrier, eye.period, ticks=part.start + eye.ticks, extent=signal.span)
 
 
 def _explains_band(deviation: float, period: float) -> bool:
     """Whether FSK with these figures is about as wide as the signal (Carson's rule). If not, it is a side effect."""
     width = 2 * deviation + 1 / period
     return 2 * deviation * period > _MIN_INDEX and width * OVERSAMPLING > _MIN_BAND_SHARE
-
-
-def _carrier(signal: Signal) -> float:
-    samples = signal.samples[middle_of(signal.span, _MAX_SAMPLES)]
-    return strongest_frequency(samples)
 
 
 def _has_plain_pulses(samples: np.ndarray, is_on: np.ndarray, element: float) -> bool:

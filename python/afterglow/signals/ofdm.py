@@ -11,16 +11,17 @@ from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 
 _MAX_SAMPLES = 2**16
-_MIN_KURTOSIS = 1.35  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.5 or more
-_MIN_CARRIERS = 12
+_MIN_KURTOSIS = 1.42  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.5 or more
+_MIN_CARRIERS = 16
 _MIN_SYMBOLS = 5
 _LAGS = 4  # that are tried
 _MIN_LAG_STRENGTH = 7.0  # of the squared autocorrelation, over its mean at the lags around
 _PREFIX_SHARES = (1 / 40, 0.55)  # of the FFT's length, the least and the most
 _HARMONICS = 4  # of the symbol rate, that are summed to find it
 _MIN_LIKENESS = 0.35  # the correlation during the prefixes: the signal's share of the power, less what echoes spoil
-_MAX_OTHER_LIKENESS = 0.35  # of that, during the rest of the symbols
+_MAX_OTHER_LIKENESS = 0.25  # of that, during the rest of the symbols
 _EDGE_LEVEL = 0.35  # of the spectrum's top
+_MAX_WIDTH = 2.5  # times the signal's band: edges that are further apart are those of the noise
 _MIN_SIGMAS = 6.5  # by which the first exceeds what noise gives
 
 
@@ -97,9 +98,18 @@ def _middle_frequency(signal: Signal) -> float:
     frequencies = np.arange(len(power)) / len(power) - 0.5
     in_band = level[np.abs(frequencies - signal.band.center) <= signal.band.width / 2]
     top = np.average(in_band, weights=in_band)
-    is_raised = smoothed((level > _EDGE_LEVEL * top).astype(float), len(power) * signal.band.width / 8) > 0.3
+    is_raised = (
+        smoothed(
+            (level > level.min() + _EDGE_LEVEL * (top - level.min())).astype(float), len(power) * signal.band.width / 8
+        )
+        > 0.3
+    )
     starts, stops = stretches(is_raised)
     if not len(starts):
         return 0.0
     widest = np.argmax(stops - starts)
-    return float((frequencies[starts[widest]] + frequencies[stops[widest] - 1]) / 2 - signal.band.center) * signal.step
+    low = frequencies[starts[widest]] - signal.band.center
+    high = frequencies[stops[widest] - 1] - signal.band.center
+    middle = (low + high) / 2
+    is_likely = abs(middle) < signal.band.width / 2 and high - low < _MAX_WIDTH * signal.band.width
+    return float(middle * signal.step) if is_likely else 0.0

@@ -17,6 +17,7 @@ _SHORTEST_PERIOD = 3.0  # samples: the band is at least about as wide as the rat
 _LONGEST_PERIOD = 80.0  # square pulses have a band of up to 20 times the rate
 _CLOCKS = 6  # that are tried
 _FITS = 3  # of those, at which constellations are fitted
+_SURE_STRENGTH = 13.0  # of a clock's line, which noise hardly reaches
 _ROLL_OFF = 0.4  # of the matched filter; the equaliser makes up for another
 _GAIN_SYMBOLS = 200  # over which the level is held steady, against fading and automatic gain
 
@@ -36,7 +37,7 @@ _MIN_EQUALISER_GAIN = 0.85  # it is used only if it leaves less than this share 
 class _Reading(NamedTuple):
     """The matched filter's output at one clock, with a mean power of 1 at the symbols."""
 
-    period: float
+    clock: Clock
     ticks: np.ndarray
     symbols: np.ndarray
     between: np.ndarray  # half a period after each symbol
@@ -55,10 +56,12 @@ def phase_keying(signal: Signal) -> Finding | None:
     readings = [_read(transform, len(samples), clock) for clock in clocks]
     likely = [reading for reading in readings if reading and _may_be_keyed(reading.symbols)]
     for reading in sorted(likely, key=lambda each: kurtosis(each.symbols))[:_FITS]:
-        fit = best_constellation(_equalised(reading))
+        fit = best_constellation(_equalised(reading), reading.clock.strength > _SURE_STRENGTH)
         if fit:
-            frequency = center + fit.frequency / reading.period
-            return Finding(fit.modulation, frequency, reading.period, None, part.start + reading.ticks, fit.points)
+            frequency = center + fit.frequency / reading.clock.period
+            return Finding(
+                fit.modulation, frequency, reading.clock.period, None, part.start + reading.ticks, fit.points
+            )
     return None
 
 
@@ -89,7 +92,7 @@ def _read(transform: np.ndarray, length: int, clock: Clock) -> _Reading | None:
     symbols = values_at(filtered, ticks)
     between = values_at(filtered, ticks + clock.period / 2)
     level = np.sqrt(np.maximum(smoothed(power_of(symbols), _GAIN_SYMBOLS), 1e-20))
-    return _Reading(clock.period, ticks, symbols / level, between / level)
+    return _Reading(clock, ticks, symbols / level, between / level)
 
 
 def _dips_between_symbols(amplitude: np.ndarray, clock: Clock) -> bool:

@@ -19,6 +19,7 @@ _ALIKE = 1.35  # runs within this factor of each other are of one length
 _MIN_ALIKE_SHARE = 0.08  # of the runs at a level, for a length to count
 _MAX_STRAY_SHARE = 0.06  # of the runs, that may be shorter than the shortest element
 _MAX_ELEMENT_SCATTER = 0.12  # of its length
+_MAX_ELEMENT_ERROR = 0.06  # of its length, by which a common clock may differ from it
 _MAX_CLOCK_ERROR = 0.12  # of a period: the root mean square by which edges may miss a common clock
 
 
@@ -135,4 +136,5 @@ def _common_clock(edges: np.ndarray, element: float) -> tuple[float, float] | No
     beats = np.concatenate([[0], np.cumsum(np.rint(lengths / period))])
     period, first_edge = np.polyfit(beats, edges, 1)
     error = np.std(edges - period * beats)
-    return (float(period), float(first_edge)) if error < _MAX_CLOCK_ERROR * period else None
+    is_kept = error < _MAX_CLOCK_ERROR * period and abs(period - element) < _MAX_ELEMENT_ERROR * element
+    return (float(period), float(first_edge)) if is_kept else None

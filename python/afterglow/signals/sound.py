@@ -8,6 +8,8 @@ from .eye import clocks_of
 
 _TONES = 3
 _MIN_TONE_SHARE = 0.8  # of the power, that is in so many lines
+_LINE_BINS = 5
+_MAX_LINE_SHARE = 0.3  # of the bins up to the highest tone: a few symbols fit into a few bins too
 _MIN_CYCLES = 4  # of a tone
 _LOW_PART = 0.08  # of the band that holds 90% of the power: under about 150 Hz of speech
 _MIN_LOW_BINS = 6
@@ -24,7 +26,7 @@ def is_sound(waveform: np.ndarray) -> bool:
     power = power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
     if not power[_MIN_CYCLES:].any():
         return False
-    if _tone_share(power) > _MIN_TONE_SHARE or _is_band_pass(power):
+    if _is_tones(power) or _is_band_pass(power):
         return True
     independent = 2 * power.sum() ** 2 / np.sum(smoothed(power, 9) ** 2)
     if kurtosis(waveform) < _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent):
@@ -33,13 +35,17 @@ def is_sound(waveform: np.ndarray) -> bool:
     return all(clock.strength < _MAX_CLOCK_STRENGTH for clock in clocks_of(part))
 
 
-def _tone_share(power: np.ndarray) -> float:
-    """The share of a spectrum's power that is in its strongest lines."""
+def _is_tones(power: np.ndarray) -> bool:
+    """Whether most of a spectrum's power is in a few lines, which are narrow for their frequency."""
     rest = power.copy()
-    for _ in range(_TONES):
+    highest = 0
+    for tones in range(1, _TONES + 1):
         peak = _MIN_CYCLES + int(rest[_MIN_CYCLES:].argmax())
-        rest[peak - 2 : peak + 3] = 0
-    return float(1 - rest.sum() / power.sum())
+        rest[peak - _LINE_BINS // 2 : peak + _LINE_BINS // 2 + 1] = 0
+        highest = max(highest, peak)
+        if rest.sum() < (1 - _MIN_TONE_SHARE) * power.sum():
+            return tones * _LINE_BINS < _MAX_LINE_SHARE * highest
+    return False
 
 
 def _is_band_pass(power: np.ndarray) -> bool:
