@@ -18,7 +18,7 @@ from gnuradio.afterglow.opencl import candidates
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
-from support import HELPERS, busy, flat, script, succeed, tone, wait_until
+from support import HELPERS, busy, flat, quantised, script, succeed, tone, wait_until
 
 
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
@@ -192,3 +192,22 @@ def test_a_clock_that_counts_from_power_on_is_no_date():
     session = Session(SessionSettings(sample_rate=1e3)).open()
     session.feed(SampleBlock(tone(3000, 0.25), utc=500))
     assert session.update().utc_origin is None and session.past.utc_origin(1) > 1e9
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.int16, np.float32, np.complex128])
+def test_short_calls_give_what_one_long_call_gives(dtype):
+    samples = busy(300_000)
+    samples = quantised(samples, dtype) if dtype == np.int16 else (samples.real if dtype == np.float32 else samples)
+    samples = samples.astype(dtype)
+    with afterglow.Analyzer(1e6, rewind=1) as whole, afterglow.Analyzer(1e6, rewind=1) as in_pieces:
+        whole.feed(samples[:200_000])
+        whole.set_level_offset(3)
+        whole.feed(samples[200_000:])
+        for start in range(0, len(samples), 500):
+            if start == 200_000:
+                in_pieces.set_level_offset(3)
+            piece = samples[start : start + 500].copy()
+            in_pieces.feed(piece)
+            piece[:] = 0
+        assert np.array_equal(in_pieces.cut(0, 0.3).samples, whole.cut(0, 0.3).samples)
+        np.testing.assert_allclose(in_pieces.frame().waterfall, whole.frame().waterfall, atol=0.01)

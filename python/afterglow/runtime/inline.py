@@ -12,6 +12,7 @@ from ..core.commands import Request
 from ..core.samples import SampleBlock
 from ..core.update import Parts, Update
 from .engine import Engine
+from .gatherer import Gatherer
 
 T = TypeVar("T")
 
@@ -27,6 +28,8 @@ class InlineRunner:
         self._consumers = consumers
         self._lock = threading.RLock()
         self._engine: Engine | None = None
+        self._gatherer = Gatherer()
+        self._may_gather = False  # not the first block after a change, whose time of arrival the history notes
         self._final: Update | None = None  # after a clean stop
         self._failure = ""  # of the device
         self._interrupted = False  # also true during each call, so that no exception can slip past it
@@ -71,7 +74,11 @@ class InlineRunner:
         self._call(apply)
 
     def feed(self, block: SampleBlock) -> int:
-        self._call(lambda engine: engine.process(block))
+        with self._lock:
+            engine = self._working_engine()
+            if not (self._may_gather and self._gatherer.add(block, engine.settings.sample_rate)):
+                self._call(lambda engine: engine.process(block))
+                self._may_gather = len(block.samples) > 0
         return len(block.samples)
 
     def update(self, parts: Parts) -> Update:
@@ -94,10 +101,15 @@ class InlineRunner:
         return self._engine
 
     def _call(self, action: Callable[[Engine], T]) -> T:
+        """Runs an action after every sample so far."""
         with self._lock:
             engine = self._working_engine()
             self._interrupted = True
+            self._may_gather = False
             try:
+                gathered = self._gatherer.take()
+                if len(gathered):
+                    engine.process(SampleBlock(gathered))
                 result = action(engine)
                 self._interrupted = False
             except BaseException as error:

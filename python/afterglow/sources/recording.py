@@ -25,8 +25,8 @@ from ..formats.pipe import Pipe
 from ..formats.sample_format import SampleFormat
 from .timeline import Timeline
 
-_BLOCK_SAMPLES = 2**20  # enough that the calls for a block cost nothing beside its analysis
-_MAX_BLOCK_BYTES = 2**24  # so that a file of many channels takes no more memory
+_BLOCK_SAMPLES = 2**22  # enough that the calls for a block cost nothing beside its analysis
+_MAX_BLOCK_BYTES = 2**23  # so that a block stays in the cache, and a file of many channels takes no more memory
 _MAX_CHANNELS = 4096  # more mean a damaged header
 _NO_END = 2**63  # samples or bytes, of a pipe
 _CUT_SHORT = "its last sample is cut short, and is left out"
