@@ -12,6 +12,12 @@
 //   FULL_COUNT what a spectrum that has not faded adds to a density count
 
 #define INLINE static inline __attribute__((always_inline))
+// Asks a CPU's cache for memory, and is harmless past a buffer's end. OpenCL's own `prefetch` does nothing on PoCL.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define FETCH(address) __builtin_prefetch((const void *)(size_t)(address), 1)
+#else
+#define FETCH(address)
+#endif
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
@@ -38,10 +44,20 @@ typedef JOIN(uchar, LANES) bytes;
 #define convert_real JOIN(convert_float, LANES)
 #define convert_shorts JOIN(convert_ushort, LANES)
 #define convert_bytes JOIN(convert_uchar, LANES)
-#define any_set(a) any((a) != 0)
+#define any_set(a) has_bits(a)
 // One instruction each, where fmax and fmin spend three on NaN.
 #define larger(a, b) ((a) > (b) ? (a) : (b))
 #define smaller(a, b) ((a) < (b) ? (a) : (b))
+// PoCL's `any` tests the lanes one by one, with a branch for each.
+INLINE bool has_bits(whole lanes)
+{
+#if LANES == 16
+    const ulong4 bits = as_ulong4(lanes.lo | lanes.hi);
+#else
+    const ulong4 bits = as_ulong4(lanes);
+#endif
+    return bits.x | bits.y | bits.z | bits.w;
+}
 #endif
 
 // A line holds a value per bin, then the count bin. Bin column * PLANES + plane lies at
@@ -129,6 +145,9 @@ INLINE uint chunk_count(const Batch *batch) { return (batch->spectra + batch->ch
 INLINE uint chunk_end(const Batch *batch, uint chunk) { return min(batch->spectra, (chunk + 1) * batch->chunk); }
 
 INLINE uint row_of(const Batch *batch, uint spectrum) { return (spectrum + batch->row_phase) / batch->row_spectra; }
+
+// Whether each spectrum is a whole row, whose mean is therefore its peak. A lone spectrum may be part of a longer row.
+INLINE bool has_row_each(const Batch *batch) { return batch->row_spectra == 1 && batch->spectra > 1; }
 
 INLINE uint row_end(const Batch *batch, uint row)
 {

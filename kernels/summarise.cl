@@ -14,12 +14,10 @@ typedef struct {
 } Summary;
 
 // Lines lie too far apart for a processor to see the pattern.
-INLINE void fetch_earlier(__global const float *value)
-{
-#if LANES > 1 && (defined(__x86_64__) || defined(__aarch64__))
-    __builtin_prefetch((const void *)((size_t)value - 8 * 4 * KEPT_LINE));
-#endif
-}
+INLINE void fetch_earlier(__global const float *value) { FETCH((size_t)value - 8 * 4 * KEPT_LINE); }
+
+// A GPU would wait for each spectrum's load in turn, so it is given those of many at once.
+#define SPECTRA_AT_ONCE (LANES == 1 ? 16 : 1)
 
 // Both weights halve at a steady rate, so the newest spectrum goes first and each step back multiplies them.
 // In the order of traces.cl, with the valid spectra's weights in the count bin.
@@ -29,11 +27,16 @@ INLINE void summarise_bins(const Summary *summary, uint place, __global const fl
     const float2 fading = exp2(-(float2)(summary->live_rate, summary->fade_rate));
     float2 weight = 1.0f;
     Traces found = empty_traces();
-    for (uint k = 0; k < summary->spectra; k++, lines -= KEPT_LINE, weight *= fading) {
-        const real power = ((__global const real *)lines)[place];
+    for (uint done = 0; done < summary->spectra; done += SPECTRA_AT_ONCE, lines -= SPECTRA_AT_ONCE * KEPT_LINE) {
         fetch_earlier(lines + place * LANES);
-        if (lines[place * LANES] != 0.0f)
-            add_spectrum(&found, power, (Weight){1.0f, weight.x, weight.y, 0});
+        real powers[SPECTRA_AT_ONCE];
+#pragma unroll
+        for (int i = 0; i < SPECTRA_AT_ONCE; i++)
+            powers[i] = done + i < summary->spectra ? ((__global const real *)(lines - i * KEPT_LINE))[place] : (real)0.0f;
+#pragma unroll
+        for (int i = 0; i < SPECTRA_AT_ONCE; i++, weight *= fading)
+            if (any_set(as_whole(powers[i])))  // an invalid spectrum is all zero
+                add_spectrum(&found, powers[i], (Weight){1.0f, weight.x, weight.y, 0});
     }
     found.sum = found.segment_sum;
     found.max_hold = found.segment_max;
@@ -52,31 +55,43 @@ INLINE void count_columns(const Summary *summary, uint column, __global const fl
         firsts[lane] = summary->first + max(end, summary->width) - summary->width;
         ends[lane] = min(summary->first + end, summary->end);
     }
-    counts += column * (LEVELS + 1);
+    float own_counts[LANES * (LEVELS + 1)];  // which a GPU keeps in its nearest cache
     for (uint cell = 0; cell < LANES * (LEVELS + 1); cell++)
-        counts[cell] = 0.0f;
-    for (uint k = 0; k < summary->spectra; k++, lines -= KEPT_LINE, weight *= fading) {
+        own_counts[cell] = 0.0f;
+
+    for (uint done = 0; done < summary->spectra; done += SPECTRA_AT_ONCE, lines -= SPECTRA_AT_ONCE * KEPT_LINE) {
         for (uint bin = firsts[0]; bin < ends[LANES - 1] + 15; bin += 16)
             fetch_earlier(lines + bin);
-        if (lines[firsts[0]] == 0.0f)
-            continue;
         union {
             real power;
             whole levels;
             float powers[LANES];
             uint each[LANES];
-        } found;
+        } found[SPECTRA_AT_ONCE];
         for (int lane = 0; lane < LANES; lane++) {
-            float highest = lines[firsts[lane]];
-            for (uint bin = firsts[lane] + 1; bin < ends[lane]; bin++)
-                highest = larger(highest, lines[bin]);
-            found.powers[lane] = highest;
-        }
-        found.levels = nearest_level(rough_log2(found.power) * summary->level_scale + summary->level_bias);
+            float highest[SPECTRA_AT_ONCE] = {0.0f};
+            for (uint bin = firsts[lane]; bin < ends[lane]; bin++)
 #pragma unroll
-        for (int lane = 0; lane < LANES; lane++)
-            counts[lane * (LEVELS + 1) + found.each[lane]] += weight;
+                for (int i = 0; i < SPECTRA_AT_ONCE; i++) {
+                    const float power = done + i < summary->spectra ? (lines - i * KEPT_LINE)[bin] : 0.0f;
+                    highest[i] = larger(highest[i], power);
+                }
+#pragma unroll
+            for (int i = 0; i < SPECTRA_AT_ONCE; i++)
+                found[i].powers[lane] = highest[i];
+        }
+#pragma unroll
+        for (int i = 0; i < SPECTRA_AT_ONCE; i++, weight *= fading) {
+            if (found[i].powers[0] == 0.0f)
+                continue;
+            found[i].levels = nearest_level(rough_log2(found[i].power) * summary->level_scale + summary->level_bias);
+#pragma unroll
+            for (int lane = 0; lane < LANES; lane++)
+                own_counts[lane * (LEVELS + 1) + found[i].each[lane]] += weight;
+        }
     }
+    for (uint cell = 0; cell < LANES * (LEVELS + 1); cell++)
+        counts[column * (LEVELS + 1) + cell] = own_counts[cell];
 }
 
 // A work-item owns a vector of bins, or else one of columns.

@@ -28,9 +28,10 @@ class ColumnDensity:
         self._latest = np.zeros(columns)  # seconds, of each column's last spectrum
         # What the last `read` worked out, which holds for the columns that are not stale.
         self._is_stale = np.ones(columns, bool)
+        self._sums = np.zeros(columns, np.float32)  # of each column's counts
         self._weights = np.zeros(columns)  # of all spectra of a column, if its last has the weight 1
         self._common_weight = 0.0  # to which every column is scaled
-        self._cells = np.zeros((_ROWS, columns), np.float32)
+        self._cells = np.zeros((columns, _ROWS), np.float32)  # in the order of the counts
         self._codes = np.zeros((DENSITY_LEVELS, columns), np.uint8)
 
     def configure(self, settings: Settings) -> None:
@@ -67,30 +68,29 @@ class ColumnDensity:
 
     def read(self, settings: Settings) -> Density:
         """Returns the density with every column scaled to one weight: that of the best seen, up to a power of two."""
-        stale = np.flatnonzero(self._is_stale)
+        changed = np.flatnonzero(self._is_stale)
+        stale = slice(changed[0], changed[-1] + 1) if len(changed) else slice(0)
+        self._sums[stale] = np.einsum("cl->c", self._counts[stale])  # several times as fast as `sum` on short rows
         fading = np.exp((self._origins - self._latest)[stale] / self._persistence)
-        self._weights[stale] = self._counts[stale].sum(axis=1) * fading
+        self._weights[stale] = self._sums[stale] * fading
         octaves = math.ceil(math.log2(max(1, self._weights.max())))
         common_weight = 2.0 ** min(_MAX_WEIGHT_LOG2, octaves)
         if common_weight != self._common_weight:
             self._common_weight = common_weight
             self._rescale(_ALL)
-        elif len(stale):
-            self._rescale(slice(stale[0], stale[-1] + 1))
-        return Density(self._cells, self._codes, _CODE_RANGE, settings)
+        elif len(changed):
+            self._rescale(stale)
+        return Density(self._cells.T, self._codes, _CODE_RANGE, settings)
 
     def _rescale(self, columns: slice) -> None:
         """Works out those columns' cells and codes, in new arrays, since earlier updates still hold the old ones."""
-        counts = self._counts[columns]
-        sums = counts.sum(axis=1, keepdims=True)
-        cells = counts * (self._common_weight / np.where(sums > 0, sums, np.inf))
-        is_unseen = sums[:, 0] == 0
-        cells[is_unseen, -1] = self._common_weight
-        self._cells = self._cells.copy()
-        self._cells[:, columns] = cells.T
-        highest_first = cells[:, -2::-1]
+        sums = self._sums[columns]
+        scales = np.float32(self._common_weight) / np.where(sums > 0, sums, np.float32(np.inf))
+        self._cells = np.empty_like(self._cells) if len(sums) == len(self._sums) else self._cells.copy()
+        cells = np.multiply(self._counts[columns], scales[:, None], out=self._cells[columns])
+        cells[sums == 0, -1] = self._common_weight  # a column that was never seen is off the scale
         self._codes = self._codes.copy()
-        self._codes[:, columns] = _codes_of(highest_first).T
+        self._codes[:, columns] = _codes_of(cells).T[-2::-1]  # highest first
         self._is_stale[:] = False
 
     def _fade_to(self, columns: slice, time: np.ndarray | float) -> None:
@@ -98,11 +98,13 @@ class ColumnDensity:
         fading = np.exp(-np.maximum(time - self._origins[columns], 0) / self._persistence, dtype=np.float32)
         self._counts[columns] *= fading[:, None]
         self._origins[columns] = time
+        self._is_stale[columns] = True
 
 
 def _codes_of(weights: np.ndarray) -> np.ndarray:
     """The 8-bit codes of float32 weights. A float's exponent and next three bits are nearly its log2, in eighths."""
     exponent_bias = 127
-    eighths = weights.view(np.int32) >> 20
-    codes = eighths - _CODES_PER_OCTAVE * (exponent_bias + _CODE_RANGE[0])
-    return codes.clip(0, 255).astype(np.uint8)
+    lowest = _CODES_PER_OCTAVE * (exponent_bias + _CODE_RANGE[0])
+    eighths = np.right_shift(weights.view(np.int32), 20, out=np.empty(weights.shape, np.int16), casting="unsafe")
+    eighths -= lowest
+    return np.maximum(eighths, 0, out=eighths).astype(np.uint8)  # no weight reaches the range's top
