@@ -1,6 +1,6 @@
 """The blocks in real flowgraphs, beside gr-fosphor and GNU Radio's own Qt sinks. On a CPU it needs an X display.
 
-Usage: flowgraphs.py [OTHER_CHECKOUT]    whose Qt sink takes turns too
+Usage: flowgraphs.py [OTHER_CHECKOUT]    whose sinks take turns too
 """
 
 import json
@@ -15,7 +15,7 @@ from harness import ROOT, in_turn, paired, ratio, report
 from gnuradio.afterglow.opencl import candidates
 
 DEVICE = candidates()[0]
-OTHER = sys.argv[1:]
+OTHER = sys.argv[1] if len(sys.argv) > 1 else None
 
 
 def trial(arguments, checkout=ROOT):
@@ -38,14 +38,22 @@ def compare(title, trials, rounds):
     return figures
 
 
-def throttled(title, arguments):
-    sinks = "qt_sink_c", "qt_sink_c --measuring", "qt_sink_c --hidden", "sink_c", "qtgui", "null"
-    trials = {f"{other}'s qt_sink_c": trial(f"qt_sink_c --throttle {arguments}", other) for other in OTHER}
-    trials |= {sink: trial(f"{sink} --throttle {arguments}") for sink in sinks}
-    cores = compare(title, trials, 5)["cores"]
-    for name in (name for name in trials if name.endswith("qt_sink_c")):
-        ratio(f"{name} over qtgui, less the null sink", paired(*(cores[n] - cores["null"] for n in (name, "qtgui"))))
-    ratio("hidden over sink_c", paired(cores["qt_sink_c --hidden"], cores["sink_c"]))
+def throttled(title, arguments, *sinks):
+    trials = {sink: trial(f"{sink} --throttle {arguments}") for sink in ("qt_sink_c", *sinks, "null")}
+    compared = [sink for sink in ("qt_sink_c", "sink_c") if OTHER and sink in trials]
+    trials |= {f"the other's {sink}": trial(f"{sink} --throttle {arguments}", OTHER) for sink in compared}
+    cores = compare(title, trials, 7)["cores"]
+    pairs = [(sink, f"the other's {sink}") for sink in compared] + [("qt_sink_c", "qtgui")] * ("qtgui" in sinks)
+    for ours, theirs in pairs:
+        above_null = (cores[name] - cores["null"] for name in (ours, theirs))
+        ratio(f"{ours} over {theirs}, each less the null sink", paired(*above_null))
+
+
+def share_of_a_core():
+    sinks = "qt_sink_c --measuring", "qt_sink_c --hidden", "sink_c", "qtgui"
+    throttled("2.4 MS/s, defaults, 1280 x 800", "--rate 2.4e6 --overlap auto", *sinks)
+    throttled("2.4 MS/s, defaults, 3840 x 2160", "--rate 2.4e6 --overlap auto --size 3840 2160")
+    throttled("20 MS/s, 75% overlap, 1920 x 1080", "--rate 20e6 --overlap 0.75 --size 1920 1080", "sink_c", "qtgui")
 
 
 def on_cpu():
@@ -63,8 +71,7 @@ def on_cpu():
 
     rates = compare("1280 x 800, flat out", {name: trial(name) for name in ("qt_sink_c", "fosphor")}, 5)["MS/s"]
     ratio("qt_sink_c over gr-fosphor", paired(rates["qt_sink_c"], rates["fosphor"]))
-    throttled("20 MS/s, 75% overlap, 1920 x 1080", "--rate 20e6 --overlap 0.75 --size 1920 1080")
-    throttled("2.4 MS/s, defaults, 1280 x 800", "--rate 2.4e6 --overlap auto")
+    share_of_a_core()
 
 
 def on_gpu():

@@ -223,7 +223,7 @@ INLINE bool last_pass(Ahead *next, __global const Complex *restrict work, __glob
             line[plane * PLANE + column + i * (PLANE / LANES)] = larger(power, (real)MIN_POWER);
         }
     }
-    return !any(highest > (whole)MAX_POWER_BITS);
+    return !any_set(as_whole(highest > (whole)MAX_POWER_BITS));
 }
 
 INLINE whole lane_numbers(void)
@@ -280,9 +280,31 @@ INLINE void reduce_place(const Batch *batch, uint chunk, uint first_row, uint pl
             }
         }
         k = stop;
-        end_segment(&traces, segments + (row + chunk) * SEGMENT + place);
+        end_segment(&traces, segments + (row + chunk) * SEGMENT + place, !has_row_each(batch));
     }
     end_chunk(&traces, chunk, place, partials);
+}
+
+// Fills in the weights of spectra that are marked as valid or not. It does as weight_of does, a vector at a time,
+// since at few points the powers of two would otherwise cost as much as the transform.
+INLINE void weigh_chunk(const Batch *batch, uint first, uint spectra, __global Weight *restrict weights)
+{
+    for (uint done = 0; done < spectra; done += LANES) {
+        const real age = (float)(batch->spectra - 1 - first - done) - convert_real(lane_numbers());
+        const real fade = age * batch->fade_rate;
+        union {
+            real all;
+            float each[LANES];
+        } live, peak, density;
+        live.all = exp2(-age * batch->live_rate);
+        peak.all = exp2(-fade);
+        density.all = FULL_COUNT * exp2(-fade - batch->density_lead) + 0.5f;
+        for (uint lane = 0; lane < min((uint)LANES, spectra - done); lane++) {
+            __global Weight *weight = weights + first + done + lane;
+            const Weight own = {1.0f, live.each[lane], peak.each[lane], (uint)density.each[lane]};
+            *weight = as_uint(weight->valid) ? own : no_weight();
+        }
+    }
 }
 
 // `scratch` takes what the first column counts, since it has none before it.
@@ -321,7 +343,7 @@ INLINE void test_chunk(const Batch *batch, uint chunk, __global const real *rest
 
     bool suspect = has_invalid(chunk, partials);
     for (uint place = 0; place < COUNT_BIN; place++) {
-        if (!any(code_of_octaves(rough_log2(max_hold_of(chunk, partials)[place])) >= limits[place]))
+        if (!any_set(as_whole(code_of_octaves(rough_log2(max_hold_of(chunk, partials)[place])) >= limits[place])))
             continue;
         suspect = true;
         for (uint k = 0; k < spectra; k++) {
@@ -406,7 +428,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
             later_pass(&next, BLOCK_3, RADIX_3, twiddles + VECTORS + BLOCK_2, work);
             later_pass(&next, BLOCK_4, RADIX_4, twiddles + VECTORS + BLOCK_2 + BLOCK_3, work);
             const bool valid = last_pass(&next, work, lines + k * LINE);
-            weights[first + k] = valid ? weight_of(&batch, first + k) : no_weight();
+            weights[first + k].valid = valid;
             if (kept)
                 keep(lines + k * LINE, valid, kept);
             if (batch.is_corrected)
@@ -414,6 +436,7 @@ void analyse(const Batch batch, const uint first_ticket, const uint head_length,
         }
         if (!batch.row_spectra)
             continue;
+        weigh_chunk(&batch, first, spectra, weights);
         reduce_chunk(&batch, chunk, lines, weights, partials, segments, counts, (__global uint *)work);
         count_spectra(&batch, chunk, weights, partials, segments);
         if (batch.first_result)

@@ -275,7 +275,7 @@ INLINE void end_segments(Traces *traces, __global float *line)
 {
 #pragma unroll
     for (int i = 0; i < 2; i++)
-        end_segment(traces + i, line + column_of(i));
+        end_segment(traces + i, line + column_of(i), true);
 }
 
 INLINE void reduce_chunk(const Batch *batch, uint chunk, uint plane, __global const uint *restrict pairs,

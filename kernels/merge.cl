@@ -107,8 +107,23 @@ INLINE void merge_row(bool is_mean, const Batch *batch, uint row, uint column, _
     ((__global shorts *)slot)[is_mean * PLANE + column] = row_code(highest);
 }
 
+// Does as merge_row does for both the peak and the mean, where the row is one spectrum.
+INLINE void copy_row(const Batch *batch, uint row, uint column, __global const real *segments, __global real *ring)
+{
+    __global const real *segment = segments + (row + row / batch->chunk) * SEGMENT;
+    __global real *slot = ring + (batch->row_slot + row) % RING_ROWS * RING_ROW;
+    real highest = 0.0f;
+    for (uint place = column; place < COUNT_BIN; place += PLANE)
+        highest = larger(highest, segment[place]);
+    const shorts code = row_code(highest);
+    ((__global shorts *)slot)[column] = code;
+    ((__global shorts *)slot)[PLANE + column] = code;
+    if (column == 0)
+        slot[PLANE] = segment[LINE + COUNT_BIN];
+}
+
 // A work-item owns one column of one job. Dimension 1 counts the jobs: first each plane of each
-// trace, then the traces' tallies, then the peak and the mean of each row of the batch.
+// trace, then the traces' tallies, then the peak and the mean of each row of the batch, or both at once.
 __kernel __attribute__((reqd_work_group_size(PLANE < GROUP ? PLANE : GROUP, 1, 1)))
 void merge(const Batch batch,
            __global const real *restrict open_row,  // [SEGMENT], as the last batch left it
@@ -121,7 +136,9 @@ void merge(const Batch batch,
     const uint column = get_global_id(0), job = get_global_id(1);
     if (job > TRACES * PLANES) {
         const uint row_job = job - TRACES * PLANES - 1;
-        if (row_job % 2)
+        if (has_row_each(&batch))
+            copy_row(&batch, row_job, column, segments, ring);
+        else if (row_job % 2)
             merge_row(true, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
         else
             merge_row(false, &batch, row_job / 2, column, segments, open_row, next_open_row, ring);
@@ -149,11 +166,13 @@ __kernel void fold_density(const Fade fade, const float spectra_per_count, const
     __global whole *cell = counts + (column / STRIP * STRIP_CELLS + level * STRIP + column % STRIP) / LANES;
     whole count = 0;
     // Memory is the cost here, so the many cells that stay empty are not written.
-    for (uint table = 0; table < tables; table++, cell += TABLE_CELLS / LANES)
+    for (uint table = 0; table < tables; table++, cell += TABLE_CELLS / LANES) {
+        FETCH(cell + 4);  // a later level's; strips lie too far apart for a CPU to foresee that
         if (any_set(*cell)) {
             count += *cell;
             *cell = 0;
         }
+    }
     const uint place = (level * COLUMNS + column) / LANES;
     const real spectra = convert_real(count) * spectra_per_count;
     if (any_set(count | as_whole(density[place]))) {

@@ -29,10 +29,11 @@ INLINE void add_spectrum(Traces *traces, real power, Weight weight)
     traces->min_hold = smaller(traces->min_hold, power);
 }
 
-INLINE void end_segment(Traces *traces, __global real *segment)
+INLINE void end_segment(Traces *traces, __global real *segment, bool needs_sum)
 {
     segment[0] = traces->segment_max;
-    segment[LINE] = traces->segment_sum;
+    if (needs_sum)
+        segment[LINE] = traces->segment_sum;
     traces->sum += traces->segment_sum;
     traces->max_hold = larger(traces->max_hold, traces->segment_max);
     traces->segment_sum = traces->segment_max = 0.0f;
@@ -60,7 +61,7 @@ INLINE void count_spectra(const Batch *batch, uint chunk, __global const Weight 
 #pragma unroll 8
         for (; k < stop; k++)
             add_spectrum(&traces, (real)weights[k].valid, weights[k]);
-        end_segment(&traces, segments + (row + chunk) * SEGMENT + COUNT_BIN);
+        end_segment(&traces, segments + (row + chunk) * SEGMENT + COUNT_BIN, true);
     }
     traces.sum = (float)(end - first) - traces.sum;
     end_chunk(&traces, chunk, COUNT_BIN, partials);

@@ -198,7 +198,7 @@ def test_past_2_to_the_32_spectra(device):
 @pytest.mark.parametrize("shape", ["cpu", "gpu"])
 @pytest.mark.parametrize("size", [64, 1024, 8192])
 def test_no_races_and_no_stray_accesses(shape, size, tmp_path):
-    """Oclgrind watches a trigger, the detector, an invalid spectrum, a band, a correction and a sweep.
+    """Oclgrind watches a trigger, the detector, an invalid spectrum, a band, a correction, a sweep and a plot.
 
     The simulator is slow, and needs over 100 bytes for each byte of a buffer. So all that can be is made small,
     which also brings batches up to their buffers' ends.
@@ -224,6 +224,15 @@ samples[0] = np.nan
 detector = afterglow.EmissionDetector() if {size} < 8192 else None
 with afterglow.Analyzer(trigger=support.flat(-30), detector=detector, **settings) as analyzer:
     analyzer.feed(samples)
+    from gnuradio.afterglow.core import drawing, pixels
+    plot = drawing.PlotLayout(
+        settings=analyzer.settings, width=21, height=12, top=-20, bottom=-70, density_colours=np.zeros(256, np.uint32),
+        levels=pixels.map_to_pixels(8, 1, 14, 12, True), bins=pixels.map_to_pixels({size}, -3, 20, 21),
+        columns=pixels.map_to_pixels(geometry.column_count({size}), -3, 20, 21, True),
+        verticals=(0, 20), horizontals=(11,), grid_colour=1, traces=(("peak", 1), ("min_hold", 2)), thickness=2,
+    )
+    for is_behind in (False, True):
+        assert analyzer._session._runner.run(lambda engine: engine.draw(drawing.PlotRequest(plot, is_behind)))
 for dtype in (np.int16, np.uint8) if {size} == 64 else ():
     with afterglow.Analyzer(sample_rate=1e4, fft_size=64) as integers:
         integers.feed(np.full((96, 2), np.iinfo(dtype).max, dtype))

@@ -9,6 +9,7 @@ import numpy as np
 
 from .. import opencl
 from ..core.batcher import Grid
+from ..core.drawing import DrawnPlot, PlotLayout
 from ..core.geometry import band_problem, spectra_per_row
 from ..core.rounding import divide_up
 from ..core.rows import RowHeader, Rows, read_only
@@ -118,6 +119,12 @@ class BandAnalysis:
             return traces, None
         cells, codes, code_range = counted
         return traces, Density(read_only(cells), read_only(codes), code_range, self._grid.settings)
+
+    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+        self.flush()
+        plot = self._pipeline.start_plot(layout, holds_peak)
+        self._read_ring()
+        return plot
 
     def reports(self) -> dict[str, object]:
         return {}

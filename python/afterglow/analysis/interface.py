@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ..core.batcher import Grid
 from ..core.commands import Request
+from ..core.drawing import DrawnPlot, PlotLayout
 from ..core.rows import Rows
 from ..core.sample_ring import KeptSamples
 from ..core.samples import SampleBlock
@@ -67,6 +68,9 @@ class Analysis(Protocol):
 
     def read(self, parts: Parts) -> tuple[Traces | None, Density | None]:
         """The results so far. The traces lack what only the engine counts."""
+
+    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+        """Has the device draw the results so far, and reads the rows. None if it has no results to draw."""
 
     def reports(self) -> dict[str, object]:
         """What it adds to the stages' reports."""

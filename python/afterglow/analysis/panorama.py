@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..core.batcher import Grid
+from ..core.drawing import DrawnPlot, PlotLayout
 from ..core.geometry import bin_corrections, bin_width, first_frequency, stream_rate
 from ..core.interval import Interval, IntervalStore
 from ..core.limits import HostLimitTest
@@ -153,6 +154,9 @@ class PanoramaAnalysis:
         self.read_rows()
         if self.grid.settings.sweep and self._visited and len(self._visited) == len(self._steps):
             self._count_pass(self._row_end)
+
+    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+        return None  # the results are on the host
 
     def read(self, parts: Parts) -> tuple[Traces | None, Density | None]:
         if Parts.WATERFALL in parts:

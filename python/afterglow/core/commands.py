@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol
 
 from .checks import is_number
+from .drawing import PlotRequest
 from .settings import LIMITS, Settings, checked_band, restarts
 from .update import Subscriber
 
@@ -54,7 +55,7 @@ class Control(Protocol):
 
     def apply(self, command: Command) -> None: ...
 
-    def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None: ...
+    def subscribe(self, subscriber: Subscriber, *, paused: bool = False, plot: PlotRequest | None = None) -> None: ...
 
 
 def target_of(settings: Settings) -> Target:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .drawing import DrawnPlot
 from .settings import Settings
 from .waterfall import Waterfall
 
@@ -66,6 +67,8 @@ class Update:
     problem: str = ""  # the last failure
     building: int = 0  # the FFT size whose kernels are being compiled
     remark: str = ""
+    plot: DrawnPlot | None = None  # for a display that has asked for one
+    is_whole: bool = True  # if not, only the plot and the waterfall are new, and all else is as in the last whole one
 
 
 class Annotation(NamedTuple):

@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import as_strided
 
 from ..core.batcher import Run
 from .devices import Device
-from .layout import SHARED_KERNELS, Batch, Layout, Loaded, Outputs, twiddles
+from .layout import ALIGNMENT, SHARED_KERNELS, Batch, Layout, Loaded, Outputs, twiddles
 from .program import Program
 
 MAX_LOAD_BYTES = 2**29  # keeps the kernel's indices within 32 bits, and buffers within any driver's limit
@@ -37,7 +37,6 @@ _MAX_CHUNK = 256
 _BATCH_BINS = 2**22  # enough that a launch costs little
 _MIN_CHUNKS_PER_CORE = 4  # in a full batch, so that the cores finish at about the same time
 _CONVERT_TILE = 8192  # samples, which stay in a core's cache
-_ALIGNMENT = 128  # bytes; Intel's driver copies host memory that starts anywhere else
 
 
 def _lanes_for(device: Device, fft_size: int) -> int:
@@ -56,7 +55,7 @@ def _from_aligned_address(samples: np.ndarray) -> tuple[int, np.ndarray]:
 
     Those bytes share a page with the first sample, so they can be addressed. No kernel reads them.
     """
-    offset = samples.ctypes.data % _ALIGNMENT if len(samples) else 0
+    offset = samples.ctypes.data % ALIGNMENT if len(samples) else 0
     backwards = as_strided(samples.ravel().view(np.uint8), shape=(offset + 1,), strides=(-1,))
     return offset, as_strided(backwards[offset:], shape=(offset + samples.nbytes,), strides=(1,))
 

@@ -11,7 +11,7 @@ from .layout import FULL_COUNT, MAX_COUNTED, Layout, fade
 from .program import Program, named_errors
 
 # A cell's 8-bit code is the logarithm of its weight. The codes cover the weights between two powers of two.
-_CODES = 256
+CODES = 256
 _FINE_OCTAVES = 32
 _MIN_FINE_TOP = 18  # so that the range does not move while there are few spectra
 _MAX_FINE_TOP = 27  # above it, the fine range would end too near one spectrum to show it fade
@@ -37,7 +37,7 @@ def _code_range(max_weight: float) -> tuple[int, int]:
 
 def _packed_coding(low: int, high: int) -> bytes:
     """The kernel's Coding for a range. A code is a float's exponent and first mantissa bits, less those of 2^low."""
-    codes_per_octave = _CODES // (high - low)
+    codes_per_octave = CODES // (high - low)
     kept_mantissa_bits = codes_per_octave.bit_length() - 1
     return struct.pack("2I", _MANTISSA_BITS - kept_mantissa_bits, (_EXPONENT_BIAS + low) * codes_per_octave)
 
@@ -57,9 +57,9 @@ class Density:
         self._program = program
         self._layout = layout
         self.counts = program.zeros(layout.tables * layout.table_cells)
-        self._cells = program.empty(layout.table_cells + DENSITY_LEVELS * layout.columns // 4)  # and their codes
+        self.cells = program.empty(layout.table_cells + DENSITY_LEVELS * layout.columns // 4)  # and their codes
         self._residues = program.empty(layout.table_cells)  # what rounding has taken from the cells
-        self._fold = program.kernel("fold_density", self.counts, self._cells, self._residues)
+        self._fold = program.kernel("fold_density", self.counts, self.cells, self._residues)
         self._rate = 0.0  # halvings per spectrum
         self._used_tables = 0  # that hold counts
         self._horizon = 0
@@ -96,14 +96,18 @@ class Density:
         self._folded_to = None
         self._max_weight = 0.0
 
+    def fold(self) -> tuple[int, int] | None:
+        """Brings the cells and their codes up to date. Returns the range of the codes, or None with no spectra."""
+        self._fold_counts()
+        return None if self._folded_to is None else self._code_range
+
     @named_errors()
     def start_read(self) -> DensityRead:
         """Folds, and queues a read of the cells and their codes."""
-        self._fold_counts()
-        if self._folded_to is None:
-            data = np.zeros(self._cells.size, np.uint8)
+        if self.fold():
+            data = self._program.start_read(self.cells, np.empty(self.cells.size, np.uint8))
         else:
-            data = self._program.start_read(self._cells, np.empty(self._cells.size, np.uint8))
+            data = np.zeros(self.cells.size, np.uint8)
         cell_bytes = 4 * self._layout.table_cells
         cells = data[:cell_bytes].view(np.float32).reshape(-1, self._layout.columns)
         codes = data[cell_bytes:].reshape(-1, self._layout.columns)
@@ -113,7 +117,7 @@ class Density:
         if not self._used_tables:
             return
         if self._folded_to is None:
-            self._program.zero(self._cells)
+            self._program.zero(self.cells)
             self._program.zero(self._residues)
             self._folded_to = self._counted_to
         layout = self._layout

@@ -22,8 +22,9 @@ LINE_PAD = 32  # floats; holds the count bin, and keeps lines from lying a power
 RING_ROWS = 2048  # a span has 1500 rows at most
 FULL_COUNT = 2**12  # what a spectrum that has not faded adds to a density count
 MAX_COUNTED = 2**32 // FULL_COUNT - 1  # spectra, before a density count could overflow
+ALIGNMENT = 128  # bytes; Intel's driver copies host memory that starts anywhere else
 FLOATS = 0  # the sample type of complex64; the others are integers, which may clip
-SHARED_KERNELS = "merge", "fold_density", "hold_highest", "integrate", "detect"  # by both shapes
+SHARED_KERNELS = "merge", "fold_density", "draw", "hold_highest", "integrate", "detect"  # by both shapes
 
 _CONVERT_REACH = 768  # samples, by which a cascade's filters and its last blocks reach past a tile
 _MAX_SEGMENT_BINS = 2**21  # in all the rows of a batch; it bounds the memory for their segments
@@ -52,42 +53,42 @@ class Layout:
     max_chunks: int  # per batch
     convert_tile: int  # the down-converter's inputs per work-group
 
-    @property
+    @functools.cached_property
     def is_cpu_shape(self) -> bool:
         """Whether work-items compute on vectors, in memory that is the host's."""
         return self.lanes > 1
 
-    @property
+    @functools.cached_property
     def convert_span(self) -> int:
         """The inputs that the down-converter reads for one tile."""
         return self.convert_tile + _CONVERT_REACH
 
-    @property
+    @functools.cached_property
     def columns(self) -> int:
         """The width of the density and the waterfall."""
         return column_count(self.bins)
 
-    @property
+    @functools.cached_property
     def planes(self) -> int:
         """The bins that share a column."""
         return self.bins // self.columns
 
-    @property
+    @functools.cached_property
     def column_group(self) -> tuple[int, int]:
         """The work-group of kernels whose work-items each own a vector of columns."""
         return min(self.columns // self.lanes, self.group), 1
 
-    @property
+    @functools.cached_property
     def line(self) -> int:
         """The floats in a line."""
         return self.bins + LINE_PAD
 
-    @property
+    @functools.cached_property
     def table_cells(self) -> int:
         """The cells of a density, which has one more level for whatever is off the scale."""
         return (DENSITY_LEVELS + 1) * self.columns
 
-    @property
+    @functools.cached_property
     def max_rows(self) -> int:
         """The most waterfall rows in one batch."""
         return min(RING_ROWS // 2, _MAX_SEGMENT_BINS // self.bins)
@@ -193,6 +194,11 @@ class Batch(NamedTuple):
     def rows(self) -> int:
         """How many waterfall rows the batch touches."""
         return divide_up(self.row_phase + self.spectra, self.row_spectra)
+
+    @property
+    def has_row_each(self) -> bool:
+        """Whether each spectrum is a whole row, as kernels/common.cl decides it."""
+        return self.row_spectra == 1 and self.spectra > 1
 
     def packed(self) -> bytes:
         """The batch as a kernel's argument."""

@@ -11,6 +11,7 @@ import numpy as np
 from ..core.batcher import BandBatcher, Batcher, Run
 from ..core.compensation import NO_COMPENSATION, Compensation
 from ..core.conversion import Conversion
+from ..core.drawing import DrawnPlot, PlotLayout
 from ..core.geometry import bin_corrections, bins_of, conversion_of, density_levels, spectra_per_row
 from ..core.interval import Interval
 from ..core.settings import Settings, decimation
@@ -20,6 +21,7 @@ from .converter import DownConverter, Windows
 from .cpu import CpuShape
 from .density import Density
 from .devices import MIN_GROUP, Device, DeviceError, power_of_two_within
+from .draw import Plotter
 from .gpu import GpuShape
 from .intervals import Intervals
 from .layout import FLOATS, Batch, Loaded, Outputs, fade, sample_type_of
@@ -101,6 +103,7 @@ class Pipeline:
         self._loader = Loader(program, shape, after_run=self.limit_test.deliver)
 
         self._intervals: Intervals | None = None
+        self._plotter: Plotter | None = None
         self._window = ""  # the name of the one that the shape has
         self._gains_made_for: object = None  # a correction and its bins
         self._level_scale: _LevelScale | None = None
@@ -324,6 +327,13 @@ class Pipeline:
     def read_traces(self) -> tuple[np.ndarray, int, int]:
         """Linear power of shape (traces, bins) in the order of TRACES, and the counts of valid and invalid spectra."""
         return self._totals.read()
+
+    @named_errors()
+    def start_plot(self, plot: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+        """Queues a plot of the density and the traces, as `Plotter.start` does."""
+        if not (self._plotter and self._plotter.plot is plot):
+            self._plotter = Plotter(self.program, self.layout, self.density, self._totals, plot)
+        return self._plotter.start(holds_peak)
 
     @named_errors()
     def spectra_per_second(self, hop: int) -> float:

@@ -5,8 +5,7 @@ import functools
 import logging
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ContextDecorator, suppress
 from typing import Any
 
 import numpy as np
@@ -24,12 +23,15 @@ _OPTIONS = ("-cl-std=CL1.2", "-cl-denorms-are-zero", "-w")
 _log = logging.getLogger(__name__)
 
 
-@contextmanager
-def named_errors() -> Iterator[None]:
-    """Turns pyopencl's errors, which name the call and OpenCL's code, into ours."""
-    try:
-        yield
-    except cl.Error as error:
+class named_errors(ContextDecorator):
+    """Turns pyopencl's errors, which name the call and OpenCL's code, into ours. A generator would cost more."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if not isinstance(error, cl.Error):
+            return
         if "unknown target CPU" in str(error):
             advice = "the driver is too old to know this processor, so install a newer PoCL"
             raise DeviceError(f"{advice}: {error}") from error
@@ -43,7 +45,8 @@ def _context(handle: Any) -> Any:
 
 def _source(shape: str) -> str:
     # Joined here, because some drivers mishandle include paths that hold spaces.
-    names = ("common", "samples", "fft", "traces", "merge", "limit_test", "detect", shape, "convert", "summarise")
+    shared = "common", "samples", "fft", "traces", "merge", "limit_test", "detect", "draw"
+    names = *shared, shape, "convert", "summarise"
     return "".join(f'#line 1 "{name}.cl"\n{(_KERNELS / f"{name}.cl").read_text("utf-8")}' for name in names)
 
 

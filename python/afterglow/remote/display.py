@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.checks import sentence
 from ..core.commands import Clear, Command, Configure, ZoomBand
+from ..core.drawing import PlotRequest
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
 from ..core.tuning import RadioReport
@@ -81,7 +82,7 @@ class RemoteDisplay:
             link.update, problem=f"The link is down, and is being tried again: {link.problem}", remark="Link down"
         )
 
-    def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None:
+    def subscribe(self, subscriber: Subscriber, *, paused: bool = False, plot: PlotRequest | None = None) -> None:
         self._subscribers = self._subscribers | {subscriber}
 
     def apply(self, command: Command) -> None:

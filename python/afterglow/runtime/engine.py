@@ -15,6 +15,7 @@ from ..analysis.interface import Analysis, Consumers
 from ..core.batcher import Grid
 from ..core.commands import Request, target_of
 from ..core.compensation import Change, Compensation
+from ..core.drawing import DrawnPlot, PlotRequest
 from ..core.geometry import conversion_of, nominal_hop, stream_rate, window_samples
 from ..core.quantities import MIN_DATE
 from ..core.sample_ring import compensated_blocks, unbroken
@@ -181,6 +182,17 @@ class Engine:
             reports=reports | self._analysis.reports(),
             remark=self._request.remark,
         )
+
+    def draw(self, request: PlotRequest) -> DrawnPlot | None:
+        """Draws the results so far, and brings the waterfall up to date. None if the layout is for other settings."""
+        layout = request.layout  # read once, since the display may withdraw it
+        if layout and layout.settings is self.settings:
+            return self._analysis.draw(layout, holds_peak=request.is_behind)
+        return None
+
+    @property
+    def waterfall(self) -> Waterfall:
+        return self._analysis.waterfall
 
     @property
     def _position(self) -> int:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from ..core.commands import Command, Configure, Request
 from ..core.correction import Correction
+from ..core.drawing import PlotRequest
 from ..core.emission import Emission
 from ..core.event import Event
 from ..core.geometry import nominal_hop
@@ -151,7 +152,7 @@ class HistoryControl:
         self._awaits_emissions = True
         self._notice_emissions(self.update())
 
-    def subscribe(self, subscriber: Subscriber, *, paused: bool = False) -> None:
+    def subscribe(self, subscriber: Subscriber, *, paused: bool = False, plot: PlotRequest | None = None) -> None:
         """The subscriber gets an update whenever the file has changed, on a thread that ends with this control."""
         if not self._subscribers:
             threading.Thread(target=_watch, args=(weakref.ref(self),), name="afterglow watcher", daemon=True).start()

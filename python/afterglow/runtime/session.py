@@ -10,6 +10,7 @@ from .. import opencl
 from ..analysis import choice
 from ..analysis.sweep_report import SweepPass
 from ..core.commands import Command, Configure, Request
+from ..core.drawing import PlotRequest
 from ..core.geometry import band_problem
 from ..core.heaps import share_heaps
 from ..core.records import Cursor, RecordLog
@@ -23,11 +24,12 @@ from ..stages.record.report import RecordReport
 from ..stages.record.settings import record_of
 from .engine import Engine
 from .inline import InlineRunner
+from .publisher import Subscribers, Subscription
 from .reanalysis import Reanalyser
 from .settings import SessionSettings
 from .stages import new_stages
 from .stream_past import stream_past
-from .worker import Listeners, Subscribers, Subscription, Worker
+from .worker import Listeners, Worker
 
 
 class Resource(Protocol):
@@ -208,14 +210,21 @@ class Session:
         self._record.drain()
 
     def subscribe(
-        self, subscriber: Subscriber, parts: Parts = Parts.ALL, *, blocking: bool = False, paused: bool = False
+        self,
+        subscriber: Subscriber,
+        parts: Parts = Parts.ALL,
+        *,
+        blocking: bool = False,
+        paused: bool = False,
+        plot: PlotRequest | None = None,
     ) -> None:
         """Hands out updates on the worker's thread, unless no parts are wanted. A second call changes the terms.
 
         The stream waits for a `blocking` one. A `paused` one gets updates only while no samples are meant to flow.
+        While its `plot` has a layout that the device can draw, its updates carry that plot, and few are whole.
         """
         before = self._subscribers.get(subscriber)
-        self._subscribers[subscriber] = Subscription(parts, blocking, paused)
+        self._subscribers[subscriber] = Subscription(parts, blocking, paused, plot)
         if before and before.paused and not paused:
             self._runner.publish_again()
 

@@ -1,6 +1,5 @@
 """Runs a session's engine on a thread of its own, behind a backlog."""
 
-import functools
 import math
 import sys
 import threading
@@ -9,7 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,10 +17,11 @@ from ..analysis.interface import Consumers
 from ..core.commands import Request
 from ..core.exiting import StandbyThread, at_exit
 from ..core.samples import SampleBlock
-from ..core.update import Parts, Subscriber, Update
+from ..core.update import Parts, Update
 from . import build
 from .engine import Engine
 from .frame_clock import FrameClock
+from .publisher import Publisher, Subscribers
 from .supervisor import Supervisor
 
 T = TypeVar("T")
@@ -31,20 +31,14 @@ _BACKLOG_SECONDS = 0.25  # of the device's time
 _MAX_DELAY_SECONDS = 2.0  # of the worker's, whose stages may take far longer than the device does
 _MAX_BACKLOG_SAMPLES = 2**23  # 64 MiB
 _MIN_ZERO_COPY_SAMPLES = 2**16  # fewer are cheaper to copy than to wait for
+_PATIENCE_SECONDS = 0.015  # by which an update may be late
+_NAP_SECONDS = 0.1  # for which samples gather while nobody follows the results; each waking costs as much as they do
+_NAP_SAMPLES = 2**19  # that end a nap
 _DRAIN_SECONDS = 1.0  # for which a stream that stops waits for its backlog, if no stage needs that
 
 _active: set["Worker"] = set()  # those that are streaming or have work
 
 
-class Subscription(NamedTuple):
-    """The terms on which a subscriber gets updates. `Session.subscribe` explains them."""
-
-    parts: Parts
-    blocking: bool
-    paused: bool
-
-
-Subscribers = dict[Subscriber, Subscription]
 Listeners = dict[str, Callable[[], None]]  # to the stages' logs, by their keywords
 
 
@@ -86,16 +80,16 @@ class Worker:
     """Runs an engine on a thread of its own, which sleeps while there is no work.
 
     Whatever subscribers should see raises the version. An update has that of the last job done, and another is owed
-    until the two agree. So the last update always shows the last command.
+    until the two agree. So the last update always shows the last command, and it is always a whole one.
     """
 
     def __init__(self, request: Request, consumers: Consumers, subscribers: Subscribers, listeners: Listeners) -> None:
         self.request = request
         self._consumers = consumers
-        self._subscribers = subscribers
         self._listeners = listeners
         self._thread = StandbyThread("afterglow")
         self._supervisor = Supervisor(request, consumers)
+        self._publisher = Publisher(self._supervisor, subscribers)
         self._clock = FrameClock()
         self._pace = _Pace()
         self._changed = threading.Condition()
@@ -103,6 +97,7 @@ class Worker:
         self._backlog_samples = 0  # those of the job under way included
         self._version = 0
         self._published = 0  # the version of the last update
+        self._naps_until = 0.0  # by the monotonic clock
         self._streaming = False
         self._has_streamed = False
         self._first_target = request.target  # of this run
@@ -203,12 +198,16 @@ class Worker:
 
     @property
     def _until_update(self) -> float:
-        return self._clock.remaining(self.request.settings.frame_rate)
+        """Seconds until the next update is due. They are infinite while none is owed."""
+        if self._published != self._version:
+            return self._clock.remaining(self.request.settings.frame_rate)
+        return self._publisher.until_whole if self._publisher.owes_whole else math.inf
 
     @property
     def _update_is_due(self) -> bool:
         """Whether an update is owed, and its time has come. The last one of a run does not wait for the clock."""
-        return self._published != self._version and (self._until_update <= 0 or not (self._streaming or self._backlog))
+        remaining = self._until_update
+        return remaining <= 0 or (remaining < math.inf and not (self._streaming or self._backlog))
 
     def _stages_on(self, request: Request) -> list[str]:
         """Returns the keywords of the stages that a request switches on."""
@@ -220,8 +219,7 @@ class Worker:
             return False  # it would wait for a build
         if is_listened_to or max(len(samples), samples.size // 2) >= _MIN_ZERO_COPY_SAMPLES:
             return True
-        is_blocking = any(each.parts and each.blocking for each in self._subscribers.copy().values())
-        return is_blocking and self._until_update <= 0
+        return self._publisher.is_blocking and self._clock.remaining(self.request.settings.frame_rate) <= 0
 
     def _queue_or_skip(self, samples: np.ndarray, per_job: int) -> None:
         for start in range(0, len(samples), per_job):
@@ -247,10 +245,13 @@ class Worker:
         job = _Job(self.request, self._version, block, action)
         self._backlog.append(job)
         self._backlog_samples += len(block.samples)
-        self._wake()
+        can_wait = self._naps_until and len(block.samples) and self._backlog_samples < _NAP_SAMPLES
+        if not can_wait or self._is_full:
+            self._wake()
         return job
 
     def _wait_for(self, job: _Job) -> _Job:
+        self._wake()
         self._changed.wait_for(lambda: job.done)
         return job
 
@@ -260,6 +261,7 @@ class Worker:
             self._wake()
 
     def _wake(self) -> None:
+        self._naps_until = 0.0
         if self not in _active:
             _active.add(self)
             self._thread.submit(self._serve)
@@ -271,17 +273,32 @@ class Worker:
             problem = self._supervisor.problem
             self._do(job)
             if self._update_is_due:
+                if not (job.action or self._publisher.is_blocking):
+                    self._release(job)  # so that the stream brings the next samples while the update is made
                 self._published = job.version
                 self._clock.tick(self.request.settings.frame_rate)
                 with self._supervisor.recovering():
-                    self._publish()
+                    self._publisher.publish(self._streaming)
             with self._changed:
                 if self._supervisor.problem != problem:
                     self._version += 1
-                self._backlog_samples -= len(job.block.samples)
-                job.done = True
-                self._changed.notify_all()
+                self._release(job)
+                if self._may_nap_after(job):
+                    self._naps_until = time.monotonic() + _NAP_SECONDS
             self._clock.record_work(started)
+
+    def _release(self, job: _Job) -> None:
+        """Tells whoever waits for a job, or for room in the backlog, that it is done."""
+        with self._changed:
+            if not job.done:
+                job.done = True
+                self._backlog_samples -= len(job.block.samples)
+                self._changed.notify_all()
+
+    def _may_nap_after(self, job: _Job) -> bool:
+        """Whether the next samples can wait: the stream is steady, and no subscriber or stage follows it."""
+        is_steady = self._streaming and len(job.block.samples) > 0 and job.version == self._version
+        return is_steady and not (self._backlog or self._publisher.is_wanted or self._stages_on(self.request))
 
     def _do(self, job: _Job) -> None:
         supervisor = self._supervisor
@@ -298,21 +315,12 @@ class Worker:
             if self._stages_on(job.request) and self._update_is_due:
                 engine.flush()  # events come out even if nobody subscribes
 
-    def _publish(self) -> None:
-        """Gives the subscribers one update to share, with the parts that any of them needs."""
-        wanted = {
-            subscriber: terms.parts
-            for subscriber, terms in self._subscribers.copy().items()
-            if terms.parts and not (terms.paused and self._streaming)
-        }
-        if wanted:
-            update = self._supervisor.update(functools.reduce(Parts.__or__, wanted.values()))
-            for subscriber in wanted:
-                subscriber(update)
-
     def _next_job(self) -> _Job | None:
         """Waits for work. An empty job stands for an update that is due, and None for nothing more to do."""
         with self._changed:
+            if self._naps_until:
+                self._changed.wait_for(lambda: not self._naps_until, self._naps_until - time.monotonic())
+                self._naps_until = 0.0
             while True:
                 self._supervisor.prepare(self.request.target, self._announce_change)
                 if self._backlog and not self._waits_for_build(self._backlog[0]):
@@ -324,7 +332,9 @@ class Worker:
                     _active.remove(self)
                     self._changed.notify_all()
                     return None
-                self._changed.wait(None if self._published == self._version else self._until_update)
+                remaining = self._until_update
+                # The next samples usually come about then. Waiting a little for them saves a waking for each frame.
+                self._changed.wait(remaining + _PATIENCE_SECONDS if remaining < math.inf else None)
 
     def _waits_for_build(self, job: _Job) -> bool:
         """Whether a job waits for its size and device. It does while they are wanted, but never holds up a stream."""

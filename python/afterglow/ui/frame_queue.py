@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.drawing import PlotRequest
 from ..core.report import records_of
 from ..core.update import TRACES, Update
 
@@ -13,6 +14,7 @@ class FrameQueue:
     """Holds one update. A newer one merges with it, so the queue is bounded however far the display lags."""
 
     def __init__(self) -> None:
+        self.plot = PlotRequest()  # the way back: what the display wants the updates to carry
         self._lock = threading.Lock()
         self._latest: Update | None = None
         self._held: Update | None = None
@@ -31,7 +33,8 @@ class FrameQueue:
             if self._latest:
                 update = _merged(self._latest, update)
             self._latest = update
-            if update.traces:
+            self.plot.is_behind = True
+            if update.traces and update.is_whole:
                 before = self._events
                 self._events = records_of(update, "events").count
                 if self._holding and self._events > before and not self._held:
@@ -46,6 +49,7 @@ class FrameQueue:
                 return held, True
             update = self._latest
             self._latest = None
+            self.plot.is_behind = False
             return update, False
 
 
@@ -53,6 +57,8 @@ def _merged(older: Update, newer: Update) -> Update:
     """Returns the newer update with the older one's peaks, which may have faded. It has all else of that already."""
     if not (older.traces and newer.traces and older.traces.epoch == newer.traces.epoch):
         return newer
+    if not newer.is_whole:
+        return replace(newer, traces=older.traces)
     shift = np.float32(newer.settings.level_offset - older.settings.level_offset)
     levels = newer.traces.levels.copy()
     peak = TRACES.index("peak")

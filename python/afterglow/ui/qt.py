@@ -60,9 +60,11 @@ else:
     def __getattr__(name: str) -> Any:
         for module in (pg.QtCore, pg.QtGui, pg.QtWidgets):
             if not name.startswith("_") and hasattr(module, name):
-                return getattr(module, name)
+                return globals().setdefault(name, getattr(module, name))  # so that it is looked for only once
         raise AttributeError(name)
 
+
+_RGB32 = pg.QtGui.QImage.Format.Format_RGB32
 
 slot = pg.QtCore.pyqtSlot if _IS_PYQT else pg.QtCore.Slot
 address_of = pg.Qt.compat.unwrapinstance
@@ -72,6 +74,11 @@ delete = (pg.Qt.sip if _IS_PYQT else pg.Qt.shiboken).delete
 def position_of(event: Any) -> Any:
     """A mouse event's QPointF in its widget."""
     return event.position() if hasattr(event, "position") else event.localPos()
+
+
+def image_of(pixels: Any) -> Any:
+    """A QImage that shares the memory of an array of 0xFFRRGGBB, whose shape is (height, width)."""
+    return pg.functions.ndarray_to_qimage(pixels, _RGB32)
 
 
 def scale_with_the_screen() -> None:

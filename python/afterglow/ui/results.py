@@ -14,6 +14,9 @@ class Results:
 
     def show(self, update: Update) -> None:
         """Takes an update. A new scale restarts the density, so the old one stays until there are new spectra."""
+        if self.frame and update.traces is self.update.traces and not update.is_whole:
+            self.update = update
+            return
         if not _same_spectra(self.update, update) or (update.density and update.density.weight):
             self.density = update.density
         self.update = update

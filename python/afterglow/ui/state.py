@@ -117,8 +117,10 @@ class DisplayState(QObject):
     def set_update(self, update: Update, input: int = 0) -> None:
         """Takes the stream's newest update. It shows unless the display is looking back."""
         self._live[input].show(update)
-        if input == self.input:
-            self.lookback.live = update
+        if input != self.input:
+            return
+        self.lookback.live = update
+        if update.is_whole:
             self._show_zoomed()
             if self._open_on_upper_half():
                 self.changed.emit()

@@ -71,6 +71,7 @@ class AnalyzerWidget(qt.QWidget):
         self._settings = link.control.settings
         self._measured_at = 0.0
         self._measuring_due = False
+        self._refreshed_at = 0.0
         self._panel_presented_at = 0.0
         self._searched = 1.0  # the share of a recording whose emissions have been shown
         self._laid_out: _Layout | None = None
@@ -106,7 +107,7 @@ class AnalyzerWidget(qt.QWidget):
         # Polled, so that the analysis never touches a widget, which may be deleted at any time.
         self._timer = qt.QTimer(self)
         self._timer.setTimerType(qt.Qt.TimerType.PreciseTimer)
-        self._timer.timeout.connect(self.refresh)
+        self._timer.timeout.connect(self._poll)
         self._present_all()
 
     def _add_tabs(self) -> None:
@@ -215,16 +216,47 @@ class AnalyzerWidget(qt.QWidget):
         self._is_shown = is_shown
         self._link.watch(is_shown, self.state.triggering.single_shot and not self.state.frozen)
 
+    def _poll(self) -> None:
+        """Refreshes. While the device draws the plot, most polls only look for its next picture."""
+        state = self.state
+        is_due = time.monotonic() - self._refreshed_at > _MEASURING_SECONDS
+        has_news = state.settings is not self._settings or not self._link.actions.empty()
+        if is_due or has_news or not self._ask_for_plot():
+            self.refresh()
+        elif self._take_updates():
+            self._present_picture()
+
+    def _ask_for_plot(self) -> bool:
+        """Asks the analysis to draw the spectrum's plot, or to stop if more than that is needed. Returns which."""
+        state = self.state
+        needs_whole_updates = (
+            state.frozen or state.lookback.view or state.config.pane_shown or state.triggering.single_shot
+        )
+        layout = None if needs_whole_updates else self.spectrum.device_layout
+        self._link.frames.plot.layout = layout
+        return layout is not None
+
+    def _present_picture(self) -> None:
+        """Shows a new update, of which perhaps only the plot and the waterfall have changed."""
+        if self.state.update.is_whole or self.state.shows_times:
+            self._present_frame()
+        else:
+            self.spectrum.update(self.spectrum.plot)
+            self.waterfall.update(self.waterfall.plot)
+
     def refresh(self) -> None:
         """Takes up actions, new settings and a new frame, if there are any."""
         state = self.state
+        self._refreshed_at = time.monotonic()
         while not self._link.actions.empty():
             action = self._link.actions.get()
             if isinstance(action, str):
                 self.perform(action)
             else:
                 self._pick(qt.QPoint(*action))
-        has_update = not state.frozen and self._take_updates()
+        # A frozen picture can be zoomed and measured, so it must be of a whole update. One always follows.
+        takes_updates = not (state.frozen and state.lookback.live.is_whole)
+        has_update = takes_updates and self._take_updates()
         state.lookback.refresh()
         if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:
             self._follow_panel()
@@ -321,6 +353,7 @@ class AnalyzerWidget(qt.QWidget):
         self._measuring_due = False
         markers.follow_peaks(self.state)
         self.state.follow_zoom_pane()
+        self.spectrum.lay_out_for_device()
         self.readouts.present()
         self.status.reading = [] if self._shows_readouts else self.readouts.summary()
         self.status.present()

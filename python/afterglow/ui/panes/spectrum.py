@@ -1,41 +1,22 @@
 """The upper pane: density, grid and traces, with the frequency axis under them."""
 
-import functools
-import itertools
-
-import numpy as np
-
 from ...core.checks import sentence
-from ...core.geometry import DIVISIONS, band_problem, bins_of, columns_of, density_levels, spectrum_samples
-from ...core.pixels import PixelMap, map_to_pixels
+from ...core.drawing import PlotLayout
+from ...core.geometry import band_problem, bins_of, columns_of, density_levels, spectrum_samples
 from ...core.report import problems_of
 from ...core.settings import Settings, decimation
 from ...core.update import Update
 from .. import theme
 from ..markers import nearest_bin
-from ..qt import QColor, QMouseEvent, QPainter, QPen, QPointF, QPolygonF, QRect, Qt, pg, position_of
+from ..qt import QColor, QMouseEvent, QPainter, QPointF, QRect, Qt, image_of, pg, position_of
 from ..state import Click, DisplayState
 from ..ticks import frequency_ticks, signed
 from ..viewport import Viewport
 from . import density
 from .frequency_pane import FrequencyPane
 from .marks import paint_marks
+from .plot import Plot
 from .trigger_editor import TriggerEditor
-
-
-@functools.lru_cache(maxsize=8)
-def _polyline(bins: PixelMap) -> tuple[QPolygonF, np.ndarray]:
-    """A line through the bins, and its points as an array of shape (values, 2) for setting their heights."""
-    line = pg.functions.create_qpolygonf(len(bins.centres))
-    points = pg.functions.ndarray_from_qpolygonf(line)
-    points[:, 0] = bins.centres
-    return line, points
-
-
-@functools.lru_cache(maxsize=8)
-def _grid(ticks: tuple[float, ...], width: int, height: int) -> list[QRect]:
-    lines = [QRect(int(across * width), 0, 1, height) for across in ticks]
-    return lines + [QRect(0, division * height // DIVISIONS, width, 1) for division in range(1, DIVISIONS)]
 
 
 def _collecting(update: Update) -> str:
@@ -64,7 +45,12 @@ class SpectrumPane(FrequencyPane):
         self.legend: list[tuple[str, QColor]] = []
         self._depth, self._heading = 0, ""
         self._ticks: tuple[float, ...] = ()  # shares of the width
+        self._notice = ""  # on show
         self._editor = TriggerEditor(state.triggering)
+        self._plot: Plot | None = None  # as it was last painted
+        self.device_layout: PlotLayout | None = None  # of that plot and its traces, for a device
+        self._steady_plot: Plot | None = None  # at the last call of `lay_out_for_device`, as are the settings
+        self._steady_settings: Settings | None = None
 
     def new_viewport(self) -> Viewport:
         return self.state.spectrum_viewport(getattr(self.state.config, self.zoom_field))
@@ -110,10 +96,13 @@ class SpectrumPane(FrequencyPane):
             if results.frame and is_own
             else "Zoom"
         )
-        self.traces = state.traces
+        if state.traces != self.traces or not self._is_for_device:
+            self.traces = state.traces
+            self.device_layout = None
         if (labels := (depth, self._legend(), heading)) != (self._depth, self.legend, self._heading):
             self._depth, self.legend, self._heading = labels
             self.relabel()
+        self._notice = self.notice
         super().present()
         self.frame = self.frame and state.as_measured(self.frame)
 
@@ -189,34 +178,61 @@ class SpectrumPane(FrequencyPane):
         self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
-        if self.results.density and not self.viewport.is_difference:
-            density.paint_density(painter, self.results.density, self.viewport, width, height)
-        else:
-            painter.fillRect(0, 0, width, height, self.theme.plot)
-        painter.setPen(Qt.PenStyle.NoPen)
-        painter.setBrush(self.theme.grid)
-        painter.drawRects(*_grid(self._ticks, width, height))
+        plot = Plot(self.viewport, width, height, self._ticks, thickness=max(1, round(self.pixel_ratio)))
+        if plot != self._plot:
+            self._plot = plot
+            self.device_layout = None
+        drawn = self.results.update.plot
+        if drawn and drawn.layout is self.device_layout:
+            painter.drawImage(0, 0, image_of(drawn.pixels))
+            return
 
-        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        state, colours, overlaid = self.state, self.theme, self._overlaid
-        if (reference := state.config.reference) and state.config.reference_mode == "shown":
+        state = self.state
+        plot.paint_density(painter, None if self.viewport.is_difference else self.results.density)
+        plot.paint_grid(painter)
+        reference = state.config.reference
+        if reference and state.config.reference_mode == "shown":
             count = len(reference.levels)
-            bins = reference.start + count / 2 * reference.step, count * reference.step
-            self._paint_line(painter, reference.array, bins, colours.reference, (width, height))
-        lines = [(frame, overlaid, colours.inputs[n]) for n, frame in state.other_inputs().items() if overlaid]
+            band = reference.start + count / 2 * reference.step, count * reference.step
+            plot.paint_trace(painter, reference.array, band, self.theme.reference)
+        overlaid = self._overlaid
+        lines = [(frame, overlaid, self.theme.inputs[n]) for n, frame in state.other_inputs().items() if overlaid]
         if self.frame and self.frame.spectra:
-            own = colours.traces | {overlaid: colours.inputs[state.input]}
-            lines += [(self.frame, name, own[name]) for name in reversed(theme.TRACE_NAMES) if name in self.traces]
+            lines += [(self.frame, name, colour) for name, colour in self._own_traces()]
         for frame, name, colour in lines:
-            self._paint_line(
-                painter, getattr(frame, name), bins_of(frame.settings), colour, (width, height), name == "min_hold"
-            )
+            plot.paint_trace(painter, getattr(frame, name), bins_of(frame.settings), colour, lowest=name == "min_hold")
+
+    def _own_traces(self) -> list[tuple[str, QColor]]:
+        """The names and colours of the chosen input's traces. The last lies on top."""
+        colours = self.theme.traces | {self._overlaid: self.theme.inputs[self.state.input]}
+        return [(name, colours[name]) for name in reversed(theme.TRACE_NAMES) if name in self.traces]
+
+    @property
+    def _is_for_device(self) -> bool:
+        """Whether the plot has only what a device draws: one analysis's density and traces."""
+        config = self.state.config
+        has_reference = config.reference and config.reference_mode != "hidden"
+        return len(self.state.inputs) == 1 and not has_reference
+
+    def lay_out_for_device(self) -> None:
+        """Makes `device_layout`, if the plot has stayed the same since the last call.
+
+        A plot that is being zoomed or dragged is left to Qt, since each layout costs the device new buffers.
+        """
+        settings = self.results.update.settings
+        is_steady = self._plot == self._steady_plot and settings is self._steady_settings
+        self._steady_plot = self._plot
+        self._steady_settings = settings
+        if not (is_steady and self._is_for_device):
+            self.device_layout = None
+        elif self._plot and not self.device_layout:
+            self.device_layout = self._plot.layout(settings, self._own_traces())
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         if not self.viewport.is_difference:
             self.editor.paint(painter, with_handles=self.pointer is not None)
         paint_marks(painter, self.state, self.frame, self.viewport, self.plot.size(), self.has_scale)
-        if self.notice:
+        if self._notice:
             self._paint_notice(painter, QRect(20, 16, int(width) - 40, int(height)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -249,34 +265,9 @@ class SpectrumPane(FrequencyPane):
     def _in_plot(self, event: QMouseEvent) -> QPointF:
         return position_of(event) - QPointF(self.plot.topLeft()) + QPointF(0.5, 0.5)
 
-    def _paint_line(
-        self,
-        painter: QPainter,
-        levels: np.ndarray,
-        band: tuple[float, float],
-        colour: QColor,
-        size: tuple[int, int],
-        lowest: bool = False,
-    ) -> None:
-        """`band` is the centre and the span of its bins. Where they share a pixel, the highest shows, or the lowest."""
-        width, height = size
-        if not (bins := map_to_pixels(len(levels), *self.viewport.band(*band, len(levels), width), width)):
-            return
-        line, points = _polyline(bins)
-        points[:, 1] = self.viewport.down(bins.apply(levels, 0, np.minimum if lowest else np.maximum)) * height
-        if self.viewport.is_difference and len(known := np.flatnonzero(np.isfinite(points[:, 1]))) < len(points):
-            line = line.mid(int(known[0]), len(known)) if len(known) else QPolygonF()
-        painter.setPen(QPen(colour, 0))
-        # A pen wider than one pixel costs a hundred times as much, so on a fine screen lines are laid side by side.
-        if (thickness := round(self.pixel_ratio)) < 2:
-            painter.drawPolyline(line)
-            return
-        for across, down in itertools.product((np.arange(thickness) - (thickness - 1) / 2).tolist(), repeat=2):
-            painter.drawPolyline(line.translated(across, down))
-
     def _paint_notice(self, painter: QPainter, room: QRect) -> None:
         flags = int(Qt.AlignmentFlag.AlignHCenter) | int(Qt.TextFlag.TextWordWrap)
-        box: QRect = painter.boundingRect(room, flags, self.notice)
+        box: QRect = painter.boundingRect(room, flags, self._notice)
         painter.fillRect(box.adjusted(-10, -6, 10, 6), self.theme.note)
         painter.setPen(self.theme.warning)
-        painter.drawText(box, flags, self.notice)
+        painter.drawText(box, flags, self._notice)

@@ -33,6 +33,7 @@ class WaterfallPane(FrequencyPane):
         super().__init__(state, zoom_field)
         self._image: WaterfallImage | None = None
         self._axis_kind = False, False
+        self._axis_end = 0.0  # seconds, at the newest edge
         self._annotations: tuple[Annotation, ...] = ()
         self._annotation_times: np.ndarray = np.empty((0, 2))
         self._corner: tuple[float, float] | None = None  # seconds and Hz, of the box that is being dragged
@@ -42,8 +43,11 @@ class WaterfallPane(FrequencyPane):
 
     def present(self) -> None:
         kind = self.state.shows_times, self.state.lookback.shows_clock
-        if kind != self._axis_kind or (self.state.shows_times and self.frame is not self.results.frame):
+        end = self.results.update.waterfall.end
+        has_moved = end != self._axis_end or self.frame is not self.results.frame
+        if kind != self._axis_kind or (self.state.shows_times and has_moved):
             self._axis_kind = kind
+            self._axis_end = end
             self.relabel()
         super().present()
 
@@ -92,7 +96,8 @@ class WaterfallPane(FrequencyPane):
 
     def paint_overlay(self, painter: QPainter, width: float, height: float) -> None:
         """Boxes. Then a ring around each event, which leaves the burst itself in sight, and a tick at the edge."""
-        self._paint_emissions(painter, width, height)
+        if self.state.emissions.is_on:
+            self._paint_emissions(painter, width, height)
         self._paint_annotations(painter, width, height)
         if box := self.state.lookback.box:
             painter.setPen(QPen(self.theme.marker, 0))
@@ -194,9 +199,11 @@ class WaterfallPane(FrequencyPane):
 
     def _paint_annotations(self, painter: QPainter, width: float, height: float) -> None:
         """A label is left out where it would cover another, and one that many share is written once."""
+        shown = self.shown_annotations()
+        if not shown:
+            return
         metrics, room = self.fontMetrics(), QRectF(0, 0, width, height)
         labels: list[QRectF] = []
-        shown = self.shown_annotations()
         counts, written = Counter(annotation.text for annotation in shown), set()
         for annotation in shown:
             painter.setPen(QPen(self.theme.annotation, 0))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...core.pixels import PixelMap, map_to_pixels
-from ...core.rows import CODES_PER_DB, RowHeader, Rows, code_of_level, levels_of, merged_peaks
+from ...core.rows import CODES_PER_DB, RowHeader, Rows, code_of_level, levels_of
 from ...core.waterfall import Waterfall
-from ..qt import QImage, QPainter, pg
+from ..qt import QPainter, image_of
 from ..viewport import Viewport
 
 _MAX_SHADE = 255
@@ -36,6 +36,9 @@ class WaterfallImage:
         self._origin = start
         no_data = np.uint32(viewport.theme.background.rgb())
         self._pixels = np.full((height, width), no_data, np.uint32)
+        self._image = image_of(self._pixels)
+        self._mapped_header: RowHeader | None = None
+        self._column_map: PixelMap | None = None  # of that header
         # Shade 0 is kept for where there is no row.
         self._colours = np.append(no_data, viewport.waterfall_colours[1:])
         codes_on_scale = max(1, round((viewport.top - viewport.bottom) * CODES_PER_DB))
@@ -53,27 +56,26 @@ class WaterfallImage:
         self._drawn = waterfall
         height, width = self._pixels.shape
         latest = waterfall.groups[-1]
-        first_lines, last_lines = self._lines(latest.starts[-1:], latest.stops[-1:])
-        self._newest = int(last_lines[0]) if waterfall.stop is None else height - 1
+        first_line, last_line = self._lines(float(latest.starts[-1]), latest.stop)
+        self._newest = last_line if waterfall.stop is None else height - 1
         first = int(max(self._settled, self._newest + 1 - height))
-        self._settled = int(first_lines[0])  # the last row may be unfinished
+        self._settled = first_line  # the last row may be unfinished
 
         since = self._time_of(first)
         by_header: dict[RowHeader, list[Rows]] = {}
         for group in itertools.takewhile(lambda group: group.stop >= since, reversed(waterfall.groups)):
             by_header.setdefault(group.header, []).append(group)
         shades = np.zeros((self._newest + 1 - first, width), np.uint8)
-        for groups in by_header.values():
-            self._draw(groups[::-1], shades, first)
+        for header, groups in by_header.items():
+            self._draw(header, groups, shades, first)
         for line, row in enumerate(shades, first):
             self._colours.take(row, out=self._pixels[-line % height], mode="clip")
 
     def paint(self, painter: QPainter) -> None:
         """Paints the image, with the newest line at the top."""
-        image = pg.functions.ndarray_to_qimage(self._pixels, QImage.Format.Format_RGB32)
         top = -self._newest % len(self._pixels)
-        painter.drawImage(0, -top, image)
-        painter.drawImage(0, len(self._pixels) - top, image)
+        painter.drawImage(0, -top, self._image)
+        painter.drawImage(0, len(self._pixels) - top, self._image)
 
     def level_at(self, waterfall: Waterfall, line: int, column: int) -> Cell | None:
         """The strongest cell behind a pixel, `line` lines from the newest."""
@@ -85,8 +87,8 @@ class WaterfallImage:
             columns = self._columns(group.header)
             if not (columns and columns.start <= column < columns.stop):
                 continue
-            first_lines, last_lines = self._lines(group.starts, group.stops)
-            behind = group.part((first_lines <= line) & (line <= last_lines))
+            spans = map(self._lines, group.starts.tolist(), group.stops.tolist())
+            behind = group.part(np.array([first <= line <= last for first, last in spans]))
             codes = behind.shown[:, columns.cells[:, column - int(columns.start)]].max(axis=1)
             offset = group.level_offset
             for level, start in zip(levels_of(codes).tolist(), behind.starts.tolist(), strict=True):
@@ -94,35 +96,39 @@ class WaterfallImage:
         return max(found, default=None)
 
     def _columns(self, header: RowHeader) -> PixelMap | None:
-        width = self._pixels.shape[1]
-        left, right = self._viewport.band(header.center, header.span, header.fft_size, width)
-        return map_to_pixels(header.columns, left, right, width, True)
+        if header != self._mapped_header:
+            width = self._pixels.shape[1]
+            left, right = self._viewport.band(header.center, header.span, header.fft_size, width)
+            self._mapped_header = header
+            self._column_map = map_to_pixels(header.columns, left, right, width, True)
+        return self._column_map
 
-    def _lines(self, starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The first and the last line of each row, as whole floats."""
-        firsts = np.floor((starts - self._origin) / self._line_seconds)
-        return firsts, np.maximum(firsts, np.floor((stops - self._origin) / self._line_seconds) - 1)
+    def _lines(self, start: float, stop: float) -> tuple[int, int]:
+        """The first and the last line of a row."""
+        first = math.floor((start - self._origin) / self._line_seconds)
+        return first, max(first, math.floor((stop - self._origin) / self._line_seconds) - 1)
 
     def _time_of(self, line: int) -> float:
         return self._origin + line * self._line_seconds
 
-    def _draw(self, groups: list[Rows], shades: np.ndarray, first: int) -> None:
-        """Raises `shades`, which begin at line `first`, to the rows of groups with one header."""
-        header = groups[0].header
+    def _draw(self, header: RowHeader, groups: list[Rows], shades: np.ndarray, first: int) -> None:
+        """Raises `shades`, which begin at line `first`, to the rows of groups with that header."""
         columns = self._columns(header)
         if not columns:
             return
-        starts = np.concatenate([group.starts for group in groups])
-        stops = np.concatenate([group.stops for group in groups])
-        first_lines, last_lines = self._lines(starts, stops)
-        lines = np.arange(first, first + len(shades))
-        first_rows = np.maximum.accumulate(last_lines).searchsorted(lines)
-        end_rows = np.maximum.accumulate(first_lines).searchsorted(lines, "right")
-        drawn = np.flatnonzero(first_rows < end_rows)
+        # A frame brings only a few rows, for which a loop is cheaper than arrays of indices.
+        peaks = np.zeros((len(shades), header.columns), np.uint16)
+        is_drawn = np.zeros((len(shades), 1), np.uint8)
+        for group in groups:
+            for start, stop, codes in zip(group.starts.tolist(), group.stops.tolist(), group.shown, strict=True):
+                first_line, last_line = self._lines(start, stop)
+                if last_line >= first:
+                    lines = slice(max(0, first_line - first), last_line + 1 - first)
+                    np.maximum(peaks[lines], codes, out=peaks[lines])
+                    is_drawn[lines] = 1
 
-        codes = np.concatenate([group.shown for group in groups])
-        peaks = merged_peaks(codes, first_rows[drawn], end_rows[drawn])
         bottom = code_of_level(self._viewport.bottom - header.level_offset)
         own_shades = self._shades.take(np.subtract(peaks, bottom, dtype=np.intp), mode="clip")
-        pixels = drawn, slice(int(columns.start), int(columns.stop))
-        shades[pixels] = np.maximum(shades[pixels], columns.apply(own_shades, 1))
+        own_shades *= is_drawn
+        covered = shades[:, int(columns.start) : int(columns.stop)]
+        np.maximum(covered, columns.apply(own_shades, 1), out=covered)
