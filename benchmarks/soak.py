@@ -63,7 +63,7 @@ CHOICES = dict(
     sweep=(None, None, None, (2436e6, 2444e6)),
     correction=(None, [(2435e6, 0), (2445e6, 3)]),
 )
-KEYS = [name for name, action in ACTIONS.items() if action.key and action.run]
+KEYS = [name for name, action in ACTIONS.items() if action.key and action.run and name != "record"]
 
 # A weak reference to each device buffer, and its bytes. The references have no callbacks: Debian 12's pyopencl may free
 # a buffer twice if the garbage collector runs in one.

@@ -5,7 +5,7 @@ import numpy as np
 from .core.geometry import DIVISIONS, FLOOR
 from .core.measurable import is_one_fft, measurable_range
 from .core.scale import DIVISION_STEPS, PLOT_NOISE_PERCENTILE
-from .core.settings import LIMITS
+from .core.settings import LIMITS, Settings
 from .frame import Frame
 
 _HEADROOM = 1.0  # dB over the strongest level; and over the floor, for a level not to count as silence
@@ -66,6 +66,11 @@ def automatic_contrast(frame: Frame) -> tuple[float, float]:
     # Exact zeros are no noise. They are their row's lowest level, whatever offset that was measured with.
     heard = levels[levels > levels.min(axis=1, keepdims=True, initial=np.inf)]
     noise = float(np.percentile(heard, _DARK_PERCENTILE)) if heard.size else -np.inf
+    return contrast_for_noise(noise, settings)
+
+
+def contrast_for_noise(noise: float, settings: Settings) -> tuple[float, float]:
+    """Colours that begin a little under that level, on the scale of those settings."""
     under_top = _DARK_MARGIN * (settings.reference_level - noise) / (DIVISIONS * settings.db_per_div)
     return min(max(0.0, 1 - under_top), _MAX_DARK_SHARE), 1.0
 

@@ -103,7 +103,7 @@ def test_annotations_are_boxes_with_plain_text_and_faulty_ones_are_left_out(view
         widget.state.lookback.show(0.001, 0.004)
         wait_for_answers(widget)
         assert widget.waterfall.shown_annotations() == wanted[:1]
-        assert len(stretches((plot_of(widget.waterfall)[-20] == theme.DARK.annotation.getRgb()[:3]).all(axis=1))) == 2
+        assert len(stretches((plot_of(widget.waterfall)[20] == theme.DARK.annotation.getRgb()[:3]).all(axis=1))) == 2
 
     view(act, path, "--center-frequency", "101M")
 

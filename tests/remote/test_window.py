@@ -63,6 +63,17 @@ def burst():
     return samples
 
 
+def test_a_loud_sensor_opens_with_a_dark_waterfall(serve, view):
+    analyzer, address = serve(waterfall_span=0.3)
+    analyzer.feed(noise(400_000, 0))
+
+    def use(widget, until):
+        until(lambda: widget.state.config.contrast != (0, 1))
+        assert np.median(plot_of(widget.waterfall)[..., 0]) < 60 and analyzer.settings.reference_level == 0
+
+    view(use, address)
+
+
 def test_a_viewer_that_only_looks(serve, view, tmp_path):
     analyzer, address = serve(rewind=1, trigger=flat(-40), detector=afterglow.EmissionDetector(), waterfall_span=0.1)
     analyzer.feed(samples := burst())

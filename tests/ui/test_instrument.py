@@ -94,15 +94,14 @@ def test_a_noise_marker_on_a_carrier_says_why_it_has_no_reading(bench):
     assert [row[2] for row in shown.widget.readouts.markers] == ["signal too near"] * 2
 
 
-def test_a_band_at_the_edge_reads_its_one_neighbour_and_auto_fits_its_power(bench):
+def test_a_band_at_the_edge_reads_its_one_neighbour_and_its_power_has_a_scale_of_its_own(bench):
     shown = bench()
     shown.play(noise(200_000, 0))
     shown.drag(
         shown.widget.spectrum, *(at(shown.widget.spectrum, x) for x in (0.1, 0.4)), Qt.KeyboardModifier.ShiftModifier
     )
     assert re.fullmatch("Adjacent \N{EM DASH} / .?0.[012] dBc", shown.widget.readouts.band[3])
-    shown.press(Qt.Key.Key_R)
-    assert 0 < shown.sink.settings.reference_level - shown.widget.zero_span.series.levels.max() < 7
+    assert 0 < shown.widget.zero_span.viewport.top - shown.widget.zero_span.series.levels.max() < 7
 
 
 def test_a_marker_is_drawn_dragged_and_follows(bench):

@@ -154,7 +154,7 @@ def test_without_samples_a_box_says_how_to_keep_them(bench):
     shown.play(scene())
     assert "Peak -20.0" in drag_box(shown, (0.65, 0.2), (0.85, 0.3))
     shown.press(KEY.Key_J)
-    assert "raise --rewind, or the block's Rewind" in shown.widget.findChild(QMessageBox).text()
+    assert "Setup > Samples kept, or raise --rewind" in shown.widget.findChild(QMessageBox).text()
 
 
 def test_a_stretch_is_shown_in_the_band_that_it_was_taken_in(bench):

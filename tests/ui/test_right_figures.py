@@ -31,7 +31,7 @@ def test_rows_keep_the_offset_that_they_were_measured_with(bench):
             assert expected in pane.cursor_text
     plot = plot_of(widget.zero_span)
     heights = [(plot[:, int(share * plot.shape[1])] != plot[0, -1]).any(axis=1).argmax() for share in (0.4, 0.8)]
-    assert np.array(heights) / len(plot) == approx([50 / 150, 20 / 150], abs=0.03)
+    assert np.array(heights) / len(plot) == approx(widget.zero_span.viewport.down(np.array([-30, 0])), abs=0.03)
 
 
 def test_the_duty_of_one_burst_falls_while_nothing_else_happens(bench):
@@ -39,7 +39,7 @@ def test_the_duty_of_one_burst_falls_while_nothing_else_happens(bench):
     table = shown.widget.emitter_list
     for samples, expected in ((Air(0.5, 1).tone(0.3, 0.02, 100, 40).samples, "4%"), (Air(0.5, 2).samples, "2%")):
         shown.play(samples)
-        assert table.model().cells(0)[4:] == ["20 ms", "", expected]
+        assert table.model().cells(0)[4:7] == ["20 ms", "", expected]
 
 
 def test_figures_have_the_digits_that_the_window_allows():

@@ -10,9 +10,10 @@ import numpy as np
 import pmt
 from numpy.typing import DTypeLike
 
+from ..core.settings import Settings
 from ..core.update import Update
 from ..opencl import DeviceError
-from ..ui.config import DisplayConfig
+from ..ui.config import DisplayConfig, scale_of
 from ..ui.frame_queue import FrameQueue
 from ..ui.link import DisplayLink, Input
 from ..ui.view_file import load_view, view_settings
@@ -97,6 +98,7 @@ class qt_sink_c(QtSink):
         link = DisplayLink(
             session, config, own.title, own.single_shot, session.past, inputs, record_report=session.record_report
         )
+        link.fits_scale = not own.view and scale_of(session.settings) == scale_of(Settings(sample_rate=sample_rate))
         super().__init__(TagReader(session), self._DTYPE, link, parent)
 
 

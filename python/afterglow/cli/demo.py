@@ -8,6 +8,7 @@ from ..sources.opening import open_demo
 from ..sources.options import ANALYSIS_FLAGS, DISPLAY_FLAGS, HISTORY_FLAGS, Use
 from . import detector_flags, flags, history_flags, record_flags, source_flags
 from .reporter import TerminalReporter
+from .shown_source import ShownSource
 
 EXAMPLE = "afterglow demo --duration 1 --picture demo.png"
 
@@ -45,13 +46,13 @@ def _save(options: argparse.Namespace) -> None:
 
 def _show(options: argparse.Namespace) -> None:
     picture = options.picture
-    with open_demo(Use.SHOW, source_flags.source_options(options), TerminalReporter()) as source:
+    with ShownSource(open_demo(Use.SHOW, source_flags.source_options(options), TerminalReporter()), options) as shown:
         from ..ui import export
         from ..ui.application import has_display
         from .window import show
 
         advice = None if picture else "pass --picture FILE.png to save one instead"
-        window = show(source, options, advice, None if has_display() else _PICTURE_SECONDS)
+        window = show(shown, advice, None if has_display() else _PICTURE_SECONDS)
     if picture:
         write_whole(picture, export.encoded(window.widget.grab().toImage(), picture.suffix[1:] or "png"))
         print(f"Saved the picture as {picture.resolve()}")

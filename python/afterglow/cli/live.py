@@ -6,6 +6,7 @@ from ..sources.opening import open_radio
 from ..sources.options import Use
 from . import detector_flags, flags, history_flags, passes, record_flags, source_flags
 from .reporter import TerminalReporter
+from .shown_source import ShownSource
 
 EXAMPLE = "afterglow live driver=rtlsdr --center-frequency 433.92M --gain 30"
 
@@ -25,5 +26,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> None:
     from .window import show
 
-    with open_radio(options.radio, Use.SHOW, source_flags.source_options(options), TerminalReporter()) as source:
-        show(source, options, "afterglow watch needs none")
+    described = source_flags.source_options(options)
+    with ShownSource(open_radio(options.radio, Use.SHOW, described, TerminalReporter()), options) as shown:
+        show(shown, "afterglow watch needs none")

@@ -4,12 +4,13 @@ import argparse
 
 from ..sources.options import Use
 from . import detector_flags, flags, history_flags, record_flags, source_flags
+from .shown_source import ShownSource
 
 EXAMPLE = "afterglow view packets.sigmf-meta"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help=source_flags.ANY_HELP)
+    parser.add_argument("source", nargs="?", metavar="SOURCE", help=f"{source_flags.ANY_HELP} (default: ask)")
     parser.add_argument("--speed", type=flags.share, metavar="TIMES", help="play at once, at this times real time")
     parser.add_argument("--loop", action="store_const", const=True, help="play at once, and again at the end")
     flags.add_view(parser)
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    with source_flags.opened(options, Use.SHOW) as source:
+    with ShownSource(None if options.source is None else source_flags.opened(options, Use.SHOW), options) as shown:
         from .window import show
 
-        show(source, options, "afterglow render draws a picture without one")
+        show(shown, "afterglow render draws a picture without one")

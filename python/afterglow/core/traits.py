@@ -1,7 +1,10 @@
 """What a display must know of its source. The defaults are those of a stream in this process."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from .update import Annotation
 
 
 class Traits(NamedTuple):
@@ -16,3 +19,14 @@ class Traits(NamedTuple):
     shows_clock: bool = False  # whether time axes show UTC at first
     is_shown_whole: bool = False  # whether the waterfall holds all of it, and nothing fades
     first_view: tuple[float, float] | None = None  # the seconds of its past that a window opens on
+
+
+class Labeller(Protocol):
+    """The side of a recording that takes a user's labels."""
+
+    @property
+    def destination(self) -> str:
+        """A sentence on where a label goes."""
+
+    def label(self, box: Annotation) -> Path:
+        """Saves the box with its text, and returns the metadata's path. Raises OSError or ValueError."""

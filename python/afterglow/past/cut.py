@@ -65,7 +65,23 @@ def find_cut(kept: KeptSamples, start: float, stop: float) -> Extent:
         if choice.start <= first <= end <= choice.end:
             clock = next(each for each in reversed(kept.extents) if each.start <= first)
             return choice._replace(start=first, end=end, utc_origin=clock.utc_origin)
-    raise ValueError(f"cannot cut from {start:.9g} to {stop:.9g} s: {_why_not(choices, start, stop)}")
+    decimals = _decimals_for(stop - start)
+    asked = _times_text(start, stop, decimals, is_offer=False)
+    raise ValueError(f"cannot cut {asked}: {_why_not(choices, start, stop)}")
+
+
+def _decimals_for(seconds: float) -> int:
+    """The decimals that give a length to a hundredth, from milliseconds to nanoseconds."""
+    return round(np.clip(2 - np.floor(np.log10(max(seconds, 1e-9))), 3, 9))
+
+
+def _times_text(start: float, stop: float, decimals: int, is_offer: bool) -> str:
+    """Two times in words. An offer is rounded inwards, so that it holds as it is written, and a request outwards."""
+    scale = 10.0**decimals
+    roundings = (np.ceil, np.floor) if is_offer else (np.floor, np.ceil)
+    times = (rounding(round(time * scale, 3)) / scale for rounding, time in zip(roundings, (start, stop), strict=True))
+    first, last = (np.format_float_positional(time + 0.0, decimals, trim="-") for time in times)
+    return f"from {first} to {last} s"
 
 
 def _why_not(choices: list[Extent], start: float, stop: float) -> str:
@@ -73,7 +89,8 @@ def _why_not(choices: list[Extent], start: float, stop: float) -> str:
         return "no samples are kept; rewind sets how many seconds of them are"
     by_distance = sorted(choices, key=lambda each: max(each.times[0] - stop, start - each.times[1]))
     nearest = sorted(by_distance[:_NAMED_STRETCHES], key=lambda each: each.start)
-    offered = ", ".join(f"from {each.times[0]:.9g} to {each.times[1]:.9g} s" for each in nearest)
+    decimals = _decimals_for(min(stop - start, *(each.times[1] - each.times[0] for each in nearest)))
+    offered = ", ".join(_times_text(*each.times, decimals, is_offer=True) for each in nearest)
     oldest = choices[0]
     newest = choices[-1]
     is_inside = oldest.position_at(start) >= oldest.start and newest.position_at(stop) <= newest.end

@@ -100,5 +100,8 @@ class Past(Protocol):
     def records(self, kind: RecordKind, start: float = -math.inf, stop: float = math.inf) -> FoundRecords:
         """The events or the emissions that touch that time."""
 
-    def hold_samples(self, wanted: bool) -> None:
-        """Holds on to the samples that are kept now, for stretches and savers, or lets them go."""
+    def hold_samples(self, wanted: bool) -> tuple[float, float] | None:
+        """Holds on to the samples that are kept now, for stretches and savers, or lets them go.
+
+        Returns the first and the last second that it holds, if there are any and it can tell.
+        """

@@ -69,8 +69,8 @@ class KeptPast:
     def records(self, kind: RecordKind, start: float = -math.inf, stop: float = math.inf) -> FoundRecords:
         return self._records.records(kind, start, stop)
 
-    def hold_samples(self, wanted: bool) -> None:
-        self.samples.hold(wanted)
+    def hold_samples(self, wanted: bool) -> tuple[float, float] | None:
+        return self.samples.hold(wanted)
 
     # Spectrograms.
 

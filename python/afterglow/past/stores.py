@@ -62,8 +62,9 @@ class SampleStore:
     def kept(self) -> KeptSamples:
         return SampleRing().kept()
 
-    def hold(self, wanted: bool) -> None:
-        """Holds on to the samples that are kept now, or lets them go."""
+    def hold(self, wanted: bool) -> tuple[float, float] | None:
+        """Holds on to the samples that are kept now, and returns their first and last second, or lets them go."""
+        return None
 
     def held(self, start: float, stop: float) -> KeptSamples:
         """The held samples, unless the kept ones have more of that time."""

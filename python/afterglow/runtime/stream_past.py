@@ -69,7 +69,7 @@ class _StreamRows(RowStore):
 class _StreamSamples(SampleStore):
     """The samples of the last `rewind` seconds, and a copy of those that a display holds."""
 
-    advice = "To keep more samples, raise --rewind, or the block's Rewind"
+    advice = "To keep more samples, choose Setup > Samples kept, or raise --rewind or the block's Rewind"
 
     def __init__(self, stage: HistoryStage) -> None:
         self._stage = stage
@@ -78,10 +78,13 @@ class _StreamSamples(SampleStore):
     def kept(self) -> KeptSamples:
         return self._stage.ring.kept()
 
-    def hold(self, wanted: bool) -> None:
+    def hold(self, wanted: bool) -> tuple[float, float] | None:
         self._held = None  # before the next copy takes its memory
-        if wanted:
-            self._held = self._stage.history, self._stage.ring.kept().copy()
+        if not wanted:
+            return None
+        held = self._stage.ring.kept().copy()
+        self._held = self._stage.history, held
+        return (held.extents[0].times[0], held.extents[-1].times[1]) if held.extents else None
 
     def held(self, start: float, stop: float) -> KeptSamples:
         def overlap(samples: KeptSamples) -> float:

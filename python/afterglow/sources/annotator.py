@@ -1,4 +1,4 @@
-"""Writes a survey's emissions into SigMF metadata, beside the annotations that are there."""
+"""Writes a survey's emissions, or a user's label, into SigMF metadata, beside the annotations that are there."""
 
 import os
 from contextlib import suppress
@@ -12,6 +12,7 @@ from ..core.geometry import level_unit
 from ..core.samples import NO_SAMPLES
 from ..formats import sigmf
 from ..formats.capture import Segment, as_json, new_metadata, pair_of
+from ..formats.container import Label
 from ..formats.file import open_file
 from ..formats.metadata import Flags
 from .excerpt import ENDLESS
@@ -28,11 +29,19 @@ _COMPARED_SAMPLES = 4096  # at the start of two recordings, which tell whether t
 _SNR_CHARACTERS = 14  # at the end of our comment, as in "SNR -100.0 dB"
 
 
+class Obstacle(ValueError):
+    """The files that are there cannot simply be added to."""
+
+    def __init__(self, cause: str, advice: str) -> None:
+        super().__init__(f"{cause}; {advice}")
+        self.cause = cause
+
+
 class Annotator:
     """Annotates a source's own SigMF metadata, or makes new metadata for it."""
 
     def __init__(self, path: Path, source: Source, force: bool = False) -> None:
-        """Raises ValueError at once if it would have to replace anything but an earlier survey's annotations.
+        """Raises Obstacle at once if it would have to replace anything but an earlier survey's annotations.
 
         With `force` it may replace another recording, but never a file of the source.
         """
@@ -44,9 +53,9 @@ class Annotator:
         obstacle = self._obstacle()
         own_files = self._file.files if self._file else []
         if obstacle and any(is_same_file(each, own) for each in (self._path, self._data) for own in own_files):
-            raise ValueError(f"{obstacle}; give --annotate a new name")
+            raise Obstacle(obstacle, "give --annotate a new name")
         if obstacle and not force:
-            raise ValueError(f"{obstacle}; give --annotate a new name, or pass --force")
+            raise Obstacle(obstacle, "give --annotate a new name, or pass --force")
         self._replaces = bool(obstacle)
 
     def write(self, emissions: list[Emission]) -> Path:
@@ -54,12 +63,29 @@ class Annotator:
         if self._replaces:
             self._path.unlink(missing_ok=True)
             self._data.unlink(missing_ok=True)
-        metadata = sigmf.load(open_file(self._path)) if self._path.exists() else self._new_metadata()
+        metadata = self._metadata()
         first = sigmf.first_index(metadata)
         excerpt = self._source.excerpt
         surveyed = range(first + excerpt.start, first + (excerpt.stop or ENDLESS)) if excerpt else range(0)
         notes = [each for each in metadata.get("annotations") or [] if not _is_outdated(each, surveyed)]
         notes += [self._annotation(each, first) for each in emissions]
+        return self._save(metadata, notes)
+
+    def add(self, label: Label) -> Path:
+        """Adds one annotation, and returns the metadata's path."""
+        metadata = self._metadata()
+        note = {
+            "core:sample_start": sigmf.first_index(metadata) + label.sample,
+            "core:sample_count": label.samples,
+            sigmf.LOWER_EDGE: label.low,
+            sigmf.UPPER_EDGE: label.high,
+        }
+        return self._save(metadata, [*(metadata.get("annotations") or []), note | label.fields])
+
+    def _metadata(self) -> dict[str, Any]:
+        return sigmf.load(open_file(self._path)) if self._path.exists() else self._new_metadata()
+
+    def _save(self, metadata: dict[str, Any], notes: list[Any]) -> Path:
         if len(notes) > sigmf.MAX_ENTRIES:
             raise ValueError(f"{len(notes):,} annotations are more than the limit of {sigmf.MAX_ENTRIES:,}")
         metadata["annotations"] = sorted(notes, key=_start_of)
@@ -70,7 +96,7 @@ class Annotator:
         """Why the files that are there cannot simply be added to, if they cannot."""
         if os.path.lexists(self._path):
             if not self._describes_source():
-                return f"{self._path} does not describe the samples that are surveyed, with this rate and centre"
+                return f"{self._path} does not describe these samples, with this rate and centre"
             if not isinstance(sigmf.load(open_file(self._path)).get("annotations") or [], list):
                 return f"the annotations of {self._path} are no list"
         elif os.path.lexists(self._data) and not (self._file and self._file.is_raw and self._is_source(self._data)):

@@ -57,6 +57,7 @@ class Recording:
     def __init__(self, path: Path, flags: Flags, pipe: Pipe | None = None) -> None:
         """`pipe` is the one at `path`, if it has been opened already."""
         self.name = display_name(path)
+        self.added_labels: list[Label] = []  # since its metadata was read
         self._flags = flags
         with named_errors(self.name):
             self._pipe = pipe or open_pipe(path)
@@ -167,6 +168,7 @@ class Recording:
                 yield from self._mirrored(label)
             else:
                 yield label
+        yield from self.added_labels
 
     def _mirrored(self, label: Label) -> Iterator[Label]:
         """A label about the centre. Where that changes, so does the mirror image, and another label begins."""

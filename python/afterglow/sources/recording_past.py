@@ -22,6 +22,7 @@ from ..core.sample_ring import Extent, KeptSamples
 from ..core.samples import SampleBlock
 from ..core.settings import Settings, are_calibrated_alike, plain
 from ..core.update import Update
+from ..formats.container import Label
 from ..past.interface import Saver
 from ..past.kept import KeptPast
 from ..past.stores import RowStore, SampleStore
@@ -53,6 +54,10 @@ class RecordingPast(KeptPast):
     def failure(self) -> str:
         """Why the overview or a survey has ended early."""
         return self._overview.failure or self._surveys.failure
+
+    def add_label(self, label: Label) -> None:
+        """Shows a label that has been saved since the recording was opened, and hands it on to cuts."""
+        self._surveys.add_label(label)
 
     def open(self) -> None:
         """Begins the overview."""

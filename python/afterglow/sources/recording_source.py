@@ -13,7 +13,7 @@ from ..core.commands import Configure, Remark, Reset
 from ..core.geometry import nominal_hop, spectrum_samples
 from ..core.quantities import hertz_text, utc_datetime
 from ..core.samples import SampleBlock
-from ..core.settings import Settings, band_of
+from ..core.settings import FFT_SIZES, Settings, band_of
 from ..core.traits import Traits
 from ..core.update import Parts, Update
 from ..formats.metadata import Flags
@@ -24,6 +24,7 @@ from ..past.spectrogram import Spectrogram, check_times
 from ..runtime.settings import SessionSettings
 from ..signals.audio_modes import MODES
 from .excerpt import ENDLESS, Excerpt
+from .labeller import RecordingLabeller
 from .options import LOG_FLAGS, RADIO_FLAGS, SCALE_FLAGS, SENSOR_FLAGS, SourceOptions
 from .player import Player
 from .recording import Recording
@@ -44,6 +45,7 @@ from .source import (
 )
 from .totals import TotalsByCenter
 
+_MIN_WINDOWS = 4  # of the FFT, in a file whose window chooses the size
 _MAX_STEP_SPECTRA = 2**15  # so that their events fit among those that wait to be collected
 
 
@@ -119,6 +121,7 @@ class RecordingSource(Source):
         else:
             options.refuse({"rewind"}, "is for a pipe; a file keeps all its samples anyway")
             options.refuse({"record"}, "is for a pipe; afterglow cut saves a part of a file")
+            keywords = self._with_fitting_size(keywords)
         settings = excerpt.settings(**keywords)
         if excerpt.stop is not None and "waterfall_span" not in options.flags:
             settings = replace(settings, waterfall_span=min(settings.waterfall_span, excerpt.whole_span(settings)))
@@ -129,8 +132,17 @@ class RecordingSource(Source):
             self._overview = RecordingPast(self._recording, excerpt.start, excerpt.stop or 0, settings)
             self.past = self._overview
             self.record_report = None
+            if self._recording.files:
+                self.labeller = RecordingLabeller(self, self._recording, self._overview)
             plays_at_once = options.speed or options.loop
             self.traits = self.traits._replace(has_now=False, first_view=None if plays_at_once else self.extent)
+
+    def _with_fitting_size(self, keywords: Keywords) -> Keywords:
+        """Gives a short file, such as one saved burst, an FFT size that leaves some rows, unless one is asked for."""
+        if keywords.keys() & {"fft_size", "resolution_bandwidth"}:
+            return keywords
+        fitting = (size for size in FFT_SIZES if _MIN_WINDOWS * size <= self.excerpt.length)
+        return keywords | {"fft_size": min(max(fitting, default=FFT_SIZES[0]), Settings.fft_size)}
 
     def serve(self, keywords: Keywords) -> None:
         """Plays the recording for viewers. After its end it is still served, so that they can look back."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.settings import CALIBRATION_KEYWORDS, Settings, band_of
 from ..core.update import Annotation, Parts
+from ..formats.container import Label
 from ..past.stores import RecordStore
 from ..runtime.session import Session
 from ..runtime.settings import SessionSettings
@@ -51,6 +52,10 @@ class RecordingRecords(RecordStore):
     @cached_property
     def annotations(self) -> tuple[Annotation, ...]:
         return tuple(self._recording.annotations())
+
+    def add_label(self, label: Label) -> None:
+        self._recording.added_labels.append(label)
+        self.annotations = tuple(self._recording.annotations())
 
     def reports(self, settings: Settings) -> Mapping[str, Any]:
         """The survey's report so far. It begins again if a setting that matters has changed."""

@@ -15,7 +15,7 @@ from ..core.commands import Configure, Control
 from ..core.emission import EMISSIONS, Emission, table_of
 from ..core.quantities import hertz_text
 from ..core.settings import Settings
-from ..core.traits import Traits
+from ..core.traits import Labeller, Traits
 from ..core.tuning import RadioControl
 from ..core.update import Parts, Update
 from ..frame import Frame, frame_of
@@ -89,6 +89,7 @@ class Source:
         self.tuner: RadioControl | None = None
         self.player: Player | None = None
         self.record_report: Callable[[], RecordReport] | None = None  # once it has a session that can record
+        self.labeller: Labeller | None = None
         self.excerpt: Excerpt | None = None  # if its samples come from a file or a pipe
         self.is_interrupted = False
         self._is_analysed_here = False

@@ -2,10 +2,9 @@
 
 from . import markers, span
 from .box import Box
+from .lookback import NO_BOX
 from .signal_box import signal_at, strongest_burst
 from .state import Click, DisplayState
-
-NO_BOX = "right-click a signal on the waterfall first, or drag a box around it with the right button"
 
 _REACH = 0.006  # of the view, by which a click may miss a box
 _LENGTHS_IN_VIEW = 5  # of the box, after a zoom to it

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from ..core.commands import Control
-from ..core.traits import Traits
+from ..core.traits import Labeller, Traits
 from ..core.tuning import RadioControl
 from ..past.interface import Past
 from ..stages.record.report import RecordReport
@@ -30,6 +30,14 @@ class Playback(Protocol):
     def time_of(self, sample: int) -> float: ...
 
     def sample_at(self, seconds: float) -> int: ...
+
+
+class SourceOpener(Protocol):
+    """What lets the user put another source in a display's place."""
+
+    def choose_file(self) -> None: ...
+
+    def open_demo(self) -> None: ...
 
 
 class Input(NamedTuple):
@@ -60,8 +68,16 @@ class DisplayLink:
         tuner: RadioControl | None = None,
         player: Playback | None = None,
         record_report: Callable[[], RecordReport] | None = None,
+        labeller: Labeller | None = None,
+        fits_scale: bool = False,
     ) -> None:
-        """If several streams are compared, `inputs` lists them all. `control` then passes commands on to each."""
+        """If several streams are compared, `inputs` lists them all. `control` then passes commands on to each.
+
+        With `fits_scale` nobody has chosen the level axis, so the display may fit it.
+        """
+        self.labeller = labeller
+        self.fits_scale = fits_scale
+        self.opener: SourceOpener | None = None  # of the program's own window
         self.past = past
         self.traits = traits or Traits()
         self.tuner = tuner

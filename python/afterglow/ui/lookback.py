@@ -9,14 +9,17 @@ from ..analysis import choice
 from ..core.commands import Control
 from ..core.geometry import nominal_hop, stream_rate, window_samples
 from ..core.settings import Settings, plain
-from ..core.traits import Traits
-from ..core.update import Update
+from ..core.traits import Labeller, Traits
+from ..core.update import Annotation, Update
 from ..past.interface import Past, Saver
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
+from ..stages.history.settings import rewind_in_force
 from .background import Background, Job
 from .box import Box
 from .qt import QObject, Signal
+
+NO_BOX = "right-click a signal on the waterfall first, right-drag a box around it, or press F7 for the strongest"
 
 _MIN_SPECTRA = 8  # in view
 _OVERVIEW_SLICES = 600
@@ -48,13 +51,15 @@ class LookBack(QObject):
         self._stretches: Background[Stretch] = Background()
         self._boxes: Background[Stretch] = Background()
         self._overviews: Background[Spectrogram] = Background()
-        self._holds: Background[None] = Background()
+        self._holds: Background[tuple[float, float]] = Background()
         self._saves: Background[str] = Background()
+        self._labels: Background[str] = Background()
         self._asked: Settings | None = None  # those of the last question
         self._asked_at = 0.0  # the time up to which there were rows then
         self._overview_to = -math.inf  # the time up to which there were rows for the last overview
         self._refreshed_at = -math.inf  # by the monotonic clock
         self._held_at: float | None = None  # the time up to which samples are held
+        self._held_times: tuple[float, float] | None = None  # the seconds that they cover, once the past has told
 
     def open_file(self, past: Past) -> None:
         self.past = past
@@ -78,13 +83,23 @@ class LookBack(QObject):
 
     @property
     def is_busy(self) -> bool:
-        jobs = self._stretches, self._zooms, self._boxes, self._overviews, self._holds, self._saves
+        jobs = self._stretches, self._zooms, self._boxes, self._overviews, self._holds, self._saves, self._labels
         return any(each.is_busy for each in jobs)
 
     @property
     def times(self) -> tuple[float, float]:
         """The seconds at the waterfall's two ends."""
         return self.view or (self.live.waterfall.end - self.live.settings.waterfall_span, self.live.waterfall.end)
+
+    @property
+    def kept_times(self) -> tuple[float, float] | None:
+        """The seconds of a stream whose samples can be had: those that are held, or else those within `rewind`."""
+        rewind = rewind_in_force(self._control.settings)
+        if not (rewind and self.has_now and self.live.waterfall.groups):
+            return None
+        if self._held_at is None:
+            return self.live.waterfall.end - rewind, self.live.waterfall.end
+        return self._held_times or (max(0.0, self._held_at - rewind), self._held_at)
 
     def set(self, **changes: Any) -> None:
         vars(self).update(changes)
@@ -159,6 +174,7 @@ class LookBack(QObject):
                 self._holds.submit(_holding(self.past, wanted=False))
         elif self._held_at is None or start > self._held_at:
             _, self._held_at = self.past.extent()
+            self._held_times = None
             self._holds.submit(_holding(self.past, wanted=True))
 
     def _allowed(self, span: float, whole: float) -> float:
@@ -186,7 +202,7 @@ class LookBack(QObject):
         """What saves the box's samples, to the end of its last spectrum. Raises ValueError, with advice."""
         box = self.box
         if not (box and self.past):
-            raise ValueError("Drag a box on the waterfall first, with the right mouse button")
+            raise ValueError(NO_BOX)
         settings = (self.box_stretch.update if self.box_stretch else self.live).settings
         stop = box.stop + window_samples(settings) / stream_rate(settings)
         band = None if whole_band else (box.low, box.high)
@@ -198,6 +214,10 @@ class LookBack(QObject):
     def save_box(self, path: Path, whole_band: bool = False) -> None:
         save = self.box_saver(whole_band)
         self._saves.submit(lambda _: [f"Saved {save(path).name}"])
+
+    def label_box(self, labeller: Labeller, box: Box, text: str) -> None:
+        """Saves a label in the background, since that may copy a recording's samples."""
+        self._labels.submit(lambda _: [f"Saved the label in {labeller.label(Annotation(*box, text)).name}"])
 
     # Answers.
 
@@ -278,16 +298,23 @@ class LookBack(QObject):
             message = self._saves.collect()
             if message:
                 self.notified.emit(message)
-            self._holds.collect()
+            labelled = self._labels.collect()
+            if labelled:
+                self.notified.emit(labelled)
+                self.changed.emit()
+            held_times = self._holds.collect()
+            if held_times:
+                self._held_times = held_times
+                self.changed.emit()
         except (OSError, ValueError, RuntimeError, MemoryError) as error:  # a file or the device has failed
             self.notified.emit(str(error) or "There is not enough memory")
 
 
-def _holding(past: Past, wanted: bool) -> Job[None]:
+def _holding(past: Past, wanted: bool) -> Job[tuple[float, float]]:
     """The job that holds a past's samples, or lets go of them."""
 
-    def hold(is_cancelled: object) -> list[None]:
-        past.hold_samples(wanted)
-        return []
+    def hold(is_cancelled: object) -> list[tuple[float, float]]:
+        times = past.hold_samples(wanted)
+        return [times] if times else []
 
     return hold

@@ -53,6 +53,12 @@ def add_marker(state: DisplayState, frequency: float | None = None) -> None:
     state.set_config(markers=(*state.config.markers, Marker(frequency)))
 
 
+def add_marker_at_pointer(state: DisplayState) -> None:
+    """Adds a marker under the mouse. If there is one already, the new one goes to the strongest free peak."""
+    pointer = state.pointer
+    add_marker(state, pointer if pointer is not None and _is_free(state, pointer) else None)
+
+
 def marker_or_peak(state: DisplayState) -> Marker:
     """The selected marker. If there is none, one is added on the strongest peak."""
     if not state.marker:
@@ -170,13 +176,18 @@ def _peaks(state: DisplayState, count: int, excursion: float = 0) -> list[measur
 
 
 def _free_place(state: DisplayState) -> float:
-    """The frequency of the strongest peak that has no marker, or else the middle of the view."""
+    """The frequency of the strongest peak that has no marker, or else a free place from the view's middle up."""
+    viewport = _searched_viewport(state)
+    peaks = [peak.frequency for peak in _peaks(state, MAX_MARKERS, _PEAK_EXCURSION)]
+    spread = [viewport.center + step * viewport.span / (2 * MAX_MARKERS) for step in range(MAX_MARKERS)]
+    return next((place for place in peaks + spread if _is_free(state, place)), viewport.center)
+
+
+def _is_free(state: DisplayState, frequency: float) -> bool:
+    """Whether no marker is within a bin of that frequency."""
     frame = _searched_frame(state)
     near = bin_width(frame.settings if frame else state.settings)
-    for peak in _peaks(state, MAX_MARKERS, _PEAK_EXCURSION):
-        if all(abs(peak.frequency - marker.frequency) > near for marker in state.config.markers):
-            return peak.frequency
-    return _searched_viewport(state).center
+    return all(abs(frequency - marker.frequency) > near for marker in state.config.markers)
 
 
 def _go_to_first(state: DisplayState, peaks: list[measure.Peak], otherwise: str) -> None:

@@ -2,7 +2,7 @@
 
 import math
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from ..core.checks import sentence
@@ -34,6 +34,23 @@ class Click(NamedTuple):
     is_on_box: bool = False  # whether it hit the waterfall's box, or a signal, which then became that box
 
 
+class Levels(NamedTuple):
+    """How levels are drawn."""
+
+    scale: dict[str, float] | None  # by keyword
+    contrast: tuple[float, float]
+
+
+@dataclass
+class Fitted:
+    """What `fitting.py` has last done. A scale or a contrast that differs from its `levels` is the user's."""
+
+    levels: Levels
+    has_begun: bool = False  # whether it has seen a frame
+    band: tuple[float, float] | None = None  # of the last frame that it has seen
+    without_band: Levels | None = None  # to go back to
+
+
 class DisplayState(QObject):
     """What a widget shows and how: the results, the view's configuration, and the state of its tools."""
 
@@ -56,6 +73,7 @@ class DisplayState(QObject):
         self.is_remote = link.traits.is_remote
         self.is_read_only = link.traits.is_read_only
         self.steps: list[AnalysisStep] = []  # to go back to
+        self.fitted = Fitted(Levels(scale_of(self.settings) if link.fits_scale else None, DisplayConfig.contrast))
         self.frozen = False
         self.counts_from_start = link.traits.counts_from_start
         self.marking_band = False  # whether the next drag does
@@ -64,6 +82,8 @@ class DisplayState(QObject):
         self.selected = 0
         self.tab = ""  # the name of the panel's tab that is on show; empty while the panel is closed
         self.tuner = link.tuner
+        self.opener = link.opener
+        self.labeller = link.labeller
         self.triggering = TriggerState(link.control, link.single_shot)
         self.triggering.changed.connect(self.changed)
         self.triggering.notified.connect(self.notified)
@@ -89,6 +109,11 @@ class DisplayState(QObject):
     def input(self) -> int:
         """The input whose density and waterfall show."""
         return self.config.input if self.config.input < len(self.inputs) else 0
+
+    @property
+    def can_rewind(self) -> bool:
+        """Whether the keyword `rewind` says which samples there are. A file has them all, or none."""
+        return self.lookback.has_now and self.has_samples and not self.settings.spectrum_rate
 
     def results(self, zoom_field: str = "zoom") -> Results:
         """What that pane shows."""

@@ -42,6 +42,7 @@ class Theme:
     emission: QColor
     warning: QColor
     reference: QColor
+    kept: QColor  # the mark of the time whose samples are kept
     traces: dict[str, QColor]
     inputs: list[QColor]  # for each input's trace
     density: list[QColor]  # one for each of _DENSITY_STOPS
@@ -73,6 +74,7 @@ DARK = Theme(
     emission=QColor(120, 255, 225, 170),
     warning=QColor("#ffc247"),
     reference=QColor("#d9b38c"),
+    kept=QColor("#3f6be0"),
     traces=dict(zip(TRACE_NAMES, _colours("ffffff ff5c7a ff9df2 ffb02e 9df0c0"), strict=True)),
     inputs=_colours("ffffff ffe14d 5fe3ff ff7ae0 8cff66 ff8c42 b9a6ff 9aa7b8"),
     density=_colours("04050a 1c1a6e 3a44d8 1a6fe0 0fa6c4 1fbf6b 9ad02c ffb020 ff4830 ffe0e0"),
@@ -98,6 +100,7 @@ LIGHT = Theme(
     emission=QColor(0, 110, 100, 200),
     warning=QColor("#b35c00"),
     reference=QColor("#8c5a2b"),
+    kept=QColor("#3f6be0"),
     traces=dict(zip(TRACE_NAMES, _colours("000000 d1143c 8a1a9c c46200 0b7a45"), strict=True)),
     inputs=_colours("000000 c46200 0060c0 c0189c 2c8500 d1143c 6446d0 66707f"),
     density=_colours("fefefe e4e9fb b9c6f5 8fc0f2 6fd3dc 7fdf9e c8e35c ffc24d ff6a45 b3001b"),

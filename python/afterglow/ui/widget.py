@@ -3,7 +3,7 @@
 import time
 from typing import NamedTuple
 
-from . import markers, qt, theme
+from . import fitting, markers, qt, theme
 from .controls import dialogs
 from .controls.actions import ACTIONS
 from .controls.context_menu import open_context_menu
@@ -27,7 +27,7 @@ from .state import DisplayState
 _POLLS_PER_FRAME = 2
 _POLL_MILLISECONDS = 2, 50  # least and most
 _MEASURING_SECONDS = 0.15  # figures that change faster cannot be read
-_ZERO_SPAN_SHARE = 0.28  # of the height of spectrum and waterfall
+_ZERO_SPAN_SHARE = 0.36  # of the height of spectrum and waterfall
 _KEYS = {action.key: name for name, action in ACTIONS.items() if action.key} | {"Enter": "resolve", "F1": "help"}
 _COMPACT_WIDTH = 660  # pixels; in a narrower display the menus and buttons fold into one
 _COMPACT_HEIGHT = 320  # pixels; in a lower one they do too, and the panel stays closed
@@ -352,6 +352,7 @@ class AnalyzerWidget(qt.QWidget):
         self._measured_at = time.monotonic()
         self._measuring_due = False
         markers.follow_peaks(self.state)
+        fitting.follow(self.state)
         self.state.follow_zoom_pane()
         self.spectrum.lay_out_for_device()
         self.readouts.present()

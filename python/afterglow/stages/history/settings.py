@@ -100,6 +100,11 @@ def rewind_of(settings: Settings) -> float:
     return settings.rewind if isinstance(settings, HistorySettings) else 0.0
 
 
+def rewind_in_force(settings: Settings) -> float:
+    """The seconds of samples that are kept, here or by the sensor whose settings these are."""
+    return settings.rewind if isinstance(settings, MemorySettings) else 0.0
+
+
 def memory_of(settings: Settings) -> float:
     """The bytes that the history of one input may take on this machine."""
     return settings.history_memory / settings.inputs if isinstance(settings, HistorySettings) else math.inf

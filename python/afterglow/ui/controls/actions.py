@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...core.settings import FFT_SIZES, MAX_INPUTS
 from ...core.windows import WINDOWS
-from .. import boxing, comparing, markers, scale, span, theme
+from .. import boxing, comparing, fitting, markers, scale, span, theme
 from ..config import COLOURS
 from ..state import DisplayState
 
@@ -61,6 +61,14 @@ _DETECTOR = _Binding(lambda s: vars(s.emissions.detector), lambda s: s.emissions
 
 def _has_past(state: DisplayState) -> bool:
     return state.lookback.past is not None
+
+
+def _can_open(state: DisplayState) -> bool:
+    return state.opener is not None
+
+
+def _can_label(state: DisplayState) -> bool:
+    return state.labeller is not None
 
 
 def _can_record(state: DisplayState) -> bool:
@@ -135,6 +143,11 @@ def _reference_mode(text: str, key: str, mode: str, otherwise: str) -> Action:
     )
 
 
+def _rewind(seconds: float) -> Action:
+    action = _SETTING.choice("Setup/Samples kept", f"{seconds:g} s" if seconds else "None", "rewind", seconds)
+    return action._replace(applies=lambda s: s.can_rewind)
+
+
 def _zoom(state: DisplayState, direction: int) -> None:
     state.scale_zoom((_PANE_ZOOM if state.config.pane_shown else _ZOOM) ** direction)
 
@@ -164,12 +177,17 @@ _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" 
 # By task. A line parts the groups in a menu, and each has its heading in the help.
 _GROUPS: dict[str, dict[str, Action]] = {
     "Files": {
+        "open": Action("File", "Open…", "Ctrl+O", None, applies=_can_open),
+        "open_demo": Action("File", "Open the demo", "", None, applies=_can_open),
+    },
+    "Samples": {
         "record": Action(
             "File", "Record", "Ctrl+R", lambda s: s.recording.toggle(), lambda s: s.recording.is_on, _can_record
         ),
         "record_folder": Action("File", "Keep recordings in…", "", None, applies=_can_record),
         "save_box": Action("File", "Save samples…", "J", None, offered=_on_box),
         "save_box_whole": Action("File", "Save samples of the whole span…", "", None, offered=_on_box),
+        "label_box": Action("File", "Label the box…", "Ctrl+L", None, applies=_can_label, offered=_on_box),
     },
     "Bursts": {
         "find_strongest": Action("Measure", "Find the strongest burst", "F7", boxing.find_strongest, applies=_has_past),
@@ -195,7 +213,7 @@ _GROUPS: dict[str, dict[str, Action]] = {
         ),
     },
     "Markers": {
-        "add_marker": Action("Measure", "Add a marker", "M", lambda s: markers.add_marker(s, s.pointer)),
+        "add_marker": Action("Measure", "Add a marker", "M", markers.add_marker_at_pointer),
         "marker_here": _at_click("Add a marker here", markers.add_marker),
         "search_peak": Action("Measure", "Peak search", "P", markers.search_peak),
         "next_peak": Action("Measure", "Next peak", "N", markers.next_peak),
@@ -271,7 +289,7 @@ _GROUPS: dict[str, dict[str, Action]] = {
         "plain_contrast": Action("View/Contrast", "Whole scale", "", lambda s: s.set_config(contrast=(0.0, 1.0))),
     },
     "The window": {
-        "fit": Action("", "Auto", "R", scale.fit),
+        "fit": Action("", "Auto", "R", fitting.fit),
         "clear": Action("", "Clear", "C", DisplayState.clear),
         "freeze": Action("", "Freeze", "Space", DisplayState.toggle_freeze, lambda s: s.frozen),
         "panel": Action("", "Panel", "F8", DisplayState.toggle_panel, lambda s: s.tab),
@@ -330,6 +348,7 @@ _GROUPS: dict[str, dict[str, Action]] = {
         **_SETTING.choices("Setup/Persistence", "persistence", _seconds(0.1, 0.3, 1, 3, 10, math.inf)),
         **_SETTING.choices("Setup/Live averaging", "average_time", _seconds(0.01, 0.03, 0.1, 0.3, 1, 3)),
         **_SETTING.choices("Setup/Waterfall span", "waterfall_span", _seconds(0.01, 0.1, 1, 5, 20, 60, 600)),
+        **{f"rewind={seconds}": _rewind(seconds) for seconds in (0, 1, 3, 10, 30)},
         **_SETTING.choices("Setup/Waterfall detector", "waterfall_detector", {"peak": "Peak", "average": "Average"}),
     },
     "Calibration": {
@@ -346,7 +365,7 @@ ACTIONS = {name: action._replace(group=group) for group, rows in _GROUPS.items()
 # What the buttons do.
 TIPS = {
     "record": "Start or stop recording the samples, beginning with the last few seconds",
-    "fit": "Fit the scale to the signal",
+    "fit": "Fit the scale and the colours to the signal",
     "clear": "Clear the holds, the average and the density",
     "freeze": "Hold the picture while the analysis goes on",
     "panel": "Show or hide the panel of markers, emitters and events",

@@ -7,7 +7,8 @@ from pathlib import Path
 from ...core.checks import sentence
 from ...core.files import write_whole
 from ...formats.capture import pair_of
-from ..qt import QFileDialog, QMessageBox, Qt, QWidget
+from ..lookback import NO_BOX
+from ..qt import QFileDialog, QInputDialog, QLabel, QMessageBox, Qt, QWidget
 from ..state import DisplayState
 from .actions import ACTIONS
 from .file_actions import EXPORTS, LOADS
@@ -24,6 +25,12 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
         _export(name, state, display)
     elif name in ("save_box", "save_box_whole"):
         _save_box(name, state, display)
+    elif name == "open" and state.opener:
+        state.opener.choose_file()
+    elif name == "open_demo" and state.opener:
+        state.opener.open_demo()
+    elif name == "label_box":
+        _label_box(state, display)
     elif name == "choose_directory":
         _choose_directory(name, display, lambda path: state.triggering.set_options(directory=path))
     elif name == "record_folder":
@@ -74,7 +81,32 @@ def _save_box(name: str, state: DisplayState, display: QWidget) -> None:
     def save(path: Path) -> None:
         lookback.save_box(path, whole_band)
 
-    _ask_where_to_save(name, display, "sigmf-meta", save, files_written=pair_of)
+    assert lookback.box
+    center = (lookback.box.low + lookback.box.high) / 2
+    suggestion = f"signal_{center / 1e3:.0f}kHz_{lookback.box.start * 1e3:.0f}ms.sigmf-meta"  # other tools trip on dots
+    _ask_where_to_save(name, display, "sigmf-meta", save, pair_of, suggestion)
+
+
+def _label_box(state: DisplayState, display: QWidget) -> None:
+    box = state.lookback.box
+    labeller = state.labeller
+    if not (box and labeller):
+        warn(f"{sentence(NO_BOX)}.", display)
+        return
+
+    def save(text: str) -> None:
+        if text.strip():
+            state.lookback.label_box(labeller, box, text.strip())
+
+    dialog = QInputDialog(display)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle("Label the box")
+    dialog.setLabelText(f"The signal's label. {labeller.destination}")
+    for question in dialog.findChildren(QLabel):
+        question.setTextFormat(Qt.TextFormat.PlainText)  # a file's name might look like HTML
+        question.setWordWrap(True)
+    dialog.textValueSelected.connect(save)
+    dialog.open()
 
 
 def _choose_directory(name: str, display: QWidget, use: _UsePath) -> None:
@@ -86,7 +118,12 @@ def _choose_directory(name: str, display: QWidget, use: _UsePath) -> None:
 
 
 def _ask_where_to_save(
-    name: str, display: QWidget, suffix: str, save: _UsePath, files_written: Callable[[Path], Sequence[Path]]
+    name: str,
+    display: QWidget,
+    suffix: str,
+    save: _UsePath,
+    files_written: Callable[[Path], Sequence[Path]],
+    suggestion: str = "",
 ) -> None:
     """Lets the user choose a path, and asks before any of the `files_written` for that path is replaced."""
 
@@ -101,6 +138,7 @@ def _ask_where_to_save(
     dialog = _file_dialog(name, display, f"*.{suffix}")
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
     dialog.setDefaultSuffix(suffix)
+    dialog.selectFile(suggestion)
     # Qt would ask only about the name that was typed, and a recording is two files.
     dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
     dialog.fileSelected.connect(on_chosen)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from ...analysis.choice import takes_samples
 from ...core import quantities
 from ...core.geometry import bin_width
+from ...stages.history.settings import rewind_in_force
 from .. import markers, qt, scale, span
 from ..config import picture_size
 from ..state import DisplayState
@@ -36,6 +37,7 @@ class Value(NamedTuple):
     read: Callable[[str], Any] = quantities.hertz
     turn: Callable[[DisplayState, int], None] | None = None  # for one notch of the wheel: 1 is up, and -1 down
     tip: str = ""
+    applies: Callable[[DisplayState], bool] = lambda _: True  # if not, it has no field
 
 
 class _Channel(NamedTuple):
@@ -171,6 +173,13 @@ VALUES = {
     "band_center": _channel_value("Band centre", "center"),
     "band_width": _channel_value("Band width", "width"),
     "spacing": _channel_value("Channel spacing", "spacing"),
+    "rewind": Value(
+        "Samples kept",
+        lambda state: f"{rewind_in_force(state.settings):.4g} s",
+        lambda state, seconds: state.configure(rewind=seconds),
+        quantities.seconds,
+        applies=lambda state: state.can_rewind,
+    ),
     "picture_size": Value(
         "Picture size", _picture_size, lambda state, size: state.set_config(picture_size=size), picture_size
     ),
@@ -306,7 +315,8 @@ class ValueTab(qt.QWidget):
         column.setContentsMargins(_PADDING, _PADDING, _PADDING, _PADDING)
         column.addLayout(self._grid)
         column.addStretch()
-        self.fields = {name: ValueField(state, name, _WIDEST_VALUE, _WIDEST_LABEL) for name in VALUES}
+        names = (name for name, value in VALUES.items() if value.applies(state))
+        self.fields = {name: ValueField(state, name, _WIDEST_VALUE, _WIDEST_LABEL) for name in names}
         for field in self.fields.values():
             field.setFocusPolicy(qt.Qt.FocusPolicy.StrongFocus)
         self._arrange(1)

@@ -13,11 +13,14 @@ from ...core.update import Annotation
 from ..box import Box
 from ..boxing import click_waterfall
 from ..emitter_text import power_text
+from ..no_data import why_no_data
 from ..precision import Resolution, length_text, width_text
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
 from ..ticks import Tick, frequency_ticks, signed
+from .box_outline import paint_box
 from .frequency_pane import FrequencyPane
+from .kept_mark import KEPT_TIP, kept_ages, paint_kept_mark
 from .waterfall_image import WaterfallImage
 
 _RING, _DRAG_PIXELS, _MIN_BOX = 7, 10, 5  # pixels
@@ -34,6 +37,7 @@ class WaterfallPane(FrequencyPane):
         self._image: WaterfallImage | None = None
         self._axis_kind = False, False
         self._axis_end = 0.0  # seconds, at the newest edge
+        self._kept_ages: tuple[float, float] | None = None
         self._annotations: tuple[Annotation, ...] = ()
         self._annotation_times: np.ndarray = np.empty((0, 2))
         self._corner: tuple[float, float] | None = None  # seconds and Hz, of the box that is being dragged
@@ -50,6 +54,11 @@ class WaterfallPane(FrequencyPane):
             self._axis_end = end
             self.relabel()
         super().present()
+        is_on_screen = not self.scale  # an exported picture has no use for the mark
+        kept = kept_ages(self.state.lookback, end, self.viewport) if is_on_screen else None
+        if kept != self._kept_ages:
+            self._kept_ages = kept
+            self.relabel()
 
     @property
     def sideways(self) -> bool:
@@ -78,6 +87,8 @@ class WaterfallPane(FrequencyPane):
             self.paint_bottom_axis(painter, labels)
         else:
             self.paint_side_axis(painter, labels)
+        if self._kept_ages:
+            paint_kept_mark(painter, self.plot, viewport, self._kept_ages)
         labels = list(self.level_labels(min(5, self.max_labels)))
         self.paint_colour_scale(painter, viewport.waterfall_colours, labels)
 
@@ -100,8 +111,7 @@ class WaterfallPane(FrequencyPane):
             self._paint_emissions(painter, width, height)
         self._paint_annotations(painter, width, height)
         if box := self.state.lookback.box:
-            painter.setPen(QPen(self.theme.marker, 0))
-            painter.drawRect(self._rectangle(box, width, height))
+            paint_box(painter, self._rectangle(box, width, height), self.theme)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(QPen(self.theme.trigger, 0))
         for x, y in self.event_places(width, height):
@@ -184,7 +194,8 @@ class WaterfallPane(FrequencyPane):
                 texts += [signed(f"{found.level:.1f} {unit}"), f"at {found.time:.{digits}f} s"]
                 texts += [f"{ago:.{digits}f} s ago"] * (waterfall.stop is None)
                 return texts + self._emission_text(along, age, unit)
-        return [*texts, "no data"]
+        time = waterfall.end - age * viewport.seconds
+        return [*texts, f"no data: {why_no_data(self.state, waterfall, time, self.frequency_at(along))}"]
 
     def shown_annotations(self) -> list[Annotation]:
         past, end = self.state.lookback.past, self.results.update.waterfall.end
@@ -274,6 +285,7 @@ class WaterfallPane(FrequencyPane):
             moved, pixels = self._age(position) - age, self.plot.width() if self.sideways else self.plot.height()
             if state.lookback.view or moved * pixels < -_DRAG_PIXELS:
                 state.lookback.show(start + moved * (stop - start), stop + moved * (stop - start))
+        self.setToolTip(KEPT_TIP if self._kept_ages and not self.plot.contains(position.toPoint()) else "")
         super().mouseMoveEvent(event)
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:

@@ -1,0 +1,123 @@
+"""The source that the program's window shows, and that the user can replace by another."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..sources.opening import open_demo, open_source
+from ..sources.options import SCALE_FLAGS, Use
+from ..sources.source import Source
+from ..ui.config import DisplayConfig
+from ..ui.link import DisplayLink
+from . import detector_flags, flags, history_flags, record_flags, source_flags, terminal
+from .passes import PassWriter
+from .reporter import TerminalReporter
+
+# Time runs down every file, as it does in `render`.
+_FILE = DisplayConfig(direction="up")
+_WHOLE_FILE = replace(_FILE, traces=("average", "max_hold"), measured="average")
+
+
+class ShownSource:
+    """Owns one source at a time, so that one which is replaced gives back its memory and its radio.
+
+    The command's flags are for the first source. Later ones keep only `--device`. Use it in a `with` block.
+    """
+
+    def __init__(self, source: Source | None, options: argparse.Namespace) -> None:
+        self.source = source
+        self._options = options
+        self._writer: PassWriter | None = None
+
+    def __enter__(self) -> "ShownSource":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self.source:
+            self.source.close()
+
+    def first_link(self) -> DisplayLink | None:
+        """Sets up the analysis of the command's own source, if it has one."""
+        if not self.source:
+            return None
+        link = _link_to(self.source, self._options)
+        self._writer = PassWriter(self.source, getattr(self._options, "csv", None))
+        return link
+
+    def open(self, path: Path | None, description: dict[str, Any]) -> DisplayLink:
+        """Changes to a file, or to the demo if `path` is None. After an error the present source goes on.
+
+        The `description` has values of flags, such as a raw file's `sample_rate`.
+        """
+        options = self._options_for_next(description)
+        described = source_flags.source_options(options)
+        reporter = TerminalReporter()
+        source = open_source(path, Use.SHOW, described, reporter) if path else open_demo(Use.SHOW, described, reporter)
+        try:
+            link = _link_to(source, options)
+        except BaseException:
+            source.close()
+            raise
+        self._let_go()
+        self.source = source
+        self._options = options
+        self._writer = None
+        return link
+
+    def start(self) -> None:
+        if self.source:
+            self.source.start()
+
+    def stop(self) -> None:
+        if self.source:
+            self.source.stop()
+
+    def sum_up(self) -> bool:
+        """Raises what has failed in a source that has stopped. Returns whether its `--record`, if any, is whole."""
+        if not self.source:
+            return True
+        is_whole = record_flags.sum_up(self.source)
+        self.source.check()
+        if self._writer:
+            self._writer.check()
+        return is_whole or not record_flags.keywords(self._options)
+
+    def _options_for_next(self, description: dict[str, Any]) -> argparse.Namespace:
+        kept = dict.fromkeys(vars(self._options)) | {"device": self._options.device}
+        return argparse.Namespace(**(kept if self.source else vars(self._options)) | description)
+
+    def _let_go(self) -> None:
+        if not self.source:
+            return
+        with self.source:
+            self.stop()
+            try:
+                self.sum_up()
+            except (OSError, ValueError) as error:
+                terminal.say(str(error))
+
+
+def _link_to(source: Source, options: argparse.Namespace) -> DisplayLink:
+    """Sets up a source's analysis, and joins a display to it."""
+    config, keywords = flags.display(options)
+    keywords |= detector_flags.keywords(options) | history_flags.keywords(options) | record_flags.keywords(options)
+    source.play(keywords)
+    if not options.view and source.traits.is_shown_whole:
+        config = _WHOLE_FILE
+    elif not options.view and not source.traits.has_now:
+        config = _FILE
+    link = DisplayLink(
+        source.control,
+        config,
+        source.name,
+        past=source.past,
+        traits=source.traits,
+        tuner=source.tuner,
+        player=source.player,
+        record_report=source.record_report,
+        labeller=source.labeller,
+        fits_scale=not SCALE_FLAGS & keywords.keys(),
+    )
+    link.frames.put(source.update())
+    return link

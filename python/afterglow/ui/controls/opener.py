@@ -1,0 +1,71 @@
+"""Opening another source in the program's window: by a dialog, or by dropping a file on it."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from ...core.checks import sentence
+from .. import qt
+from .dialogs import warn
+from .raw_file_form import RawFileForm
+
+# How an error ends if flags that describe the samples would mend it. The form takes their place.
+_ASKS_FOR_FLAGS = re.compile(r"; (if it holds nothing but samples, )?pass (a true )?--(format|sample-rate).*")
+
+
+class Opener(qt.QObject):
+    """Asks which source to open, and shows what goes wrong."""
+
+    _window: qt.QWidget
+
+    def __init__(self, change_source: Callable[[Path | None, dict[str, Any]], None]) -> None:
+        """`change_source` takes a file, or None for the demo, and values of the flags that describe the file."""
+        super().__init__()
+        self._change_source = change_source
+
+    def attach(self, window: qt.QWidget) -> None:
+        """Makes that the window on which files are dropped, and over which dialogs open."""
+        self._window = window
+        window.setAcceptDrops(True)
+        window.installEventFilter(self)
+
+    def choose_file(self) -> None:
+        dialog = qt.QFileDialog(self._window, "Open a recording, a sweep log or a history file")
+        dialog.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setFileMode(qt.QFileDialog.FileMode.ExistingFile)
+        dialog.fileSelected.connect(lambda text: self._open_soon(Path(text), {}))
+        dialog.open()
+
+    def open_demo(self) -> None:
+        self._open_soon(None, {})
+
+    def eventFilter(self, watched: qt.QObject | None, event: Any) -> bool:
+        if event.type() not in (qt.QEvent.Type.DragEnter, qt.QEvent.Type.Drop):
+            return False
+        # Of several, the first is taken. They are mostly the two halves of a SigMF pair.
+        files = [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
+        if not files:
+            return False
+        event.setDropAction(qt.Qt.DropAction.CopyAction)  # after a move, a file manager would delete the file
+        event.accept()
+        if event.type() == qt.QEvent.Type.Drop:
+            self._open_soon(Path(files[0]), {})
+        return True
+
+    def _open_soon(self, path: Path | None, description: dict[str, Any]) -> None:
+        """Waits for the menu, the dialog or the drop to end, since its window is about to go."""
+        qt.QTimer.singleShot(0, lambda: self._open(path, description))
+
+    def _open(self, path: Path | None, description: dict[str, Any]) -> None:
+        qt.QApplication.setOverrideCursor(qt.Qt.CursorShape.WaitCursor)
+        try:
+            self._change_source(path, description)
+        except (OSError, ValueError, RuntimeError) as error:  # the last is a device's
+            cause, is_undescribed = _ASKS_FOR_FLAGS.subn("", str(error))
+            if is_undescribed:
+                RawFileForm(f"{cause}.", self._window, lambda said: self._open_soon(path, said)).open()
+            else:
+                warn(cause if path else sentence(cause), self._window)  # a file's error begins with its name
+        finally:
+            qt.QApplication.restoreOverrideCursor()

@@ -1,0 +1,63 @@
+"""The form that asks what neither a file's header nor its name tells."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ...core import quantities
+from ...core.checks import sentence
+from ...formats.sample_format import SampleFormat
+from .. import qt
+
+_FORMATS = {
+    "": "As its name or header says",
+    "cf32_le": "cf32: complex floats, from GNU Radio",
+    "ci16_le": "ci16: 16-bit integers, from most radios",
+    "ci8": "ci8: signed bytes, from a HackRF",
+    "cu8": "cu8: unsigned bytes, from rtl_sdr",
+    "rf32_le": "rf32: real floats",
+    "ri16_le": "ri16: real 16-bit integers",
+}
+
+
+class RawFileForm(qt.QDialog):
+    """Asks for a file's format, sample rate and centre. What is left empty comes from the file."""
+
+    def __init__(self, cause: str, window: qt.QWidget, use: Callable[[dict[str, Any]], None]) -> None:
+        """`use` gets the answers, by the names of their flags."""
+        super().__init__(window)
+        self._use = use
+        self.setWindowTitle("Describe the samples")
+        self.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.message = qt.QLabel(cause)
+        self.message.setTextFormat(qt.Qt.TextFormat.PlainText)  # a file's name might look like HTML
+        self.message.setWordWrap(True)
+        self.format = qt.QComboBox()
+        for name, text in _FORMATS.items():
+            self.format.addItem(text, name)
+        self.sample_rate = qt.QLineEdit()
+        self.sample_rate.setPlaceholderText("such as 2.4M")
+        self.center_frequency = qt.QLineEdit()
+        self.center_frequency.setPlaceholderText("such as 433.92M, if you know it")
+        standard = qt.QDialogButtonBox.StandardButton
+        buttons = qt.QDialogButtonBox(standard.Open | standard.Cancel)
+        buttons.accepted.connect(self._submit)
+        buttons.rejected.connect(self.reject)
+
+        form = qt.QFormLayout(self)
+        form.addRow(self.message)
+        form.addRow("Format", self.format)
+        form.addRow("Sample rate", self.sample_rate)
+        form.addRow("Centre", self.center_frequency)
+        form.addRow(buttons)
+
+    def _submit(self) -> None:
+        typed = {"sample_rate": self.sample_rate.text(), "center_frequency": self.center_frequency.text()}
+        try:
+            said: dict[str, Any] = {name: quantities.hertz(text) for name, text in typed.items() if text.strip()}
+        except ValueError as error:
+            self.message.setText(f"{sentence(error)}.")
+            return
+        if self.format.currentData():
+            said["format"] = SampleFormat.named(self.format.currentData())
+        self._use(said)
+        self.accept()

@@ -1,0 +1,22 @@
+"""The outline of the box on the waterfall."""
+
+from ..qt import QLineF, QPainter, QPen, QRectF
+from ..theme import Theme
+
+_SMALL = 12  # pixels; a box with a shorter side is lost in the signal that it holds
+_GAP = 5  # pixels from such a box to the corners around it
+_ARM = 6  # pixels, of each corner
+
+
+def paint_box(painter: QPainter, box: QRectF, theme: Theme) -> None:
+    """Paints a box, and around a small one four corners that catch the eye."""
+    painter.setPen(QPen(theme.marker, 0))
+    painter.drawRect(box)
+    if min(box.width(), box.height()) >= _SMALL:
+        return
+    around = box.adjusted(-_GAP, -_GAP, _GAP, _GAP)
+    painter.setPen(QPen(theme.title, 2))
+    for x, across in ((around.left(), _ARM), (around.right(), -_ARM)):
+        for y, down in ((around.top(), _ARM / 2), (around.bottom(), -_ARM / 2)):
+            painter.drawLine(QLineF(x, y, x + across, y))
+            painter.drawLine(QLineF(x, y, x, y + down))
