@@ -30,7 +30,8 @@ def test_rows_keep_the_offset_that_they_were_measured_with(bench):
             shown.hover(pane, at(pane, *place))
             assert expected in pane.cursor_text
     plot = plot_of(widget.zero_span)
-    heights = [(plot[:, int(share * plot.shape[1])] != plot[0, -1]).any(axis=1).argmax() for share in (0.4, 0.8)]
+    is_trace = (plot == widget.state.theme.band.getRgb()[:3]).all(axis=2)
+    heights = [is_trace[:, int(share * plot.shape[1])].argmax() for share in (0.4, 0.8)]
     assert np.array(heights) / len(plot) == approx(widget.zero_span.viewport.down(np.array([-30, 0])), abs=0.03)
 
 

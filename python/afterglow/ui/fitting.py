@@ -14,7 +14,8 @@ from .config import DisplayConfig, scale_of
 from .state import DisplayState, Levels
 
 _NOISE_ROWS = 32  # the newest, from which the noise is taken
-_NOISE_PERCENTILE = 25  # of their cells, which is noise even in a busy band
+_CELLS_PER_PIXEL = 6  # roughly; a pixel shows their peak, which for noise is some dB over most of them
+_NOISE_PERCENTILE = 40  # of the pixels, which is noise even in a busy band
 _LOWEST_NOISE = 0.1  # of the scale; lower noise is black
 _HIGHEST_NOISE = 0.4  # of the scale; higher noise is so bright that weak signals do not stand out
 
@@ -131,7 +132,8 @@ def _noise_level(state: DisplayState) -> float | None:
         return None
     newest = groups[-1]
     skirt = round((1 - FLAT) / 2 * newest.header.columns)
-    levels = levels_of(newest.shown[-_NOISE_ROWS:, skirt : newest.header.columns - skirt])
+    cells = newest.shown[-_NOISE_ROWS:, skirt : newest.header.columns - skirt].T.ravel()
+    levels = levels_of(np.maximum.reduceat(cells, np.arange(0, len(cells), _CELLS_PER_PIXEL)))
     heard = levels[levels > FLOOR + 1]
     return float(np.percentile(heard, _NOISE_PERCENTILE)) + newest.level_offset if heard.size else None
 
