@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft, ndimage
 
+_MAX_FREQUENCY = 0.19  # the filter of a `Signal` passes nothing beyond it
+
 
 class Levels(NamedTuple):
     """Values sorted into a lower and an upper class."""
@@ -32,6 +34,13 @@ def shifted(samples: np.ndarray, frequency: float) -> np.ndarray:
     turns = frequency * np.arange(len(samples))
     angles = (-2 * np.pi * (turns - np.rint(turns))).astype(np.float32)
     return np.asarray(samples * (np.cos(angles) + 1j * np.sin(angles)))
+
+
+def frequency_of(samples: np.ndarray) -> np.ndarray:
+    """The instantaneous frequency of a `Signal`'s samples. Weak ones count less, which tames the clicks of noise."""
+    turns = samples[2:] * samples[:-2].conj()
+    frequency = np.angle(smoothed(turns, 3)) / (4 * np.pi)
+    return np.pad(np.clip(frequency, -_MAX_FREQUENCY, _MAX_FREQUENCY), 1, mode="edge")
 
 
 def values_at(values: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -84,6 +84,7 @@ def _sidebands_of(centred: np.ndarray) -> _Sidebands:
     sidebands = (centred - carrier) * carrier.conj() / (level * level.mean())
     size = fft.next_fast_len(len(centred), real=True)
     spectra = fft.rfft([sidebands.real, sidebands.imag], size) * np.sqrt(2 / (size * len(centred)))
+    spectra = spectra[:, : size // OVERSAMPLING // 2]  # the filter is flat up to here
     in_phase, quadrature = power_of(spectra).astype(float)
     return _Sidebands(spectra[0], _excess(in_phase, quadrature), _excess(quadrature, in_phase))
 
@@ -104,7 +105,7 @@ def _excess(power: np.ndarray, other: np.ndarray) -> _Excess:
     bins = slice(max(0, peak - 2), peak + 3)
     line_sigmas = float(ratios[peak] - np.log(len(power))) / 6
     line = _Excess(float(np.sum(power[bins] - other[bins])), line_sigmas, bins)
-    return line if hump.sigmas < _SURE_SIGMAS and line.sigmas > hump.sigmas else hump
+    return line if line.power > _MAX_HUM and hump.sigmas < min(_SURE_SIGMAS, line.sigmas) else hump
 
 
 def _is_am(sidebands: _Sidebands) -> bool:

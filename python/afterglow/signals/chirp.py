@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .arithmetic import autocorrelation, middle_of, peak_position, smoothed
+from .arithmetic import autocorrelation, frequency_of, middle_of, peak_position, smoothed
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
-from .keying import frequency_of
 
 _MAX_SAMPLES = 2**15
 _MAX_KURTOSIS = 1.6  # a constant envelope has that at 2 dB of SNR

@@ -16,11 +16,12 @@ from .carrier import carrier_or_am
 from .chirp import chirp
 from .description import UNKNOWN, Description
 from .finding import Finding
-from .fm import frequency_modulation
+from .fm import fm
+from .fsk import fsk
 from .isolation import MAX_SAMPLES, MIN_SAMPLES, Signal, signals_in
-from .keying import frequency_keying, on_off_keying
 from .ofdm import ofdm
-from .phase_keying import phase_keying
+from .ook import ook
+from .psk import psk_or_qam
 
 
 class _Rule(NamedTuple):
@@ -36,13 +37,13 @@ _UNDIVIDED = _ANY_BAND - {Scope.STRONGEST}
 
 # The more a rule demands, the earlier it comes: FSK and chirps are FM too, and on-off keying is AM.
 _RULES = (
-    _Rule(phase_keying, _ANY_BAND),
+    _Rule(psk_or_qam, _ANY_BAND),
     _Rule(chirp, _ANY_BAND),
-    _Rule(frequency_keying, _ANY_BAND),
-    _Rule(on_off_keying, _UNDIVIDED),
+    _Rule(fsk, _ANY_BAND),
+    _Rule(ook, _UNDIVIDED),
     _Rule(ofdm, _ANY_BAND),
     _Rule(carrier_or_am, _UNDIVIDED),
-    _Rule(frequency_modulation, _UNDIVIDED),
+    _Rule(fm, _UNDIVIDED),
 )
 
 _MIN_SPAN = 0.25  # of the cut of a known signal: what is over sooner is a burst on top of it

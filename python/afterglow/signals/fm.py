@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from .arithmetic import middle_of, power_of, smoothed
+from .arithmetic import kurtosis, middle_of, power_of, smoothed
 from .finding import Finding
 from .isolation import Signal
 from .sound import is_sound
@@ -15,12 +15,16 @@ _MAX_KURTOSIS = 1.16  # a constant envelope has that at 10.5 dB of SNR, below wh
 _MAX_WIDE_KURTOSIS = 1.2
 _MIN_SWING = 0.15  # radians, the root mean square of the phase: less is a carrier's phase noise
 _DRIFT_PARTS = 12  # what is slower than this part of the time is drift
-_MIN_SOUND_SNR = 2.5  # at a frequency of the sound, for it to be kept
+# For a frequency to be kept, its power over that of the noise: in a few bins, or in many.
+_MIN_LINE_SNR = 4.0
+_MIN_SOUND_SNR = 1.6
+_TONE_KURTOSIS = 2.2  # tones have less, and are often at their peak, where the noise then adds to it
+_MAX_CLEAN_KURTOSIS = 1.04  # of the envelope: at 17 dB of SNR, keying would have opened its eye
 _PEAK_PERCENTILE = 99.9
 _MAX_PEAK = 0.33  # of the band's width. Peaks are rare and have little power, so the band may have cut them off
 _WIDENING = 1.6
 _WIDENINGS = 3
-_MAX_NOISE = 0.07  # of the peak: with more noise in the sound, the deviation cannot be told
+_MAX_NOISE = 0.12  # of the peak: with more noise in the sound, the deviation cannot be told
 
 
 class _Sound(NamedTuple):
@@ -32,12 +36,14 @@ class _Sound(NamedTuple):
     noise: float  # the root mean square of what is left of it
 
 
-def frequency_modulation(signal: Signal) -> Finding | None:
+def fm(signal: Signal) -> Finding | None:
     if signal.kurtosis > _MAX_KURTOSIS or not signal.is_lasting:
         return None
     sound = _sound_of(signal)
     phase = 2 * np.pi * signal.step * np.cumsum(sound.waveform)
-    if np.std(phase - smoothed(phase, len(phase) / _DRIFT_PARTS)) < _MIN_SWING or not is_sound(sound.waveform):
+    if np.std(phase - smoothed(phase, len(phase) / _DRIFT_PARTS)) < _MIN_SWING:
+        return None
+    if not is_sound(sound.waveform, is_clean=signal.kurtosis < _MAX_CLEAN_KURTOSIS):
         return None
     peak = _peak_deviation(signal, sound)
     return Finding("FM", sound.center * signal.step, deviation=None if peak is None else peak * signal.step)
@@ -55,10 +61,15 @@ def _sound_of(signal: Signal) -> _Sound:
     spectrum, noise_spectrum = fft.rfft([frequency - center, noise], size)
     width = max(15, size / 512)
     noise_power = power_of(noise_spectrum)
-    is_kept = smoothed(power_of(spectrum), width) > _MIN_SOUND_SNR * smoothed(noise_power, width)
+    power = power_of(spectrum)
+    near = smoothed(power, width) / smoothed(noise_power + 1e-30, width)
+    broad = smoothed(power, 8 * width) / smoothed(noise_power + 1e-30, 8 * width)
+    is_kept = (near > _MIN_LINE_SNR) | (broad > _MIN_SOUND_SNR) & (near > 1)
     waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
     noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
-    peak = np.percentile(np.abs(waveform), _PEAK_PERCENTILE) - noise_left  # which has raised it by about so much
+    peak = np.percentile(np.abs(waveform), _PEAK_PERCENTILE)
+    if peak and kurtosis(waveform) < _TONE_KURTOSIS:
+        peak -= 1.5 * noise_left
     return _Sound(center, waveform, float(peak), float(noise_left))
 
 

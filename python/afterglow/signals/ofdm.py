@@ -11,7 +11,7 @@ from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 
 _MAX_SAMPLES = 2**16
-_MIN_KURTOSIS = 1.42  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.5 or more
+_MIN_KURTOSIS = 1.28  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.35
 _MIN_CARRIERS = 16
 _MIN_SYMBOLS = 5
 _LAGS = 4  # that are tried

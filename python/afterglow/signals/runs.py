@@ -14,6 +14,7 @@ _SCALES = (1, 5, 13, 31, 81)  # samples over which the waveform is averaged: the
 _MIN_RUNS = 12
 _HYSTERESIS = 0.15  # of the distance between the levels, to either side of their middle
 _MIN_FLATNESS = 3.6  # half of that distance, over the scatter about the levels. A sine has 2.1
+_SLOPE_SHARE = 0.5  # of the shortest element, that a jump may take
 _MIN_ELEMENT = 5.0  # samples: the dip at a reversal of phase is shorter
 _ALIKE = 1.35  # runs within this factor of each other are of one length
 _MIN_ALIKE_SHARE = 0.08  # of the runs at a level, for a length to count
@@ -48,39 +49,47 @@ def runs_in(waveform: np.ndarray) -> Runs | None:
 
 
 def _runs_at(waveform: np.ndarray, scale: int) -> Runs | None:
-    levels = two_levels(waveform)
-    is_high = _sliced(waveform, levels)
-    jumps = np.flatnonzero(is_high[1:] != is_high[:-1])
-    if len(jumps) <= _MIN_RUNS:
-        return None
-    keyed = slice(jumps[0], jumps[-1])
-    low, low_scatter = _level_of(waveform[keyed][~is_high[keyed]])
-    high, high_scatter = _level_of(waveform[keyed][is_high[keyed]])
-    if (high - low) / 2 <= _MIN_FLATNESS * max(low_scatter, high_scatter):
-        return None
+    rough = _sliced(waveform, two_levels(waveform), scale)
+    levels = rough and _flat_levels(waveform, rough)
+    # Unlike the means of the two classes, those levels are not drawn together by the slopes.
+    runs = levels and _sliced(waveform, levels, scale)
+    clock = runs and _common_clock(runs.edges, runs.element)
+    if not (runs and clock):
+        return runs
+    period, first_edge = clock
+    return runs._replace(element=period, ticks=np.arange(first_edge + period / 2, runs.edges[-1], period))
 
-    levels = Levels(low, high)  # unlike the means, these are not drawn together by the slopes
-    is_high = _sliced(waveform, levels)
+
+def _sliced(waveform: np.ndarray, levels: Levels, scale: int) -> Runs | None:
+    """The runs at these levels, or None if they have no shortest element. Near the middle the level is held."""
+    is_clear = np.abs(waveform - levels.middle) > _HYSTERESIS * (levels.high - levels.low)
+    last_clear = np.maximum.accumulate(np.where(is_clear, np.arange(len(waveform)), 0))
+    is_high = waveform[last_clear] > levels.middle
     jumps = np.flatnonzero(is_high[1:] != is_high[:-1])
     if len(jumps) <= _MIN_RUNS:
         return None
     edges = _crossings_before(waveform - levels.middle, jumps)
-    lengths = np.diff(edges)
-    element = _shortest_element(lengths)
+    element = _shortest_element(np.diff(edges))
     if element is None or element < max(_MIN_ELEMENT, 1.5 * scale):
         return None
-    clock = _common_clock(edges, element)
-    if clock is None:
-        return Runs(levels, edges, is_high, element, None)
-    period, first_edge = clock
-    return Runs(levels, edges, is_high, period, np.arange(first_edge + period / 2, edges[-1], period))
+    return Runs(levels, edges, is_high, element, None)
 
 
-def _sliced(waveform: np.ndarray, levels: Levels) -> np.ndarray:
-    """Whether each sample is at the upper level. One near the middle keeps the level of the sample before it."""
-    is_clear = np.abs(waveform - levels.middle) > _HYSTERESIS * (levels.high - levels.low)
-    last_clear = np.maximum.accumulate(np.where(is_clear, np.arange(len(waveform)), 0))
-    return np.asarray(waveform[last_clear] > levels.middle)
+def _flat_levels(waveform: np.ndarray, runs: Runs) -> Levels | None:
+    """The two levels, or None unless the waveform keeps close to them."""
+    lengths = np.diff(runs.edges)
+    is_regular = all(np.std(each) < _MAX_ELEMENT_SCATTER * np.mean(each) for each in (lengths[::2], lengths[1::2]))
+    # The slopes are left out, unless the runs are as regular as a sine's, whose tops are flat enough by themselves.
+    slope_length = 0 if is_regular else _SLOPE_SHARE * runs.element
+    high_share = smoothed(runs.is_high[runs.extent].astype(np.float32), slope_length)
+    lows = waveform[runs.extent][high_share < 1e-3]
+    highs = waveform[runs.extent][high_share > 1 - 1e-3]
+    if not (len(lows) and len(highs)):
+        return None
+    low, low_scatter = _level_of(lows)
+    high, high_scatter = _level_of(highs)
+    flatness = (high - low) / 2 / max(low_scatter, high_scatter, 1e-9)
+    return Levels(low, high) if flatness > _MIN_FLATNESS else None
 
 
 def _level_of(values: np.ndarray) -> tuple[float, float]:

@@ -17,11 +17,16 @@ _MAX_LOW_LEVEL = 0.1  # of the band's mean level
 _MIN_KURTOSIS = 2.4  # two levels have 1 to 1.5, four have about 2, noise has 3, and speech more
 _KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what a few of them may add to that
 _MAX_CLOCK_SAMPLES = 2**14
-_MAX_CLOCK_STRENGTH = 22.0  # noise reaches about 14
+_SURE_CLOCK = 22.0  # the strength of its line; noise reaches about 12
+_POSSIBLE_CLOCK = 12.0
+_MIN_INDEPENDENT = 70  # values of the waveform, for its kurtosis and its clock to mean anything
 
 
-def is_sound(waveform: np.ndarray) -> bool:
-    """Whether a waveform with no mean is a few tones, has no low frequencies, or is spread widely and has no clock."""
+def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
+    """Whether a waveform with no mean is a few tones, has no low frequencies, or is spread widely and has no clock.
+
+    If it `is_clean`, keying would have been read. Then it need not be spread widely, if it has no hint of a clock.
+    """
     size = fft.next_fast_len(len(waveform), real=True)
     power = power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
     if not power[_MIN_CYCLES:].any():
@@ -29,10 +34,11 @@ def is_sound(waveform: np.ndarray) -> bool:
     if _is_tones(power) or _is_band_pass(power):
         return True
     independent = 2 * power.sum() ** 2 / np.sum(smoothed(power, 9) ** 2)
-    if kurtosis(waveform) < _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent):
+    is_spread = kurtosis(waveform) > _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent)
+    if independent < _MIN_INDEPENDENT or not (is_spread or is_clean):
         return False
     part = waveform[middle_of(slice(0, len(waveform)), _MAX_CLOCK_SAMPLES)]
-    return all(clock.strength < _MAX_CLOCK_STRENGTH for clock in clocks_of(part))
+    return all(clock.strength < (_SURE_CLOCK if is_spread else _POSSIBLE_CLOCK) for clock in clocks_of(part))
 
 
 def _is_tones(power: np.ndarray) -> bool:

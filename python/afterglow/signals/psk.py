@@ -43,7 +43,7 @@ class _Reading(NamedTuple):
     between: np.ndarray  # half a period after each symbol
 
 
-def phase_keying(signal: Signal) -> Finding | None:
+def psk_or_qam(signal: Signal) -> Finding | None:
     """BPSK, QPSK, 8PSK or QAM: the amplitude dips between symbols, and one constellation fits far better than all."""
     if signal.kurtosis < _MIN_KURTOSIS:
         return None

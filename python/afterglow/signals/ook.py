@@ -1,0 +1,99 @@
+"""The evidence for on-off keying: the amplitude jumps between two levels, and each pulse is a plain carrier."""
+
+import numpy as np
+
+from .arithmetic import frequency_of, kurtosis, middle_of, power_of, shifted, smoothed, strongest_frequency, two_levels
+from .eye import clocks_of, open_eyes
+from .finding import Finding
+from .isolation import OVERSAMPLING, Signal
+from .runs import runs_in
+
+_MAX_SAMPLES = 2**14  # in which a carrier and an eye are looked for
+_MIN_KURTOSIS = 1.1  # of a carrier that is on for 90% of the time
+_COHERENT_CELLS = 16  # independent samples over which a carrier is averaged
+_MIN_CARRIER_SHARE = 0.1  # of the power, that is then left. Noise leaves 0.05
+_MAX_OFF_LEVEL = 0.4  # of the amplitude when on
+_MAX_PULSE_SWEEP = 2.5  # cycles over the shortest element, by which the frequency may scatter during the pulses
+_SHARP_ELEMENT = 2.5 * OVERSAMPLING  # samples: the filter changes the length of a shorter one
+_WIDENING = 3  # the edges of pulses reach far beyond the band in which they rise above the noise
+_MIN_ALIGNMENT = 0.7  # more than FSK needs, since pulse widths often come near to a clock that is not theirs
+_MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be taken out
+
+
+def ook(signal: Signal) -> Finding | None:
+    """OOK: the amplitude has two flat levels or an open eye, and the lower level is faint."""
+    if kurtosis(signal.samples) < _MIN_KURTOSIS:
+        return None
+    part = middle_of(signal.span, _MAX_SAMPLES)
+    samples = signal.samples[part]
+    carrier = strongest_frequency(samples * power_of(samples))  # the pulses count most
+    coherent = smoothed(shifted(samples, carrier), _COHERENT_CELLS * OVERSAMPLING)
+    if np.mean(power_of(coherent)) < _MIN_CARRIER_SHARE * np.mean(power_of(samples)):
+        return None
+    found = _flat_pulses(signal.samples)
+    if not (found and found.period and found.period >= _SHARP_ELEMENT):
+        found = _sharper_pulses(signal) or _shaped_pulses(signal, part) or found
+    return found and found._replace(frequency=carrier)
+
+
+def _flat_pulses(samples: np.ndarray) -> Finding | None:
+    samples = _without_steady_line(samples)
+    runs = runs_in(np.abs(samples))
+    if runs is None or runs.levels.low > _MAX_OFF_LEVEL * runs.levels.high:
+        return None
+    if not _has_plain_pulses(samples, runs.is_high, runs.element):
+        return None
+    return Finding("OOK", period=runs.element, ticks=runs.ticks, extent=runs.extent)
+
+
+def _sharper_pulses(signal: Signal) -> Finding | None:
+    """Pulses whose tops are flat in a wider band."""
+    if signal.band.width > 2 / 3 or len(signal.samples) > 2 * _MAX_SAMPLES:
+        return None
+    wide = signal.widened(_WIDENING)
+    found = _flat_pulses(wide.samples)
+    if not (found and found.period and found.extent):
+        return None
+    scale = wide.step / signal.step
+    extent = slice(int(found.extent.start * scale), int(found.extent.stop * scale))
+    ticks = None if found.ticks is None else found.ticks * scale
+    return Finding("OOK", period=found.period * scale, ticks=ticks, extent=extent)
+
+
+def _shaped_pulses(signal: Signal, part: slice) -> Finding | None:
+    """Pulses with no flat tops, which must then have a clock."""
+    samples = signal.samples[part]
+    amplitude = np.abs(samples)
+    eye = next(open_eyes(amplitude, clocks_of(amplitude), 2, _MIN_ALIGNMENT), None)
+    if eye is None or eye.center - eye.swing > _MAX_OFF_LEVEL * (eye.center + eye.swing):
+        return None
+    if not _has_plain_pulses(samples, amplitude > eye.center, eye.period):
+        return None
+    return Finding("OOK", period=eye.period, ticks=part.start + eye.ticks, extent=signal.span)
+
+
+def _without_steady_line(samples: np.ndarray) -> np.ndarray:
+    """The samples without a line that stays on between the pulses and beats with them, as a receiver's DC does."""
+    amplitude = np.abs(samples)
+    is_off = amplitude < two_levels(amplitude).middle
+    off = samples[is_off]
+    if len(off) < len(samples) / 8:
+        return samples
+    between = samples * is_off
+    # Even a rough look shows whether the samples between the pulses are more than noise.
+    if abs(np.vdot(between[:-OVERSAMPLING], between[OVERSAMPLING:])) < _MIN_STEADY_SHARE * power_of(off).sum():
+        return samples
+    frequency = strongest_frequency(between)
+    centred = shifted(samples, frequency)
+    line = centred[is_off].mean()
+    is_own_carrier = abs(centred[~is_off].mean()) > 1.5 * abs(line)  # which is never quite off
+    if is_own_carrier or abs(line) ** 2 < _MIN_STEADY_SHARE * np.mean(power_of(off)):
+        return samples
+    return np.asarray(centred - line)
+
+
+def _has_plain_pulses(samples: np.ndarray, is_on: np.ndarray, element: float) -> bool:
+    """Whether the pulses are a bare carrier, unlike packets that come in time slots or a radar's chirps."""
+    frequency = smoothed(frequency_of(samples), element / 16)[is_on]
+    some = frequency[:: 1 + len(frequency) // 2048]
+    return bool(np.median(np.abs(some - np.median(some))) * element < _MAX_PULSE_SWEEP)
