@@ -119,18 +119,18 @@ def fm(data, count, period):
 def ook(data, count, period):
     rng = data.rng
     code = rng.choice(["plain", "shaped", "manchester", "widths", "positions"])
-    bits = data.symbols(count, 2)
+    bits = data.symbols({"plain": count, "shaped": count, "manchester": count // 2}.get(code, count // 3), 2)
     if code == "shaped":
         samples, period = shaped(bits, period, rng.uniform(0.3, 1))
         return Sent(samples, Description("OOK", 1 / period))
     if code == "plain":
         return Sent(held(bits, period) + 0j, Description("OOK", 1 / period))
     if code == "manchester":
-        levels = held(np.column_stack([bits, 1 - bits]).ravel()[:count], period)
+        levels = held(np.column_stack([bits, 1 - bits]).ravel(), period)
     else:
         long = rng.uniform(2, 4)  # no multiple of the short element, so there is no common clock
         pairs = [(1, long), (long, 1)] if code == "widths" else [(1, long), (1, 2 * long)]
-        edges = np.cumsum(np.array(pairs)[bits[: count // 3]].ravel()) * period
+        edges = np.cumsum(np.array(pairs)[bits].ravel()) * period
         on_time = np.cumsum(np.diff(edges, prepend=0) * np.resize([1, 0], len(edges)))
         levels = np.diff(np.interp(np.arange(int(edges[-1])), np.pad(edges, (1, 0)), np.pad(on_time, (1, 0))))
     return Sent(levels + 0j, Description("OOK", 1 / period), rate_tolerance=0.1)

@@ -27,6 +27,8 @@ _MIN_RISE = 1.5  # times the floor, since a receiver's noise is not quite flat
 _HUMP_BINS = 9  # over which a weak, wide signal is averaged
 _LINE_BINS = 2  # to either side of a line, that the window spreads it over
 _SPECK = 0.025  # of the power of the strongest stretch
+_ONE_SIDED = 0.5  # of a hump's width, by which it is off the centre of all that rises
+_DOMINANT = 0.7  # of the power
 _OCCUPIED = 0.99  # of the power
 
 
@@ -35,6 +37,7 @@ class Scope(Enum):
 
     RAISED = auto()  # all that rises above the noise
     STRONGEST = auto()  # the strongest hump of that, without its neighbours
+    DOMINANT = auto()  # the same, where it has most of the power and the rest is to one side
     WHOLE = auto()  # all of the cut's power
 
 
@@ -68,8 +71,14 @@ def bands_of(spectrum: Spectrum) -> dict[Scope, Band]:
     bands = {}
     excess = _excess(spectrum)
     if excess.any():
-        bands[Scope.RAISED] = _occupied(_without_specks(_with_carrier_capped(excess)))
-        bands[Scope.STRONGEST] = _occupied(_strongest_hump(excess))
+        hump = _strongest_hump(excess)
+        raised = _occupied(_without_specks(_with_carrier_capped(excess)))
+        strongest = _occupied(hump)
+        bands = {Scope.RAISED: raised, Scope.STRONGEST: strongest}
+        # A signal's own sidebands lie to both sides of it. What is weaker and to one side is a neighbour.
+        is_one_sided = abs(raised.center - strongest.center) > _ONE_SIDED * strongest.width
+        if is_one_sided and hump.sum() > _DOMINANT * excess.sum():
+            bands = {Scope.DOMINANT: strongest, Scope.RAISED: raised}
     bands[Scope.WHOLE] = _occupied(_with_carrier_capped(spectrum.power))
     return bands
 

@@ -18,7 +18,7 @@ _MAX_SAMPLES = 2**15
 _TRACKED_PARTS = 12  # the carrier's phase is followed over this part of the time, so that it may drift
 _MIN_CARRIER_SHARE = 0.5  # of the power in the band
 _MIN_CARRIER_SNR = 100.0  # in one bin of the whole burst's spectrum; noise reaches 15
-_MIN_BARE_SNR = 3000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
+_MIN_BARE_SNR = 5000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
 
 _SURE_SIGMAS = 5.0  # by which the sidebands of one phase exceed those of the other, if they are surely there
 _DOUBTFUL_SIGMAS = 3.3  # and if they may be

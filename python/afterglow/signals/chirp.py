@@ -11,10 +11,11 @@ _MAX_KURTOSIS = 1.6  # a constant envelope has that at 2 dB of SNR
 _MIN_LAG = 4  # samples
 _LAG_STEP = 1.5
 _BENDS = (0.6, 2.6)  # radians: the least that is measured well, and the most that is safe from wrapping round
+_BEST_BEND = 1.6  # the furthest from both
 _TOLERANCE = 0.2  # of the bend, within which it counts as steady
-_MIN_STEADY_SHARE = 0.55  # of the time. Of a sine's slope it is 0.3
+_MIN_STEADY_SHARE = 0.6  # of the time. Of a sine's slope it is 0.3
 _MIN_TIME_BANDWIDTH = 20  # of a sweep: with less, FM by a tone is much the same
-_MIN_SWEPT_SHARE = 0.45  # of the band
+_MIN_SWEPT_SHARE = 0.35  # of the band
 _MIN_SINGLE_SWEEP = 0.1  # of the cut's rate: one sweep that is narrower is a carrier that drifts
 _MIN_REPEAT = 0.1  # the autocorrelation one sweep later; LoRa has it from its preamble
 
@@ -50,7 +51,8 @@ def _steady_slope(samples: np.ndarray) -> float | None:
             shorter = round(0.7 * lag)
             expected = bend * (shorter / lag) ** 2
             if abs(np.median(_bends(samples, shorter)) - expected) < _TOLERANCE * expected:
-                return bend / (2 * np.pi * lag**2)
+                best_lag = max(lag, min(int(lag * np.sqrt(_BEST_BEND / bend)), len(samples) // 8))
+                return float(np.median(_bends(samples, best_lag))) / (2 * np.pi * best_lag**2)
         lag = round(lag * _LAG_STEP)
         if lag**2 > 2 * _BENDS[1] * len(samples):  # so slow a slope would not cross the band
             break

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from .arithmetic import highest_peaks, peak_position, power_of
+from .arithmetic import highest_peaks, peak_position, power_of, smoothed
 
 MIN_SYMBOLS = 24
 
@@ -21,6 +21,8 @@ _MIN_STRENGTH = 4.0
 _CLOCKS_PER_SPECTRUM = 4
 _PREDICTOR_ORDER = 8  # symbols; it foretells four tones
 _MIN_SURPRISE = 0.2  # of the power. Random data has 1, and a tone has the share of the noise
+_PREAMBLE_SYMBOLS = 21  # over which a change is looked for
+_PREAMBLE_CHANGE = 0.2  # of that of random data: what noise may make of none
 _MIN_STEP_SHARE = 0.2  # of the power of the steps at every nth beat, that those at the other beats must have
 
 
@@ -99,3 +101,19 @@ def is_symbol_clock(symbols: np.ndarray) -> bool:
         if np.median(np.sort(by_place)[:-1]) <= _MIN_STEP_SHARE * by_place.max():
             return False
     return True
+
+
+def without_preamble(symbols: np.ndarray) -> slice:
+    """The symbols less those at either end that alternate or stay the same, which would outweigh the data."""
+    earlier = symbols[:-2]
+    later = symbols[2:]
+    if np.iscomplexobj(symbols):  # whose carrier may be turning
+        likeness = np.abs(smoothed(later * earlier.conj(), _PREAMBLE_SYMBOLS))
+        is_data = likeness < (1 - _PREAMBLE_CHANGE) * smoothed(power_of(later), _PREAMBLE_SYMBOLS)
+    else:
+        change = smoothed((later - earlier) ** 2 / 2, _PREAMBLE_SYMBOLS)
+        is_data = change > _PREAMBLE_CHANGE * np.var(symbols)
+    data = np.flatnonzero(is_data)
+    if len(data) < 2 * MIN_SYMBOLS:
+        return slice(0, len(symbols))
+    return slice(int(data[0]), int(data[-1]) + 3)

@@ -10,13 +10,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from .arithmetic import power_of, shifted, smoothed, strongest_frequency
+from .arithmetic import autocorrelation, power_of, shifted, smoothed, strongest_frequency
 from .clock import carries_data, is_symbol_clock
 
 _MIN_LEAD = 7.0  # the natural log of how much likelier the best must be than any of another name
 _SEARCH_COST = 4.0  # the same, that searching for the carrier gains from noise alone
 _MIN_LEAD_PER_SYMBOL = 0.02  # among many symbols, a lead may come from a flaw that no model has
 _DOUBT = 2.0  # times the lead is needed if the clock may be noise, and as much less noise
+_MAX_DOUBTFUL_NOISE = 0.1  # at a wrong clock BPSK may have little more
+_MAX_NEIGHBOUR_LIKENESS = 0.55  # the correlation of successive symbols; at three times the rate it is 0.67
+_REPEAT_LIKENESS = 0.75  # the correlation of a frame with its repeat
+_MIN_FRAME = 4  # symbols
 _MAX_ELONGATION = 2.0  # of a cluster's variance
 _MAX_SPILL = 0.04  # of the power, that neighbouring symbols may add to that
 _TRACKING_SYMBOLS = (49, 257)  # over which the carrier's phase is averaged: one follows drift, and one has less noise
@@ -62,20 +66,24 @@ _CONSTELLATIONS = (
 )
 
 
-def best_constellation(symbols: np.ndarray, is_clock_sure: bool) -> Fit | None:
+def best_constellation(symbols: np.ndarray, is_doubtful: bool) -> Fit | None:
     """The fit of the symbols, which have a mean power of 1, or None unless one modulation is clearly the likeliest.
 
-    Unless the clock is sure, the fit has to prove that too.
+    If the clock or the band `is_doubtful`, the fit has to prove those too.
     """
     symbols = symbols.astype(np.complex64)
+    likeness = autocorrelation(symbols)
+    if likeness[1] > _MAX_NEIGHBOUR_LIKENESS:
+        return None
     fits = [_fitted(symbols, constellation) for constellation in _CONSTELLATIONS]
     best = max(fits, key=lambda fit: fit.likelihood)
     rivals = [fit.likelihood for fit in fits if fit.modulation != best.modulation]
     lead = best.likelihood - max(*rivals, _shapeless_likelihood(symbols) + _SEARCH_COST)
-    doubt = 1 if is_clock_sure else _DOUBT
-    if lead < doubt * max(_MIN_LEAD, _MIN_LEAD_PER_SYMBOL * len(symbols)):
+    doubt = _DOUBT if is_doubtful else 1
+    if lead < doubt * max(_MIN_LEAD / _new_share(likeness, len(symbols)), _MIN_LEAD_PER_SYMBOL * len(symbols)):
         return None
-    if best.noise > _MAX_NOISE[best.modulation] / doubt or not _has_round_clusters(best):
+    max_noise = min(_MAX_NOISE[best.modulation] / doubt, _MAX_DOUBTFUL_NOISE if is_doubtful else 1)
+    if best.noise > max_noise or not _has_round_clusters(best):
         return None
     if not (carries_data(best.points) and is_symbol_clock(best.points)):
         return None
@@ -123,6 +131,13 @@ def _shapeless_likelihood(symbols: np.ndarray) -> float:
     exponents = np.minimum((amplitudes - radii) ** 2 / noises, 12)
     logs = np.log(special.i0e(2 * amplitudes * radii / noises) / (np.pi * noises)) - exponents
     return float(logs.sum(axis=1).max())
+
+
+def _new_share(likeness: np.ndarray, count: int) -> float:
+    """The share of symbols with this autocorrelation that are new evidence. A frame that is repeated counts once."""
+    overlap = 1 - np.arange(len(likeness)) / count
+    repeats = np.flatnonzero((likeness > _REPEAT_LIKENESS * overlap)[_MIN_FRAME:])
+    return (repeats[0] + _MIN_FRAME) / count if len(repeats) else 1.0
 
 
 def _has_round_clusters(fit: Fit) -> bool:

@@ -33,7 +33,7 @@ class _Rule(NamedTuple):
 
 _ANY_BAND = frozenset(Scope)
 # One tone of FSK is keyed on and off, and one line of AM is a carrier. So these need all that rises above the noise.
-_UNDIVIDED = _ANY_BAND - {Scope.STRONGEST}
+_UNDIVIDED = frozenset({Scope.RAISED, Scope.WHOLE})
 
 # The more a rule demands, the earlier it comes: FSK and chirps are FM too, and on-off keying is AM.
 _RULES = (
@@ -43,8 +43,10 @@ _RULES = (
     _Rule(ook, _UNDIVIDED),
     _Rule(ofdm, _ANY_BAND),
     _Rule(carrier_or_am, _UNDIVIDED),
-    _Rule(fm, _UNDIVIDED),
+    _Rule(fm, _UNDIVIDED | {Scope.DOMINANT}),
 )
+# A line may be a receiver's own, on top of a signal that fills the cut. Those that have no line are then looked for.
+_BENEATH_A_CARRIER = tuple(rule for rule in _RULES if rule.find in (psk_or_qam, fsk, ofdm))
 
 _MIN_SPAN = 0.25  # of the cut of a known signal: what is over sooner is a burst on top of it
 _TIGHT = 1.25  # times the width of a known band, that is kept to be rid of its neighbours
@@ -73,11 +75,12 @@ def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0
     placing = _Placing(sample_rate, center_frequency, time)
     likeliest = None  # stands if no other band has a better answer
     for signal in signals_in(samples):
-        finding = _first_finding(signal)
-        # A line may be a receiver's own, on top of a signal that fills the cut. So the other bands are tried too.
+        has_carrier = likeliest is not None and likeliest.description.modulation == "carrier"
+        finding = _first_finding(signal, _BENEATH_A_CARRIER if has_carrier else _RULES)
         if finding and finding.modulation != "carrier":
             return placing.examination(signal, finding)
-        likeliest = likeliest or placing.examination(signal, finding)
+        if likeliest is None or (finding and not likeliest.description.modulation and signal.scope is Scope.RAISED):
+            likeliest = placing.examination(signal, finding)
     stop = time + len(samples) / sample_rate
     low = center_frequency - sample_rate / 2
     return likeliest or Examination(UNKNOWN, time, stop, low, low + sample_rate)
@@ -106,11 +109,11 @@ def describe_band(
     return tight if tight.modulation in _SELF_EVIDENT else UNKNOWN
 
 
-def _first_finding(signal: Signal) -> Finding | None:
+def _first_finding(signal: Signal, rules: tuple[_Rule, ...]) -> Finding | None:
     burst = signal.samples[signal.burst]
     if len(burst) < MIN_SAMPLES // 2 or not burst.any():
         return None
-    findings = (rule.find(signal) for rule in _RULES if signal.scope in rule.scopes)
+    findings = (rule.find(signal) for rule in rules if signal.scope in rule.scopes)
     return next(filter(None, findings), None)
 
 

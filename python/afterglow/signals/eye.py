@@ -10,21 +10,23 @@ from typing import NamedTuple
 import numpy as np
 
 from .arithmetic import smoothed, two_levels, values_at
-from .clock import MIN_SYMBOLS, Clock, carries_data, clocks_in, is_symbol_clock, strongest_clocks
+from .clock import MIN_SYMBOLS, Clock, carries_data, clocks_in, is_symbol_clock, strongest_clocks, without_preamble
 
 _SHORTEST_PERIOD = 2.6  # samples: no keying is much faster than its band is wide
 _SCALES = (2, 6, 18, 54, 162)  # samples over which a step of the waveform is measured
+_STRENGTH_PER_SYMBOL = 0.008  # of a clock's line, at least
 _CLOCKS = 8  # that are tried
-_MAX_SYMBOLS = 1500
-_AVERAGED = 0.7  # of a symbol
+_MAX_SYMBOLS = 1000
+_CROSSING_AVERAGED = 0.4  # of a symbol, to find its edges
 _ROUNDS = 3  # of deciding and fitting
 
 # By the number of levels: the least opening. A waveform with no levels gets up to 2.1, and 1.8 with four.
 _MIN_OPENING = {2: 2.6, 4: 2.2}
+_SHUT = {2: 1.9, 4: 1.5}  # no further round of fitting opens so narrow an eye
 _CHANCE = {2: 5.0, 4: 9.0}  # over the root of the count of symbols: what a few of them may add to that by chance
 _MIN_LEVEL_SHARE = 0.06  # of the symbols, at each level
 _MIN_SINGLE_SHARE = 0.12  # of the runs, that are one symbol long; random data has half
-_MAX_SPILL = 0.45  # of a symbol, into each neighbour; GMSK with a BT of 0.25 has 0.35
+_MAX_SPILL = 0.5  # of a symbol, into each neighbour; GMSK with a BT of 0.25 has 0.35
 _ALIGNMENT_CHANCE = 1.0  # over the root of the count of crossings: what a few of them may add to their alignment
 
 
@@ -34,6 +36,7 @@ class Eye(NamedTuple):
     levels: int  # how many
     period: float
     ticks: np.ndarray  # the middle of each symbol
+    data: slice  # of the ticks: those that were read, which leaves out a preamble
     symbols: np.ndarray  # from -1 to 1
     center: float  # the middle of the levels
     swing: float  # from there to the outermost level, in a long run of it
@@ -52,7 +55,9 @@ def clocks_of(waveform: np.ndarray) -> list[Clock]:
         step = max(1, scale // 3)
         rises = level[scale::step] - level[:-scale:step]
         clocks += clocks_in(rises**2, max(_SHORTEST_PERIOD, 1.3 * scale), 8 * scale, step)
-    return strongest_clocks(clocks, len(waveform), _CLOCKS)
+    # A true clock's line grows with the count of symbols, and one of noise does not.
+    likely = [clock for clock in clocks if clock.strength * clock.period > _STRENGTH_PER_SYMBOL * len(waveform)]
+    return strongest_clocks(likely, len(waveform), _CLOCKS)
 
 
 def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int, min_alignment: float) -> Iterator[Eye]:
@@ -61,50 +66,70 @@ def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int, min_alignm
     Two levels are there at any clock that is fast enough, so they must also change on the edges of the symbols. Their
     alignment is 1 if they always do, and 0 if they change at any time.
     """
+    sums = np.cumsum(waveform, dtype=float)
     for clock in clocks:
-        level = smoothed(waveform, _AVERAGED * clock.period)
-        eye = _read(level, clock, levels)
-        if eye and _is_open(eye) and (levels > 2 or _keeps_to_clock(level, eye, min_alignment)):
+        eye = _read(sums, clock, levels)
+        if eye and _is_open(eye) and (levels > 2 or _keeps_to_clock(waveform, eye, min_alignment)):
             yield eye
 
 
-def _read(waveform: np.ndarray, clock: Clock, levels: int) -> Eye | None:
-    ticks = clock.beats(len(waveform), delay=0.5)
+def _read(sums: np.ndarray, clock: Clock, levels: int) -> Eye | None:
+    """The eye of the waveform that has these running sums, or None if it has too few symbols or is plainly shut."""
+    ticks = clock.beats(len(sums), delay=0.5)
     surplus = max(0, len(ticks) - _MAX_SYMBOLS)
     ticks = ticks[surplus // 2 :][:_MAX_SYMBOLS]
     if len(ticks) < MIN_SYMBOLS:
         return None
-    values = values_at(waveform, ticks)
-    if levels == 2:
-        halves = two_levels(values)
-        center = halves.middle
-        swing = (halves.high - halves.low) / 2
-    else:
-        lowest, highest = np.percentile(values, [8, 92])
-        center = (lowest + highest) / 2
-        swing = (highest - lowest) / 2
+    edges = np.append(ticks, ticks[-1] + clock.period) - clock.period / 2
+    values = np.diff(values_at(sums, edges - 0.5)) / clock.period  # the mean of each symbol
+    data = without_preamble(values)
+    values = values[data]
+    center, swing = _rough_levels(values, levels)
     if not swing > 0:
         return None
 
-    drift = np.linspace(-1, 1, len(values))
+    # Each value is taken as its own symbol, a share of its neighbours, the centre, and a drift of that.
+    terms = np.zeros((5, len(values)))
+    terms[3] = 1
+    terms[4] = np.linspace(-1, 1, len(values))
     scaled = (values - center) / swing
     for _ in range(_ROUNDS):
         symbols = _nearest_levels(scaled, levels)
-        padded = np.pad(symbols, 1)
-        terms = np.column_stack([symbols, padded[:-2], padded[2:], np.ones(len(values)), drift])
-        weights = np.linalg.solve(terms.T @ terms + 1e-6 * np.eye(5), terms.T @ values)
+        terms[0] = symbols
+        terms[1, 1:] = symbols[:-1]
+        terms[2, :-1] = symbols[1:]
+        weights = np.linalg.solve(terms @ terms.T + 1e-6 * np.eye(len(terms)), terms @ values)
         own, earlier, later, center, _ = weights
         if not own > 0:
             return None
-        scaled = symbols + (values - terms @ weights) / own
-
-    # The mean distance, scaled to match a standard deviation, is moved less by a few clicks or by the burst's edges.
-    distances = np.sqrt(np.pi / 2) * np.abs(scaled - symbols)[1:-1]
-    is_upper = symbols[1:-1] > 0
-    scatter = max(distances[half].sum() / max(1, half.sum()) for half in (is_upper, ~is_upper))
-    opening = 1 / (levels - 1) / max(scatter, 1e-3)
+        scaled = symbols + (values - weights @ terms) / own
+        opening = 1 / (levels - 1) / _scatter(scaled[1:-1], symbols[1:-1])
+        if opening < _SHUT[levels]:
+            return None
     spill = max(abs(earlier), abs(later)) / own
-    return Eye(levels, clock.period, ticks, symbols, center, own + earlier + later, opening, spill, values)
+    return Eye(levels, clock.period, ticks, data, symbols, center, own + earlier + later, opening, spill, values)
+
+
+def _rough_levels(values: np.ndarray, levels: int) -> tuple[float, float]:
+    """The centre of the values, and the distance from there to the outermost level."""
+    if levels == 2:
+        low, high = two_levels(values)
+    else:
+        ordered = np.sort(values)
+        low = ordered[len(values) // 12]
+        high = ordered[-1 - len(values) // 12]
+    return (low + high) / 2, (high - low) / 2
+
+
+def _scatter(values: np.ndarray, symbols: np.ndarray) -> float:
+    """The scatter of the values about their symbols, in the upper or the lower half, whichever has more.
+
+    It is the mean distance, scaled to match a standard deviation. A few clicks move that less.
+    """
+    distances = np.abs(values - symbols)
+    is_upper = symbols > 0
+    means = [distances @ half / max(1, np.count_nonzero(half)) for half in (is_upper, ~is_upper)]
+    return float(np.sqrt(np.pi / 2) * max(*means, 1e-3))
 
 
 def _nearest_levels(values: np.ndarray, levels: int) -> np.ndarray:
@@ -128,7 +153,7 @@ def _is_open(eye: Eye) -> bool:
 
 def _keeps_to_clock(waveform: np.ndarray, eye: Eye, min_alignment: float) -> bool:
     """Whether the waveform's crossings of the centre keep to the edges of the symbols."""
-    part = waveform[int(eye.ticks[0]) : int(eye.ticks[-1])] - eye.center
+    part = smoothed(waveform[int(eye.ticks[0]) : int(eye.ticks[-1])], _CROSSING_AVERAGED * eye.period) - eye.center
     before = np.flatnonzero((part[:-1] < 0) != (part[1:] < 0))
     if not len(before):
         return False

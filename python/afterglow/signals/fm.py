@@ -8,11 +8,12 @@ from scipy import fft
 from .arithmetic import kurtosis, middle_of, power_of, smoothed
 from .finding import Finding
 from .isolation import Signal
-from .sound import is_sound
+from .sound import is_sound, is_surely_sound
 
-_MAX_SAMPLES = 2**16
+_MAX_SAMPLES = 2**15
 _MAX_KURTOSIS = 1.16  # a constant envelope has that at 10.5 dB of SNR, below which FM breaks up into clicks
-_MAX_WIDE_KURTOSIS = 1.2
+_MAX_ECHO_KURTOSIS = 1.3  # an echo that is 8 dB down adds so much
+_MAX_ADDED_KURTOSIS = 0.12  # by the noise of a wider band
 _MIN_SWING = 0.15  # radians, the root mean square of the phase: less is a carrier's phase noise
 _DRIFT_PARTS = 12  # what is slower than this part of the time is drift
 # For a frequency to be kept, its power over that of the noise: in a few bins, or in many.
@@ -37,11 +38,13 @@ class _Sound(NamedTuple):
 
 
 def fm(signal: Signal) -> Finding | None:
-    if signal.kurtosis > _MAX_KURTOSIS or not signal.is_lasting:
+    if signal.kurtosis > _MAX_ECHO_KURTOSIS or not signal.is_lasting:
         return None
     sound = _sound_of(signal)
     phase = 2 * np.pi * signal.step * np.cumsum(sound.waveform)
     if np.std(phase - smoothed(phase, len(phase) / _DRIFT_PARTS)) < _MIN_SWING:
+        return None
+    if signal.kurtosis > _MAX_KURTOSIS and not is_surely_sound(sound.waveform):
         return None
     if not is_sound(sound.waveform, is_clean=signal.kurtosis < _MAX_CLEAN_KURTOSIS):
         return None
@@ -65,6 +68,7 @@ def _sound_of(signal: Signal) -> _Sound:
     near = smoothed(power, width) / smoothed(noise_power + 1e-30, width)
     broad = smoothed(power, 8 * width) / smoothed(noise_power + 1e-30, 8 * width)
     is_kept = (near > _MIN_LINE_SNR) | (broad > _MIN_SOUND_SNR) & (near > 1)
+    is_kept[: np.argmax(power * is_kept)] = True  # there is little noise down there, and keying would show
     waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
     noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
     peak = np.percentile(np.abs(waveform), _PEAK_PERCENTILE)
@@ -75,11 +79,12 @@ def _sound_of(signal: Signal) -> _Sound:
 
 def _peak_deviation(signal: Signal, sound: _Sound) -> float | None:
     """The peak, in a band that is wide enough to let it through. None if noise hides it."""
+    max_kurtosis = signal.kurtosis + _MAX_ADDED_KURTOSIS
     for _ in range(_WIDENINGS):
         if sound.peak < _MAX_PEAK * signal.band.width or signal.band.width == 1:
             break
         wider = signal.widened(_WIDENING)
-        if wider.kurtosis > _MAX_WIDE_KURTOSIS:
+        if wider.kurtosis > max_kurtosis:
             return sound.peak if sound.peak < signal.band.width / 2 else None
         signal = wider
         sound = _sound_of(signal)

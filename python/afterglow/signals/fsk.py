@@ -1,6 +1,8 @@
 """The evidence for FSK: the envelope is constant, and the frequency jumps between a few tones."""
 
-from .arithmetic import frequency_of, middle_of
+import numpy as np
+
+from .arithmetic import frequency_of, middle_of, power_of, values_at
 from .eye import clocks_of, open_eyes
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
@@ -9,27 +11,44 @@ from .runs import runs_in
 _MAX_SAMPLES = 2**14  # thousands of symbols, or hundreds if the shift is wide
 _MAX_KURTOSIS = {2: 1.45, 4: 1.2}  # by the tones: a constant envelope has that at 5 dB and 10 dB of SNR
 _MIN_ALIGNMENT = 0.45
+_MIN_TONE_LEVEL = 0.45  # of the weakest tone's power, over the strongest's
+_MAX_DEVIATION = 0.4  # of the band's width, up to which it is measured well
+_WIDENING = 1.5
 _MIN_INDEX = 0.15  # the distance between the outer tones over the symbol rate
 _MIN_BAND_SHARE = 0.45  # of the signal's band, that the tones and the rate must explain
 
 
 def fsk(signal: Signal) -> Finding | None:
     """2FSK or 4FSK: the frequency has an open eye, or two flat levels."""
+    found = _tones(signal)
+    if not (found and found.deviation and found.deviation * OVERSAMPLING > _MAX_DEVIATION):
+        return found
+    # Steady tones have so much of the power that the band may end at them, which draws them together.
+    wide = signal.widened(_WIDENING)
+    again = _tones(wide)
+    if again and again.deviation and again.modulation == found.modulation:
+        return found._replace(deviation=again.deviation * signal.step / wide.step)
+    return found
+
+
+def _tones(signal: Signal) -> Finding | None:
     if signal.kurtosis > _MAX_KURTOSIS[2]:
         return None
     part = middle_of(signal.burst, _MAX_SAMPLES)
     frequency = frequency_of(signal.samples[part])
+    power = power_of(signal.samples[part])
     clocks = clocks_of(frequency)
     for tones in (count for count, most in _MAX_KURTOSIS.items() if signal.kurtosis <= most):
         for eye in open_eyes(frequency, clocks, tones, _MIN_ALIGNMENT):
-            if _explains_band(eye.swing, eye.period):
+            powers = values_at(power, eye.ticks[eye.data])
+            if _explains_band(eye.swing, eye.period) and _are_equally_strong(powers, eye.symbols):
                 return Finding(f"{tones}FSK", eye.center, eye.period, eye.swing, part.start + eye.ticks)
 
     runs = runs_in(frequency)
     if runs is None:
         return None
     deviation = (runs.levels.high - runs.levels.low) / 2
-    if not _explains_band(deviation, runs.element):
+    if not (_explains_band(deviation, runs.element) and _are_equally_strong(power, runs.is_high)):
         return None
     ticks = None if runs.ticks is None else part.start + runs.ticks
     return Finding("2FSK", runs.levels.middle, runs.element, deviation, ticks)
@@ -39,3 +58,9 @@ def _explains_band(deviation: float, period: float) -> bool:
     """Whether FSK with these figures is about as wide as the signal (Carson's rule). If not, it is a side effect."""
     width = 2 * deviation + 1 / period
     return 2 * deviation * period > _MIN_INDEX and width * OVERSAMPLING > _MIN_BAND_SHARE
+
+
+def _are_equally_strong(powers: np.ndarray, tones: np.ndarray) -> bool:
+    """Whether each tone has about the same power. PSK's frequency has spikes too, but only where it is weak."""
+    means = [powers[tones == tone].mean() for tone in np.unique(tones)]
+    return bool(min(means) > _MIN_TONE_LEVEL * max(means))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from .arithmetic import kurtosis, middle_of, power_of, smoothed, stretches, two_levels
+from .arithmetic import middle_of, power_of, smoothed, stretches, two_levels
 from .bands import Band, Scope, Spectrum, bands_of, spectrum_of
 
 OVERSAMPLING = 4  # a `Signal` has this many samples a second for each Hz of its band
@@ -24,6 +24,7 @@ _STOP = 0.7  # and from here it passes nothing
 _BURST_CELLS = 48  # independent samples over which power is averaged, which leaves noise a scatter of 0.6 dB
 _MIN_CONTRAST = 2.0  # of the power in a burst to that outside it
 _EDGE = 0.4  # of the way from the power outside a burst to that in it
+_FADING_CELLS = 200  # what changes more slowly than over so many is fading
 _LASTING_SHARE = 0.6  # of the span, that a burst fills if it is no mere pulse
 _LASTING_CELLS = 2000  # or so many independent samples
 _DISTINCT = 1.3  # a band is not examined if one that differs by less than this factor has been
@@ -66,8 +67,10 @@ class Signal:
 
     @cached_property
     def kurtosis(self) -> float:
-        """1 if the burst's envelope is constant, and 2 if it varies as that of noise does."""
-        return kurtosis(self.samples[self.burst])
+        """1 if the burst's envelope is constant, and 2 if it varies as that of noise does. Fading does not count."""
+        power = power_of(self.samples[self.burst])
+        level = smoothed(power, _FADING_CELLS * OVERSAMPLING)
+        return float(np.mean((power / np.maximum(level, 1e-6 * level.max() + 1e-30)) ** 2))
 
     @property
     def is_lasting(self) -> bool:
@@ -93,7 +96,8 @@ def signals_in(cut: np.ndarray) -> Iterator[Signal]:
     if samples is None:
         return
     # A wide signal has many samples for each of the cut's, and needs fewer of those.
-    rough_band, *_ = bands_of(spectrum_of(samples, favours_bursts=True)).values()
+    rough_bands = bands_of(spectrum_of(samples, favours_bursts=True))
+    rough_band = rough_bands.get(Scope.RAISED, rough_bands[Scope.WHOLE])
     enough = _strongest_window(samples, round(_MAX_CELLS / rough_band.width))
     samples = samples[enough]
     excerpt = _excerpt_of(samples, window.start + enough.start)

@@ -14,6 +14,7 @@ _MAX_SAMPLES = 2**16
 _MIN_KURTOSIS = 1.28  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.35
 _MIN_CARRIERS = 16
 _MIN_SYMBOLS = 5
+_PACKET_SYMBOLS = 32
 _LAGS = 4  # that are tried
 _MIN_LAG_STRENGTH = 7.0  # of the squared autocorrelation, over its mean at the lags around
 _PREFIX_SHARES = (1 / 40, 0.55)  # of the FFT's length, the least and the most
@@ -32,27 +33,32 @@ def ofdm(signal: Signal) -> Finding | None:
     part = middle_of(signal.burst, _MAX_SAMPLES)
     step = OVERSAMPLING // 2  # two samples a cycle are enough here
     samples = signal.samples[part][::step]
-    for lag in _likely_lags(samples):
+    likeness = autocorrelation(samples) ** 2
+    # Samples for each independent one. The band may be much wider than the signal.
+    redundancy = max(2.0, 2 * float(likeness[:_MIN_CARRIERS].sum()) - 1)
+    for lag in _likely_lags(likeness, round(_MIN_CARRIERS * redundancy), len(samples) // (_MIN_SYMBOLS + 1)):
         products = samples[lag:] * samples[:-lag].conj() / np.mean(power_of(samples))
-        period = _period_of(products, lag)
-        prefix_middle = _prefix_middle(products, lag, period)
-        if prefix_middle is not None:
-            ticks = np.arange((prefix_middle + lag / 2) % period, len(samples), period)
+        # Packets that follow each other closely make one burst, but each has its own timing.
+        for length in sorted({len(products), min(len(products), _PACKET_SYMBOLS * lag)}, reverse=True):
+            some = middle_of(slice(0, len(products)), length)
+            period = _period_of(products[some], lag)
+            prefix_middle = _prefix_middle(products[some], lag, period, redundancy)
+            if prefix_middle is None:
+                continue
+            ticks = np.arange(some.start + (prefix_middle + lag / 2) % period, some.stop, period)
             return Finding("OFDM", _middle_frequency(signal), step * period, ticks=part.start + step * ticks)
     return None
 
 
-def _likely_lags(samples: np.ndarray) -> list[int]:
-    """The lags at which the autocorrelation stands out most."""
-    shortest = 2 * _MIN_CARRIERS
-    longest = len(samples) // (_MIN_SYMBOLS + 1)
+def _likely_lags(likeness: np.ndarray, shortest: int, longest: int) -> list[int]:
+    """The lags at which the squared autocorrelation stands out most."""
     if longest <= shortest:
         return []
-    likeness = autocorrelation(samples)[shortest - 1 : longest] ** 2
-    strengths = likeness / (smoothed(likeness, 129) + 1e-12)
-    lags = [int(peak) for peak in highest_peaks(strengths, 4 * _LAGS) if strengths[peak] > _MIN_LAG_STRENGTH]
-    lags.sort(key=lambda peak: -likeness[peak])
-    return [shortest - 1 + peak for peak in lags[:_LAGS]]
+    some = likeness[shortest:longest]
+    strengths = some / (smoothed(some, 129) + 1e-12)
+    peaks = [int(peak) for peak in highest_peaks(strengths, 4 * _LAGS) if strengths[peak] > _MIN_LAG_STRENGTH]
+    peaks.sort(key=lambda peak: -some[peak])
+    return [shortest + peak for peak in peaks[:_LAGS]]
 
 
 def _period_of(products: np.ndarray, lag: int) -> float:
@@ -68,7 +74,7 @@ def _period_of(products: np.ndarray, lag: int) -> float:
     return size * step / (bins[0] + peak_position(sums, int(sums.argmax())))
 
 
-def _prefix_middle(products: np.ndarray, lag: int, period: float) -> float | None:
+def _prefix_middle(products: np.ndarray, lag: int, period: float, redundancy: float) -> float | None:
     """Where in the period the prefix has its middle, or None unless the likeness is there and only there."""
     length = int(period)
     starts = np.rint(np.arange(0, len(products) - length, period)).astype(int)
@@ -85,7 +91,7 @@ def _prefix_middle(products: np.ndarray, lag: int, period: float) -> float | Non
     # Most symbols must agree: one loud stretch that happens to repeat is no prefix.
     each = symbols.take(start + np.arange(prefix), axis=1, mode="wrap").sum(axis=1)
     agreement = abs(np.mean(each / (np.abs(each) + 1e-12)))
-    independent = len(starts) * prefix / 2
+    independent = len(starts) * prefix / redundancy
     if likeness * np.sqrt(independent) < _MIN_SIGMAS or agreement < 0.5:
         return None
     return start + prefix / 2

@@ -2,19 +2,18 @@
 
 import numpy as np
 
-from .arithmetic import frequency_of, kurtosis, middle_of, power_of, shifted, smoothed, strongest_frequency, two_levels
+from .arithmetic import frequency_of, middle_of, power_of, shifted, smoothed, strongest_frequency, two_levels
 from .eye import clocks_of, open_eyes
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 from .runs import runs_in
 
 _MAX_SAMPLES = 2**14  # in which a carrier and an eye are looked for
-_MIN_KURTOSIS = 1.1  # of a carrier that is on for 90% of the time
+_MAX_ROUGH_OFF_LEVEL = 0.5  # of the amplitude when on, with the slopes and the noise
 _COHERENT_CELLS = 16  # independent samples over which a carrier is averaged
 _MIN_CARRIER_SHARE = 0.1  # of the power, that is then left. Noise leaves 0.05
 _MAX_OFF_LEVEL = 0.4  # of the amplitude when on
 _MAX_PULSE_SWEEP = 2.5  # cycles over the shortest element, by which the frequency may scatter during the pulses
-_SHARP_ELEMENT = 2.5 * OVERSAMPLING  # samples: the filter changes the length of a shorter one
 _WIDENING = 3  # the edges of pulses reach far beyond the band in which they rise above the noise
 _MIN_ALIGNMENT = 0.7  # more than FSK needs, since pulse widths often come near to a clock that is not theirs
 _MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be taken out
@@ -22,17 +21,16 @@ _MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be tak
 
 def ook(signal: Signal) -> Finding | None:
     """OOK: the amplitude has two flat levels or an open eye, and the lower level is faint."""
-    if kurtosis(signal.samples) < _MIN_KURTOSIS:
-        return None
     part = middle_of(signal.span, _MAX_SAMPLES)
     samples = signal.samples[part]
+    levels = two_levels(np.abs(samples))
+    if levels.low >= _MAX_ROUGH_OFF_LEVEL * levels.high:
+        return None
     carrier = strongest_frequency(samples * power_of(samples))  # the pulses count most
     coherent = smoothed(shifted(samples, carrier), _COHERENT_CELLS * OVERSAMPLING)
     if np.mean(power_of(coherent)) < _MIN_CARRIER_SHARE * np.mean(power_of(samples)):
         return None
-    found = _flat_pulses(signal.samples)
-    if not (found and found.period and found.period >= _SHARP_ELEMENT):
-        found = _sharper_pulses(signal) or _shaped_pulses(signal, part) or found
+    found = _sharper_pulses(signal) or _flat_pulses(signal.samples) or _shaped_pulses(signal, part)
     return found and found._replace(frequency=carrier)
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from scipy import fft
 
 from .arithmetic import kurtosis, middle_of, power_of, shifted, smoothed, values_at
-from .clock import MIN_SYMBOLS, Clock, clocks_in, strongest_clocks
+from .bands import Scope
+from .clock import MIN_SYMBOLS, Clock, clocks_in, strongest_clocks, without_preamble
 from .constellation import best_constellation
 from .finding import Finding
 from .isolation import Signal
@@ -18,6 +19,9 @@ _LONGEST_PERIOD = 80.0  # square pulses have a band of up to 20 times the rate
 _CLOCKS = 6  # that are tried
 _FITS = 3  # of those, at which constellations are fitted
 _SURE_STRENGTH = 13.0  # of a clock's line, which noise hardly reaches
+_MIN_PASSED_SHARE = 0.35  # of the power, through the matched filter: less is a part of the signal, or a neighbour
+_MIN_EDGE_SYMBOLS = 200  # with fewer, the edges of the band tell its centre less well than the power does
+_EDGE_WIDTH = 0.2  # of the symbol rate, over which the edges of the band are compared
 _ROLL_OFF = 0.4  # of the matched filter; the equaliser makes up for another
 _GAIN_SYMBOLS = 200  # over which the level is held steady, against fading and automatic gain
 
@@ -38,6 +42,7 @@ class _Reading(NamedTuple):
     """The matched filter's output at one clock, with a mean power of 1 at the symbols."""
 
     clock: Clock
+    center: float  # of the filter, in cycles a sample
     ticks: np.ndarray
     symbols: np.ndarray
     between: np.ndarray  # half a period after each symbol
@@ -48,17 +53,19 @@ def psk_or_qam(signal: Signal) -> Finding | None:
     if signal.kurtosis < _MIN_KURTOSIS:
         return None
     part = middle_of(signal.burst, _MAX_SAMPLES)
-    center = _centroid(signal.samples[part])
-    samples = shifted(signal.samples[part], center)
+    centroid = _centroid(signal.samples[part])
+    samples = shifted(signal.samples[part], centroid)
     transform = fft.fft(samples, fft.next_fast_len(len(samples)))
     amplitude = np.abs(samples) / np.sqrt(np.mean(power_of(samples)))
     clocks = [clock for clock in _clocks(samples) if _dips_between_symbols(amplitude, clock)]
-    readings = [_read(transform, len(samples), clock) for clock in clocks]
+    readings = [_read(samples, transform, clock) for clock in clocks]
     likely = [reading for reading in readings if reading and _may_be_keyed(reading.symbols)]
     for reading in sorted(likely, key=lambda each: kurtosis(each.symbols))[:_FITS]:
-        fit = best_constellation(_equalised(reading), reading.clock.strength > _SURE_STRENGTH)
+        # A hump that is only a part of what rises above the noise may be one tone of FSK.
+        is_doubtful = not _is_sure(reading.clock) or signal.scope is Scope.STRONGEST
+        fit = best_constellation(_equalised(reading), is_doubtful)
         if fit:
-            frequency = center + fit.frequency / reading.clock.period
+            frequency = centroid + reading.center + fit.frequency / reading.clock.period
             return Finding(
                 fit.modulation, frequency, reading.clock.period, None, part.start + reading.ticks, fit.points
             )
@@ -79,20 +86,42 @@ def _clocks(samples: np.ndarray) -> list[Clock]:
     return strongest_clocks(clocks, len(samples), _CLOCKS)
 
 
-def _read(transform: np.ndarray, length: int, clock: Clock) -> _Reading | None:
-    """Applies a root-raised-cosine filter to the `length` samples that have this transform, and reads the symbols."""
-    ticks = clock.beats(length)
+def _is_sure(clock: Clock) -> bool:
+    return clock.strength > _SURE_STRENGTH
+
+
+def _center_bin(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> int:
+    """The bin midway between the two edges of the band, which are a symbol rate apart and carry the same.
+
+    Unlike the centre of the power, that is not moved by a neighbour or an echo.
+    """
+    size = len(transform)
+    rate = size / clock.period  # in bins
+    higher = fft.fft(shifted(samples, 1 / clock.period), size)
+    likeness = np.abs(smoothed(fft.fftshift(higher * transform.conj()), _EDGE_WIDTH * rate))
+    lower_edge = smoothed(likeness**2, _EDGE_WIDTH * rate).argmax() - size // 2
+    return round(lower_edge + rate / 2)
+
+
+def _read(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> _Reading | None:
+    """Applies a root-raised-cosine filter to the samples, which have this transform, and reads the symbols."""
+    ticks = clock.beats(len(samples))
     surplus = max(0, len(ticks) - _MAX_SYMBOLS)
     ticks = ticks[surplus // 2 :][:_MAX_SYMBOLS]
     if len(ticks) < MIN_SYMBOLS:
         return None
+    center = _center_bin(samples, transform, clock) if _is_sure(clock) and len(ticks) >= _MIN_EDGE_SYMBOLS else 0
     cycles_per_symbol = np.abs(fft.fftfreq(len(transform)) * clock.period).astype(np.float32)
     skirt = np.clip((cycles_per_symbol - 0.5) / _ROLL_OFF + 0.5, 0, 1)
-    filtered = fft.ifft(transform * np.cos(np.pi / 2 * skirt))
+    passed = np.roll(transform, -center) * np.cos(np.pi / 2 * skirt)
+    if power_of(passed).sum() < _MIN_PASSED_SHARE * power_of(transform).sum():
+        return None
+    filtered = fft.ifft(passed)
+    ticks = ticks[without_preamble(values_at(filtered, ticks))]
     symbols = values_at(filtered, ticks)
     between = values_at(filtered, ticks + clock.period / 2)
     level = np.sqrt(np.maximum(smoothed(power_of(symbols), _GAIN_SYMBOLS), 1e-20))
-    return _Reading(clock, ticks, symbols / level, between / level)
+    return _Reading(clock, center / len(transform), ticks, symbols / level, between / level)
 
 
 def _dips_between_symbols(amplitude: np.ndarray, clock: Clock) -> bool:

@@ -145,5 +145,6 @@ def _common_clock(edges: np.ndarray, element: float) -> tuple[float, float] | No
     beats = np.concatenate([[0], np.cumsum(np.rint(lengths / period))])
     period, first_edge = np.polyfit(beats, edges, 1)
     error = np.std(edges - period * beats)
-    is_kept = error < _MAX_CLOCK_ERROR * period and abs(period - element) < _MAX_ELEMENT_ERROR * element
-    return (float(period), float(first_edge)) if is_kept else None
+    # Some clock fits any two or three lengths, so with no more than those it must be the shortest element's.
+    is_likely = len(np.unique(np.diff(beats))) > 3 or abs(period - element) < _MAX_ELEMENT_ERROR * element
+    return (float(period), float(first_edge)) if is_likely and error < _MAX_CLOCK_ERROR * period else None

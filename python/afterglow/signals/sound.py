@@ -13,7 +13,7 @@ _MAX_LINE_SHARE = 0.3  # of the bins up to the highest tone: a few symbols fit i
 _MIN_CYCLES = 4  # of a tone
 _LOW_PART = 0.08  # of the band that holds 90% of the power: under about 150 Hz of speech
 _MIN_LOW_BINS = 6
-_MAX_LOW_LEVEL = 0.1  # of the band's mean level
+_MAX_LOW_LEVEL = 0.012  # of the band's mean level; the frequency of a keyed phase has 0.02
 _MIN_KURTOSIS = 2.4  # two levels have 1 to 1.5, four have about 2, noise has 3, and speech more
 _KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what a few of them may add to that
 _MAX_CLOCK_SAMPLES = 2**14
@@ -27,8 +27,7 @@ def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
 
     If it `is_clean`, keying would have been read. Then it need not be spread widely, if it has no hint of a clock.
     """
-    size = fft.next_fast_len(len(waveform), real=True)
-    power = power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
+    power = _spectrum_of(waveform)
     if not power[_MIN_CYCLES:].any():
         return False
     if _is_tones(power) or _is_band_pass(power):
@@ -39,6 +38,17 @@ def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
         return False
     part = waveform[middle_of(slice(0, len(waveform)), _MAX_CLOCK_SAMPLES)]
     return all(clock.strength < (_SURE_CLOCK if is_spread else _POSSIBLE_CLOCK) for clock in clocks_of(part))
+
+
+def is_surely_sound(waveform: np.ndarray) -> bool:
+    """Whether the spectrum alone shows that a waveform is sound, which clicks of noise cannot feign."""
+    power = _spectrum_of(waveform)
+    return bool(power[_MIN_CYCLES:].any()) and (_is_tones(power) or _is_band_pass(power))
+
+
+def _spectrum_of(waveform: np.ndarray) -> np.ndarray:
+    size = fft.next_fast_len(len(waveform), real=True)
+    return power_of(fft.rfft(waveform * np.hanning(len(waveform)), size))
 
 
 def _is_tones(power: np.ndarray) -> bool:
