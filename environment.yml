@@ -16,6 +16,8 @@ dependencies:
   - pip
   # For plot().
   - matplotlib-base
+  # For the page in a browser.
+  - aiohttp
   # For the examples and the tests.
   - distributed
   - pandas

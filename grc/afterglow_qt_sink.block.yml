@@ -422,6 +422,30 @@ parameters:
   default: 'False'
   hide: ${ 'all' if not (serve) else 'part' }
   category: Network
+- id: web
+  label: Web Page On
+  dtype: string
+  default: ''
+  hide: ${ 'none' if web else 'part' }
+  category: Network
+- id: web_certificate
+  label: Certificate
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
+- id: web_certificate_key
+  label: Certificate Key
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
+- id: web_names
+  label: Host Names
+  dtype: string
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
 inputs:
 - domain: stream
   dtype: ${ type.item }
@@ -547,6 +571,7 @@ templates:
     % else:
         trigger=None,
     % endif
+        web=afterglow.WebServer(address=${web}, certificate=${web_certificate} or None, certificate_key=${web_certificate_key} or None, names=${web_names}) if ${web} else None,
         title=${title},
         traces=[trace for trace, shown in dict(live=${show_live}, peak=${show_peak}, average=${show_average}, max_hold=${show_max_hold}, min_hold=${show_min_hold}).items() if shown],
         labels=${labels},
@@ -600,6 +625,7 @@ templates:
     % else:
     set_trigger(None)
     % endif
+  - 'set_web(afterglow.WebServer(**{''address'': ${web}, ''certificate'': ${web_certificate} or None, ''certificate_key'': ${web_certificate_key} or None, ''names'': ${web_names}}) if ${web} else None)'
 documentation: |-
   A real-time spectrum analyser. It transforms every sample, and shows density, traces and a waterfall. In the display, Help lists the keys.
   A full-scale complex tone reads 0 dBFS with every window and size. The analyser's settings can change while the flowgraph runs.
@@ -680,6 +706,10 @@ documentation: |-
   Secret Key: The sensor's secret key, which any address but loopback needs. afterglow keys makes keys.
   Viewers' Keys: The public keys of the viewers that are let in. They go with the sensor's key.
   Allow Control: Lets viewers tune, arm and change settings. Otherwise they only look.
+  Web Page On: Serves a page for browsers, at an address such as 127.0.0.1:5591. The link to open, with its token, is printed on stderr.
+  Certificate: A certificate with its chain, with which the page is served over HTTPS.
+  Certificate Key: The certificate's private key, unless that is in the same file.
+  Host Names: Further names by which browsers reach the page, such as a reverse proxy's. IP addresses, localhost and the computer's own name need none.
 
   freq in: The pair (freq . Hz), or a dict with freq, sets the center frequency.
   freq out: The pair (freq . Hz), on a double click. It suits Qt sinks, a frequency translating filter, and this block's own freq in.

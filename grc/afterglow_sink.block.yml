@@ -359,6 +359,30 @@ parameters:
   default: 'False'
   hide: ${ 'all' if not (serve) else 'part' }
   category: Network
+- id: web
+  label: Web Page On
+  dtype: string
+  default: ''
+  hide: ${ 'none' if web else 'part' }
+  category: Network
+- id: web_certificate
+  label: Certificate
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
+- id: web_certificate_key
+  label: Certificate Key
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
+- id: web_names
+  label: Host Names
+  dtype: string
+  default: ''
+  hide: ${ 'all' if not (web) else 'part' }
+  category: Network
 inputs:
 - domain: stream
   dtype: ${ type.item }
@@ -478,6 +502,7 @@ templates:
     % else:
         trigger=None,
     % endif
+        web=afterglow.WebServer(address=${web}, certificate=${web_certificate} or None, certificate_key=${web_certificate_key} or None, names=${web_names}) if ${web} else None,
     )
   callbacks:
   - set_sample_rate(${sample_rate})
@@ -523,6 +548,7 @@ templates:
     % else:
     set_trigger(None)
     % endif
+  - 'set_web(afterglow.WebServer(**{''address'': ${web}, ''certificate'': ${web_certificate} or None, ''certificate_key'': ${web_certificate_key} or None, ''names'': ${web_names}}) if ${web} else None)'
 documentation: |-
   A real-time spectrum analyser with no display. It transforms every sample. Read its results with frame(), or from the spectrum port.
   A full-scale complex tone reads 0 dBFS with every window and size. The analyser's settings can change while the flowgraph runs.
@@ -592,6 +618,10 @@ documentation: |-
   Secret Key: The sensor's secret key, which any address but loopback needs. afterglow keys makes keys.
   Viewers' Keys: The public keys of the viewers that are let in. They go with the sensor's key.
   Allow Control: Lets viewers tune, arm and change settings. Otherwise they only look.
+  Web Page On: Serves a page for browsers, at an address such as 127.0.0.1:5591. The link to open, with its token, is printed on stderr.
+  Certificate: A certificate with its chain, with which the page is served over HTTPS.
+  Certificate Key: The certificate's private key, unless that is in the same file.
+  Host Names: Further names by which browsers reach the page, such as a reverse proxy's. IP addresses, localhost and the computer's own name need none.
 
   freq in: The pair (freq . Hz), or a dict with freq, sets the center frequency.
   spectrum out: A PDU per frame, with center_frequency, sample_rate and time, and the live trace as float32.

@@ -109,6 +109,36 @@ def serve():
 
 
 @pytest.fixture
+def page(monkeypatch):
+    """Call it with an Analyzer's keywords. It gives the analyser and the link to its page."""
+    pytest.importorskip("aiohttp")
+    from gnuradio import afterglow
+    from page_client import serve_page
+
+    def make(sample_rate=1e6, web="127.0.0.1:0", **settings):
+        analyzer = stack.enter_context(afterglow.Analyzer(sample_rate, **settings))
+        return analyzer, serve_page(analyzer, web)
+
+    monkeypatch.delenv("AFTERGLOW_TOKEN", raising=False)
+    with ExitStack() as stack:
+        yield make
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory):
+    """The files of a self-signed certificate for 127.0.0.1, and of its key."""
+    from support import succeed
+
+    folder = tmp_path_factory.mktemp("certificate")
+    files = folder / "certificate.pem", folder / "key.pem"
+    key = "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:prime256v1", "-nodes", "-keyout", files[1]
+    succeed(
+        "openssl", "req", "-x509", *key, "-subj", "/CN=t", "-addext", "subjectAltName=IP:127.0.0.1", "-out", files[0]
+    )
+    return files
+
+
+@pytest.fixture
 def bench(application, monkeypatch):
     from screen import Bench
 

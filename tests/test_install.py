@@ -1,6 +1,7 @@
 """Installs as users do, and runs the result from outside the checkout."""
 
 import contextlib
+import importlib.util
 import shutil
 import sys
 
@@ -10,6 +11,14 @@ from support import ALIAS, GRCC, ROOT, run, script, succeed
 pytestmark = pytest.mark.usefixtures("home")
 
 OFFLINE = "--no-build-isolation", "--no-deps", "--no-index", "--no-cache-dir", "--ignore-installed"
+PAGE_FILES = [path.name.replace("index.html", "") for path in (ROOT / "python/afterglow/web/page").iterdir()]
+FETCH_THE_PAGE = f"""
+    import contextlib, io, urllib.request
+    from gnuradio import afterglow
+    with contextlib.redirect_stderr(io.StringIO()) as said, afterglow.Analyzer(1e6, web="127.0.0.1:0"):
+        for name in {PAGE_FILES}:
+            print(urllib.request.urlopen(said.getvalue().split()[-1].replace("/?", f"/{{name}}?")).status)
+"""
 
 
 def use(prefix, folder):
@@ -23,6 +32,8 @@ def use(prefix, folder):
     assert "Saved" in succeed(launcher, "demo", "--duration", "0.3", "--picture", "demo.png", **there)
     succeed(GRCC, "-o", folder, example, HOME=folder, **there)
     assert "center_frequency" in succeed(sys.executable, "no_display.py", **there)
+    if importlib.util.find_spec("aiohttp"):
+        assert script(FETCH_THE_PAGE, AFTERGLOW_TOKEN="t", no_proxy="*", **there).split() == ["200"] * len(PAGE_FILES)
 
 
 @contextlib.contextmanager

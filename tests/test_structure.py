@@ -16,7 +16,7 @@ TREES = {
 }
 
 # Each folder or module at the root, and what it may import besides `core`.
-ANALYSIS = {"signals", "opencl", "formats", "stages", "past", "analysis", "frame", "remote", "runtime"}
+ANALYSIS = {"signals", "opencl", "formats", "stages", "past", "analysis", "frame", "remote", "web", "runtime"}
 LAYERS = {
     "__init__": set(),
     "core": set(),
@@ -31,6 +31,7 @@ LAYERS = {
     "measure": {"frame", "stages"},
     "autoscale": {"frame"},
     "remote": {"formats", "stages", "past", "analysis", "frame", "signals"},
+    "web": {"signals", "stages", "past", "remote", "ui"},  # of the display, only the texts that need no Qt
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
     "ui": {"formats", "stages", "past", "analysis", "frame", "measure", "autoscale", "signals"},
@@ -41,7 +42,13 @@ LAYERS = {
     "cli": ANALYSIS | {"__init__", "measure", "autoscale", "sources", "ui", "plot"},
     "__main__": {"cli"},
 }
-LIBRARIES = {"pyopencl": ("opencl",), "SoapySDR": ("sources.radio",), "zmq": ("remote",), "matplotlib": ("plot",)}
+LIBRARIES = {
+    "pyopencl": ("opencl",),
+    "SoapySDR": ("sources.radio",),
+    "zmq": ("remote", "web.front"),
+    "matplotlib": ("plot",),
+}
+LIBRARIES |= {"aiohttp": ("web.site", "web.server", "web.connection")}
 LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
 LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
 # Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
@@ -86,7 +93,7 @@ def test_no_module_uses_anothers_private_names(module):
     own, used = set(FOREIGN), {name for _, name in imports(module)}
     for node in ast.walk(TREES[module]):
         match node:
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
                 own.add(name)
             case ast.Attribute(ast.Name("self"), name, ast.Store()):
                 own.add(name)
@@ -105,7 +112,7 @@ def test_what_is_public():
     classes += (
         " qt_sink_sc16 qt_sink_sc8 sink_sc16 sink_sc8 sink_vf qt_sink_vf Cut HistoryFile Spectrogram open_history"
     )
-    classes += " Emission EmissionDetector Emitter Server connect open_recording Description"
+    classes += " Emission EmissionDetector Emitter Server WebServer connect open_recording Description"
     assert public(afterglow) == {*classes.split(), "fosphor", "measure"}
     analyzer, sink = afterglow.Analyzer(1e6), afterglow.qt_sink_c(1e6)
     shared = {f"set_{field.name}" for field in dataclasses.fields(analyzer.settings)}

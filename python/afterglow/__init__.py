@@ -22,6 +22,7 @@ _EXPORTS = {
     "open_history": "runtime.history_file",
     "open_recording": "recording",
     "Server": "remote.settings",
+    "WebServer": "web.settings",
     "connect": "remote.sensor",
     "sink_c": "blocks.sink",
     "sink_f": "blocks.sink",

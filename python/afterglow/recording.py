@@ -28,7 +28,7 @@ from .stages.detector.settings import EmissionDetector
 _log = logging.getLogger(__name__)
 
 # Keywords whose files and viewers would get the samples twice if they were also read to find a scale.
-_WITH_EFFECTS = "trigger", "history_file", "record", "serve"
+_WITH_EFFECTS = "trigger", "history_file", "record", "serve", "web"
 
 # What turns a message for the command line into one for a script, in this order.
 _REWORDINGS = (

@@ -11,6 +11,7 @@ from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages.detector.settings import EmissionDetector
 from gnuradio.afterglow.stages.history.settings import HistoryFile
 from gnuradio.afterglow.stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger
+from gnuradio.afterglow.web.settings import WebServer
 
 from . import markdown
 
@@ -30,7 +31,7 @@ def text() -> str:
     for owner in (MaskTrigger, DensityTrigger):
         own = [each for name, each in declared(owner).items() if name not in declared(Trigger)]
         paragraphs += [f"### {owner.__name__}", owner.__doc__, _table(own)]
-    for owner in (EmissionDetector, HistoryFile, Server):
+    for owner in (EmissionDetector, HistoryFile, Server, WebServer):
         paragraphs += [f"## {owner.__name__}", owner.__doc__, _table(declared(owner).values())]
     return markdown.page(paragraphs)
 

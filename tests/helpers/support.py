@@ -179,6 +179,16 @@ def bursts(count, length, slot, size, seed=0, cycles=(-0.45, 0.45), levels=(-20,
     return samples, starts
 
 
+def hundred_bursts(count):
+    """So many samples, with bursts that each have one of 1024 bins and a level of their own. Also those."""
+    random, samples = np.random.default_rng(0), noise(count, -50)
+    bins, levels = random.permutation(100) * 10 + 14, random.uniform(-20, -5, 100)
+    for number, (place, level) in enumerate(zip(bins, levels, strict=True)):
+        start = (number + 1) * count // 102
+        samples[start : start + 1400] += tone(1400, place / 1024 - 0.5, level)
+    return samples, bins, levels
+
+
 def watch(samples, trigger, cuts=0, seed=0, **settings):
     """The events of `samples`, fed in random pieces that are overwritten at once, and collected now and then."""
     random, events = np.random.default_rng(seed), []

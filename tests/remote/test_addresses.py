@@ -14,6 +14,7 @@ import zmq.auth
 from gnuradio import afterglow
 from gnuradio.afterglow.remote.keys import create_keys
 from gnuradio.afterglow.remote.service import Service
+from gnuradio.afterglow.remote.zeromq_front import ZeroMQFront
 from relay import free_address
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs abstract sockets, or /proc")
@@ -101,8 +102,8 @@ def test_a_service_that_fails_leaves_nothing_behind(folder, monkeypatch, cause):
         else:
             monkeypatch.setattr(threading.Thread, "start", refuse)
         before = set(os.listdir("/proc/self/fd")), os.listdir()
-        with pytest.raises(ValueError, match=r"cannot (listen|serve) on"):
-            Service(None, afterglow.Server("ipc://sensor"))
+        with pytest.raises(ValueError, match=r"cannot (listen on|serve)"):
+            Service(None, ZeroMQFront(afterglow.Server("ipc://sensor")))
         assert set(os.listdir("/proc/self/fd")) <= before[0] and os.listdir() == before[1]
 
 

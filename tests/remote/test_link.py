@@ -18,23 +18,13 @@ from gnuradio.afterglow.remote.viewer import Viewer
 from peers import HELLO, raw_socket, send
 from pytest import approx
 from relay import Relay
-from support import flat, noise, tone, wait_until
+from support import flat, hundred_bursts, noise, tone, wait_until
 
 RATE = 250e3
 
 
-def hundred_bursts(seconds):
-    """Each has a bin and a level of its own. Also those."""
-    random, samples = np.random.default_rng(0), noise(round(seconds * RATE), -50)
-    bins, levels = random.permutation(100) * 10 + 14, random.uniform(-20, -5, 100)
-    for number, (place, level) in enumerate(zip(bins, levels, strict=True)):
-        start = (number + 1) * len(samples) // 102
-        samples[start : start + 1400] += tone(1400, place / 1024 - 0.5, level)
-    return samples, bins, levels
-
-
 def test_a_hundred_bursts_and_a_cut_through_a_poor_link(serve):
-    samples, bins, levels = hundred_bursts(14)
+    samples, bins, levels = hundred_bursts(round(14 * RATE))
     analyzer, address = serve(
         RATE, rewind=20, waterfall_span=10, trigger=flat(-45, post=0.01), detector=afterglow.EmissionDetector()
     )

@@ -14,11 +14,18 @@ from check_file import check_file
 from check_frame import check_frame
 from check_past import check_mean, check_resolutions, check_spectrogram
 from check_recording import check_recording
-from check_viewer import check_viewer_cut, check_viewer_frame, check_viewer_records, check_viewer_spectrogram
+from check_viewer import (
+    check_page_frame,
+    check_viewer_cut,
+    check_viewer_frame,
+    check_viewer_records,
+    check_viewer_spectrogram,
+)
 from drivers import DRIVERS
 from expected import Stream
 from gnuradio import afterglow
 from keywords import Settings
+from page_client import serve_page
 from rules import Tally
 from scene import Scene, digitised, with_faults
 
@@ -44,6 +51,7 @@ class Bench:
         self.records = {self.stream: ([], [])}  # each stream's events and emissions
         self.file_openings = Counter()  # by name
         self.viewer = None
+        self.page_link = None
         self.viewer_records = set()
         self._kind = kind
         self._sample_type = "complex64"
@@ -104,6 +112,8 @@ class Bench:
         if keyword == "sample_rate":
             self._wait_until_settled()
             self._tune(keyword, value)  # a radio that has tagged one rate tags the next one too
+        elif keyword == "web" and value and not old.web:
+            self.page_link = serve_page(self.analyzer, self._argument(keyword, value))
         else:
             getattr(self.analyzer, f"set_{keyword}")(self._argument(keyword, value))
         self.stream.change(new)
@@ -148,6 +158,8 @@ class Bench:
         check_frame(self, frame)
         if self.viewer:
             check_viewer_frame(self, frame)
+        if self.page_link:
+            check_page_frame(self, frame)
 
     def spectrogram(self, start, stop, rows, **keywords):
         picture = self.analyzer.spectrogram(start, stop, rows, **keywords)
@@ -200,6 +212,8 @@ class Bench:
             return afterglow.HistoryFile(self._folder / value["name"], value["interval"], value["max_bytes"])
         if keyword == "record":
             return self._folder / value["name"]
+        if keyword == "web":
+            return afterglow.WebServer(**value)
         if keyword == "serve":
             return f"ipc://{self._folder / value['name']}"
         return afterglow.EmissionDetector(**value)
@@ -214,6 +228,8 @@ class Bench:
         new = self.stream.settings
         if new.history_file and new.history_file != old.history_file:
             self.file_openings[new.history_file["name"]] += 1
+        if not new.web:
+            self.page_link = None
         if new.serve != old.serve:
             self._disconnect()
             if new.serve:
@@ -255,6 +271,7 @@ class Bench:
                 self.cut(block.time_of(block.position + 1), block.time_of(block.end - 1))
         self.viewer_catches_up()
         self._disconnect()
+        self.page_link = None
         self._driver.close()
         self.collect()
         self._check_records(is_ended=True)
@@ -293,3 +310,4 @@ class Bench:
         self._driver.close()
         if self._kind == "sink_c":  # which would be served for as long as it exists
             self.analyzer.set_serve(None)
+            self.analyzer.set_web(None)

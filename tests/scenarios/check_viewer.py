@@ -3,21 +3,37 @@
 import numpy as np
 from check_cuts import are_same_samples
 from drivers import eventually
+from gnuradio.afterglow.frame import frame_of
+from page_client import PageSocket
 from rules import NOTHING
 
 _TRACES = ("live", "peak", "average", "max_hold", "min_hold")
 
 
 def check_viewer_frame(bench, frame):
-    def differences():
-        remote = bench.viewer.frame()
-        if remote.spectra != frame.spectra or not np.array_equal(remote.frequencies, frame.frequencies):
-            return f"{remote.spectra} spectra at {remote.frequencies}, not {frame.spectra} at {frame.frequencies}"
-        errors = {name: _error(getattr(remote, name), getattr(frame, name)) for name in _TRACES}
-        return {name: error for name, error in errors.items() if error > 0.0501}
+    agrees = eventually(lambda: not _differences(bench.viewer.frame(), frame))
+    bench.tally.expect("viewer-frame", agrees, _differences(bench.viewer.frame(), frame))
 
-    agrees = eventually(lambda: not differences())
-    bench.tally.expect("viewer-frame", agrees, differences())
+
+def check_page_frame(bench, frame):
+    def differences():
+        axis = page.axis
+        frequencies = axis["first"] + axis["step"] * np.arange(axis["bins"])
+        if frequencies.shape != frame.frequencies.shape or not np.allclose(frequencies, frame.frequencies, 0, 1e-3):
+            return f"its axis is {axis}"
+        return _differences(frame_of(page.update), frame)
+
+    with PageSocket(bench.page_link) as page:
+        agrees = eventually(lambda: page.receive() and not differences())
+        bench.tally.expect("page-frame", agrees, differences())
+        page.send(kind="bye")
+
+
+def _differences(remote, frame):
+    if remote.spectra != frame.spectra or not np.array_equal(remote.frequencies, frame.frequencies):
+        return f"{remote.spectra} spectra at {remote.frequencies}, not {frame.spectra} at {frame.frequencies}"
+    errors = {name: _error(getattr(remote, name), getattr(frame, name)) for name in _TRACES}
+    return {name: error for name, error in errors.items() if error > 0.0501}
 
 
 def check_viewer_spectrogram(bench, picture, *arguments, **keywords):

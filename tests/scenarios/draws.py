@@ -192,6 +192,7 @@ VALUES = {
     "history_memory": (lambda dice: dice.choice((2**28, 2**28, 2**29, 1_000_000)), (1000, None)),
     "record": (_record, (5, "", "/no/such/folder/take")),
     "serve": (lambda dice: dice.or_none(dict(name=dice.choice(("roof", "mast")))), ("nowhere", 5)),
+    "web": (lambda dice: dice.choice((dict(address="127.0.0.1:0"),) * 2 + (None,)), ("nowhere", 5)),
     "device": (lambda dice: dice.choice((None, "0:0")), ("no such device", 5)),
     "frame_rate": (lambda dice: dice.choice((60, 5, 200)), (0, None)),
     "on_overload": (lambda dice: dice.choice(("wait", "skip")), ("drop", None)),
@@ -203,7 +204,7 @@ VALUES = {
 }
 _OFTEN = ("fft_size", "waterfall_span", "trigger", "detector", "rewind", "history_file", "serve")
 # These change no result, so their calls come between the others, from dice of their own.
-_BYSTANDERS = ("record",)
+_BYSTANDERS = ("record", "web")
 
 
 def _count(dice):

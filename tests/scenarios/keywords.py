@@ -34,6 +34,7 @@ DEFAULTS = dict(
     history_memory=2**28,
     record=None,
     serve=None,
+    web=None,
     device=None,
     follow_tags="auto",
 )

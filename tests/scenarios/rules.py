@@ -41,6 +41,7 @@ RULES = {
     "file-size": "A history file stays under `max_bytes`",
     "record": "A recording holds every settled sample while it is set, each in its own type, place and tuning",
     "viewer-frame": "A viewer comes to have the analyser's traces",
+    "page-frame": "A page that connects comes to have the analyser's traces, at its frequencies",
     "viewer-past": "A viewer gets the analyser's spectrograms and cuts",
     "viewer-records": "A viewer comes to have the analyser's events and emissions",
 }

@@ -62,6 +62,8 @@ INPUTS: dict[str, Callable[[Any], Iterable[Path]]] = {
     "response": _table_files,
     "view": lambda path: [path],
     "key": lambda path: [path],
+    "certificate": lambda path: [path],
+    "certificate_key": lambda path: [path],
     "sensor_key": lambda path: [path],
     "mask": lambda mask: _table_files([mask.path]) if mask.path else [],
     "known": list,

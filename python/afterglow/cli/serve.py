@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     server = server_flags.server(options)
+    web_server = server_flags.web_server(options)
     trigger = trigger_flags.trigger(options)
     is_armed = bool(options.mask or options.box)
     if not is_armed:
@@ -52,7 +53,7 @@ def run(options: argparse.Namespace) -> None:
         session = source.session
         trigger_flags.check(trigger, source.settings, source.centers, "pass another --directory")
         session.serving.host.capture_terms = {name: getattr(trigger, name) for name in CAPTURE_TERMS}
-        session.apply(Configure({"serve": server, "trigger": trigger if is_armed else None}))
+        session.apply(Configure({"serve": server, "web": web_server, "trigger": trigger if is_armed else None}))
         writer = passes.PassWriter(source, options.csv)
         with signals.on_first_signal(source.interrupt):
             try:

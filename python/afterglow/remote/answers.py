@@ -75,10 +75,12 @@ def _codes(spectrogram: Spectrogram, level_offset: float, merged: int) -> np.nda
 class Answers:
     """Answers all viewers of one input. They share one hold on its samples, so memory does not grow with them."""
 
+    names: tuple[str, ...] = QUESTIONS + COMMANDS  # that may be asked; each is a method
+
     def __init__(self, host: Host, input: int, allow_control: bool) -> None:
         self._host = host
         self._input = input
-        self._allow_control = allow_control
+        self.allow_control = allow_control
         self._holder: object = None
         self._lock = threading.Lock()
 
@@ -110,7 +112,7 @@ class Answers:
         try:
             question = json.loads(request)
             name = question["name"]
-            if name in COMMANDS and not self._allow_control:
+            if name in COMMANDS and not self.allow_control:
                 raise NotAllowed(LOOK_ONLY)
             extra = {"hold": (viewer, is_cancelled), "stretch": (is_cancelled,)}.get(name, ())
             found = getattr(self, name)(*extra, **question["arguments"])

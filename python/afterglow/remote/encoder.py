@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.records import MAX_RECORDS
 from ..core.settings import Settings
+from .axis import axis_of
 from .density_encoder import DensityEncoder, coded_density, density_rate
 from .keywords import keywords_for_picture, plain_keywords
 from .messages import Array, number, size_of, whole
@@ -26,10 +28,13 @@ class Encoder:
     A thin link gets fewer pictures, merged rows and a coarser density, but never worse levels or fewer records.
     """
 
-    def __init__(self, cursor: dict[str, Any] | None = None) -> None:
-        """`cursor` says what the viewer has from an earlier connection."""
+    def __init__(self, cursor: dict[str, Any] | None = None, backlog: int = MAX_RECORDS) -> None:
+        """`cursor` says what the viewer has from an earlier connection.
+
+        Where more than `backlog` records of one kind wait, the viewer gets only the newest.
+        """
         cursor = cursor or {"epoch": 0, "rows": 0}
-        self._reports = ReportEncoder(cursor)
+        self._reports = ReportEncoder(cursor, backlog)
         self._rows = RowEncoder(whole(cursor["epoch"]), number(cursor["rows"]))
         self._density = DensityEncoder()
         self._sent: dict[str, Any] = {}  # by a picture's field, what it last was made from
@@ -83,6 +88,9 @@ class Encoder:
             picture["status"] = status
         if snapshot.radio and self._is_new("radio", snapshot.radio):
             picture["radio"] = snapshot.radio._asdict()
+        axis = snapshot.shared("axis", lambda: axis_of(snapshot.update))
+        if self._is_new("axis", axis):
+            picture["axis"] = axis
         picture |= self._settings(snapshot.update.settings)
         if snapshot.update.traces:
             picture |= self._traces(snapshot)

@@ -40,6 +40,11 @@ class Listener:
         self._socket.setblocking(False)
         self.descriptor = self._socket.fileno()
 
+    @property
+    def port(self) -> int:
+        """The TCP port, which the system has chosen if the address gave 0."""
+        return int(self._socket.getsockname()[1])
+
     def accept(self) -> tuple[socket.socket, str]:
         """The next connection, and where it comes from. Raises OSError."""
         accepted, peer = self._socket.accept()

@@ -42,10 +42,11 @@ def figures_of(update: Update) -> dict[str, Any]:
 class ReportEncoder:
     """Knows which records and tables one viewer has."""
 
-    def __init__(self, cursor: dict[str, Any]) -> None:
+    def __init__(self, cursor: dict[str, Any], backlog: int) -> None:
         """`cursor` has, by the name of each kind, the number of the first record that the viewer lacks."""
         kinds = [each.kind for each in _report_types() if each.kind]
         self._next = {kind.name: whole(cursor.get(kind.name, 0)) for kind in kinds}
+        self._backlog = backlog  # the most records of one kind that may wait; older ones are left out
         self._run_starts: dict[str, int] = {}  # as they were last sent
         self._digests: dict[str, int | None] = {}  # of each table as it was last sent, or None if that was empty
         self._lengths: dict[str, int] = {}  # of each table as it was last sent
@@ -77,7 +78,7 @@ class ReportEncoder:
 
     def _new_records(self, records: Records, max_bytes: float) -> dict[str, Any]:
         name = records.kind.name
-        first = min(max(self._next[name], records.oldest), records.count)
+        first = min(max(self._next[name], records.oldest, records.count - self._backlog), records.count)
         part = records.since(first)[: min(int(max_bytes / _RECORD_BYTES), _MAX_RECORDS)]
         self._next[name] = first + len(part)
         if self._next[name] < records.count:

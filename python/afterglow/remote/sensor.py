@@ -132,7 +132,7 @@ def _add_setter(keyword: str) -> None:
     setattr(Sensor, setter.__name__, setter)
 
 
-for _keyword in (*KEYWORDS, "history_file", "record", "serve"):  # the last three only ever refuse
+for _keyword in (*KEYWORDS, "history_file", "record", "serve", "web"):  # the last four only ever refuse
     _add_setter(_keyword)
 
 

@@ -94,6 +94,11 @@ class Server:
             need = "with keys" if is_local(self.address) else f"on {self.address}, which others may reach,"
             raise ValueError(f"serving {need} needs the sensor's key and the viewers' keys; afterglow keys makes them")
 
+    @property
+    def endpoint(self) -> str:
+        """What two servers cannot both listen on: a TCP port, or a path."""
+        return self.address.rpartition(":")[2] if self.address.startswith("tcp://") else self.address
+
 
 @dataclass(frozen=True, kw_only=True)
 class ServeSettings(Settings):
@@ -108,7 +113,3 @@ class ServeSettings(Settings):
         parameter=Parameter(Tab.NETWORK, "Serve On", OnBlock.IF_SET),
         local=True,
     )
-
-
-def server_of(settings: Settings) -> Server | None:
-    return settings.serve if isinstance(settings, ServeSettings) else None

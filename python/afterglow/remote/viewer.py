@@ -6,6 +6,7 @@ from typing import Any
 
 from ..core.checks import require
 from ..core.geometry import bin_count
+from ..core.records import MAX_RECORDS
 from .budget import WAITING_QUESTION_BYTES
 from .encoder import Encoder
 from .flow import MIN_RATE, Flow
@@ -39,10 +40,15 @@ class Viewer:
         self._questions: dict[int, Question] = {}
 
     def begin_connection(
-        self, greeting: dict[str, Any], cursor: dict[str, Any] | None, wanted: list[int], now: float
+        self,
+        greeting: dict[str, Any],
+        cursor: dict[str, Any] | None,
+        wanted: list[int],
+        now: float,
+        backlog: int = MAX_RECORDS,
     ) -> None:
-        """Starts afresh, but for the answers that are still `wanted`."""
-        self._encoder = Encoder(cursor)
+        """Starts afresh, but for the answers that are still `wanted`. `Encoder` explains `cursor` and `backlog`."""
+        self._encoder = Encoder(cursor, backlog)
         self._packer = Packer()
         self.cancel(self._questions.keys() - wanted)
         self._greeting = greeting | {"open": list(self._questions)}

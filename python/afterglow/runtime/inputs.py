@@ -33,7 +33,7 @@ def _for_input(settings: SessionSettings, number: int) -> SessionSettings:
     if record:
         metadata, _ = pair_of(record)
         record = _with_ending(metadata, name)
-    return replace(settings, trigger=trigger, history_file=file, record=record, serve=None)
+    return replace(settings, trigger=trigger, history_file=file, record=record, serve=None, web=None)
 
 
 def _command_for(command: Command, settings: SessionSettings, number: int) -> Command:

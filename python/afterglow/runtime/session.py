@@ -18,10 +18,11 @@ from ..core.samples import SampleBlock
 from ..core.settings import Settings
 from ..core.stage import FindingStage
 from ..core.update import Parts, Subscriber, Update
-from ..remote.serving import Serving
+from ..remote.serving import Entrance, Serving, open_zeromq_front
 from ..stages.burst_cutter import BurstCutter, BurstReceiver
 from ..stages.record.report import RecordReport
 from ..stages.record.settings import record_of
+from ..web.opener import PageOpener
 from .engine import Engine
 from .inline import InlineRunner
 from .publisher import Subscribers, Subscription
@@ -97,8 +98,12 @@ class Session:
         self._finding = {keyword: stage for keyword, stage in self._stages.items() if isinstance(stage, FindingStage)}
         self._listeners: Listeners = {}
         self.serving = Serving(self, outlasts_stream=real_time)
-        # By keyword.
-        self._resources: dict[str, Resource] = {"record": self._record, "history_file": history, "serve": self.serving}
+        self._resources: dict[str, Resource] = {  # by keyword
+            "record": self._record,
+            "history_file": history,
+            "serve": Entrance(self.serving, "serve", open_zeromq_front),
+            "web": Entrance(self.serving, "web", PageOpener().open),
+        }
         request = Request(settings)
         runner: Worker | InlineRunner
         if real_time:

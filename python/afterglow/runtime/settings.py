@@ -9,10 +9,11 @@ from ..stages.detector.settings import DetectorSettings
 from ..stages.history.settings import HistorySettings
 from ..stages.record.settings import RecordSettings
 from ..stages.trigger.settings import TriggerSettings
+from ..web.settings import WebSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class SessionSettings(TriggerSettings, HistorySettings, DetectorSettings, RecordSettings, ServeSettings):
+class SessionSettings(WebSettings, TriggerSettings, HistorySettings, DetectorSettings, RecordSettings, ServeSettings):
     """Every keyword: those of the analysis, and each stage's by inheritance. A calibration may be given as files."""
 
     def __post_init__(self) -> None:

@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..core import coverage
 from ..core.commands import Configure, Control
 from ..core.emission import NO_EMISSIONS, Emission, listed, table_of
 from ..core.geometry import window_samples
-from ..core.records import MAX_RECORDS
 from ..core.traits import Traits
-from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report, grouped
+from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report
 from ..stages.detector.describer import BackgroundDescriber
 from ..stages.history.settings import rewind_of
 from .box import Box
@@ -57,16 +55,11 @@ class EmissionState(QObject):
 
     def table(self) -> np.ndarray:
         """Returns the emissions that have ended and those that are on, one per row."""
-        report = self.report
-        return np.concatenate([report.recent, table_of(report.active)]) if report.active else report.recent
+        return self.report.with_active()
 
     def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
         """Returns each emitter with its rows of the table."""
-        report = self.report
-        # Only that time counts whose emissions are all in the table: old ones are dropped, and the newest come late.
-        start = report.recent[0, 1] if len(report.recent) >= MAX_RECORDS else -math.inf
-        stop = table[:, 1].max() if report.active else math.inf
-        return grouped(table, coverage.between(report.coverage, start, stop))
+        return self.report.emitters(table)
 
     def describe(self, traits: Traits) -> None:
         """Has the newest emissions described, while their samples are kept. Call it regularly; it does not wait."""

@@ -9,8 +9,9 @@ import numpy as np
 
 from ...core.coverage import COLUMNS, NO_COVERAGE, between, merged
 from ...core.emission import EMISSIONS, NO_EMISSIONS, Emission, listed, table_of
-from ...core.records import Records
+from ...core.records import MAX_RECORDS, Records
 from ...core.report import LEVELS, Report, Table
+from .emitters import Emitter, grouped
 
 _MAX_SENT_ACTIVE = 1000  # emissions; more than a viewer can draw
 _SENT_COVERAGE_ROWS = 16  # unless there are more tunings, which would fill a thin link if they went with every emission
@@ -44,6 +45,17 @@ class EmissionReport(Report):
 
     def with_log(self, log: Records) -> "EmissionReport":
         return replace(self, recent=log.of_run, found=log.count, log=log)
+
+    def with_active(self) -> np.ndarray:
+        """Returns the emissions that have ended and those that are on, one per row."""
+        return np.concatenate([self.recent, table_of(self.active)]) if self.active else self.recent
+
+    def emitters(self, table: np.ndarray) -> list[tuple[Emitter, np.ndarray]]:
+        """Returns each emitter with its rows of the table that `with_active` gave."""
+        # Only that time counts whose emissions are all in the table: old ones are dropped, and the newest come late.
+        start = self.recent[0, 1] if len(self.recent) >= MAX_RECORDS else -math.inf
+        stop = table[:, 1].max() if self.active else math.inf
+        return grouped(table, between(self.coverage, start, stop))
 
     def table(self, name: str, sent_records: int) -> np.ndarray | None:
         if name == "active":

@@ -1,0 +1,100 @@
+"""The front of the keyword `web`. It gives the service the WebSockets that the web server has let in."""
+
+import socket
+import ssl
+from collections import deque
+from contextlib import ExitStack
+from typing import Any
+from urllib.parse import quote
+
+import zmq
+
+from ..remote.front import Receiver
+from ..remote.host import Host
+from ..remote.listener import Listener
+from ..remote.sockets import Alarm
+from .access import Access
+from .answers import PageAnswers
+from .connection import PageConnection
+from .server import HttpServer
+from .settings import WebServer
+
+_ALL_ADDRESSES = "*", "0.0.0.0", "[::]"
+
+
+def _tls_context(server: WebServer) -> ssl.SSLContext | None:
+    """The context for the server's certificate, if it has one. Raises ValueError if that cannot be used."""
+    if not server.certificate:
+        return None
+
+    def refuse_password() -> str:  # or OpenSSL would ask on the terminal, where a service has nobody to answer
+        raise ValueError(f"cannot use the certificate {server.certificate}: its key has a password")
+
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    files = " with the key ".join(str(path) for path in (server.certificate, server.certificate_key) if path)
+    try:
+        context.load_cert_chain(server.certificate, server.certificate_key, refuse_password)
+    except ssl.SSLError as error:
+        cause = "it takes a certificate and its own private key, both in PEM"
+        raise ValueError(f"cannot use the certificate {files}: {cause}") from error
+    except OSError as error:
+        raise ValueError(f"cannot read the certificate {files}: {error.strerror}") from error
+    return context
+
+
+class PageFront:
+    """The `Front` for browsers."""
+
+    def __init__(self, server: WebServer, token: str) -> None:
+        """Starts listening. If it cannot, it raises ValueError and leaves nothing open."""
+        self.connections: list[PageConnection] = []  # oldest first
+        self._new_connections: deque[PageConnection] = deque()  # from the web server's thread
+        tls = _tls_context(server)
+        with ExitStack() as stack:
+            listener = Listener(f"tcp://{server.address}")
+            stack.callback(listener.close)
+            try:
+                self._alarm = Alarm()
+                stack.callback(self._alarm.close)
+                access = Access(token, server.names)
+                http = HttpServer(listener, tls, access, self._add, self._alarm.ring)
+                stack.callback(http.close)
+            except (OSError, RuntimeError) as error:
+                raise ValueError(f"cannot serve the page on {server.address}: {error}") from error
+            self._close = stack.pop_all().close
+        host = server.address.rpartition(":")[0]
+        if host in _ALL_ADDRESSES:
+            host = socket.gethostname()
+        scheme = "https" if tls else "http"
+        self.link = f"{scheme}://{host}:{listener.port}/?token={quote(token, safe='', errors='backslashreplace')}"
+
+    def answers_for(self, host: Host, input: int) -> PageAnswers:
+        return PageAnswers(host, input)
+
+    def register(self, poller: zmq.Poller) -> None:
+        poller.register(self._alarm.descriptor, zmq.POLLIN)
+
+    def exchange(self, ready: dict[Any, int], receive: Receiver) -> None:
+        if self._alarm.descriptor not in ready:
+            return
+        self._alarm.silence()
+        while self._new_connections:
+            self.connections.append(self._new_connections.popleft())
+        for connection in list(self.connections):
+            has_ended = connection.has_ended  # read first, so that its last requests are not left behind
+            for _ in range(len(connection.requests)):
+                receive(connection, [connection.requests.popleft()])
+            if has_ended:
+                self.connections.remove(connection)
+
+    def drop(self, connection: PageConnection) -> None:
+        self.connections.remove(connection)
+        connection.drop()
+
+    def close(self) -> None:
+        self.connections.clear()
+        self._close()
+
+    def _add(self, connection: PageConnection) -> None:
+        self._new_connections.append(connection)
+        self._alarm.ring()

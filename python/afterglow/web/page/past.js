@@ -1,0 +1,81 @@
+// Fetches the stretch of the past that is in view: a coarse picture at once, and then as fine a one as the link allows.
+
+import { boxesOf, DIVISIONS, Scene } from "./scene.js";
+
+/** @typedef {import("./link.js").Link} Link */
+/** @typedef {import("./view.js").Viewport} Viewport */
+
+const REST_MILLISECONDS = 120; // for which the view must be still
+const QUICK_SECONDS = 0.4; // of the link, for the first picture
+const FULL_SECONDS = 8; // and for the second
+const BYTES_PER_CELL = 0.35; // of a deflated row of noise
+const MIN_BYTE_RATE = 2 ** 14; // that a link is taken to carry
+
+export class Past {
+  /** @type {Scene | null} The last stretch that came, which may be of an earlier view. */
+  scene = null;
+  isCurrent = false; // whether it is of the present view
+  isLoading = false;
+  problem = "";
+  #link;
+  #onChange;
+  #wanted = "";
+  #timer = 0;
+  #fetching = new AbortController();
+
+  /**
+   * @param {Link} link
+   * @param {() => void} onChange
+   */
+  constructor(link, onChange) {
+    this.#link = link;
+    this.#onChange = onChange;
+  }
+
+  /**
+   * Fetches what a viewport shows, unless that is under way already. Null is for the present, which needs nothing.
+   * @param {Viewport | null} viewport
+   */
+  follow(viewport) {
+    const wanted = viewport ? [viewport.start, viewport.stop, viewport.bottom, viewport.top].join() : "";
+    if (wanted === this.#wanted) return;
+    this.#wanted = wanted;
+    clearTimeout(this.#timer);
+    this.#fetching.abort();
+    this.#fetching = new AbortController();
+    this.isCurrent = false;
+    this.isLoading = viewport !== null;
+    this.problem = "";
+    if (viewport) this.#timer = setTimeout(() => this.#fetch(viewport, this.#fetching.signal), REST_MILLISECONDS);
+    else this.scene = null;
+  }
+
+  /**
+   * @param {Viewport} viewport
+   * @param {AbortSignal} signal
+   */
+  async #fetch({ start, stop, bottom, top }, signal) {
+    const link = this.#link;
+    const scale = [top, (top - bottom) / DIVISIONS];
+    const cellsPerSecond = Math.max(link.byteRate, MIN_BYTE_RATE) / BYTES_PER_CELL;
+    // Live rows that reach back far enough are finer than a quick picture.
+    const isAtHand = (link.scene.rows[0]?.start ?? Infinity) <= Math.max(start, link.scene.status.history_start);
+    try {
+      const emissions = boxesOf((await link.ask("emissions", { start, stop }, signal)).table);
+      for (const quick of isAtHand ? [false] : [true, false]) {
+        const cells = Math.round(cellsPerSecond * (quick ? QUICK_SECONDS : FULL_SECONDS));
+        const { picture } = await link.ask("stretch", { start, stop, scale, cells, quick }, signal);
+        this.scene = new Scene();
+        this.scene.add(picture);
+        this.scene.emissions = emissions;
+        this.isCurrent = true;
+        this.#onChange();
+      }
+    } catch (error) {
+      if (signal.aborted) return;
+      this.problem = `That time cannot be shown: ${error instanceof Error ? error.message : error}`;
+    }
+    this.isLoading = false;
+    this.#onChange();
+  }
+}

@@ -1,0 +1,200 @@
+// Paints the waterfall. As time goes on it moves the picture down, and colours only the lines that have new rows.
+
+import { EMISSION, TOP_SHADE, WATERFALL } from "./colours.js";
+import { across, ago, mapCells, takePeaks } from "./pixels.js";
+import { ROW_STEP } from "./rows.js";
+import { FLOOR } from "./scene.js";
+
+/** @typedef {import("./pixels.js").Layer} Layer */
+/** @typedef {import("./rows.js").Band} Band */
+/** @typedef {import("./rows.js").Row} Row */
+/** @typedef {import("./scene.js").Scene} Scene */
+/** @typedef {import("./view.js").Viewport} Viewport */
+
+const NO_CODE = -(2 ** 15);
+const BOX_MARGIN = 2; // pixels of CSS around an emission, so that its box does not hide it
+const BOLD_BOXES = 30; // with more in view they fade, or they would tint what they stand around
+const MIN_BOX_ALPHA = 0.35;
+
+/** A "line" here is one row of pixels. Lines are numbered from time 0, so a row stays on its lines as they move. */
+export class Waterfall {
+  #layer;
+  #lineSeconds = 1;
+  #topLine = 0; // the number of the one just above the picture
+  /** @type {WeakSet<Row>} */
+  #painted = new WeakSet();
+  /** @type {Row[]} */
+  #rows = [];
+
+  /** @param {Layer} layer */
+  constructor(layer) {
+    this.#layer = layer;
+  }
+
+  /**
+   * @param {Row[]} rows In any order. A row that is left out of later calls must have been replaced, or be too old.
+   * @param {unknown} epoch Changes whenever that does not hold.
+   * @param {Viewport} viewport
+   */
+  paint(rows, epoch, viewport) {
+    const { context, height } = this.#layer;
+    const { low, high, bottom, top, start, stop } = viewport;
+    const seconds = Number((stop - start).toPrecision(6)); // without the rounding that comes as time goes on
+    const isAnew = this.#layer.isOutdated(epoch, low, high, bottom, top, seconds);
+    const topLine = Math.ceil(stop / (seconds / height));
+    const shift = topLine - this.#topLine;
+    if (!isAnew && !shift && rows === this.#rows) return;
+    this.#lineSeconds = seconds / height;
+    this.#topLine = topLine;
+    this.#rows = rows;
+
+    const isDue = new Uint8Array(height); // for each line from the top, whether it must be coloured
+    if (isAnew || Math.abs(shift) >= height) {
+      isDue.fill(1);
+    } else if (shift) {
+      context.drawImage(context.canvas, 0, shift);
+      if (shift > 0) isDue.fill(1, 0, shift);
+      else isDue.fill(1, shift);
+    }
+    for (const row of rows) {
+      if (this.#painted.has(row)) continue;
+      this.#painted.add(row);
+      const [first, end] = this.#linesOf(row);
+      if (end >= 0) isDue.fill(1, Math.max(0, first - 1), end + 1); // the row that it replaces may lie a line off
+    }
+    for (let first = isDue.indexOf(1); first >= 0; ) {
+      const next = isDue.indexOf(0, first);
+      const end = next < 0 ? height : next;
+      this.#colour(first, end, viewport);
+      first = isDue.indexOf(1, end);
+    }
+  }
+
+  /**
+   * The dB that a pixel shows, or NaN.
+   * @param {number} x A share of the width.
+   * @param {number} y A share of the height.
+   * @param {Viewport} viewport
+   */
+  levelAt(x, y, viewport) {
+    const { width, height } = this.#layer;
+    const line = Math.floor(y * height);
+    const level = this.#levels(line, line + 1, viewport)[Math.min(Math.floor(x * width), width - 1)];
+    return Number.isFinite(level) ? level : Number.NaN;
+  }
+
+  /**
+   * A row's lines from the top: those whose middles it covers or, if there are none, the one under its own middle.
+   * @param {Row} row
+   */
+  #linesOf(row) {
+    const newest = this.#topLine - row.stop / this.#lineSeconds;
+    const oldest = this.#topLine - row.start / this.#lineSeconds;
+    if (Math.round(newest) < Math.round(oldest)) return [Math.round(newest), Math.round(oldest)];
+    const line = Math.floor((newest + oldest) / 2);
+    return [line, line + 1];
+  }
+
+  /**
+   * The highest dB of each pixel in some lines, and -Infinity where there is no row.
+   * @param {number} first
+   * @param {number} end
+   * @param {Viewport} viewport
+   */
+  #levels(first, end, viewport) {
+    const width = this.#layer.width;
+    const levels = new Float32Array(width * (end - first)).fill(-Infinity);
+    const peaks = new Int16Array(width);
+    /** @type {{band: Band, map: import("./pixels.js").CellMap} | null} */
+    let mapped = null;
+    for (const row of this.#rows) {
+      const [rowFirst, rowEnd] = this.#linesOf(row);
+      if (rowEnd <= first || rowFirst >= end) continue;
+      const { band } = row;
+      if (!mapped || !isSameBand(mapped.band, band)) {
+        mapped = { band, map: mapCells(band.columns, across(viewport, band.low), across(viewport, band.high), width) };
+      }
+      takePeaks(row.codes, mapped.map, NO_CODE, peaks);
+      for (let line = Math.max(first, rowFirst); line < Math.min(end, rowEnd); line++) {
+        raise(levels.subarray((line - first) * width), peaks, FLOOR + band.offset);
+      }
+    }
+    return levels;
+  }
+
+  /**
+   * @param {number} first
+   * @param {number} end
+   * @param {Viewport} viewport
+   */
+  #colour(first, end, viewport) {
+    const { context, width } = this.#layer;
+    const { bottom, top } = viewport;
+    const levels = this.#levels(first, end, viewport);
+    const image = new ImageData(width, end - first);
+    const pixels = new Uint32Array(image.data.buffer);
+    const shadesPerDecibel = TOP_SHADE / (top - bottom);
+    for (let index = 0; index < pixels.length; index++) {
+      const shade = Math.min(Math.max((levels[index] - bottom) * shadesPerDecibel, 0), TOP_SHADE);
+      pixels[index] = WATERFALL.pixels[Math.round(shade)];
+    }
+    context.putImageData(image, 0, first);
+  }
+}
+
+/**
+ * @param {Band} one
+ * @param {Band} other
+ */
+function isSameBand(one, other) {
+  return one.low === other.low && one.high === other.high && one.columns === other.columns;
+}
+
+/**
+ * Raises a line's levels to a row's.
+ * @param {Float32Array} levels
+ * @param {Int16Array} peaks The row's code for each pixel. Code 0 is for a column that was not analysed.
+ * @param {number} floor The dB of code 0.
+ */
+function raise(levels, peaks, floor) {
+  for (let pixel = 0; pixel < peaks.length; pixel++) {
+    const level = floor + peaks[pixel] * ROW_STEP;
+    if (peaks[pixel] > 0 && level > levels[pixel]) levels[pixel] = level;
+  }
+}
+
+/**
+ * Paints a box around each emission.
+ * @param {Layer} layer
+ * @param {Scene} scene
+ * @param {Viewport} viewport
+ */
+export function paintBoxes(layer, scene, viewport) {
+  const { low, high, start, stop } = viewport;
+  const { context, width, height, ratio } = layer;
+  const hasAny = scene.emissions.length + scene.active.length > 0;
+  const sources = hasAny ? [scene.emissions, scene.active, low, high, start, stop] : [null];
+  if (!layer.isOutdated(...sources)) return;
+  const margin = BOX_MARGIN * ratio;
+  const lead = scene.axis?.window_seconds ?? 0; // the first spectrum to hold an emission begins before it
+  context.clearRect(0, 0, width, height);
+  context.lineWidth = Math.max(1, Math.floor(ratio));
+  context.strokeStyle = EMISSION;
+  /**
+   * A place that is sharp, and not far outside the plot.
+   * @param {number} place
+   * @param {number} length
+   */
+  const snapped = (place, length) => Math.round(Math.min(Math.max(place, -5), length + 5)) + context.lineWidth / 2;
+  const boxes = scene.emissions
+    .concat(scene.active)
+    .filter((box) => box.stop >= start && box.start - lead <= stop && box.high >= low && box.low <= high);
+  context.globalAlpha = Math.min(Math.max(Math.sqrt(BOLD_BOXES / boxes.length), MIN_BOX_ALPHA), 1);
+  for (const box of boxes) {
+    const left = snapped(width * across(viewport, box.low) - margin, width);
+    const right = snapped(width * across(viewport, box.high) + margin, width);
+    const upper = snapped(height * ago(viewport, box.stop) - margin, height);
+    const lower = snapped(height * ago(viewport, box.start - lead) + margin, height);
+    context.strokeRect(left, upper, right - left, lower - upper);
+  }
+}
