@@ -82,7 +82,7 @@ def test_records_survive_pickling(recording, tmp_path):
     [
         ("frame", ("Frequency (MHz)", "Level (dBFS)")),
         ("spectrogram", ("Frequency (MHz)", "Time (ms)")),
-        ("cut", ("Time (ms)", "Amplitude (of full scale)")),
+        ("cut", ("Time (ms)", "Amplitude")),
     ],
 )
 def test_a_plot_returns_the_given_axes_or_those_of_a_new_figure(results, kind, labels):

@@ -23,7 +23,7 @@ LAYERS = {
     "opencl": set(),
     "formats": {"__init__"},
     "signals": set(),
-    "plot": set(),
+    "plot": {"signals"},
     "past": {"formats", "plot", "signals"},
     "analysis": {"opencl", "past"},
     "stages": {"formats", "opencl", "past", "signals"},
@@ -50,7 +50,7 @@ LIBRARIES = {
 }
 LIBRARIES |= {"aiohttp": ("web.site", "web.server", "web.connection")}
 LIBRARIES |= dict.fromkeys(("PyQt5", "PyQt6", "PySide6", "pyqtgraph"), ("ui.qt",))
-LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion"))
+LIBRARIES |= dict.fromkeys(("gnuradio", "pmt"), ("blocks", "fosphor", "sources.radio", "cli.companion", "ui.speaker"))
 # Underscores that are not ours: a named tuple's, and what libraries offer in no other way.
 FOREIGN = {"_make", "_replace", "_asdict", "_fields", "_exit", "_impl", "_set_arg_buf", "_fill_text"}
 

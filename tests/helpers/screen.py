@@ -72,9 +72,11 @@ def stretches(mask):
 def wait_for_answers(widget):
     """Waits for the answers to all that the display has asked about the past."""
     lookback = widget.state.lookback
+    tab = widget.inspector_tab
     for _ in range(4):  # an answer may lead to another question
         CLOCK.skip_ahead()
-        wait_until(lambda: not lookback.is_busy)
+        wait_until(lambda: not (lookback.is_busy or (tab.inspector and tab.inspector.inspection.is_busy)))
+        CLOCK.skip_ahead()
         widget.refresh()
 
 

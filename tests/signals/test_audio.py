@@ -86,11 +86,12 @@ def test_a_mode_or_a_rate_that_cannot_be_is_refused():
         audio(noise(100), 400, "usb")
 
 
-def test_the_squelch_mutes_the_noise_between_transmissions_without_a_click():
+@pytest.mark.parametrize("squelch", [-40, "auto"])
+def test_the_squelch_mutes_the_noise_between_transmissions_without_a_click(squelch):
     samples = noise(150_000, -50)
     samples[50_000:100_000] += modulated("fm", 100e3, 0.5)
     demodulator = Demodulator("fm", 100e3)
-    demodulator.squelch = -40
+    demodulator.squelch = squelch
     sound = demodulator.process(samples[:90_000])
     assert demodulator.power == approx(-26, abs=0.2)
     sound = np.append(sound, demodulator.process(samples[90_000:], is_last=True))

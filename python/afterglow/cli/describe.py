@@ -1,10 +1,12 @@
 """Say what a signal is: its modulation, symbol rate, deviation and frequency."""
 
 import argparse
+import importlib.util
 import json
 import math
 
 from ..core.emission import Emission
+from ..core.files import write_whole
 from ..core.quantities import hertz_text
 from ..past.cut import Cut
 from ..past.describing import MAX_STREAM_SAMPLES, box_around, description_of
@@ -27,16 +29,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     band = "where the signal is, in absolute Hz; it may be loose (default: around the strongest emission)"
     add("--band", type=flags.hertz, nargs=2, metavar=("LOW", "HIGH"), help=band)
     add("--json", action="store_true", help="print the description as JSON")
+    picture = "draw its amplitude, frequency and phase against time"
+    add("-o", "--output", type=flags.path, metavar="PICTURE.png", help=picture)
     source_flags.add_arguments(parser)
     flags.add_settings(parser, ["device"])
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.output and not importlib.util.find_spec("matplotlib"):
+        raise ValueError("-o needs the package matplotlib, which in Debian is python3-matplotlib")
     with source_flags.opened(options, Use.CUT) as source:
         source.keep()
-        _, description = _described(source, options)
+        cut, description = _described(source, options)
     terminal.wipe()
     print(json.dumps(description._asdict()) if options.json else _as_text(description))
+    if options.output:
+        write_whole(options.output, _picture_of(cut, description))
+        terminal.say(f"saved {options.output}")
 
 
 def _described(source: Source, options: argparse.Namespace) -> tuple[Cut, Description]:
@@ -88,6 +97,20 @@ def _strongest_emission(source: Source, band: list[float] | None, keywords: dict
     finally:
         source.stop()
     return next(iter(strongest_with(strongest)), None)
+
+
+def _picture_of(cut: Cut, description: Description) -> bytes:
+    from ..plot.samples import traces_as_png  # Matplotlib is optional, and it and scipy take long to load
+    from ..signals.examination import Examination, examine
+    from ..signals.traces import traces_of
+
+    facts = cut.samples, cut.sample_rate, cut.center_frequency, cut.time
+    examination = examine(*facts)
+    if examination.description != description:  # that is a stronger neighbour's
+        stop = cut.time + len(cut.samples) / cut.sample_rate
+        low = cut.center_frequency - cut.sample_rate / 2
+        examination = Examination(description, cut.time, stop, low, low + cut.sample_rate)
+    return traces_as_png(traces_of(*facts, examination))
 
 
 def _as_text(description: Description) -> str:

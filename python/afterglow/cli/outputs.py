@@ -21,7 +21,7 @@ from . import flags
 _STDIN = Path("/dev/stdin")
 _STDOUT = Path("/dev/stdout")
 _SOURCE_WORDS = "the recording itself"  # how errors name the source
-_REPLACING_COMMANDS = "demo", "live", "render", "measure", "survey", "watch", "cut", "serve"
+_REPLACING_COMMANDS = "demo", "live", "render", "measure", "survey", "watch", "cut", "describe", "serve"
 
 
 class Writing(Enum):

@@ -49,10 +49,13 @@ class Cut:
         return examine(self.samples, self.sample_rate, self.center_frequency, self.time).description
 
     def plot(self, ax: Any = None) -> Any:
-        """Draws amplitude against time, on `ax` or a new figure. Returns Matplotlib's axes."""
-        from ..plot.samples import plot_amplitude
+        """Draws amplitude, frequency and phase in the room of `ax`, or of a new figure. Returns the first's axes."""
+        from ..plot.samples import plot_traces
+        from ..signals.examination import examine
+        from ..signals.traces import traces_of
 
-        return plot_amplitude(self.samples, sample_rate=self.sample_rate, time=self.time, ax=ax)
+        facts = self.samples, self.sample_rate, self.center_frequency, self.time
+        return plot_traces(traces_of(*facts, examine(*facts)), ax)
 
 
 def find_cut(kept: KeptSamples, start: float, stop: float) -> Extent:

@@ -18,6 +18,8 @@ from .describing import Describer
 from .spectrogram import Spectrogram
 from .stretch import Stretch
 
+NOT_KEPT = "the samples of that time and band are not kept"
+
 Saver = Callable[[Path], Path]  # writes a SigMF pair, and returns the path of its metadata
 
 
@@ -69,6 +71,9 @@ class Past(Protocol):
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         """What writes a cut piece by piece, with as much of the band as the stream held. Raises as `cut` does."""
 
+    def kept_part(self, start: float, stop: float, low: float, high: float) -> tuple[float, float, float, float]:
+        """The longest part of that time and band that can be cut, of kept or held samples. Raises ValueError."""
+
     # These may take long.
 
     def spectrogram(
@@ -91,8 +96,13 @@ class Past(Protocol):
     ) -> Iterator[Stretch]:
         """Yields that time for a display: a quick picture first, and then a finer one if there is one."""
 
-    def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
-        """The samples of that time, and only from `low` to `high` if either is given. Raises ValueError."""
+    def cut(
+        self, start: float, stop: float, low: float | None = None, high: float | None = None, held: bool = False
+    ) -> Cut:
+        """The samples of that time, and only from `low` to `high` if either is given. Raises ValueError.
+
+        If `held`, they may also come from those that a display holds.
+        """
 
     def describer(self, emission: Emission) -> Describer:
         """What describes an emission from the samples that are kept now."""

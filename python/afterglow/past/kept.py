@@ -20,7 +20,7 @@ from ..core.update import Annotation, Update
 from ..formats.capture import save_segments
 from .cut import Cut, cut_of, find_cut, gathered, segments_of
 from .describing import Describer, box_around, description_of, no_description
-from .interface import FoundRecords, Saver
+from .interface import NOT_KEPT, FoundRecords, Saver
 from .merging import are_coarser, coarsened, split_at
 from .replay import Replay, covered_slices, regridded, replays_of
 from .spectrogram import SLICES, Canvas, Raster, Spectrogram, plotted_of
@@ -167,6 +167,17 @@ class KeptPast:
             return partial(description_of, emission, self.cut(*box, held=True))
         except ValueError:  # they have gone meanwhile
             return no_description
+
+    def kept_part(self, start: float, stop: float, low: float, high: float) -> tuple[float, float, float, float]:
+        parts = []
+        for extent in unbroken(self.samples.held(start, stop).extents):
+            first, last = extent.times
+            lowest, highest = _stream_edges(extent)
+            if first < stop and start < last and lowest < (low + high) / 2 < highest:
+                parts.append((max(start, first), min(stop, last), max(low, lowest), min(high, highest)))
+        if not parts:
+            raise ValueError(NOT_KEPT)
+        return max(parts, key=lambda part: part[1] - part[0])
 
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         kept = self.samples.held(start, stop)

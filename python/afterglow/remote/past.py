@@ -14,7 +14,7 @@ from ..core.settings import Settings
 from ..core.update import Annotation, Update
 from ..past.cut import Cut
 from ..past.describing import Describer
-from ..past.interface import FoundRecords, Saver, records_in
+from ..past.interface import NOT_KEPT, FoundRecords, Saver, records_in
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
 from . import questions
@@ -25,6 +25,7 @@ _OVERVIEW_SECONDS = 3.0  # at least, between two overviews
 _QUICK_SECONDS = 0.4  # of the link, for the first picture of a stretch
 _FULL_SECONDS = 10.0  # and for the second
 _BYTES_PER_CELL = 0.35  # of a deflated row of noise
+_SURELY_KEPT = 0.85  # of the sensor's rewind, since its stream goes on while a question is on its way
 _MIN_BYTE_RATE = 2**14  # that a link is taken to carry
 _RATE_MEMORY = 0.999  # by which the best rate fades with each picture, since a quiet link does not show what it can
 
@@ -38,6 +39,7 @@ class SensorPast:
     def __init__(self, link: Link) -> None:
         self._link = link
         self._overview_at = 0.0
+        self._held_at = math.inf  # the second up to which the sensor holds samples
         self._best_rate = 0.0  # bytes a second
         link.listeners.append(self._note_rate)
 
@@ -59,8 +61,27 @@ class SensorPast:
 
     def hold_samples(self, wanted: bool) -> None:
         self._link.ask("hold", wanted=wanted)
+        self._held_at = self.extent()[1] if wanted else math.inf
 
-    def cut(self, start: float, stop: float, low: float | None = None, high: float | None = None) -> Cut:
+    def kept_part(self, start: float, stop: float, low: float, high: float) -> tuple[float, float, float, float]:
+        """An estimate from the sensor's `rewind` and tuning. A gap or a retune shows only when the part is cut."""
+        settings = self._newest_update().settings
+        length = _SURELY_KEPT * getattr(settings, "rewind", 0)
+        oldest, newest = self.extent()
+        ends = newest, min(newest, self._held_at)
+        first, last = max(
+            ((max(start, oldest, end - length), min(stop, end)) for end in ends), key=lambda times: times[1] - times[0]
+        )
+        lowest = settings.center_frequency - settings.sample_rate / 2
+        highest = settings.center_frequency + settings.sample_rate / 2
+        if not (first < last and lowest < (low + high) / 2 < highest):
+            raise ValueError(NOT_KEPT)
+        return first, last, max(low, lowest), min(high, highest)
+
+    def cut(
+        self, start: float, stop: float, low: float | None = None, high: float | None = None, held: bool = False
+    ) -> Cut:
+        """A sensor always cuts from the samples that it holds for its viewers too."""
         return questions.cut(self._link, start, stop, low, high)
 
     def describer(self, emission: Emission) -> Describer:

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.signal
 
 from ..core.samples import NO_SAMPLES
-from .audio_modes import AUDIO_RATE, Detector, Mode, mode_named
+from .audio_modes import AUDIO_RATE, Detector, Mode, Squelch, mode_named
 from .channel_filter import ChannelFilter
 from .resampler import Resampler
 
@@ -24,6 +24,9 @@ _FAST_RECOVERY = 200.0  # and after a mere crack of static
 
 _POWER_SECONDS = 0.005  # over which the squelch averages
 _HYSTERESIS = 3.0  # dB under its level, at which the squelch closes again
+# The mean amplitude squared over the mean power, at which FM's automatic squelch closes and opens. Noise has 0.79, a
+# carrier 1, and one that is 5 dB over the noise 0.9.
+_STEADINESS = 0.85, 0.9
 _GATE_SECONDS = 0.002  # in which it opens and closes, which is slow enough not to click
 
 
@@ -78,25 +81,38 @@ class _AutomaticGain:
         return channel / np.maximum(self._slow.process(means) / self._mean, self._fast.process(amplitudes))
 
 
-class _Squelch:
-    """Measures a channel's power, and mutes it while that is under a level."""
+class _Gate:
+    """Measures a channel's power, and mutes it as a `Squelch` says."""
 
-    def __init__(self, sample_rate: float) -> None:
+    def __init__(self, sample_rate: float, is_fm: bool) -> None:
         self.power = -math.inf  # dBFS, at the last sample
-        self._average = _Filter.smoothing(_POWER_SECONDS, sample_rate)
+        self._is_fm = is_fm
+        self._mean_amplitude = _Filter.smoothing(_POWER_SECONDS, sample_rate)
+        self._mean_power = _Filter.smoothing(_POWER_SECONDS, sample_rate)
         self._ramp = _Filter.smoothing(_GATE_SECONDS, sample_rate)
         self._is_open = False
 
-    def gains(self, channel: np.ndarray, level: float) -> np.ndarray:
+    def gains(self, channel: np.ndarray, squelch: Squelch) -> np.ndarray:
         """A gain from 0 to 1 for each sample."""
-        powers = 10 * np.log10(np.maximum(self._average.process(np.abs(channel) ** 2), _SILENCE))
-        # Between the two thresholds it stays as the last sample outside of them has left it.
-        is_open = np.append(self._is_open, powers >= level)
-        is_decided = np.append(True, (powers >= level) | (powers < level - _HYSTERESIS))
+        amplitudes = np.abs(channel)
+        powers = np.maximum(self._mean_power.process(amplitudes**2), _SILENCE)
+        steadiness = self._mean_amplitude.process(amplitudes) ** 2 / powers
+        levels = 10 * np.log10(powers)
+        self.power = float(levels[-1]) if len(levels) else self.power
+        if squelch == "auto" and self._is_fm:
+            is_open = self._with_hysteresis(steadiness, *_STEADINESS)
+        else:
+            level = -math.inf if squelch is None or squelch == "auto" else squelch
+            is_open = self._with_hysteresis(levels, level - _HYSTERESIS, level)
+        return self._ramp.process(is_open.astype(np.float32))
+
+    def _with_hysteresis(self, values: np.ndarray, closing: float, opening: float) -> np.ndarray:
+        """Whether it is open at each value. Between the thresholds it stays as the last value outside has left it."""
+        is_open = np.append(self._is_open, values >= opening)
+        is_decided = np.append(True, (values >= opening) | (values < closing))
         is_open = is_open[np.maximum.accumulate(np.arange(len(is_open)) * is_decided)]
         self._is_open = bool(is_open[-1])
-        self.power = float(powers[-1]) if len(powers) else self.power
-        return self._ramp.process(is_open[1:].astype(np.float32))
+        return is_open[1:]
 
 
 class Demodulator:
@@ -105,7 +121,7 @@ class Demodulator:
     def __init__(self, mode: str, sample_rate: float, carrier: float = 0.0, width: float = math.inf) -> None:
         """`carrier` is in Hz from the stream's centre. Only `width` Hz around it are heard, if the mode has more."""
         self._mode = mode_named(mode)
-        self.squelch: float | None = None  # dBFS, under which the channel is muted
+        self.squelch: Squelch = None
         skirt = min(self._mode.skirt, _MAX_SKIRT_SHARE * sample_rate)
         stream_edge = sample_rate / 2 - skirt
         low = max(carrier + self._mode.low, carrier - width / 2, -stream_edge)
@@ -122,19 +138,19 @@ class Demodulator:
         self._given = 0  # samples of sound
         self._last_sample: np.ndarray = np.zeros(1, np.complex64)
         self._gain = _AutomaticGain(0.5 if self._mode.detector is Detector.ENVELOPE else 1.0, rate)
-        self._squelch = _Squelch(rate)
+        self._gate = _Gate(rate, is_fm=self._mode.detector is Detector.DISCRIMINATOR)
         self._resampler = Resampler(rate / AUDIO_RATE)
         self._audio_filter = _Filter(_audio_sections(self._mode))
 
     @property
     def power(self) -> float:
         """The channel's power at the last sample, in dBFS."""
-        return self._squelch.power
+        return self._gate.power
 
     def process(self, samples: np.ndarray = NO_SAMPLES, is_last: bool = False) -> np.ndarray:
         """Returns the sound that these samples complete, as float32 from -1 to 1 at AUDIO_RATE."""
         channel = self._channel.process(_valid(samples), is_last)
-        gains = self._squelch.gains(channel, -math.inf if self.squelch is None else self.squelch)
+        gains = self._gate.gains(channel, self.squelch)
         sound = self._resampler.process(self._detected(channel) * gains, is_last)
         if self._mode.detector is Detector.PRODUCT:
             sound = self._beaten(sound)

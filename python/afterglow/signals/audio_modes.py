@@ -1,13 +1,26 @@
 """The ways to turn a signal into sound, and how each is tuned. It loads no scipy, so any command may import it."""
 
+import math
 from enum import Enum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from ..core.checks import require
+from .description import Description
 
 AUDIO_RATE = 48_000  # samples a second
 
+# The dBFS under which a channel is muted. "auto" mutes FM while it holds only noise, and None nothing.
+Squelch = float | Literal["auto"] | None
+
 _VOICE_EDGE = 300.0  # Hz from a sideband's suppressed carrier to where speech begins
+_MAX_NARROW_DEVIATION = 15e3  # Hz; FM that deviates further is broadcast
+_MAX_MORSE_RATE = 100.0  # elements a second; on-off keying that is faster is heard best as AM
+_MAX_CW_WIDTH = 1e3  # Hz
+_MAX_SIDEBAND_WIDTH = 4.5e3
+_MIN_BROADCAST_WIDTH = 120e3
+_BROADCAST_BAND = 64e6, 108e6  # Hz, of FM anywhere in the world
+_TOP_OF_HF = 30e6  # under which an unknown signal is more likely AM or a sideband than FM
+_TOP_OF_LSB = 10e6  # amateurs use the lower sideband under this
 
 
 class Detector(Enum):
@@ -56,6 +69,27 @@ MODES = {
 def mode_named(name: str) -> Mode:
     require(isinstance(name, str) and name in MODES, "mode", f"one of {', '.join(MODES)}", name)
     return MODES[name]
+
+
+def mode_for(description: Description, low: float, high: float) -> str:
+    """The mode that suits a signal from `low` to `high` Hz. For one of unknown kind, its width and its place decide."""
+    width = high - low
+    match description.modulation:
+        case "AM":
+            return "am"
+        case "OOK":
+            return "cw" if (description.symbol_rate or math.inf) <= _MAX_MORSE_RATE else "am"
+        case "FM" | "2FSK" | "4FSK" | "chirp":
+            return "wfm" if (description.deviation or 0) > _MAX_NARROW_DEVIATION else "fm"
+    if width > _MIN_BROADCAST_WIDTH and _BROADCAST_BAND[0] <= low <= _BROADCAST_BAND[1]:
+        return "wfm"
+    if low > _TOP_OF_HF:  # a bare carrier there is FM in a pause
+        return "fm"
+    if width <= _MAX_CW_WIDTH:
+        return "cw"
+    if width <= _MAX_SIDEBAND_WIDTH:
+        return "lsb" if 0 < low < _TOP_OF_LSB else "usb"
+    return "am"
 
 
 class Dial(NamedTuple):

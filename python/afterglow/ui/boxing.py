@@ -1,5 +1,7 @@
 """The commands that put the waterfall's box around a signal, and that act on the box or on a right click."""
 
+from contextlib import suppress
+
 from . import markers, span
 from .box import Box
 from .lookback import NO_BOX
@@ -19,7 +21,7 @@ def click_waterfall(state: DisplayState, zoom_field: str, time: float, frequency
     box = next((each for each in boxes if each and each.widened(*margins).holds(time, frequency)), None)
     box = box or signal_at(state.results(zoom_field).update.waterfall, view, time, frequency)
     if box and box != state.lookback.box:
-        _mark(state, box._replace(start=max(box.start, view.start)))  # a steady signal may have been on for hours
+        mark(state, box._replace(start=max(box.start, view.start)))  # a steady signal may have been on for hours
     elif not box:
         state.lookback.mark_box(None)
     state.click = Click(frequency, is_on_box=box is not None)
@@ -30,8 +32,25 @@ def find_strongest(state: DisplayState) -> None:
     box = strongest_burst(state.update.waterfall, _view(state, "zoom"))
     if not box:
         raise ValueError("nothing in view stands out from the noise")
-    _mark(state, box)
-    state.show_tab("markers")
+    mark(state, box)
+    if state.tab != "inspector":
+        state.show_tab("markers")
+
+
+def inspect(state: DisplayState) -> None:
+    """Opens the inspector on the box, or else on the strongest burst in view."""
+    if not state.lookback.box:
+        find_strongest(state)
+    state.show_tab("inspector")
+
+
+def offer_inspector(state: DisplayState) -> None:
+    """Opens the inspector on a box that has just been marked, if its samples are kept."""
+    lookback = state.lookback
+    if lookback.box and lookback.past:
+        with suppress(ValueError):
+            lookback.past.kept_part(*lookback.box)
+            state.show_tab("inspector")
 
 
 def zoom_to_box(state: DisplayState) -> None:
@@ -56,7 +75,7 @@ def _box(state: DisplayState) -> Box:
     return state.lookback.box
 
 
-def _mark(state: DisplayState, box: Box) -> None:
+def mark(state: DisplayState, box: Box) -> None:
     """Marks and measures a box. A live picture is frozen, or the box would scroll away."""
     if not (state.frozen or state.lookback.view):
         state.toggle_freeze()

@@ -14,6 +14,7 @@ from ..frame import Frame, is_mirrored
 from .config import AnalysisStep, DisplayConfig, Marker, Zoom, scale_of
 from .emission_state import EmissionState
 from .link import DisplayLink
+from .listening import Listening
 from .lookback import LookBack
 from .qt import QObject, Signal
 from .record_state import RecordState
@@ -92,6 +93,9 @@ class DisplayState(QObject):
         self.lookback.notified.connect(self.notified)
         self.emissions = EmissionState(link.control, self.lookback)
         self.emissions.changed.connect(self.changed)
+        self.listening = Listening(link.control, self.lookback, link.player)
+        self.listening.changed.connect(self.changed)
+        self.listening.notified.connect(self.notified)
         self.recording = RecordState(link.control, link.record_report)
         self.recording.changed.connect(self.changed)
         self.recording.notified.connect(self.notified)

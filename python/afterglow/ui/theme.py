@@ -147,7 +147,7 @@ _RECORDING = "#c4283c"
 
 STYLE_SHEET = f"""
 QWidget {{ background: {DARK.background.name()}; color: {DARK.text.name()}; font-size: 12px; }}
-QToolButton, QPushButton, QLineEdit, QComboBox {{
+QToolButton, QPushButton, QLineEdit, QComboBox, QSpinBox {{
     background: {_CONTROL}; border: 1px solid {DARK.border.name()}; border-radius: 3px; padding: 2px 2px;
     selection-background-color: {_CHOSEN};
 }}
@@ -163,6 +163,7 @@ QToolButton:disabled, QPushButton:disabled {{ background: {_CONTROL}; color: #4a
 QLineEdit {{ color: {DARK.title.name()}; }}
 ValueField {{ background: #0b0d13; border-color: #232938; padding: 3px 2px; }}
 QLineEdit:focus {{ border-color: {_ACCENT}; }}
+QLabel#said {{ color: {DARK.title.name()}; font-size: 14px; }}
 QLabel#hint {{ color: {DARK.faint_text.name()}; }}
 Bar QSlider::groove {{ height: 4px; background: {DARK.border.name()}; border-radius: 2px; }}
 Bar QSlider::sub-page {{ background: {_ACCENT}; border-radius: 2px; }}

@@ -9,10 +9,12 @@ from .controls.actions import ACTIONS
 from .controls.context_menu import open_context_menu
 from .controls.emitter_list import EmitterList
 from .controls.event_list import EventList
+from .controls.inspector_tab import InspectorTab
 from .controls.marker_tab import MarkerTab
 from .controls.overview import Overview
 from .controls.panel import Panel, PanelSplitter, Tab
 from .controls.readouts import Readouts
+from .controls.sound_bar import SoundBar
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
 from .controls.transport import Transport
@@ -89,6 +91,8 @@ class AnalyzerWidget(qt.QWidget):
         self.event_list = EventList(state)
         self.emitter_list = EmitterList(state)
         self.overview = Overview(state, self.waterfall)
+        self.inspector_tab = InspectorTab(state, self.perform)
+        self.sound_bar: SoundBar | None = None  # made when it is first needed
         self.values = ValueTab(state)
         self.panel = Panel(state, self.perform)
         self._add_tabs()
@@ -97,6 +101,7 @@ class AnalyzerWidget(qt.QWidget):
         self.setWindowTitle(link.title or "Afterglow")
 
         state.changed.connect(self._present_all)
+        state.listening.changed.connect(self._add_sound_bar)
         state.recording.failed.connect(self._warn)
         self.toolbar.triggered.connect(self.perform)
         self.splitter.splitterMoved.connect(self._on_split)
@@ -133,7 +138,17 @@ class AnalyzerWidget(qt.QWidget):
             hint="A trigger's events are listed here: each time that a signal crosses a mask.",
             hint_actions=("learn", "draw_mask"),
         )
+        inspector_tab = Tab(
+            "Inspector",
+            self.inspector_tab,
+            lambda state: state.lookback.box,
+            hint="A signal's amplitude, frequency and phase show here. Right-click one, or right-drag a box around it.",
+            hint_actions=("find_strongest",),
+            interrupts=False,  # what marks a box says whether to look into it
+            is_plot=True,
+        )
         self.panel.add("markers", marker_tab)
+        self.panel.add("inspector", inspector_tab)
         self.panel.add("emitters", emitter_tab)
         self.panel.add("events", event_tab)
         self.panel.add("values", Tab("Values", self.values))
@@ -166,6 +181,7 @@ class AnalyzerWidget(qt.QWidget):
         column.addWidget(self._panel_splitter, stretch=1)
         for part in (*self._source_controls(), self.status):
             column.addWidget(part)
+        self._column = column
         column.setSizeConstraint(qt.QLayout.SizeConstraint.SetNoConstraint)
         self.resize(self.sizeHint())
         self.setAttribute(qt.Qt.WidgetAttribute.WA_StyledBackground)
@@ -183,6 +199,11 @@ class AnalyzerWidget(qt.QWidget):
             self.frequency_picked.connect(tuner.tune)
             bars.append(tuner)
         return bars
+
+    def _add_sound_bar(self) -> None:
+        if not self.sound_bar:
+            self.sound_bar = SoundBar(self.state, self.perform, self)
+            self._column.insertWidget(self._column.indexOf(self.status), self.sound_bar)
 
     def sizeHint(self) -> qt.QSize:
         return qt.QSize(1000, 640)
@@ -258,6 +279,7 @@ class AnalyzerWidget(qt.QWidget):
         takes_updates = not (state.frozen and state.lookback.live.is_whole)
         has_update = takes_updates and self._take_updates()
         state.lookback.refresh()
+        state.listening.refresh()
         if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:
             self._follow_panel()
             self._follow_recording()

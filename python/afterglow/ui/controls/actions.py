@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ...core.settings import FFT_SIZES, MAX_INPUTS
 from ...core.windows import WINDOWS
-from .. import boxing, comparing, fitting, markers, scale, span, theme
+from .. import boxing, comparing, fitting, markers, scale, sound_commands, span, theme
 from ..config import COLOURS
 from ..state import DisplayState
 
@@ -73,6 +73,14 @@ def _can_label(state: DisplayState) -> bool:
 
 def _can_record(state: DisplayState) -> bool:
     return state.recording.is_possible
+
+
+def _has_samples(state: DisplayState) -> bool:
+    return _has_past(state) and state.has_samples and not state.settings.spectrum_rate
+
+
+def _is_stream(state: DisplayState) -> bool:
+    return _has_samples(state) and state.lookback.has_now
 
 
 def _has_marks(state: DisplayState) -> bool:
@@ -176,6 +184,18 @@ _OVERLAPS: dict[Any, str] = {"auto": "Automatic", **{share: f"{100 * share:g}%" 
 
 # By task. A line parts the groups in a menu, and each has its heading in the help.
 _GROUPS: dict[str, dict[str, Action]] = {
+    "Inside a signal": {
+        "inspect": Action("Measure", "Look inside", "Ctrl+I", boxing.inspect, applies=_has_samples, offered=_on_box),
+        "listen": Action(
+            "Measure", "Listen", "F9", sound_commands.toggle, lambda s: s.listening.is_playing, _has_samples
+        ),
+        "listen_to_box": Action(
+            NO_MENU, "Listen", "", sound_commands.listen_to_box, applies=_has_samples, offered=_on_box
+        ),
+        "listen_live": Action(
+            NO_MENU, "Listen live", "", sound_commands.listen_live, applies=_is_stream, offered=_on_box
+        ),
+    },
     "Files": {
         "open": Action("File", "Open…", "Ctrl+O", None, applies=_can_open),
         "open_demo": Action("File", "Open the demo", "", None, applies=_can_open),
@@ -188,6 +208,7 @@ _GROUPS: dict[str, dict[str, Action]] = {
         "save_box": Action("File", "Save samples…", "J", None, offered=_on_box),
         "save_box_whole": Action("File", "Save samples of the whole span…", "", None, offered=_on_box),
         "label_box": Action("File", "Label the box…", "Ctrl+L", None, applies=_can_label, offered=_on_box),
+        "save_sound": Action("File", "Save the sound (WAV)…", "", None, applies=_has_samples),
     },
     "Bursts": {
         "find_strongest": Action("Measure", "Find the strongest burst", "F7", boxing.find_strongest, applies=_has_past),

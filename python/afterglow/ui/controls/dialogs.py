@@ -9,6 +9,7 @@ from ...core.files import write_whole
 from ...formats.capture import pair_of
 from ..lookback import NO_BOX
 from ..qt import QFileDialog, QInputDialog, QLabel, QMessageBox, Qt, QWidget
+from ..sound_commands import box_to_save
 from ..state import DisplayState
 from .actions import ACTIONS
 from .file_actions import EXPORTS, LOADS
@@ -31,6 +32,8 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
         state.opener.open_demo()
     elif name == "label_box":
         _label_box(state, display)
+    elif name == "save_sound":
+        _save_sound(name, state, display)
     elif name == "choose_directory":
         _choose_directory(name, display, lambda path: state.triggering.set_options(directory=path))
     elif name == "record_folder":
@@ -107,6 +110,20 @@ def _label_box(state: DisplayState, display: QWidget) -> None:
         question.setWordWrap(True)
     dialog.textValueSelected.connect(save)
     dialog.open()
+
+
+def _save_sound(name: str, state: DisplayState, display: QWidget) -> None:
+    try:
+        box = box_to_save(state)
+    except ValueError as error:
+        warn(f"{sentence(error)}.", display)
+        return
+
+    def save(path: Path) -> None:
+        state.listening.save(box, path)
+
+    suggestion = f"sound_{(box.low + box.high) / 2e3:.0f}kHz_{box.start * 1e3:.0f}ms.wav"
+    _ask_where_to_save(name, display, "wav", save, lambda path: [path], suggestion)
 
 
 def _choose_directory(name: str, display: QWidget, use: _UsePath) -> None:

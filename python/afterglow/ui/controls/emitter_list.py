@@ -13,6 +13,7 @@ from ...core.settings import Settings
 from ...signals.description import description_text
 from ...stages.detector import Emitter
 from ...stages.detector.describer import BackgroundDescriber
+from ..boxing import offer_inspector
 from ..emitter_text import COLUMNS, DESCRIPTION_HEADING, Entry, Listing, cells_of, listing_of
 from ..qt import QAbstractItemView, QModelIndex, Qt
 from ..state import DisplayState
@@ -137,6 +138,7 @@ class EmitterList(Table):
         else:
             _, table = entry
             self._state.emissions.go_to(table[-1])
+            offer_inspector(self._state)
 
     def _span_fold_row(self) -> None:
         """Lets the row that stands for the lines take all the columns."""

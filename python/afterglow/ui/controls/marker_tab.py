@@ -7,7 +7,7 @@ from ..state import DisplayState
 from .action_buttons import ActionButtons
 from .readouts import Readouts
 
-_BOX_ACTIONS = "save_box", "zoom_to_box", "label_box"
+_BOX_ACTIONS = "inspect", "save_box", "zoom_to_box", "label_box"
 
 
 class MarkerTab(qt.QWidget):

@@ -10,6 +10,7 @@ from .action_buttons import ActionButtons
 _MIN_WINDOW_FOR_BESIDE = 1100  # pixels; half of a narrower window would not hold the table of emitters
 _MIN_WIDTH = 320  # pixels, beside the plots
 _SHARE_UNDER = 0.26  # of the window's height, that the panel takes at most unless the user drags it
+_SHARE_LEFT_BY_PLOT = 0.4  # of the window's height, that the other plots keep over a tab that is one itself
 _HANDLE = 6  # pixels
 _NO_LIMIT = 2**24 - 1  # pixels: the largest size that Qt allows a widget
 
@@ -29,6 +30,7 @@ class Tab(NamedTuple):
     hint: str = ""  # says how to fill the tab, while it has no content
     hint_actions: tuple[str, ...] = ()  # names in ACTIONS, which get a button under the hint
     interrupts: bool = True  # whether new content brings it in front of another tab that is on show
+    is_plot: bool = False  # whether it gets more height under the other plots than a table does
 
 
 class _Page(qt.QWidget):
@@ -145,6 +147,10 @@ class Panel(qt.QWidget):
             self.tab_bar.setCurrentIndex(self._stack.currentIndex())
             page.present()
 
+    @property
+    def shows_plot(self) -> bool:
+        return self._pages[self._state.tab].tab.is_plot
+
     def width_needed(self) -> int:
         page = self._pages[self._state.tab]
         return max(_MIN_WIDTH, self._heading.sizeHint().width(), page.width_needed())
@@ -205,9 +211,11 @@ class PanelSplitter(qt.QSplitter):
             needed = panel.width_needed()
         else:
             room = self.height() - _HANDLE
-            limit = max(0, room - display.height() // 2)
+            limit = max(0, room - round(display.height() * (_SHARE_LEFT_BY_PLOT if panel.shows_plot else 0.5)))
             panel.setMaximumSize(_NO_LIMIT, limit)
-            needed = min(panel.height_needed(self.width()), round(_SHARE_UNDER * display.height()))
+            needed = panel.height_needed(self.width())
+            if not panel.shows_plot:
+                needed = min(needed, round(_SHARE_UNDER * display.height()))
         if not self._is_dragged:
             self._wanted = max(self._wanted, needed)
         size = min(self._wanted, limit)

@@ -11,7 +11,7 @@ from ...core.coverage import between
 from ...core.geometry import level_unit, stream_rate, window_samples
 from ...core.update import Annotation
 from ..box import Box
-from ..boxing import click_waterfall
+from ..boxing import click_waterfall, offer_inspector
 from ..emitter_text import power_text
 from ..no_data import why_no_data
 from ..precision import Resolution, length_text, width_text
@@ -296,6 +296,7 @@ class WaterfallPane(FrequencyPane):
                 click_waterfall(self.state, self.zoom_field, *self._corner)
             else:
                 lookback.measure_box()
+                offer_inspector(self.state)
             if self._pressed_at and event.button() == Qt.MouseButton.RightButton:
                 self.ask_for_menu(event)
             if lookback.marking_box:

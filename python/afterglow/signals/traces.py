@@ -1,0 +1,244 @@
+"""A signal's amplitude, frequency and phase against time: what the inspector, `cut.plot()` and `describe -o` draw."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from ..core.samples import shifted
+from .channel_filter import ChannelFilter
+from .examination import Examination, examine
+from .resampler import Resampler
+
+_PIECE = 2**18  # samples that are filtered at a time
+_VALUES_PER_SYMBOL = 8  # with fewer, straight lines between the samples hide the pulses' shape
+_MAX_INTERPOLATED = 2**21  # values
+_FLAT_WIDTHS = 1.5  # of the signal's band, that its filter leaves alone
+_SKIRT_WIDTHS = 0.5
+
+# A part whose clock is read has at most so many symbols, and seconds times Hz. An examination reads more of both.
+_CLOCKED_SYMBOLS = 800
+_CLOCKED_CELLS = 3000
+_CLOCK_OVERLAP = 30  # symbols to either side of those
+_MAX_CLOCKED_PARTS = 12
+_CLOCK_TOLERANCE = 0.01  # of the symbol rate
+
+_AVERAGED_CELLS = 4  # independent samples, over which the power says whether the signal is on
+_NOISE_PERCENTILE = 10
+_OVER_NOISE = 12.0  # times that percentile, which noise alone exceeds about once in 100,000
+_UNDER_PEAK = 1 / 16  # of the greatest power; what is stronger is always on
+
+_PHASES = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM": 4}  # the symmetry of each constellation
+_MAIN_TRACES = {
+    **dict.fromkeys(("AM", "OOK"), "amplitude"),
+    **dict.fromkeys(("carrier", "FM", "2FSK", "4FSK", "chirp"), "frequency"),
+    **dict.fromkeys(("BPSK", "QPSK", "8PSK"), "phase"),
+}
+_MAX_FITTED = 2**16  # values from which a scale is fitted
+_OUTLIER_PERCENT = 0.5  # of the frequencies at either end, which are clicks
+_MARGIN = 0.15  # of a scale, beyond the values
+
+TRACE_NAMES = "amplitude", "frequency", "phase"
+
+
+class Columns(NamedTuple):
+    """A trace for a plot. Where values share a column it has their least, their greatest and their mean."""
+
+    times: np.ndarray  # seconds
+    least: np.ndarray
+    greatest: np.ndarray
+    mean: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class Traces:
+    """Evenly spaced values of float32. Frequency and phase are NaN while the signal is off."""
+
+    amplitude: np.ndarray = field(repr=False)  # of full scale
+    frequency: np.ndarray = field(repr=False)  # Hz from `carrier`
+    phase: np.ndarray = field(repr=False)  # degrees against `carrier`, which run on unless `is_wrapped`
+    time: float  # seconds, of the first value
+    step: float  # seconds from one value to the next
+    values_per_sample: int  # more than 1 if they are interpolated
+    carrier: float  # Hz: the description's frequency, or else the cut's centre
+    examination: Examination
+    ticks: np.ndarray = field(repr=False)  # seconds: the middle of each symbol, as far as their clock has been read
+
+    @property
+    def main(self) -> str | None:
+        """The name of the trace that holds the modulation's information, if one alone does."""
+        return _MAIN_TRACES.get(self.examination.description.modulation or "")
+
+    @property
+    def is_wrapped(self) -> bool:
+        """Whether the phase stays within ±180°. Under frequency modulation it would wrap all the time."""
+        return self.main != "frequency"
+
+    @property
+    def extent(self) -> tuple[float, float]:
+        """Seconds, with each value in the middle of its own share."""
+        start = self.time - self.step / 2
+        return start, start + len(self.amplitude) * self.step
+
+    @property
+    def onset(self) -> float:
+        """The second at which the signal first comes on."""
+        return self.time + int(np.isfinite(self.frequency).argmax()) * self.step
+
+    def between(self, start: float, stop: float) -> slice:
+        """The values of those seconds, with one more to either side, and at least one."""
+        first = int(np.clip(math.floor((start - self.time) / self.step), 0, len(self.amplitude) - 1))
+        end = int(np.clip(math.ceil((stop - self.time) / self.step) + 1, first + 1, len(self.amplitude)))
+        return slice(first, end)
+
+    def columns(self, name: str, start: float, stop: float, max_count: int) -> Columns:
+        """The named trace in those seconds, in at most so many columns."""
+        part = self.between(start, stop)
+        values = getattr(self, name)[part]
+        edges = np.linspace(0, len(values), min(max_count, len(values)) + 1).astype(int)
+        firsts = edges[:-1]
+        counts = np.add.reduceat(np.isfinite(values), firsts, dtype=int)
+        with np.errstate(invalid="ignore"):
+            mean = np.add.reduceat(np.nan_to_num(values), firsts, dtype=float) / counts
+        times = self.time + (part.start + (firsts + edges[1:] - 1) / 2) * self.step
+        return Columns(times, np.fmin.reduceat(values, firsts), np.fmax.reduceat(values, firsts), mean)
+
+    def mean(self, name: str, start: float, stop: float) -> float:
+        """The named trace's mean in those seconds, or its nearest value if they hold none. It may be NaN."""
+        first = round((start - self.time) / self.step)
+        last = round((stop - self.time) / self.step)
+        values = getattr(self, name)[max(0, first) : max(0, last + 1)]
+        values = values[np.isfinite(values)]
+        return float(values.mean(dtype=float)) if len(values) else math.nan
+
+    def scale(self, name: str, start: float, stop: float) -> tuple[float, float]:
+        """The bottom and the top of an axis that suits the named trace in those seconds."""
+        if name == "phase" and self.is_wrapped:
+            return -180 * (1 + _MARGIN), 180 * (1 + _MARGIN)
+        values = getattr(self, name)[self.between(start, stop)]
+        if name == "amplitude":
+            return 0, (1 + _MARGIN) * float(np.fmax.reduce(values, initial=0)) or 1
+        values = values[np.isfinite(values)]
+        if not len(values):
+            return -1, 1
+        fitted = values[:: 1 + len(values) // _MAX_FITTED]
+        outliers = _OUTLIER_PERCENT if name == "frequency" else 0
+        low, high = np.percentile(fitted, [outliers, 100 - outliers]).tolist()
+        rounding = 1e-6 / self.step if name == "frequency" else 1e-3  # of float32
+        margin = max(_MARGIN * (high - low), rounding)
+        return low - margin, high + margin
+
+
+def traces_of(
+    samples: np.ndarray, sample_rate: float, center_frequency: float, time: float, examination: Examination
+) -> Traces:
+    """The traces of a cut's samples. Frequency and phase are of the examined signal alone, if its kind is known."""
+    if not len(samples):
+        raise ValueError("the cut has no samples to plot")
+    description = examination.description
+    is_valid = np.isfinite(samples)
+    samples = np.where(is_valid, samples, 0).astype(np.complex64, copy=False)
+    carrier = center_frequency if description.frequency is None else description.frequency
+    width = sample_rate
+    if description.modulation not in (None, "carrier"):  # a carrier's band is too narrow to show how it drifts
+        width = min(width, 2 * max(examination.high - carrier, carrier - examination.low))
+    signal = _centred(samples, sample_rate, carrier - center_frequency, width)
+
+    factor = math.ceil(_VALUES_PER_SYMBOL * (description.symbol_rate or 0) / sample_rate)
+    factor = max(1, min(factor, _MAX_INTERPOLATED // len(samples)))
+    if factor > 1:
+        samples = _interpolated(samples, factor)
+        signal = _interpolated(signal, factor)
+    rate = factor * sample_rate
+
+    amplitude = np.abs(samples)
+    amplitude[~np.repeat(is_valid, factor)] = np.nan
+    is_off = _is_off(signal, round(_AVERAGED_CELLS * rate / width)) | np.isnan(amplitude)
+    angles = np.angle(signal)
+    frequency = _turns_per_value(angles) * np.float32(rate)
+    if _MAIN_TRACES.get(description.modulation or "") == "frequency":
+        phase = _unwrapped(angles, is_off)
+    else:
+        phase = _upright(angles, ~is_off, _PHASES.get(description.modulation or "", 1))
+    frequency[is_off] = np.nan
+    phase[is_off] = np.nan
+    ticks = _ticks(signal, is_off, rate, time, examination)
+    return Traces(amplitude, frequency, phase, time, 1 / rate, factor, carrier, examination, ticks)
+
+
+def _centred(samples: np.ndarray, sample_rate: float, offset: float, width: float) -> np.ndarray:
+    """The samples with `offset` moved to 0 Hz, and filtered if the signal's width leaves room for that."""
+    if (_FLAT_WIDTHS + 2 * _SKIRT_WIDTHS) * width > sample_rate:
+        return shifted(samples, -offset / sample_rate, 0)
+    channel = ChannelFilter(sample_rate, offset, _FLAT_WIDTHS * width, _SKIRT_WIDTHS * width, decimation=1)
+    pieces = [channel.process(samples[first : first + _PIECE]) for first in range(0, len(samples), _PIECE)]
+    return np.concatenate([*pieces, channel.process(is_last=True)])
+
+
+def _ticks(signal: np.ndarray, is_off: np.ndarray, rate: float, time: float, examination: Examination) -> np.ndarray:
+    """The symbols' middles. An examination reads only some of a long signal, so that is read again, part by part."""
+    symbol_rate = examination.description.symbol_rate
+    known = examination.ticks
+    if known is None or not symbol_rate:
+        return np.empty(0)
+    onset = time + is_off.argmin() / rate
+    ending = time + (len(is_off) - is_off[::-1].argmin()) / rate
+    overlap = _CLOCK_OVERLAP / symbol_rate
+    if known[-1] - known[0] > ending - onset - overlap:
+        return known
+
+    length = min(_CLOCKED_SYMBOLS / symbol_rate, _CLOCKED_CELLS / (examination.high - examination.low))
+    parts: list[np.ndarray] = []
+    for start in np.arange(onset, ending, length)[:_MAX_CLOCKED_PARTS].tolist():
+        first = max(0, round((min(start, ending - length) - overlap - time) * rate))
+        end = round((start + length + overlap - time) * rate)
+        part = examine(signal[first:end], rate, time=time + first / rate)
+        is_same_clock = math.isclose(part.description.symbol_rate or 0, symbol_rate, rel_tol=_CLOCK_TOLERANCE)
+        ticks = part.ticks if part.ticks is not None and is_same_clock else known
+        after = parts[-1][-1] + 0.5 / symbol_rate if parts else -math.inf
+        ticks = ticks[(after < ticks) & (ticks < start + length)]
+        if len(ticks):
+            parts.append(ticks)
+    return np.concatenate(parts) if parts else known
+
+
+def _interpolated(samples: np.ndarray, factor: int) -> np.ndarray:
+    return np.resize(Resampler(1 / factor).process(samples, is_last=True), factor * len(samples))
+
+
+def _is_off(signal: np.ndarray, averaged: int) -> np.ndarray:
+    """For each value, whether only noise is there. A cut in which nothing stands out counts as on."""
+    power = ndimage.uniform_filter1d(np.abs(signal).astype(float) ** 2, averaged | 1)
+    noise = np.percentile(power[:: 1 + len(power) // _MAX_FITTED], _NOISE_PERCENTILE)
+    peak = power.max()
+    is_off = power <= np.clip(_OVER_NOISE * noise, 1e-12 * peak, _UNDER_PEAK * peak)
+    return np.asarray(ndimage.maximum_filter1d(is_off, averaged | 1))  # since averaging has made each burst longer
+
+
+def _steps(angles: np.ndarray) -> np.ndarray:
+    """The turns from each angle to the next, the shorter way round."""
+    turns = np.diff(angles) / np.float32(2 * np.pi)
+    return np.asarray(turns - np.rint(turns))
+
+
+def _unwrapped(angles: np.ndarray, is_off: np.ndarray) -> np.ndarray:
+    """Degrees from 0 on, which stand still while the signal is off."""
+    return np.append(0, 360 * np.cumsum(_steps(angles) * ~is_off[1:], dtype=float)).astype(np.float32)
+
+
+def _turns_per_value(angles: np.ndarray) -> np.ndarray:
+    """The slope of the phase at each value: the mean of the steps before and after it."""
+    if len(angles) < 2:
+        return np.full(len(angles), np.nan, np.float32)
+    steps = np.pad(_steps(angles), 1, mode="edge")
+    return (steps[:-1] + steps[1:]) / 2
+
+
+def _upright(angles: np.ndarray, is_on: np.ndarray, symmetry: int) -> np.ndarray:
+    """Degrees, turned so that the phases on which the signal rests lie away from the plot's edges."""
+    used = angles[is_on][:: 1 + len(angles) // _MAX_FITTED]
+    rest = np.angle(np.exp(1j * symmetry * used).sum()) / symmetry
+    wanted = np.pi / symmetry if symmetry > 1 else 0
+    return np.asarray((np.degrees(angles + np.float32(wanted - rest)) + 180) % 360 - 180, np.float32)

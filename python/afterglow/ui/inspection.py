@@ -1,0 +1,131 @@
+"""The inspector's state: the traces of the waterfall's box, the time in view, and the two cursors."""
+
+import math
+
+from ..core.checks import sentence
+from ..past.cut import Cut
+from ..past.interface import Past
+from ..signals.examination import Examination, examine
+from ..signals.traces import Traces, traces_of
+from .background import Background
+from .box import Box
+
+_MAX_CELLS = 2**19  # of a box that are cut: its seconds times its Hz
+_MAX_STREAM_SAMPLES = 2**26  # that are read for them
+_TIME_MARGIN = 0.05  # of the box's length, before and after it
+_LOOSE_WIDTHS = 3.0  # of the box, in which the signal is examined: keying has sidebands beyond what is seen of it
+_TIGHT_WIDTHS = 1.25  # of the signal, that are drawn
+
+_MIN_VALUES = 8  # in view
+_PIXELS_PER_SYMBOL = 7  # at first, so that the bits can be read
+_LEAD_IN = 0.08  # of the first view, before the signal
+
+
+def traces_in(past: Past, box: Box, sample_rate: float) -> Traces:
+    """The traces of a box, or of the start of a long one, as far as its samples are kept. Raises ValueError."""
+    width = box.high - box.low
+    margin = _TIME_MARGIN * (box.stop - box.start)
+    loose = Box(*past.kept_part(*box.widened(margin, (_LOOSE_WIDTHS - 1) * width / 2)))
+    longest = min(_MAX_CELLS / (loose.high - loose.low), _MAX_STREAM_SAMPLES / sample_rate)
+    loose = loose._replace(stop=min(loose.stop, loose.start + longest))
+
+    examination = _examined(past.cut(*loose, held=True))
+    frequency = examination.description.frequency
+    is_of_box = frequency is not None and box.low <= frequency <= box.high  # and not of a neighbour
+    low = min(box.low, examination.low) if is_of_box else box.low
+    high = max(box.high, examination.high) if is_of_box else box.high
+    room = (_TIGHT_WIDTHS - 1) * (high - low) / 2
+    cut = past.cut(loose.start, loose.stop, max(loose.low, low - room), min(loose.high, high + room), held=True)
+    examination = examination if is_of_box else _examined(cut)
+    return traces_of(cut.samples, cut.sample_rate, cut.center_frequency, cut.time, examination)
+
+
+def _examined(cut: Cut) -> Examination:
+    return examine(cut.samples, cut.sample_rate, cut.center_frequency, cut.time)
+
+
+class Inspection:
+    """Asks the past for a box's traces in the background, and keeps what the user has done with them."""
+
+    def __init__(self) -> None:
+        self.box: Box | None = None
+        self.traces: Traces | None = None
+        self.problem = ""  # why there are none
+        self.view = 0.0, 1.0  # seconds
+        self.cursors: list[float] = []  # seconds; two at most
+        self._answers: Background[Traces] = Background()
+
+    @property
+    def is_busy(self) -> bool:
+        return self._answers.is_busy
+
+    def ask(self, past: Past, box: Box, sample_rate: float) -> None:
+        self.box = box
+        self.traces = None
+        self.problem = ""
+        self.cursors = []
+        self._answers.cancel()
+        self._answers.submit(lambda _: [traces_in(past, box, sample_rate)])
+
+    def collect(self, advice: str) -> bool:
+        """Takes up an answer, and returns whether there was one. `advice` says how to have samples."""
+        try:
+            traces = self._answers.collect()
+        except (OSError, ValueError, RuntimeError, MemoryError) as error:  # also if a file or the device has failed
+            self.problem = " ".join(f"{each}." for each in (sentence(error), advice) if each)
+            return True
+        self.traces = traces or self.traces
+        return traces is not None
+
+    def show(self, start: float, stop: float) -> None:
+        """Shows those seconds, or the nearest that the traces have."""
+        assert self.traces
+        first, last = self.traces.extent
+        span = min(max(stop - start, _MIN_VALUES * self.traces.step * self.traces.values_per_sample), last - first)
+        start = min(max(first, start), last - span)
+        self.view = start, start + span
+
+    def show_all(self) -> None:
+        assert self.traces
+        self.show(*self.traces.extent)
+
+    def show_symbols(self, pixels: int) -> None:
+        """Shows as many of the first symbols as can be read on so many pixels, or all if there are no symbols."""
+        assert self.traces
+        symbol_rate = self.traces.examination.description.symbol_rate
+        if not symbol_rate:
+            self.show_all()
+            return
+        span = pixels / _PIXELS_PER_SYMBOL / symbol_rate
+        start = self.traces.onset - _LEAD_IN * span
+        self.show(start, start + span)
+
+    def zoom(self, factor: float, moment: float) -> None:
+        """Makes the view `factor` times as long, and keeps `moment` in its place."""
+        start, stop = self.view
+        self.show(start, start + factor * (stop - start))
+        span = self.view[1] - self.view[0]
+        first = moment - (moment - start) / (stop - start) * span
+        self.show(first, first + span)
+
+    def place_cursor(self, moment: float) -> None:
+        """Adds a cursor, or moves the nearer of two."""
+        if len(self.cursors) < 2:
+            self.cursors.append(moment)
+        else:
+            self.cursors[self.nearest_cursor(moment)] = moment
+
+    def nearest_cursor(self, moment: float) -> int:
+        return min(range(len(self.cursors)), key=lambda number: abs(self.cursors[number] - moment))
+
+    @property
+    def length(self) -> float:
+        """Seconds between the cursors, or 0 unless there are two."""
+        return max(self.cursors) - min(self.cursors) if self.cursors else 0.0
+
+    def frequency_at(self, moment: float, resolution: float) -> float:
+        """Hz from the carrier, averaged over `resolution` seconds, but within one symbol. It may be NaN."""
+        assert self.traces
+        symbol_rate = self.traces.examination.description.symbol_rate
+        reach = min(resolution / 2, 0.2 / symbol_rate if symbol_rate else math.inf)
+        return self.traces.mean("frequency", moment - reach, moment + reach)
