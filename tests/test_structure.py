@@ -28,18 +28,19 @@ LAYERS = {
     "analysis": {"opencl", "past"},
     "stages": {"formats", "opencl", "past", "signals"},
     "frame": {"stages", "analysis", "plot"},
-    "measure": {"frame", "stages"},
+    "transmitter": {"formats", "past", "frame"},
+    "measure": {"frame", "stages", "transmitter"},
     "autoscale": {"frame"},
     "remote": {"formats", "stages", "past", "analysis", "frame", "signals"},
     "web": {"signals", "stages", "past", "remote", "ui"},  # of the display, only the texts that need no Qt
     "runtime": ANALYSIS,
     "analyzer": {"runtime"},
-    "ui": {"formats", "stages", "past", "analysis", "frame", "measure", "autoscale", "signals"},
+    "ui": {"formats", "stages", "past", "analysis", "frame", "measure", "autoscale", "signals", "transmitter"},
     "blocks": ANALYSIS | {"ui"},
     "sources": ANALYSIS | {"blocks"},
     "fosphor": ANALYSIS | {"blocks", "ui"},
     "recording": ANALYSIS | {"sources", "autoscale"},
-    "cli": ANALYSIS | {"__init__", "measure", "autoscale", "sources", "ui", "plot"},
+    "cli": ANALYSIS | {"__init__", "measure", "autoscale", "sources", "ui", "plot", "transmitter"},
     "__main__": {"cli"},
 }
 LIBRARIES = {

@@ -1,5 +1,6 @@
 """A frame: an update as users see it."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -7,7 +8,15 @@ from typing import Any
 import numpy as np
 
 from .core.emission import Emission
-from .core.geometry import bin_frequencies, bin_width, bins_per_column, columns_of, density_levels
+from .core.geometry import (
+    bin_frequencies,
+    bin_width,
+    bins_per_column,
+    columns_of,
+    density_levels,
+    spectrum_samples,
+    stream_rate,
+)
 from .core.measurable import is_one_fft
 from .core.settings import Settings
 from .core.update import TRACES, Density, Update
@@ -132,3 +141,29 @@ def frame_of(update: Update) -> Frame:
 def is_mirrored(frame: Frame) -> bool:
     """Whether the frame's spectrum is the same on both sides of the centre, as that of real samples is."""
     return frame._is_real and is_one_fft(frame.settings)
+
+
+def trace_levels(frame: Frame, trace: str) -> np.ndarray:
+    """A trace of the frame, in dB as float64. Raises ValueError if there is nothing to measure."""
+    if trace not in TRACES:
+        raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
+    if not frame.spectra:
+        needed = spectrum_samples(frame.settings)
+        raise ValueError(f"the frame has no spectra to measure; one takes {needed} valid samples")
+    return getattr(frame, trace).astype(float)
+
+
+def independent_spectra(frame: Frame, trace: str) -> float:
+    """How many independent spectra a trace averages, at least. A hold counts as one."""
+    if trace not in ("average", "live"):
+        return 1
+    settings = frame.settings
+    count = float(frame.spectra)
+    if trace == "live":
+        # So many equal weights would average as well as its exponential ones.
+        fading = frame.hop / stream_rate(settings) / settings.average_time / 2
+        if fading:
+            count = math.tanh(count * fading) / math.tanh(fading)
+    spectra_per_bin = count / max(1, len(frame.frequencies) / settings.fft_size)  # a spectrum may fill only some bins
+    novelty = min(1, frame.hop * frame.noise_bandwidth / stream_rate(settings))  # under 1 where spectra overlap
+    return 1 + max(0, spectra_per_bin - 1) * novelty

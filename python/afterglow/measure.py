@@ -1,31 +1,40 @@
-"""Measurements on a frame. Each reads the `average` trace unless `trace` names another."""
+"""Measurements of a frame, a cut or emissions. Those of a frame read `average`, unless `trace` names another."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
 
-from .core.geometry import bin_width, bins_of, spectrum_samples, stream_rate
+from .core.geometry import bin_width, bins_of
 from .core.maxima import excursions, find_maxima
-from .core.measurable import measurable_range, searched_range
+from .core.measurable import OutsideSpan, measurable_range, searched_range
 from .core.noise_floor import Tones, noise_floor
 from .core.quantities import hertz_text
 from .core.settings import Settings, decimation
-from .core.update import TRACES
 from .core.windows import noise_bins
-from .frame import Frame, is_mirrored
+from .frame import Frame, independent_spectra, is_mirrored, trace_levels
 from .stages.detector.emitters import emitters
 from .stages.detector.occupancy import occupancy
+from .transmitter.ccdf import ccdf
+from .transmitter.margin import Margin, margin
+from .transmitter.phase_noise import phase_noise
+from .transmitter.spurs import Spur, spurs
 
 __all__ = [
+    "Margin",
     "Peak",
+    "Spur",
     "adjacent_channel_power",
     "band_power",
+    "ccdf",
     "emitters",
+    "margin",
     "noise_density",
     "occupancy",
     "occupied_bandwidth",
     "peaks",
+    "phase_noise",
+    "spurs",
 ]
 
 _EDGE_ROUNDING = 1e-6  # bins, by which a band may reach over the span's edge
@@ -54,7 +63,7 @@ def peaks(
     """
     if not (isinstance(count, int | np.integer) and count >= 0):
         raise ValueError(f"count must be a whole number from 0 up, not {count!r}")
-    levels = _levels(frame, trace)
+    levels = trace_levels(frame, trace)
     settings = frame.settings
     maxima = find_maxima(levels, settings)
     frequencies = frame.frequencies[maxima.bins] + maxima.offsets * bin_width(settings)
@@ -86,13 +95,13 @@ def noise_density(frame: Frame, frequency: float, *, trace: str = "average") -> 
     start, stop = measurable_range(frame.settings)
     if not start <= frequency <= stop:
         raise ValueError(f"{hertz_text(frequency)} is outside the span, which is {_between(start, stop)}")
-    levels = _levels(frame, trace)
+    levels = trace_levels(frame, trace)
     maxima = find_maxima(levels, frame.settings)
     tones = Tones(maxima.places, 10 ** (maxima.levels / 10))
     place = (frequency - frame.frequencies[0]) / bin_width(frame.settings)
     # Bins without power are left out of the mean.
     powers = np.where((frame.frequencies >= start) & (frame.frequencies <= stop), 10 ** (levels / 10), 0)
-    power = noise_floor(powers, place, tones, frame.settings.window, _independent_spectra(frame, trace))
+    power = noise_floor(powers, place, tones, frame.settings.window, independent_spectra(frame, trace))
     if power is None:
         raise ValueError(f"no bin near {hertz_text(frequency)} is clear of signals; move away, or raise fft_size")
     return 10 * math.log10(power / frame.noise_bandwidth)
@@ -128,16 +137,6 @@ def _between(low: float, high: float) -> str:
     return f"{hertz_text(low)} to {hertz_text(high)}"
 
 
-def _levels(frame: Frame, trace: str) -> np.ndarray:
-    """A trace of the frame, in dB as float64. Raises ValueError if there is nothing to measure."""
-    if trace not in TRACES:
-        raise ValueError(f"trace must be one of {', '.join(map(repr, TRACES))}, not {trace!r}")
-    if not frame.spectra:
-        needed = spectrum_samples(frame.settings)
-        raise ValueError(f"the frame has no spectra to measure; one takes {needed} valid samples")
-    return getattr(frame, trace).astype(float)
-
-
 def _search_limits(settings: Settings, low: float, high: float) -> tuple[float, float]:
     """The Hz between which peaks are listed. A limit that is not given is the band's, and none lies in its skirt."""
     searched_low, searched_high = searched_range(settings)
@@ -158,13 +157,13 @@ def _folded(frequencies: np.ndarray, settings: Settings) -> np.ndarray:
 
 def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray, np.ndarray]:
     """Edges in bins, and the linear power between each two. A bin that the band cuts counts in proportion."""
-    levels = _levels(frame, trace)
+    levels = trace_levels(frame, trace)
     start, stop = measurable_range(frame.settings)
     width = bin_width(frame.settings)
     if not low < high:
         raise ValueError(f"a band's low must be under its high, not {_between(low, high)}")
     if low < start - _EDGE_ROUNDING * width or high > stop + _EDGE_ROUNDING * width:
-        raise ValueError(f"{_between(low, high)} is outside the span, which is {_between(start, stop)}")
+        raise OutsideSpan(f"{_between(low, high)} is outside the span, which is {_between(start, stop)}")
     origin = frame.frequencies[0] - width / 2
     first = (low - origin) / width
     end = (high - origin) / width
@@ -172,19 +171,3 @@ def _band(frame: Frame, low: float, high: float, trace: str) -> tuple[np.ndarray
     edges = np.clip(np.append(bins, bins[-1] + 1), first, end)
     # The band's last half bin is the other half of its first.
     return edges, np.diff(edges) * 10 ** (levels.take(bins, mode="wrap") / 10)
-
-
-def _independent_spectra(frame: Frame, trace: str) -> float:
-    """How many independent spectra a trace averages, at least. A hold counts as one."""
-    if trace not in ("average", "live"):
-        return 1
-    settings = frame.settings
-    count = float(frame.spectra)
-    if trace == "live":
-        # So many equal weights would average as well as its exponential ones.
-        fading = frame.hop / stream_rate(settings) / settings.average_time / 2
-        if fading:
-            count = math.tanh(count * fading) / math.tanh(fading)
-    spectra_per_bin = count / max(1, len(frame.frequencies) / settings.fft_size)  # a spectrum may fill only some bins
-    novelty = min(1, frame.hop * frame.noise_bandwidth / stream_rate(settings))  # under 1 where spectra overlap
-    return 1 + max(0, spectra_per_bin - 1) * novelty

@@ -79,13 +79,13 @@ def as_text(results: Results, lists_all: bool, with_occupancy: bool) -> str:
         return "No emissions"
     shown, fold_text = results.listed(lists_all)
     table = results.emitter_table(shown)
-    lines = _aligned(table)
+    lines = terminal.aligned(table, words=[DESCRIPTION_HEADING])
     if fold_text:
         lines.append(f"{fold_text}; --all lists them")
     if with_occupancy and shown:
         frequencies = [row[0] for row in table[1:]]
         lines += ["", "Occupancy, of the time that was watched; a dash where none was"]
-        lines += _aligned([["From", *frequencies], *_occupancy_rows(shown, results.edges)])
+        lines += terminal.aligned([["From", *frequencies], *_occupancy_rows(shown, results.edges)])
     return "\n".join(lines).replace("µ", "u")
 
 
@@ -103,13 +103,3 @@ def _share_text(share: float) -> str:
     if share == 0:
         return "0"
     return f"{share:.1%}" if share >= 0.001 else "<0.1%"
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    justifiers = [str.ljust if heading == DESCRIPTION_HEADING else str.rjust for heading in rows[0]]
-    lines = []
-    for row in rows:
-        cells = [justified(cell, width) for justified, cell, width in zip(justifiers, row, widths, strict=True)]
-        lines.append("  ".join(cells).rstrip())
-    return lines

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -38,12 +39,17 @@ def _mask(text: str) -> _GivenMask:
     return _GivenMask(((-MAX_HERTZ, level), (MAX_HERTZ, level)))
 
 
+def add_mask(add_argument: Callable[..., Any]) -> None:
+    text = "a flat level, or a file of (Hz, dB) points"
+    add_argument("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help=text)
+
+
 def add_arguments(parser: argparse.ArgumentParser, watching: bool) -> None:
     """Adds a trigger's flags. When `watching`, one is required, may be learnt, and keeps captures by default."""
     group = parser.add_argument_group("trigger")
     add = group.add_argument
     choose = group.add_mutually_exclusive_group(required=watching).add_argument
-    choose("--mask", type=flags.typed(_mask), metavar="DB|FILE.csv", help="a flat level, or a file of (Hz, dB) points")
+    add_mask(choose)
     if watching:
         choose("--learn", type=flags.seconds, metavar="SECONDS", help="make the mask from the first seconds' max hold")
     choose("--box", nargs=4, metavar=("LOW", "HIGH", "BOTTOM", "TOP"), help="a density trigger's box, in Hz and dB")

@@ -7,6 +7,10 @@ from .geometry import bin_width, bins_of
 from .settings import Settings, band_of, decimation
 
 
+class OutsideSpan(ValueError):
+    """A band lies where nothing is measured."""
+
+
 def is_one_fft(settings: Settings) -> bool:
     """Whether all the bins come from one FFT of the analyser's own.
 

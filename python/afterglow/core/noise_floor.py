@@ -139,7 +139,7 @@ def _tones(powers: np.ndarray, place: float, maxima: Tones, window: str, spectra
 
 def _leakage(tones: Tones, bins: np.ndarray, window: str, size: int) -> np.ndarray:
     """The power that the tones put into each of these bins."""
-    return _response(window, size, bins[:, None] - tones.places) @ tones.powers
+    return tone_response(window, size, bins[:, None] - tones.places) @ tones.powers
 
 
 def _spill(powers: np.ndarray, place: float, tones: Tones, window: str, least: float) -> float:
@@ -164,7 +164,7 @@ def _amplitudes(window: str, size: int) -> np.ndarray:
     return abs(np.fft.rfft(window_taps(window, size), size * _STEPS))
 
 
-def _response(window: str, size: int, offsets: np.ndarray) -> np.ndarray:
+def tone_response(window: str, size: int, offsets: np.ndarray) -> np.ndarray:
     """The share of a tone's power in bins this far from it."""
     amplitudes = _amplitudes(window, size)
     steps = _distance(offsets, size) * _STEPS

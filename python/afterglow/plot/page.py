@@ -1,6 +1,7 @@
 """One page of A4 that is filled from the top down, with facts, plots and tables."""
 
 import io
+import itertools
 import textwrap
 import unicodedata
 import warnings
@@ -59,7 +60,7 @@ class Page:
         self._top += 0.3
         self._text(_MARGIN, _shortened(title, _TITLE_CHARACTERS), size=15, weight="bold")
         self._top += 0.2
-        self._rule()
+        self._rule(*self._column(0, 1))
         self._top += 0.1
         self._text(_WIDTH - _MARGIN, maker, top=_HEIGHT - _FOOT + 0.1, color=self.theme.faint, size=7, ha="right")
 
@@ -101,18 +102,17 @@ class Page:
 
         Cells are aligned to the right, but for the first column if that `has_names`.
         """
-        widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]
-        inches = (_WIDTH - 2 * _MARGIN) / sum(widths)  # for each character
-        for row, colour in zip(rows, [self.theme.faint, *(colours or [self.theme.ink] * len(rows))], strict=False):
-            for column, cell in enumerate(row):
-                if has_names and not column:
-                    self._text(_MARGIN, cell, color=colour)
-                else:
-                    self._text(_MARGIN + inches * sum(widths[: column + 1]), cell, color=colour, ha="right")
-            self._top += LINE
-            if row is rows[0]:
-                self._rule()
-                self._top += 0.04
+        self._table(rows, self._column(0, 1), colours, has_names)
+
+    def tables(self, tables: Sequence[Sequence[Sequence[str]]]) -> None:
+        """Tables side by side, as `axes` places its plots."""
+        top = self._top + 0.05
+        bottoms = []
+        for column, rows in enumerate(tables):
+            self._top = top
+            self._table(rows, self._column(column, len(tables)), (), has_names=True)
+            bottoms.append(self._top)
+        self._top = max(bottoms)
 
     @contextmanager
     def axes(
@@ -146,13 +146,31 @@ class Page:
         pitch = (_WIDTH - 2 * _MARGIN + gutter) / count
         return _MARGIN + number * pitch, pitch - gutter
 
+    def _table(
+        self, rows: Sequence[Sequence[str]], place: tuple[float, float], colours: Sequence[str], has_names: bool
+    ) -> None:
+        """Draws a table at a left edge and a width, in inches."""
+        left, width = place
+        widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]  # characters
+        rights = [left + width * each / sum(widths) for each in itertools.accumulate(widths)]
+        for row, colour in zip(rows, [self.theme.faint, *(colours or [self.theme.ink] * len(rows))], strict=False):
+            for column, cell in enumerate(row):
+                if has_names and not column:
+                    self._text(left, cell, color=colour)
+                else:
+                    self._text(rights[column], cell, color=colour, ha="right")
+            self._top += LINE
+            if row is rows[0]:
+                self._rule(left, width)
+                self._top += 0.04
+
     def _text(self, x: float, text: str, top: float | None = None, **style: Any) -> None:
         baseline = (self._top if top is None else top) + 0.11
         with self._style():
             self.figure.text(x / _WIDTH, 1 - baseline / _HEIGHT, _printable(text), **style)
 
-    def _rule(self) -> None:
-        ends = _MARGIN / _WIDTH, 1 - _MARGIN / _WIDTH
+    def _rule(self, left: float, width: float) -> None:
+        ends = left / _WIDTH, (left + width) / _WIDTH
         self.figure.add_artist(Line2D(ends, [1 - self._top / _HEIGHT] * 2, color=self.theme.rule, linewidth=0.6))
 
     @contextmanager

@@ -17,7 +17,7 @@ from ..core.quantities import hertz_text
 from ..core.samples import SampleBlock
 from ..core.scale import DIVISION_STEPS
 from ..core.traits import Traits
-from ..core.update import Update
+from ..core.update import Parts, Update
 from ..formats.file import File, open_file
 from ..formats.pipe import Pipe
 from ..frame import Frame, frame_of
@@ -70,6 +70,10 @@ class LogSource(Source):
             with named_errors(self.name):
                 self._opened = LogSpectra(self._stream, self.options)
         return self._opened
+
+    def utc_origin(self, time: float) -> float | None:
+        """By the log's own times. A scan has none, and the computer's clock says nothing of it."""
+        return self.update(Parts.NONE).utc_origin
 
     @property
     def extent(self) -> tuple[float, float] | None:

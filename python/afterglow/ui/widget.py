@@ -17,6 +17,7 @@ from .controls.readouts import Readouts
 from .controls.sound_bar import SoundBar
 from .controls.status import StatusLine
 from .controls.toolbar import Toolbar
+from .controls.transmitter_tab import TransmitterTab
 from .controls.transport import Transport
 from .controls.tuner import Tuner
 from .controls.values import ValueTab
@@ -89,6 +90,7 @@ class AnalyzerWidget(qt.QWidget):
         self.zoom_waterfall = WaterfallPane(state, "pane_zoom")
         self.zero_span = ZeroSpanPane(state)
         self.event_list = EventList(state)
+        self.transmitter_tab = TransmitterTab(state)
         self.emitter_list = EmitterList(state)
         self.overview = Overview(state, self.waterfall)
         self.inspector_tab = InspectorTab(state, self.perform)
@@ -151,6 +153,7 @@ class AnalyzerWidget(qt.QWidget):
         self.panel.add("inspector", inspector_tab)
         self.panel.add("emitters", emitter_tab)
         self.panel.add("events", event_tab)
+        self.panel.add("transmitter", Tab("Transmitter", self.transmitter_tab))
         self.panel.add("values", Tab("Values", self.values))
 
     def _lay_out(self) -> None:

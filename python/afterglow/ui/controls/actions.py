@@ -233,6 +233,9 @@ _GROUPS: dict[str, dict[str, Action]] = {
             "Measure/Emissions/False alarms", "false_alarms", {n: f"{n:g} an hour" for n in (0.01, 1, 100)}
         ),
     },
+    "A transmitter": {
+        "test_transmitter": _tab("Measure", "Spurs, phase noise and CCDF", "", "transmitter"),
+    },
     "Markers": {
         "add_marker": Action("Measure", "Add a marker", "M", markers.add_marker_at_pointer),
         "marker_here": _at_click("Add a marker here", markers.add_marker),

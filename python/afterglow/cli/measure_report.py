@@ -1,0 +1,109 @@
+"""The page of `measure --report`: a transmitter's spectrum, spurs, phase noise, CCDF, limits and verdict."""
+
+import argparse
+
+from ..core.settings import band_of
+from ..frame import is_mirrored
+from ..sources.source import Measurement, Source, clipping_text
+from ..transmitter.phase_noise import NO_CARRIER
+from ..ui import transmitter_text
+from . import report_flags
+from .measure_transmitter import Findings
+
+# Inches.
+_SPECTRUM = 2.2  # that it keeps, before more spurs are listed
+_MAX_SPECTRUM = 3.3
+_CURVES = 2.05
+
+# Rows, so that the page holds them. The text and the JSON have all.
+_MAX_LIMITS = 6
+_MIN_SPURS = 4
+_MAX_BAND_LINES = 3
+_MAX_OFFSETS = 6
+
+
+def write(
+    findings: Findings, measurement: Measurement, band_lines: list[str], source: Source, options: argparse.Namespace
+) -> None:
+    """`band_lines` are the sentences that give the bands' measurements."""
+    from ..plot import transmitter
+    from ..plot.page import HEADING, LINE
+
+    frame = findings.frame
+    carrier = findings.purity.carrier
+    page = report_flags.new_page(options, source.name, "Transmitter test")
+    page.facts(_facts(findings, measurement, source, options))
+    if findings.limits:
+        page.verdict(findings.passed)
+        shown = findings.limits
+        if len(shown) > _MAX_LIMITS:
+            shown = sorted(shown, key=lambda limit: limit.passed)[:_MAX_LIMITS]
+        page.heading("Limits" + _part_text(len(shown), len(findings.limits), "failures first"))
+        colours = [page.theme.ink if limit.passed else page.theme.bad for limit in shown]
+        page.table(transmitter_text.limit_rows(shown, frame.settings), colours, has_names=True)
+
+    band_lines = band_lines[:_MAX_BAND_LINES]
+    tables = []
+    if findings.powers:
+        readings = [each for each in findings.phase_noise if each.problem != NO_CARRIER]  # which the plot says
+        tables.append(transmitter_text.phase_noise_rows(readings[:_MAX_OFFSETS]) if readings else [])
+        tables.append(transmitter_text.ccdf_rows(findings.powers))
+    # The spectrum and the spurs' rows share what the rest leaves.
+    room = page.room - 2 * HEADING - LINE * (len(band_lines) + 2)
+    if tables:
+        room -= HEADING + _CURVES + LINE * (max(map(len, tables)) + 1)
+    spurs = findings.purity.spurs[: max(_MIN_SPURS, int((room - _SPECTRUM) / LINE))]
+
+    page.heading("Spectrum")
+    with page.axes(min(room - LINE * len(spurs), _MAX_SPECTRUM)) as (ax,):
+        traces = {"max_hold": frame.max_hold, "average": frame.average}
+        transmitter.draw_spectrum(ax, frame.settings, traces, is_mirrored(frame))
+        transmitter.mark_spurs(ax, [spur[:2] for spur in spurs])
+        if options.mask:
+            transmitter.draw_mask(ax, options.mask.points, page.theme.bad)
+        if carrier and options.max_spur is not None:
+            transmitter.draw_spur_limit(ax, carrier.level + options.max_spur, page.theme.bad)
+        transmitter.add_legend(ax)
+    for line in band_lines:
+        page.note(line)
+
+    page.heading("Spurs" + _part_text(len(spurs), len(findings.purity.spurs), "strongest first"))
+    if carrier and spurs:
+        heading, *rows = transmitter_text.spur_rows(spurs, carrier, frame.settings)
+        numbered = [[str(number), *row] for number, row in enumerate(rows, 1)]
+        page.table([["", *heading], *numbered], has_names=True)
+    else:
+        page.note("None stands out of the noise.")
+
+    if findings.powers:
+        page.heading("Phase noise", "CCDF of the band" if band_of(frame.settings) else "CCDF")
+        with page.axes(_CURVES, count=2) as (left, right):
+            transmitter.draw_phase_noise(left, [reading[:3] for reading in findings.phase_noise_curve])
+            transmitter.draw_ccdf(right, findings.powers.level, findings.powers.gaussian_level)
+        page.tables(tables)
+    report_flags.save(page, options)
+
+
+def _facts(findings: Findings, measurement: Measurement, source: Source, options: argparse.Namespace) -> dict[str, str]:
+    settings = findings.frame.settings
+    start, _ = source.extent or (0.0, None)
+    origin = source.utc_origin(start)
+    measured = measurement.summary
+    if options.start:
+        measured += f", from {start:.6g} s on"
+    facts = {"Source": source.name, "Measured": measured}
+    date = report_flags.date_text(None if origin is None else origin + start)
+    if date:
+        facts["Date"] = date
+    facts |= report_flags.settings_facts(settings, options)
+    if options.mask:
+        trace = "max hold" if options.mask_trace == "max_hold" else "average"
+        facts["Mask"] = f"{options.mask.path.name if options.mask.path else 'flat'}, over the {trace}"
+    facts["Signal"] = transmitter_text.carrier_text(findings.purity.carrier, settings)
+    if measurement.clipped_samples:
+        facts["Warning"] = clipping_text(measurement.clipped_samples)
+    return facts
+
+
+def _part_text(shown: int, count: int, order: str) -> str:
+    return f": {shown} of {count:,}, {order}" if shown < count else ""

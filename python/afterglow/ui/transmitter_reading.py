@@ -1,0 +1,122 @@
+"""What the panel says of a transmitter: the question that the display's state makes, and its answer. It needs no Qt."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..core.checks import sentence
+from ..core.geometry import MAX_COLUMNS, bin_count
+from ..frame import Frame
+from ..transmitter.phase_noise import NO_CARRIER, OUTSIDE
+from ..transmitter.samples import PastSamples
+from ..transmitter.spurs import Carrier, purity_of
+from . import transmitter_text
+from .box import Box
+from .transmitter_text import DECADES, Rows
+
+if TYPE_CHECKING:
+    from .state import DisplayState
+
+_MAX_SPURS = 10  # rows
+_CCDF_WIDTHS = 2.0  # of the carrier's band, so that the filter leaves its peaks as they are
+
+# Samples: in one cut, and of the stream for one measurement. A sensor's cross its link.
+_MAX_CUT = 2**19
+_MAX_READ = 2**24
+_SENSORS_CUT = 2**15
+_SENSORS_READ = 2**17
+_KEPT_SHARE = 0.7  # of a stream's rewind; the oldest samples would be overwritten while they are read
+
+
+class Section(NamedTuple):
+    """A part of the tab: a title, a table with its headings, and a remark."""
+
+    title: str
+    rows: Rows
+    note: str = ""
+
+
+class Question(NamedTuple):
+    """All that is needed to measure, so that no other thread touches the display's state."""
+
+    frame: Frame
+    has_bins: bool  # whether the frame has a true level in each bin
+    samples: PastSamples | None
+    band: tuple[float, float] | None  # Hz, that the user has marked
+    box: Box | None
+
+    def is_answered_by(self, other: "Question") -> bool:
+        return self.frame is other.frame and (self.band, self.box) == (other.band, other.box)
+
+
+def question_of(state: "DisplayState") -> Question | None:
+    """The question about what the display shows, or None while it shows nothing."""
+    frame = state.frame
+    if not (frame and frame.spectra):
+        return None
+    lookback = state.lookback
+    stretch = lookback.stretch
+    has_bins = not stretch or stretch.is_exact or bin_count(frame.settings) <= MAX_COLUMNS
+    samples = None
+    if lookback.past and state.has_samples and not frame.settings.spectrum_rate:
+        start, stop = lookback.view or (lookback.past.extent()[0], state.update.time)
+        rewind = getattr(state.settings, "rewind", 0)
+        if lookback.has_now and not lookback.view and rewind:
+            start = max(start, stop - _KEPT_SHARE * rewind)
+        limits = (_SENSORS_CUT, _SENSORS_READ) if state.is_remote else (_MAX_CUT, _MAX_READ)
+        samples = PastSamples(lookback.past, start, stop, frame.settings.sample_rate, *limits)
+    return Question(frame, has_bins, samples, state.config.band, lookback.box)
+
+
+def sections_of(question: Question, is_cancelled: Callable[[], bool]) -> Iterator[list[Section]]:
+    """Yields the tab's sections, unless they are no longer wanted. It takes long, so it is a job for the background."""
+    if not question.has_bins:
+        yield [Section("No carrier", [], "The rows of this time hold only peaks. Zoom in to a shorter time.")]
+        return
+    settings = question.frame.settings
+    purity = purity_of(question.frame, band=question.band) if question.band else purity_of(question.frame)
+    carrier = purity.carrier
+    title = transmitter_text.carrier_text(carrier, settings)
+    if carrier and purity.spurs:
+        rows = transmitter_text.spur_rows(purity.spurs[:_MAX_SPURS], carrier, settings)
+        more = len(purity.spurs) - _MAX_SPURS
+        sections = [Section(title, rows, f"and {more:,} weaker" if more > 0 else "")]
+    else:
+        sections = [Section(title, [], "No spur stands out of the noise." if carrier else "")]
+    samples = question.samples
+    if not samples:
+        yield [*sections, Section("Phase noise and CCDF", [], "They need samples, and this source has only levels.")]
+        return
+    try:
+        if carrier and not is_cancelled():
+            sections.append(_phase_noise(samples, carrier))
+        if not is_cancelled():
+            yield sections + _ccdf(samples, carrier, question)
+    except (OSError, ValueError, RuntimeError) as error:  # they are not kept, or a file or the device has failed
+        advice = " ".join(f"{each}." for each in (sentence(error), samples.past.advice) if each)
+        yield [sections[0], Section("Phase noise and CCDF", [], advice)]
+
+
+def _phase_noise(samples: PastSamples, carrier: Carrier) -> Section:
+    readings = [each for each in samples.phase_noise(carrier.frequency, DECADES) if each.problem != OUTSIDE]
+    if all(each.problem == NO_CARRIER for each in readings):
+        return Section("Phase noise", [], "It needs a steady carrier.")
+    return Section("Phase noise", transmitter_text.phase_noise_rows(readings))
+
+
+def _ccdf(samples: PastSamples, carrier: Carrier | None, question: Question) -> list[Section]:
+    """The CCDF of the box, or else of the marked band, or else of the carrier's band."""
+    box = question.box
+    if box:
+        samples = samples._replace(start=box.start, stop=box.stop)
+        subject = "the box"
+        band = box.low, box.high
+    elif question.band:
+        subject = "the marked band"
+        band = question.band
+    elif carrier:
+        subject = "the carrier"
+        room = (_CCDF_WIDTHS - 1) / 2 * (carrier.high - carrier.low)
+        band = carrier.low - room, carrier.high + room
+    else:
+        return []
+    return [Section(f"CCDF of {subject}", transmitter_text.ccdf_rows(samples.power_counts(sum(band) / 2, band)))]
