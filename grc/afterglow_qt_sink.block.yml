@@ -47,30 +47,6 @@ parameters:
   default: '1024'
   options: ['64', '128', '256', '512', '1024', '2048', '4096', '8192', '16384', '32768', '65536']
   hide: ${ 'all' if not (not resolution_bandwidth) else 'none' }
-- id: resolution_bandwidth
-  label: Resolution Bandwidth (Hz)
-  dtype: raw
-  default: None
-  hide: ${ 'none' if resolution_bandwidth else 'part' }
-- id: band
-  label: Band (low, high in Hz)
-  dtype: raw
-  default: None
-  hide: ${ 'none' if band else 'part' }
-- id: overlap
-  label: Overlap
-  dtype: raw
-  default: '''auto'''
-  options: ['''auto''', '0', '0.5', '0.75', '0.9']
-  option_labels: [Automatic, 0%, 50%, 75%, 90%]
-  hide: part
-- id: window
-  label: Window
-  dtype: raw
-  default: '''blackman-harris'''
-  options: ['''blackman-harris''', '''rectangular''', '''hann''', '''hamming''', '''blackman''', '''flat-top''', '''kaiser''']
-  option_labels: [Blackman-Harris, Rectangular, Hann, Hamming, Blackman, Flat-Top, Kaiser]
-  hide: ${ 'all' if not (type != 'spectra') else 'part' }
 - id: reference_level
   label: Reference Level (dB)
   dtype: real
@@ -81,6 +57,16 @@ parameters:
   dtype: real
   default: '10'
   hide: part
+- id: waterfall_span
+  label: Waterfall Span (s)
+  dtype: real
+  default: '5.0'
+  hide: part
+- id: rewind
+  label: Rewind (s)
+  dtype: real
+  default: '0'
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
 - id: title
   label: Title
   dtype: string
@@ -90,6 +76,34 @@ parameters:
   label: GUI Hint
   dtype: gui_hint
   hide: part
+- id: resolution_bandwidth
+  label: Resolution Bandwidth (Hz)
+  dtype: raw
+  default: None
+  hide: ${ 'all' if not (type != 'spectra') else 'none' if resolution_bandwidth else 'part' }
+  category: Analysis
+- id: band
+  label: Band (low, high in Hz)
+  dtype: raw
+  default: None
+  hide: ${ 'all' if not (type != 'spectra') else 'none' if band else 'part' }
+  category: Analysis
+- id: overlap
+  label: Overlap
+  dtype: raw
+  default: '''auto'''
+  options: ['''auto''', '0', '0.5', '0.75', '0.9']
+  option_labels: [Automatic, 0%, 50%, 75%, 90%]
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
+  category: Analysis
+- id: window
+  label: Window
+  dtype: raw
+  default: '''blackman-harris'''
+  options: ['''blackman-harris''', '''rectangular''', '''hann''', '''hamming''', '''blackman''', '''flat-top''', '''kaiser''']
+  option_labels: [Blackman-Harris, Rectangular, Hann, Hamming, Blackman, Flat-Top, Kaiser]
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
+  category: Analysis
 - id: level_offset
   label: Level Offset (dBm at 0 dBFS)
   dtype: real
@@ -124,32 +138,48 @@ parameters:
   label: Remove DC
   dtype: bool
   default: 'False'
-  hide: part
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
   category: Analysis
 - id: balance_iq
   label: Balance I/Q
   dtype: bool
   default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'all' if not (type != 'spectra') else 'part' }
+  category: Analysis
+- id: sweep
+  label: Sweep (low, high in Hz)
+  dtype: raw
+  default: None
+  hide: ${ 'none' if sweep else 'part' }
+  category: Analysis
+- id: settle_time
+  label: Settle Time (s)
+  dtype: real
+  default: '0'
   hide: part
+  category: Analysis
+- id: sweep_offset
+  label: Sweep Offset (Hz)
+  dtype: real
+  default: '0'
+  hide: ${ 'all' if not (sweep) else 'part' }
   category: Analysis
 - id: persistence
   label: Persistence (s)
   dtype: real
   default: '1.0'
   hide: part
-  category: Analysis
+  category: Display
 - id: average_time
   label: Live Averaging (s)
   dtype: real
   default: '0.1'
   hide: part
-  category: Analysis
-- id: waterfall_span
-  label: Waterfall Span (s)
-  dtype: real
-  default: '5.0'
-  hide: part
-  category: Analysis
+  category: Display
 - id: waterfall_detector
   label: Waterfall Detector
   dtype: raw
@@ -157,63 +187,45 @@ parameters:
   options: ['''peak''', '''average''']
   option_labels: [Peak, Average]
   hide: part
-  category: Analysis
-- id: device
-  label: OpenCL Device
-  dtype: string
-  default: ''
-  hide: ${ 'none' if device else 'part' }
-  category: Stream
-- id: frame_rate
-  label: Frame Rate (1/s)
-  dtype: real
-  default: '60'
-  hide: part
-  category: Stream
-- id: on_overload
-  label: On Overload
-  dtype: raw
-  default: '''wait'''
-  options: ['''wait''', '''skip''']
-  option_labels: [Wait, Skip]
-  hide: part
-  category: Stream
-- id: follow_tags
-  label: Follow Tags
-  dtype: raw
-  default: '''auto'''
-  options: ['''auto''', 'True', 'False']
-  option_labels: [Automatic, 'Yes', 'No']
-  hide: part
-  category: Stream
+  category: Display
 - id: show_live
   label: Live
   dtype: bool
   default: 'True'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: show_peak
   label: Peak
   dtype: bool
   default: 'True'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: show_average
   label: Average
   dtype: bool
   default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: show_max_hold
   label: Max Hold
   dtype: bool
   default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: show_min_hold
   label: Min Hold
   dtype: bool
   default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: labels
@@ -226,6 +238,8 @@ parameters:
   label: Bare Plot
   dtype: bool
   default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
   hide: part
   category: Display
 - id: view
@@ -234,60 +248,82 @@ parameters:
   default: ''
   hide: ${ 'none' if view else 'part' }
   category: Display
-- id: sweep
-  label: Sweep (low, high in Hz)
-  dtype: raw
-  default: None
-  hide: ${ 'none' if sweep else 'part' }
-  category: Sweep
-- id: settle_time
-  label: Settle Time (s)
-  dtype: real
-  default: '0'
-  hide: part
-  category: Sweep
-- id: sweep_offset
-  label: Offset (Hz)
-  dtype: real
-  default: '0'
-  hide: part
-  category: Sweep
+- id: serve
+  label: Serve On
+  dtype: string
+  default: ''
+  hide: ${ 'none' if serve else 'part' }
+  category: Output
+- id: serve_key
+  label: Secret Key
+  dtype: file_open
+  default: ''
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Output
+- id: serve_viewers
+  label: Viewers' Keys
+  dtype: string
+  default: ''
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Output
+- id: allow_control
+  label: Allow Control
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'all' if not (serve) else 'part' }
+  category: Output
 - id: record
   label: Record To
   dtype: file_save
   default: ''
   hide: ${ 'all' if not (type != 'spectra') else 'none' if record else 'part' }
-  category: History
-- id: rewind
-  label: Rewind (s)
+  category: Output
+- id: detector
+  label: Find Emissions
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'all' if not (type != 'spectra') else 'none' if detector else 'part' }
+  category: Output
+- id: false_alarms
+  label: False Alarms (1/h)
   dtype: real
-  default: '0'
-  hide: part
-  category: History
-- id: history_memory
-  label: History Memory (bytes)
+  default: '1'
+  hide: ${ 'all' if not ((type != 'spectra') and (detector)) else 'part' }
+  category: Output
+- id: gap
+  label: Gap
   dtype: raw
-  default: 256 * 2**20
-  hide: part
-  category: History
+  default: '''auto'''
+  hide: ${ 'all' if not ((type != 'spectra') and (detector)) else 'part' }
+  category: Output
+- id: min_snr
+  label: Min SNR (dB)
+  dtype: raw
+  default: None
+  hide: ${ 'all' if not ((type != 'spectra') and (detector)) else 'part' }
+  category: Output
 - id: history_file
   label: History File
   dtype: file_save
   default: ''
   hide: part
-  category: History
+  category: Output
 - id: history_interval
-  label: Interval (s)
+  label: History Interval (s)
   dtype: real
   default: '1'
   hide: ${ 'all' if not (history_file) else 'part' }
-  category: History
+  category: Output
 - id: history_max_bytes
-  label: Max Bytes
+  label: History Max Bytes
   dtype: raw
   default: None
   hide: ${ 'all' if not (history_file) else 'part' }
-  category: History
+  category: Output
 - id: trigger
   label: Trigger
   dtype: enum
@@ -295,157 +331,145 @@ parameters:
   options: [none, mask, mask_file, density]
   option_labels: [None, Mask, Mask from a File, Density]
   hide: ${ 'none' if trigger != 'none' else 'part' }
-  category: Trigger
+  category: Output
 - id: mask
   label: Mask (Hz, dB)
   dtype: raw
   default: '[(-1e12, -40), (1e12, -40)]'
   hide: ${ 'all' if not (trigger == 'mask') else 'part' }
-  category: Trigger
+  category: Output
 - id: mask_file
   label: Mask File
   dtype: file_open
   default: ''
   hide: ${ 'all' if not (trigger == 'mask_file') else 'part' }
-  category: Trigger
+  category: Output
 - id: box_frequencies
   label: Box Frequencies (Hz)
   dtype: real_vector
   default: (-10e3, 10e3)
   hide: ${ 'all' if not (trigger == 'density') else 'part' }
-  category: Trigger
+  category: Output
 - id: box_levels
   label: Box Levels (dB)
   dtype: real_vector
   default: (-70, -50)
   hide: ${ 'all' if not (trigger == 'density') else 'part' }
-  category: Trigger
+  category: Output
 - id: share
   label: Share
   dtype: real
   default: '0.5'
   hide: ${ 'all' if not (trigger == 'density') else 'part' }
-  category: Trigger
+  category: Output
 - id: duration
   label: Counted Over (s)
   dtype: real
   default: '0.1'
   hide: ${ 'all' if not (trigger == 'density') else 'part' }
-  category: Trigger
+  category: Output
 - id: holdoff
   label: Holdoff (s)
   dtype: real
   default: '0.01'
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
+  category: Output
 - id: pre
   label: Pre (s)
   dtype: real
   default: '0.001'
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
+  category: Output
 - id: post
   label: Post (s)
   dtype: real
   default: '0.005'
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
+  category: Output
 - id: directory
   label: Capture Folder
   dtype: string
   default: ''
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
+  category: Output
 - id: max_captures
   label: Max Captures
   dtype: raw
   default: None
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
+  category: Output
 - id: max_bytes
   label: Max Bytes
   dtype: raw
   default: None
   hide: ${ 'all' if not (trigger != 'none') else 'part' }
-  category: Trigger
-- id: single_shot
-  label: Single Shot
-  dtype: bool
-  default: 'False'
-  hide: part
-  category: Trigger
-- id: detector
-  label: Find Emissions
-  dtype: bool
-  default: 'False'
-  hide: ${ 'none' if detector else 'part' }
-  category: Emissions
-- id: false_alarms
-  label: False Alarms (1/h)
-  dtype: real
-  default: '1'
-  hide: ${ 'all' if not (detector) else 'part' }
-  category: Emissions
-- id: gap
-  label: Gap
-  dtype: raw
-  default: '''auto'''
-  hide: ${ 'all' if not (detector) else 'part' }
-  category: Emissions
-- id: min_snr
-  label: Min SNR (dB)
-  dtype: raw
-  default: None
-  hide: ${ 'all' if not (detector) else 'part' }
-  category: Emissions
-- id: serve
-  label: Serve On
-  dtype: string
-  default: ''
-  hide: ${ 'none' if serve else 'part' }
-  category: Network
-- id: serve_key
-  label: Secret Key
-  dtype: file_open
-  default: ''
-  hide: ${ 'all' if not (serve) else 'part' }
-  category: Network
-- id: serve_viewers
-  label: Viewers' Keys
-  dtype: string
-  default: ''
-  hide: ${ 'all' if not (serve) else 'part' }
-  category: Network
-- id: allow_control
-  label: Allow Control
-  dtype: bool
-  default: 'False'
-  hide: ${ 'all' if not (serve) else 'part' }
-  category: Network
+  category: Output
 - id: web
   label: Web Page On
   dtype: string
   default: ''
   hide: ${ 'none' if web else 'part' }
-  category: Network
+  category: Output
 - id: web_certificate
   label: Certificate
   dtype: file_open
   default: ''
   hide: ${ 'all' if not (web) else 'part' }
-  category: Network
+  category: Output
 - id: web_certificate_key
   label: Certificate Key
   dtype: file_open
   default: ''
   hide: ${ 'all' if not (web) else 'part' }
-  category: Network
+  category: Output
 - id: web_names
   label: Host Names
   dtype: string
   default: ''
   hide: ${ 'all' if not (web) else 'part' }
-  category: Network
+  category: Output
+- id: single_shot
+  label: Single Shot
+  dtype: bool
+  default: 'False'
+  options: ['True', 'False']
+  option_labels: ['Yes', 'No']
+  hide: ${ 'all' if not (trigger != 'none') else 'part' }
+  category: Output
+- id: device
+  label: OpenCL Device
+  dtype: string
+  default: ''
+  hide: ${ 'none' if device else 'part' }
+  category: Advanced
+- id: frame_rate
+  label: Frame Rate (1/s)
+  dtype: real
+  default: '60'
+  hide: part
+  category: Advanced
+- id: on_overload
+  label: On Overload
+  dtype: raw
+  default: '''wait'''
+  options: ['''wait''', '''skip''']
+  option_labels: [Wait, Skip]
+  hide: part
+  category: Advanced
+- id: follow_tags
+  label: Follow Tags
+  dtype: raw
+  default: '''auto'''
+  options: ['''auto''', 'True', 'False']
+  option_labels: [Automatic, 'Yes', 'No']
+  hide: part
+  category: Advanced
+- id: history_memory
+  label: History Memory (bytes)
+  dtype: raw
+  default: 256 * 2**20
+  hide: part
+  category: Advanced
 inputs:
 - domain: stream
   dtype: ${ type.item }
@@ -480,9 +504,9 @@ asserts:
 - ${ not (type == 'spectra') or (unit in ('dB', 'power')) }
 - ${ -1e+15 <= center_frequency <= 1e+15 }
 - ${ 64 <= fft_size <= 65536 and (type == 'spectra' or fft_size & (fft_size - 1) == 0) }
-- ${ resolution_bandwidth is None or resolution_bandwidth > 0 }
-- ${ band is None or (len(band) == 2 and band[0] < band[1]) }
-- ${ overlap == 'auto' or 0 <= overlap < 1 }
+- ${ not (type != 'spectra') or (resolution_bandwidth is None or resolution_bandwidth > 0) }
+- ${ not (type != 'spectra') or (band is None or (len(band) == 2 and band[0] < band[1])) }
+- ${ not (type != 'spectra') or (overlap == 'auto' or 0 <= overlap < 1) }
 - ${ not (type != 'spectra') or (window in ('blackman-harris', 'rectangular', 'hann', 'hamming', 'blackman', 'flat-top', 'kaiser') or int(window) in (0, 1, 2, 3, 4, 5, 7)) }
 - ${ -1000 <= reference_level <= 1000 }
 - ${ 0.01 <= db_per_div <= 100 }
@@ -497,10 +521,10 @@ asserts:
 - ${ sweep is None or (len(sweep) == 2 and sweep[0] < sweep[1]) }
 - ${ 0 <= settle_time <= 3600 }
 - ${ -1e+15 <= sweep_offset <= 1e+15 }
-- ${ not (detector) or (1e-09 <= false_alarms <= 1e+09) }
-- ${ not (detector) or (gap == 'auto' or 0 <= gap <= 60) }
-- ${ not (detector) or (min_snr is None or (-100 <= min_snr <= 400)) }
-- ${ 0 <= rewind <= 3600 }
+- ${ not ((type != 'spectra') and (detector)) or (1e-09 <= false_alarms <= 1e+09) }
+- ${ not ((type != 'spectra') and (detector)) or (gap == 'auto' or 0 <= gap <= 60) }
+- ${ not ((type != 'spectra') and (detector)) or (min_snr is None or (-100 <= min_snr <= 400)) }
+- ${ not (type != 'spectra') or (0 <= rewind <= 3600) }
 - ${ history_memory >= 1000000 and history_memory % 1 == 0 }
 - ${ not (history_file) or (0.001 <= history_interval <= 86400) }
 - ${ not (history_file) or (history_max_bytes is None or (history_max_bytes >= 100000 and history_max_bytes % 1 == 0)) }
@@ -530,9 +554,15 @@ templates:
     % endif
         center_frequency=${center_frequency},
         fft_size=${fft_size},
+    % if type != 'spectra':
         resolution_bandwidth=${resolution_bandwidth},
+    % endif
+    % if type != 'spectra':
         band=${band},
+    % endif
+    % if type != 'spectra':
         overlap=${overlap},
+    % endif
     % if type != 'spectra':
         window=${window},
     % endif
@@ -541,8 +571,12 @@ templates:
         level_offset=${level_offset},
         correction=${correction_file} or ${correction},
         response=${response_file} or ${response},
+    % if type != 'spectra':
         remove_dc=${remove_dc},
+    % endif
+    % if type != 'spectra':
         balance_iq=${balance_iq},
+    % endif
         persistence=${persistence},
         average_time=${average_time},
         waterfall_span=${waterfall_span},
@@ -558,8 +592,12 @@ templates:
     % if type != 'spectra':
         record=${record} or None,
     % endif
+    % if type != 'spectra':
         detector=afterglow.EmissionDetector(false_alarms=${false_alarms}, gap=${gap}, min_snr=${min_snr}) if ${detector} else None,
+    % endif
+    % if type != 'spectra':
         rewind=${rewind},
+    % endif
         history_memory=${history_memory},
         history_file=afterglow.HistoryFile(path=${history_file}, interval=${history_interval}, max_bytes=${history_max_bytes}) if ${history_file} else None,
     % if trigger == 'mask':
@@ -637,14 +675,16 @@ documentation: |-
   Unit: What the vectors of ready-made spectra hold.
   Center Frequency (Hz): The frequency at the middle of the stream. In a ready-made spectrum, bin fft_size // 2 lies there. Except during a sweep, a change restarts the analysis. It is from -1e+15 to 1e+15 Hz.
   FFT Size: The points of a spectrum. For ready-made spectra it is the vectors' length: any from 64 to 65536, which cannot be changed later.
+  Reference Level (dB): The top of the scale. It is from -1000 to 1000 dB.
+  dB per Division: The height of each of the scale's ten divisions. It is from 0.01 to 100 dB.
+  Waterfall Span (s): The time that the waterfall holds. It is from 1e-09 to 1e+12 s.
+  Rewind (s): The time for which samples are kept in memory. They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept. It is from 0 to 3600 s.
+  Title: The text above the plot.
+
   Resolution Bandwidth (Hz): The most Hz of noise bandwidth that will do, which chooses the FFT size. It takes the smallest size that gives them, and does so again when the rate, the band or the window changes. If 65536 points are too few, it narrows the band, or the whole span, about its middle. Setting fft_size afterwards ends it.
   Band (low, high in Hz): Analyses only this band, in absolute Hz, with all the bins. The bins cover 1 to 2.5 times its width. A change restarts the analysis. It is None or two rising frequencies in Hz, (low, high).
   Overlap: The share of a spectrum's samples that the next one has too. More overlap shows shorter bursts at their full level, and 1 - 1 / fft_size gives a spectrum at every sample. Automatic overlap is 0.75, more at low rates, and in a block less if the device could not keep up. It is 'auto' or from 0 up to but not including 1.
   Window: The FFT window. GNU Radio's matching window.WIN_* will do too. Kaiser's has β = 6.76. For ready-made spectra it is the window that made them, which serves band power and peaks between bins. There the default is rectangular, so a bin is as wide as its step and peaks stay on their bins.
-  Reference Level (dB): The top of the scale. It is from -1000 to 1000 dB.
-  dB per Division: The height of each of the scale's ten divisions. It is from 0.01 to 100 dB.
-  Title: The text above the plot.
-
   Level Offset (dBm at 0 dBFS): The dBm at 0 dBFS, which are added to every level. Unless it is 0, levels read as dBm. It is from -1000 to 1000 dB.
   Correction (Hz, dB): (Hz, dB) points that are added to every level, as an antenna factor or a cable's loss is; tables add up.
   Correction File: A CSV file of such points, in their place.
@@ -652,16 +692,13 @@ documentation: |-
   Response File: A CSV file of such points, in their place.
   Remove DC: Takes the radio's DC offset out ahead of the FFT. Kept samples, cuts and captures stay as they came.
   Balance I/Q: Learns the radio's I/Q imbalance from the stream, and takes its mirror images out ahead of the FFT. Kept samples, cuts and captures stay as they came.
+  Sweep (low, high in Hz): Makes one picture of this range from many tunings; the commands step a radio through it. Each tuning updates its own part. The bins start at the low end and are sample_rate / fft_size apart. There may be 2²² of them. It is None or two rising frequencies in Hz, (low, high).
+  Settle Time (s): The time that is left out after each retune. That holds without a sweep too, and at a sweep's start. Those samples are in no spectrum, capture or cut. It is from 0 to 3600 s.
+  Sweep Offset (Hz): Takes each tuning's part of a sweep this far from its centre, away from the DC spike. Unless it is 0, a tuning stands for that frequency, and gives only the bins within 0.9 times the offset of it. It is from -1e+15 to 1e+15 Hz.
+
   Persistence (s): The time constant with which the density and the peak trace fade, or inf. In Python and Companion that is float('inf'). It is from 1e-09 to inf s.
   Live Averaging (s): The time constant of the live trace. It is from 1e-09 to inf s.
-  Waterfall Span (s): The time that the waterfall holds. It is from 1e-09 to 1e+12 s.
   Waterfall Detector: How the spectra of one waterfall row are merged.
-
-  OpenCL Device: The OpenCL device. With none, the variable AFTERGLOW_DEVICE chooses, or else the best that works is used. afterglow devices lists them.
-  Frame Rate (1/s): The most frames in a second of wall time. Blocks only. There are 33 at most while the device is nearly saturated. It is from 0.001 to 10000 frames/s.
-  On Overload: What a block does when the device cannot keep up. Waiting analyses every sample, and may slow the flowgraph. Skipping never slows it, and counts the skipped samples.
-  Follow Tags: Whether a block applies the tags rx_freq, rx_rate and rx_time. Automatically it does so if the first tags agree with the declared frequency and rate, which they do not behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. Switched off, it reads no tags.
-
   Live: Shows that trace at the start.
   Peak: Shows that trace at the start.
   Average: Shows that trace at the start.
@@ -671,17 +708,18 @@ documentation: |-
   Bare Plot: Shows the plots alone, with no toolbar, tables or status line. The keys still work.
   Saved View: A view that was saved with File, Save the view. Its scale, traces, FFT size and band replace those that are given here.
 
-  Sweep (low, high in Hz): Makes one picture of this range from many tunings; the commands step a radio through it. Each tuning updates its own part. The bins start at the low end and are sample_rate / fft_size apart. There may be 2²² of them. It is None or two rising frequencies in Hz, (low, high).
-  Settle Time (s): The time that is left out after each retune. That holds without a sweep too, and at a sweep's start. Those samples are in no spectrum, capture or cut. It is from 0 to 3600 s.
-  Offset (Hz): Takes each tuning's part of a sweep this far from its centre, away from the DC spike. Unless it is 0, a tuning stands for that frequency, and gives only the bins within 0.9 times the offset of it. It is from -1e+15 to 1e+15 Hz.
-
+  Serve On: Serves the results to viewers elsewhere, at an address such as tcp://127.0.0.1:5590. afterglow view and afterglow.connect can connect there.
+  Secret Key: The sensor's secret key, which any address but loopback needs. afterglow keys makes keys.
+  Viewers' Keys: The public keys of the viewers that are let in. They go with the sensor's key.
+  Allow Control: Lets viewers tune, arm and change settings. Otherwise they only look.
   Record To: Records every sample to a SigMF pair, in its own type, with retunes and gaps. It never replaces a file.
-  Rewind (s): The time for which samples are kept in memory. They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept. It is from 0 to 3600 s.
-  History Memory (bytes): The most memory that the history's levels take. That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level. It is a whole number of bytes from 1,000,000 up.
+  Find Emissions: Finds and measures every signal, with no threshold to set.
+  False Alarms (1/h): The most emissions that noise alone may cause per hour, on average. It is from 1e-09 to 1e+09 an hour.
+  Gap: The longest pause that does not end an emission. With 'auto', the pulses of one keyed packet are one emission, and packets are apart. It is 'auto' or from 0 to 60 s.
+  Min SNR (dB): Leaves out emissions with less SNR than this. It is None or from -100 to 400 dB.
   History File: Writes the history to a file: rows of peak and mean, the trigger's events and the emissions.
-  Interval (s): The time of each row in the history file. A row is never shorter than the waterfall's rows. It is from 0.001 to 86400 s.
-  Max Bytes: The size of the history file past which its oldest rows merge. It is None or a whole number of bytes from 100,000 up.
-
+  History Interval (s): The time of each row in the history file. A row is never shorter than the waterfall's rows. It is from 0.001 to 86400 s.
+  History Max Bytes: The size of the history file past which its oldest rows merge. It is None or a whole number of bytes from 100,000 up.
   Trigger: Fires an event when a spectrum rises above a mask, or when too many spectra have a bin in a box.
   Mask (Hz, dB): The upper limit, in absolute frequency, with straight lines between its points.
   Mask File: A CSV file of such points, in their place.
@@ -695,21 +733,17 @@ documentation: |-
   Capture Folder: The folder for each event's samples, as SigMF. It is created if necessary. With none there are events only.
   Max Captures: The most captures that are written. The count restarts only when the folder or a cap changes. It is None or a whole number from 0 up.
   Max Bytes: The most bytes of captures that are written. The count restarts only when the folder or a cap changes. It is None or a whole number of bytes from 0 up.
-  Single Shot: Freezes the picture on an event.
-
-  Find Emissions: Finds and measures every signal, with no threshold to set.
-  False Alarms (1/h): The most emissions that noise alone may cause per hour, on average. It is from 1e-09 to 1e+09 an hour.
-  Gap: The longest pause that does not end an emission. With 'auto', the pulses of one keyed packet are one emission, and packets are apart. It is 'auto' or from 0 to 60 s.
-  Min SNR (dB): Leaves out emissions with less SNR than this. It is None or from -100 to 400 dB.
-
-  Serve On: Serves the results to viewers elsewhere, at an address such as tcp://127.0.0.1:5590. afterglow view and afterglow.connect can connect there.
-  Secret Key: The sensor's secret key, which any address but loopback needs. afterglow keys makes keys.
-  Viewers' Keys: The public keys of the viewers that are let in. They go with the sensor's key.
-  Allow Control: Lets viewers tune, arm and change settings. Otherwise they only look.
   Web Page On: Serves a page for browsers, at an address such as 127.0.0.1:5591. The link to open, with its token, is printed on stderr.
   Certificate: A certificate with its chain, with which the page is served over HTTPS.
   Certificate Key: The certificate's private key, unless that is in the same file.
   Host Names: Further names by which browsers reach the page, such as a reverse proxy's. IP addresses, localhost and the computer's own name need none.
+  Single Shot: Freezes the picture on an event.
+
+  OpenCL Device: The OpenCL device. With none, the variable AFTERGLOW_DEVICE chooses, or else the best that works is used. afterglow devices lists them.
+  Frame Rate (1/s): The most frames in a second of wall time. Blocks only. There are 33 at most while the device is nearly saturated. It is from 0.001 to 10000 frames/s.
+  On Overload: What a block does when the device cannot keep up. Waiting analyses every sample, and may slow the flowgraph. Skipping never slows it, and counts the skipped samples.
+  Follow Tags: Whether a block applies the tags rx_freq, rx_rate and rx_time. Automatically it does so if the first tags agree with the declared frequency and rate, which they do not behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. Switched off, it reads no tags.
+  History Memory (bytes): The most memory that the history's levels take. That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level. It is a whole number of bytes from 1,000,000 up.
 
   freq in: The pair (freq . Hz), or a dict with freq, sets the center frequency.
   freq out: The pair (freq . Hz), on a double click. It suits Qt sinks, a frequency translating filter, and this block's own freq in.

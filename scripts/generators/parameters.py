@@ -24,6 +24,7 @@ from gnuradio.afterglow.core.update import TRACES
 from gnuradio.afterglow.stages.trigger.settings import DensityTrigger, MaskTrigger, Trigger
 
 _OPTION_LABELS = {"auto": "Automatic", True: "Yes", False: "No", "dB": "dB"}
+_HAS_SAMPLES = "type != 'spectra'"
 _TEXT_DTYPES = "string", "file_open", "file_save"
 
 
@@ -86,6 +87,8 @@ class Keyword:
 
 
 def keyword_of(setting: Setting) -> Keyword:
+    if setting.needs_samples:
+        setting = setting._replace(parameter=setting.parameter._replace(used_if=_HAS_SAMPLES))
     keyword = Keyword(setting)
     if setting.name == "trigger":
         _add_trigger(keyword)
@@ -115,9 +118,10 @@ def _add_nested(keyword: Keyword, owner: type) -> None:
         keyword.add(outer._replace(parameter=outer.parameter._replace(dtype=_dtype(required))))
     else:
         keyword.add(outer._replace(kind=Switch(), default=False))
+    is_on = _all_of(outer.parameter.used_if, outer.name)
     arguments = {}
     for name, each in settings.items():
-        arguments[name] = _code(outer.name) if each is required else keyword.add(each, outer.name)
+        arguments[name] = _code(outer.name) if each is required else keyword.add(each, is_on)
     call = _call(owner, arguments)
     otherwise = f" if {_code(outer.name)} else None"
     keyword.values = [Value(call.in_constructor + otherwise, call.in_setter + otherwise)]
@@ -246,6 +250,8 @@ def _options(setting: Setting) -> dict[str, list[str]]:
     options = setting.parameter.options
     if not options and isinstance(setting.kind, Choice):
         options = {repr(each): _OPTION_LABELS.get(each) or str(each).title() for each in setting.kind.choices}
+    if isinstance(setting.kind, Switch):
+        options = {repr(each): _OPTION_LABELS[each] for each in (True, False)}
     if not options:
         return {}
     values = list(options)

@@ -62,11 +62,13 @@ def test_every_setting_is_a_parameter_with_a_callback_and_its_default(path):
             "correction",
             "response",
             "serve",
+            "web",
             "inputs",
         ):  # of several, or fixed
             continue
-        assert f"{field.name}=${{{field.name}}}" in block["templates"]["make"]
-        assert f"set_{field.name}(${{{field.name}}})" in block["templates"]["callbacks"]
+        code = "${record} or None" if field.name == "record" else f"${{{field.name}}}"  # an empty field is no path
+        assert f"{field.name}={code}" in block["templates"]["make"]
+        assert f"set_{field.name}({code})" in block["templates"]["callbacks"]
         if field.name != "sample_rate":
             assert eval(defaults[field.name] or "None") == field.default
 
@@ -205,6 +207,24 @@ def test_ready_made_spectra(tmp_path):
 
 def test_qa_transmitter(tmp_path):
     succeed(sys.executable, ROOT / "examples" / "qa_transmitter.py", cwd=tmp_path)
+
+
+def test_the_window_opens_with_room_for_the_plots_and_a_recording_is_made(tmp_path):
+    checks = """
+        until(lambda frame: frame.spectra)
+        largest = 0.9 * flowgraph.screen().availableSize().height()
+        assert sink.widget().height() == 640 or flowgraph.height() == approx(largest, abs=1)
+        sink.set_record(None)
+    """
+    play(edited(tmp_path, record="take.sigmf-meta"), tmp_path, checks)
+    assert (tmp_path / "take.sigmf-data").stat().st_size
+
+
+def test_what_needs_samples_is_hidden_for_spectra_and_the_tabs_are_few():
+    parameters = yaml.safe_load((ROOT / "grc" / "afterglow_qt_sink.block.yml").read_text())["parameters"]
+    hiding = {each["id"] for each in parameters if "type != 'spectra'" in each.get("hide", "")}
+    assert {"band", "overlap", "rewind", "record", "remove_dc", "detector", "gap"} <= hiding
+    assert len({each.get("category") for each in parameters}) <= 5
 
 
 def test_rewind_and_a_history_file(tmp_path):

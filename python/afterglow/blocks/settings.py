@@ -58,7 +58,11 @@ class QtSinkSettings:
         parameter=Parameter(Tab.DISPLAY, "Saved View", OnBlock.IF_SET, dtype="file_open"),
     )
     single_shot: bool = setting(
-        False, Switch(), "Freezes the picture on an event.", flag=None, parameter=Parameter(Tab.TRIGGER)
+        False,
+        Switch(),
+        "Freezes the picture on an event.",
+        flag=None,
+        parameter=Parameter(Tab.OUTPUT, shown_if="trigger != 'none'"),
     )
 
     def __post_init__(self) -> None:

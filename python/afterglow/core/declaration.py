@@ -35,17 +35,13 @@ class Flag(NamedTuple):
 
 
 class Tab(Enum):
-    """The tabs of a block's properties in Companion, in their order."""
+    """The tabs of a block's properties in Companion, in their order. With more they would not fit its dialog."""
 
-    GENERAL = "General"
+    GENERAL = "General"  # what most people set
     ANALYSIS = "Analysis"
-    STREAM = "Stream"
     DISPLAY = "Display"
-    SWEEP = "Sweep"
-    HISTORY = "History"
-    TRIGGER = "Trigger"
-    EMISSIONS = "Emissions"
-    NETWORK = "Network"
+    OUTPUT = "Output"  # what is found, written or served
+    ADVANCED = "Advanced"  # which Companion gives every block anyway
 
 
 class OnBlock(Enum):

@@ -135,7 +135,7 @@ class Settings:
         "Setting `fft_size` afterwards ends it.",
         flag=Flag(alias="rbw"),
         parameter=Parameter(
-            Tab.GENERAL,
+            Tab.ANALYSIS,
             "Resolution Bandwidth (Hz)",
             OnBlock.IF_SET,
             valid_if="resolution_bandwidth is None or resolution_bandwidth > 0",
@@ -147,7 +147,7 @@ class Settings:
         _BAND,
         "Analyses only this band, in absolute Hz, with all the bins.",
         "The bins cover 1 to 2.5 times its width. A change restarts the analysis.",
-        parameter=Parameter(Tab.GENERAL, "Band (low, high in Hz)", OnBlock.IF_SET),
+        parameter=Parameter(Tab.ANALYSIS, "Band (low, high in Hz)", OnBlock.IF_SET),
         needs_samples=True,
     )
     overlap: float | str = setting(
@@ -157,7 +157,7 @@ class Settings:
         "More overlap shows shorter bursts at their full level, and `1 - 1 / fft_size` gives a spectrum at every "
         "sample. Automatic overlap is 0.75, more at low rates, and in a block less if the device could not keep up.",
         parameter=Parameter(
-            Tab.GENERAL, options={"'auto'": "Automatic", "0": "0%", "0.5": "50%", "0.75": "75%", "0.9": "90%"}
+            Tab.ANALYSIS, options={"'auto'": "Automatic", "0": "0%", "0.5": "50%", "0.75": "75%", "0.9": "90%"}
         ),
         restarts=True,
         needs_samples=True,
@@ -170,7 +170,7 @@ class Settings:
         "window that made them, which serves band power and peaks between bins. There the default is rectangular, "
         "so a bin is as wide as its step and peaks stay on their bins.",
         parameter=Parameter(
-            Tab.GENERAL,
+            Tab.ANALYSIS,
             used_if="type != 'spectra'",
             valid_if=f"window in {WINDOWS} or int(window) in (0, 1, 2, 3, 4, 5, 7)",
         ),
@@ -235,28 +235,28 @@ class Settings:
         "The time constant with which the density and the peak trace fade, or inf.",
         "In Python and Companion that is `float('inf')`.",
         flag=Flag(Commands.RUNNING),
-        parameter=Parameter(Tab.ANALYSIS, default="1.0"),
+        parameter=Parameter(Tab.DISPLAY, default="1.0"),
     )
     average_time: float = setting(
         0.1,
         Number(1e-9, math.inf, SECONDS),
         "The time constant of the live trace.",
         flag=Flag(Commands.RUNNING),
-        parameter=Parameter(Tab.ANALYSIS, "Live Averaging (s)"),
+        parameter=Parameter(Tab.DISPLAY, "Live Averaging (s)"),
     )
     waterfall_span: float = setting(
         5.0,
         Number(1e-9, 1e12, SECONDS),
         "The time that the waterfall holds.",
         flag=Flag(Commands.RUNNING),
-        parameter=Parameter(Tab.ANALYSIS, default="5.0"),
+        parameter=Parameter(Tab.GENERAL, default="5.0"),
     )
     waterfall_detector: str = setting(
         "peak",
         Choice("peak", "average"),
         "How the spectra of one waterfall row are merged.",
         flag=Flag(Commands.DRAWING),
-        parameter=Parameter(Tab.ANALYSIS),
+        parameter=Parameter(Tab.DISPLAY),
     )
     device: str | None = setting(
         None,
@@ -265,7 +265,7 @@ class Settings:
         "With none, the variable `AFTERGLOW_DEVICE` chooses, or else the best that works is used. "
         "`afterglow devices` lists them.",
         flag=Flag(default="the best that works"),
-        parameter=Parameter(Tab.STREAM, "OpenCL Device", OnBlock.IF_SET, dtype="string"),
+        parameter=Parameter(Tab.ADVANCED, "OpenCL Device", OnBlock.IF_SET, dtype="string"),
         restarts=True,
     )
     frame_rate: float = setting(
@@ -274,7 +274,7 @@ class Settings:
         "The most frames in a second of wall time.",
         "Blocks only. There are 33 at most while the device is nearly saturated.",
         flag=Flag(Commands.RUNNING),
-        parameter=Parameter(Tab.STREAM, "Frame Rate (1/s)"),
+        parameter=Parameter(Tab.ADVANCED, "Frame Rate (1/s)"),
     )
     on_overload: str = setting(
         "wait",
@@ -283,7 +283,7 @@ class Settings:
         "Waiting analyses every sample, and may slow the flowgraph. "
         "Skipping never slows it, and counts the skipped samples.",
         flag=None,
-        parameter=Parameter(Tab.STREAM),
+        parameter=Parameter(Tab.ADVANCED),
     )
     follow_tags: bool | str = setting(
         "auto",
@@ -293,7 +293,7 @@ class Settings:
         "behind a resampler or a frequency shift. Even then, no spectrum spans a retune or a jump in time. "
         "Switched off, it reads no tags.",
         flag=None,
-        parameter=Parameter(Tab.STREAM),
+        parameter=Parameter(Tab.ADVANCED),
     )
     sweep: tuple[float, float] | None = setting(
         None,
@@ -301,7 +301,7 @@ class Settings:
         "Makes one picture of this range from many tunings; the commands step a radio through it.",
         "Each tuning updates its own part. The bins start at the low end and are `sample_rate / fft_size` apart. "
         "There may be 2²² of them.",
-        parameter=Parameter(Tab.SWEEP, "Sweep (low, high in Hz)", OnBlock.IF_SET),
+        parameter=Parameter(Tab.ANALYSIS, "Sweep (low, high in Hz)", OnBlock.IF_SET),
         restarts=True,
     )
     settle_time: float = setting(
@@ -310,7 +310,7 @@ class Settings:
         "The time that is left out after each retune.",
         "That holds without a sweep too, and at a sweep's start. Those samples are in no spectrum, capture or cut.",
         flag=Flag(default="none, or what a radio seems to need"),
-        parameter=Parameter(Tab.SWEEP),
+        parameter=Parameter(Tab.ANALYSIS),
     )
     sweep_offset: float = setting(
         0.0,
@@ -318,7 +318,7 @@ class Settings:
         "Takes each tuning's part of a sweep this far from its centre, away from the DC spike.",
         "Unless it is 0, a tuning stands for that frequency, and gives only the bins within 0.9 times the offset "
         "of it.",
-        parameter=Parameter(Tab.SWEEP, "Offset (Hz)"),
+        parameter=Parameter(Tab.ANALYSIS, "Sweep Offset (Hz)", shown_if="sweep"),
         restarts=True,
     )
 

@@ -110,6 +110,6 @@ class ServeSettings(Settings):
         f"Serves the results to viewers elsewhere, at an address such as {ADDRESS}.",
         "`afterglow view` and `afterglow.connect` can connect there.",
         flag=Flag(Commands.CHOSEN, "listen"),
-        parameter=Parameter(Tab.NETWORK, "Serve On", OnBlock.IF_SET),
+        parameter=Parameter(Tab.OUTPUT, "Serve On", OnBlock.IF_SET),
         local=True,
     )

@@ -21,6 +21,7 @@ from .controls.transmitter_tab import TransmitterTab
 from .controls.transport import Transport
 from .controls.tuner import Tuner
 from .controls.values import ValueTab
+from .host_window import make_room
 from .link import DisplayLink
 from .panes.spectrum import SpectrumPane
 from .panes.waterfall import WaterfallPane
@@ -71,6 +72,7 @@ class AnalyzerWidget(qt.QWidget):
         super().__init__(parent)
         self._link = link
         self._is_shown = False
+        self._was_shown = False
         self._settings = link.control.settings
         self._measured_at = 0.0
         self._measuring_due = False
@@ -227,6 +229,9 @@ class AnalyzerWidget(qt.QWidget):
             self._present_all()
 
     def showEvent(self, event: qt.QShowEvent) -> None:
+        if not self._was_shown:
+            self._was_shown = True
+            make_room(self)
         self._watch(is_shown=True)
         self.refresh()
         self._timer.start()

@@ -108,6 +108,6 @@ class WebSettings(Settings):
         f"Serves a page for browsers, at an address such as {ADDRESS}.",
         "The link to open, with its token, is printed on stderr.",
         flag=Flag(Commands.CHOSEN),
-        parameter=Parameter(Tab.NETWORK, "Web Page On", OnBlock.IF_SET),
+        parameter=Parameter(Tab.OUTPUT, "Web Page On", OnBlock.IF_SET),
         local=True,
     )

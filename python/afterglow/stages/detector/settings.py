@@ -45,7 +45,7 @@ class DetectorSettings(Settings):
         Nested("an EmissionDetector", EmissionDetector),
         "Finds and measures every signal, with no threshold to set.",
         flag=Flag(Commands.CHOSEN, "emissions"),
-        parameter=Parameter(Tab.EMISSIONS, "Find Emissions", OnBlock.IF_SET),
+        parameter=Parameter(Tab.OUTPUT, "Find Emissions", OnBlock.IF_SET),
         needs_samples=True,
     )
 

@@ -32,14 +32,14 @@ class HistoryFile:
         "The time of each row in the history file.",
         "A row is never shorter than the waterfall's rows.",
         flag=Flag(name="history_interval"),
-        parameter=Parameter(id="history_interval"),
+        parameter=Parameter(label="History Interval (s)", id="history_interval"),
     )
     max_bytes: int | None = setting(
         None,
         Whole(100_000, unit=BYTES),
         "The size of the history file past which its oldest rows merge.",
         flag=Flag(name="history_max_bytes"),
-        parameter=Parameter(label="Max Bytes", id="history_max_bytes"),
+        parameter=Parameter(label="History Max Bytes", id="history_max_bytes"),
     )
 
     def __post_init__(self) -> None:
@@ -56,7 +56,7 @@ class MemorySettings(Settings):
         "The time for which samples are kept in memory.",
         "They serve to zoom in to single spectra, and to cut signals out. The run's levels are always kept.",
         flag=Flag(Commands.CHOSEN, default="up to 3"),
-        parameter=Parameter(Tab.HISTORY),
+        parameter=Parameter(Tab.GENERAL),
         needs_samples=True,
     )
     history_memory: int = setting(
@@ -65,7 +65,7 @@ class MemorySettings(Settings):
         "The most memory that the history's levels take.",
         "That is for all inputs and tunings together. Past it rows merge sooner, and no burst loses its level.",
         flag=Flag(Commands.CHOSEN),
-        parameter=Parameter(Tab.HISTORY, default="256 * 2**20"),
+        parameter=Parameter(Tab.ADVANCED, default="256 * 2**20"),
     )
 
 
@@ -78,7 +78,7 @@ class HistorySettings(MemorySettings):
         Nested("a HistoryFile or a path", HistoryFile, from_text=True),
         "Writes the history to a file: rows of peak and mean, the trigger's events and the emissions.",
         flag=Flag(Commands.CHOSEN),
-        parameter=Parameter(Tab.HISTORY),
+        parameter=Parameter(Tab.OUTPUT),
         local=True,
     )
 

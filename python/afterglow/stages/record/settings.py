@@ -19,7 +19,7 @@ class RecordSettings(Settings):
         "Records every sample to a SigMF pair, in its own type, with retunes and gaps.",
         "It never replaces a file.",
         flag=Flag(Commands.CHOSEN),
-        parameter=Parameter(Tab.HISTORY, "Record To", OnBlock.IF_SET, dtype="file_save", used_if="type != 'spectra'"),
+        parameter=Parameter(Tab.OUTPUT, "Record To", OnBlock.IF_SET, dtype="file_save"),
         needs_samples=True,
     )
 

@@ -152,7 +152,7 @@ class TriggerSettings(Settings):
         Nested("a MaskTrigger or a DensityTrigger", MaskTrigger, DensityTrigger),
         "Fires an event when a spectrum rises above a mask, or when too many spectra have a bin in a box.",
         flag=Flag(Commands.CHOSEN, "mask", "box"),
-        parameter=Parameter(Tab.TRIGGER, on_block=OnBlock.IF_SET),
+        parameter=Parameter(Tab.OUTPUT, on_block=OnBlock.IF_SET),
     )
 
     def __post_init__(self) -> None:
