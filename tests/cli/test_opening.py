@@ -200,14 +200,14 @@ def test_a_label_joins_the_users_own_and_goes_with_a_cut(in_window, command, tmp
     def act(window):
         assert "saved in own.sigmf-meta." in label(window, text)
         shown = window.widget.waterfall.shown_annotations()
-        assert [each.text for each in shown] == ["mine", text] and shown[1][:4] == approx(BURST)
+        assert [each.text for each in shown] == ["mine", text] and shown[1][:4] == approx(BURST._replace(stop=0.031024))
         window.widget.state.lookback.save_box(tmp_path / "part.sigmf-meta")
         wait_for_answers(window.widget)
 
     in_window(act, "view", path)
     saved = json.loads(path.read_text())
     added = saved["annotations"].pop(0)
-    assert saved == metadata and list(added.values())[:5] == [20_000, 10_000, 100.2e6, 100.3e6, text]
+    assert saved == metadata and list(added.values())[:5] == [20_000, 11_024, 100.2e6, 100.3e6, text]
     assert labels_in(tmp_path / "part.sigmf-meta") == [text]
 
 

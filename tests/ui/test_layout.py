@@ -177,6 +177,16 @@ def test_the_strongest_burst_is_not_the_stronger_steady_tone(shown):
     assert shown.widget.state.lookback.box[:2] == approx((0.3, 0.33), abs=0.002) and shown.widget.readouts.isVisible()
 
 
+def test_a_burst_that_is_shorter_than_a_row_gets_its_own_length(bench):
+    shown = bench(waterfall_span=20, rewind=1, fft_size=64)
+    samples = noise(1_000_000, -50)
+    samples[700_000:702_000] += tone(2000, 0.25, -20)
+    shown.play(samples)
+    shown.press(KEY.Key_F7)
+    assert shown.widget.state.lookback.box[:2] == approx((0.7, 0.702), abs=1e-4)
+    assert shown.widget.readouts.box[0].startswith("Box 2.0")
+
+
 def test_noise_has_no_strongest_burst(bench):
     shown = bench(**SETTINGS)
     shown.play(noise(100_000, -50))

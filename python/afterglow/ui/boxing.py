@@ -9,6 +9,7 @@ from .signal_box import signal_at, strongest_burst
 from .state import Click, DisplayState
 
 _REACH = 0.006  # of the view, by which a click may miss a box
+_FEW_ROWS = 0.1  # of the view, which has about 1000
 _LENGTHS_IN_VIEW = 5  # of the box, after a zoom to it
 _WIDTHS_IN_VIEW = 5
 
@@ -19,20 +20,21 @@ def click_waterfall(state: DisplayState, zoom_field: str, time: float, frequency
     margins = _REACH * (view.stop - view.start), _REACH * (view.high - view.low)
     boxes = [state.lookback.box, *state.emissions.boxes(view.start, view.stop)]
     box = next((each for each in boxes if each and each.widened(*margins).holds(time, frequency)), None)
-    box = box or signal_at(state.results(zoom_field).update.waterfall, view, time, frequency)
-    if box and box != state.lookback.box:
+    if not box:
+        box = signal_at(state.results(zoom_field).update.waterfall, view, time, frequency)
+        _mark_found(state, box, view)
+    elif box != state.lookback.box:
         mark(state, box._replace(start=max(box.start, view.start)))  # a steady signal may have been on for hours
-    elif not box:
-        state.lookback.mark_box(None)
     state.click = Click(frequency, is_on_box=box is not None)
 
 
 def find_strongest(state: DisplayState) -> None:
     """Boxes the strongest burst in view."""
-    box = strongest_burst(state.update.waterfall, _view(state, "zoom"))
+    view = _view(state, "zoom")
+    box = strongest_burst(state.update.waterfall, view)
     if not box:
         raise ValueError("nothing in view stands out from the noise")
-    mark(state, box)
+    _mark_found(state, box, view)
     if state.tab != "inspector":
         state.show_tab("markers")
 
@@ -81,6 +83,16 @@ def mark(state: DisplayState, box: Box) -> None:
         state.toggle_freeze()
     state.lookback.mark_box(box)
     state.lookback.measure_box()
+
+
+def _mark_found(state: DisplayState, box: Box | None, view: Box) -> None:
+    """Marks a box that was found in the waterfall. One of a few rows has their length, so it is looked at closer."""
+    if not box:
+        state.lookback.mark_box(None)
+        return
+    mark(state, box._replace(start=max(box.start, view.start)))
+    if box.stop - box.start < _FEW_ROWS * (view.stop - view.start):
+        state.lookback.tighten_box()
 
 
 def _view(state: DisplayState, zoom_field: str) -> Box:

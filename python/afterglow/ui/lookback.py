@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,12 @@ from ..stages.history.settings import rewind_in_force
 from .background import Background, Job
 from .box import Box
 from .qt import QObject, Signal
+from .signal_box import tightened
 
 NO_BOX = "right-click a signal on the waterfall first, right-drag a box around it, or press F7 for the strongest"
 
 _MIN_SPECTRA = 8  # in view
+_COARSE_SHARE = 0.05  # of a picture; a shorter signal has too few of its rows to be timed well
 _OVERVIEW_SLICES = 600
 _REFRESH_SECONDS = 1.0  # of pictures whose rows are still coming
 
@@ -50,6 +53,7 @@ class LookBack(QObject):
         self._zooms: Background[Stretch] = Background()
         self._stretches: Background[Stretch] = Background()
         self._boxes: Background[Stretch] = Background()
+        self._tightenings: Background[Box] = Background()
         self._overviews: Background[Spectrogram] = Background()
         self._holds: Background[tuple[float, float]] = Background()
         self._saves: Background[str] = Background()
@@ -84,7 +88,7 @@ class LookBack(QObject):
     @property
     def is_busy(self) -> bool:
         jobs = self._stretches, self._zooms, self._boxes, self._overviews, self._holds, self._saves, self._labels
-        return any(each.is_busy for each in jobs)
+        return any(each.is_busy for each in (*jobs, self._tightenings))
 
     @property
     def times(self) -> tuple[float, float]:
@@ -190,6 +194,7 @@ class LookBack(QObject):
 
     def mark_box(self, box: Box | None) -> None:
         self._boxes.cancel()
+        self._tightenings.cancel()
         self.set(box=box, box_stretch=None)
 
     def measure_box(self) -> None:
@@ -198,13 +203,20 @@ class LookBack(QObject):
             self.hold_samples(box.start)
             self._boxes.submit(self._question(box.start, box.stop))
 
+    def tighten_box(self) -> None:
+        """Shortens a box that was found in coarse rows to its signal's own time, where finer ones can be had."""
+        box = self.box
+        past = self.past
+        settings = plain(self._control.settings)
+        if box and past:
+            self._tightenings.submit(lambda is_cancelled: [_tight_box(past, box, settings, is_cancelled)])
+
     def box_saver(self, whole_band: bool = False) -> Saver:
         """What saves the box's samples, to the end of its last spectrum. Raises ValueError, with advice."""
         box = self.box
         if not (box and self.past):
             raise ValueError(NO_BOX)
-        settings = (self.box_stretch.update if self.box_stretch else self.live).settings
-        stop = box.stop + window_samples(settings) / stream_rate(settings)
+        stop = self._end_of_last_spectrum(box)
         band = None if whole_band else (box.low, box.high)
         try:
             return self.past.saver(box.start, stop, band)
@@ -217,7 +229,13 @@ class LookBack(QObject):
 
     def label_box(self, labeller: Labeller, box: Box, text: str) -> None:
         """Saves a label in the background, since that may copy a recording's samples."""
-        self._labels.submit(lambda _: [f"Saved the label in {labeller.label(Annotation(*box, text)).name}"])
+        annotation = Annotation(box.start, self._end_of_last_spectrum(box), box.low, box.high, text)
+        self._labels.submit(lambda _: [f"Saved the label in {labeller.label(annotation).name}"])
+
+    def _end_of_last_spectrum(self, box: Box) -> float:
+        """A row is timed by the start of its spectra, so the samples that a box shows reach further than it does."""
+        settings = (self.box_stretch.update if self.box_stretch else self.live).settings
+        return box.stop + window_samples(settings) / stream_rate(settings)
 
     # Answers.
 
@@ -295,6 +313,10 @@ class LookBack(QObject):
                 answer = background.collect()
                 if answer is not None:
                     self.set(**{name: answer})
+            tight = self._tightenings.collect()
+            if tight and tight != self.box:
+                self.mark_box(tight)
+                self.measure_box()
             message = self._saves.collect()
             if message:
                 self.notified.emit(message)
@@ -308,6 +330,16 @@ class LookBack(QObject):
                 self.changed.emit()
         except (OSError, ValueError, RuntimeError, MemoryError) as error:  # a file or the device has failed
             self.notified.emit(str(error) or "There is not enough memory")
+
+
+def _tight_box(past: Past, box: Box, settings: Settings, is_cancelled: Callable[[], bool]) -> Box:
+    """Looks at the box's time alone, and again for as long as that shortens it by much."""
+    while True:
+        stretches = list(past.stretches(box.start, box.stop, settings, is_cancelled))
+        tight = tightened(stretches[-1].update.waterfall, box) if stretches else box
+        if tight.stop - tight.start > _COARSE_SHARE * (box.stop - box.start):
+            return tight
+        box = tight
 
 
 def _holding(past: Past, wanted: bool) -> Job[tuple[float, float]]:

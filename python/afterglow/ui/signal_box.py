@@ -48,6 +48,27 @@ def strongest_burst(waterfall: Waterfall, view: Box) -> Box | None:
     return _box_of_strongest(cells, in_view * is_burst, view) or _box_of_strongest(cells, in_view, view)
 
 
+def tightened(waterfall: Waterfall, box: Box) -> Box:
+    """A box with only the time in which its signal is on, by a waterfall of just that box's time."""
+    if not waterfall.groups:
+        return box
+    cells = _cells_like(waterfall.groups[-1], waterfall)
+    peaks = (cells.codes * _inside(cells, box)).max(axis=1)
+    lowest = max(cells.noise + _MIN_SIGNAL * CODES_PER_DB, peaks.max() - _DEPTH * CODES_PER_DB)
+    rows = np.flatnonzero(peaks >= lowest)
+    if not len(rows):
+        return box
+    start, stop = _times_around(cells, rows)
+    return box._replace(start=max(box.start, start), stop=min(box.stop, stop))
+
+
+def _times_around(cells: _Cells, rows: np.ndarray) -> tuple[float, float]:
+    """The seconds of those rows and of one more at each end, so that a box holds the signal's rise and fall."""
+    first = max(0, rows.min() - 1)
+    last = min(len(cells.starts) - 1, rows.max() + 1)
+    return float(cells.starts[first]), float(cells.stops[last])
+
+
 def _reach(view: Box) -> tuple[float, float]:
     """Seconds and Hz."""
     return _REACH * (view.stop - view.start), _REACH * (view.high - view.low)
@@ -105,9 +126,6 @@ def _box_of_strongest(cells: _Cells, candidates: np.ndarray, view: Box) -> Box |
     patches, _ = ndimage.label(bridged, structure=np.ones((3, 3)))
     rows, columns = np.nonzero(is_bright & (patches == patches[row, column]))
 
-    # A row more at each end, so that the box holds the signal's rise and fall.
-    first = max(0, rows.min() - 1)
-    last = min(len(cells.starts) - 1, rows.max() + 1)
     low = cells.edges[columns.min()]
     high = cells.edges[columns.max() + 1]
-    return Box(float(cells.starts[first]), float(cells.stops[last]), float(low), float(high))
+    return Box(*_times_around(cells, rows), float(low), float(high))

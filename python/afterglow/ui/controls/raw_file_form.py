@@ -9,7 +9,6 @@ from ...formats.sample_format import SampleFormat
 from .. import qt
 
 _FORMATS = {
-    "": "As its name or header says",
     "cf32_le": "cf32: complex floats, from GNU Radio",
     "ci16_le": "ci16: 16-bit integers, from most radios",
     "ci8": "ci8: signed bytes, from a HackRF",
@@ -26,18 +25,21 @@ class RawFileForm(qt.QDialog):
         """`use` gets the answers, by the names of their flags."""
         super().__init__(window)
         self._use = use
+        self._needs_rate = "sample rate" in cause
         self.setWindowTitle("Describe the samples")
         self.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
         self.message = qt.QLabel(cause)
         self.message.setTextFormat(qt.Qt.TextFormat.PlainText)  # a file's name might look like HTML
         self.message.setWordWrap(True)
         self.format = qt.QComboBox()
+        if "sample format" not in cause:
+            self.format.addItem("As its name or header says", "")
         for name, text in _FORMATS.items():
             self.format.addItem(text, name)
         self.sample_rate = qt.QLineEdit()
-        self.sample_rate.setPlaceholderText("such as 2.4M")
         self.center_frequency = qt.QLineEdit()
-        self.center_frequency.setPlaceholderText("such as 433.92M, if you know it")
+        examples = qt.QLabel("Such as 2.4M and 433.92M. The centre may be left empty.")
+        examples.setObjectName("hint")
         standard = qt.QDialogButtonBox.StandardButton
         buttons = qt.QDialogButtonBox(standard.Open | standard.Cancel)
         buttons.accepted.connect(self._submit)
@@ -48,6 +50,7 @@ class RawFileForm(qt.QDialog):
         form.addRow("Format", self.format)
         form.addRow("Sample rate", self.sample_rate)
         form.addRow("Centre", self.center_frequency)
+        form.addRow("", examples)
         form.addRow(buttons)
 
     def _submit(self) -> None:
@@ -56,6 +59,9 @@ class RawFileForm(qt.QDialog):
             said: dict[str, Any] = {name: quantities.hertz(text) for name, text in typed.items() if text.strip()}
         except ValueError as error:
             self.message.setText(f"{sentence(error)}.")
+            return
+        if self._needs_rate and "sample_rate" not in said:
+            self.sample_rate.setFocus()
             return
         if self.format.currentData():
             said["format"] = SampleFormat.named(self.format.currentData())
