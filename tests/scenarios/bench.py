@@ -7,7 +7,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-from check_cuts import check_cut
+from check_bursts import check_bursts
+from check_cuts import check_cut, check_sound
 from check_emissions import check_emissions, interval_seconds
 from check_events import check_events
 from check_file import check_file
@@ -175,6 +176,8 @@ class Bench:
 
     def cut(self, start, stop, band=None):
         cut = check_cut(self, start, stop, band)
+        if cut:
+            check_sound(self, cut)
         if self.viewer:
             check_viewer_cut(self, cut, start, stop, *band or ())
 
@@ -275,6 +278,8 @@ class Bench:
         self._driver.close()
         self.collect()
         self._check_records(is_ended=True)
+        if self._driver.bursts is not None:
+            check_bursts(self, self._driver.bursts)
         self.frame()
         self.spectrogram(0, self.stream.time + 0.01, 100)
         if self._kind == "Analyzer":

@@ -41,6 +41,14 @@ def check_cut(bench, start, stop, band):
     return cut
 
 
+def check_sound(bench, cut):
+    modes = "am", "fm", "wfm", "cw", *(("usb", "lsb") if cut.sample_rate > 1e3 else ())
+    mode = modes[len(cut.samples) % len(modes)]
+    sound = cut.audio(mode)
+    is_right = len(sound) == round(len(cut.samples) / cut.sample_rate * 48e3) and (np.abs(sound) <= 1).all()
+    bench.tally.expect("sound", is_right, f"{mode} of {cut} has {len(sound)} samples")
+
+
 def are_same_samples(actual, expected):
     """To a float32's last digit, which an unsigned byte's zero of 127.4 leaves open."""
     return actual.shape == expected.shape and np.allclose(actual, expected, 0, 2e-7, equal_nan=True)

@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import numpy as np
 import pmt
-from gnuradio import afterglow, gr
+from gnuradio import afterglow, blocks, gr
 from streams import rx_time, tag
 
 _DATE = 1_800_000_000  # Unix time of the radio's first sample
@@ -24,6 +24,8 @@ def eventually(condition, seconds=20):
 
 
 class AnalyzerDriver:
+    bursts = None
+
     def __init__(self, keywords):
         self.analyzer = afterglow.Analyzer(**keywords)
 
@@ -42,12 +44,20 @@ class SinkDriver:
         self._radio = _Radio()
         self._flowgraph = gr.top_block()
         self._flowgraph.connect(self._radio, self.analyzer)
+        self._store = blocks.message_debug() if keywords.get("detector") else None  # or it would switch that on
+        if self._store:
+            self._flowgraph.msg_connect(self.analyzer, "burst", self._store, "store")
         self._flowgraph.start()
         self._sent = 0
         self._clock = Fraction(_DATE)
         self._tuning = {}  # by keyword, as the radio has tagged it
         self._tags = []  # for the next sample
         self._built = None
+
+    @property
+    def bursts(self):
+        """The PDUs of the port `burst` so far, or None if it is not connected."""
+        return self._store and [pmt.to_python(self._store.get_message(n)) for n in range(self._store.num_messages())]
 
     def tag(self, keyword, value):
         """Tags the next sample with a new centre or rate, and returns whether it did. A repeated tag says nothing."""

@@ -9,7 +9,7 @@ from gnuradio.afterglow.ui.qt import Qt
 from gnuradio.afterglow.ui.receiver import Receiver
 from pytest import approx
 from sound_card import alsa_variables, played
-from support import HELPERS, noise, succeed
+from support import HELPERS, noise, run
 from voices import AUDIO_RATE, modulated, read_wav, tone_in
 
 STEEPEST = 0.25 * 2 * np.pi * 1000 / AUDIO_RATE  # of the station's tone, from one sample to the next
@@ -17,8 +17,9 @@ STEEPEST = 0.25 * 2 * np.pi * 1000 / AUDIO_RATE  # of the station's tone, from o
 
 def listen(case, folder, has_card=True):
     """The texts that the bar has shown."""
-    printed = succeed(sys.executable, HELPERS / "listening_user.py", case, folder, **alsa_variables(folder, has_card))
-    return [line for line in printed.replace("\N{MINUS SIGN}", "-").splitlines() if "audio_alsa" not in line]
+    result = run(sys.executable, HELPERS / "listening_user.py", case, folder, **alsa_variables(folder, has_card))
+    assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
+    return [line for line in result.stdout.replace("\N{MINUS SIGN}", "-").splitlines() if "audio_alsa" not in line]
 
 
 @pytest.mark.parametrize("case", ["block", "sensor", "playing"])

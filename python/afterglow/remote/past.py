@@ -17,6 +17,7 @@ from ..past.describing import Describer
 from ..past.interface import NOT_KEPT, FoundRecords, Saver, records_in
 from ..past.spectrogram import Spectrogram
 from ..past.stretch import Stretch
+from ..stages.history.settings import rewind_in_force
 from . import questions
 from .link import Link
 
@@ -66,7 +67,7 @@ class SensorPast:
     def kept_part(self, start: float, stop: float, low: float, high: float) -> tuple[float, float, float, float]:
         """An estimate from the sensor's `rewind` and tuning. A gap or a retune shows only when the part is cut."""
         settings = self._newest_update().settings
-        length = _SURELY_KEPT * getattr(settings, "rewind", 0)
+        length = _SURELY_KEPT * rewind_in_force(settings)
         oldest, newest = self.extent()
         ends = newest, min(newest, self._held_at)
         first, last = max(

@@ -13,7 +13,6 @@ from .resampler import Resampler
 
 _PIECE = 2**18  # samples at a time, so that a long cut needs little memory besides its own
 _MAX_SKIRT_SHARE = 0.1  # of the stream's rate, which is what a cut leaves beside its band
-_MAX_SAMPLE = 1e12  # a larger one is as invalid as NaN, and its square would overflow
 _SILENCE = 1e-20  # an amplitude that stands in for 0
 
 _LOUDNESS = 0.5  # of full scale: the peak of a signal that is fully modulated
@@ -149,7 +148,7 @@ class Demodulator:
 
     def process(self, samples: np.ndarray = NO_SAMPLES, is_last: bool = False) -> np.ndarray:
         """Returns the sound that these samples complete, as float32 from -1 to 1 at AUDIO_RATE."""
-        channel = self._channel.process(_valid(samples), is_last)
+        channel = self._channel.process(samples, is_last)
         gains = self._gate.gains(channel, self.squelch)
         sound = self._resampler.process(self._detected(channel) * gains, is_last)
         if self._mode.detector is Detector.PRODUCT:
@@ -176,15 +175,6 @@ class Demodulator:
         turns = self._beat_phase + self._beat / AUDIO_RATE * np.arange(len(channel) + 1)
         self._beat_phase = turns[-1] % 1
         return (channel * np.exp(2j * np.pi * turns[:-1])).real.astype(np.float32)
-
-
-def _valid(samples: np.ndarray) -> np.ndarray:
-    """The samples with 0 for each that is NaN or huge. One of those would stay in the filters for ever."""
-    with np.errstate(all="ignore"):
-        parts = np.ascontiguousarray(samples, np.complex64).view(np.float32)
-        if parts.min(initial=0) > -_MAX_SAMPLE and parts.max(initial=0) < _MAX_SAMPLE:
-            return samples
-        return np.where(np.abs(samples) < _MAX_SAMPLE, samples, 0)
 
 
 def _audio_sections(mode: Mode) -> np.ndarray:

@@ -15,6 +15,7 @@ from ..core.samples import NO_SAMPLES
 # The skirts are error functions, so the impulse response is a sinc under a Gaussian.
 _SKIRT_SIGMAS = 5.4  # times the square root of 2; that makes the stopband 80 dB, and the passband flat to 0.001 dB
 _REACH_CYCLES = 5.0  # of the skirt's width, after which the impulse response is as far down
+_MAX_SAMPLE = 1e12  # the square of a larger one could overflow
 _MIN_STEP = 512  # outputs of one transform, so that small ones are not mostly overhead
 _STEP_PER_REACH = 6  # so that a quarter of each transform at most is overlap
 
@@ -42,6 +43,7 @@ class ChannelFilter:
     def process(self, samples: np.ndarray = NO_SAMPLES, is_last: bool = False) -> np.ndarray:
         """Returns the complex64 outputs that these inputs complete. After the last input, zeros complete the rest."""
         inputs = np.concatenate([self._waiting, samples], dtype=np.complex64)
+        _zero_invalid(inputs)
         count = divide_up(len(inputs), self._decimation) - (1 if is_last else 2) * self._reach
         if count <= 0:
             self._waiting = inputs
@@ -76,6 +78,14 @@ class ChannelFilter:
         frame_phases = _oscillator(self._turns * frame_starts)
         fine_phases = _oscillator((self._turns - nearest_bin / size) * places)
         return (outputs[:, reach : reach + step] * np.outer(frame_phases, fine_phases)).ravel()[:count]
+
+
+def _zero_invalid(samples: np.ndarray) -> None:
+    """Puts 0 for each sample that is NaN or huge. One of those would spoil its whole frame, and whatever follows."""
+    parts = samples.view(np.float32)
+    with np.errstate(all="ignore"):
+        if not (parts.min(initial=0) > -_MAX_SAMPLE and parts.max(initial=0) < _MAX_SAMPLE):
+            samples[~(np.abs(samples) < _MAX_SAMPLE)] = 0
 
 
 def _oscillator(turns: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ from pathlib import Path
 from ..core.commands import Configure, Control
 from ..formats.sound import save_sound
 from ..signals.audio_modes import AUDIO_RATE, Squelch
+from ..stages.history.settings import rewind_in_force
 from .background import Background
 from .box import Box
 from .link import Playback
@@ -34,7 +35,7 @@ class Listening(QObject):
         self._lookback = lookback
         self._player = player
         self._last: Listener | None = None  # which may still have the sound device
-        self._rewind_before: float | None = None  # if it has been raised for live sound
+        self._has_raised_rewind = False
         self._saves: Background[str] = Background()
 
     @property
@@ -79,9 +80,11 @@ class Listening(QObject):
             self.listener.squelch = self.squelch
             self.listener.volume = self.volume
 
-    def follow_band(self, band: tuple[float, float] | None) -> None:
-        """Moves live sound to the marked band, or ends it once there is none."""
+    def follow(self, band: tuple[float, float] | None) -> None:
+        """Moves live sound to the marked band, or ends it once there is none. Tidies up after sound that has ended."""
         listener = self.listener
+        if not self.is_playing:
+            self._restore_rewind()
         if listener and listener.is_live:
             if band:
                 listener.box = listener.box._replace(low=band[0], high=band[1])
@@ -131,19 +134,21 @@ class Listening(QObject):
 
     def _keep_samples(self) -> None:
         """Raises the stream's `rewind` for as long as live sound needs it."""
-        rewind = getattr(self._control.settings, "rewind", 0)
-        if rewind:
+        if rewind_in_force(self._control.settings):
             return
         try:
             self._control.apply(Configure({"rewind": _REWIND_SECONDS}))
         except ValueError as error:
             raise ValueError("no samples are kept, and sound needs them; raise the sensor's --rewind") from error
-        self._rewind_before = rewind
+        self._has_raised_rewind = True
 
     def _stop(self) -> None:
         if self.listener:
             self.listener.stop()
-        if self._rewind_before is not None and getattr(self._control.settings, "rewind", 0) == _REWIND_SECONDS:
+        self._restore_rewind()
+
+    def _restore_rewind(self) -> None:
+        if self._has_raised_rewind and rewind_in_force(self._control.settings) == _REWIND_SECONDS:
             with suppress(ValueError):
-                self._control.apply(Configure({"rewind": self._rewind_before}))
-        self._rewind_before = None
+                self._control.apply(Configure({"rewind": 0}))
+        self._has_raised_rewind = False

@@ -59,7 +59,7 @@ class SoundBar(Bar):
 
     def present(self) -> None:
         listening = self._listening
-        listening.follow_band(self._state.config.band)
+        listening.follow(self._state.config.band)
         listener = listening.listener
         self.setVisible(listener is not None)
         if not listener:
@@ -74,8 +74,9 @@ class SoundBar(Bar):
             part.setHidden(has_failed)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if not event.spontaneous():  # which it is when the window is minimised
-            self._listening.close()
+        """Only sets a flag, since Qt also calls this at the program's exit, when no command may be sent any more."""
+        if self._listening.listener and not event.spontaneous():  # which it is when the window is minimised
+            self._listening.listener.stop()
 
     def _stop_or_repeat(self) -> None:
         listener = self._listening.listener
