@@ -1,6 +1,7 @@
 """The frames a second that the page draws in Chromium with no GPU, and the processor time that each takes.
+Also what a flood of requests on loopback costs the analysis.
 
-Usage: page.py [desktop] [phone] [4K]    all by default
+Usage: page.py [desktop] [phone] [4K] [flood]    all by default
 """
 
 import subprocess
@@ -9,7 +10,10 @@ import time
 from contextlib import closing, contextmanager
 
 import psutil
-from harness import ROOT, report
+from harness import ROOT, in_turn, noise, paired, ratio, report
+
+# isort: split
+from gnuradio import afterglow
 
 sys.path.append(str(ROOT / "tests" / "helpers"))
 from browser import DESKTOP, LARGE, PHONE, Browser
@@ -37,6 +41,19 @@ KEEP_ZOOMING = """
         plot.dispatchEvent(new WheelEvent("wheel", { deltaY, clientX: innerWidth / 2, cancelable: true }));
         requestAnimationFrame(turn);
     })();
+"""
+# Sixteen clients without the token, each of which asks again as soon as it has been refused.
+FLOOD = """if True:
+    import socket, sys, threading
+    def ask():
+        while True:
+            with socket.create_connection(("127.0.0.1", int(sys.argv[1]))) as peer:
+                peer.sendall(b"GET / HTTP/1.1\\r\\nHost: localhost\\r\\n\\r\\n")
+                peer.recv(4096)
+    for _ in range(16):
+        threading.Thread(target=ask, daemon=True).start()
+    print(flush=True)
+    sys.stdin.read()
 """
 
 
@@ -69,9 +86,9 @@ def measure(browser, title):
     report(title, figures)
 
 
-def main(names):
+def frames(screens):
     with sensor() as link, closing(Browser()) as browser:
-        for name in names or SCREENS:
+        for name in screens:
             browser.open(link, SCREENS[name])
             browser.run(COUNT_FRAMES)
             time.sleep(SETTLING)
@@ -80,5 +97,35 @@ def main(names):
             measure(browser, f"{name}, while zooming")
 
 
+def flood():
+    port = free_address().rpartition(":")[2]
+    samples = noise(2**20)
+
+    def speed():
+        began = time.perf_counter()
+        fed = 0
+        while time.perf_counter() < began + 2:
+            analyzer.feed(samples)
+            fed += len(samples)
+        return fed / (time.perf_counter() - began) / 1e6
+
+    def flooded_speed():
+        with subprocess.Popen(
+            [sys.executable, "-c", FLOOD, port], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as clients:
+            clients.stdout.readline()
+            time.sleep(1)  # in which they use up the connections that may come at once
+            return speed()
+
+    with afterglow.Analyzer(20e6, web=port) as analyzer:
+        figures = in_turn({"alone": speed, "in a flood": flooded_speed}, 9)
+    report("MS/s of an Analyzer that runs flat out", figures)
+    ratio("speed that is kept", paired(figures["in a flood"], figures["alone"]))
+
+
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    parts = sys.argv[1:] or [*SCREENS, "flood"]
+    if set(parts) & set(SCREENS):
+        frames([name for name in parts if name in SCREENS])
+    if "flood" in parts:
+        flood()

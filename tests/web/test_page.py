@@ -226,6 +226,23 @@ def test_the_past_and_the_cursor(page, browser):
     wait_until(lambda: address(browser).get("time") == approx([2], abs=0.05))
 
 
+def test_a_pause_keeps_the_picture_with_its_density(page, browser):
+    analyzer, link = page(RATE, center_frequency=CENTER, waterfall_span=1)
+    analyzer.feed(with_tone(1, 62_500, -30))
+    browser.open(link + "#band=433060000,433065000")
+
+    def has_density():
+        seen = shades_of(browser.pixels("#spectrum"), colours.DARK.density, colours.DENSITY_STOPS)
+        return seen[round(0.8 * len(seen)), :100].mean() > 0.4  # at the level of the noise
+
+    wait_until(has_density)
+    browser.click(browser.point("#live"))
+    wait_until(lambda: address(browser).get("time") == approx([1], abs=0.01))
+    analyzer.feed(with_tone(3, 62_500, -10))
+    wait_until(lambda: browser.run("return document.getElementById('history').valueAsNumber") < 0.1)
+    assert readings(browser)[1] == approx(-30, abs=NOISE) and has_density()
+
+
 def test_a_sweep(page, browser):
     analyzer, link = page(RATE, sweep=(100e6, 101.5e6), center_frequency=100.1e6)
     for _ in range(3):

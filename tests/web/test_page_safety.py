@@ -3,6 +3,7 @@
 import hmac
 import logging
 import re
+import select
 import socket
 import ssl
 from contextlib import ExitStack, suppress
@@ -219,6 +220,18 @@ def test_of_too_many_unfinished_requests_the_oldest_is_refused(page, monkeypatch
         assert (refusal.status, refusal.text) == (503, "At most 64 connections may be waiting.")
         waiting[1].sendall(request_bytes(link, "/"))
         assert response_of(waiting[1]).status == 403
+
+
+def test_new_connections_wait_their_turn_while_open_pages_go_on(page, monkeypatch):
+    monkeypatch.setattr(limits, "CONNECTION_BURST", 1)
+    monkeypatch.setattr(limits, "CONNECTION_RATE", 1e-6)
+    _, link = page()
+    with PageSocket(link) as viewer:
+        assert fetch(link).status == 200  # which overdraws the allowance
+        with connect(link) as peer:
+            peer.sendall(request_bytes(link, "/"))
+            assert viewer.ask("emitters", version=0)["version"]
+            assert not select.select([peer], [], [], 0.3)[0]
 
 
 def test_a_slow_request_is_refused(link, monkeypatch):

@@ -6,12 +6,31 @@ import time
 from http import HTTPStatus
 from typing import Any, cast
 
+CONNECTION_RATE = 50  # new ones a second, past a burst; others wait in the system's queue
+CONNECTION_BURST = 500  # a browser takes about 30 to load the page
 MAX_WAITING = 64  # connections whose request has not been answered; with one more, the oldest is refused
 REQUEST_SECONDS = 10.0  # from a connection's start to the end of its answer
 MAX_BYTES = 2**16  # of a request; a WebSocket may then send as many again each second
 
 _CORE_SHARE = 0.25  # that the web server's thread may take
-_BURST_SECONDS = 0.2  # by which it may be ahead of that share
+_BURST_SECONDS = 0.05  # of processor time, by which it may be ahead of that share
+
+
+class Allowance:
+    """A token bucket: so much may be taken at once, and it fills again at `rate` a second."""
+
+    def __init__(self, size: float, rate: float) -> None:
+        self.rate = rate
+        self._size = size
+        self._left = size
+        self._taken_at = time.monotonic()
+
+    def take(self, amount: float) -> float:
+        """Takes an amount in any case. Returns by how much that has overdrawn it, or 0."""
+        now = time.monotonic()
+        self._left = min(self._size, self._left + self.rate * (now - self._taken_at)) - amount
+        self._taken_at = now
+        return max(0, -self._left)
 
 
 class RationedSelector(selectors.DefaultSelector):
@@ -20,15 +39,14 @@ class RationedSelector(selectors.DefaultSelector):
     def __init__(self) -> None:
         super().__init__()
         self._worked = 0.0  # the thread's processor time so far
-        self._earned_at = 0.0  # when its share will have paid for that
+        self._allowance = Allowance(_BURST_SECONDS, _CORE_SHARE)
 
     def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
-        now = time.monotonic()
         worked = time.thread_time()
-        self._earned_at = max(self._earned_at, now - _BURST_SECONDS) + (worked - self._worked) / _CORE_SHARE
+        overdrawn = self._allowance.take(worked - self._worked)
         self._worked = worked
-        if self._earned_at > now:
-            time.sleep(self._earned_at - now)
+        if overdrawn:
+            time.sleep(overdrawn / _CORE_SHARE)
         return super().select(timeout)
 
 
@@ -39,12 +57,11 @@ class Meter(asyncio.Protocol):
         self.is_settled = asyncio.Event()  # set once the connection has ended, or has become a WebSocket
         self._inner = inner
         self._transport: asyncio.Transport | None = None
-        self._room = float(MAX_BYTES)  # bytes that may still come
-        self._counted_at = 0.0
+        self._allowance = Allowance(MAX_BYTES, rate=0)
 
     def admit_socket(self) -> None:
         """Notes that the connection has become a WebSocket, which may stay and go on sending."""
-        self._counted_at = time.monotonic()
+        self._allowance.rate = MAX_BYTES
         self.is_settled.set()
 
     def refuse(self, status: HTTPStatus, reason: str) -> None:
@@ -57,12 +74,7 @@ class Meter(asyncio.Protocol):
         self._transport.abort()
 
     def data_received(self, data: bytes) -> None:
-        if self.is_settled.is_set():
-            now = time.monotonic()
-            self._room = min(MAX_BYTES, self._room + MAX_BYTES * (now - self._counted_at))
-            self._counted_at = now
-        self._room -= len(data)
-        if self._room < 0:
+        if self._allowance.take(len(data)):
             self.refuse(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A request may have at most {MAX_BYTES:,} bytes.")
         else:
             self._inner.data_received(data)

@@ -5,7 +5,6 @@ import logging
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Callable
 from http import HTTPStatus
 
@@ -16,10 +15,8 @@ from ..remote.sockets import set_up_accepted
 from . import limits
 from .access import Access
 from .connection import PageConnection
-from .limits import Meter, RationedSelector
+from .limits import Allowance, Meter, RationedSelector
 from .site import Site
-
-_RETRY_SECONDS = 0.02  # after a connection could not be taken, as for lack of descriptors
 
 # aiohttp quotes a request that it cannot parse, token and all. So it gets a logger that leads nowhere.
 _NO_LOG = logging.Logger("unheard")
@@ -44,6 +41,7 @@ class HttpServer:
         self._on_connection = on_connection
         self._wake_service = wake_service
         self._waiting: dict[asyncio.Task[None], None] = {}  # a task for each unanswered connection, oldest first
+        self._new_connections = Allowance(limits.CONNECTION_BURST, limits.CONNECTION_RATE)
         self._is_closing = asyncio.Event()
         self._loop = asyncio.SelectorEventLoop(RationedSelector())
         self._thread = threading.Thread(target=self._run, name="afterglow web", daemon=True)
@@ -66,7 +64,7 @@ class HttpServer:
 
     async def _serve(self) -> None:
         self._http = web.Server(self._site.answer, access_log=None, logger=_NO_LOG, lingering_time=0)
-        self._loop.add_reader(self._listener.descriptor, self._accept)
+        self._listen()
         await self._is_closing.wait()
         self._loop.remove_reader(self._listener.descriptor)
         await asyncio.sleep(0)  # so that every task has begun, and closes its socket when it is cancelled
@@ -75,13 +73,18 @@ class HttpServer:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    def _listen(self) -> None:
+        if not self._is_closing.is_set():
+            self._loop.add_reader(self._listener.descriptor, self._accept)
+
     def _accept(self) -> None:
+        overdrawn = self._new_connections.take(1)
+        if overdrawn:  # which also keeps a connection that cannot be taken from making a busy loop
+            self._loop.remove_reader(self._listener.descriptor)
+            self._loop.call_later(overdrawn / limits.CONNECTION_RATE, self._listen)
         try:
             peer, _ = self._listener.accept()
-        except (BlockingIOError, ConnectionError):  # the peer has gone already
-            return
-        except OSError:
-            time.sleep(_RETRY_SECONDS)
+        except OSError:  # the peer has gone already, or there are no descriptors left
             return
         if len(self._waiting) >= limits.MAX_WAITING:
             oldest = next(iter(self._waiting))

@@ -23,11 +23,10 @@ export class Bars {
       state.changeView((view) => {
         view.showsEmitters = !view.showsEmitters;
       });
-    byId("live").onclick = () =>
-      state.changeView((view) => {
-        if (view.stop === null) view.stop = state.link.scene.end;
-        else view.goLive(state.link.scene);
-      });
+    byId("live").onclick = () => {
+      if (state.view.stop === null) state.pause();
+      else state.changeView((view) => view.goLive(state.link.scene));
+    };
     this.#slider.oninput = () => this.#slide();
     this.#inputs.onchange = () => {
       state.view.input = this.#inputs.selectedIndex;
@@ -98,11 +97,11 @@ export class Bars {
 
   /** @param {Viewport} viewport */
   #showTime(viewport) {
-    const { view, link } = this.#state;
+    const { view, scene } = this.#state;
     const [oldest, newest] = this.#sliderRange(viewport);
     const resolution = view.stop === null ? 1 : (viewport.stop - viewport.start) / 10;
     this.#slider.valueAsNumber = newest > oldest ? (viewport.stop - oldest) / (newest - oldest) : 1;
-    setText(byId("time"), momentText(viewport.stop, link.scene.status.history_origin, resolution));
+    setText(byId("time"), momentText(viewport.stop, scene.origin, resolution));
   }
 
   #slide() {

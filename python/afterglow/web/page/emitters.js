@@ -6,7 +6,7 @@ import { byId, textElement } from "./dom.js";
 /** @typedef {import("./messages.js").Message} Message */
 /** @typedef {import("./scene.js").Box} Box */
 
-const REFRESH_MILLISECONDS = 1500; // rows that move faster cannot be clicked
+const REFRESH_MILLISECONDS = 1000; // rows that move faster cannot be clicked
 
 export class EmitterTable {
   #link;

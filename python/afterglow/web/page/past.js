@@ -37,7 +37,7 @@ export class Past {
    * @param {Viewport | null} viewport
    */
   follow(viewport) {
-    const wanted = viewport ? [viewport.start, viewport.stop, viewport.bottom, viewport.top].join() : "";
+    const wanted = viewport ? keyOf(viewport) : "";
     if (wanted === this.#wanted) return;
     this.#wanted = wanted;
     clearTimeout(this.#timer);
@@ -48,6 +48,17 @@ export class Past {
     this.problem = "";
     if (viewport) this.#timer = setTimeout(() => this.#fetch(viewport, this.#fetching.signal), REST_MILLISECONDS);
     else this.scene = null;
+  }
+
+  /**
+   * Takes a scene that is at hand for a viewport, so that nothing is fetched until the view moves.
+   * @param {Viewport} viewport
+   * @param {Scene} scene
+   */
+  hold(viewport, scene) {
+    this.#wanted = keyOf(viewport);
+    this.scene = scene;
+    this.isCurrent = true;
   }
 
   /**
@@ -78,4 +89,12 @@ export class Past {
     this.isLoading = false;
     this.#onChange();
   }
+}
+
+/**
+ * All of a viewport that a stretch depends on. It always has the whole band.
+ * @param {Viewport} viewport
+ */
+function keyOf({ start, stop, bottom, top }) {
+  return [start, stop, bottom, top].join();
 }

@@ -3,6 +3,9 @@
 /** @typedef {import("./view.js").Viewport} Viewport */
 /** @typedef {{firsts: Int32Array, ends: Int32Array}} CellMap For each pixel, its first cell and the one after. */
 
+const MAX_RATIO = 2; // of a layer's pixels to those of CSS
+const MAX_PIXELS = 3100; // across the whole window
+
 /**
  * The share of the plots' width at which a frequency lies.
  * @param {Viewport} viewport
@@ -70,6 +73,11 @@ export function takePeaks(codes, { firsts, ends }, none, peaks) {
   }
 }
 
+/** The screen's pixels along each side of a layer's. Finer ones would hardly be seen, and take far longer to draw. */
+function devicePixelsPerPixel() {
+  return Math.ceil(devicePixelRatio * Math.max(1 / MAX_RATIO, innerWidth / MAX_PIXELS));
+}
+
 /** A canvas that fills its plot, and knows what it was last drawn from. */
 export class Layer {
   ratio = 1; // its pixels for each of CSS
@@ -98,7 +106,7 @@ export class Layer {
   resize() {
     const canvas = this.context.canvas;
     const { width, height } = canvas.getBoundingClientRect();
-    this.ratio = devicePixelRatio / Math.ceil(devicePixelRatio / 2); // finer pixels than that could not be seen
+    this.ratio = devicePixelRatio / devicePixelsPerPixel();
     canvas.width = Math.max(1, Math.floor(width * this.ratio));
     canvas.height = Math.max(1, Math.floor(height * this.ratio));
     this.#sources = [];

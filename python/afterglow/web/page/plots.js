@@ -96,12 +96,12 @@ export class Plots {
    * @param {Viewport} viewport
    */
   #waterfallAt({ plot, x, y }, viewport) {
-    const { scene, link } = this.#state;
+    const { scene } = this.#state;
     const { low, high, start, stop } = viewport;
     return [
       hertzText(low + x * (high - low), (high - low) / plot.clientWidth),
       levelText(this.#waterfall.levelAt(x, y, viewport), scene.axis?.unit ?? "", 1),
-      momentText(stop - y * (stop - start), link.scene.status.history_origin, (stop - start) / plot.clientHeight),
+      momentText(stop - y * (stop - start), scene.origin, (stop - start) / plot.clientHeight),
     ];
   }
 }

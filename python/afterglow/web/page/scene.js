@@ -66,6 +66,16 @@ export class Scene {
     return this.rows.at(-1)?.stop ?? this.status.time ?? 0;
   }
 
+  /** Unix time at signal time 0, or null. A gap in the stream changes it, so each scene has its own. */
+  get origin() {
+    return this.status.history_origin ?? this.status.utc_origin ?? null;
+  }
+
+  /** A copy that later pictures leave alone. They replace a scene's parts, and never change one. */
+  frozen() {
+    return Object.assign(new Scene(), this);
+  }
+
   /** What a new connection need not send again. */
   get cursor() {
     return { ...this.#counts, epoch: this.rowEpoch, rows: this.rows.at(-1)?.start ?? 0 };

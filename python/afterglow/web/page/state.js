@@ -52,6 +52,17 @@ export class State {
     this.#onChange(true);
   }
 
+  /** Stops the picture as it is. The sensor could not make its density again once the samples have gone. */
+  pause() {
+    const { scene } = this.link;
+    const { axis } = scene;
+    if (!axis) return;
+    this.changeView((view) => {
+      view.stop = scene.end;
+      this.past.hold(view.viewport(scene, axis), scene.frozen());
+    });
+  }
+
   /** @param {import("./cursor.js").Spot | null} spot */
   moveCursor(spot) {
     this.cursor = spot;

@@ -134,9 +134,10 @@ export class Waterfall {
     const image = new ImageData(width, end - first);
     const pixels = new Uint32Array(image.data.buffer);
     const shadesPerDecibel = TOP_SHADE / (top - bottom);
+    const colours = WATERFALL.pixels;
     for (let index = 0; index < pixels.length; index++) {
-      const shade = Math.min(Math.max((levels[index] - bottom) * shadesPerDecibel, 0), TOP_SHADE);
-      pixels[index] = WATERFALL.pixels[Math.round(shade)];
+      const shade = (levels[index] - bottom) * shadesPerDecibel + 0.5;
+      pixels[index] = colours[shade > 0 ? Math.min(shade | 0, TOP_SHADE) : 0];
     }
     context.putImageData(image, 0, first);
   }
