@@ -20,7 +20,9 @@ IMPAIRMENTS = ("multipath", "drift", "fading", "clipping", "dc", "neighbour", "r
 class Sent(NamedTuple):
     samples: np.ndarray
     truth: Description
-    width: float | None = None  # of its band, if that is more than what holds 99% of its power
+    width: float | None = (
+        None  # of its band, if not what holds 99% of its power: that of square pulses is their main lobe
+    )
     rate_tolerance: float = 0.01
 
 
@@ -124,7 +126,7 @@ def ook(data, count, period):
         samples, period = shaped(bits, period, rng.uniform(0.3, 1))
         return Sent(samples, Description("OOK", 1 / period))
     if code == "plain":
-        return Sent(held(bits, period) + 0j, Description("OOK", 1 / period))
+        return Sent(held(bits, period) + 0j, Description("OOK", 1 / period), min(1, 2 / period))
     if code == "manchester":
         levels = held(np.column_stack([bits, 1 - bits]).ravel(), period)
     else:
@@ -133,7 +135,7 @@ def ook(data, count, period):
         edges = np.cumsum(np.array(pairs)[bits].ravel()) * period
         on_time = np.cumsum(np.diff(edges, prepend=0) * np.resize([1, 0], len(edges)))
         levels = np.diff(np.interp(np.arange(int(edges[-1])), np.pad(edges, (1, 0)), np.pad(on_time, (1, 0))))
-    return Sent(levels + 0j, Description("OOK", 1 / period), rate_tolerance=0.1)
+    return Sent(levels + 0j, Description("OOK", 1 / period), min(1, 2 / period), rate_tolerance=0.1)
 
 
 def fsk(data, count, period, tones):
@@ -171,7 +173,7 @@ def linear(data, count, period, modulation):
         if modulation == "QPSK" and rng.random() < 0.3:
             points = points * np.exp(0.25j * np.pi * np.arange(count))
     if rng.random() < 0.15 and period > 4:
-        return Sent(held(points, period), Description(modulation, 1 / period))
+        return Sent(held(points, period), Description(modulation, 1 / period), 2 / period)
     samples, period = shaped(points, period, rng.uniform(0.1, 1))
     return Sent(samples, Description(modulation, 1 / period))
 

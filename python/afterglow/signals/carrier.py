@@ -21,7 +21,7 @@ _MIN_CARRIER_SNR = 100.0  # in one bin of the whole burst's spectrum; noise reac
 _MIN_BARE_SNR = 5000.0  # the same, for a carrier to be called bare: with less, speech would hide in the noise
 
 _SURE_SIGMAS = 5.0  # by which the sidebands of one phase exceed those of the other, if they are surely there
-_DOUBTFUL_SIGMAS = 3.3  # and if they may be
+_DOUBTFUL_SIGMAS = 3.8  # and if they may be
 
 # The power of sidebands over that of the carrier.
 _MAX_HUM = 0.001

@@ -156,4 +156,4 @@ def _with_true_carrier(fit: Fit) -> Fit | None:
     if fit.modulation == "QPSK":
         turn = np.copysign(1 / 8, fit.frequency)
         return fit._replace(frequency=fit.frequency - turn, points=shifted(fit.points, -turn))
-    return fit if abs(fit.frequency) < 2 * _MAX_OFFSET else None
+    return fit if abs(fit.frequency) < 3 * _MAX_OFFSET else None

@@ -26,6 +26,8 @@ _SHUT = {2: 1.9, 4: 1.5}  # no further round of fitting opens so narrow an eye
 _CHANCE = {2: 5.0, 4: 9.0}  # over the root of the count of symbols: what a few of them may add to that by chance
 _MIN_LEVEL_SHARE = 0.06  # of the symbols, at each level
 _MIN_SINGLE_SHARE = 0.12  # of the runs, that are one symbol long; random data has half
+_MIN_FOUR_LEVEL_STRENGTH = 5.0  # of the clock's line
+_MAX_NEIGHBOUR_LIKENESS = 0.5  # the correlation of successive values
 _MAX_SPILL = 0.5  # of a symbol, into each neighbour; GMSK with a BT of 0.25 has 0.35
 _ALIGNMENT_CHANCE = 1.0  # over the root of the count of crossings: what a few of them may add to their alignment
 
@@ -69,7 +71,9 @@ def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int, min_alignm
     sums = np.cumsum(waveform, dtype=float)
     for clock in clocks:
         eye = _read(sums, clock, levels)
-        if eye and _is_open(eye) and (levels > 2 or _keeps_to_clock(waveform, eye, min_alignment)):
+        if not (eye and _is_open(eye)):
+            continue
+        if alignment_of(waveform, eye) > min_alignment if levels == 2 else _has_four_levels(eye, clock):
             yield eye
 
 
@@ -151,12 +155,20 @@ def _is_open(eye: Eye) -> bool:
     return carries_data(eye.values) and is_symbol_clock(eye.symbols)
 
 
-def _keeps_to_clock(waveform: np.ndarray, eye: Eye, min_alignment: float) -> bool:
-    """Whether the waveform's crossings of the centre keep to the edges of the symbols."""
-    part = smoothed(waveform[int(eye.ticks[0]) : int(eye.ticks[-1])], _CROSSING_AVERAGED * eye.period) - eye.center
+def _has_four_levels(eye: Eye, clock: Clock) -> bool:
+    """Whether an eye's inner levels are symbols. A slower waveform that is read on its slopes has them too."""
+    values = eye.values - eye.values.mean()
+    neighbour_likeness = values[1:] @ values[:-1] / (values @ values)
+    return bool(clock.strength > _MIN_FOUR_LEVEL_STRENGTH and neighbour_likeness < _MAX_NEIGHBOUR_LIKENESS)
+
+
+def alignment_of(waveform: np.ndarray, eye: Eye) -> float:
+    """How well the waveform's crossings of the centre keep to the edges of the symbols, less what chance may add."""
+    first, last = eye.ticks[eye.data][[0, -1]]
+    part = smoothed(waveform[int(first) : int(last)], _CROSSING_AVERAGED * eye.period) - eye.center
     before = np.flatnonzero((part[:-1] < 0) != (part[1:] < 0))
     if not len(before):
-        return False
-    times = before + part[before] / (part[before] - part[before + 1]) - eye.ticks[0] % 1
+        return 0.0
+    times = before + part[before] / (part[before] - part[before + 1]) - first % 1
     alignment = -np.mean(np.cos(2 * np.pi * times / eye.period))
-    return bool(alignment > min_alignment + _ALIGNMENT_CHANCE / np.sqrt(len(times)))
+    return float(alignment - _ALIGNMENT_CHANCE / np.sqrt(len(times)))

@@ -25,7 +25,7 @@ _PEAK_PERCENTILE = 99.9
 _MAX_PEAK = 0.33  # of the band's width. Peaks are rare and have little power, so the band may have cut them off
 _WIDENING = 1.6
 _WIDENINGS = 3
-_MAX_NOISE = 0.12  # of the peak: with more noise in the sound, the deviation cannot be told
+_MAX_NOISE = 0.1  # of the peak: with more noise in the sound, the deviation cannot be told
 
 
 class _Sound(NamedTuple):
@@ -40,10 +40,9 @@ class _Sound(NamedTuple):
 def fm(signal: Signal) -> Finding | None:
     if signal.kurtosis > _MAX_ECHO_KURTOSIS or not signal.is_lasting:
         return None
-    sound = _sound_of(signal)
-    phase = 2 * np.pi * signal.step * np.cumsum(sound.waveform)
-    if np.std(phase - smoothed(phase, len(phase) / _DRIFT_PARTS)) < _MIN_SWING:
+    if not _has_swing(signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]):
         return None
+    sound = _sound_of(signal)
     if signal.kurtosis > _MAX_KURTOSIS and not is_surely_sound(sound.waveform):
         return None
     if not is_sound(sound.waveform, is_clean=signal.kurtosis < _MAX_CLEAN_KURTOSIS):
@@ -52,12 +51,21 @@ def fm(signal: Signal) -> Finding | None:
     return Finding("FM", sound.center * signal.step, deviation=None if peak is None else peak * signal.step)
 
 
+def _has_swing(samples: np.ndarray) -> bool:
+    """Whether the phase moves more than noise explains. Noise moves the logarithm of the amplitude just as much."""
+    steps = np.angle(samples[1:] * samples[:-1].conj())
+    phase = np.cumsum(steps - steps.mean(), dtype=float)
+    log_amplitude = np.log(np.maximum(np.abs(samples), 1e-9))
+    swing, noise = (np.var(each - smoothed(each, len(each) / _DRIFT_PARTS)) for each in (phase, log_amplitude))
+    return bool(swing > _MIN_SWING**2 + 2 * noise)
+
+
 def _sound_of(signal: Signal) -> _Sound:
     samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
     turns = samples[1:] * samples[:-1].conj()
     frequency = np.angle(turns) / (2 * np.pi * signal.step)
     center = float(frequency.mean())
-    # Noise moves the logarithm of the amplitude as much as it moves the phase, so that is a sample of the noise.
+    # What the amplitude does is a sample of the noise.
     noise = np.diff(np.log(np.maximum(np.abs(samples), 1e-9))) / (2 * np.pi * signal.step)
 
     size = fft.next_fast_len(len(frequency), real=True)

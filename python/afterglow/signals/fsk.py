@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arithmetic import frequency_of, middle_of, power_of, values_at
-from .eye import clocks_of, open_eyes
+from .eye import alignment_of, clocks_of, open_eyes
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 from .runs import runs_in
@@ -11,6 +11,7 @@ from .runs import runs_in
 _MAX_SAMPLES = 2**14  # thousands of symbols, or hundreds if the shift is wide
 _MAX_KURTOSIS = {2: 1.45, 4: 1.2}  # by the tones: a constant envelope has that at 5 dB and 10 dB of SNR
 _MIN_ALIGNMENT = 0.45
+_GOOD_ALIGNMENT = 0.75
 _MIN_TONE_LEVEL = 0.45  # of the weakest tone's power, over the strongest's
 _MAX_DEVIATION = 0.4  # of the band's width, up to which it is measured well
 _WIDENING = 1.5
@@ -41,16 +42,24 @@ def _tones(signal: Signal) -> Finding | None:
     for tones in (count for count, most in _MAX_KURTOSIS.items() if signal.kurtosis <= most):
         for eye in open_eyes(frequency, clocks, tones, _MIN_ALIGNMENT):
             powers = values_at(power, eye.ticks[eye.data])
-            if _explains_band(eye.swing, eye.period) and _are_equally_strong(powers, eye.symbols):
-                return Finding(f"{tones}FSK", eye.center, eye.period, eye.swing, part.start + eye.ticks)
+            if not (_explains_band(eye.swing, eye.period) and _are_equally_strong(powers, eye.symbols)):
+                continue
+            clocked = Finding(f"{tones}FSK", eye.center, eye.period, eye.swing, part.start + eye.ticks)
+            # A teleprinter's characters give a clock that nearly fits. Its runs have the true rate.
+            is_loose = tones == 2 and alignment_of(frequency, eye) < _GOOD_ALIGNMENT
+            return (is_loose and _flat_tones(frequency, power, part.start)) or clocked
+    return _flat_tones(frequency, power, part.start)
 
+
+def _flat_tones(frequency: np.ndarray, power: np.ndarray, first: int) -> Finding | None:
+    """Two tones with sharp jumps between them, which need no clock. `first` is the number of the first sample."""
     runs = runs_in(frequency)
     if runs is None:
         return None
     deviation = (runs.levels.high - runs.levels.low) / 2
     if not (_explains_band(deviation, runs.element) and _are_equally_strong(power, runs.is_high)):
         return None
-    ticks = None if runs.ticks is None else part.start + runs.ticks
+    ticks = None if runs.ticks is None else first + runs.ticks
     return Finding("2FSK", runs.levels.middle, runs.element, deviation, ticks)
 
 

@@ -3,6 +3,8 @@
 So the signal resembles itself one FFT length later, but only during the prefixes. They recur with the symbol's period.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import fft
 
@@ -11,7 +13,9 @@ from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 
 _MAX_SAMPLES = 2**16
+_STEP = OVERSAMPLING // 2  # two samples a cycle are enough here
 _MIN_KURTOSIS = 1.28  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.35
+_MAX_KURTOSIS = 3.0  # speech has more
 _MIN_CARRIERS = 16
 _MIN_SYMBOLS = 5
 _PACKET_SYMBOLS = 32
@@ -20,19 +24,35 @@ _MIN_LAG_STRENGTH = 7.0  # of the squared autocorrelation, over its mean at the 
 _PREFIX_SHARES = (1 / 40, 0.55)  # of the FFT's length, the least and the most
 _HARMONICS = 4  # of the symbol rate, that are summed to find it
 _MIN_LIKENESS = 0.35  # the correlation during the prefixes: the signal's share of the power, less what echoes spoil
-_MAX_OTHER_LIKENESS = 0.25  # of that, during the rest of the symbols
+_MAX_LIKENESS = 1.3  # it is relative to the mean power, so pulses that repeat have more than 1
+_MAX_OTHER_LIKENESS = 0.3  # of that, during the rest of the symbols
 _EDGE_LEVEL = 0.35  # of the spectrum's top
 _MAX_WIDTH = 2.5  # times the signal's band: edges that are further apart are those of the noise
 _MIN_SIGMAS = 6.5  # by which the first exceeds what noise gives
 
 
+class _Symbols(NamedTuple):
+    """The timing of OFDM, in samples."""
+
+    period: float
+    ticks: np.ndarray  # the middle of each symbol
+
+
 def ofdm(signal: Signal) -> Finding | None:
     """OFDM: the envelope varies like noise, and there is a cyclic prefix."""
-    if signal.kurtosis < _MIN_KURTOSIS:
+    if not _MIN_KURTOSIS < signal.kurtosis < _MAX_KURTOSIS:
         return None
-    part = middle_of(signal.burst, _MAX_SAMPLES)
-    step = OVERSAMPLING // 2  # two samples a cycle are enough here
-    samples = signal.samples[part][::step]
+    # Symbols with few carriers in use may split one transmission into bursts.
+    for whole in [signal.burst] if signal.is_lasting else [signal.burst, signal.span]:
+        part = middle_of(whole, _MAX_SAMPLES)
+        symbols = _symbols_in(signal.samples[part][::_STEP])
+        if symbols:
+            ticks = part.start + _STEP * symbols.ticks
+            return Finding("OFDM", _middle_frequency(signal), _STEP * symbols.period, ticks=ticks, extent=whole)
+    return None
+
+
+def _symbols_in(samples: np.ndarray) -> _Symbols | None:
     likeness = autocorrelation(samples) ** 2
     # Samples for each independent one. The band may be much wider than the signal.
     redundancy = max(2.0, 2 * float(likeness[:_MIN_CARRIERS].sum()) - 1)
@@ -43,10 +63,8 @@ def ofdm(signal: Signal) -> Finding | None:
             some = middle_of(slice(0, len(products)), length)
             period = _period_of(products[some], lag)
             prefix_middle = _prefix_middle(products[some], lag, period, redundancy)
-            if prefix_middle is None:
-                continue
-            ticks = np.arange(some.start + (prefix_middle + lag / 2) % period, some.stop, period)
-            return Finding("OFDM", _middle_frequency(signal), step * period, ticks=part.start + step * ticks)
+            if prefix_middle is not None:
+                return _Symbols(period, np.arange(some.start + (prefix_middle + lag / 2) % period, some.stop, period))
     return None
 
 
@@ -85,8 +103,9 @@ def _prefix_middle(products: np.ndarray, lag: int, period: float, redundancy: fl
     in_prefix = sums[prefix:] - sums[:-prefix]  # for each place at which the prefix may start
     start = int(np.abs(in_prefix).argmax())
     likeness = abs(in_prefix[start]) / prefix
-    other_likeness = abs(profile.sum() - in_prefix[start]) / (length - prefix)
-    if likeness < _MIN_LIKENESS or other_likeness > _MAX_OTHER_LIKENESS * likeness:
+    elsewhere = np.roll(in_prefix, -start)[prefix : length - prefix + 1]
+    other_likeness = np.sqrt(np.mean(power_of(elsewhere))) / prefix
+    if not _MIN_LIKENESS < likeness < _MAX_LIKENESS or other_likeness > _MAX_OTHER_LIKENESS * likeness:
         return None
     # Most symbols must agree: one loud stretch that happens to repeat is no prefix.
     each = symbols.take(start + np.arange(prefix), axis=1, mode="wrap").sum(axis=1)

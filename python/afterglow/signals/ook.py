@@ -14,6 +14,8 @@ _COHERENT_CELLS = 16  # independent samples over which a carrier is averaged
 _MIN_CARRIER_SHARE = 0.1  # of the power, that is then left. Noise leaves 0.05
 _MAX_OFF_LEVEL = 0.4  # of the amplitude when on
 _MAX_PULSE_SWEEP = 2.5  # cycles over the shortest element, by which the frequency may scatter during the pulses
+_SLOPE = 1.5 * OVERSAMPLING  # samples that the filter spreads an edge over
+_MIN_DEPTH = 0.45  # the amplitude's variance over its squared mean. Keying has up to 1, and AM by a tone up to 0.5
 _WIDENING = 3  # the edges of pulses reach far beyond the band in which they rise above the noise
 _MIN_ALIGNMENT = 0.7  # more than FSK needs, since pulse widths often come near to a clock that is not theirs
 _MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be taken out
@@ -36,7 +38,10 @@ def ook(signal: Signal) -> Finding | None:
 
 def _flat_pulses(samples: np.ndarray) -> Finding | None:
     samples = _without_steady_line(samples)
-    runs = runs_in(np.abs(samples))
+    amplitude = np.abs(samples)
+    runs = runs_in(amplitude, _SLOPE)
+    if runs and not _is_deep(amplitude[runs.extent], float(runs.is_high[runs.extent].mean())):
+        runs = runs_in(amplitude)  # tones on AM have flat tops too, but only keying has steep edges
     if runs is None or runs.levels.low > _MAX_OFF_LEVEL * runs.levels.high:
         return None
     if not _has_plain_pulses(samples, runs.is_high, runs.element):
@@ -62,12 +67,20 @@ def _shaped_pulses(signal: Signal, part: slice) -> Finding | None:
     """Pulses with no flat tops, which must then have a clock."""
     samples = signal.samples[part]
     amplitude = np.abs(samples)
+    if not _is_deep(amplitude, duty=0.5):
+        return None
     eye = next(open_eyes(amplitude, clocks_of(amplitude), 2, _MIN_ALIGNMENT), None)
     if eye is None or eye.center - eye.swing > _MAX_OFF_LEVEL * (eye.center + eye.swing):
         return None
     if not _has_plain_pulses(samples, amplitude > eye.center, eye.period):
         return None
     return Finding("OOK", period=eye.period, ticks=part.start + eye.ticks, extent=signal.span)
+
+
+def _is_deep(amplitude: np.ndarray, duty: float) -> bool:
+    """Whether the amplitude varies nearly as much as that of a carrier that is on for this share of the time."""
+    expected = min(1, (1 - duty) / duty)
+    return bool(np.var(amplitude) > _MIN_DEPTH * expected * np.mean(amplitude) ** 2)
 
 
 def _without_steady_line(samples: np.ndarray) -> np.ndarray:

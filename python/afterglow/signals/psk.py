@@ -30,6 +30,7 @@ _MAX_SYMBOL_KURTOSIS = 1.7  # 64-QAM has 1.38, and noise 2
 # By how much the amplitude must scatter more between the symbols than at them. MSK passes through the same points as
 # BPSK, and 4FSK can through those of QPSK, but their amplitude stays the same on the way.
 _MIN_DIP = 0.015
+_VARYING_KURTOSIS = 1.5  # QAM scatters much at its symbols too, and has more than FSK at any SNR that could mislead
 _MAX_CARRIER_SHARE = 0.22  # of the symbols' power, in one line near the centre
 
 _EQUALISER_REACH = 3  # symbols to either side
@@ -57,7 +58,10 @@ def psk_or_qam(signal: Signal) -> Finding | None:
     samples = shifted(signal.samples[part], centroid)
     transform = fft.fft(samples, fft.next_fast_len(len(samples)))
     amplitude = np.abs(samples) / np.sqrt(np.mean(power_of(samples)))
-    clocks = [clock for clock in _clocks(samples) if _dips_between_symbols(amplitude, clock)]
+    varies = signal.kurtosis > _VARYING_KURTOSIS
+    clocks = [
+        clock for clock in _clocks(samples) if (varies and _is_sure(clock)) or _dips_between_symbols(amplitude, clock)
+    ]
     readings = [_read(samples, transform, clock) for clock in clocks]
     likely = [reading for reading in readings if reading and _may_be_keyed(reading.symbols)]
     for reading in sorted(likely, key=lambda each: kurtosis(each.symbols))[:_FITS]:
@@ -99,7 +103,9 @@ def _center_bin(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> int
     rate = size / clock.period  # in bins
     higher = fft.fft(shifted(samples, 1 / clock.period), size)
     likeness = np.abs(smoothed(fft.fftshift(higher * transform.conj()), _EDGE_WIDTH * rate))
-    lower_edge = smoothed(likeness**2, _EDGE_WIDTH * rate).argmax() - size // 2
+    peak = int(smoothed(likeness**2, _EDGE_WIDTH * rate).argmax())
+    near = np.arange(max(0, peak - int(rate / 2)), min(size, peak + int(rate / 2) + 1))
+    lower_edge = np.average(near, weights=likeness[near] ** 2 + 1e-30) - size // 2
     return round(lower_edge + rate / 2)
 
 

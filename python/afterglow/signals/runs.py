@@ -14,7 +14,7 @@ _SCALES = (1, 5, 13, 31, 81)  # samples over which the waveform is averaged: the
 _MIN_RUNS = 12
 _HYSTERESIS = 0.15  # of the distance between the levels, to either side of their middle
 _MIN_FLATNESS = 3.6  # half of that distance, over the scatter about the levels. A sine has 2.1
-_SLOPE_SHARE = 0.5  # of the shortest element, that a jump may take
+_MAX_SLOPE_SHARE = 0.5  # of the shortest element, that a jump may take
 _MIN_ELEMENT = 5.0  # samples: the dip at a reversal of phase is shorter
 _ALIKE = 1.35  # runs within this factor of each other are of one length
 _MIN_ALIKE_SHARE = 0.08  # of the runs at a level, for a length to count
@@ -38,19 +38,22 @@ class Runs(NamedTuple):
         return slice(int(self.edges[0]), int(self.edges[-1]) + 1)
 
 
-def runs_in(waveform: np.ndarray) -> Runs | None:
-    """The runs of a waveform, or None unless it has two flat levels and a shortest element."""
+def runs_in(waveform: np.ndarray, slope: float = 0.0) -> Runs | None:
+    """The runs of a waveform, or None unless it has two flat levels and a shortest element.
+
+    `slope` is the samples that a jump may take, which do not count against flatness.
+    """
     for scale in _SCALES:
         if scale * _MIN_RUNS < len(waveform):
-            runs = _runs_at(smoothed(waveform, scale), scale)
+            runs = _runs_at(smoothed(waveform, scale), scale, slope and slope + scale)
             if runs:
                 return runs
     return None
 
 
-def _runs_at(waveform: np.ndarray, scale: int) -> Runs | None:
+def _runs_at(waveform: np.ndarray, scale: int, slope: float) -> Runs | None:
     rough = _sliced(waveform, two_levels(waveform), scale)
-    levels = rough and _flat_levels(waveform, rough)
+    levels = rough and _flat_levels(waveform, rough, slope)
     # Unlike the means of the two classes, those levels are not drawn together by the slopes.
     runs = levels and _sliced(waveform, levels, scale)
     clock = runs and _common_clock(runs.edges, runs.element)
@@ -75,12 +78,12 @@ def _sliced(waveform: np.ndarray, levels: Levels, scale: int) -> Runs | None:
     return Runs(levels, edges, is_high, element, None)
 
 
-def _flat_levels(waveform: np.ndarray, runs: Runs) -> Levels | None:
+def _flat_levels(waveform: np.ndarray, runs: Runs, slope: float) -> Levels | None:
     """The two levels, or None unless the waveform keeps close to them."""
     lengths = np.diff(runs.edges)
     is_regular = all(np.std(each) < _MAX_ELEMENT_SCATTER * np.mean(each) for each in (lengths[::2], lengths[1::2]))
     # The slopes are left out, unless the runs are as regular as a sine's, whose tops are flat enough by themselves.
-    slope_length = 0 if is_regular else _SLOPE_SHARE * runs.element
+    slope_length = 0 if is_regular else min(slope, _MAX_SLOPE_SHARE * runs.element)
     high_share = smoothed(runs.is_high[runs.extent].astype(np.float32), slope_length)
     lows = waveform[runs.extent][high_share < 1e-3]
     highs = waveform[runs.extent][high_share > 1 - 1e-3]

@@ -4,9 +4,10 @@ import numpy as np
 from scipy import fft
 
 from .arithmetic import kurtosis, middle_of, power_of, smoothed
+from .clock import Clock, clocks_in
 from .eye import clocks_of
 
-_TONES = 3
+_TONES = 6
 _MIN_TONE_SHARE = 0.8  # of the power, that is in so many lines
 _LINE_BINS = 5
 _MAX_LINE_SHARE = 0.3  # of the bins up to the highest tone: a few symbols fit into a few bins too
@@ -19,6 +20,7 @@ _KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what
 _MAX_CLOCK_SAMPLES = 2**14
 _SURE_CLOCK = 22.0  # the strength of its line; noise reaches about 12
 _POSSIBLE_CLOCK = 12.0
+_PILOT_STRENGTH = 40.0
 _MIN_INDEPENDENT = 70  # values of the waveform, for its kurtosis and its clock to mean anything
 
 
@@ -37,7 +39,17 @@ def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
     if independent < _MIN_INDEPENDENT or not (is_spread or is_clean):
         return False
     part = waveform[middle_of(slice(0, len(waveform)), _MAX_CLOCK_SAMPLES)]
-    return all(clock.strength < (_SURE_CLOCK if is_spread else _POSSIBLE_CLOCK) for clock in clocks_of(part))
+    clocks = clocks_of(part)
+    if not clocks or clocks[0].strength < (_SURE_CLOCK if is_spread else _POSSIBLE_CLOCK):
+        return True
+    tones = [tone for tone in clocks_in(part, 2, len(part)) if tone.strength > _PILOT_STRENGTH]
+    return is_spread and any(_is_harmonic(clocks[0], tone, len(part)) for tone in tones)
+
+
+def _is_harmonic(clock: Clock, tone: Clock, length: int) -> bool:
+    """Whether a steady tone in the sound accounts for a clock, as the pilot of stereo does for its subcarriers'."""
+    multiple = round(tone.period / clock.period)
+    return abs(length / clock.period - multiple * length / tone.period) < 1
 
 
 def is_surely_sound(waveform: np.ndarray) -> bool:
