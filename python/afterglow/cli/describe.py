@@ -12,6 +12,7 @@ from ..past.cut import Cut
 from ..past.describing import MAX_STREAM_SAMPLES, box_around, description_of
 from ..past.kept import KeptPast
 from ..signals.description import Description, description_text
+from ..signals.examination import Examination, examine
 from ..sources.options import Use
 from ..sources.source import Source
 from ..stages.detector import EmissionDetector
@@ -19,6 +20,7 @@ from . import flags, source_flags, terminal
 
 EXAMPLE = "afterglow describe packets.sigmf-meta"
 
+_MIN_SEARCHED_SAMPLES = 2**13  # fewer are taken as one signal, as a saved cut is
 _DC_SHARE = 0.9  # of the time: a narrow line at the centre that lasts longer is the receiver's own
 _DC_WIDTH = 0.02  # of the sample rate
 
@@ -52,26 +54,35 @@ def _described(source: Source, options: argparse.Namespace) -> tuple[Cut, Descri
     """The cut of the signal that the options ask for, and its description."""
     keywords = flags.given(options, ["device"])
     start, stop = source.extent or (0, 0)
-    if stop <= start:
-        raise ValueError(f"{source.name}: it has no samples in that time")
     sample_rate, _ = source.tuning
-    longest = MAX_STREAM_SAMPLES / sample_rate
-    is_boxed = options.band and stop - start <= longest
+    samples = (stop - start) * sample_rate
+    if samples <= 0:
+        raise ValueError(f"{source.name}: it has no samples in that time")
+    is_boxed = samples <= (MAX_STREAM_SAMPLES if options.band else _MIN_SEARCHED_SAMPLES)
     emission = None if is_boxed else _strongest_emission(source, options.band, keywords)
 
     source.look_back(keywords)
     past = source.past
     assert isinstance(past, KeptPast)
     box = emission and box_around(emission, past.samples.kept().extents)
-    if emission and box:
-        terminal.say(f"the strongest emission is from {emission.start:.6g} to {emission.stop:.6g} s")
-        if not options.band:
-            cut = past.cut(*box)
-            return cut, description_of(emission, cut)
-        start, stop = box.start, box.stop
-    surplus = max(0, stop - start - longest)
-    cut = past.cut(start + surplus / 2, stop - surplus / 2, *(options.band or ()))
-    return cut, cut.describe()
+    if not (emission and box):
+        surplus = max(0, samples - MAX_STREAM_SAMPLES) / sample_rate
+        cut = past.cut(start + surplus / 2, stop - surplus / 2, *(options.band or ()))
+        return cut, cut.describe()
+
+    terminal.say(f"the strongest emission is from {emission.start:.6g} to {emission.stop:.6g} s")
+    if options.band:
+        cut = past.cut(box.start, box.stop, *options.band)
+        return cut, cut.describe()
+    cut = past.cut(*box)
+    description = description_of(emission, cut)
+    if description.modulation is None:
+        # Of a signal that fills the recording, the detector sees only what stands out.
+        whole = past.cut(box.start, box.stop)
+        found = examine(whole.samples, whole.sample_rate, whole.center_frequency)
+        if found.description.modulation and found.low <= emission.frequency <= found.high:
+            return whole, found.description
+    return cut, description
 
 
 def _strongest_emission(source: Source, band: list[float] | None, keywords: dict[str, object]) -> Emission | None:
@@ -100,8 +111,7 @@ def _strongest_emission(source: Source, band: list[float] | None, keywords: dict
 
 
 def _picture_of(cut: Cut, description: Description) -> bytes:
-    from ..plot.samples import traces_as_png  # Matplotlib is optional, and it and scipy take long to load
-    from ..signals.examination import Examination, examine
+    from ..plot.samples import traces_as_png  # Matplotlib is optional
     from ..signals.traces import traces_of
 
     facts = cut.samples, cut.sample_rate, cut.center_frequency, cut.time

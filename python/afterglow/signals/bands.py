@@ -67,7 +67,9 @@ def spectrum_of(samples: np.ndarray, favours_bursts: bool = False) -> Spectrum:
 
 
 def bands_of(spectrum: Spectrum) -> dict[Scope, Band]:
-    """The candidates, the likeliest first. There is always the whole."""
+    """The candidates, the likeliest first. There is always the whole, unless the spectrum is empty."""
+    if not spectrum.power.any():
+        return {}
     bands = {}
     excess = _excess(spectrum)
     if excess.any():

@@ -97,6 +97,8 @@ def signals_in(cut: np.ndarray) -> Iterator[Signal]:
         return
     # A wide signal has many samples for each of the cut's, and needs fewer of those.
     rough_bands = bands_of(spectrum_of(samples, favours_bursts=True))
+    if not rough_bands:
+        return
     rough_band = rough_bands.get(Scope.RAISED, rough_bands[Scope.WHOLE])
     enough = _strongest_window(samples, round(_MAX_CELLS / rough_band.width))
     samples = samples[enough]
@@ -109,8 +111,6 @@ def signals_in(cut: np.ndarray) -> Iterator[Signal]:
     if len(during) < MIN_SAMPLES:
         during = samples
     spectrum = spectrum_of(during)
-    if not spectrum.power.any():
-        return
 
     widths: list[float] = []
     for scope, found in bands_of(spectrum).items():
