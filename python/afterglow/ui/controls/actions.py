@@ -152,7 +152,7 @@ def _reference_mode(text: str, key: str, mode: str, otherwise: str) -> Action:
 
 
 def _rewind(seconds: float) -> Action:
-    action = _SETTING.choice("Setup/Samples kept", f"{seconds:g} s" if seconds else "None", "rewind", seconds)
+    action = _SETTING.choice("Setup/Samples kept (rewind)", f"{seconds:g} s" if seconds else "None", "rewind", seconds)
     return action._replace(applies=lambda s: s.can_rewind)
 
 

@@ -133,6 +133,8 @@ class ZeroSpanPane(Pane):
         viewport = self.viewport
         step = next(round_steps((viewport.top - viewport.bottom) / max(1, self.max_labels - 1)))
         levels = step * np.arange(math.ceil(viewport.bottom / step), math.floor(viewport.top / step) + 1)
+        if len(levels) < 2:
+            levels = np.array([viewport.bottom, viewport.top])
         self.paint_side_axis(painter, ((float(viewport.down(level)), signed(f"{level:g}")) for level in levels))
         ages = self.state.time_ticks(viewport.seconds, self.plot.width() // 90)
         self.paint_bottom_axis(painter, ((1 + tick.value / viewport.seconds, tick.label) for tick in ages))
