@@ -2,6 +2,7 @@
 
 import json
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -93,8 +94,11 @@ def test_with_no_argument_it_asks_and_the_flags_are_for_the_first_file_only(in_w
         choose_file(window, tmp_path / NAME)
         assert frame_of(window, NAME).settings.fft_size == 256 and window.widget.width() == 900
         assert window.widget.state.config.direction == "up" and not window.widget.toolbar.record_button
+        listener = mock.Mock(is_live=False)
+        window.widget.state.listening.listener = listener
         window.widget.perform("open_demo")
         assert frame_of(window, "Afterglow demo").settings.fft_size == 1024 and window.widget.toolbar.record_button
+        assert listener.stop.called
 
     in_window(act, "view", "--fft-size", 256)
 

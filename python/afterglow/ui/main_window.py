@@ -97,6 +97,7 @@ class Window:
         self._opener.attach(self.widget)
         if isinstance(old, AnalyzerWidget) and isinstance(self.widget, AnalyzerWidget):
             self.widget.state.recording.folder = old.state.recording.folder
+            old.state.listening.close()
             old.state.lookback.follow()  # which gives up its questions
         self.widget.setGeometry(old.geometry())
         self.widget.setWindowState(old.windowState())
