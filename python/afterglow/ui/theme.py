@@ -171,7 +171,7 @@ Bar QSlider::handle {{ width: 12px; margin: -4px 0; background: {DARK.title.name
 QComboBox {{ padding: 3px 8px; }}
 Bar QComboBox::drop-down {{ width: 0; border: 0; }}
 HelpSheet {{ border: 1px solid {_HOVERED}; }}
-QTabBar::tab {{ padding: 4px 8px; color: {DARK.faint_text.name()}; border-bottom: 2px solid transparent; }}
+QTabBar::tab {{ padding: 4px 5px; color: {DARK.faint_text.name()}; border-bottom: 2px solid transparent; }}
 QTabBar::tab:hover {{ color: {DARK.text.name()}; }}
 QTabBar::tab:selected {{ color: {DARK.title.name()}; border-bottom-color: {_ACCENT}; }}
 QHeaderView::section {{

@@ -388,7 +388,7 @@ ACTIONS = {name: action._replace(group=group) for group, rows in _GROUPS.items()
 
 # What the buttons do.
 TIPS = {
-    "record": "Start or stop recording the samples, beginning with the last few seconds",
+    "record": "Start or stop recording the samples, beginning with the last seconds that are kept",
     "fit": "Fit the scale and the colours to the signal",
     "clear": "Clear the holds, the average and the density",
     "freeze": "Hold the picture while the analysis goes on",

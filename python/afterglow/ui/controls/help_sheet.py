@@ -33,7 +33,7 @@ _FIRST = (
     ("M", "Add a marker, which reads frequency and level", None),
     ("Shift + drag", "Mark a band, and read its power", None),
     ("6", "Find and list everything that transmits", None),
-    ("Ctrl+R", "Record the samples, beginning with the last few seconds", "record"),
+    ("Ctrl+R", "Record the samples, beginning with the last seconds that are kept", "record"),
 )
 _MOUSE = (
     Entry("Frequency", "Wheel", "Zoom. Over a value in the toolbar, change it"),
