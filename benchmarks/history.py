@@ -1,6 +1,6 @@
-"""What the history costs: `rewind`, a day's memory and file, questions about that day, and `view` of a large file.
+"""What the history costs: `rewind`, `record`, a day's memory, file and questions, and `view` of a large file.
 
-Usage: history.py [rewind] [day] [view]    all three by default
+Usage: history.py [rewind] [record] [day] [view]    all four by default
 
 It needs an X display, 4 GB in the temporary folder, and ten minutes.
 """
@@ -11,6 +11,7 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,9 @@ from harness import ROOT, in_turn, noise, paired, ratio, report, timed
 
 # isort: split
 from gnuradio import afterglow
+from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.runtime.session import Session
+from gnuradio.afterglow.runtime.settings import SessionSettings
 
 DAY = 86400
 
@@ -88,9 +92,6 @@ def mebibytes(analyzer):
 
 def five_frames():
     """Painting them at 1280 x 800, with the rows that come in a sixtieth of a second."""
-    from gnuradio.afterglow.core.samples import SampleBlock
-    from gnuradio.afterglow.runtime.session import Session
-    from gnuradio.afterglow.runtime.settings import SessionSettings
     from gnuradio.afterglow.ui.application import offscreen_application
     from gnuradio.afterglow.ui.config import DisplayConfig
     from gnuradio.afterglow.ui.link import DisplayLink
@@ -167,6 +168,33 @@ def view():
     ratio("the overview's speed after its first picture, over measure's", paired(measured, whole - first))
 
 
+def record():
+    """The share of a core that a live stream of 20 MS/s takes, and what the temporary folder's disk loses of it."""
+    rate = 20e6
+    seconds = 3
+    block = noise(2**18)
+    lost = []
+
+    def share_of_a_core(is_recorded):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "take") if is_recorded else None
+            session = Session(SessionSettings(sample_rate=rate, on_overload="skip", record=path), real_time=True).open()
+            session.start()
+            began = time.monotonic()
+            used = time.process_time()
+            for fed in range(0, round(seconds * rate), len(block)):
+                time.sleep(max(0, began + fed / rate - time.monotonic()))
+                session.feed(SampleBlock(block))
+            session.stop()
+            lost.append(session.record_report().lost_samples)
+            return (time.process_time() - used) / seconds
+
+    figures = in_turn({"none": lambda: share_of_a_core(False), "record": lambda: share_of_a_core(True)}, 5)
+    report("complex64 at 20 MS/s: share of a core", figures)
+    ratio("record over none, median of rounds", paired(figures["record"], figures["none"]))
+    ratio("samples that the disk has lost", sum(lost))
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("rewind", "day", "view"):
+    for part in sys.argv[1:] or ("rewind", "record", "day", "view"):
         globals()[part]()
