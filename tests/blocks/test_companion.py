@@ -307,3 +307,13 @@ def test_serving(tmp_path):
             assert sink.settings.level_offset == 3 and sensor.frame().spectra
     """
     play(edited(tmp_path, serve=address, allow_control="True"), tmp_path, checks)
+
+
+def test_serving_a_page(tmp_path):
+    pytest.importorskip("aiohttp")
+    address = free_address().removeprefix("tcp://")
+    checks = f"""
+        from page_client import fetch
+        assert "token" in fetch("http://{address}", "/", Host="lab.example").text
+    """
+    play(edited(tmp_path, web=address, web_names="lab.example, other.example"), tmp_path, checks)

@@ -43,7 +43,13 @@ _FLAGS = (
 )
 
 
+def _pixels_of(png):
+    return np.rint(255 * imread(io.BytesIO(png))[..., :3]).astype(int)
+
+
 class Browser:
+    """One Chromium, with one tab. `command` sends one of its DevTools' commands, and `run` a script."""
+
     def __init__(self):
         options = webdriver.ChromeOptions()
         options.ignore_local_proxy_environment_variables()
@@ -102,7 +108,12 @@ class Browser:
         """What the screen shows of an element, as (lines, pixels, RGB) from 0 to 255."""
         box = self.box(selector)
         left, right, top, bottom = (round(self.screen.ratio * box[edge]) for edge in ("left", "right", "top", "bottom"))
-        return np.rint(255 * imread(io.BytesIO(self.screenshot()))[top:bottom, left:right, :3]).astype(int)
+        return _pixels_of(self.screenshot())[top:bottom, left:right]
+
+    def canvas(self, selector):
+        """A canvas' own pixels, before the screen scales them."""
+        address = self.run("return document.querySelector(arguments[0]).toDataURL()", selector)
+        return _pixels_of(base64.b64decode(address.partition(",")[2]))
 
     # What a user does. Places are as `point` gives them.
 

@@ -54,9 +54,13 @@ def shades_of(pixels, names, stops):
     return distances.argmin(axis=1)[places].reshape(pixels.shape[:2]) / 255
 
 
+def levels_of(pixels):
+    """The dB that each of a waterfall's pixels shows on the usual scale."""
+    return 100 * shades_of(pixels, colours.DARK.waterfall, colours.WATERFALL_STOPS) - 100
+
+
 def waterfall_levels(browser):
-    """The dB that each of the waterfall's pixels shows on the usual scale, read from the screen."""
-    return 100 * shades_of(browser.pixels("#waterfall"), colours.DARK.waterfall, colours.WATERFALL_STOPS) - 100
+    return levels_of(browser.pixels("#waterfall"))
 
 
 def highest_near(levels, x, y, reach=0.004):
@@ -119,29 +123,26 @@ def test_a_hundred_bursts_show_and_the_marker_agrees_with_the_frame(page, browse
         assert "Restarted" not in browser.text("#status")
 
 
-def test_lines_that_come_one_by_one_make_the_picture_that_is_painted_at_once(page, browser):
+def test_rows_that_come_bit_by_bit_make_the_frames_waterfall(page, browser):
     analyzer, link = page(RATE, center_frequency=CENTER, fft_size=256, waterfall_span=4)
     browser.open(link)
     for piece in np.array_split(hundred_bursts(round(3 * RATE))[0], 60):
         analyzer.feed(piece)
         time.sleep(0.01)
+    frame = analyzer.frame()
+    row_seconds = frame.waterfall_times[1] - frame.waterfall_times[0]
 
-    def is_refined():
-        return (waterfall_levels(browser) > -22).mean(axis=1).max() < 0.04  # so no line holds several bursts
+    def error():
+        """The most dB by which a pixel differs from the highest of the rows whose middles lie in its line."""
+        levels = levels_of(browser.canvas("#rows"))
+        height, width = levels.shape
+        lines = np.floor(np.ceil(3 * height / 4) - (frame.waterfall_times + row_seconds / 2) * height / 4).astype(int)
+        expected = np.full((height, 256), -100.0)
+        np.maximum.at(expected, lines.clip(0), frame.waterfall)
+        middles = ((np.arange(256) + 0.5) / 256.5 * width).astype(int)  # the axis ends half a bin after them
+        return abs(levels[:, middles] - expected)[2:].max()  # without the unfinished row
 
-    def is_as_if_repainted():
-        before = waterfall_levels(browser)
-        for screen in (PHONE, DESKTOP):
-            browser.resize(screen)
-            browser.screenshot()
-        return np.array_equal(before, waterfall_levels(browser))
-
-    wait_until(is_refined)
-    settled = []
-    wait_until(
-        lambda: settled.append(browser.text("#status")) or time.sleep(0.1) or re.search(r" [01] kbit", settled[-1])
-    )
-    assert is_as_if_repainted()
+    wait_until(lambda: error() < COLOUR_ERROR)
 
 
 def test_the_density_shows_each_level_for_its_share_of_the_time(page, browser):

@@ -71,7 +71,8 @@ export class Bars {
     if (!axis) return;
     /** @param {number} hertz */
     const text = (hertz) => trimmed(hertzText(hertz, axis.step));
-    const band = settings.sweep ?? settings.band;
+    const isUpperHalf = axis.low > settings.center_frequency - axis.step; // as of real samples
+    const band = settings.sweep ?? settings.band ?? (isUpperHalf && [settings.center_frequency, axis.high]);
     const span = widthText(axis.high - axis.low);
     const title = band ? band.map(text).join(" to ") : `${text(settings.center_frequency)}, ${span} wide`;
     setText(byId("title"), title);
@@ -117,6 +118,7 @@ export class Bars {
     const { status } = link.scene;
     const parts = [
       past.isLoading && "Loading…",
+      !status.spectra && "Waiting for samples",
       scene.status.remark,
       status.clipped_samples && "Clipped",
       status.skipped_samples && "Samples lost",

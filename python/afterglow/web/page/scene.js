@@ -82,12 +82,12 @@ export class Scene {
   }
 
   /**
-   * A trace's codes, or null while there is none for the present bins.
+   * A trace's codes, or null while nothing has been measured on the present bins.
    * @param {string} name
    */
   trace(name) {
     const codes = this.traces[TRACES.indexOf(name)];
-    return this.status.epoch && codes?.length === this.axis?.bins ? codes : null;
+    return this.status.spectra && codes?.length === this.axis?.bins ? codes : null;
   }
 
   /**
