@@ -14,6 +14,7 @@ from .resampler import Resampler
 _PIECE = 2**18  # samples at a time, so that a long cut needs little memory besides its own
 _MAX_SKIRT_SHARE = 0.1  # of the stream's rate, which is what a cut leaves beside its band
 _SILENCE = 1e-20  # an amplitude that stands in for 0
+_FLOOR = 1e-25  # that a filter decays to; denormal numbers would slow down all that follows
 
 _LOUDNESS = 0.5  # of full scale: the peak of a signal that is fully modulated
 _AUDIO_LOW = 30.0  # Hz; what lies below is a carrier's level, or its offset in frequency
@@ -45,8 +46,7 @@ class _Filter:
     def process(self, values: np.ndarray) -> np.ndarray:
         if not len(values):
             return values
-        # The constant keeps the state from decaying into denormal numbers, which are slow.
-        filtered, self._state = scipy.signal.sosfilt(self._sections, values + _SILENCE**2, zi=self._state)
+        filtered, self._state = scipy.signal.sosfilt(self._sections, values + _FLOOR, zi=self._state)
         return filtered.astype(np.float32)
 
 
