@@ -12,6 +12,7 @@ from harness import in_turn, noise, paired, ratio, report
 # isort: split
 from gnuradio import afterglow, analog, blocks, filter, gr
 from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.core.update import Update
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.ui.box import Box
@@ -120,7 +121,8 @@ def sound():
 def traces():
     past = past_of(packets())
     box = Box(0.016, 0.028, OFFSET - 20e3, OFFSET + 20e3)
-    figures = in_turn({"a packet of 10 ms": cpu_milliseconds(lambda: traces_in(past, box, RATE), 1)}, 7)
+    update = Update(SessionSettings(sample_rate=RATE))
+    figures = in_turn({"a packet of 10 ms": cpu_milliseconds(lambda: traces_in(past, box, update), 1)}, 7)
     report("The inspector's traces and description: ms", figures)
 
 

@@ -84,6 +84,7 @@ def test_a_break_and_a_change_of_volume_are_faded_and_a_short_sound_is_played_wh
         (Description("OOK", symbol_rate=20), 7e6, 200, "cw"),
         (Description("OOK", symbol_rate=2e3), 433e6, 10e3, "am"),
         (Description("carrier"), 145e6, 100, "fm"),
+        (Description("carrier"), 14.02e6, 3e3, "cw"),
         (Description(), 98e6, 200e3, "wfm"),
         (Description(), 7.1e6, 3e3, "lsb"),
         (Description(), 14.2e6, 3e3, "usb"),

@@ -44,6 +44,14 @@ def test_psk_at_two_samples_a_symbol_is_interpolated_and_rests_on_four_phases():
     np.testing.assert_allclose(at(traces, "phase", traces.ticks) % 90, 45, atol=20)
 
 
+def test_real_samples_show_their_signal_without_its_mirror_image():
+    packet, bits = fsk(300)
+    traces = traces_for(in_noise(packet, 50e3).real.astype(np.complex64))
+    numbers = np.rint((traces.ticks - 2.01) * BAUD - 0.5).astype(int)
+    assert len(numbers) > 280
+    np.testing.assert_allclose(at(traces, "frequency", traces.ticks), 20e3 * bits[numbers], atol=4e3)
+
+
 def test_a_drift_at_key_up_can_be_read():
     times = np.arange(100_000) / RATE
     drift = 3e3 * np.exp(-times / 0.01)

@@ -7,7 +7,7 @@ import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.main_window import Window
-from gnuradio.afterglow.ui.qt import QApplication, QPoint, Qt
+from gnuradio.afterglow.ui.qt import QApplication, QPoint, Qt, delete
 from gnuradio.afterglow.ui.theme import DARK
 from packets import BAUD, RATE, fsk, in_noise, qpsk
 from pytest import approx
@@ -140,6 +140,7 @@ def view(command, bench, monkeypatch):
             finally:
                 window.widget.close()
                 stop()
+                delete(window.widget)  # or the collector might, on a thread that Qt does not allow
 
         monkeypatch.setattr(Window, "run", instead)
         status, _, errors = command("view", *arguments)

@@ -85,7 +85,7 @@ def mode_for(description: Description, low: float, high: float) -> str:
         return "wfm"
     if low > _TOP_OF_HF:  # a bare carrier there is FM in a pause
         return "fm"
-    if width <= _MAX_CW_WIDTH:
+    if width <= (_MAX_SIDEBAND_WIDTH if description.modulation == "carrier" else _MAX_CW_WIDTH):
         return "cw"
     if width <= _MAX_SIDEBAND_WIDTH:
         return "lsb" if 0 < low < _TOP_OF_LSB else "usb"

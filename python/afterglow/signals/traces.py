@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
+from scipy import fft, ndimage
 
 from ..core.samples import shifted
 from .channel_filter import ChannelFilter
@@ -28,7 +28,8 @@ _CLOCK_TOLERANCE = 0.01  # of the symbol rate
 _AVERAGED_CELLS = 4  # independent samples, over which the power says whether the signal is on
 _NOISE_PERCENTILE = 10
 _OVER_NOISE = 12.0  # times that percentile, which noise alone exceeds about once in 100,000
-_UNDER_PEAK = 1 / 16  # of the greatest power; what is stronger is always on
+_PEAK_PERCENTILE = 95  # of the examined signal's power
+_UNDER_PEAK = 1 / 12  # of that; what is stronger is always on
 
 _PHASES = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM": 4}  # the symmetry of each constellation
 _MAIN_TRACES = {
@@ -36,8 +37,9 @@ _MAIN_TRACES = {
     **dict.fromkeys(("carrier", "FM", "2FSK", "4FSK", "chirp"), "frequency"),
     **dict.fromkeys(("BPSK", "QPSK", "8PSK"), "phase"),
 }
+_UPRIGHT_VALUES = 1024  # from the signal's start; over more, a carrier's phase wanders
 _MAX_FITTED = 2**16  # values from which a scale is fitted
-_OUTLIER_PERCENT = 0.5  # of the frequencies at either end, which are clicks
+_OUTLIER_PERCENT = 0.1  # of the frequencies at either end, which are clicks
 _MARGIN = 0.15  # of a scale, beyond the values
 
 TRACE_NAMES = "amplitude", "frequency", "phase"
@@ -155,7 +157,8 @@ def traces_of(
 
     amplitude = np.abs(samples)
     amplitude[~np.repeat(is_valid, factor)] = np.nan
-    is_off = _is_off(signal, round(_AVERAGED_CELLS * rate / width)) | np.isnan(amplitude)
+    examined = slice(*(max(0, round((each - time) * rate)) for each in (examination.start, examination.stop)))
+    is_off = _is_off(signal, examined, round(_AVERAGED_CELLS * rate / width)) | np.isnan(amplitude)
     angles = np.angle(signal)
     frequency = _turns_per_value(angles) * np.float32(rate)
     if _MAIN_TRACES.get(description.modulation or "") == "frequency":
@@ -170,6 +173,8 @@ def traces_of(
 
 def _centred(samples: np.ndarray, sample_rate: float, offset: float, width: float) -> np.ndarray:
     """The samples with `offset` moved to 0 Hz, and filtered if the signal's width leaves room for that."""
+    if offset > 0 and not samples.imag.any():  # real samples hold the signal's mirror image too
+        samples = fft.ifft(fft.fft(samples) * (fft.fftfreq(len(samples)) > 0))
     if (_FLAT_WIDTHS + 2 * _SKIRT_WIDTHS) * width > sample_rate:
         return shifted(samples, -offset / sample_rate, 0)
     channel = ChannelFilter(sample_rate, offset, _FLAT_WIDTHS * width, _SKIRT_WIDTHS * width, decimation=1)
@@ -208,12 +213,12 @@ def _interpolated(samples: np.ndarray, factor: int) -> np.ndarray:
     return np.resize(Resampler(1 / factor).process(samples, is_last=True), factor * len(samples))
 
 
-def _is_off(signal: np.ndarray, averaged: int) -> np.ndarray:
+def _is_off(signal: np.ndarray, examined: slice, averaged: int) -> np.ndarray:
     """For each value, whether only noise is there. A cut in which nothing stands out counts as on."""
     power = ndimage.uniform_filter1d(np.abs(signal).astype(float) ** 2, averaged | 1)
     noise = np.percentile(power[:: 1 + len(power) // _MAX_FITTED], _NOISE_PERCENTILE)
-    peak = power.max()
-    is_off = power <= np.clip(_OVER_NOISE * noise, 1e-12 * peak, _UNDER_PEAK * peak)
+    peak = np.percentile(power[examined], _PEAK_PERCENTILE) if len(power[examined]) else power.max()
+    is_off = power <= max(min(_OVER_NOISE * noise, _UNDER_PEAK * peak), 1e-12 * power.max())
     return np.asarray(ndimage.maximum_filter1d(is_off, averaged | 1))  # since averaging has made each burst longer
 
 
@@ -237,8 +242,8 @@ def _turns_per_value(angles: np.ndarray) -> np.ndarray:
 
 
 def _upright(angles: np.ndarray, is_on: np.ndarray, symmetry: int) -> np.ndarray:
-    """Degrees, turned so that the phases on which the signal rests lie away from the plot's edges."""
-    used = angles[is_on][:: 1 + len(angles) // _MAX_FITTED]
+    """Degrees, turned so that the phases on which the signal rests at first lie away from the plot's edges."""
+    used = angles[is_on][:_UPRIGHT_VALUES]
     rest = np.angle(np.exp(1j * symmetry * used).sum()) / symmetry
     wanted = np.pi / symmetry if symmetry > 1 else 0
     return np.asarray((np.degrees(angles + np.float32(wanted - rest)) + 180) % 360 - 180, np.float32)

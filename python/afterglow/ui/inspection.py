@@ -3,8 +3,8 @@
 import math
 
 from ..core.checks import sentence
-from ..past.cut import Cut
-from ..past.interface import Past
+from ..core.update import Update
+from ..past.interface import NOT_KEPT, Past
 from ..signals.examination import Examination, examine
 from ..signals.traces import Traces, traces_of
 from .background import Background
@@ -13,35 +13,66 @@ from .box import Box
 _MAX_CELLS = 2**19  # of a box that are cut: its seconds times its Hz
 _MAX_STREAM_SAMPLES = 2**26  # that are read for them
 _TIME_MARGIN = 0.05  # of the box's length, before and after it
-_LOOSE_WIDTHS = 3.0  # of the box, in which the signal is examined: keying has sidebands beyond what is seen of it
-_TIGHT_WIDTHS = 1.25  # of the signal, that are drawn
+_LOOSE_WIDTHS = 3.0  # of the box, in which the signal is examined too: keying has sidebands beyond what is seen of it
+_DRAWN_WIDTHS = 1.25  # of the box, or of its signal if that is wider
 
 _MIN_VALUES = 8  # in view
 _PIXELS_PER_SYMBOL = 7  # at first, so that the bits can be read
 _LEAD_IN = 0.08  # of the first view, before the signal
 
 
-def traces_in(past: Past, box: Box, sample_rate: float) -> Traces:
-    """The traces of a box, or of the start of a long one, as far as its samples are kept. Raises ValueError."""
-    width = box.high - box.low
-    margin = _TIME_MARGIN * (box.stop - box.start)
-    loose = Box(*past.kept_part(*box.widened(margin, (_LOOSE_WIDTHS - 1) * width / 2)))
-    longest = min(_MAX_CELLS / (loose.high - loose.low), _MAX_STREAM_SAMPLES / sample_rate)
-    loose = loose._replace(stop=min(loose.stop, loose.start + longest))
+def traces_in(past: Past, box: Box, update: Update) -> Traces:
+    """The traces of a box, or of the start of a long one, as far as its samples are kept. Raises ValueError.
 
-    examination = _examined(past.cut(*loose, held=True))
-    frequency = examination.description.frequency
-    is_of_box = frequency is not None and box.low <= frequency <= box.high  # and not of a neighbour
-    low = min(box.low, examination.low) if is_of_box else box.low
-    high = max(box.high, examination.high) if is_of_box else box.high
-    room = (_TIGHT_WIDTHS - 1) * (high - low) / 2
-    cut = past.cut(loose.start, loose.stop, max(loose.low, low - room), min(loose.high, high + room), held=True)
-    examination = examination if is_of_box else _examined(cut)
+    `update` is one of that time.
+    """
+    around = _around(past, box, update)
+    inside = _overlap(box, around)
+    examination = _examined(past, inside)
+    wider = _examined(past, around)
+    if _tells_more(wider, examination, box):
+        examination = wider
+        inside = inside._replace(low=min(box.low, wider.low), high=max(box.high, wider.high))
+    room = (_DRAWN_WIDTHS - 1) * (inside.high - inside.low) / 2
+    cut = past.cut(*_overlap(inside.widened(math.inf, room), around), held=True)
     return traces_of(cut.samples, cut.sample_rate, cut.center_frequency, cut.time, examination)
 
 
-def _examined(cut: Cut) -> Examination:
+def _around(past: Past, box: Box, update: Update) -> Box:
+    """The box with room on every side, as far as that is kept and not too long to be cut at once."""
+    margin = _TIME_MARGIN * (box.stop - box.start)
+    around = Box(*past.kept_part(*box.widened(margin, (_LOOSE_WIDTHS - 1) * (box.high - box.low) / 2)))
+    settings = update.settings
+    if update.is_real and box.low >= settings.center_frequency:  # below that lies the signal's mirror image
+        around = around._replace(low=max(around.low, settings.center_frequency))
+    longest = min(_MAX_CELLS / (around.high - around.low), _MAX_STREAM_SAMPLES / settings.sample_rate)
+    start = max(around.start, min(box.start, around.stop) - _TIME_MARGIN * longest)
+    return around._replace(start=start, stop=min(around.stop, start + longest))
+
+
+def _overlap(one: Box, other: Box) -> Box:
+    """Raises ValueError if there is none."""
+    box = Box(
+        max(one.start, other.start), min(one.stop, other.stop), max(one.low, other.low), min(one.high, other.high)
+    )
+    if box.stop <= box.start:
+        raise ValueError(NOT_KEPT)
+    return box
+
+
+def _examined(past: Past, box: Box) -> Examination:
+    cut = past.cut(*box, held=True)
     return examine(cut.samples, cut.sample_rate, cut.center_frequency, cut.time)
+
+
+def _tells_more(wider: Examination, own: Examination, box: Box) -> bool:
+    """Whether what was found around the box is the box's own signal, and that needs more band than the box has."""
+    frequency = wider.description.frequency
+    if frequency is None or not box.low <= frequency <= box.high:
+        return False
+    return own.description.modulation in (None, "carrier") or wider.high - wider.low > _DRAWN_WIDTHS * (
+        box.high - box.low
+    )
 
 
 class Inspection:
@@ -59,13 +90,13 @@ class Inspection:
     def is_busy(self) -> bool:
         return self._answers.is_busy
 
-    def ask(self, past: Past, box: Box, sample_rate: float) -> None:
+    def ask(self, past: Past, box: Box, update: Update) -> None:
         self.box = box
         self.traces = None
         self.problem = ""
         self.cursors = []
         self._answers.cancel()
-        self._answers.submit(lambda _: [traces_in(past, box, sample_rate)])
+        self._answers.submit(lambda _: [traces_in(past, box, update)])
 
     def collect(self, advice: str) -> bool:
         """Takes up an answer, and returns whether there was one. `advice` says how to have samples."""

@@ -124,7 +124,7 @@ class Inspector(qt.QWidget):
         if not (lookback.box and lookback.past):
             return
         if lookback.box != self.inspection.box:
-            self.inspection.ask(lookback.past, lookback.box, self._state.shown_settings.sample_rate)
+            self.inspection.ask(lookback.past, lookback.box, self._state.update)
             self._present_answer()
         if self.inspection.collect(lookback.past.advice):
             self._present_answer()
