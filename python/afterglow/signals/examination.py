@@ -5,7 +5,7 @@ sends. The first rule that answers decides. If none does, the signal is unknown.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -71,7 +71,27 @@ class Examination:
 
 
 def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0.0, time: float = 0.0) -> Examination:
-    """Examines the strongest signal in a cut's complex samples. `time` is that of the first."""
+    """Examines the strongest signal in a cut's complex samples. `time` is that of the first.
+
+    Real samples hold each signal twice, and the one above the centre is given.
+    """
+    found = _examine(samples, sample_rate, center_frequency, time)
+    is_mirror_image = found.high <= center_frequency and not (samples[:1].imag.any() or samples.imag.any())
+    return _mirrored(found, center_frequency) if is_mirror_image else found
+
+
+def _mirrored(found: Examination, center: float) -> Examination:
+    frequency = found.description.frequency
+    return replace(
+        found,
+        description=found.description._replace(frequency=None if frequency is None else 2 * center - frequency),
+        low=2 * center - found.high,
+        high=2 * center - found.low,
+        constellation=None if found.constellation is None else found.constellation.conj(),
+    )
+
+
+def _examine(samples: np.ndarray, sample_rate: float, center_frequency: float, time: float) -> Examination:
     placing = _Placing(sample_rate, center_frequency, time)
     likeliest = None  # stands if no other band has a better answer
     for signal in signals_in(samples):
