@@ -1,6 +1,7 @@
 """Leaves the window open under random setters, resizes and keys, and checks its memory. Linux only.
 
-Triggers, the detector, bands, sweeps, rewind and a history file are in use, and viewers come and go.
+Triggers, the detector, bands, sweeps, rewind, a history file, recording and the port `burst` are in use, and viewers
+and pages come and go.
 It fails if anything grows, the history included, or if the process ever holds more than 1 GiB.
 
 Usage: soak.py [MINUTES]    20 by default
@@ -24,8 +25,11 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+import pmt
 import pyopencl
-from harness import ROOT  # noqa: F401  It puts the checkout on the path.
+from harness import ROOT
+
+sys.path.insert(0, str(ROOT / "tests" / "helpers"))  # first, since both folders have a peers.py
 
 # isort: split
 from gnuradio import afterglow, blocks, gr
@@ -33,6 +37,7 @@ from gnuradio.afterglow.core.heaps import share_heaps
 from gnuradio.afterglow.opencl.program import Program
 from gnuradio.afterglow.sources import scene
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
+from page_client import PageSocket, serve_page
 from PyQt5.QtCore import QTimer
 from PyQt5.QtWidgets import QApplication
 
@@ -125,6 +130,37 @@ def view():
                     break
 
 
+def browse():
+    """Takes pictures as a page does. A refusal ends this thread, which fails the run."""
+    while not done.is_set():
+        with PageSocket(link) as page:
+            counts["pages"] += 1
+            end = time.monotonic() + 10
+            while time.monotonic() < end and not done.is_set():
+                page.receive()
+
+
+def record():
+    """Records for a second in every ten. It also ends and removes the recordings that keys have begun."""
+    while not done.wait(9):
+        sink.set_record(folder / "takes" / "take")
+        done.wait(1)
+        sink.set_record(None)
+        for path in (folder / "takes").iterdir():
+            counts["recordings"] += path.suffix == ".sigmf-data"
+            path.unlink()
+
+
+class BurstCounter(gr.basic_block):
+    def __init__(self):
+        super().__init__("burst_counter", None, None)
+        self.message_port_register_in(pmt.intern("in"))
+        self.set_msg_handler(pmt.intern("in"), self.count)
+
+    def count(self, message):
+        counts["bursts"] += 1
+
+
 def use_the_window():
     if random.random() < 0.3:
         widget.resize(random.randrange(600, 1300), random.randrange(400, 850))
@@ -154,8 +190,13 @@ samples, widget = np.concatenate(list(itertools.islice(scene.arrays(), scene.BLO
 (recording := folder / "scene.cf32").write_bytes(samples.data)
 del samples
 flowgraph.connect(blocks.file_source(8, str(recording), True), blocks.throttle(8, scene.SAMPLE_RATE), sink)
+burst_counter = BurstCounter()
+flowgraph.msg_connect(sink, "burst", burst_counter, "in")
+link = serve_page(sink)
+(folder / "takes").mkdir()
+os.chdir(folder / "takes")  # where the window's button records
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
-users = [threading.Thread(target=work) for work in (change_settings, collect, view)]
+users = [threading.Thread(target=work) for work in (change_settings, collect, view, browse, record)]
 timer = QTimer()
 timer.timeout.connect(use_the_window)
 QTimer.singleShot(round(1000 * SECONDS), application.quit)

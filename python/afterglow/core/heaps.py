@@ -13,9 +13,9 @@ _M_ARENA_MAX = -8
 # Each parameter, the environment variable by which a user can set it instead, and our value.
 _PARAMETERS = (
     (_M_ARENA_MAX, "MALLOC_ARENA_MAX", 2),  # heaps
-    # Bytes from which a block has pages of its own, and so leaves no hole in a heap. It is just over the density of
-    # 1024 points, which would otherwise need fresh pages for every frame.
-    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 3 * 2**19),
+    # Bytes from which a block has pages of its own, and so leaves no hole in a heap. Such holes added up to 200 MiB
+    # with a threshold of 1.5 MiB. The price is fresh pages for each density that is read.
+    (_M_MMAP_THRESHOLD, "MALLOC_MMAP_THRESHOLD_", 2**19),
     # Bytes that stay free at a heap's end, for the next frame's arrays.
     (_M_TRIM_THRESHOLD, "MALLOC_TRIM_THRESHOLD_", 2**24),
 )
