@@ -2,12 +2,14 @@
 
 Triggers, the detector, bands, sweeps, rewind, a history file, recording and the port `burst` are in use, and viewers
 and pages come and go.
-It fails if anything grows, the history included, or if the process ever holds more than 1 GiB.
+Each fifth of the run ends in the same state, in which it is measured. The run fails if anything grows
+from the second to the last, the history included, or if the process ever holds more than 1 GiB.
 
 Usage: soak.py [MINUTES]    20 by default
 """
 
 import collections
+import dataclasses
 import faulthandler
 import itertools
 import logging
@@ -36,6 +38,7 @@ from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.core.heaps import share_heaps
 from gnuradio.afterglow.opencl.program import Program
 from gnuradio.afterglow.sources import scene
+from gnuradio.afterglow.ui.config import DisplayConfig
 from gnuradio.afterglow.ui.controls.actions import ACTIONS
 from page_client import PageSocket, serve_page
 from PyQt5.QtCore import QTimer
@@ -44,6 +47,8 @@ from PyQt5.QtWidgets import QApplication
 SECONDS = 60 * float(sys.argv[1] if len(sys.argv) > 1 else 20)
 SIZES = (64, 1024, 4096, 16384)
 PARTS = 5  # of the run; the first is for caches to fill
+STEADY_SECONDS = 30  # at the end of each part: time for builds to end, and for the history's newest rows to be replaced
+MEASURED_SECONDS = 10  # the last of those
 MAX_GROWTH = {"memory, MiB": 32, "threads": 1, "open files": 1, "device buffers, MiB": 1}
 MAX_RESIDENT = 1024  # MiB
 
@@ -89,6 +94,10 @@ def buffer_bytes():
     return sum(size for reference, size in buffers.copy().values() if reference() is not None)
 
 
+def seconds_left_in_part():
+    return -(time.monotonic() - began) % (SECONDS / PARTS)
+
+
 def random_trigger():
     spec = dict(directory=random.choice([None, folder]), holdoff=0.05, post=random.choice([0.001, 0.02]))
     mask = afterglow.MaskTrigger([(2440e6, random.uniform(-50, -20)), (2442e6, -30)], **spec)
@@ -97,6 +106,8 @@ def random_trigger():
 
 def change_settings():
     while not done.wait(random.expovariate(5)):
+        if seconds_left_in_part() < STEADY_SECONDS:
+            continue
         keyword = random.choice([*CHOICES, "trigger", "trigger"])
         value = random_trigger() if keyword == "trigger" else random.choice(CHOICES[keyword])
         with suppress(ValueError):  # such as a band in a sweep
@@ -161,8 +172,25 @@ class BurstCounter(gr.basic_block):
         counts["bursts"] += 1
 
 
+def return_to_the_first_state():
+    """Memory depends far more on the FFT size, the band and the panes of the moment than on any leak."""
+    state = widget.state
+    now = sink.settings
+    names = (field.name for field in dataclasses.fields(now) if field.init and field.name != "record")
+    changes = {name: getattr(first_settings, name) for name in names}
+    changes = {name: value for name, value in changes.items() if value != getattr(now, name)}
+    if changes:
+        state.configure(**changes)
+    if state.config != DisplayConfig() or state.frozen or state.lookback.view:
+        state.go_to_now()
+        state.set_config(**vars(DisplayConfig()))
+    widget.resize(1280, 800)
+
+
 def use_the_window():
-    if random.random() < 0.3:
+    if seconds_left_in_part() < STEADY_SECONDS:
+        return_to_the_first_state()
+    elif random.random() < 0.3:
         widget.resize(random.randrange(600, 1300), random.randrange(400, 850))
         counts["resizes"] += 1
     else:
@@ -184,7 +212,7 @@ for size in SIZES:  # so that the compiler's memory is not counted as growth
     afterglow.Analyzer(1e6, fft_size=size).close()
 application, flowgraph = QApplication([]), gr.top_block()
 server, file = afterglow.Server(f"ipc://{folder}/sensor"), afterglow.HistoryFile(folder / "soak.afterglow", 1, 2**25)
-kept = dict(rewind=0.5, history_file=file, serve=server)
+kept = dict(rewind=0.5, waterfall_span=0.5, detector=afterglow.EmissionDetector(), history_file=file, serve=server)
 sink = afterglow.qt_sink_c(scene.SAMPLE_RATE, center_frequency=scene.CENTER_FREQUENCY, **kept)
 samples, widget = np.concatenate(list(itertools.islice(scene.arrays(), scene.BLOCKS_PER_BURST))), sink.widget()
 (recording := folder / "scene.cf32").write_bytes(samples.data)
@@ -193,6 +221,7 @@ flowgraph.connect(blocks.file_source(8, str(recording), True), blocks.throttle(8
 burst_counter = BurstCounter()
 flowgraph.msg_connect(sink, "burst", burst_counter, "in")
 link = serve_page(sink)
+first_settings = sink.settings
 (folder / "takes").mkdir()
 os.chdir(folder / "takes")  # where the window's button records
 done, counts, readings, began = threading.Event(), collections.Counter(), [], time.monotonic()
@@ -217,12 +246,13 @@ shutil.rmtree(folder)
 
 print(f"{sink.nitems_read(0):,} samples;", ", ".join(f"{count:,} {name}" for name, count in sorted(counts.items())))
 times, *columns = np.array(readings).T
-print(f"Each fifth of {SECONDS / 60:g} minutes, as median (most):")
+parts = times // (SECONDS / PARTS)
+is_measured = -times % (SECONDS / PARTS) < MEASURED_SECONDS
+print(f"Each fifth of {SECONDS / 60:g} minutes, as the least in its steady state (the most at any time):")
 for (name, max_growth), column in zip(MAX_GROWTH.items(), columns, strict=True):
-    parts = [column[np.minimum(times // (SECONDS / PARTS), PARTS - 1) == part] for part in range(PARTS)]
-    # The least in use is what a leak would raise, whichever settings stand.
-    growth = np.percentile(parts[-1], 5) - np.percentile(parts[1], 5)
-    figures = (f"{np.median(part):6.0f} ({part.max():4.0f})" for part in parts)
+    steady = [column[is_measured & (parts == part)].min() for part in range(PARTS)]
+    growth = steady[-1] - steady[1]
+    figures = (f"{steady[part]:6.0f} ({column[parts == part].max():4.0f})" for part in range(PARTS))
     print(f"  {name:<20}", *figures, f"  grew by {growth:.0f}, of {max_growth} that it may")
     survived &= growth <= max_growth
 most_resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
