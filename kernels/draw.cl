@@ -1,13 +1,14 @@
 // Draws the finished plot of the spectrum: density, grid and traces. ui/panes/plot.py draws the same with Qt.
 //
 // A work-item owns some neighbouring columns of pixels, from top to bottom: one on a GPU, and all on a CPU.
+// The constants are those of common.cl, where LANES is 1 on a GPU.
 
 #define CODES 256  // of the density's cells, and shades of its colours
 
 // The host's description of a plot, field for field. Places are in pixels, from the top left corner.
 typedef struct {
     int width, height;
-    int owned;             // columns per work-item
+    int item_width;        // columns of pixels per work-item
     int verticals;         // lines of the grid
     int horizontals;
     uint grid_colour;      // 0xAARRGGBB, as all colours
@@ -24,12 +25,13 @@ typedef struct {
     float spectra;         // in the totals, valid or not
     float lowest_octave;   // log2 of the weight of code 0
     float octaves_per_code;
-    uint parity;           // which half of `peak_heights` this frame writes
-    uint holds_peak;       // whether the last frame was never seen, so that its peak trace must be in this one
-} Moment;
+    uint is_last_unseen;   // whether the last plot was never shown, so that its peak trace must be in this one
+} FrameState;
 
-// The cells behind a pixel or a point, from `x` to `y` inclusive. There are none if `x` is the greater.
-typedef int2 Range;
+// The cells behind a pixel or a point, inclusive. There are none if `first` is the greater.
+typedef struct {
+    int first, last;
+} Range;
 
 // Mixes `colour` into a pixel, by a share from 0 to 256. Red and blue are far enough apart to share a product.
 INLINE void blend(__global uint *pixel, uint colour, uint share)
@@ -39,16 +41,17 @@ INLINE void blend(__global uint *pixel, uint colour, uint share)
     *pixel = 0xff000000u | ((red_blue & 0xff00ff00u) | (green & 0xff0000u)) >> 8;
 }
 
-// The place of a code among the colours. The scale is logarithmic, from a single spectrum to the whole `weight`.
-INLINE uint shade_of(const Plot *plot, const Moment *moment, float weight, uint code)
+// The place of a code among the colours. A single spectrum lies `depth` octaves under the `weight` of all. Shades rise
+// evenly with the octaves from there to the last, and fall to the first over `fade_octaves` below it.
+INLINE uint shade_of(const Plot *plot, const FrameState *frame, float weight, uint code)
 {
     const float depth = fmax(plot->min_depth, ceil(log2(fmax(weight, 1.0f))));
     // A code is a float's exponent and the top of its mantissa, so the weight is rounded down in the same way.
     int exponent;
     const float mantissa = 2.0f * frexp(weight > 0.0f ? weight : 1.0f, &exponent) - 1.0f;
-    const float step = moment->octaves_per_code;
-    const float whole_octave = exponent - 1 + floor(mantissa / step) * step;
-    const float over_single = moment->lowest_octave + code * step - whole_octave + depth;
+    const float step = frame->octaves_per_code;
+    const float weight_octave = exponent - 1 + floor(mantissa / step) * step;
+    const float over_single = frame->lowest_octave + code * step - weight_octave + depth;
     const float single = plot->single_spectrum;
     const float slope = over_single < 0.0f ? single / plot->fade_octaves : (1.0f - single) / depth;
     return code ? (uint)rint((CODES - 1) * clamp(single + slope * over_single, 0.0f, 1.0f)) : 0;
@@ -58,8 +61,8 @@ INLINE uint shade_of(const Plot *plot, const Moment *moment, float weight, uint 
 INLINE uint code_behind(__global const uchar *restrict codes, Range levels, Range columns)
 {
     uint code = 0;
-    for (int level = levels.x; level <= levels.y; level++)
-        for (int column = columns.x; column <= columns.y; column++)
+    for (int level = levels.first; level <= levels.last; level++)
+        for (int column = columns.first; column <= columns.last; column++)
             code = max(code, (uint)codes[level * COLUMNS + column]);
     return code;
 }
@@ -73,7 +76,7 @@ INLINE void draw_density(const Plot *plot, int left, int right, __global const u
         pixels[y * plot->width + left] = palette[code_behind(codes, levels[y], columns[left])];
 }
 #else
-// The same picture, a line at a time. Most lines are empty, or the same as the one above.
+// The same picture, a row at a time. Most rows are empty, or the same as the one above.
 INLINE void draw_density(const Plot *plot, int left, int right, __global const uchar *restrict codes,
                          __local const uint *palette, __global const Range *restrict levels,
                          __global const Range *restrict columns, __global uint *restrict pixels)
@@ -84,11 +87,11 @@ INLINE void draw_density(const Plot *plot, int left, int right, __global const u
     } merged;
     bool has_one_column_each = true;
     for (int x = left; x < right; x++)
-        has_one_column_each &= columns[x].x == columns[x].y;
+        has_one_column_each &= columns[x].first == columns[x].last;
 
     const int width = plot->width;
     for (int y = 0; y < plot->height; y++, pixels += width) {
-        if (y && levels[y].x == levels[y - 1].x && levels[y].y == levels[y - 1].y) {
+        if (y && levels[y].first == levels[y - 1].first && levels[y].last == levels[y - 1].last) {
             for (int x = left; x < right; x++)
                 pixels[x] = pixels[x - width];
             continue;
@@ -96,7 +99,7 @@ INLINE void draw_density(const Plot *plot, int left, int right, __global const u
         uchar16 seen = 0;
         for (int i = 0; i < COLUMNS / 16; i++) {
             uchar16 greatest = 0;
-            for (int level = levels[y].x; level <= levels[y].y; level++) {
+            for (int level = levels[y].first; level <= levels[y].last; level++) {
                 const uchar16 more = ((__global const uchar16 *)(codes + level * COLUMNS))[i];
                 greatest = larger(greatest, more);
             }
@@ -110,11 +113,11 @@ INLINE void draw_density(const Plot *plot, int left, int right, __global const u
         } else if (has_one_column_each) {
 #pragma unroll 4
             for (int x = left; x < right; x++)
-                pixels[x] = palette[merged.each[((__global const int *)columns)[2 * x]]];
+                pixels[x] = palette[merged.each[columns[x].first]];
         } else {
             for (int x = left; x < right; x++) {
                 uchar code = 0;
-                for (int column = columns[x].x; column <= columns[x].y; column++)
+                for (int column = columns[x].first; column <= columns[x].last; column++)
                     code = larger(code, merged.each[column]);
                 pixels[x] = palette[code];
             }
@@ -127,7 +130,7 @@ INLINE void draw_density(const Plot *plot, int left, int right, __global const u
 INLINE void draw_grid(const Plot *plot, int left, int right, __global const int *restrict lines,
                       __global uint *restrict pixels)
 {
-    const uint colour = plot->grid_colour, share = ((colour >> 24) * 257 + 128) >> 8;
+    const uint colour = plot->grid_colour, share = ((colour >> 24) * 257 + 128) >> 8;  // alpha, in 256ths
     const int width = plot->width;
     for (int i = 0; i < plot->verticals; i++)
         if (left <= lines[i] && lines[i] < right)
@@ -146,12 +149,22 @@ INLINE float total_at(__global const float *restrict totals, uint trace, uint pl
     return totals[trace * LINE * LANES + place] + totals[(TRACES + trace) * LINE * LANES + place];
 }
 
+// A trace's total in one bin. `unseen_peak` is null unless the peak trace has to include that one.
+INLINE float power_at(__global const float *restrict totals, __global const float *restrict unseen_peak, uint trace,
+                      uint bin)
+{
+    const uint place = bin % PLANES * COLUMNS + bin / PLANES;
+    const float power = total_at(totals, trace, place);
+    return trace == PEAK && unseen_peak ? larger(power, unseen_peak[bin]) : power;
+}
+
 // The y of a trace's point, which shows the highest of its bins, or the lowest for the min hold.
-INLINE float height_of(const Plot *plot, __global const float *restrict totals, uint trace, float divisor, Range bins)
+INLINE float height_of(const Plot *plot, __global const float *restrict totals,
+                       __global const float *restrict unseen_peak, uint trace, float divisor, Range bins)
 {
     float power = trace == MIN_HOLD ? INFINITY : 0.0f;
-    for (uint bin = bins.x; bin <= bins.y; bin++) {
-        const float own = total_at(totals, trace, bin % PLANES * COLUMNS + bin / PLANES);
+    for (uint bin = bins.first; bin <= bins.last; bin++) {
+        const float own = power_at(totals, unseen_peak, trace, bin);
         power = trace == MIN_HOLD ? smaller(power, own) : larger(power, own);
     }
     return plot->y_scale * log2(larger(power / divisor, MIN_POWER)) + plot->y_bias;
@@ -188,37 +201,35 @@ INLINE void draw_line(const Plot *plot, int left, int right, float2 a, float2 b,
     }
 }
 
-INLINE void draw_trace(const Plot *plot, const Moment *moment, int left, int right, uint trace, uint colour,
+INLINE void draw_trace(const Plot *plot, const FrameState *frame, int left, int right, uint trace, uint colour,
                        __global const float *restrict totals, __global const Range *restrict bins,
-                       __global float *restrict peak_heights, __global uint *restrict pixels)
+                       __global const float *restrict unseen_peak, __global uint *restrict pixels)
 {
-    const float valid = moment->spectra - total_at(totals, SUM, BINS);
+    const float valid = frame->spectra - total_at(totals, SUM, BINS);  // that count bin has the invalid spectra
     if (valid < 0.5f)
         return;
-    const float live_weight = total_at(totals, LIVE, BINS);
-    const float divisor = trace == SUM ? valid : trace == LIVE && live_weight > 0.0f ? live_weight : 1.0f;
+    float divisor = 1.0f;
+    if (trace == SUM)
+        divisor = valid;
+    else if (trace == LIVE)
+        divisor = larger(total_at(totals, LIVE, BINS), FLT_MIN);
 
     // The points whose lines can reach the owned columns.
     const int first = max(0, (int)floor((left - plot->thickness - plot->first_x) / plot->step_x));
     const int last = min(plot->points - 1, (int)ceil((right + plot->thickness - plot->first_x) / plot->step_x));
     float2 before = 0.0f;
     for (int i = first; i <= last; i++) {
-        float2 point = (float2)(plot->first_x + i * plot->step_x, height_of(plot, totals, trace, divisor, bins[i]));
-        if (trace == PEAK) {
-            if (moment->holds_peak)
-                point.y = smaller(point.y, peak_heights[2 * i + !moment->parity]);
-            const int owner = (int)clamp(point.x, 0.0f, plot->width - 1.0f);
-            if (left <= owner && owner < right)
-                peak_heights[2 * i + moment->parity] = point.y;
-        }
+        const float y = height_of(plot, totals, unseen_peak, trace, divisor, bins[i]);
+        const float2 point = (float2)(plot->first_x + i * plot->step_x, y);
         if (i > first)
             draw_line(plot, left, right, before, point, colour, pixels);
         before = point;
     }
 }
 
-__kernel void draw(const Moment moment,
-                   __global uint *restrict pixels,          // [height][width]
+__kernel void draw(const FrameState frame,
+                   __global uint *restrict pixels,          // [height][width], then the peak trace's power, [BINS]
+                   __global const float *restrict last,     // the same of the last plot
                    __global const Plot *restrict description,
                    __global const float *restrict density,  // [LEVELS + 1][COLUMNS], then the codes
                    __global const float *restrict totals,   // [2][TRACES][LINE]
@@ -227,8 +238,7 @@ __kernel void draw(const Moment moment,
                    __global const Range *restrict columns,  // [width]
                    __global const int *restrict grid,
                    __global const uint2 *restrict traces,   // each one's number and colour; the last lies on top
-                   __global const Range *restrict bins,     // [points]
-                   __global float *restrict peak_heights)   // [points][2]
+                   __global const Range *restrict bins)     // [points]
 {
     const Plot plot = *description;
     __local uint palette[CODES];
@@ -236,14 +246,19 @@ __kernel void draw(const Moment moment,
     for (int level = 0; level <= LEVELS; level++)
         weight += density[level * COLUMNS];
     for (uint code = get_local_id(0); code < CODES; code += get_local_size(0))
-        palette[code] = colours[shade_of(&plot, &moment, weight, code)];
+        palette[code] = colours[shade_of(&plot, &frame, weight, code)];
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    const int left = get_global_id(0) * plot.owned, right = min(left + plot.owned, plot.width);
+    __global float *peak = (__global float *)pixels + plot.width * plot.height;
+    __global const float *unseen_peak = frame.is_last_unseen ? last + plot.width * plot.height : 0;
+    for (uint bin = get_global_id(0); bin < BINS; bin += get_global_size(0))
+        peak[bin] = power_at(totals, unseen_peak, PEAK, bin);
+
+    const int left = get_global_id(0) * plot.item_width, right = min(left + plot.item_width, plot.width);
     if (left >= right)
         return;
     draw_density(&plot, left, right, (__global const uchar *)(density + TABLE_CELLS), palette, levels, columns, pixels);
     draw_grid(&plot, left, right, grid, pixels);
     for (int i = 0; i < plot.traces; i++)
-        draw_trace(&plot, &moment, left, right, traces[i].x, traces[i].y, totals, bins, peak_heights, pixels);
+        draw_trace(&plot, &frame, left, right, traces[i].x, traces[i].y, totals, bins, unseen_peak, pixels);
 }

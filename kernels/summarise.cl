@@ -13,14 +13,14 @@ typedef struct {
     float level_bias;
 } Summary;
 
-// Lines lie too far apart for a processor to see the pattern.
-INLINE void fetch_earlier(__global const float *value) { FETCH((size_t)value - 8 * 4 * KEPT_LINE); }
+// Prefetches the same bin eight spectra back. Lines lie too far apart for a processor to see the pattern.
+INLINE void fetch_earlier(__global const float *value) { FETCH((size_t)value - 8 * sizeof(float) * KEPT_LINE); }
 
 // A GPU would wait for each spectrum's load in turn, so it is given those of many at once.
 #define SPECTRA_AT_ONCE (LANES == 1 ? 16 : 1)
 
+// Reduces one place of all spectra to its traces, as if they were one chunk with one segment of traces.cl.
 // Both weights halve at a steady rate, so the newest spectrum goes first and each step back multiplies them.
-// In the order of traces.cl, with the valid spectra's weights in the count bin.
 INLINE void summarise_bins(const Summary *summary, uint place, __global const float *restrict lines,
                            __global real *restrict traces)
 {
@@ -49,7 +49,7 @@ INLINE void count_columns(const Summary *summary, uint column, __global const fl
 {
     const float fading = exp2(-summary->fade_rate);
     float weight = 1.0f;
-    uint firsts[LANES], ends[LANES];
+    uint firsts[LANES], ends[LANES];  // of each column's bins; the first column lacks `lead` of them
     for (int lane = 0; lane < LANES; lane++) {
         const uint end = min(column + lane + 1, summary->columns) * summary->width - summary->lead;
         firsts[lane] = summary->first + max(end, summary->width) - summary->width;
@@ -82,7 +82,7 @@ INLINE void count_columns(const Summary *summary, uint column, __global const fl
         }
 #pragma unroll
         for (int i = 0; i < SPECTRA_AT_ONCE; i++, weight *= fading) {
-            if (found[i].powers[0] == 0.0f)
+            if (found[i].powers[0] == 0.0f)  // invalid, or past the oldest
                 continue;
             found[i].levels = nearest_level(rough_log2(found[i].power) * summary->level_scale + summary->level_bias);
 #pragma unroll
@@ -94,13 +94,13 @@ INLINE void count_columns(const Summary *summary, uint column, __global const fl
         counts[column * (LEVELS + 1) + cell] = own_counts[cell];
 }
 
-// A work-item owns a vector of bins, or else one of columns.
+// An even work-item owns a vector of bins, and an odd one a vector of columns.
 __kernel __attribute__((reqd_work_group_size(LANES == 1 ? GROUP : 1, 1, 1), vec_type_hint(real)))
 void summarise(const Summary summary, __global const float *restrict lines,
                __global float *restrict results)  // [TRACES][LINE], then [column][LEVELS + 1]
 {
     const uint job = get_global_id(0) / 2;
-    lines += (summary.spectra - 1) * KEPT_LINE;
+    lines += (summary.spectra - 1) * KEPT_LINE;  // the newest
     if (get_global_id(0) % 2) {
         if (job * LANES < summary.columns)
             count_columns(&summary, job * LANES, lines, results + TRACES * LINE * LANES);

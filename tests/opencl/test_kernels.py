@@ -231,8 +231,8 @@ with afterglow.Analyzer(trigger=support.flat(-30), detector=detector, **settings
         columns=pixels.map_to_pixels(geometry.column_count({size}), -3, 20, 21, True),
         verticals=(0, 20), horizontals=(11,), grid_colour=1, traces=(("peak", 1), ("min_hold", 2)), thickness=2,
     )
-    for is_behind in (False, True):
-        assert analyzer._session._runner.run(lambda engine: engine.draw(drawing.PlotRequest(plot, is_behind)))
+    for is_last_unseen in (False, True):
+        assert analyzer._session._runner.run(lambda engine: engine.draw(drawing.PlotRequest(plot, is_last_unseen)))
 for dtype in (np.int16, np.uint8) if {size} == 64 else ():
     with afterglow.Analyzer(sample_rate=1e4, fft_size=64) as integers:
         integers.feed(np.full((96, 2), np.iinfo(dtype).max, dtype))

@@ -1,11 +1,13 @@
 """The plot that the device draws: against the model, against Qt's, and on its way to the window."""
 
 import time
+from dataclasses import replace
 
 import model
 import numpy as np
 import pytest
 from gnuradio import blocks, gr
+from gnuradio.afterglow.core.commands import Clear
 from gnuradio.afterglow.core.drawing import PlotRequest
 from gnuradio.afterglow.core.geometry import bins_of
 from gnuradio.afterglow.core.samples import SampleBlock
@@ -14,6 +16,7 @@ from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.ui import theme
 from gnuradio.afterglow.ui.config import DisplayConfig, Zoom
+from gnuradio.afterglow.ui.frame_queue import FrameQueue
 from gnuradio.afterglow.ui.panes.plot import Plot
 from gnuradio.afterglow.ui.qt import QApplication, QColor, QImage, QPainter, Qt, image_of
 from gnuradio.afterglow.ui.viewport import Viewport
@@ -36,8 +39,8 @@ def plot_for(session, width, height, zoom=WHOLE, thickness=1, colours="afterglow
     return Plot(viewport, width, height, ticks=(0.1, 0.5, 0.93), thickness=thickness)
 
 
-def draw(session, layout, is_behind=False):
-    drawn = session._runner.run(lambda engine: engine.draw(PlotRequest(layout, is_behind)))
+def draw(session, layout, is_last_unseen=False):
+    drawn = session._runner.run(lambda engine: engine.draw(PlotRequest(layout, is_last_unseen)))
     return as_array(image_of(drawn.pixels))
 
 
@@ -109,15 +112,37 @@ def test_no_burst_is_lost_in_a_small_plot(application, device):
     assert len(stretches((upper != upper[:, :1]).any(axis=(0, 2)))) == 100
 
 
-@pytest.mark.parametrize("is_behind", [False, True])
-def test_a_plot_keeps_the_peaks_of_one_that_was_never_seen(application, device, is_behind):
+@pytest.mark.parametrize("is_last_unseen", [False, True])
+def test_a_plot_keeps_the_peaks_of_one_that_was_never_seen(application, device, is_last_unseen):
     session = analysed(tone(4096, 0.25, -10), persistence=1e-3, reference_level=0, db_per_div=10)
     layout = plot_for(session, 1024, 200).layout(session.settings, [("peak", RED)])
     draw(session, layout)
     for _ in range(2):
         session.feed(SampleBlock(noise(100_000, -70)))
-        pixels = draw(session, layout, is_behind)
-    assert (pixels[19:24, 767:770, 0] > 120).any() == is_behind
+        pixels = draw(session, layout, is_last_unseen)
+    assert (pixels[19:24, 767:770, 0] > 120).any() == is_last_unseen
+
+
+def test_an_unseen_plot_leaves_no_peaks_after_a_clear(application, device):
+    session = analysed(tone(4096, 0.25, -10), overlap=0, reference_level=0, db_per_div=10)
+    layout = plot_for(session, 1024, 200).layout(session.settings, [("peak", RED)])
+    draw(session, layout)
+    session.apply(Clear())
+    session.feed(SampleBlock(noise(4096, -70)))
+    assert draw(session, layout, is_last_unseen=True)[:100, :, 0].max() < 120
+
+
+def test_an_update_with_no_plot_keeps_the_peaks_of_a_plot_that_was_never_seen(application, device):
+    session = analysed(noise(4096, -70), persistence=1e-3, level_offset=4)
+    frames = FrameQueue()
+    frames.plot_request.layout = plot_for(session, 100, 100).layout(session.settings, [])
+    before = session.update()
+    session.feed(SampleBlock(tone(4096, 0.25, -10)))
+    drawn = session._runner.run(lambda engine: engine.draw(frames.plot_request))
+    frames.put(replace(before, plot=drawn, is_whole=False))
+    session.feed(SampleBlock(noise(100_000, -70)))
+    frames.put(session.update())
+    assert frame_of(frames.get()[0]).peak[768] == pytest.approx(-6, abs=0.01)
 
 
 def test_pixels_are_not_used_again_while_their_plot_is_held(application, device):
@@ -130,7 +155,7 @@ def test_pixels_are_not_used_again_while_their_plot_is_held(application, device)
         session.feed(SampleBlock(noise(4096, seed=seed)))
         addresses.add(session._runner.run(lambda engine: engine.draw(request)).pixels.ctypes.data)
     assert np.array_equal(held.pixels, before)
-    assert len(addresses) == 1
+    assert len(addresses) == 2  # one is drawn on while the one before is kept
 
 
 @pytest.fixture

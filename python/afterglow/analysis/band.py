@@ -120,9 +120,9 @@ class BandAnalysis:
         cells, codes, code_range = counted
         return traces, Density(read_only(cells), read_only(codes), code_range, self._grid.settings)
 
-    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+    def draw(self, layout: PlotLayout, is_last_unseen: bool) -> DrawnPlot | None:
         self.flush()
-        plot = self._pipeline.start_plot(layout, holds_peak)
+        plot = self._pipeline.start_plot(layout, is_last_unseen)
         self._read_ring()
         return plot
 

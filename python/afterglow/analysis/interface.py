@@ -69,7 +69,7 @@ class Analysis(Protocol):
     def read(self, parts: Parts) -> tuple[Traces | None, Density | None]:
         """The results so far. The traces lack what only the engine counts."""
 
-    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+    def draw(self, layout: PlotLayout, is_last_unseen: bool) -> DrawnPlot | None:
         """Has the device draw the results so far, and reads the rows. None if it has no results to draw."""
 
     def reports(self) -> dict[str, object]:

@@ -155,7 +155,7 @@ class PanoramaAnalysis:
         if self.grid.settings.sweep and self._visited and len(self._visited) == len(self._steps):
             self._count_pass(self._row_end)
 
-    def draw(self, layout: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+    def draw(self, layout: PlotLayout, is_last_unseen: bool) -> DrawnPlot | None:
         return None  # the results are on the host
 
     def read(self, parts: Parts) -> tuple[Traces | None, Density | None]:

@@ -16,7 +16,7 @@ FADE_OCTAVES = 4  # under a single spectrum's share, until its colour is the plo
 class PlotLayout:
     """Where everything lies in a plot, in the screen's own pixels. Colours are 0xAARRGGBB."""
 
-    settings: Settings  # of the analysis that it fits
+    settings: Settings  # of the analysis that it fits: that very object, and no equal one
     width: int
     height: int
     top: float  # dB at the upper edge
@@ -38,11 +38,12 @@ class DrawnPlot:
 
     layout: PlotLayout
     pixels: np.ndarray  # uint32, shape (height, width)
+    peak: np.ndarray  # the peak trace, for when the plot is never shown: linear power per bin, without the offset
 
 
 @dataclass
 class PlotRequest:
-    """What a display wants drawn. Its thread sets the fields, and the analysis reads them for each frame."""
+    """What a display wants drawn. It sets the layout, its frame queue sets the flag, and the analysis reads both."""
 
     layout: PlotLayout | None = None  # None while the display draws for itself
-    is_behind: bool = False  # whether the last frame has not been taken, so that the next must keep its peaks
+    is_last_unseen: bool = False  # whether the last update is still in the queue

@@ -19,9 +19,16 @@ from .totals import Totals
 
 
 class _Canvas(NamedTuple):
-    """Pixels on the host, and the buffer that stands for them. A CPU draws straight into them."""
+    """The pixels of a plot and then its peak trace, on the host. A CPU draws straight into that memory."""
 
-    pixels: np.ndarray
+    words: np.ndarray  # uint32
+    buffer: cl.Buffer  # which stands for them
+
+
+class _LastPlot(NamedTuple):
+    """The plot before, whose canvas is not drawn on while this holds it."""
+
+    drawn: DrawnPlot
     buffer: cl.Buffer
 
 
@@ -72,7 +79,8 @@ class Plotter:
         self._density = density
         self._totals = totals
         self._free: list[_Canvas] = []  # whose plots nobody holds any more
-        self._frames = 0  # drawn so far
+        self._last: _LastPlot | None = None
+        self._bins = layout.bins
         # A plot takes a core under a millisecond, and waking further cores would cost as much.
         owned_columns = plot.width if layout.is_cpu_shape else 1
         self._group = 1 if layout.is_cpu_shape else layout.group
@@ -90,34 +98,38 @@ class Plotter:
             program.constant(np.array(plot.verticals + plot.horizontals, np.int32)),
             program.constant(np.array(traces or [(0, 0)], np.uint32)),  # a buffer cannot be empty
             program.constant(_cell_ranges(plot.bins)),
-            program.empty(2 * len(plot.bins.centres)),
         )
 
-    def start(self, holds_peak: bool) -> DrawnPlot | None:
-        """Queues a plot, whose pixels hold once the program has waited. With no spectra there is none.
+    def forget_last(self) -> None:
+        """Keeps the last plot's peaks out of the next, as is right after the traces have been cleared."""
+        self._last = None
 
-        If it `holds_peak`, its peak trace is nowhere lower than that of the last plot.
+    def start(self, is_last_unseen: bool) -> DrawnPlot | None:
+        """Queues a plot, whose arrays are valid once the program has waited. With no spectra there is none.
+
+        If the last plot was never shown, this one's peak trace is nowhere lower than that one's.
         """
         code_range = self._density.fold()
         if not (code_range and self._totals.spectra):
             return None
         low, high = code_range
-        has_earlier = self._frames > 0
-        moment = struct.pack(
-            "3f2I", self._totals.spectra, low, (high - low) / CODES, self._frames % 2, holds_peak and has_earlier
-        )
-        self._frames += 1
+        unseen = self._last if is_last_unseen else None
+        frame_state = struct.pack("3fI", self._totals.spectra, low, (high - low) / CODES, unseen is not None)
+        last_buffer = unseen.buffer if unseen else self._totals.buffer  # a stand-in, which is not read
         canvas = self._free.pop() if self._free else self._new_canvas()
-        self._draw.launch((self._items,), (self._group,), moment, canvas.buffer)
-        self._program.start_read(canvas.buffer, canvas.pixels)
-        drawn = DrawnPlot(self.plot, canvas.pixels)
+        self._draw.launch((self._items,), (self._group,), frame_state, canvas.buffer, last_buffer)
+        self._program.start_read(canvas.buffer, canvas.words)
+
+        pixels = canvas.words[: -self._bins].reshape(self.plot.height, self.plot.width)
+        drawn = DrawnPlot(self.plot, pixels, peak=canvas.words[-self._bins :].view(np.float32))
         weakref.finalize(drawn, self._free.append, canvas)  # fresh memory would cost more than the drawing
+        self._last = _LastPlot(drawn, canvas.buffer)
         return drawn
 
     def _new_canvas(self) -> _Canvas:
-        size = 4 * self.plot.width * self.plot.height  # bytes
+        size = 4 * (self.plot.width * self.plot.height + self._bins)  # bytes
         memory = np.empty(size + ALIGNMENT, np.uint8)
         start = -memory.ctypes.data % ALIGNMENT
-        pixels = memory[start : start + size].view(np.uint32).reshape(self.plot.height, self.plot.width)
+        words = memory[start : start + size].view(np.uint32)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
-        return _Canvas(pixels, cl.Buffer(self._program.context, flags, hostbuf=pixels))
+        return _Canvas(words, cl.Buffer(self._program.context, flags, hostbuf=words))

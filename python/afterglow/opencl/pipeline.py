@@ -180,6 +180,8 @@ class Pipeline:
         self._totals.clear()
         self.density.clear()
         self.clipping.clear()
+        if self._plotter:
+            self._plotter.forget_last()
 
     def batcher(self, settings: Settings, hop: int, position: int) -> Batcher | BandBatcher:
         """Makes the batcher that feeds this pipeline a stream, from that position on."""
@@ -329,11 +331,11 @@ class Pipeline:
         return self._totals.read()
 
     @named_errors()
-    def start_plot(self, plot: PlotLayout, holds_peak: bool) -> DrawnPlot | None:
+    def start_plot(self, plot: PlotLayout, is_last_unseen: bool) -> DrawnPlot | None:
         """Queues a plot of the density and the traces, as `Plotter.start` does."""
         if not (self._plotter and self._plotter.plot is plot):
             self._plotter = Plotter(self.program, self.layout, self.density, self._totals, plot)
-        return self._plotter.start(holds_peak)
+        return self._plotter.start(is_last_unseen)
 
     @named_errors()
     def spectra_per_second(self, hop: int) -> float:

@@ -187,7 +187,7 @@ class Engine:
         """Draws the results so far, and brings the waterfall up to date. None if the layout is for other settings."""
         layout = request.layout  # read once, since the display may withdraw it
         if layout and layout.settings is self.settings:
-            return self._analysis.draw(layout, holds_peak=request.is_behind)
+            return self._analysis.draw(layout, is_last_unseen=request.is_last_unseen)
         return None
 
     @property

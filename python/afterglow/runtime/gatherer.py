@@ -17,13 +17,15 @@ class Gatherer:
         self._count = 0  # of samples in the buffer
 
     def add(self, block: SampleBlock, sample_rate: float) -> bool:
-        """Keeps the block if it is such a one and there is room. Returns whether it did."""
+        """Keeps the block if it is short, has no metadata and fits in. Returns whether it did."""
         samples = block.samples
         end = self._count + len(samples)
-        if len(samples) > _SHORT_SAMPLES or end > min(_MAX_SAMPLES, _MAX_SECONDS * sample_rate) or block.has_metadata:
+        room = min(_MAX_SAMPLES, _MAX_SECONDS * sample_rate)
+        if len(samples) > _SHORT_SAMPLES or end > room or block.has_metadata:
             return False
-        if samples.dtype != self._buffer.dtype or samples.shape[1:] != self._buffer.shape[1:] or not len(self._buffer):
-            if self._count or not _is_for_a_device(samples):
+        is_same_type = samples.dtype == self._buffer.dtype and samples.shape[1:] == self._buffer.shape[1:]
+        if not (is_same_type and len(self._buffer)):
+            if self._count or not _needs_no_conversion(samples):
                 return False
             self._buffer = np.empty((_MAX_SAMPLES, *samples.shape[1:]), samples.dtype)
         self._buffer[self._count : end] = samples
@@ -37,7 +39,8 @@ class Gatherer:
         return samples
 
 
-def _is_for_a_device(samples: np.ndarray) -> bool:
+def _needs_no_conversion(samples: np.ndarray) -> bool:
+    """Whether they are complex64, or pairs of integers that a device takes."""
     if samples.ndim == 1:
         return bool(samples.dtype == SAMPLE_TYPES[0])
     return samples.dtype in SAMPLE_TYPES[1:]

@@ -29,7 +29,8 @@ class InlineRunner:
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._gatherer = Gatherer()
-        self._may_gather = False  # not the first block after a change, whose time of arrival the history notes
+        # After any other call one block goes straight through, so that the history notes when it truly came.
+        self._may_gather = False
         self._final: Update | None = None  # after a clean stop
         self._failure = ""  # of the device
         self._interrupted = False  # also true during each call, so that no exception can slip past it

@@ -29,7 +29,7 @@ class Publisher:
     """Hands updates to subscribers, on the worker's thread.
 
     A display whose plot the device draws needs only that and the waterfall for most frames. It then gets the last
-    whole update again, with those two renewed.
+    whole update again, with those two renewed: a picture-only update.
     """
 
     def __init__(self, supervisor: Supervisor, subscribers: Subscribers) -> None:
@@ -41,8 +41,8 @@ class Publisher:
         self._whole_request: Request | None = None
 
     @property
-    def until_whole(self) -> float:
-        """Seconds until a whole update is due."""
+    def seconds_until_whole(self) -> float:
+        """How long until a whole update is due."""
         return self._whole_at + _WHOLE_SECONDS - time.monotonic()
 
     @property
@@ -57,27 +57,26 @@ class Publisher:
 
     def publish(self, is_streaming: bool) -> None:
         """Gives the subscribers an update. Those that are paused get one only while no samples are meant to flow."""
-        self.owes_whole = False
         wanted = {
             subscriber: terms
             for subscriber, terms in self._subscribers.copy().items()
             if terms.parts and not (terms.paused and is_streaming)
         }
-        last_whole = self._whole
-        self._whole = None
-        if not wanted:
-            return
+        self.owes_whole = False
         display, plot = self._draw(wanted) if is_streaming else (None, None)
         engine = self._supervisor.engine
-        is_recent = self.until_whole > 0 and self._supervisor.request is self._whole_request
-        if display and engine and last_whole and is_recent:
-            self._whole = last_whole
+        has_command = self._supervisor.request is not self._whole_request
+        if not (display and engine):
+            self._whole = None
+            self._publish_whole(wanted)
+        elif self._whole and self.seconds_until_whole > 0 and not has_command:
             self.owes_whole = True
-            del wanted[display]
-            display(replace(last_whole, waterfall=engine.waterfall, plot=plot, is_whole=False))
-            display = None
-        if wanted:
-            self._publish_whole(wanted, display, plot)
+            display(replace(self._whole, waterfall=engine.waterfall, plot=plot, is_whole=False))
+            self._publish_whole({other: terms for other, terms in wanted.items() if other != display})
+        else:
+            self._whole = self._publish_whole(wanted, display, plot)
+            self._whole_at = time.monotonic()
+            self._whole_request = self._supervisor.request
 
     def _draw(self, wanted: Subscribers) -> tuple[Subscriber | None, DrawnPlot | None]:
         """Draws the plot that a subscriber asks for, if there is one and the analysis can. Returns both."""
@@ -88,13 +87,14 @@ class Publisher:
                 return subscriber, plot
         return None, None
 
-    def _publish_whole(self, wanted: Subscribers, display: Subscriber | None, plot: DrawnPlot | None) -> None:
-        """Gives the subscribers one update to share, with the parts that any of them needs."""
+    def _publish_whole(
+        self, wanted: Subscribers, display: Subscriber | None = None, plot: DrawnPlot | None = None
+    ) -> Update | None:
+        """Gives the subscribers one update to share, with the parts that any of them needs, and returns it."""
+        if not wanted:
+            return None
         parts = functools.reduce(Parts.__or__, (terms.parts for terms in wanted.values()))
         update = self._supervisor.update(parts)
-        if display:
-            self._whole = update
-            self._whole_at = time.monotonic()
-            self._whole_request = self._supervisor.request
         for subscriber in wanted:
             subscriber(replace(update, plot=plot) if subscriber == display else update)
+        return update

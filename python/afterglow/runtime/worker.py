@@ -28,10 +28,10 @@ T = TypeVar("T")
 
 _JOB_SECONDS = 0.02  # of the device's time, so that updates and commands get their turn
 _BACKLOG_SECONDS = 0.25  # of the device's time
-_MAX_DELAY_SECONDS = 2.0  # of the worker's, whose stages may take far longer than the device does
+_MAX_DELAY_SECONDS = 2.0  # of the worker's time, whose stages may take far longer than the device does
 _MAX_BACKLOG_SAMPLES = 2**23  # 64 MiB
 _MIN_ZERO_COPY_SAMPLES = 2**16  # fewer are cheaper to copy than to wait for
-_PATIENCE_SECONDS = 0.015  # by which an update may be late
+_MAX_UPDATE_DELAY_SECONDS = 0.015
 _NAP_SECONDS = 0.1  # for which samples gather while nobody follows the results; each waking costs as much as they do
 _NAP_SAMPLES = 2**19  # that end a nap
 _DRAIN_SECONDS = 1.0  # for which a stream that stops waits for its backlog, if no stage needs that
@@ -160,7 +160,7 @@ class Worker:
             if block.has_metadata:
                 self._queue_metadata(block.metadata)
             if self.request.settings.on_overload == "skip" or not len(samples):
-                self._queue_or_skip(samples, per_job)
+                self._queue_or_skip(samples, per_job, block.has_holes)
                 return len(samples)
             self._changed.wait_for(lambda: not self._is_full)
             samples = samples[:per_job]
@@ -201,7 +201,7 @@ class Worker:
         """Seconds until the next update is due. They are infinite while none is owed."""
         if self._published != self._version:
             return self._clock.remaining(self.request.settings.frame_rate)
-        return self._publisher.until_whole if self._publisher.owes_whole else math.inf
+        return self._publisher.seconds_until_whole if self._publisher.owes_whole else math.inf
 
     @property
     def _update_is_due(self) -> bool:
@@ -217,16 +217,17 @@ class Worker:
         """Whether the stream waits until these samples are analysed, which also spares a copy of them."""
         if self.request.target != self._supervisor.target:
             return False  # it would wait for a build
-        if is_listened_to or max(len(samples), samples.size // 2) >= _MIN_ZERO_COPY_SAMPLES:
+        size = max(len(samples), samples.size // 2)  # two levels of ready-made spectra count as a sample
+        if is_listened_to or size >= _MIN_ZERO_COPY_SAMPLES:
             return True
         return self._publisher.is_blocking and self._clock.remaining(self.request.settings.frame_rate) <= 0
 
-    def _queue_or_skip(self, samples: np.ndarray, per_job: int) -> None:
+    def _queue_or_skip(self, samples: np.ndarray, per_job: int, has_holes: bool) -> None:
         for start in range(0, len(samples), per_job):
             if self._is_full:
                 self._queue_metadata(SampleBlock(gap=len(samples) - start))
                 return
-            self._queue(SampleBlock(samples[start : start + per_job].copy()))
+            self._queue(SampleBlock(samples[start : start + per_job].copy(), has_holes=has_holes))
 
     def _queue_metadata(self, block: SampleBlock) -> None:
         """Queues a block with no samples. Gaps in a row become one, so that a stalled analysis piles up none."""
@@ -273,6 +274,7 @@ class Worker:
             problem = self._supervisor.problem
             self._do(job)
             if self._update_is_due:
+                self._flush_for_stages(job)
                 if not (job.action or self._publisher.is_blocking):
                     self._release(job)  # so that the stream brings the next samples while the update is made
                 self._published = job.version
@@ -286,6 +288,12 @@ class Worker:
                 if self._may_nap_after(job):
                     self._naps_until = time.monotonic() + _NAP_SECONDS
             self._clock.record_work(started)
+
+    def _flush_for_stages(self, job: _Job) -> None:
+        """Lets events come out, even if nobody subscribes."""
+        with self._supervisor.recovering():
+            if self._supervisor.engine and self._stages_on(job.request):
+                self._supervisor.engine.flush()
 
     def _release(self, job: _Job) -> None:
         """Tells whoever waits for a job, or for room in the backlog, that it is done."""
@@ -312,8 +320,6 @@ class Worker:
             with self._pace.timing(len(job.block.samples)):
                 engine.process(job.block)
             job.result = job.action(engine) if job.action else None
-            if self._stages_on(job.request) and self._update_is_due:
-                engine.flush()  # events come out even if nobody subscribes
 
     def _next_job(self) -> _Job | None:
         """Waits for work. An empty job stands for an update that is due, and None for nothing more to do."""
@@ -334,7 +340,7 @@ class Worker:
                     return None
                 remaining = self._until_update
                 # The next samples usually come about then. Waiting a little for them saves a waking for each frame.
-                self._changed.wait(remaining + _PATIENCE_SECONDS if remaining < math.inf else None)
+                self._changed.wait(remaining + _MAX_UPDATE_DELAY_SECONDS if remaining < math.inf else None)
 
     def _waits_for_build(self, job: _Job) -> bool:
         """Whether a job waits for its size and device. It does while they are wanted, but never holds up a stream."""

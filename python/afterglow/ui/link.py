@@ -97,4 +97,6 @@ class DisplayLink:
         """Starts or pauses the updates. A display that nobody sees gets none, unless it waits for a single shot."""
         for stream in self.inputs:
             stream.frames.hold_next_event(single_shot)
-            stream.control.subscribe(stream.frames.put, paused=not (is_shown or single_shot), plot=stream.frames.plot)
+            stream.control.subscribe(
+                stream.frames.put, paused=not (is_shown or single_shot), plot=stream.frames.plot_request
+            )

@@ -12,15 +12,19 @@ class Results:
         self.frame: Frame | None = None  # of that update
         self.density: Density | None = None
 
-    def show(self, update: Update) -> None:
-        """Takes an update. A new scale restarts the density, so the old one stays until there are new spectra."""
+    def show(self, update: Update) -> bool:
+        """Takes an update, and returns whether it has brought more than a picture.
+
+        A new scale restarts the density, so the old one stays until there are new spectra.
+        """
         if self.frame and update.traces is self.update.traces and not update.is_whole:
             self.update = update
-            return
+            return False
         if not _same_spectra(self.update, update) or (update.density and update.density.weight):
             self.density = update.density
         self.update = update
         self.frame = frame_of(update) if update.traces else None
+        return True
 
 
 def _same_spectra(old: Update, new: Update) -> bool:

@@ -145,11 +145,11 @@ class DisplayState(QObject):
 
     def set_update(self, update: Update, input: int = 0) -> None:
         """Takes the stream's newest update. It shows unless the display is looking back."""
-        self._live[input].show(update)
+        has_new_frame = self._live[input].show(update)
         if input != self.input:
             return
         self.lookback.live = update
-        if update.is_whole:
+        if has_new_frame:
             self._show_zoomed()
             if self._open_on_upper_half():
                 self.changed.emit()

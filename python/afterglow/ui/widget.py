@@ -248,30 +248,30 @@ class AnalyzerWidget(qt.QWidget):
     def _poll(self) -> None:
         """Refreshes. While the device draws the plot, most polls only look for its next picture."""
         state = self.state
-        is_due = time.monotonic() - self._refreshed_at > _MEASURING_SECONDS
+        device_draws = self._ask_for_plot()
+        is_refresh_due = time.monotonic() - self._refreshed_at > _MEASURING_SECONDS
         has_news = state.settings is not self._settings or not self._link.actions.empty()
-        if is_due or has_news or not self._ask_for_plot():
+        if is_refresh_due or has_news or not device_draws:
             self.refresh()
-        elif self._take_updates():
-            self._present_picture()
+            return
+        frame = state.frame
+        if not self._take_updates():
+            return
+        if state.frame is frame and not state.shows_times:  # a time axis would move with each row
+            self.spectrum.update(self.spectrum.plot)
+            self.waterfall.update(self.waterfall.plot)
+        else:
+            self._present_frame()
 
     def _ask_for_plot(self) -> bool:
-        """Asks the analysis to draw the spectrum's plot, or to stop if more than that is needed. Returns which."""
+        """Asks the analysis to draw the spectrum's plot, unless whole updates are needed. Returns whether it does."""
         state = self.state
         needs_whole_updates = (
             state.frozen or state.lookback.view or state.config.pane_shown or state.triggering.single_shot
         )
         layout = None if needs_whole_updates else self.spectrum.device_layout
-        self._link.frames.plot.layout = layout
+        self._link.frames.plot_request.layout = layout
         return layout is not None
-
-    def _present_picture(self) -> None:
-        """Shows a new update, of which perhaps only the plot and the waterfall have changed."""
-        if self.state.update.is_whole or self.state.shows_times:
-            self._present_frame()
-        else:
-            self.spectrum.update(self.spectrum.plot)
-            self.waterfall.update(self.waterfall.plot)
 
     def refresh(self) -> None:
         """Takes up actions, new settings and a new frame, if there are any."""
@@ -284,8 +284,8 @@ class AnalyzerWidget(qt.QWidget):
             else:
                 self._pick(qt.QPoint(*action))
         # A frozen picture can be zoomed and measured, so it must be of a whole update. One always follows.
-        takes_updates = not (state.frozen and state.lookback.live.is_whole)
-        has_update = takes_updates and self._take_updates()
+        stands_still = state.frozen and state.lookback.live.is_whole
+        has_update = not stands_still and self._take_updates()
         state.lookback.refresh()
         state.listening.refresh()
         if time.monotonic() - self._panel_presented_at > _MEASURING_SECONDS:

@@ -19,7 +19,10 @@ from .density import colour_table
 
 @functools.lru_cache(maxsize=8)
 def _polyline(bins: PixelMap) -> tuple[QPolygonF, np.ndarray]:
-    """A line through the bins, and its points as an array of shape (values, 2) for setting their heights."""
+    """A line through the bins, and its points as an array of shape (values, 2) for setting their heights.
+
+    All traces with the same bins share it, so each is painted before the next is set.
+    """
     line = pg.functions.create_qpolygonf(len(bins.centres))
     points = pg.functions.ndarray_from_qpolygonf(line)
     points[:, 0] = bins.centres
@@ -36,7 +39,7 @@ class Plot(NamedTuple):
     thickness: int  # of a trace
 
     def layout(self, settings: Settings, traces: list[tuple[str, QColor]]) -> PlotLayout | None:
-        """The layout by which a device draws an analysis with those settings. None if that is out of sight."""
+        """The layout by which a device draws an analysis with those settings. None if its band is out of sight."""
         levels, columns = self._density_maps(settings, column_count(bin_count(settings)), per_pixel=True)
         bins = self._bin_map(bins_of(settings), bin_count(settings))
         if not (levels and columns and bins):

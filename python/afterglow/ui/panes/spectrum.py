@@ -178,6 +178,7 @@ class SpectrumPane(FrequencyPane):
         self.label(painter, title, plot.left() + 6, y, 0)
 
     def paint_plot(self, painter: QPainter, width: int, height: int) -> None:
+        """Shows the device's picture if that was drawn for this very plot, and otherwise draws with Qt."""
         plot = Plot(self.viewport, width, height, self._ticks, thickness=max(1, round(self.pixel_ratio)))
         if plot != self._plot:
             self._plot = plot
@@ -215,7 +216,7 @@ class SpectrumPane(FrequencyPane):
         return len(self.state.inputs) == 1 and not has_reference
 
     def lay_out_for_device(self) -> None:
-        """Makes `device_layout`, if the plot has stayed the same since the last call.
+        """Makes `device_layout`, if the plot has stayed the same since the last call, about a seventh of a second ago.
 
         A plot that is being zoomed or dragged is left to Qt, since each layout costs the device new buffers.
         """

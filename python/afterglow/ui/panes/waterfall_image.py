@@ -27,7 +27,7 @@ class WaterfallImage:
     """A ring of coloured lines of pixels, of which a frame changes only the newest.
 
     Line n shows the rows that start in the nth slice of signal time, merged by peak, and
-    a row that lasts longer fills the lines up to the next row's.
+    a row that lasts longer fills the lines up to the next row's. It is stored at -n modulo the height.
     """
 
     def __init__(self, viewport: Viewport, width: int, height: int, start: float, epoch: int) -> None:
@@ -57,7 +57,7 @@ class WaterfallImage:
         height, width = self._pixels.shape
         latest = waterfall.groups[-1]
         first_line, last_line = self._lines(float(latest.starts[-1]), latest.stop)
-        self._newest = last_line if waterfall.stop is None else height - 1
+        self._newest = last_line if waterfall.stop is None else height - 1  # a stretch of the past fills the image
         first = int(max(self._settled, self._newest + 1 - height))
         self._settled = first_line  # the last row may be unfinished
 
@@ -104,7 +104,7 @@ class WaterfallImage:
         return self._column_map
 
     def _lines(self, start: float, stop: float) -> tuple[int, int]:
-        """The first and the last line of a row."""
+        """The first and the last line of a row. The line in which it stops belongs to the next row."""
         first = math.floor((start - self._origin) / self._line_seconds)
         return first, max(first, math.floor((stop - self._origin) / self._line_seconds) - 1)
 
