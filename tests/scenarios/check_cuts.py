@@ -2,6 +2,7 @@
 
 import model
 import numpy as np
+from gnuradio import afterglow
 
 
 def check_cut(bench, start, stop, band):
@@ -38,6 +39,7 @@ def check_cut(bench, start, stop, band):
         is_right = (cut.sample_rate, cut.center_frequency) == (rate, center) and end <= last <= end + 2 * slack
         bench.tally.expect("cut", is_right, f"{cut} has {len(cut.samples)} samples")
         bench.tally.expect("cut", are_same_samples(cut.samples, stream.samples(first, last)), "its samples differ")
+        _check_ccdf(bench, cut, stream.samples(first, last))
     return cut
 
 
@@ -47,6 +49,14 @@ def check_sound(bench, cut):
     sound = cut.audio(mode)
     is_right = len(sound) == round(len(cut.samples) / cut.sample_rate * 48e3) and (np.abs(sound) <= 1).all()
     bench.tally.expect("sound", is_right, f"{mode} of {cut} has {len(sound)} samples")
+
+
+def _check_ccdf(bench, cut, samples):
+    powers = np.sort(abs(samples[np.isfinite(samples)].astype(complex)) ** 2)[::-1]
+    if len(powers) >= 100 and powers[0] < 1e30 and powers[len(powers) // 10] > 1e-12:
+        expected = 10 * np.log10(powers[[0, int(0.1 * len(powers))]] / powers.mean())
+        levels = afterglow.measure.ccdf(cut, [0, 0.1])
+        bench.tally.expect("cut-ccdf", np.allclose(levels, expected, 0, 0.01), f"{levels} are not {expected}")
 
 
 def are_same_samples(actual, expected):

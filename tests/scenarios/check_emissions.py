@@ -3,6 +3,7 @@
 import itertools
 
 import numpy as np
+from gnuradio import afterglow
 from scene import NOISE
 
 _APART_BINS = 30
@@ -117,3 +118,15 @@ def _expect_burst(bench, settings, burst, level_offset, emissions):
     bench.tally.expect(
         "emission-found", is_right, f"{burst}, of {power:.1f} dB and with a window of {window} s, gives {found}"
     )
+    if is_right:
+        _expect_occupancy(bench, burst, window, [each for each in emissions if each.snr > _STRONG])
+
+
+def _expect_occupancy(bench, burst, window, emissions):
+    """Around a clear burst, its own channel is busy for its length. One that no tuning holds was not watched."""
+    room = 4 * window
+    length = burst.stop - burst.start
+    channels = [(burst.frequency - 1, burst.frequency + 1), (1e9, 2e9)]
+    ((own, elsewhere),) = afterglow.measure.occupancy(emissions, channels, [burst.start - room, burst.stop + room])
+    is_right = abs(own * (length + 2 * room) - length) <= 2 * window and np.isnan(elsewhere)
+    bench.tally.expect("occupancy", is_right, f"{burst} gives {own} and {elsewhere}")

@@ -9,7 +9,7 @@ from rules import ACCURACY
 
 
 def check_frame(bench, frame):
-    for check in (_axes, _counts, _traces, _fading, _density, _waterfall, _carriers, _peaks):
+    for check in (_axes, _counts, _traces, _fading, _density, _waterfall, _carriers, _peaks, _spurs, _margin):
         check(bench, frame)
 
 
@@ -236,3 +236,29 @@ def _peaks(bench, frame):
     for peak in afterglow.measure.peaks(frame, 5):
         is_allowed = lowest - settings.bin_width <= peak.frequency <= allowed[-1] + settings.bin_width
         bench.tally.expect("peaks", is_allowed, f"{peak} lies outside {lowest:.0f} to {allowed[-1]:.0f} Hz")
+
+
+def _spurs(bench, frame):
+    stream = bench.stream
+    settings = stream.settings
+    segments = [each for each in stream.traced if len(each.spectra.starts)]
+    blocks = [block for each in segments for block in stream.blocks_in(each.inputs[0], each.end)]
+    # A step in a correction can look like a line.
+    if not frame.spectra or any(block.settings.net_correction for block in blocks):
+        return
+    signals = {signal for each in segments for signal in bench.signals_in(each)}
+    places = [signal.frequency for signal in signals]
+    for center in {each.settings.center_frequency for each in segments}:
+        places += [center, *(2 * center - signal.frequency for signal in signals)]
+    for spur in afterglow.measure.spurs(frame):
+        is_caused = any(abs(spur.frequency - place) < 3 * settings.bin_width for place in places)
+        bench.tally.expect("spurs", is_caused, f"{spur} is at none of {sorted(places)}")
+
+
+def _margin(bench, frame):
+    """The traces have been held against the model, so the frame's own average stands for it."""
+    settings = bench.stream.settings
+    if frame.spectra and not (settings.band or settings.sweep):
+        least = afterglow.measure.margin(frame, [(-1e12, 0), (1e12, 0)])
+        between_bins = -least.db - frame.average.max()  # a rectangular window loses up to 4.9 dB there
+        bench.tally.expect("margin", -1e-4 < between_bins < 5, f"{least} is not that of {frame.average.max():.2f} dB")

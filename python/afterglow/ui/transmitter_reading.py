@@ -1,5 +1,6 @@
 """What the panel says of a transmitter: the question that the display's state makes, and its answer. It needs no Qt."""
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -24,7 +25,7 @@ _MAX_CUT = 2**19
 _MAX_READ = 2**24
 _SENSORS_CUT = 2**15
 _SENSORS_READ = 2**17
-_KEPT_SHARE = 0.7  # of a stream's rewind; the oldest samples would be overwritten while they are read
+_KEPT_SHARE = 0.6  # of a stream's rewind; the oldest samples would be overwritten while they are read
 
 
 class Section(NamedTuple):
@@ -33,6 +34,9 @@ class Section(NamedTuple):
     title: str
     rows: Rows
     note: str = ""
+
+
+MEASURING = Section("Measuring…", [])  # stands for the sections that are yet to come
 
 
 class Question(NamedTuple):
@@ -56,19 +60,26 @@ def question_of(state: "DisplayState") -> Question | None:
     lookback = state.lookback
     stretch = lookback.stretch
     has_bins = not stretch or stretch.is_exact or bin_count(frame.settings) <= MAX_COLUMNS
-    samples = None
-    if lookback.past and state.has_samples and not frame.settings.spectrum_rate:
-        start, stop = lookback.view or (lookback.past.extent()[0], state.update.time)
-        rewind = getattr(state.settings, "rewind", 0)
-        if lookback.has_now and not lookback.view and rewind:
-            start = max(start, stop - _KEPT_SHARE * rewind)
-        limits = (_SENSORS_CUT, _SENSORS_READ) if state.is_remote else (_MAX_CUT, _MAX_READ)
-        samples = PastSamples(lookback.past, start, stop, frame.settings.sample_rate, *limits)
-    return Question(frame, has_bins, samples, state.config.band, lookback.box)
+    return Question(frame, has_bins, _samples_of(state, frame), state.config.band, lookback.box)
+
+
+def _samples_of(state: "DisplayState", frame: Frame) -> PastSamples | None:
+    """The samples of the time in view. While the display follows a stream, its newest whenever they are read."""
+    lookback = state.lookback
+    past = lookback.past
+    if not (past and state.has_samples) or frame.settings.spectrum_rate:
+        return None
+    rate = frame.settings.sample_rate
+    max_cut, max_read = (_SENSORS_CUT, _SENSORS_READ) if state.is_remote else (_MAX_CUT, _MAX_READ)
+    if lookback.view or state.frozen or not lookback.has_now:
+        start, stop = lookback.view or (past.extent()[0], state.update.time)
+        return PastSamples(past, start, stop, rate, max_cut, max_read)
+    kept = _KEPT_SHARE * getattr(state.settings, "rewind", 0) * rate
+    return PastSamples(past, -math.inf, math.inf, rate, max_cut, min(max_read, kept or max_read))
 
 
 def sections_of(question: Question, is_cancelled: Callable[[], bool]) -> Iterator[list[Section]]:
-    """Yields the tab's sections, unless they are no longer wanted. It takes long, so it is a job for the background."""
+    """Yields the tab's sections: the spurs at once, and then all. It is a job for the background."""
     if not question.has_bins:
         yield [Section("No carrier", [], "The rows of this time hold only peaks. Zoom in to a shorter time.")]
         return
@@ -86,6 +97,7 @@ def sections_of(question: Question, is_cancelled: Callable[[], bool]) -> Iterato
     if not samples:
         yield [*sections, Section("Phase noise and CCDF", [], "They need samples, and this source has only levels.")]
         return
+    yield [*sections, MEASURING]
     try:
         if carrier and not is_cancelled():
             sections.append(_phase_noise(samples, carrier))

@@ -6,7 +6,7 @@ from .. import qt
 from ..background import Background
 from ..state import DisplayState
 from ..ticks import signed
-from ..transmitter_reading import Question, Section, question_of, sections_of
+from ..transmitter_reading import MEASURING, Question, Section, question_of, sections_of
 
 _REFRESH_SECONDS = 1.0  # figures that change faster cannot be read
 _MAX_LOAD = 0.2  # of the time, for measuring
@@ -20,7 +20,7 @@ class TransmitterTab(qt.QWidget):
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
-        self.sections = [Section("Measuring…", [])]
+        self.sections = [MEASURING]
         self._state = state
         self._answers: Background[list[Section]] = Background()
         self._asked: Question | None = None
@@ -35,27 +35,35 @@ class TransmitterTab(qt.QWidget):
         return self._answers.is_busy
 
     def present(self) -> None:
+        was_busy = self.is_busy  # before collecting, so that a last answer is taken up ahead of the next question
         self._collect()
         question = question_of(self._state)
         if not question or (self._asked and question.is_answered_by(self._asked)):
             return
         is_same_signal = self._asked and question.band == self._asked.band and question.box == self._asked.box
-        if is_same_signal and (self.is_busy or time.monotonic() < self._due):
+        if is_same_signal and (was_busy or time.monotonic() < self._due):
             return
         if not is_same_signal:
             self._answers.cancel()
+            self._show([MEASURING])
         self._asked = question
         self._asked_at = time.monotonic()
         self._answers.submit(lambda is_cancelled: sections_of(question, is_cancelled))
 
     def _collect(self) -> None:
         sections = self._answers.collect()
-        if sections:
-            now = time.monotonic()
-            self._due = self._asked_at + max(_REFRESH_SECONDS, (now - self._asked_at) / _MAX_LOAD)
-            self.sections = sections
-            self.updateGeometry()
-            self.update()
+        if not sections:
+            return
+        if sections[-1] is MEASURING:  # the last figures stay meanwhile, so that the tab does not flicker
+            self._show(sections[:-1] + (self.sections[len(sections) - 1 :] or [MEASURING]))
+        else:
+            self._due = self._asked_at + max(_REFRESH_SECONDS, (time.monotonic() - self._asked_at) / _MAX_LOAD)
+            self._show(sections)
+
+    def _show(self, sections: list[Section]) -> None:
+        self.sections = sections
+        self.updateGeometry()
+        self.update()
 
     def sizeHint(self) -> qt.QSize:
         width = _SECTION_WIDTH + 2 * _MARGIN
