@@ -237,6 +237,15 @@ def test_follow_goes_on_while_a_history_file_is_written(tmp_path):
     assert [first["start"], second["start"]] == approx([0.1, 0.6], abs=WINDOW)
 
 
+def test_a_sensors_survey_has_the_carriers_that_are_still_on_so_they_are_known_later(command, serve):
+    analyzer, address = serve(RATE, detector=afterglow.EmissionDetector())
+    analyzer.feed(Air(1, 1).tone(0, 1, -200, 35).samples)
+    Path("normal.json").write_text(command("survey", address, "--duration", "0.3", "--json")[1])
+    (emitter,) = json.loads(Path("normal.json").read_text())["emitters"]
+    assert emitter["frequency"] == approx(-200 * BIN, abs=BIN)
+    assert command("survey", address, "--duration", "0.3", "--known", "normal.json", "--follow")[:2] == (0, "")
+
+
 def test_the_report_has_the_emitters_and_keeps_users_text(command):
     name = os.fsdecode(b"$\\frac{a}$ <b>100% \xff.afterglow")
     write_night(name, trains(7200, 3000, 30), [(0, 3000), (5000, 7200)])

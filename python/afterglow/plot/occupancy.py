@@ -33,7 +33,7 @@ def draw_occupancy(
         stops = list(zip(WATERFALL_STOPS, palette_for(ax).waterfall, strict=True))
         shades = LinearSegmentedColormap.from_list("waterfall", stops)(np.linspace(_FAINTEST, 1))
         colours = LinearSegmentedColormap.from_list("occupancy", shades)
-        colours.set_extremes(under=page.theme.paper, bad=UNSEEN_COLOUR)
+        colours = colours.with_extremes(under=page.theme.paper, bad=UNSEEN_COLOUR)
         cells = np.where(shares == 0, _LEAST_SHARE / 2, shares.clip(_LEAST_SHARE))
         mesh = ax.pcolormesh(edges, rows, cells, cmap=colours, norm=LogNorm(_LEAST_SHARE, 1), rasterized=True)
         ax.hlines(rows[1:-1], edges[0], edges[-1], color=page.theme.paper, linewidth=1.2)

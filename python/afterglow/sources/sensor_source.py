@@ -52,6 +52,7 @@ class SensorSource(Source):
 
         self._link = Link(address, options.max_bit_rate, options.key, options.sensor_key, options.input, _TIMEOUT)
         self._to_close = ExitStack()
+        self._has_just_stopped = False
         super().__init__(self._link.address, options, reporter)
 
     @property
@@ -99,7 +100,15 @@ class SensorSource(Source):
             time.sleep(_POLL_SECONDS)
 
     def new_emissions(self) -> list[Emission]:
-        return self._sensor.emissions()
+        """After `stop`, also those that are still on, as the end of any other stream gives them."""
+        emissions = self._sensor.emissions()
+        if self._has_just_stopped:
+            self._has_just_stopped = False
+            emissions += self.active_emissions()
+        return emissions
+
+    def stop(self) -> None:
+        self._has_just_stopped = True
 
     def picture(self, keywords: Keywords, fit: ScaleFitter | None = None) -> Picture:
         """The picture that its window would show."""
