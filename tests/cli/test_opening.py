@@ -119,6 +119,17 @@ def test_a_dropped_file_takes_the_place_of_a_source_whose_memory_is_freed_and_wh
     in_window(act, "demo", "--scene", "packets", "--record", "take")
 
 
+def test_the_file_that_is_being_recorded_is_ended_and_opens_whole(in_window, tmp_path):
+    def act(window):
+        until(lambda: window.widget.state.recording.report.seconds > 0.1)
+        drop(window, tmp_path / "take.sigmf-meta")
+        frame_of(window, "take.sigmf-meta")
+        _, seconds = window.widget.state.lookback.past.extent()
+        assert round(seconds * 250e3) * 8 == (tmp_path / "take.sigmf-data").stat().st_size
+
+    in_window(act, "demo", "--scene", "packets", "--record", "take")
+
+
 def test_a_radio_is_released(stand_in_radio, tmp_path):
     noise(50_000).tofile(tmp_path / NAME)
     source = f"""
@@ -172,6 +183,8 @@ def test_a_file_that_cannot_be_opened_leaves_the_source_and_a_bare_one_is_asked_
         QTest.keyClicks(form.sample_rate, "2M\r")
         frame = frame_of(window, "short.bin")
         assert frame.settings.fft_size == 64 and frame.frequencies[frame.average.argmax()] == 500e3
+        window.widget.waterfall.grab()
+        assert window.widget.waterfall.read_out(0.5, 0.99)[-1] == "no data: too few samples are left for a spectrum"
 
     in_window(act, "view", NAME)
 

@@ -5,6 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ..core.commands import Configure
+from ..core.files import is_same_file
+from ..formats.capture import pair_of
 from ..sources.opening import open_demo, open_source
 from ..sources.options import SCALE_FLAGS, Use
 from ..sources.source import Source
@@ -50,6 +53,8 @@ class ShownSource:
 
         The `description` has values of flags, such as a raw file's `sample_rate`.
         """
+        if path:
+            self._end_recording_to(path)
         options = self._options_for_next(description)
         described = source_flags.source_options(options)
         reporter = TerminalReporter()
@@ -82,6 +87,14 @@ class ShownSource:
         if self._writer:
             self._writer.check()
         return is_whole or not record_flags.keywords(self._options)
+
+    def _end_recording_to(self, path: Path) -> None:
+        """Ends the present recording if that is the file to be opened, since a file must not grow while it is read."""
+        source = self.source
+        metadata, _ = pair_of(path)
+        if source and source.record_report and any(is_same_file(metadata, own) for own in source.record_report().paths):
+            source.control.apply(Configure({"record": None}))
+            source.session.drain_recording()
 
     def _options_for_next(self, description: dict[str, Any]) -> argparse.Namespace:
         kept = dict.fromkeys(vars(self._options)) | {"device": self._options.device}
