@@ -14,7 +14,8 @@ _MAX_CELLS = 2**19  # of a box that are cut: its seconds times its Hz
 _MAX_STREAM_SAMPLES = 2**26  # that are read for them
 _TIME_MARGIN = 0.05  # of the box's length, before and after it
 _LOOSE_WIDTHS = 3.0  # of the box, in which the signal is examined too: keying has sidebands beyond what is seen of it
-_DRAWN_WIDTHS = 1.25  # of the box, or of its signal if that is wider
+_DRAWN_WIDTHS = 2.0  # of the box, or of its signal if that is wider, so that the filter does not bend the traces
+_TIGHT_WIDTHS = 1.25  # the same beside a stronger signal
 
 _MIN_VALUES = 8  # in view
 _PIXELS_PER_SYMBOL = 7  # at first, so that the bits can be read
@@ -30,10 +31,13 @@ def traces_in(past: Past, box: Box, update: Update) -> Traces:
     inside = _overlap(box, around)
     examination = _examined(past, inside)
     wider = _examined(past, around)
-    if _tells_more(wider, examination, box):
+    frequency = wider.description.frequency
+    is_alone = frequency is not None and box.low <= frequency <= box.high  # with no stronger neighbour
+    if is_alone and _tells_more(wider, examination, box):
         examination = wider
         inside = inside._replace(low=min(box.low, wider.low), high=max(box.high, wider.high))
-    room = (_DRAWN_WIDTHS - 1) * (inside.high - inside.low) / 2
+    widths = _DRAWN_WIDTHS if is_alone else _TIGHT_WIDTHS
+    room = (widths - 1) * (inside.high - inside.low) / 2
     cut = past.cut(*_overlap(inside.widened(math.inf, room), around), held=True)
     return traces_of(cut.samples, cut.sample_rate, cut.center_frequency, cut.time, examination)
 
@@ -66,13 +70,9 @@ def _examined(past: Past, box: Box) -> Examination:
 
 
 def _tells_more(wider: Examination, own: Examination, box: Box) -> bool:
-    """Whether what was found around the box is the box's own signal, and that needs more band than the box has."""
-    frequency = wider.description.frequency
-    if frequency is None or not box.low <= frequency <= box.high:
-        return False
-    return own.description.modulation in (None, "carrier") or wider.high - wider.low > _DRAWN_WIDTHS * (
-        box.high - box.low
-    )
+    """Whether the box's signal needs more band than the box has. `wider` is its examination with that band."""
+    is_cut_off = wider.high - wider.low > _TIGHT_WIDTHS * (box.high - box.low)
+    return is_cut_off or own.description.modulation in (None, "carrier")
 
 
 class Inspection:
