@@ -148,6 +148,7 @@ def test_decode_bursts(tmp_path):
     checks = """
         import pmt
         from gnuradio import blocks
+        assert flowgraph.to_stream.min_output_buffer(0) > 2 * flowgraph.samp_rate  # a burst may last for a second
         flowgraph.stop()
         flowgraph.wait()
         store = blocks.message_debug()
