@@ -79,6 +79,12 @@ def stereo_broadcast(rng):
     return swept(0.075 * multiplex)
 
 
+def speech_with_pauses(rng):
+    """Narrow FM that is keyed up and silent for most of the time, as a repeater is."""
+    loudness = ndimage.gaussian_filter1d(np.arange(LENGTH) % 8000 < 2000, 50, output=float)
+    return swept(0.06 * loudness * sound(rng, LENGTH, 0.03))
+
+
 def teleprinter(rng):
     """Five bits between a start bit and a stop of one and a half."""
     halves = np.concatenate([[0, 0, *np.repeat(bits(rng, 5), 2), 1, 1, 1] for _ in range(40)])
@@ -146,6 +152,7 @@ NAMED = {
     audio_tones_on_fm: ("FM", None),
     audio_tones_on_am: ("AM", None),
     stereo_broadcast: ("FM", None),
+    speech_with_pauses: ("FM", None),
     teleprinter: ("2FSK", 1 / 40),
     manchester_fsk: ("2FSK", 1 / 30),
     fsk_after_a_carrier: ("2FSK", 1 / 20),

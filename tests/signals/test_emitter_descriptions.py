@@ -172,12 +172,13 @@ def test_a_few_of_each_emitters_best_emissions_are_chosen():
     many = [emission(start, snr=10 + start / 200) for start in range(1000)]
     other = emission(0, 12, frequency=2e6)
     table = table_of([*many, other, emission(0, 1, frequency=3e6)])
-    assert list(descriptions.choose(table)) == [many[-1], many[-2], many[-3], other]
+    assert list(descriptions.choose(table)) == [many[-1], other, many[-2], many[-3]]
     assert not list(descriptions.choose(table))
     assert list(descriptions.choose(table_of([emission(2000, 17), emission(2001, 25)]))) == [emission(2001, 25)]
 
     descriptions.note(other, Description("OOK", 2000, None, 2e6))
     assert descriptions.of(Emitter(2.001e6, 11e3, 1, 0.02, None, None, -30)).modulation == "OOK"
+    assert descriptions.of(Emitter(2e6, 10e3, 1, 60, None, None, -30)) == Description()  # a link under those bursts
     assert descriptions.of(Emitter(1e6, 10e3, 1, 0.02, None, None, -30)) == Description()
 
 

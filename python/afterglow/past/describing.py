@@ -62,7 +62,7 @@ def _holds(extent: Extent, frequency: float) -> bool:
 
 def description_of(emission: Emission, cut: Cut) -> Description:
     """Describes the emission in a cut of its loose box, and never a neighbour that the box holds too."""
-    from ..signals.examination import describe_band  # which takes a while to load scipy
+    from ..signals.known_band import describe_band  # which takes a while to load scipy
 
     return describe_band(cut.samples, cut.sample_rate, cut.center_frequency, emission.low, emission.high)
 

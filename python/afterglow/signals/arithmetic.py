@@ -111,3 +111,8 @@ def middle_of(part: slice, length: int) -> slice:
     """At most `length` from the middle of a slice."""
     start = max(part.start, (part.start + part.stop - length) // 2)
     return slice(start, min(part.stop, start + length))
+
+
+def central(values: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` values from the middle."""
+    return values[middle_of(slice(0, len(values)), count)]

@@ -27,7 +27,7 @@ _MIN_RISE = 1.5  # times the floor, since a receiver's noise is not quite flat
 _HUMP_BINS = 9  # over which a weak, wide signal is averaged
 _LINE_BINS = 2  # to either side of a line, that the window spreads it over
 _SPECK = 0.025  # of the power of the strongest stretch
-_ONE_SIDED = 0.5  # of a hump's width, by which it is off the centre of all that rises
+_ONE_SIDED = 0.25  # of the width of all that rises, by which a hump is off its centre
 _DOMINANT = 0.7  # of the power
 _OCCUPIED = 0.99  # of the power
 
@@ -78,7 +78,7 @@ def bands_of(spectrum: Spectrum) -> dict[Scope, Band]:
         strongest = _occupied(hump)
         bands = {Scope.RAISED: raised, Scope.STRONGEST: strongest}
         # A signal's own sidebands lie to both sides of it. What is weaker and to one side is a neighbour.
-        is_one_sided = abs(raised.center - strongest.center) > _ONE_SIDED * strongest.width
+        is_one_sided = abs(raised.center - strongest.center) > max(strongest.width / 2, _ONE_SIDED * raised.width)
         if is_one_sided and hump.sum() > _DOMINANT * excess.sum():
             bands = {Scope.DOMINANT: strongest, Scope.RAISED: raised}
     bands[Scope.WHOLE] = _occupied(_with_carrier_capped(spectrum.power))

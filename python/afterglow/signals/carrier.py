@@ -22,12 +22,15 @@ _MIN_BARE_SNR = 5000.0  # the same, for a carrier to be called bare: with less, 
 
 _SURE_SIGMAS = 5.0  # by which the sidebands of one phase exceed those of the other, if they are surely there
 _DOUBTFUL_SIGMAS = 3.8  # and if they may be
+_NOISE_BINS = 33  # over which the noise is averaged
+_RATIO_PER_SIGMA = 6.0  # of a line to the noise; the noise is itself uncertain, so chance reaches far
 
 # The power of sidebands over that of the carrier.
 _MAX_HUM = 0.001
 _MAX_PHASE_NOISE = 0.01
 _MIN_AM = 0.002  # that of a tone at a depth of 6%
 _MAX_AM = 0.58  # a tone at full depth has 0.5, and on-off keying 1
+_MIN_AMPLITUDE_SHARE = 0.12  # of the power of noise, that shows in the amplitude; it is 0.2 to 0.5
 _MIN_SKEW = -0.7  # of AM's waveform: a carrier with short gaps is further under
 
 
@@ -62,20 +65,30 @@ def carrier_or_am(signal: Signal) -> Finding | None:
         return None
 
     # Sidebands that are too weak to show in the spectrum lie outside of the signal's band.
-    wide = signal.widened(max(1, min(_MAX_SAMPLES / len(samples), 4 * _MAX_SAMPLES / len(signal.samples))), frequency)
-    remainder = ((signal.band.center - wide.band.center) + frequency / signal.step) * wide.step
-    sidebands = _sidebands_of(shifted(wide.samples[middle_of(wide.burst, _MAX_SAMPLES)], remainder))
+    affordable = min(_MAX_SAMPLES / len(samples), 4 * _MAX_SAMPLES / len(signal.samples))
+    wide = signal.widened(max(1, affordable), frequency)
+    remainder = (signal.band.center + frequency / signal.step - wide.band.center) * wide.step  # under one bin
+    centred = shifted(wide.samples[middle_of(wide.burst, _MAX_SAMPLES)], remainder)
+    sidebands = _sidebands_of(centred)
     if _is_am(sidebands):
         return Finding("AM", frequency)
     if sidebands.in_phase.is_possibly_over(_MAX_HUM) or sidebands.quadrature.is_possibly_over(_MAX_PHASE_NOISE):
         return None
-    return Finding("carrier", frequency) if snr > _MIN_BARE_SNR else None
+    return Finding("carrier", frequency) if snr > _MIN_BARE_SNR and not _has_wide_swings(centred) else None
 
 
 def _tracked(centred: np.ndarray) -> np.ndarray:
     """The carrier of samples that have it near 0 Hz, with its slow changes of phase and level."""
     length = len(centred) / _TRACKED_PARTS
     return smoothed(smoothed(centred, length), length)
+
+
+def _has_wide_swings(centred: np.ndarray) -> bool:
+    """Whether what is not the carrier leaves the amplitude alone. FM's loud moments have sidebands of both phases."""
+    carrier = _tracked(centred)
+    rest = np.mean(power_of(centred - carrier))
+    is_much = rest > _MAX_PHASE_NOISE * np.mean(power_of(carrier))
+    return bool(is_much and np.var(np.abs(centred)) < _MIN_AMPLITUDE_SHARE * rest)
 
 
 def _sidebands_of(centred: np.ndarray) -> _Sidebands:
@@ -90,22 +103,32 @@ def _sidebands_of(centred: np.ndarray) -> _Sidebands:
 
 
 def _excess(power: np.ndarray, other: np.ndarray) -> _Excess:
-    """Compares two spectra from 0 up to each frequency in turn, and at the highest line of the first."""
-    noise = (smoothed(other, 33) + other) / 2 + 1e-20
-    # If both were the same noise, the variance of their difference would be twice its square.
+    """By how much one spectrum exceeds another: over a band, or else in one line."""
+    noise = (smoothed(other, _NOISE_BINS) + other) / 2 + 1e-20
+    hump = _hump_excess(power, other, noise)
+    line = _line_excess(power, other, noise)
+    return line if line.power > _MAX_HUM and hump.sigmas < min(_SURE_SIGMAS, line.sigmas) else hump
+
+
+def _hump_excess(power: np.ndarray, other: np.ndarray, noise: np.ndarray) -> _Excess:
+    """Compares the spectra from 0 up to each frequency in turn."""
     differences = np.cumsum(power - other)
-    sigmas = differences / np.sqrt(2 * np.cumsum(noise * (noise + smoothed(power, 33)) / 2))
+    # If both were the same noise, the variance of their difference would be twice its square.
+    variances = np.cumsum(noise * (noise + smoothed(power, _NOISE_BINS)))
+    sigmas = differences / np.sqrt(variances)
     sigmas[: 2 * _TRACKED_PARTS] = 0  # too few bins to be normal, and mostly taken out with the carrier
     end = int(sigmas.argmax())
-    hump = _Excess(float(differences[end]), float(sigmas[end]), slice(0, end + 1))
+    return _Excess(float(differences[end]), float(sigmas[end]), slice(0, end + 1))
 
-    # Of n bins of noise the highest is about ln n times their mean, and each further 4 times is as rare as a sigma.
+
+def _line_excess(power: np.ndarray, other: np.ndarray, noise: np.ndarray) -> _Excess:
+    """Compares the spectra at the highest line of the first."""
     ratios = power / noise
     peak = int(ratios.argmax())
     bins = slice(max(0, peak - 2), peak + 3)
-    line_sigmas = float(ratios[peak] - np.log(len(power))) / 6
-    line = _Excess(float(np.sum(power[bins] - other[bins])), line_sigmas, bins)
-    return line if line.power > _MAX_HUM and hump.sigmas < min(_SURE_SIGMAS, line.sigmas) else hump
+    # Of n bins of noise the highest has about ln n times their mean.
+    sigmas = (ratios[peak] - np.log(len(power))) / _RATIO_PER_SIGMA
+    return _Excess(float(np.sum(power[bins] - other[bins])), float(sigmas), bins)
 
 
 def _is_am(sidebands: _Sidebands) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft
 
 from .bands import Scope
 from .carrier import carrier_or_am
@@ -18,7 +17,7 @@ from .description import UNKNOWN, Description
 from .finding import Finding
 from .fm import fm
 from .fsk import fsk
-from .isolation import MAX_SAMPLES, MIN_SAMPLES, Signal, signals_in
+from .isolation import MIN_SAMPLES, Signal, signals_in
 from .ofdm import ofdm
 from .ook import ook
 from .psk import psk_or_qam
@@ -35,22 +34,19 @@ _ANY_BAND = frozenset(Scope)
 # One tone of FSK is keyed on and off, and one line of AM is a carrier. So these need all that rises above the noise.
 _UNDIVIDED = frozenset({Scope.RAISED, Scope.WHOLE})
 
-# The more a rule demands, the earlier it comes: FSK and chirps are FM too, and on-off keying is AM.
+# The more a rule demands, the earlier it comes: a phone's OFDM is QPSK within each symbol, FSK and chirps are
+# FM too, and on-off keying is AM.
 _RULES = (
-    _Rule(psk_or_qam, _ANY_BAND),
-    _Rule(chirp, _ANY_BAND),
-    _Rule(fsk, _ANY_BAND),
-    _Rule(ook, _UNDIVIDED),
-    _Rule(ofdm, _ANY_BAND),
-    _Rule(carrier_or_am, _UNDIVIDED),
-    _Rule(fm, _UNDIVIDED | {Scope.DOMINANT}),
+    _Rule(ofdm, _ANY_BAND),  # each symbol begins with a copy of its end
+    _Rule(psk_or_qam, _ANY_BAND),  # the symbols gather at the points of a constellation
+    _Rule(chirp, _ANY_BAND),  # the frequency has one steady slope
+    _Rule(fsk, _ANY_BAND),  # the frequency jumps between two or four tones
+    _Rule(ook, _UNDIVIDED),  # the amplitude jumps between on and off
+    _Rule(carrier_or_am, _UNDIVIDED),  # a line has no sidebands, or sound that is in phase with it
+    _Rule(fm, _UNDIVIDED | {Scope.DOMINANT}),  # the frequency is sound
 )
 # A line may be a receiver's own, on top of a signal that fills the cut. Those that have no line are then looked for.
 _BENEATH_A_CARRIER = tuple(rule for rule in _RULES if rule.find in (psk_or_qam, fsk, ofdm))
-
-_MIN_SPAN = 0.25  # of the cut of a known signal: what is over sooner is a burst on top of it
-_TIGHT = 1.25  # times the width of a known band, that is kept to be rid of its neighbours
-_SELF_EVIDENT = {"FM", "2FSK", "4FSK", "BPSK", "QPSK", "8PSK", "QAM", "OFDM", "chirp"}  # no part of another signal
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,40 +89,19 @@ def _mirrored(found: Examination, center: float) -> Examination:
 
 def _examine(samples: np.ndarray, sample_rate: float, center_frequency: float, time: float) -> Examination:
     placing = _Placing(sample_rate, center_frequency, time)
-    likeliest = None  # stands if no other band has a better answer
+    unknown = None  # the likeliest signal, for its box
+    carrier = None  # stands unless a further band has a modulation
     for signal in signals_in(samples):
-        has_carrier = likeliest is not None and likeliest.description.modulation == "carrier"
-        finding = _first_finding(signal, _BENEATH_A_CARRIER if has_carrier else _RULES)
-        if finding and finding.modulation != "carrier":
+        finding = _first_finding(signal, _BENEATH_A_CARRIER if carrier else _RULES)
+        if finding is None:
+            unknown = unknown or placing.examination(signal, None)
+        elif finding.modulation != "carrier":
             return placing.examination(signal, finding)
-        if likeliest is None or (finding and not likeliest.description.modulation and signal.scope is Scope.RAISED):
-            likeliest = placing.examination(signal, finding)
+        elif signal.scope is Scope.RAISED or unknown is None:
+            carrier = placing.examination(signal, finding)
     stop = time + len(samples) / sample_rate
     low = center_frequency - sample_rate / 2
-    return likeliest or Examination(UNKNOWN, time, stop, low, low + sample_rate)
-
-
-def describe_band(
-    samples: np.ndarray, sample_rate: float, center_frequency: float, low: float, high: float
-) -> Description:
-    """Describes the signal that lies from `low` to `high` Hz for most of a cut, which may hold other signals too."""
-    middle = (low + high) / 2
-    width = high - low
-
-    def description_if_there(samples: np.ndarray) -> Description:
-        found = examine(samples, sample_rate, center_frequency)
-        frequency = found.description.frequency
-        is_in_band = frequency is not None and abs(frequency - middle) <= width / 2
-        is_lasting = found.span > _MIN_SPAN * min(len(samples), MAX_SAMPLES) / sample_rate
-        return found.description if is_in_band and is_lasting else UNKNOWN
-
-    loose = description_if_there(samples)
-    if loose.modulation or len(samples) < MIN_SAMPLES:
-        return loose
-    offsets = fft.fftfreq(len(samples), 1 / sample_rate) + center_frequency - middle
-    tight = description_if_there(fft.ifft(fft.fft(samples) * (np.abs(offsets) < _TIGHT * width / 2)))
-    # What has been cut off may be the rest of the signal.
-    return tight if tight.modulation in _SELF_EVIDENT else UNKNOWN
+    return carrier or unknown or Examination(UNKNOWN, time, stop, low, low + sample_rate)
 
 
 def _first_finding(signal: Signal, rules: tuple[_Rule, ...]) -> Finding | None:

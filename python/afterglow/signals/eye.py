@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arithmetic import smoothed, two_levels, values_at
+from .arithmetic import central, smoothed, two_levels, values_at
 from .clock import MIN_SYMBOLS, Clock, carries_data, clocks_in, is_symbol_clock, strongest_clocks, without_preamble
 
 _SHORTEST_PERIOD = 2.6  # samples: no keying is much faster than its band is wide
@@ -26,10 +26,13 @@ _SHUT = {2: 1.9, 4: 1.5}  # no further round of fitting opens so narrow an eye
 _CHANCE = {2: 5.0, 4: 9.0}  # over the root of the count of symbols: what a few of them may add to that by chance
 _MIN_LEVEL_SHARE = 0.06  # of the symbols, at each level
 _MIN_SINGLE_SHARE = 0.12  # of the runs, that are one symbol long; random data has half
-_MIN_FOUR_LEVEL_STRENGTH = 5.0  # of the clock's line
-_MAX_NEIGHBOUR_LIKENESS = 0.5  # the correlation of successive values
 _MAX_SPILL = 0.5  # of a symbol, into each neighbour; GMSK with a BT of 0.25 has 0.35
 _ALIGNMENT_CHANCE = 1.0  # over the root of the count of crossings: what a few of them may add to their alignment
+
+# What an eye of four levels must have, unless it is wide open.
+_WIDE_OPEN = 5.0  # no slope is read so exactly
+_MIN_FOUR_LEVEL_STRENGTH = 5.0  # of the clock's line
+_MAX_NEIGHBOUR_LIKENESS = 0.5  # the correlation of successive values
 
 
 class Eye(NamedTuple):
@@ -73,15 +76,14 @@ def open_eyes(waveform: np.ndarray, clocks: list[Clock], levels: int, min_alignm
         eye = _read(sums, clock, levels)
         if not (eye and _is_open(eye)):
             continue
-        if alignment_of(waveform, eye) > min_alignment if levels == 2 else _has_four_levels(eye, clock):
+        is_at_true_clock = alignment_of(waveform, eye) > min_alignment if levels == 2 else _has_four_levels(eye, clock)
+        if is_at_true_clock:
             yield eye
 
 
 def _read(sums: np.ndarray, clock: Clock, levels: int) -> Eye | None:
     """The eye of the waveform that has these running sums, or None if it has too few symbols or is plainly shut."""
-    ticks = clock.beats(len(sums), delay=0.5)
-    surplus = max(0, len(ticks) - _MAX_SYMBOLS)
-    ticks = ticks[surplus // 2 :][:_MAX_SYMBOLS]
+    ticks = central(clock.beats(len(sums), delay=0.5), _MAX_SYMBOLS)
     if len(ticks) < MIN_SYMBOLS:
         return None
     edges = np.append(ticks, ticks[-1] + clock.period) - clock.period / 2
@@ -157,6 +159,8 @@ def _is_open(eye: Eye) -> bool:
 
 def _has_four_levels(eye: Eye, clock: Clock) -> bool:
     """Whether an eye's inner levels are symbols. A slower waveform that is read on its slopes has them too."""
+    if eye.opening > _WIDE_OPEN:
+        return True
     values = eye.values - eye.values.mean()
     neighbour_likeness = values[1:] @ values[:-1] / (values @ values)
     return bool(clock.strength > _MIN_FOUR_LEVEL_STRENGTH and neighbour_likeness < _MAX_NEIGHBOUR_LIKENESS)

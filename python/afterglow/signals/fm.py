@@ -38,6 +38,7 @@ class _Sound(NamedTuple):
 
 
 def fm(signal: Signal) -> Finding | None:
+    """FM: the phase swings, and the frequency is sound. The more the envelope varies, the surer that must be."""
     if signal.kurtosis > _MAX_ECHO_KURTOSIS or not signal.is_lasting:
         return None
     if not _has_swing(signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]):
@@ -75,7 +76,7 @@ def _sound_of(signal: Signal) -> _Sound:
     power = power_of(spectrum)
     near = smoothed(power, width) / smoothed(noise_power + 1e-30, width)
     broad = smoothed(power, 8 * width) / smoothed(noise_power + 1e-30, 8 * width)
-    is_kept = (near > _MIN_LINE_SNR) | (broad > _MIN_SOUND_SNR) & (near > 1)
+    is_kept = (near > _MIN_LINE_SNR) | ((broad > _MIN_SOUND_SNR) & (near > 1))
     is_kept[: np.argmax(power * is_kept)] = True  # there is little noise down there, and keying would show
     waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
     noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
@@ -93,7 +94,8 @@ def _peak_deviation(signal: Signal, sound: _Sound) -> float | None:
             break
         wider = signal.widened(_WIDENING)
         if wider.kurtosis > max_kurtosis:
-            return sound.peak if sound.peak < signal.band.width / 2 else None
+            break
         signal = wider
         sound = _sound_of(signal)
-    return sound.peak if sound.noise < _MAX_NOISE * sound.peak else None
+    is_told = sound.noise < _MAX_NOISE * sound.peak and sound.peak < signal.band.width / 2
+    return sound.peak if is_told else None

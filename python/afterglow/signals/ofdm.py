@@ -17,18 +17,19 @@ _STEP = OVERSAMPLING // 2  # two samples a cycle are enough here
 _MIN_KURTOSIS = 1.28  # OFDM has that of noise, 2. With a DFT ahead of it, as in a phone's uplink, it has 1.35
 _MAX_KURTOSIS = 3.0  # speech has more
 _MIN_CARRIERS = 16
-_MIN_SYMBOLS = 5
-_PACKET_SYMBOLS = 32
+_MIN_SYMBOLS = 6
+_PACKET_SYMBOLS = 32  # that are tried by themselves, if the whole burst keeps to no one timing
 _LAGS = 4  # that are tried
 _MIN_LAG_STRENGTH = 7.0  # of the squared autocorrelation, over its mean at the lags around
 _PREFIX_SHARES = (1 / 40, 0.55)  # of the FFT's length, the least and the most
 _HARMONICS = 4  # of the symbol rate, that are summed to find it
 _MIN_LIKENESS = 0.35  # the correlation during the prefixes: the signal's share of the power, less what echoes spoil
-_MAX_LIKENESS = 1.3  # it is relative to the mean power, so pulses that repeat have more than 1
-_MAX_OTHER_LIKENESS = 0.3  # of that, during the rest of the symbols
+_MAX_LIKENESS = 2.0  # of the products' median size. OFDM has up to 1.6, and pulses that repeat have more
+_MAX_OTHER_LIKENESS = 0.25  # of that, during the rest of the symbols
 _EDGE_LEVEL = 0.35  # of the spectrum's top
 _MAX_WIDTH = 2.5  # times the signal's band: edges that are further apart are those of the noise
-_MIN_SIGMAS = 6.5  # by which the first exceeds what noise gives
+_MIN_SIGMAS = 6.0  # by which the likeness exceeds what chance gives
+_MIN_AGREEMENT = 0.5  # of the phases in the prefixes: 1 if all are the same
 
 
 class _Symbols(NamedTuple):
@@ -54,15 +55,13 @@ def ofdm(signal: Signal) -> Finding | None:
 
 def _symbols_in(samples: np.ndarray) -> _Symbols | None:
     likeness = autocorrelation(samples) ** 2
-    # Samples for each independent one. The band may be much wider than the signal.
-    redundancy = max(2.0, 2 * float(likeness[:_MIN_CARRIERS].sum()) - 1)
-    for lag in _likely_lags(likeness, round(_MIN_CARRIERS * redundancy), len(samples) // (_MIN_SYMBOLS + 1)):
+    for lag in _likely_lags(likeness, _MIN_CARRIERS * 2, len(samples) // (_MIN_SYMBOLS + 1)):
         products = samples[lag:] * samples[:-lag].conj() / np.mean(power_of(samples))
-        # Packets that follow each other closely make one burst, but each has its own timing.
+        # Packets that follow each other closely make one burst.
         for length in sorted({len(products), min(len(products), _PACKET_SYMBOLS * lag)}, reverse=True):
             some = middle_of(slice(0, len(products)), length)
             period = _period_of(products[some], lag)
-            prefix_middle = _prefix_middle(products[some], lag, period, redundancy)
+            prefix_middle = _prefix_middle(products[some], lag, period)
             if prefix_middle is not None:
                 return _Symbols(period, np.arange(some.start + (prefix_middle + lag / 2) % period, some.stop, period))
     return None
@@ -92,43 +91,39 @@ def _period_of(products: np.ndarray, lag: int) -> float:
     return size * step / (bins[0] + peak_position(sums, int(sums.argmax())))
 
 
-def _prefix_middle(products: np.ndarray, lag: int, period: float, redundancy: float) -> float | None:
+def _prefix_middle(products: np.ndarray, lag: int, period: float) -> float | None:
     """Where in the period the prefix has its middle, or None unless the likeness is there and only there."""
     length = int(period)
-    starts = np.rint(np.arange(0, len(products) - length, period)).astype(int)
-    symbols = products[starts[:, None] + np.arange(length)]
-    profile = symbols.mean(axis=0)
     prefix = max(1, round(period - lag))
-    sums = np.cumsum(np.concatenate([[0], profile, profile[: prefix - 1]]))
-    in_prefix = sums[prefix:] - sums[:-prefix]  # for each place at which the prefix may start
-    start = int(np.abs(in_prefix).argmax())
-    likeness = abs(in_prefix[start]) / prefix
-    elsewhere = np.roll(in_prefix, -start)[prefix : length - prefix + 1]
-    other_likeness = np.sqrt(np.mean(power_of(elsewhere))) / prefix
-    if not _MIN_LIKENESS < likeness < _MAX_LIKENESS or other_likeness > _MAX_OTHER_LIKENESS * likeness:
+    starts = np.rint(np.arange(0, len(products) - length - prefix, period)).astype(int)
+    sums = np.concatenate([[0], np.cumsum(products, dtype=complex)])
+    # For each symbol, and each place in it at which the prefix may start: the mean over a prefix's length.
+    means = ((sums[prefix:] - sums[:-prefix]) / prefix)[starts[:, None] + np.arange(length)]
+    profile = np.abs(means.mean(axis=0))
+    start = int(profile.argmax())
+    likeness = profile[start]
+    elsewhere = (start + np.arange(prefix, length - prefix + 1)) % length
+    other_likeness = np.sqrt(np.mean(profile[elsewhere] ** 2))
+    if likeness < _MIN_LIKENESS or other_likeness > _MAX_OTHER_LIKENESS * likeness:
         return None
+    if likeness > _MAX_LIKENESS * np.median(np.abs(products)):
+        return None
+    chance = np.sqrt(np.mean(power_of(means[:, elsewhere])) / len(starts))
     # Most symbols must agree: one loud stretch that happens to repeat is no prefix.
-    each = symbols.take(start + np.arange(prefix), axis=1, mode="wrap").sum(axis=1)
-    agreement = abs(np.mean(each / (np.abs(each) + 1e-12)))
-    independent = len(starts) * prefix / redundancy
-    if likeness * np.sqrt(independent) < _MIN_SIGMAS or agreement < 0.5:
-        return None
-    return start + prefix / 2
+    agreement = abs(np.mean(np.exp(1j * np.angle(means[:, start]))))
+    return start + prefix / 2 if likeness > _MIN_SIGMAS * chance and agreement > _MIN_AGREEMENT else None
 
 
 def _middle_frequency(signal: Signal) -> float:
     """The middle between the steep edges of the spectrum. The signal's band may be its top alone, or hold noise."""
     power = signal.spectrum.power
-    level = smoothed(power, len(power) * signal.band.width / 32)
+    band_bins = len(power) * signal.band.width
+    level = smoothed(power, band_bins / 32)
     frequencies = np.arange(len(power)) / len(power) - 0.5
     in_band = level[np.abs(frequencies - signal.band.center) <= signal.band.width / 2]
     top = np.average(in_band, weights=in_band)
-    is_raised = (
-        smoothed(
-            (level > level.min() + _EDGE_LEVEL * (top - level.min())).astype(float), len(power) * signal.band.width / 8
-        )
-        > 0.3
-    )
+    is_over = level > level.min() + _EDGE_LEVEL * (top - level.min())
+    is_raised = smoothed(is_over.astype(float), band_bins / 8) > 0.3  # which bridges the unused carriers at the centre
     starts, stops = stretches(is_raised)
     if not len(starts):
         return 0.0

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import fft
 
-from .arithmetic import kurtosis, middle_of, power_of, shifted, smoothed, values_at
+from .arithmetic import central, kurtosis, middle_of, power_of, shifted, smoothed, values_at
 from .bands import Scope
 from .clock import MIN_SYMBOLS, Clock, clocks_in, strongest_clocks, without_preamble
 from .constellation import best_constellation
+from .equaliser import equalised
 from .finding import Finding
 from .isolation import Signal
 
@@ -33,11 +34,6 @@ _MIN_DIP = 0.015
 _VARYING_KURTOSIS = 1.5  # QAM scatters much at its symbols too, and has more than FSK at any SNR that could mislead
 _MAX_CARRIER_SHARE = 0.22  # of the symbols' power, in one line near the centre
 
-_EQUALISER_REACH = 3  # symbols to either side
-_SYMBOLS_PER_TAP = 16  # with fewer, the equaliser would fit the noise
-_EQUALISER_ROUNDS = 6
-_MIN_EQUALISER_GAIN = 0.85  # it is used only if it leaves less than this share of the amplitude's scatter
-
 
 class _Reading(NamedTuple):
     """The matched filter's output at one clock, with a mean power of 1 at the symbols."""
@@ -55,25 +51,31 @@ def psk_or_qam(signal: Signal) -> Finding | None:
         return None
     part = middle_of(signal.burst, _MAX_SAMPLES)
     centroid = _centroid(signal.samples[part])
-    samples = shifted(signal.samples[part], centroid)
-    transform = fft.fft(samples, fft.next_fast_len(len(samples)))
-    amplitude = np.abs(samples) / np.sqrt(np.mean(power_of(samples)))
-    varies = signal.kurtosis > _VARYING_KURTOSIS
-    clocks = [
-        clock for clock in _clocks(samples) if (varies and _is_sure(clock)) or _dips_between_symbols(amplitude, clock)
-    ]
-    readings = [_read(samples, transform, clock) for clock in clocks]
-    likely = [reading for reading in readings if reading and _may_be_keyed(reading.symbols)]
-    for reading in sorted(likely, key=lambda each: kurtosis(each.symbols))[:_FITS]:
+    for reading in _likeliest_readings(shifted(signal.samples[part], centroid), signal.kurtosis):
         # A hump that is only a part of what rises above the noise may be one tone of FSK.
         is_doubtful = not _is_sure(reading.clock) or signal.scope is Scope.STRONGEST
-        fit = best_constellation(_equalised(reading), is_doubtful)
+        fit = best_constellation(equalised(reading.symbols, reading.between), is_doubtful)
         if fit:
-            frequency = centroid + reading.center + fit.frequency / reading.clock.period
+            period = reading.clock.period
+            frequency = centroid + reading.center + fit.frequency / period
             return Finding(
-                fit.modulation, frequency, reading.clock.period, None, part.start + reading.ticks, fit.points
+                fit.modulation, frequency, period, ticks=part.start + reading.ticks, constellation=fit.points
             )
     return None
+
+
+def _likeliest_readings(samples: np.ndarray, envelope_kurtosis: float) -> list[_Reading]:
+    """The symbols at each clock that may be the true one. Those whose amplitude scatters least come first."""
+    transform = fft.fft(samples, fft.next_fast_len(len(samples)))
+    amplitude = np.abs(samples) / np.sqrt(np.mean(power_of(samples)))
+    readings = []
+    for clock in _clocks(samples):
+        is_plainly_no_fsk = envelope_kurtosis > _VARYING_KURTOSIS and _is_sure(clock)
+        if is_plainly_no_fsk or _dips_between_symbols(amplitude, clock):
+            reading = _read(samples, transform, clock)
+            if reading and _may_be_keyed(reading.symbols):
+                readings.append(reading)
+    return sorted(readings, key=lambda reading: kurtosis(reading.symbols))[:_FITS]
 
 
 def _centroid(samples: np.ndarray) -> float:
@@ -111,9 +113,7 @@ def _center_bin(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> int
 
 def _read(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> _Reading | None:
     """Applies a root-raised-cosine filter to the samples, which have this transform, and reads the symbols."""
-    ticks = clock.beats(len(samples))
-    surplus = max(0, len(ticks) - _MAX_SYMBOLS)
-    ticks = ticks[surplus // 2 :][:_MAX_SYMBOLS]
+    ticks = central(clock.beats(len(samples)), _MAX_SYMBOLS)
     if len(ticks) < MIN_SYMBOLS:
         return None
     center = _center_bin(samples, transform, clock) if _is_sure(clock) and len(ticks) >= _MIN_EDGE_SYMBOLS else 0
@@ -143,24 +143,3 @@ def _may_be_keyed(symbols: np.ndarray) -> bool:
     size = 2 * len(symbols)
     shares = power_of(fft.fft(symbols, size)) / len(symbols) ** 2
     return bool(shares[np.abs(fft.fftfreq(size)) < 0.25].max() < _MAX_CARRIER_SHARE)
-
-
-def _equalised(reading: _Reading) -> np.ndarray:
-    """The symbols, less what echoes and the pulse's shape add from their neighbours.
-
-    The equaliser has two taps a symbol, which are fitted by least squares so that the amplitude becomes constant.
-    """
-    symbols = reading.symbols
-    reach = min(2 * _EQUALISER_REACH, len(symbols) // _SYMBOLS_PER_TAP // 2)  # taps to either side
-    if not reach:
-        return symbols
-    halves = np.pad(np.column_stack([symbols, reading.between]).ravel(), reach)
-    taps = np.lib.stride_tricks.sliding_window_view(halves, 2 * reach + 1)[::2]
-    adjoint = taps.conj().T
-    fitter = np.linalg.solve(adjoint @ taps + 1e-3 * len(taps) * np.eye(2 * reach + 1), adjoint)
-    equalised = symbols
-    for _ in range(_EQUALISER_ROUNDS):
-        equalised = taps @ (fitter @ (equalised / np.maximum(np.abs(equalised), 1e-9)))
-    equalised = equalised / np.sqrt(np.mean(power_of(equalised)))
-    is_better = np.var(np.abs(equalised)) < _MIN_EQUALISER_GAIN * np.var(np.abs(symbols))
-    return np.asarray(equalised if is_better else symbols)

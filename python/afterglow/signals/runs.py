@@ -44,20 +44,24 @@ def runs_in(waveform: np.ndarray, slope: float = 0.0) -> Runs | None:
     `slope` is the samples that a jump may take, which do not count against flatness.
     """
     for scale in _SCALES:
-        if scale * _MIN_RUNS < len(waveform):
-            runs = _runs_at(smoothed(waveform, scale), scale, slope and slope + scale)
-            if runs:
-                return runs
+        if scale * _MIN_RUNS >= len(waveform):
+            break
+        runs = _runs_at(smoothed(waveform, scale), scale, slope + scale if slope else 0)
+        if runs:
+            return runs
     return None
 
 
 def _runs_at(waveform: np.ndarray, scale: int, slope: float) -> Runs | None:
+    """The runs of a waveform that has been averaged over `scale` samples."""
     rough = _sliced(waveform, two_levels(waveform), scale)
-    levels = rough and _flat_levels(waveform, rough, slope)
+    levels = _flat_levels(waveform, rough, slope) if rough else None
+    if levels is None:
+        return None
     # Unlike the means of the two classes, those levels are not drawn together by the slopes.
-    runs = levels and _sliced(waveform, levels, scale)
-    clock = runs and _common_clock(runs.edges, runs.element)
-    if not (runs and clock):
+    runs = _sliced(waveform, levels, scale)
+    clock = _common_clock(runs.edges, runs.element) if runs else None
+    if runs is None or clock is None:
         return runs
     period, first_edge = clock
     return runs._replace(element=period, ticks=np.arange(first_edge + period / 2, runs.edges[-1], period))

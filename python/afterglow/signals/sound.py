@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft
 
-from .arithmetic import kurtosis, middle_of, power_of, smoothed
+from .arithmetic import central, kurtosis, power_of, smoothed
 from .clock import Clock, clocks_in
 from .eye import clocks_of
 
@@ -20,8 +20,9 @@ _KURTOSIS_CHANCE = 3.0  # over the root of the count of independent values: what
 _MAX_CLOCK_SAMPLES = 2**14
 _SURE_CLOCK = 22.0  # the strength of its line; noise reaches about 12
 _POSSIBLE_CLOCK = 12.0
-_PILOT_STRENGTH = 40.0
-_MIN_INDEPENDENT = 70  # values of the waveform, for its kurtosis and its clock to mean anything
+_PILOT_STRENGTH = 40.0  # of a steady tone's line
+_MIN_SPREAD_VALUES = 70  # independent ones, for the kurtosis to mean anything
+_MIN_CLEAN_VALUES = 140  # and for a clock to show
 
 
 def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
@@ -36,9 +37,9 @@ def is_sound(waveform: np.ndarray, is_clean: bool = False) -> bool:
         return True
     independent = 2 * power.sum() ** 2 / np.sum(smoothed(power, 9) ** 2)
     is_spread = kurtosis(waveform) > _MIN_KURTOSIS + _KURTOSIS_CHANCE / np.sqrt(independent)
-    if independent < _MIN_INDEPENDENT or not (is_spread or is_clean):
+    if independent < (_MIN_SPREAD_VALUES if is_spread else _MIN_CLEAN_VALUES) or not (is_spread or is_clean):
         return False
-    part = waveform[middle_of(slice(0, len(waveform)), _MAX_CLOCK_SAMPLES)]
+    part = central(waveform, _MAX_CLOCK_SAMPLES)
     clocks = clocks_of(part)
     if not clocks or clocks[0].strength < (_SURE_CLOCK if is_spread else _POSSIBLE_CLOCK):
         return True

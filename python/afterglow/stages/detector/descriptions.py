@@ -13,10 +13,13 @@ from ...past.describing import MAX_CELLS
 from ...signals.description import UNKNOWN, Description
 from .emitters import Emitter, is_like
 
+_SNR = EMISSIONS.columns.index("snr")
+
 _TRIED = 3  # emissions of each emitter, and later any that is clearly better than those
 _CLEARLY_BETTER = 3.0  # dB of merit
 _HEEDED = 5  # of an emitter's descriptions: those of the most merit
 _MAX_NOTES = 4096  # past that the oldest are forgotten
+_MAX_LENGTH_RATIO = 20  # of emissions that count as one emitter's
 _MIN_SNR = 3.0  # dB; hardly anything weaker can be described
 
 # By how much the figures of an emitter's emissions may differ from their median, as a share of it.
@@ -26,15 +29,13 @@ _DEVIATION_TOLERANCE = 0.25
 
 def merit_of(table: np.ndarray) -> np.ndarray:
     """How well each emission of a table is likely to be described, in dB: by its SNR, and less so by its length."""
-    start, stop, low, high, _, _, snr = table.T
-    cells = np.clip((stop - start) * (high - low), 1, MAX_CELLS)
-    return np.asarray(snr + 5 * np.log10(cells))
+    return np.asarray(table[:, _SNR] + 5 * np.log10(_cells_of(table)))
 
 
 class EmitterDescriptions:
     """Chooses the emissions that are worth describing, and keeps what was said of them. It does no describing itself.
 
-    An emitter's figures change as its emissions come and go, so each note is matched to emitters by its band.
+    An emitter's figures change as its emissions come and go, so each note is matched to emitters by band and length.
     """
 
     def __init__(self) -> None:
@@ -42,21 +43,25 @@ class EmitterDescriptions:
         self._said: dict[Emission, Description] = {}
 
     def choose(self, table: np.ndarray) -> Iterator[Emission]:
-        """Yields the emissions of a table that are to be described, the best first. A long one comes in parts."""
-        table = table[table[:, -1] >= _MIN_SNR]
-        while len(table):
-            best = table[merit_of(table).argmax()]
-            emission = Emission(*best.tolist())
-            if self._is_wanted(emission):
+        """Yields the emissions of a table that are to be described: each emitter's best, then their second best.
+
+        A long one comes in parts.
+        """
+        strong = table[table[:, _SNR] >= _MIN_SNR]
+        by_merit = strong[np.argsort(-merit_of(strong), kind="stable")]
+        for rank in range(1, _TRIED + 1):
+            left = by_merit
+            while len(left):
+                emission = Emission(*left[0].tolist())
+                left = left[1:]
+                if self._was_chosen(emission):
+                    continue
+                if not self._is_wanted(emission, rank):  # and then no lesser one of its emitter is
+                    left = left[~_are_like(left, emission)]
+                    continue
                 for part in _parts_of(emission):
                     self._emissions = np.concatenate([self._emissions[-_MAX_NOTES:], EMISSIONS.table([part])])
                     yield part
-                table = table[(table != best).any(axis=1)]
-            elif self._was_chosen(emission):
-                table = table[(table != best).any(axis=1)]
-            else:  # and no lesser one of the same emitter is wanted either
-                is_alike = _are_like(table, emission.frequency, emission.high - emission.low)
-                table = table[~is_alike & (table != best).any(axis=1)]
 
     def note(self, emission: Emission, description: Description | None) -> None:
         """Takes what was said of an emission that was chosen, which is None if its samples had gone."""
@@ -67,26 +72,36 @@ class EmitterDescriptions:
 
     def of(self, emitter: Emitter) -> Description:
         """What the emitter's best emissions agree on."""
-        table = self._emissions[_are_like(self._emissions, emitter.frequency, emitter.bandwidth)]
+        typical = Emission(0, emitter.duration, 0, emitter.bandwidth, emitter.frequency, emitter.power, 0)
+        chosen = self._emissions  # which another thread may replace meanwhile
+        table = chosen[_are_like(chosen, typical)]
         by_merit = listed(table[np.argsort(-merit_of(table), kind="stable")])
         return agreed(list(filter(None, map(self._said.get, by_merit)))[:_HEEDED])
 
     def _was_chosen(self, emission: Emission) -> bool:
         return bool((self._emissions == _parts_of(emission)[0]).all(axis=1).any())
 
-    def _is_wanted(self, emission: Emission) -> bool:
-        if self._was_chosen(emission):
-            return False
-        alike = self._emissions[_are_like(self._emissions, emission.frequency, emission.high - emission.low)]
-        if len(alike) < _TRIED:
+    def _is_wanted(self, emission: Emission, rank: int) -> bool:
+        """Whether it would clearly be among the best `rank` that have been chosen of its emitter."""
+        alike = self._emissions[_are_like(self._emissions, emission)]
+        if len(alike) < rank:
             return True
         (merit,) = merit_of(EMISSIONS.table([emission]))
-        return bool(merit > np.sort(merit_of(alike))[-_TRIED] + _CLEARLY_BETTER)
+        return bool(merit > np.sort(merit_of(alike))[-rank] + _CLEARLY_BETTER)
 
 
-def _are_like(table: np.ndarray, frequency: float, width: float) -> np.ndarray:
+def _cells_of(table: np.ndarray) -> np.ndarray:
+    """How many independent samples of each emission would be described."""
+    starts, stops, lows, highs, *_ = table.T
+    return np.asarray(np.clip((stops - starts) * (highs - lows), 1, MAX_CELLS))
+
+
+def _are_like(table: np.ndarray, emission: Emission) -> np.ndarray:
+    """Which emissions are like that one in band, and roughly in length. Short bursts on a steady link are another's."""
     _, _, lows, highs, frequencies, _, _ = table.T
-    return is_like(frequencies, highs - lows, frequency, width)
+    ratios = _cells_of(table) / _cells_of(EMISSIONS.table([emission]))
+    has_band = is_like(frequencies, highs - lows, emission.frequency, emission.high - emission.low)
+    return np.asarray(has_band & (ratios < _MAX_LENGTH_RATIO) & (ratios > 1 / _MAX_LENGTH_RATIO))
 
 
 def _parts_of(emission: Emission) -> list[Emission]:
