@@ -9,21 +9,15 @@ from scipy import fft, ndimage
 
 from ..core.samples import shifted
 from .channel_filter import ChannelFilter
-from .examination import Examination, examine
+from .examination import Examination
 from .resampler import Resampler
+from .ticks import ticks_of
 
 _PIECE = 2**18  # samples that are filtered at a time
 _VALUES_PER_SYMBOL = 8  # with fewer, straight lines between the samples hide the pulses' shape
 _MAX_INTERPOLATED = 2**21  # values
 _FLAT_WIDTHS = 1.5  # of the signal's band, that its filter leaves alone
 _SKIRT_WIDTHS = 0.5
-
-# A part whose clock is read has at most so many symbols, and seconds times Hz. An examination reads more of both.
-_CLOCKED_SYMBOLS = 800
-_CLOCKED_CELLS = 3000
-_CLOCK_OVERLAP = 30  # symbols to either side of those
-_MAX_CLOCKED_PARTS = 12
-_CLOCK_TOLERANCE = 0.01  # of the symbol rate
 
 _AVERAGED_CELLS = 4  # independent samples, over which the power says whether the signal is on
 _NOISE_PERCENTILE = 10
@@ -157,7 +151,7 @@ def traces_of(
 
     amplitude = np.abs(samples)
     amplitude[~np.repeat(is_valid, factor)] = np.nan
-    examined = slice(*(max(0, round((each - time) * rate)) for each in (examination.start, examination.stop)))
+    examined = slice(max(0, round((examination.start - time) * rate)), round((examination.stop - time) * rate))
     is_off = _is_off(signal, examined, round(_AVERAGED_CELLS * rate / width)) | np.isnan(amplitude)
     angles = np.angle(signal)
     frequency = _turns_per_value(angles) * np.float32(rate)
@@ -167,7 +161,7 @@ def traces_of(
         phase = _upright(angles, ~is_off, _PHASES.get(description.modulation or "", 1))
     frequency[is_off] = np.nan
     phase[is_off] = np.nan
-    ticks = _ticks(signal, is_off, rate, time, examination)
+    ticks = ticks_of(signal, is_off, rate, time, examination)
     return Traces(amplitude, frequency, phase, time, 1 / rate, factor, carrier, examination, ticks)
 
 
@@ -180,33 +174,6 @@ def _centred(samples: np.ndarray, sample_rate: float, offset: float, width: floa
     channel = ChannelFilter(sample_rate, offset, _FLAT_WIDTHS * width, _SKIRT_WIDTHS * width, decimation=1)
     pieces = [channel.process(samples[first : first + _PIECE]) for first in range(0, len(samples), _PIECE)]
     return np.concatenate([*pieces, channel.process(is_last=True)])
-
-
-def _ticks(signal: np.ndarray, is_off: np.ndarray, rate: float, time: float, examination: Examination) -> np.ndarray:
-    """The symbols' middles. An examination reads only some of a long signal, so that is read again, part by part."""
-    symbol_rate = examination.description.symbol_rate
-    known = examination.ticks
-    if known is None or not symbol_rate:
-        return np.empty(0)
-    onset = time + is_off.argmin() / rate
-    ending = time + (len(is_off) - is_off[::-1].argmin()) / rate
-    overlap = _CLOCK_OVERLAP / symbol_rate
-    if known[-1] - known[0] > ending - onset - overlap:
-        return known
-
-    length = min(_CLOCKED_SYMBOLS / symbol_rate, _CLOCKED_CELLS / (examination.high - examination.low))
-    parts: list[np.ndarray] = []
-    for start in np.arange(onset, ending, length)[:_MAX_CLOCKED_PARTS].tolist():
-        first = max(0, round((min(start, ending - length) - overlap - time) * rate))
-        end = round((start + length + overlap - time) * rate)
-        part = examine(signal[first:end], rate, time=time + first / rate)
-        is_same_clock = math.isclose(part.description.symbol_rate or 0, symbol_rate, rel_tol=_CLOCK_TOLERANCE)
-        ticks = part.ticks if part.ticks is not None and is_same_clock else known
-        after = parts[-1][-1] + 0.5 / symbol_rate if parts else -math.inf
-        ticks = ticks[(after < ticks) & (ticks < start + length)]
-        if len(ticks):
-            parts.append(ticks)
-    return np.concatenate(parts) if parts else known
 
 
 def _interpolated(samples: np.ndarray, factor: int) -> np.ndarray:

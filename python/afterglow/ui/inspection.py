@@ -55,13 +55,12 @@ def _around(past: Past, box: Box, update: Update) -> Box:
 
 
 def _overlap(one: Box, other: Box) -> Box:
-    """Raises ValueError if there is none."""
-    box = Box(
-        max(one.start, other.start), min(one.stop, other.stop), max(one.low, other.low), min(one.high, other.high)
-    )
-    if box.stop <= box.start:
+    """The part that two boxes share. Raises ValueError if they share no time."""
+    start = max(one.start, other.start)
+    stop = min(one.stop, other.stop)
+    if stop <= start:
         raise ValueError(NOT_KEPT)
-    return box
+    return Box(start, stop, max(one.low, other.low), min(one.high, other.high))
 
 
 def _examined(past: Past, box: Box) -> Examination:

@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from ..core.checks import sentence
@@ -18,10 +17,6 @@ if TYPE_CHECKING:
     from .speaker import Speaker
 
 _POLL_SECONDS = 0.02
-_LIVE_PIECE_SECONDS = 0.1  # at least; each cut has a fixed cost
-_MAX_BEHIND = 1.5  # seconds, past which live sound jumps to now
-_TUNING_SECONDS = 1.0  # from one look at a live signal to the next, until it is known
-_MAX_TUNINGS = 10
 _MAX_QUEUED = 0.5  # seconds of a box's sound, so that a new mode is soon heard
 _FADE_SECONDS = 0.05  # for the queue to fade out
 
@@ -72,10 +67,11 @@ class Listener:
             self._earlier.wait()
             self._earlier = None
         queue = SoundQueue(self.is_live)
+        play = self._play_live if self.is_live else self._play_box
         try:
             with Speaker(queue) as speaker:
                 try:
-                    (self._play_live if self.is_live else self._play_box)(queue, speaker)
+                    play(queue, speaker)
                 finally:
                     queue.volume = 0
                     time.sleep(_FADE_SECONDS + LEAD_SECONDS)
@@ -116,35 +112,16 @@ class Listener:
             pass
 
     def _play_live(self, queue: "SoundQueue", speaker: "Speaker") -> None:
-        from .receiver import LIVE_MARGIN
-
         receiver = self._new_receiver()
-        tuned_at: list[float] = []  # seconds
         while self._goes_on(queue, speaker):
             if receiver.band != (self.box.low, self.box.high):
                 receiver = self._new_receiver()
-                tuned_at = []
             try:
-                now = self._now(receiver.band) - LIVE_MARGIN
-                is_due = not tuned_at or abs(now - tuned_at[-1]) > _TUNING_SECONDS
-                if is_due and len(tuned_at) < _MAX_TUNINGS and receiver.description.modulation in (None, "carrier"):
-                    tuned_at.append(now)
-                    with suppress(ValueError):  # a gap lies there
-                        receiver.tune(now)
-                    now = self._now(receiver.band) - LIVE_MARGIN
-                is_near = -LIVE_MARGIN <= now - receiver.position <= _MAX_BEHIND
-                if not is_near or now - receiver.position >= _LIVE_PIECE_SECONDS:
-                    queue.put(*receiver.piece(receiver.position if is_near else now - _LIVE_PIECE_SECONDS, now))
-                    self.problem = ""
+                piece = receiver.live_piece(self._clock or receiver.newest_sample)
             except ValueError:  # as while the radio is tuned elsewhere
                 self.problem = "Waiting for samples of this band"
-                receiver.position = -math.inf
+                continue
+            if piece:
+                queue.put(*piece)
+                self.problem = ""
         self.problem = ""
-
-    def _now(self, band: tuple[float, float]) -> float:
-        """The second of the newest sample. The past's extent ends with its newest row, which may be older."""
-        if self._clock:
-            return self._clock()
-        _, newest_row = self._past.extent()
-        _, newest, _, _ = self._past.kept_part(newest_row - _LIVE_PIECE_SECONDS, math.inf, *band)
-        return newest

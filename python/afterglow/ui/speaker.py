@@ -17,10 +17,6 @@ _BUFFER_SAMPLES = 4096
 _MAX_SPEED = 1.001  # times real time, for a device that has no clock, such as a file. A card's own clock is slower
 
 
-class NoSoundDevice(RuntimeError):
-    """The computer has no sound card, or it cannot be opened."""
-
-
 class Speaker:
     """Plays for as long as its `with` block lasts.
 
@@ -29,11 +25,11 @@ class Speaker:
     """
 
     def __init__(self, queue: SoundQueue) -> None:
-        """Opens the default device, which GNU Radio's preferences name. Raises NoSoundDevice."""
+        """Opens the default device, which GNU Radio's preferences name. Raises OSError."""
         try:
             self._sink = audio.sink(AUDIO_RATE, "", True)
         except (RuntimeError, ValueError) as error:
-            raise NoSoundDevice("no sound device can be opened") from error
+            raise OSError("no sound device can be opened") from error
         self._queue = queue
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._pump, name="afterglow speaker", daemon=True)
@@ -54,7 +50,7 @@ class Speaker:
             self._flowgraph.start()
         except (RuntimeError, ValueError) as error:
             self._socket.close()
-            raise NoSoundDevice("the sound device does not take 48 kS/s in mono") from error
+            raise OSError("the sound device does not take 48 kS/s in mono") from error
         self._thread.start()
         return self
 
