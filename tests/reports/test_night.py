@@ -19,11 +19,13 @@ from gnuradio.afterglow import Emission
 from gnuradio.afterglow.cli import survey_spool
 from gnuradio.afterglow.measure import emitters, occupancy
 from gnuradio.afterglow.sources import history_source
+from gnuradio.afterglow.sources.options import SourceOptions
+from gnuradio.afterglow.sources.reporter import Reporter
 from gnuradio.afterglow.stages.detector import tally
 from night import trains, write_night
 from pages import text_of
 from pytest import approx
-from support import AFTERGLOW, ROOT, environment
+from support import AFTERGLOW, ROOT, environment, noise, tone, wait_until
 
 RAW = "air_100M_2000k.cf32"
 STORED = ROOT / "tests" / "stored"
@@ -145,6 +147,41 @@ def test_a_file_of_the_release_5d004ca_has_duties(command):
     assert survey["emitters"][0]["duty"] == approx(0.06, abs=0.002)
 
 
+def test_a_sweep_of_version_1_cannot_tell_what_was_watched(command):
+    detector = afterglow.EmissionDetector()
+    with afterglow.Analyzer(RATE, sweep=(-1e6, 5e6), detector=detector, history_file="night") as analyzer:
+        for visit in range(6):
+            analyzer.set_center_frequency(2e6 * (visit % 3))
+            analyzer.feed(Air(0.1, visit).tone(0, 1, 100, 35).samples)
+    assert json.loads(command("survey", "night", "--json")[1])["emitters"][0]["duty"] == approx(1, abs=0.02)
+    with closing(sqlite3.connect("night")) as database, database:
+        database.execute("DELETE FROM coverage")
+    survey = json.loads(command("survey", "night", "--json", "--occupancy", "1")[1])
+    assert (survey["emitters"][0]["duty"], survey["occupancy"]["shares"]) == (None, [[None] * 3])
+
+
+def test_the_windows_table_of_a_history_file_has_the_surveys_emitters_and_leads_to_them(command, two_runs, application):
+    from gnuradio.afterglow.ui.config import DisplayConfig
+    from gnuradio.afterglow.ui.controls.emitter_list import EmitterList
+    from gnuradio.afterglow.ui.link import DisplayLink
+    from gnuradio.afterglow.ui.state import DisplayState
+
+    source = history_source.HistorySource(Path("night"), SourceOptions(), Reporter())
+    source.play({})
+    state = DisplayState(DisplayLink(source.control, DisplayConfig(), past=source.past, traits=source.traits))
+    state.set_update(source.update())
+    table = EmitterList(state)
+    table.present()
+    survey = json.loads(command("survey", "night", "--json")[1])
+    for row, expected in enumerate(survey["emitters"]):
+        emitter = table.emitters.entries[row][0]
+        assert emitter._asdict() == approx({key: expected[key] for key in emitter._fields}, rel=1e-3)
+        table.clicked.emit(table.emitters.index(row, 0))
+        assert state.lookback.box.low < emitter.frequency < state.lookback.box.high
+    assert len(table.emitters.entries) == len(survey["emitters"]) == 3
+    wait_until(lambda: not state.lookback.is_busy)
+
+
 def test_the_stored_forms_of_occupancy_and_of_follow_are_still_written(command):
     history = STORED / "5d004ca" / "history.afterglow"
     survey = json.loads(command("survey", history, "--json", "--occupancy", "0.25")[1])
@@ -219,6 +256,16 @@ def test_alerts_come_within_a_second_of_samples_while_the_pipe_stays_open(comman
     assert (carrier["start"], carrier["stop"]) == (approx(1.3, abs=WINDOW), None)
     assert carrier["frequency"] == approx(1e8 + 300 * BIN, abs=BIN) == end["frequency"]
     assert end["stop"] == approx(3, abs=WINDOW)
+
+
+@pytest.mark.parametrize("start", [1.0, 1.1, 1.2, 1.3])
+def test_a_new_carrier_is_told_within_a_second_at_an_audio_rate_too(command, start):
+    samples = noise(round((start + 1) * 48e3), -50)
+    samples[round(start * 48e3) :] += tone(48_000, 0.2, -25)
+    samples.tofile("a.cf32")
+    Path("none.json").write_text('{"emitters": []}')
+    output = command("survey", "a.cf32", "--sample-rate", "48k", "--known", "none.json", "--follow")[1]
+    assert [json.loads(line)["stop"] is None for line in output.splitlines()] == [True, False]
 
 
 def test_follow_goes_on_while_a_history_file_is_written(tmp_path):

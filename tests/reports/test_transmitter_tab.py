@@ -1,9 +1,14 @@
 """The panel's tab for a transmitter."""
 
 import threading
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
+from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.runtime.session import Session
+from gnuradio.afterglow.runtime.settings import SessionSettings
+from gnuradio.afterglow.transmitter.samples import PastSamples
 from gnuradio.afterglow.ui import transmitter_reading
 from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.controls import transmitter_tab
@@ -74,6 +79,27 @@ def test_a_marked_band_chooses_the_carrier_and_a_box_the_burst(display):
     shown.widget.state.show_tab("transmitter")
     ccdf = sections(shown)[2]
     assert ccdf.title == "CCDF of the box" and float(ccdf.rows[1][1].split()[0]) == approx(2.45, abs=0.15)
+
+
+def test_a_stream_that_goes_on_during_a_slow_cut_still_gives_its_near_offsets():
+    samples = line(4 * COUNT, 1e5, -10, phase=wander(4 * COUNT, RATE, synthesiser, np.random.default_rng(0)))
+    first, second = np.split(samples, 2)
+    with ExitStack() as stack:
+        session = Session(SessionSettings(sample_rate=RATE, rewind=0.5)).open()
+        stack.callback(session.stop)
+        session.feed(SampleBlock(first.astype(np.complex64)))
+
+        class SlowPast:
+            kept_part = session.past.kept_part
+
+            def cut(self, start, stop, low, high, held):
+                cut = session.past.cut(start, stop, low, high, held)
+                if low is None:
+                    session.feed(SampleBlock(second.astype(np.complex64)))
+                return cut
+
+        (reading,) = PastSamples(SlowPast(), -np.inf, np.inf, RATE, 2**15, COUNT).phase_noise(1e5, [1e3])
+    assert reading.level == approx(synthesiser(1e3), abs=0.7)
 
 
 def test_without_samples_it_has_the_spurs_and_says_how_to_keep_some(display):

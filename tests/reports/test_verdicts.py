@@ -114,7 +114,7 @@ def test_the_ccdf_is_of_the_band_and_the_time_that_are_given(measure, samples, m
     assert measure("--ccdf --band 99.91M 99.93M")[1]["ccdf"][0]["level"] == approx(7.2, abs=0.1)
 
 
-def test_a_pipe_a_sensor_and_a_history_file(measure, samples, serve):
+def test_a_pipe_a_sensor_and_a_history_file(command, measure, samples, serve):
     flags = ["measure", "-", "--format", "cf32", "--sample-rate", "250k", "--json", "--ccdf", "--phase-noise", "3k"]
     piped = subprocess.run([*AFTERGLOW, *flags], input=samples.tobytes(), capture_output=True, env=environment())
     analyzer, address = serve(RATE, rewind=3, history_file="night")
@@ -122,10 +122,19 @@ def test_a_pipe_a_sensor_and_a_history_file(measure, samples, serve):
     remote = measure("--phase-noise 3k --spurs", address)[1]
     for report in (json.loads(piped.stdout), remote):
         assert report["phase_noise"][0]["level"] == approx(synthesiser(3e3), abs=0.5)
+    assert "CCDF of 131,072 samples" in command("measure", address, "--ccdf")[1]
     analyzer.close()
     for report in (remote, measure("--spurs --report a.png", "night")[1]):
         assert [each["dbc"] for each in report["spurs"]] == approx([-45, -50], abs=0.5)
     assert "--ccdf needs samples" in measure("--ccdf", "night")[1]
+
+
+def test_a_radios_newest_samples_give_the_ccdf(stand_in_radio, tmp_path):
+    flags = "measure", "driver=standin", "--sample-rate", "1M", "--duration", "0.5", "--json", "--ccdf"
+    result = run(*AFTERGLOW, *flags, "--report", "a.png", cwd=tmp_path, **stand_in_radio)
+    report = json.loads(result.stdout)
+    assert result.returncode == 0 and report["peak_to_average"] >= report["ccdf"][0]["level"]
+    assert report["carrier"]["level"] == approx(report["peaks"][0]["level"], abs=0.3)
 
 
 @pytest.mark.parametrize(

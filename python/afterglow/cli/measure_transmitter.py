@@ -179,7 +179,7 @@ def _measure_samples(findings: Findings, source: Source, options: argparse.Names
     settings = findings.frame.settings
     carrier = findings.purity.carrier
     past = source.whole_past()
-    samples = PastSamples(past, *past.extent(), settings.sample_rate, _MAX_CUT)
+    samples = PastSamples(past, -math.inf, math.inf, settings.sample_rate, _MAX_CUT)
     if source.traits.is_remote:
         samples = samples._replace(max_cut=_SENSORS_CUT, max_read=_SENSORS_CUT)
 

@@ -149,8 +149,7 @@ class _Survey:
             try:
                 for _ in source.steps(max_step=self._max_step()):
                     self._collect()
-                    if self._follower and self._tells_lasting:
-                        self._follower.tell_lasting(source.active_emissions())
+                    self._tell_lasting()
             finally:
                 source.stop()
                 with suppress(RuntimeError):  # the analysis has failed, and the list does without duties
@@ -192,6 +191,11 @@ class _Survey:
         if self._tells_lasting:
             return min(step, math.ceil(_FOLLOW_SECONDS * self.source.settings.sample_rate))
         return step
+
+    def _tell_lasting(self) -> None:
+        active = self.source.active_emissions() if self._tells_lasting else ()
+        if self._follower and active:
+            self._follower.tell_lasting(active, self.source.update(Parts.NONE).time)
 
     def _collect(self, is_last: bool = False) -> None:
         found = self.source.new_emission_table()

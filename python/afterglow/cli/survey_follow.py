@@ -13,6 +13,9 @@ from . import terminal
 
 _KNOWN_SLACK = 2  # from one day to the next, an emitter drifts further than within a survey
 _LASTING_SECONDS = 0.5  # after which a signal is told though it is still on; packets are over by then
+# With a long window the detector lags. It is then enough that a signal began so long ago, and has lasted a while.
+_OVERDUE_SECONDS = 0.8
+_MIN_OVERDUE_LENGTH = 0.1
 _MAX_TOLD = 4096  # signals that are on at once, which is more than the detector follows
 
 
@@ -49,13 +52,18 @@ class Follower:
             for told in [told for told in self._told if _goes_on(told, emission) and emission.stop >= told.stop]:
                 self._told.remove(told)
 
-    def tell_lasting(self, active: tuple[Emission, ...]) -> None:
+    def tell_lasting(self, active: tuple[Emission, ...], now: float) -> None:
         """Prints, once and with no `stop`, each new signal that stays on. A carrier may never end."""
-        lasting = table_of(each for each in active if each.stop - each.start >= _LASTING_SECONDS)
+        lasting = table_of(each for each in active if _is_lasting(each, now))
         for emission in listed(self._known.others(lasting)):
             if not any(_goes_on(told, emission) for told in self._told):
                 self._told.append(emission)
                 _print(emission._asdict() | {"stop": None})
+
+
+def _is_lasting(emission: Emission, now: float) -> bool:
+    is_overdue = now - emission.start >= _OVERDUE_SECONDS
+    return emission.stop - emission.start >= (_MIN_OVERDUE_LENGTH if is_overdue else _LASTING_SECONDS)
 
 
 def _goes_on(told: Emission, emission: Emission) -> bool:

@@ -169,7 +169,9 @@ class Tables:
         log = CoverageLog()
         for start, stop, weight, header in self._timed_headers(end):
             window = header.fft_size / header.span
-            seconds = min(weight, stop - start)
+            # A sweep's rows, whose bins are seldom a power of two, do not tell for how long each step was watched.
+            is_sweep = header.fft_size.bit_count() > 1
+            seconds = 0.0 if is_sweep else min(weight, stop - start)
             log.add(Visit(start, stop, header.low, header.low + header.span, seconds, window, header.level_offset))
         return log.table
 

@@ -87,6 +87,7 @@ class SensorSource(Source):
 
         self._announce()
         self.past = SensorPast(self._link)
+        self.traits = Traits(is_remote=True)
         self._sensor = self._to_close.enter_context(Sensor(self._link))
         settings = self._sensor.settings  # which waits for the sensor
         if keywords.get("detector") and not detector_of(settings):

@@ -14,6 +14,7 @@ from .phase_noise import PhaseNoise, phase_noise_readings
 
 _WANTED_CYCLES = 700  # of an offset in a cut; more would hardly make its level surer
 _FILTER_CYCLES = 48  # of a band's width, for which its filter reaches to each side
+_MAX_OVERSAMPLING = 2.5  # of a cut's rate over its band's width
 _CLEAR_SHARE = 0.5  # of a narrow cut's half width, up to which its offsets are read
 
 
@@ -35,11 +36,11 @@ class PastSamples(NamedTuple):
         start, stop = self._kept_times(frequency)
         short = min(stop - start, self.max_cut / self.sample_rate)
         readings = phase_noise_readings(self._middle(start, stop, short), offsets, frequency)
+        start, stop = self._kept_times(frequency)  # again, since a stream has gone on meanwhile
         long = min(stop - start, _WANTED_CYCLES / min(offsets))
         if long <= short:
             return readings
-        # A cut's rate is up to 2.5 times its width.
-        half_width = min(self.max_cut / long / 5, _WANTED_CYCLES / short / _CLEAR_SHARE)
+        half_width = min(self.max_cut / long / _MAX_OVERSAMPLING / 2, _WANTED_CYCLES / short / _CLEAR_SHARE)
         *_, low, high = self.past.kept_part(start, stop, frequency - half_width, frequency + half_width)
         near = phase_noise_readings(self._middle(start, stop, long, low, high), offsets, frequency)
         return [
@@ -56,7 +57,8 @@ class PastSamples(NamedTuple):
             start, stop, low, high = self.past.kept_part(start - reach, stop + reach, *band)
             start += reach
             stop -= reach
-        pieces = math.ceil((stop - start) * self.sample_rate / self.max_cut)
+        rate = min(self.sample_rate, _MAX_OVERSAMPLING * (band[1] - band[0])) if band else self.sample_rate
+        pieces = math.ceil((stop - start) * rate / self.max_cut)
         counts = PowerCounts()
         for first, last in itertools.pairwise(np.linspace(start, stop, pieces + 1).tolist()):
             counts.add(self.past.cut(first, last, low, high, held=True).samples)
