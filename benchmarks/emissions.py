@@ -205,7 +205,7 @@ def scenes():
     from air import check, random_scene
 
     right = signals = 0
-    for seed in range(1000, 1300):  # none of which the tests use
+    for seed in range(2000, 2300):  # which neither the tests nor the work on the rules have used
         air = random_scene(seed)
         signals += len(air.truths)
         try:

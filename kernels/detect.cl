@@ -157,3 +157,57 @@ void detect_and_integrate(const uint4 rows, __global float16 *lines, __global co
     for (uint tile = 0; tile <= TILES; tile++)
         integrate_tile(16 * mean, 4 * rows.y + mean, 16, lines + tile);
 }
+
+// One of the boxes whose spectra are added up. Its sums lie after those of the boxes before it.
+typedef struct {
+    uint start, stop;  // lines
+    uint low, high;    // bins
+    uint first_item;   // the first of the work-items that it takes
+    uint first_line;   // how many lines the boxes before it have
+} Box;
+
+INLINE Box box_of_item(__global const Box *boxes, uint count)
+{
+    uint first = 0;
+    while (count > 1) {
+        const uint skipped = count / 2;
+        first += boxes[first + skipped].first_item <= get_global_id(0) ? skipped : 0;
+        count -= skipped;
+    }
+    return boxes[first];
+}
+
+// A work-item adds up one line of a box.
+__kernel void sum_across(const uint count, __global const Box *boxes, __global float *restrict sums,
+                         __global const float *restrict lines)
+{
+    const Box box = box_of_item(boxes, count);
+    const uint line = box.start + get_global_id(0) - box.first_item;
+    if (line >= box.stop)
+        return;
+    __global const float *bins = lines + line * KEPT_LINE;
+    float8 eights = 0.0f;
+    uint bin = box.low;
+    for (; bin + 8 <= box.high; bin += 8)
+        eights += vload8(0, bins + bin);
+    const float4 fours = eights.lo + eights.hi;
+    float sum = fours.x + fours.y + fours.z + fours.w;
+    for (; bin < box.high; bin++)
+        sum += bins[bin];
+    sums[get_global_id(0)] = sum;
+}
+
+// A work-item adds up 16 bins of a box over its lines, whose weights follow the boxes. Those past `high` mean nothing.
+__kernel void sum_along(const uint count, __global const Box *boxes, __global float16 *restrict sums,
+                        __global const float *restrict lines)
+{
+    const Box box = box_of_item(boxes, count);
+    const uint bin = box.low + 16 * (get_global_id(0) - box.first_item);
+    if (bin >= box.high)
+        return;
+    __global const float *weights = (__global const float *)(boxes + count) + box.first_line;
+    float16 sum = 0.0f;
+    for (uint line = box.start; line < box.stop; line++)
+        sum += weights[line - box.start] * vload16(0, lines + line * KEPT_LINE + bin);
+    sums[get_global_id(0)] = sum;
+}

@@ -6,6 +6,7 @@ import model
 import numpy as np
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.core.interval import BoxLimits
 from gnuradio.afterglow.stages.detector import finder
 from gnuradio.afterglow.stages.detector.statistics import NoiseModel
 from pytest import approx
@@ -18,6 +19,21 @@ def test_the_model_on_a_cell_worked_by_hand():
     thresholds[0, :, :2] = 5
     kinds, powers = model.candidates(lines, np.ones(64), np.ones(1), thresholds)
     assert (kinds.tolist(), powers.tolist()) == ([[-1, 0, -1, 2]], [[0, 9, 0, 3.5]])
+
+
+def check_box_sums(interval, lines, random, tolerance):
+    """Boxes at random, and those that hold all, only the first value, and only the last."""
+    length, size = lines.shape
+    limits = [(0, length, 0, size), (0, 1, 0, 1), (length - 1, length, size - 1, size)]
+    for _ in range(40):
+        limits.append([end for whole in lines.shape for end in np.sort(random.choice(whole + 1, 2, replace=False))])
+    boxes = [lines[start:stop, low:high] for start, stop, low, high in limits]
+    weights = [random.random(len(box)) for box in boxes]
+    columns = BoxLimits(*np.transpose(limits))
+    across = np.concatenate([box.sum(axis=1) for box in boxes])
+    along = np.concatenate([weight @ box for weight, box in zip(weights, boxes, strict=True)])
+    np.testing.assert_allclose(interval.sums_across(columns), across, **tolerance)
+    np.testing.assert_allclose(interval.sums_along(columns, np.concatenate(weights)), along, **tolerance)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +55,7 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
         expected = np.zeros((length, size))
         expected[: interval.filled] = lines[len(seen) * length :][: interval.filled]
         tolerance = dict(rtol=0.003, atol=1e-3 * floor[0])
-        np.testing.assert_allclose(interval.spectra(1, length, 3, size - 2), expected[1:, 3:-2], **tolerance)
+        check_box_sums(interval, expected, random, tolerance)
         np.testing.assert_allclose(interval.blocks, expected.reshape(16, -1, size).mean(axis=1), **tolerance)
         np.testing.assert_allclose(interval.shares, expected.any(axis=1).reshape(16, -1).mean(axis=1), atol=1e-6)
 
@@ -60,7 +76,7 @@ def test_intervals_and_candidates(device, monkeypatch, size, hop, length):
 
     monkeypatch.setattr(finder.EmissionFinder, "add", check)
     settings = dict(fft_size=size, overlap=1 - hop / size, detector=afterglow.EmissionDetector())
-    with afterglow.Analyzer(length * step / 0.03, **settings) as analyzer:
+    with afterglow.Analyzer(length * step / finder.INTERVAL_SECONDS, **settings) as analyzer:
         for piece in np.split(samples, np.sort(random.integers(len(samples), size=5))):
             analyzer.feed(piece)
     assert len(seen) == 5 and len(np.unique(np.concatenate(seen))) >= 5

@@ -42,7 +42,7 @@ def test_one_burst_in_a_second(one_burst, analyzer, command):
     analyzer.feed(one_burst)
     assert duty(analyzer.emissions()) == approx(0.02, abs=0.0005)
     one_burst.tofile("air_100M_2000k.cf32")
-    assert command("survey", "air_100M_2000k.cf32")[1].split()[-1] == "2%"
+    assert "2%" in command("survey", "air_100M_2000k.cf32")[1].split()
     (emitter,) = json.loads(command("survey", "air_100M_2000k.cf32", "--json")[1])["emitters"]
     assert emitter["duty"] == approx(0.02, abs=0.0005)
 

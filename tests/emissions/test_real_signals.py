@@ -62,6 +62,13 @@ def test_the_spurs_of_a_looped_recording_do_not_multiply():
             assert len(frame.active_emissions) < 60
 
 
+def test_dense_mode_s_is_one_box_across_the_band():
+    samples = np.fromfile(recording("modes1.bin"), np.uint8).reshape(-1, 2)
+    found = found_in(samples[10_000:])
+    longest = max(found, key=lambda each: each.stop - each.start)
+    assert len(found) <= 2 and longest.stop - longest.start > 0.17 and longest.high - longest.low > 1.6e6
+
+
 def test_a_drones_published_boxes(survey):
     found, _ = survey(FIELD_FILES / "mavic_air_2.sigmf-meta", "--gap", "30us")
     wide = [each for each in found if each["high"] - each["low"] > 5e6]

@@ -1,14 +1,23 @@
 """Each rule that drops or joins parts has a scene that comes out right with it, and wrong without it."""
 
+import itertools
+
 import numpy as np
 import pytest
-from air import RATE, WINDOW, Air, check, describe, found_in
-from gnuradio.afterglow.stages.detector import pool, rules, search
+from air import BIN, FLOOR, NOISE, RATE, WINDOW, Air, check, describe, found_in
+from gnuradio.afterglow.stages.detector import bursts, families, keying, part_rules, search, signal_rules
 from support import quantised
 
 
 def sudden_edges():
     return Air(0.1, 2).tone(0.04, 0.02, 100.3, 60).tone(0.04, 50e-6, 180, 42).samples
+
+
+def faint_clicks():
+    air = Air(0.15, 3).tone(0.02, 0.1, 100, 60)
+    for start in (0.04, 0.046, 0.052):
+        air.wide(start, 1e-4, -300, 16, 100)
+    return air.samples
 
 
 def slow_rise():
@@ -62,7 +71,14 @@ def impulse_with_a_notch():
 
 
 def swing():
-    return Air(0.1, 15).wide(0.03, 0.04, 100, 30, 40).tone(0.045, 0.005, 124, 40).samples
+    return Air(0.1, 15).wide(0.03, 0.04, 100, 30, 40).tone(0.045, 0.005, 126, 45).samples
+
+
+def dense_pulses(seed, share):
+    """Packets of 120 µs that fill the band, as those of Mode S do, in that share of the time."""
+    air = Air(0.2, seed)
+    is_on = (air.random.random(1700) < share).repeat(240)
+    return air.add(0, 0.2, -30, 40 * NOISE, lambda count: is_on[:count] * air.symbols(count, 1e6)).samples
 
 
 def sidebands():
@@ -70,40 +86,87 @@ def sidebands():
 
 
 SCENES = {
-    rules.is_splatter: sudden_edges,
-    rules.is_ramp: slow_rise,
-    rules.lies_on_skirts: sharp_keying,
-    rules.is_faint_echo: faint_product,
-    rules.is_dc_settling: upset_dc,
-    rules.is_mirror_image: unbalanced_receiver,
-    rules.is_alias: at_the_end_of_the_band,
-    rules.is_made_by_clipping: clipping_converter,
-    rules.is_beyond_range: spur_of_a_strong_signal,
-    rules.is_close_by: two_tones,
-    rules.is_bridged: lobes_with_a_shallow_valley,
-    rules.is_faint_beside: faint_lobes,
-    rules.is_same_click: impulse_with_a_notch,
-    rules.is_excursion: swing,
-    rules.is_sideband: sidebands,
+    part_rules.is_splatter: sudden_edges,
+    signal_rules.is_scattered_splatter: faint_clicks,
+    signal_rules.is_ramp: slow_rise,
+    part_rules.lies_on_skirts: sharp_keying,
+    signal_rules.is_faint_echo: faint_product,
+    signal_rules.is_dc_settling: upset_dc,
+    signal_rules.is_mirror_image: unbalanced_receiver,
+    signal_rules.is_alias: at_the_end_of_the_band,
+    signal_rules.is_made_by_clipping: clipping_converter,
+    signal_rules.is_beyond_range: spur_of_a_strong_signal,
+    signal_rules.is_close_by: two_tones,
+    signal_rules.is_bridged: lobes_with_a_shallow_valley,
+    signal_rules.is_faint_beside: faint_lobes,
+    signal_rules.is_same_click: impulse_with_a_notch,
+    part_rules.is_excursion: swing,
+    signal_rules.is_sideband: sidebands,
 }
 
 
+RULES = dict.fromkeys(part_rules.DROPS + part_rules.JOINS + signal_rules.DROPS + signal_rules.JOINS)
+
+
 def leave_out(rule, monkeypatch):
-    for table in ("EFFECTS", "COMPONENTS"):
+    for rules, table in itertools.product((part_rules, signal_rules), ("DROPS", "JOINS")):
         monkeypatch.setattr(rules, table, tuple(each for each in getattr(rules, table) if each is not rule))
 
 
-@pytest.mark.parametrize(
-    "rule",
-    [each for each in rules.EFFECTS + rules.COMPONENTS if each is not rules.is_counted_already],
-    ids=lambda rule: rule.__name__,
-)
+def never(pairs, *_):
+    return np.zeros(len(pairs), bool)
+
+
+def test_every_rule_has_a_test():
+    assert set(RULES) == {*SCENES, signal_rules.is_spectral_line, signal_rules.is_overlaid}
+
+
+@pytest.mark.parametrize("rule", SCENES, ids=lambda rule: rule.__name__)
 def test_one_signal_is_one_emission_only_with_the_rule(rule, monkeypatch):
     samples = SCENES[rule]()
     found = found_in(samples)
     assert len(found) == 1, describe(found)
     leave_out(rule, monkeypatch)
     assert len(found_in(samples)) > 1
+
+
+def test_a_far_line_on_the_skirts_does_not_widen_a_signal(monkeypatch):
+    air = Air(0.1, 4).keyed("ook", 0.02, 0.06, 50, 65, 20_000).tone(0.02, 0.06, 300, 42)
+    assert [each.high < 100 * BIN for each in air.emissions()] == [True]
+    leave_out(signal_rules.is_spectral_line, monkeypatch)
+    assert [each.high < 100 * BIN for each in air.emissions()] == [False]
+
+
+def test_dense_pulses_come_out_ragged_unless_lobes_in_unison_are_joined(monkeypatch):
+    samples = dense_pulses(2, 0.18)
+    found = found_in(samples)
+    assert len(found) <= 5 and min(each.high - each.low for each in found) > 100 * BIN, describe(found)
+    monkeypatch.setattr(keying, "are_in_unison", never)
+    assert len(found_in(samples)) > 3 * len(found)
+
+
+def test_a_lobe_of_dense_pulses_is_not_listed_beside_them(monkeypatch):
+    samples = dense_pulses(1, 0.24)
+    count = len(found_in(samples))
+    leave_out(signal_rules.is_overlaid, monkeypatch)
+    assert len(found_in(samples)) > count
+
+
+def test_a_product_in_unison_does_not_widen_a_signal(monkeypatch):
+    air = Air(0.13, 1)
+    is_on = np.random.default_rng(1).integers(2, size=200).repeat(1200)
+    for place, snr in ((100, 45), (-200, 30)):
+        air.add(0.01, 0.1, place, FLOOR * 10 ** (snr / 10), lambda count: is_on[:count])
+    assert [each.low > 0 for each in air.emissions(gap=0.01)] == [True]
+    monkeypatch.setattr(keying, "is_product", never)
+    assert [each.low > 0 for each in air.emissions(gap=0.01)] == [False]
+
+
+def test_a_weak_signal_does_not_tie_two_packets_together(monkeypatch):
+    air = Air(0.15, 1).wide(0.02, 0.03, 100, 25, 200).wide(0.056, 0.03, 100, 25, 200).tone(0.03, 0.045, 205, 12)
+    assert [each.stop for each in air.emissions()] == pytest.approx([0.05, 0.086], abs=WINDOW)
+    monkeypatch.setattr(families, "_is_sure", lambda links: ~never(links))
+    assert len(air.emissions()) == 1
 
 
 def test_a_burst_that_lies_in_two_regions_counts_once(monkeypatch):
@@ -117,7 +180,7 @@ def test_a_burst_that_lies_in_two_regions_counts_once(monkeypatch):
     air = Air(0.1, 1).tone(0.04, 0.01, 100, 40)
     power = air.truths[0].power
     assert [each.power for each in air.emissions()] == pytest.approx([power], abs=0.2)
-    leave_out(rules.is_counted_already, monkeypatch)
+    monkeypatch.setattr(bursts, "_channels", lambda bands, spells, *_: (bands, spells))
     assert [each.power for each in air.emissions()] == pytest.approx([power + 3], abs=0.2)
 
 
@@ -125,14 +188,14 @@ def test_the_tones_of_slow_fsk_are_one_emission_only_because_they_take_turns(mon
     air = Air(0.15, 17).keyed("fsk", 0.02, 0.1, 50, 35, 1000, 60)
     (found,) = air.emissions()
     assert (found.start, found.stop) == pytest.approx((0.02, 0.12), abs=WINDOW)
-    monkeypatch.setattr(pool, "taking_turns", lambda *_: np.empty(0, int))
+    monkeypatch.setattr(keying, "take_turns", never)
     assert len(air.emissions()) > 1
 
 
 def test_a_carrier_goes_on_after_a_burst_only_because_that_hides_it(monkeypatch):
     air = Air(0.25, 18).tone(0.01, 1, 100, 30).wide(0.05, 0.1, 100, 40, 40)
     assert len(air.emissions()) == 2
-    monkeypatch.setattr(rules, "hides", lambda pairs: np.zeros(len(pairs.ratio), bool))
+    monkeypatch.setattr(part_rules, "is_hidden", never)
     assert len(air.emissions()) == 3
 
 

@@ -23,8 +23,8 @@ def check_emissions(bench, stream, emissions):
 
 
 def interval_seconds(settings):
-    """The detector's interval: about 30 ms, but at least 64 of the spectra that it keeps."""
-    return max(0.04, 64 * max(settings.hop, settings.window_samples / 4) / settings.sample_rate)
+    """The detector's interval: about 60 ms, but at least 64 of the spectra that it keeps."""
+    return max(0.085, 64 * max(settings.hop, settings.window_samples / 4) / settings.sample_rate)
 
 
 def _search(segment):

@@ -3,7 +3,7 @@
 A line is a power per bin: one spectrum, or the mean of several.
 """
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -11,6 +11,15 @@ BLOCKS = 16  # per interval
 MIN_LINES = 64
 TILE = 16  # bins
 WIDTHS = 1, 4, 16, 64, 256  # bins, of the cells that are tested
+
+
+class BoxLimits(NamedTuple):
+    """One or more boxes of an interval's spectra, none of which is empty."""
+
+    start: np.ndarray  # lines
+    stop: np.ndarray
+    low: np.ndarray  # bins
+    high: np.ndarray
 
 
 class Interval(Protocol):
@@ -34,8 +43,11 @@ class Interval(Protocol):
         `thresholds` are multiples of that, shape (levels, 2, widths): for cells of one line, and of four.
         """
 
-    def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
-        """The bins `low` up to `high` of the spectra `first` up to `end`. Neither range may be empty."""
+    def sums_across(self, boxes: BoxLimits) -> np.ndarray:
+        """The sum over a box's bins for each of its lines, and then the same for the next box."""
+
+    def sums_along(self, boxes: BoxLimits, weights: np.ndarray) -> np.ndarray:
+        """The sum over a box's lines for each of its bins, box after box. `weights` has one for each line of each."""
 
 
 class IntervalStore(Protocol):

@@ -10,30 +10,31 @@ import struct
 import numpy as np
 import pyopencl as cl
 
-from ..core.interval import BLOCKS, TILE
+from ..core.interval import BLOCKS, TILE, BoxLimits
+from .box_sums import BoxSums
 from .layout import Layout, round_up
 from .program import Program, named_errors
 
 _LINES_PER_MEAN = 16  # from one level to the next
 _LINES_PER_ROW = 4
 _SEARCH_TILES = 16  # that a work-item of `detect` owns: the widest cell
-_MAX_COPIED_BOXES = 64  # of an interval on a GPU; the whole is fetched in the time that so many take
 _MAX_MEANS_GROUP = 16  # work-items; a line is one tile longer than its bins, so a whole group more is launched
 
 
 class DeviceInterval:
     """A `core.interval.Interval`, which describes what the detector may ask of it.
 
-    It is used over and over: a shape fills `buffer`, `start` and `wait` make it ready, and `release` frees it.
+    It is used over and over: a shape fills `buffer`, and `start` and `wait` make it ready.
     """
 
     blocks: np.ndarray
     shares: np.ndarray
 
-    def __init__(self, program: Program, beside: Program, layout: Layout, length: int) -> None:
+    def __init__(self, program: Program, beside: Program, box_sums: BoxSums, layout: Layout, length: int) -> None:
         """`beside` has a second queue, so that the detector's questions need not wait for the next spectra."""
         self._program = program
         self._beside = beside
+        self._box_sums = box_sums
         self._layout = layout
         self._line_floats = layout.bins + TILE  # the last tile is 1 for a valid spectrum
         self._tiles = layout.bins // TILE
@@ -54,8 +55,6 @@ class DeviceInterval:
         self._written_parameters: np.ndarray | None = None  # what `_parameters` holds
         self._has_candidates = np.ones(1, np.uint32)  # the first word, on the host; 1 if there was no search
         self._copies: list[cl.Event] = []  # under way
-        self._boxes = 0  # that a GPU has copied one by one
-        self._mapped: np.ndarray | None = None  # the spectra, while the host reads them in place
 
     @property
     def levels(self) -> list[int]:
@@ -73,7 +72,6 @@ class DeviceInterval:
         """
         self.length = length
         self.filled = filled
-        self._boxes = 0
         self.quiet_parameters = parameters
         self._has_candidates = np.ones(1, np.uint32)
         self._zero_unfilled()
@@ -92,13 +90,6 @@ class DeviceInterval:
         if not self.is_quiet:
             self.quiet_parameters = None
 
-    def release(self) -> None:
-        """Takes the spectra back from the host, so that the buffer can be filled again."""
-        if self._mapped is not None:
-            mapping: cl.MemoryMap = self._mapped.base
-            self._mapped = None
-            mapping.release(self._beside.queue).wait()
-
     @named_errors()
     def candidates(self, floor: np.ndarray, gains: np.ndarray, thresholds: np.ndarray) -> np.ndarray | None:
         beside = self._beside
@@ -113,33 +104,11 @@ class DeviceInterval:
         words = beside.read(self._words, np.empty(1 + self._rows * self._tiles, np.uint32))
         return words[1:].reshape(-1, self._tiles)
 
-    def spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
-        if not self._layout.is_cpu_shape and self._boxes < _MAX_COPIED_BOXES:
-            self._boxes += 1
-            return self._copy_spectra(first, end, low, high)
-        if self._mapped is None:
-            self._mapped = self._map_spectra()
-        return self._mapped[first:end, low:high]
+    def sums_across(self, boxes: BoxLimits) -> np.ndarray:
+        return self._box_sums.across(self.buffer, boxes)
 
-    @named_errors()
-    def _map_spectra(self) -> np.ndarray:
-        shape = self.length, self._line_floats
-        mapped, _ = cl.enqueue_map_buffer(self._beside.queue, self.buffer, cl.map_flags.READ, 0, shape, np.float32)
-        return mapped
-
-    @named_errors()
-    def _copy_spectra(self, first: int, end: int, low: int, high: int) -> np.ndarray:
-        power = np.empty((end - first, high - low), np.float32)
-        cl.enqueue_copy(
-            self._beside.queue,
-            power,
-            self.buffer,
-            buffer_origin=(4 * low, first),  # bytes, lines
-            host_origin=(0, 0),
-            region=(4 * (high - low), end - first),
-            buffer_pitches=(4 * self._line_floats,),
-        )
-        return power
+    def sums_along(self, boxes: BoxLimits, weights: np.ndarray) -> np.ndarray:
+        return self._box_sums.along(self.buffer, boxes, weights)
 
     def _zero_unfilled(self) -> None:
         if self.filled < self.length:

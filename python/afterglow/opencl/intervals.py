@@ -8,6 +8,7 @@ import pyopencl as cl
 
 from ..core.interval import MIN_LINES, Interval
 from ..core.rounding import divide_up
+from .box_sums import BoxSums
 from .detect import DeviceInterval
 from .layout import Layout
 from .program import Program, named_errors
@@ -27,8 +28,9 @@ class Intervals:
         self.listener = listener
         with named_errors():
             beside = program.with_new_queue()
+            box_sums = BoxSums(beside, layout.group)
             # The one that is being filled comes first.
-            self._ring = deque(DeviceInterval(program, beside, layout, length) for _ in range(_INTERVALS))
+            self._ring = deque(DeviceInterval(program, beside, box_sums, layout, length) for _ in range(_INTERVALS))
         self._offered = 0  # spectra towards the interval that is being filled, kept or not
         self._is_first = True  # whether that interval is the stream's first
         self._undelivered: DeviceInterval | None = None  # which is full
@@ -53,7 +55,6 @@ class Intervals:
         interval = self._ring[0]
         offered_before = self._offered
         if not offered_before:
-            interval.release()
             interval.numbers = np.empty(self.length, np.int64)
         first_line = self._filled
         self._offered += spectra

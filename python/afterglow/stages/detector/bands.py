@@ -4,12 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .humps import CORE, humps
+from .humps import humps
+from .scales import CORE, NEAR
 from .tables import Curves, Table
 
-FLANK = 24  # bins to each side of a band, in which its surroundings are measured
-
-_FLANK_BINS = np.linspace(2, FLANK - 1, 7).astype(int)
+_FLANK_BINS = np.linspace(2, NEAR - 1, 7).astype(int)  # to each side of a band, in which its surroundings are measured
 _LIT = 1.5  # standard deviations, under which a bin is empty
 _PEAK = 3.5  # standard deviations that a hump must reach
 

@@ -3,13 +3,15 @@
 import numpy as np
 
 from ...core.interval import TILE
-from .bands import FLANK, bands_in
+from .bands import Bands, bands_in
+from .pairs import is_within
 from .parts import HEADROOM, Parts, Spells, Timed, parts_in
 from .pauses import Gap
 from .regions import Regions
+from .scales import ALIKE, BRIEF, NEAR, WIDER
 from .spectra import Spectra
 from .statistics import CLEAR
-from .tables import Curves, Spans
+from .tables import Curves, Groups, Spans, best_of_each, overlapping
 
 _SMOOTH = 16.0  # independent values in a mean, for it to have no valley by chance
 
@@ -21,7 +23,7 @@ def burst_parts(spectra: Spectra, regions: Regions, under: np.ndarray, gap: Gap)
     """
     model = spectra.model
     lines = Spans(regions.start, regions.stop)
-    margin = FLANK + regions.cell_width.astype(int)
+    margin = NEAR + regions.cell_width.astype(int)
     bins = Spans(np.maximum(regions.low - margin, 0), np.minimum(regions.high + margin, model.size))
     means = spectra.means(Curves(lines, np.ones(len(lines.places), bool)), bins, spectra.shape + under)
 
@@ -41,8 +43,32 @@ def burst_parts(spectra: Spectra, regions: Regions, under: np.ndarray, gap: Gap)
     own = regions[bands.spectrum]
     tiles = (bands.high - bands.low) / TILE + 1
     spells = Spells(own.start, own.stop, HEADROOM * own.peak * tiles)
-    parts, timed = parts_in(spectra, bands, spells, under, gap)
+    parts, timed = parts_in(spectra, *_channels(bands, spells, gap, model.window_lines), under, gap)
     return (parts, timed) if len(parts) else None
+
+
+def _channels(bands: Bands, spells: Spells, gap: Gap, window: int) -> tuple[Bands, Spells]:
+    """Makes one of like bands whose spells follow within the gap, so that a keyed signal is timed as a whole.
+
+    The band with the most energy stands for the others.
+    """
+    width = bands.high - bands.low
+    length = spells.stop - spells.start
+    ones, others = overlapping(spells.start, spells.stop + gap.for_width(width) + window)
+    is_possible = (width[ones] >= width[others]) & (bands.spectrum[ones] != bands.spectrum[others])
+    wider = ones[is_possible]
+    narrower = others[is_possible]
+    double_middle = bands.low + bands.high
+    is_centred = abs(double_middle[wider] - double_middle[narrower]) <= width[narrower]
+    covers = (bands.low[wider] <= bands.low[narrower]) & (bands.high[wider] >= bands.high[narrower])
+    is_click = length[wider] <= BRIEF * window  # and so wider than the signal that makes it
+    is_same = np.where(is_click, is_centred | covers, is_centred & (width[wider] < WIDER * width[narrower]))
+    is_same &= is_within(bands.power[wider] / bands.power[narrower], ALIKE)
+    if not is_same.any():
+        return bands, spells
+    groups = Groups.linked(len(bands), wider[is_same], narrower[is_same])
+    joined = Spells(groups.min(spells.start), groups.max(spells.stop), groups.max(spells.ceiling))
+    return bands[best_of_each(groups.labels, -bands.power * length)], joined
 
 
 def burst_spectra(spectra: Spectra, parts: Parts, timed: Timed, under: np.ndarray, room: Spans) -> Curves:

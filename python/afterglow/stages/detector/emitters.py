@@ -11,6 +11,8 @@ from .timing import Sighting, duty_of, period_of
 
 _MAX_OFFSET = 0.25  # of the wider band, between the centres of one emitter's emissions
 _MAX_RATIO = 3.0  # of their widths
+_STRAY_SNR = 6.0  # dB
+_STRAY_DEPTH = 20.0  # dB
 
 
 class Emitter(NamedTuple):
@@ -84,6 +86,12 @@ def _groups(table: np.ndarray) -> list[np.ndarray]:
     return groups
 
 
+def _is_stray(table: np.ndarray) -> np.ndarray:
+    """Which emissions are near the noise and far weaker than the rest. Their widths may be alike only by chance."""
+    *_, power, snr = table.T
+    return np.asarray((snr < _STRAY_SNR) & (power < np.median(power) - _STRAY_DEPTH))
+
+
 def is_under_another(stops: np.ndarray) -> np.ndarray:
     """Which emissions are on throughout another, as a link is under a burst. They have another source.
 
@@ -116,7 +124,9 @@ def alike(table: np.ndarray) -> list[np.ndarray]:
             if len(members) > 1:
                 members = np.union1d([seed], members_like(np.median(frequencies[members]), np.median(widths[members])))
             is_left[members] = False
-            groups.append(order[members][np.argsort(table[order[members], 0], kind="stable")])
+            rows = order[members][np.argsort(table[order[members], 0], kind="stable")]
+            is_stray = _is_stray(table[rows])
+            groups += [rows[~is_stray], rows[is_stray]] if is_stray.any() else [rows]
     return groups
 
 

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from .parts import LINE_BINS, Parts
+from .parts import Parts
+from .scales import LINE
 from .spectra import Spectra
 from .statistics import NoiseModel, with_margin
 from .steady import Steady
@@ -59,14 +60,17 @@ class FaintCarriers:
 
     def added_to(self, steady: Steady | None, spectra: Spectra) -> Steady | None:
         """Returns an interval's steady signals and the faint carriers. Each is told for how long it has been on."""
-        if steady and self.has_any:  # a peak within a wider signal is no carrier
-            wide = steady.parts[steady.parts.width > LINE_BINS]
-            self._is_found[Spans(wide.low, wide.high).places] = False
+        if steady:  # a peak within a wider signal, or on its flank, is no carrier
+            wide = steady.parts[steady.parts.width > LINE]
+            covered = Spans(np.maximum(wide.low - LINE, 0), np.minimum(wide.high + LINE, len(self._mean))).places
+            self._is_found[covered] = False
+            self._mean[covered] = 0
         faint = self._find(spectra, steady.parts if steady else None) if self.has_any else None
         steady = steady.plus(faint) if steady else faint
         if steady and not self._is_passed_over:  # what appears among skirts has no past of its own
             parts = steady.parts
-            parts.lead = limited(self._lead[parts.middle.astype(int)] - self._length, 0, _MAX_LEAD * parts.vagueness)
+            lead = self._lead[parts.middle.astype(int)] - self._length
+            parts.since = parts.start - limited(lead, 0, _MAX_LEAD * parts.vagueness)
         return steady
 
     def _find(self, spectra: Spectra, known: Parts | None) -> Steady | None:
@@ -86,7 +90,7 @@ class FaintCarriers:
             stop=zeros + spectra.lines,
             earliest=zeros,
             latest=zeros + spectra.lines,
-            lead=zeros,
+            since=zeros,
             vagueness=zeros + LONGEST,
             low=bins.starts,
             high=bins.stops,
@@ -98,5 +102,8 @@ class FaintCarriers:
             under=zeros,
             is_steady=np.ones(len(tops), bool),
             may_be_spur=np.ones(len(tops), bool),
+            is_spur=np.zeros(len(tops), bool),
+            signal=np.zeros(len(tops), int),
+            shift=zeros,
         )
         return Steady(parts, Curves(bins, values))

@@ -6,9 +6,10 @@ Each interval goes through these steps:
 2. `search` finds its `parts`: stretches of one band that hold a signal. `steady` and `faint` find those that are on
    throughout. Then the device looks for cells that stand out from these, `regions` gathers the cells that touch, and
    `bursts` cuts each region into `bands`, and each band into parts.
-3. `pool` applies the `rules`, which drop the parts that are mere effects of others, and link the rest.
-4. `signals` adds up the linked parts, from interval to interval.
-5. `figures` measures the signals that have ended, and `trains` and `envelope` make packets of them.
+3. `pool` applies the `part_rules`, which drop the parts that are only skirts or splatter, and link the rest.
+4. `tracker` adds up the linked parts to `signals`, from interval to interval.
+5. Once a signal has ended, the `signal_rules` drop it if another has caused it, or join it to one that it came with.
+6. `figures` measures what is left, and `trains` and `envelope` make packets of it.
 
 Every step works on `tables` of all the interval's signals at once.
 """
@@ -34,12 +35,13 @@ from .mirror import Mirror
 from .pauses import AUTO_GAP, Gap
 from .search import Search
 from .settings import EmissionDetector
-from .signals import Signals, Tracker
+from .signals import Signals
 from .spectra import Spectra
 from .statistics import noise_model
+from .tracker import Tracker
 from .trains import MAX_DELAY, Trains
 
-_INTERVAL_SECONDS = 0.03
+INTERVAL_SECONDS = 0.06
 _MAX_CELLS = 2**22  # of an interval
 _LINES_PER_WINDOW = 8  # more overlap than that tells nothing new
 # With one new signal in so many bins of each window, many lie too close to be told apart.
@@ -54,7 +56,7 @@ def interval_for(grid: Grid) -> tuple[int, int]:
     """Returns an interval's length in lines, and the spectra from one line to the next."""
     size = grid.settings.fft_size
     stride = max(1, window_samples(grid.settings) // _LINES_PER_WINDOW // grid.hop)
-    lines = 2 ** round(math.log2(_INTERVAL_SECONDS * grid.settings.sample_rate / (stride * grid.hop)))
+    lines = 2 ** round(math.log2(INTERVAL_SECONDS * grid.settings.sample_rate / (stride * grid.hop)))
     return int(max(MIN_LINES, min(lines, _MAX_CELLS // size))), stride
 
 
@@ -85,7 +87,8 @@ class EmissionFinder:
         self._search = Search(self._model, self._floor, self._length)
         self._clipping = Clipping()
         self._envelope = Envelope(grid) if self._window > SLOW_WINDOW and factor == 1 else None
-        self._tracker = Tracker(self._model.window_lines, settings.fft_size)
+        lines_per_second = settings.sample_rate / self._step
+        self._tracker = Tracker(self._model.window_lines, settings.fft_size, self._length, lines_per_second)
         self._trains = Trains(self._window)
         self._begin()
 
@@ -127,7 +130,7 @@ class EmissionFinder:
     def active(self) -> tuple[Emission, ...]:
         """The emissions that may still be on, as far as they have got."""
         if self._active is None:
-            self._active = tuple(sorted(self._listed([self._pieces(self._tracker.open)])))
+            self._active = tuple(sorted(self._listed([self._pieces(self._tracker.so_far())])))
         return self._active
 
     def invalid_seconds(self, interval: Interval) -> float:
@@ -144,7 +147,7 @@ class EmissionFinder:
         clock = self._test(tested, interval)
         if not (self._tracker or self._trains):
             return []
-        ended = self._tracker.take_ended(clock.end, self._length, self._gap)
+        ended = self._tracker.take_ended(self._gap)
         return self._emissions(ended, float(clock.stop_times(np.array([clock.end]))[0]))
 
     def finish(self, can_test: bool = True) -> list[Emission]:
@@ -181,7 +184,7 @@ class EmissionFinder:
             if found.is_cut_short or begun > self._crowd:
                 self.overloads += 1
         elif self._tracker:
-            self._tracker.wait_through(tested.shares < 1, clock.first, tested.length // BLOCKS)
+            self._tracker.pass_over(clock, tested.shares < 1)
         if self._clipping:
             self._clipping.forget_before(float(clock.positions(np.array([clock.first]))[0]))
         self._active = None if self._tracker else ()
@@ -212,8 +215,7 @@ class EmissionFinder:
             pieces, packets = self._envelope.split(pieces)
         if pieces:
             self._trains.add(pieces)
-        unfinished = self._tracker.open
-        return self._listed([packets, self._trains.take(now, unfinished.start_time if unfinished else None)])
+        return self._listed([packets, self._trains.take(now, self._tracker.starts)])
 
     def _listed(self, tables: list[Pieces | None]) -> list[Emission]:
         least = -math.inf if self.detector.min_snr is None else self.detector.min_snr

@@ -5,8 +5,10 @@ import math
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.interval import BLOCKS, Interval
+from ...core.interval import BLOCKS, BoxLimits, Interval
+from .lines import spectra_at
 from .passband import SMOOTHING, passband_under, stopband_of
+from .scales import DISTINCT
 from .statistics import NoiseModel
 
 _GROUP = 8  # bins
@@ -81,7 +83,10 @@ class NoiseFloor:
             self._inside = np.pad(np.arange(edge, count - edge), edge, "reflect")
         groups = groups[:, self._inside]
         is_sound = groups.max(axis=1) > _SILENCE
-        self._learn(groups[is_sound] if is_sound.any() else groups, 1.0, lines)
+        groups = groups[is_sound] if is_sound.any() else groups
+        # A strong signal can press the noise down, by clipping or through the receiver's gain control.
+        totals = groups.sum(axis=1)
+        self._learn(groups[totals <= DISTINCT * np.quantile(totals, 0.25)], 1.0, lines)
 
     def _set_gains(self, gains: np.ndarray, tested: Interval) -> None:
         """Sets them, but no lower than the converter and float32 can show."""
@@ -109,9 +114,9 @@ class NoiseFloor:
         opened = sliding_window_view(lowest, width).max(axis=1)[len(self._earlier) :]
         gains = opened * (1 + 1.7 * error)  # the least of so many values lies that far under their mean
         gains = np.where(noise < _WANDER * gains, np.maximum(noise, gains), gains)
-        if self._is_one_channel and len(self._earlier):
+        if self._is_one_channel:
             # A signal fills all of a single channel, so a sudden rise of it is no step of gain.
-            usual = self._earlier.max()
+            usual = self._earlier.max() if len(self._earlier) else noise[0]
             gains = np.where(gains > _SURGE * usual, usual, gains)
         return noise, gains, error
 
@@ -131,7 +136,8 @@ class NoiseFloor:
 
         fine, coarse = (each + 0.01 for each in self._deviations(int(self._memory_lines[is_like].min())))
         deviation = fine / math.sqrt(count)
-        passband = passband_under(np.log(_quiet_mean(self._memory[is_like], fine, coarse)), deviation)
+        levels = np.log(_quiet_mean(self._memory[is_like], fine, coarse))
+        passband = passband_under(levels, deviation, None if self.shape is None else np.log(self._group_shape))
         scale = math.exp(passband.floor.mean())  # which goes into the gain, or the two would drift apart for ever
         self._memory = self._memory / scale
         self._memory_gains = self._memory_gains * scale
@@ -175,13 +181,12 @@ def _pauses(interval: Interval) -> np.ndarray | None:
     if size < 4 * _STRIP or count < 4:
         return None
     low = (5 * size - 4 * _STRIP) // 8  # near the centre, but clear of DC
-    strip = np.einsum("tb->t", interval.spectra(0, count * lines, low, low + _STRIP)).reshape(count, lines)
+    strip = interval.sums_across(BoxLimits(*np.array([[0], [count * lines], [low], [low + _STRIP]]))).reshape(count, -1)
     lowest = strip.min(axis=1)
     blocks = np.flatnonzero(lowest < min(strip.mean(axis=1).min() / 4, 4 * lowest.min()))
     if len(blocks) <= count / 3 or lowest.min() < _STRIP * _SILENCE:
         return None
-    quietest = (blocks * lines + strip[blocks].argmin(axis=1)).tolist()
-    groups = _groups_of(np.concatenate([interval.spectra(line, line + 1, 0, size) for line in quietest]))
+    groups = _groups_of(spectra_at(interval, blocks * lines + strip[blocks].argmin(axis=1)))
     if np.median(groups.mean(axis=0) / _groups_of(interval.blocks[:count]).min(axis=0)) > 0.5:
         return None
     return np.asarray(groups[np.minimum(blocks.searchsorted(np.arange(BLOCKS)), len(blocks) - 1)])

@@ -2,10 +2,8 @@
 
 import numpy as np
 
+from .scales import ALIKE
 from .tables import Spans
-
-VALLEY = 10.0  # of the peaks on both sides over a dip, for it to part two signals
-CORE = 30.0  # of a hump's peak over the weakest bin of its core; the rest is its skirts
 
 
 def humps(places: np.ndarray, levels: np.ndarray) -> Spans:
@@ -19,7 +17,7 @@ def humps(places: np.ndarray, levels: np.ndarray) -> Spans:
     peaks = np.maximum.reduceat(levels, starts)
     while True:
         dips_after = np.concatenate([dips[1:], dips[:1]])  # the first is 0
-        slight = np.flatnonzero(peaks < VALLEY * np.maximum(dips, dips_after))
+        slight = np.flatnonzero(peaks < ALIKE * np.maximum(dips, dips_after))
         if not len(slight):
             return Spans(starts, np.concatenate([starts[1:], [len(levels)]])[: len(starts)])
         # Each slight hump runs into the neighbour beyond its higher dip.

@@ -1,146 +1,207 @@
-"""Pairs of parts, and how the two of each pair lie to each other. The rules are written in these terms."""
+"""Pairs of boxes, and how the two of each pair lie to each other. The rules are written in these terms."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from .bands import FLANK
-from .humps import CORE
-from .parts import Parts
-from .tables import Table
+from .boxes import Boxes
+from .scales import ALIKE, BRIEF, CORE, NEAR, TOUCHING
+from .tables import count_overlapping, overlapping
 
 _SLACK_WINDOWS = 1.5
+_MAX_PAIRS = 50_000  # of boxes that are on together; with more, only neighbours in frequency are compared
 
 
-@dataclass
-class Lives(Table):
-    """What is known of each part's signal, from the parts that it goes on from and into."""
+class Scene(NamedTuple):
+    """The interval in which boxes are compared."""
 
-    chain: np.ndarray  # a number that those parts share
-    since: np.ndarray  # lines
-    until: np.ndarray
-    is_known: np.ndarray  # whether an earlier interval has shown it to be a signal
-    is_spur: np.ndarray  # whether it may be a spur, and has been on from the start
-    shift: np.ndarray  # the bins between tones of it that take turns, or 0
-    is_clipped: np.ndarray  # whether the converter clipped during the part
-    follows_effect: np.ndarray  # whether a part in its place was lately dropped as the effect of another
+    window: int  # lines
+    size: int  # bins
+    first: int  # its first line, counted from the start of the stream
+    end: int  # the one after its last
 
 
 class Side:
-    """The columns of `Parts` and `Lives` for one side of some pairs. Each is fetched when a rule first needs it."""
+    """The columns of a table of boxes for one side of some pairs. Each is fetched when a rule first needs it."""
 
-    def __init__(self, rows: np.ndarray, parts: Parts, lives: Lives | None) -> None:
+    def __init__(self, boxes: Boxes, rows: np.ndarray) -> None:
         self.rows = rows
-        self._parts = parts
-        self._lives = lives
+        self._boxes = boxes
 
     def where(self, is_chosen: np.ndarray) -> "Side":
-        return Side(self.rows[is_chosen], self._parts, self._lives)
+        return Side(self._boxes, self.rows[is_chosen])
 
     def __getattr__(self, name: str) -> np.ndarray:
-        table = self._lives if name in Lives.__annotations__ else self._parts
-        column: np.ndarray = getattr(table, name)[self.rows]
+        column: np.ndarray = getattr(self._boxes, name)[self.rows]
         setattr(self, name, column)
         return column
 
 
 @dataclass
 class Pairs:
-    """Pairs of a part and a host that it may belong to."""
+    """Pairs of a guest, and a host that it may belong to."""
 
-    part: Side
+    guest: Side
     host: Side
-    window: int  # lines
-    size: int  # bins
-    first: int  # the interval's first line
-    end: int  # the one after its last
+    scene: Scene
+
+    @classmethod
+    def of(cls, boxes: Boxes, guests: np.ndarray, hosts: np.ndarray, scene: Scene) -> "Pairs":
+        return cls(Side(boxes, guests), Side(boxes, hosts), scene)
+
+    @classmethod
+    def concurrent(cls, boxes: Boxes, until: np.ndarray, scene: Scene) -> "Pairs":
+        """Returns every two boxes that are on at about the same time, in both orders. Each may last `until` a line."""
+        starts = boxes.start - scene.window
+        stops = until + scene.window
+        if count_overlapping(starts, stops) <= _MAX_PAIRS:
+            return cls.of(boxes, *overlapping(starts, stops), scene)
+        guests, hosts = overlapping(boxes.low, boxes.high + NEAR)
+        is_concurrent = (starts[guests] < stops[hosts]) & (starts[hosts] < stops[guests])
+        return cls.of(boxes, guests[is_concurrent], hosts[is_concurrent], scene)
+
+    def __len__(self) -> int:
+        return len(self.guest.rows)
 
     def where(self, is_chosen: np.ndarray) -> "Pairs":
-        part = self.part.where(is_chosen)
-        return Pairs(part, self.host.where(is_chosen), self.window, self.size, self.first, self.end)
+        return Pairs(self.guest.where(is_chosen), self.host.where(is_chosen), self.scene)
+
+    def among(self, is_chosen: np.ndarray) -> "Pairs":
+        """Returns the pairs both of whose boxes are chosen."""
+        return self.where(is_chosen[self.guest.rows] & is_chosen[self.host.rows])
+
+    def meets(self, rules: tuple["Rule", ...]) -> np.ndarray:
+        """Whether any of these rules holds for each."""
+        holds = np.zeros(len(self), bool)
+        for rule in rules if len(self) else ():
+            holds |= rule(self)
+        return holds
+
+    def meeting(self, rules: tuple["Rule", ...]) -> "Pairs":
+        return self.where(self.meets(rules))
+
+    # Power
 
     @functools.cached_property
     def ratio(self) -> np.ndarray:
-        """The host's power over the part's."""
-        return np.asarray(self.host.power / self.part.power)
+        """The host's power over the guest's."""
+        return np.asarray(self.host.power / self.guest.power)
+
+    @functools.cached_property
+    def skirt(self) -> np.ndarray:
+        """The power per bin that the host's skirt has at the guest, if it falls with the square of the distance."""
+        half = self.host.width / 2
+        beyond = np.maximum(self.distance_around + self.guest.width / 4, NEAR / 2)
+        return np.asarray(self.host.pedestal * ((half + NEAR / 2) / (half + beyond)) ** 2)
+
+    @functools.cached_property
+    def skirt_seen(self) -> np.ndarray:
+        """The power per bin around the guest, if the host's skirt can account for it, and otherwise 0."""
+        guest = self.guest
+        return np.where((self.skirt > guest.noise) & (self.skirt * CORE > guest.pedestal), guest.pedestal, 0)
+
+    @functools.cached_property
+    def has_spur(self) -> np.ndarray:
+        """Whether one is a spur. That belongs to no other signal, and only what is far weaker belongs to it."""
+        return np.asarray(self.guest.is_spur | (self.host.is_spur & (self.ratio < ALIKE)))
+
+    # Frequency
 
     @functools.cached_property
     def distance(self) -> np.ndarray:
         """The bins between their bands. It is negative if they overlap."""
-        return np.asarray(np.maximum(self.part.low - self.host.high, self.host.low - self.part.high))
+        return np.asarray(np.maximum(self.guest.low - self.host.high, self.host.low - self.guest.high))
 
     @functools.cached_property
     def distance_around(self) -> np.ndarray:
         """The same, or the bins round the ends of the spectrum if those are fewer."""
-        return np.asarray(np.minimum(self.distance, self.size - self.distance - self.part.width - self.host.width))
+        round_the_ends = self.scene.size - self.distance - self.guest.width - self.host.width
+        return np.asarray(np.minimum(self.distance, round_the_ends))
+
+    @functools.cached_property
+    def is_beside(self) -> np.ndarray:
+        """Whether they are near enough to be lobes of one spectrum."""
+        return np.asarray(self.distance < np.maximum(4 * NEAR, self.guest.width + self.host.width))
+
+    @functools.cached_property
+    def offset(self) -> np.ndarray:
+        """The bins from the middle of the host to that of the guest."""
+        return np.asarray(self.guest.middle - self.host.middle)
+
+    @functools.cached_property
+    def is_at_center(self) -> np.ndarray:
+        """Whether the guest lies where a radio has its DC."""
+        return np.asarray(abs(self.guest.middle - self.scene.size / 2) <= TOUCHING)
+
+    # Time
 
     @functools.cached_property
     def overlap(self) -> np.ndarray:
         """The lines in which both are on."""
-        return np.asarray(np.minimum(self.part.stop, self.host.stop) - np.maximum(self.part.start, self.host.start))
+        return np.asarray(np.minimum(self.guest.stop, self.host.stop) - np.maximum(self.guest.start, self.host.start))
 
     @functools.cached_property
     def slack(self) -> np.ndarray:
-        """The lines by which the ends of two parts may differ, and be the same."""
-        return np.asarray(_SLACK_WINDOWS * self.window + np.minimum(2 * self.part.vagueness, self.part.length))
+        """The lines by which their edges may differ, and be the same."""
+        most = np.maximum((self.host.stop - self.host.since) / 4, self.scene.end - self.scene.first)
+        by_noise = np.minimum(np.minimum(2 * self.guest.vagueness, self.guest.length), most)
+        return np.asarray(_SLACK_WINDOWS * self.scene.window + by_noise)
 
     @functools.cached_property
-    def skirt(self) -> np.ndarray:
-        """The power per bin that the host's skirt has at the part, if it falls with the square of the distance."""
-        half = self.host.width / 2
-        beyond = np.maximum(self.distance_around + self.part.width / 4, FLANK / 2)
-        return np.asarray(self.host.pedestal * ((half + FLANK / 2) / (half + beyond)) ** 2)
-
-    @functools.cached_property
-    def is_during(self) -> np.ndarray:
-        """Whether the part is on only while the host is."""
-        since = np.minimum(self.host.since, self.host.earliest)
-        until = np.maximum(self.host.until, np.where(self.host.is_spur, 0, self.host.latest))
-        return (self.part.start > since - self.slack) & (self.part.stop < until + self.slack)
+    def is_known(self) -> np.ndarray:
+        """Whether the guest's signal is more than the click or the ramp with which one of this interval set in."""
+        return np.asarray(self.guest.since < self.scene.first - BRIEF * self.scene.window)
 
     @functools.cached_property
     def is_later(self) -> np.ndarray:
-        """Whether the part's signal did not begin before the host's."""
-        return np.asarray(self.part.since > self.host.since - self.slack)
+        """Whether the guest's signal did not begin before the host's."""
+        return np.asarray(self.guest.since > self.host.since - self.slack)
+
+    @functools.cached_property
+    def is_during(self) -> np.ndarray:
+        """Whether the guest is on only while the host's signal is."""
+        return (self.guest.start > self.host.since - self.slack) & (self.guest.stop < self.host.stop + self.slack)
+
+    @functools.cached_property
+    def has_host_begun(self) -> np.ndarray:
+        """Whether the host was seen to begin, and was not simply on when the stream began."""
+        return np.asarray(self.host.since > self.scene.window + self.host.vagueness)
+
+    @functools.cached_property
+    def has_host_ended(self) -> np.ndarray:
+        return np.asarray(self.host.stop < self.scene.end - self.scene.window - self.host.vagueness)
 
     @functools.cached_property
     def has_host_switched(self) -> np.ndarray:
-        """Whether the host was seen to begin or to end. Two that are always on have shown nothing in common."""
-        slack = self.window + self.host.vagueness
-        return (self.host.since > slack) | (self.host.until < self.end - slack)
+        """Whether it was seen to begin or to end. Two that are always on have shown nothing in common."""
+        return self.has_host_begun | self.has_host_ended
 
     @functools.cached_property
     def begin_together(self) -> np.ndarray:
-        return np.asarray(abs(self.part.since - self.host.since) < self.slack)
+        return np.asarray(abs(self.guest.since - self.host.since) < self.slack)
 
     @functools.cached_property
-    def is_throughout(self) -> np.ndarray:
-        """Whether the part is on just when the host is, as far as this interval shows."""
-        part = self.part
-        host = self.host
-        # An interval's start cuts every signal. That says something only where the host's effects are to be expected.
-        is_cut = (part.start < self.first + self.slack) & (host.since < self.first - (self.end - self.first))
-        starts_alike = (abs(part.start - host.start) < self.slack) & (part.follows_effect | ~is_cut)
-        starts_alike &= ~part.is_known | part.follows_effect
-        ends_alike = abs(part.until - host.until) < self.slack
-        return (self.begin_together | starts_alike) & ends_alike & self.has_host_switched
+    def end_together(self) -> np.ndarray:
+        return np.asarray(abs(self.guest.stop - self.host.stop) < self.slack)
 
     @functools.cached_property
     def is_together(self) -> np.ndarray:
-        """Whether their signals come and go together."""
-        return self.is_throughout & self.begin_together
+        """Whether they come and go together."""
+        return self.begin_together & self.end_together & self.has_host_switched
 
     @functools.cached_property
-    def is_in_step(self) -> np.ndarray:
-        """Whether they switch at the very same instants, as far as noise lets that be seen."""
-        part = self.part
-        host = self.host
-        slack = self.window / 2 + part.vagueness + host.vagueness
-        return self.is_together & (abs(part.since - host.since) < slack) & (abs(part.until - host.until) < slack)
+    def shares_an_edge(self) -> np.ndarray:
+        """Whether the guest is on only while the host is, and was seen to begin or to end with it."""
+        is_shared = (self.begin_together & self.has_host_begun) | (self.end_together & self.has_host_ended)
+        return np.asarray(self.is_during & is_shared)
 
-    @functools.cached_property
-    def is_far_weaker(self) -> np.ndarray:
-        """Whether the part is so much weaker that it may be the host's product, and was not there before."""
-        is_older = self.part.is_known & ~(self.is_later & self.has_host_switched)
-        return (self.ratio > CORE) & ~is_older
+
+Rule = Callable[[Pairs], np.ndarray]
+
+
+def is_within(ratio: np.ndarray, factor: float) -> np.ndarray:
+    """Whether each ratio lies between that factor and its inverse."""
+    return (ratio < factor) & (ratio * factor > 1)

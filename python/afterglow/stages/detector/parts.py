@@ -5,69 +5,37 @@ from dataclasses import dataclass
 import numpy as np
 
 from .bands import Bands
+from .boxes import Boxes
+from .pairs import Scene
 from .pauses import Gap
+from .scales import ALIKE, DISTINCT, LESSER, LINE, SPUR
 from .spectra import Spectra, band_sums
 from .statistics import CLEAR, NoiseModel, threshold_for
 from .tables import Curves, Spans, Table
 
 HEADROOM = 8.0  # over a signal's expected power; a line with more holds another signal on top of it
-LINE_BINS = 8  # the width of a bare carrier, at most
 
-_FAINT = 60.0  # of the power over the noise
-_MAX_SPUR = 300.0  # likewise
 _SIGMAS = 4.0  # that a part must stand out by; its cell or its bin has passed a stricter test
-_DEPTH = 100.0  # of a strong signal's peak over the power at which it is off
-_FOOT = 10.0  # of a signal's power over that of splatter beside it, which is not yet its edge
 _SKIRT_WIDTHS = 6  # beyond which the skirts of sudden edges hold under 1% of the power
 _MIN_SKIRT = 2  # bins
 _PEDESTAL_MARGIN = 2.0  # for a pedestal that slopes, or is higher in the part's own lines than in its region's
 
 
 @dataclass
-class Parts(Table):
-    """Stretches of one band that hold a signal, each within one interval.
+class Parts(Boxes):
+    """Stretches of one band that hold a signal, each within one interval."""
 
-    Times are lines, frequencies are bins, and powers are sums over the band, less the background.
-    """
-
-    start: np.ndarray  # where it reaches half its power
-    stop: np.ndarray
     earliest: np.ndarray  # from when it may have been on, hidden by a stronger signal or by invalid lines
     latest: np.ndarray
-    lead: np.ndarray  # the lines before its start in which it was on too, but too faint to be found
-    vagueness: np.ndarray  # the lines that must be averaged for it to stand clear of the noise
-    low: np.ndarray
-    high: np.ndarray
-    power: np.ndarray  # its mean while it is on
-    peak: np.ndarray
-    roughness: np.ndarray  # the variance of its power beyond that of noise, over the squared mean
-    noise: np.ndarray  # per bin
-    pedestal: np.ndarray  # per bin, the power of what surrounds it
     under: np.ndarray  # per bin, the power of the steady signals that it lies on
     is_steady: np.ndarray  # whether it is on throughout its interval
-    may_be_spur: np.ndarray  # whether it is a steady line that is weak, or lies at the centre as a radio's DC does
+    may_be_spur: np.ndarray  # whether it is a line that is weak, or lies at the centre as a radio's DC does
+    signal: np.ndarray  # a number that the parts of one signal share
 
     @property
-    def width(self) -> np.ndarray:
-        return np.asarray(self.high - self.low)
-
-    @property
-    def length(self) -> np.ndarray:
-        return np.asarray(self.stop - self.start)
-
-    @property
-    def middle(self) -> np.ndarray:
-        return np.asarray((self.low + self.high) / 2)
-
-    @property
-    def density(self) -> np.ndarray:
-        """The power per bin."""
-        return np.asarray(self.power / self.width)
-
-    @property
-    def is_faint(self) -> np.ndarray:
-        """Whether it is no stronger than the spurs and products of a cheap receiver."""
-        return np.asarray(self.density < _FAINT * self.noise)
+    def may_fade(self) -> np.ndarray:
+        """Whether it is a bare carrier or has lasted, so that it is more likely to fade than to pause."""
+        return self.is_steady | (self.width <= LINE)
 
     @property
     def skirt_reach(self) -> np.ndarray:
@@ -75,19 +43,19 @@ class Parts(Table):
         widths = np.minimum(np.sqrt(self.density / self.noise) / 4, _SKIRT_WIDTHS)
         return np.asarray(_MIN_SKIRT + (self.width * widths).astype(int))
 
-    def wait_through(self, is_unseen: np.ndarray, first: int, block_lines: int, window: int) -> None:
-        """Moves `latest` past the unseen blocks that a part runs into, of an interval that begins at line `first`."""
+    def latest_after(self, is_unseen: np.ndarray, block_lines: int, scene: Scene) -> np.ndarray:
+        """Returns each one's `latest`, moved past the scene's unseen blocks if it runs into them."""
         if not is_unseen.any():
-            return
+            return self.latest
         seen = np.append(np.flatnonzero(~is_unseen), len(is_unseen))
-        block = ((self.latest + window - first) // block_lines).astype(int)
-        resumes = first + block_lines * seen[seen.searchsorted(block.clip(0, len(is_unseen)))]
+        block = ((self.latest + scene.window - scene.first) // block_lines).astype(int)
+        resumes = scene.first + block_lines * seen[seen.searchsorted(block.clip(0, len(is_unseen)))]
         is_reached = (block >= 0) & is_unseen[block.clip(0, len(is_unseen) - 1)]
-        self.latest = np.where(is_reached, np.maximum(self.latest, resumes), self.latest)
+        return np.where(is_reached, np.maximum(self.latest, resumes), self.latest)
 
     def delayed(self, lines: int) -> "Parts":
         """Returns them with later times."""
-        times = {name: vars(self)[name] + lines for name in ("start", "stop", "earliest", "latest")}
+        times = {name: vars(self)[name] + lines for name in ("since", "start", "stop", "earliest", "latest")}
         return Parts(**vars(self) | times)
 
 
@@ -129,9 +97,13 @@ class _Series:
         excess = power - spectra.gains[lines.places] * lines.each(noise + steady)
         is_hidden = (power == 0) | (excess > lines.each(spells.ceiling + 2 * CLEAR * self.deviation))
         is_used = _is_clear_of(is_hidden, lines, model.window_lines // 2)
-        if under is None and spectra.is_gain_unusual.any():  # a signal that is lost there may have dipped with the gain
-            is_lost = excess < lines.each(bands.power / 4)
-            is_used &= ~(is_lost & spectra.is_gain_unusual[lines.places // spectra.block_lines])
+        if under is None and spectra.is_gain_unusual.any():
+            # A steady signal that is lost during a step of gain is taken to be on if it is weak, or has only dipped.
+            blocks = lines.places // spectra.block_lines
+            least = lines.each(bands.power / LESSER)
+            has_dipped = power > least * np.minimum(spectra.lowest_gains[blocks] / gain, 1)
+            may_be_on = has_dipped | lines.each(bands.power < DISTINCT * self.noise)
+            is_used &= ~((excess < least) & may_be_on & spectra.is_gain_unusual[blocks])
         self.lines = lines
         self.is_used = is_used
         self.excess = np.where(is_used, excess, 0)
@@ -143,7 +115,7 @@ class _Series:
         """Whether a signal of that level is on in each line. A faint one is cut at half, and a strong one far lower."""
         deviation = self.deviation / np.sqrt(1 + 2 * self.reach / model.time_correlation)
         over_background = np.minimum(level / 2, np.maximum(CLEAR * deviation, self.steady / 2))
-        return np.asarray(self.is_used & (self.smooth > self.lines.each(np.maximum(level / _DEPTH, over_background))))
+        return np.asarray(self.is_used & (self.smooth > self.lines.each(np.maximum(level / DISTINCT, over_background))))
 
 
 def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray | None, gap: Gap) -> tuple[Parts, Timed]:
@@ -157,7 +129,9 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
     is_in_spell = lines.holds(spells.start, spells.stop)
     peak = lines.max(series.smooth)
     is_on = series.is_on(np.minimum(peak, bands.power) if under is None else peak, model)
-    runs = _runs(is_on, series.is_used, lines, gap.for_signal(series.width, series.vagueness, False))
+    # A band that seemed steady must prove it, so it gets no long allowance for fading.
+    may_fade = (series.width <= LINE) & (under is not None)
+    runs = _runs(is_on, series.is_used, lines, gap.for_signal(series.width, series.vagueness, may_fade))
     band = lines.owners[runs.starts]
 
     excess = series.excess[runs.places]
@@ -178,11 +152,11 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
     stop = end - np.where(falls, _rise(excess, runs, power, model, -1), 0)
     hidden_before, hidden_after = _hidden_around(runs, series.is_used, lines)
     parts = Parts(
+        since=start,
         start=start,
         stop=np.maximum(stop, start + 1),
         earliest=np.minimum(start, first + model.window_lines / 2) - hidden_before,
         latest=np.maximum(stop, end - model.window_lines / 2) + hidden_after,
-        lead=np.zeros(len(band)),
         vagueness=series.vagueness[band],
         low=bands.low[band],
         high=bands.high[band],
@@ -194,10 +168,13 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
         under=(series.steady / series.width)[band],
         is_steady=np.full(len(band), under is None),
         may_be_spur=np.zeros(len(band), bool),
+        is_spur=np.zeros(len(band), bool),
+        signal=np.zeros(len(band), int),
+        shift=np.zeros(len(band)),
     )
-    is_weak = parts.density < _MAX_SPUR * parts.noise
+    is_weak = parts.density < SPUR * parts.noise
     is_at_center = abs(2 * parts.middle - model.size - 1) <= 3
-    parts.may_be_spur = parts.is_steady & (parts.width <= LINE_BINS) & (is_weak | is_at_center)
+    parts.may_be_spur = (parts.width <= LINE) & (is_weak | is_at_center)
     timed = Timed(band, Curves(Spans(first, end), is_used))
     is_kept = _stands_out(parts, mean, used, model) & (power > spectra.least_power)
     is_kept &= runs.sum(is_in_spell[runs.places]) > 0
@@ -238,7 +215,7 @@ def _rise(power: np.ndarray, runs: Spans, level: np.ndarray, model: NoiseModel, 
     steps = np.minimum(np.arange(2 * model.window_lines), runs.counts[:, None] - 1)
     outermost = runs.offsets if direction > 0 else runs.offsets + runs.counts - 1
     head = power[outermost[:, None] + direction * steps]
-    half = np.maximum(head[:, : model.window_lines + 1].max(axis=1) / 2, level / _FOOT)
+    half = np.maximum(head[:, : model.window_lines + 1].max(axis=1) / 2, level / ALIKE)  # what is lower is splatter
     step = (head >= half[:, None]).argmax(axis=1)
     rows = np.arange(len(head))
     before = head[rows, step - 1]

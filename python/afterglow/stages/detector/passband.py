@@ -34,8 +34,11 @@ class Passband(NamedTuple):
     searched: np.ndarray  # what they must stand out from: less deep where the floor rolls off
 
 
-def passband_under(levels: np.ndarray, deviation: float) -> Passband:
-    """Returns the floor under a spectrum whose levels have that standard deviation."""
+def passband_under(levels: np.ndarray, deviation: float, earlier: np.ndarray | None) -> Passband:
+    """Returns the floor under a spectrum whose levels have that standard deviation.
+
+    Under a wide signal it is no lower than the `earlier` floor, which may have been seen before the signal began.
+    """
     envelope = _envelope(levels, deviation)
     is_hump = _is_hump(levels, envelope, deviation)
     opened = _sliding(_sliding(levels, SMOOTHING).min(axis=1), SMOOTHING).max(axis=1)
@@ -49,6 +52,9 @@ def passband_under(levels: np.ndarray, deviation: float) -> Passband:
     smooth = np.log(np.exp(_sliding(floor, SMOOTHING) - floor[:, None]).mean(axis=1)) + floor
     smooth = np.interp(places, places[~is_signal], smooth[~is_signal])
     smooth = np.where(is_hump, np.maximum(smooth, envelope - _HUMP_FOOT), smooth)
+    if earlier is not None and is_hump.any():
+        lift = np.median((levels - earlier)[~is_signal])
+        smooth = np.where(is_hump, np.maximum(smooth, np.minimum(earlier + lift, levels)), smooth)
 
     # On a steep edge, a floor that is a little too high does less harm than one too low.
     around = _sliding(np.where(is_signal, smooth, floor), 3)

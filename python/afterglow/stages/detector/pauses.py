@@ -15,7 +15,7 @@ AUTO_GAP = 0.002  # seconds, for a narrow signal; the pulses of slower keying ar
 _MAX_SILENT_SYMBOLS = 100
 _ROUNDING = 1.5  # lines
 _FADE = 4  # times the lines that a signal needs to stand clear of the noise
-_STEADY_FADE = 16  # the same, of one that has been on for a whole interval
+_LONG_FADE = 16  # the same, of a bare carrier, or of a signal that has been on for a whole interval
 _MAX_FADE = 4096  # lines
 
 
@@ -41,7 +41,7 @@ class Gap(NamedTuple):
         """Returns the lines for which signals of these widths may be off."""
         return np.asarray(np.minimum(self.longest, self.for_one_bin / bins + _ROUNDING))
 
-    def for_signal(self, bins: np.ndarray, vagueness: np.ndarray, is_steady: np.ndarray | bool) -> np.ndarray:
+    def for_signal(self, bins: np.ndarray, vagueness: np.ndarray, may_fade: np.ndarray) -> np.ndarray:
         """Returns the lines for which they may seem to be off. Noise or a fade hides a faint one for a while."""
-        hidden = np.minimum(np.where(is_steady, _STEADY_FADE, _FADE) * vagueness, _MAX_FADE)
+        hidden = np.minimum(np.where(may_fade, _LONG_FADE, _FADE) * vagueness, _MAX_FADE)
         return np.asarray(np.maximum(self.for_width(bins), hidden))

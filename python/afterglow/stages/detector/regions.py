@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.interval import BLOCKS, TILE, WIDTHS, Interval
-from .humps import CORE, VALLEY, humps
+from .humps import humps
+from .scales import ALIKE, CORE
 from .tables import Groups, Table
 
 _ROW_LINES = 4
@@ -137,7 +138,7 @@ def _connected(cells: _Cells, layout: _Layout) -> Groups:
     firsts, columns = np.nonzero(neighbours >= 0)
     seconds = neighbours[firsts, columns]
     ratio = cells.power[firsts] / cells.power[seconds]
-    is_alike = (ratio < VALLEY) & (ratio > 1 / VALLEY)
+    is_alike = (ratio < ALIKE) & (ratio > 1 / ALIKE)
     return Groups.linked(len(cells), firsts[is_alike], seconds[is_alike])
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ...core.interval import BLOCKS, Interval
+from ...core.interval import BLOCKS, BoxLimits, Interval
 from .floor import NoiseFloor
 from .statistics import NoiseModel
 from .tables import Curves, Spans
@@ -32,33 +32,33 @@ class Spectra:
         around = np.concatenate([floor.gains[:1], floor.gains[: BLOCKS + 1]])
         around = np.stack([around[:-2], around[1:-1], around[2:]])
         self.highest_gains = around.max(axis=0)
+        self.lowest_gains = around.min(axis=0)
         self.is_gain_unusual = abs(np.log(around / self.usual_gain)).max(axis=0) > np.log(_GAIN_STEP)  # per block
         self._ahead = ahead
 
     def series(self, lines: Spans, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:
-        """Returns the power in each box's bins, line by line. It is 0 in an invalid line."""
-        boxes = zip(lines.starts.tolist(), lines.stops.tolist(), lows.tolist(), highs.tolist(), strict=True)
-        return np.concatenate([np.einsum("tb->t", self._box(*box)) for box in boxes], dtype=float)
+        """Returns the power in each box's bins, line by line. It is 0 in an invalid line.
+
+        A box begins in this interval, and may go on into the next.
+        """
+        own = self.interval.sums_across(BoxLimits(lines.starts, np.minimum(lines.stops, self.lines), lows, highs))
+        goes_on = lines.stops > self.lines
+        if not (self._ahead and goes_on.any()):
+            return own.astype(float)
+        ends = lines.stops[goes_on] - self.lines
+        is_own = lines.places < self.lines
+        power = np.empty(len(is_own))
+        power[is_own] = own
+        power[~is_own] = self._ahead.sums_across(BoxLimits(np.zeros_like(ends), ends, lows[goes_on], highs[goes_on]))
+        return power
 
     def means(self, weights: Curves, bins: Spans, background: np.ndarray) -> np.ndarray:
         """Returns each box's mean spectrum less the background, over the lines whose weight is 1."""
         lines = weights.spans
-        used = weights.values.astype(np.float32)
-        columns = lines.offsets, lines.starts, lines.stops, bins.starts, bins.stops
-        sums = [
-            np.einsum("t,tb->b", used[offset : offset + stop - start], self.interval.spectra(start, stop, low, high))
-            for offset, start, stop, low, high in zip(*(each.tolist() for each in columns), strict=True)
-        ]
+        used = weights.values
+        sums = self.interval.sums_along(BoxLimits(lines.starts, lines.stops, bins.starts, bins.stops), used)
         noise = bins.each(lines.sum(used * self.gains[lines.places])) * background[bins.places]
-        return np.asarray((np.concatenate(sums) - noise) / bins.each(np.maximum(lines.sum(used), 1)))
-
-    def _box(self, start: int, stop: int, low: int, high: int) -> np.ndarray:
-        """Returns those spectra. They may begin in this interval and go on into the next."""
-        if stop <= self.lines:
-            return self.interval.spectra(start, stop, low, high)
-        assert self._ahead
-        own = self.interval.spectra(start, self.lines, low, high)
-        return np.concatenate([own, self._ahead.spectra(0, stop - self.lines, low, high)])
+        return np.asarray((sums - noise) / bins.each(np.maximum(lines.sum(used), 1)))
 
 
 def band_sums(spectrum: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> np.ndarray:

@@ -4,6 +4,7 @@ import numpy as np
 
 from ...core.interval import BLOCKS, WIDTHS, Interval
 from .floor import NoiseFloor
+from .lines import spectra_at
 from .statistics import NoiseModel
 
 _LINES = 16  # of each block that are looked at, at most
@@ -34,7 +35,9 @@ class Spread:
         gains = floor.gains[blocks, None].astype(np.float32)
         # Steady signals count as floor.
         usual = np.maximum(floor.raised_shape, np.median(interval.blocks[blocks] / gains, axis=0)).astype(np.float32)
-        cells = np.stack([interval.spectra(first, first + lines, 0, size) for first in (blocks * block_lines).tolist()])
+        cells = spectra_at(interval, (blocks[:, None] * block_lines + np.arange(lines)).ravel()).reshape(
+            -1, lines, size
+        )
         cells /= (gains * usual)[:, None]
 
         highest = []

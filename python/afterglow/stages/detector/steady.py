@@ -7,8 +7,9 @@ import numpy as np
 
 from ...core.interval import BLOCKS
 from .bands import Bands, bands_in
-from .parts import HEADROOM, LINE_BINS, Parts, Spells, Timed, parts_in
+from .parts import HEADROOM, Parts, Spells, Timed, parts_in
 from .pauses import Gap
+from .scales import LINE
 from .spectra import Spectra, band_sums
 from .statistics import with_margin
 from .tables import Curves, Spans, overlapping
@@ -82,7 +83,7 @@ def _one_per_band(parts: Parts) -> Parts:
 def _are_like(expected: Parts, found: Parts) -> np.ndarray:
     """Whether each found part may be the expected one, and not another that covers it, shape (expected, found)."""
     overlap = (expected.low[:, None] < found.high) & (expected.high[:, None] > found.low)
-    has_widened = expected.may_be_spur[:, None] & (found.width > LINE_BINS)
+    has_widened = expected.is_spur[:, None] & (found.width > LINE)
     return np.asarray(overlap & ~has_widened & (found.density < HEADROOM * expected.density[:, None]))
 
 

@@ -168,6 +168,12 @@ def overlapping(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.n
     return np.concatenate([firsts, seconds]), np.concatenate([seconds, firsts])
 
 
+def count_overlapping(starts: np.ndarray, stops: np.ndarray) -> int:
+    """Returns how many pairs of the ranges overlap, without listing them."""
+    count = len(starts)
+    return int(np.sort(starts).searchsorted(stops).sum()) - count * (count + 1) // 2
+
+
 def best_of_each(keys: np.ndarray, costs: np.ndarray) -> np.ndarray:
     """Returns the index of the lowest cost for each distinct key."""
     order = np.lexsort((costs, keys))

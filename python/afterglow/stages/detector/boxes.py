@@ -1,0 +1,53 @@
+"""What is known both of a part and of a whole signal, so that the same terms compare either kind."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .scales import ALIKE, DISTINCT
+from .tables import Table
+
+
+@dataclass
+class Boxes(Table):
+    """Times are lines, frequencies are bins, and powers are sums over the band, less the background."""
+
+    since: np.ndarray  # when its signal began
+    start: np.ndarray  # where it reaches half its power
+    stop: np.ndarray
+    vagueness: np.ndarray  # the lines that must be averaged for it to stand clear of the noise
+    low: np.ndarray  # of its core
+    high: np.ndarray
+    power: np.ndarray  # its mean while it is on
+    peak: np.ndarray
+    roughness: np.ndarray  # the variance of its power beyond that of noise, over the squared mean
+    noise: np.ndarray  # per bin
+    pedestal: np.ndarray  # per bin, the power of what surrounds it
+    is_spur: np.ndarray  # whether its signal is a weak line, or one at the centre, that has been on from the start
+    shift: np.ndarray  # the bins between tones of its signal that take turns, or 0
+
+    @property
+    def width(self) -> np.ndarray:
+        return np.asarray(self.high - self.low)
+
+    @property
+    def length(self) -> np.ndarray:
+        return np.asarray(self.stop - self.start)
+
+    @property
+    def middle(self) -> np.ndarray:
+        return np.asarray((self.low + self.high) / 2)
+
+    @property
+    def density(self) -> np.ndarray:
+        """The power per bin."""
+        return np.asarray(self.power / self.width)
+
+    @property
+    def is_near_noise(self) -> np.ndarray:
+        return np.asarray(self.density < ALIKE * self.noise)
+
+    @property
+    def is_weak(self) -> np.ndarray:
+        """Whether it is no stronger than the spurs and products of a cheap receiver."""
+        return np.asarray(self.density < DISTINCT * self.noise)

@@ -1,0 +1,193 @@
+"""The rules that are applied to a whole signal once it has ended. They ask what it came and went with.
+
+They are written like the `part_rules`, and tested like them.
+"""
+
+from typing import cast
+
+import numpy as np
+
+from .pairs import Pairs, Rule, is_within
+from .part_rules import is_splatter
+from .scales import ALIKE, BRIEF, CLICK, CORE, DEEP, LASTING, LESSER, LINE, NEAR, TOUCHING, WIDER
+from .tables import Curves
+
+# Ratios of powers
+_SPUR_FREE_RANGE = 1e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
+_FLOAT_RANGE = 1e8  # the same of any samples, however clean
+_TWINS = 1.25  # of a carrier's two sidebands
+
+
+# A guest that the host's transmitter or the receiver has made, and that is dropped.
+
+
+def is_scattered_splatter(pairs: Pairs) -> np.ndarray:
+    """The guest is a few clicks of a keyed host, each too faint to be found alone."""
+    guest = pairs.guest
+    is_sparse = guest.is_near_noise & (guest.roughness > LESSER) & (guest.width > LINE)
+    return np.asarray(is_sparse & (pairs.ratio > DEEP))
+
+
+def is_ramp(pairs: Pairs) -> np.ndarray:
+    """The guest is the foot of the host's slow rise or fall: far weaker, in its band, and on for little longer."""
+    beyond = pairs.guest.length - np.maximum(pairs.overlap, 0)
+    is_brief = beyond <= np.maximum(BRIEF * pairs.scene.window, pairs.overlap / LASTING)
+    is_adjacent = (pairs.overlap > -CLICK * pairs.scene.window) & (pairs.distance < 0)
+    return is_brief & is_adjacent & (pairs.ratio > CORE) & pairs.has_host_switched
+
+
+def is_faint_echo(pairs: Pairs) -> np.ndarray:
+    """The guest is near the noise, and comes or goes with a far stronger host."""
+    is_far_weaker = (pairs.ratio > CORE) & pairs.shares_an_edge & _is_lasting(pairs)
+    is_weaker = (pairs.ratio > ALIKE) & _is_in_step(pairs) & ~pairs.is_beside
+    return pairs.guest.is_near_noise & (is_far_weaker | is_weaker)
+
+
+def is_spectral_line(pairs: Pairs) -> np.ndarray:
+    """The guest stands on the skirts of a far stronger host, and comes or goes with it."""
+    around = pairs.skirt_seen
+    is_on_skirt = (around > pairs.guest.noise) & (pairs.guest.density < DEEP * around)
+    is_deep_within = pairs.is_during & pairs.has_host_switched & (pairs.ratio > DEEP)
+    return is_on_skirt & (is_deep_within | (pairs.shares_an_edge & (pairs.ratio > CORE)))
+
+
+def is_dc_settling(pairs: Pairs) -> np.ndarray:
+    """A strong signal upsets the loop that cancels a radio's DC, which then takes a while to settle."""
+    is_dc = pairs.is_at_center & (pairs.guest.width <= 2 * LINE) & (pairs.guest.density < DEEP * pairs.guest.noise)
+    return is_dc & pairs.has_host_switched & pairs.is_later & (pairs.ratio > ALIKE * CORE) & ~pairs.guest.is_spur
+
+
+def is_mirror_image(pairs: Pairs) -> np.ndarray:
+    """A receiver whose I and Q are not quite balanced shows each signal on the other side of the centre too."""
+    guest = pairs.guest
+    host = pairs.host
+    is_opposite = abs(guest.middle + host.middle - pairs.scene.size - 1) <= (host.width + TOUCHING) / 2
+    may_flicker = (guest.vagueness > pairs.scene.window) & pairs.is_during & pairs.has_host_switched
+    return (pairs.ratio > CORE) & is_opposite & (_is_in_step(pairs) | may_flicker)
+
+
+def is_alias(pairs: Pairs) -> np.ndarray:
+    """What lies at one end of the spectrum shows at the other."""
+    is_across = (pairs.distance_around <= TOUCHING) & (pairs.distance > TOUCHING)
+    return is_across & pairs.is_during & (pairs.ratio > 1)
+
+
+def is_made_by_clipping(pairs: Pairs) -> np.ndarray:
+    """A converter that clips makes harmonics of the host all over the band."""
+    is_mostly_during = pairs.is_during | (pairs.overlap > 0.8 * pairs.guest.length)  # the noise returns with a step
+    return (pairs.ratio > CORE) & is_mostly_during & pairs.host.is_clipped & pairs.has_host_switched
+
+
+def is_beyond_range(pairs: Pairs) -> np.ndarray:
+    """The guest is further under the host than a receiver is free of spurs."""
+    guest = pairs.guest
+    is_blip = guest.is_near_noise & (guest.length < LASTING * pairs.scene.window + 2 * guest.vagueness)
+    may_be_made = (guest.is_weak & pairs.is_during) | pairs.shares_an_edge | is_blip
+    is_spur = may_be_made & (pairs.ratio > _SPUR_FREE_RANGE) & pairs.has_host_switched
+    return is_spur | (pairs.is_during & (pairs.ratio > _FLOAT_RANGE))
+
+
+DROPS: tuple[Rule, ...] = (
+    is_splatter,
+    is_scattered_splatter,
+    is_ramp,
+    is_faint_echo,
+    is_spectral_line,
+    is_dc_settling,
+    is_mirror_image,
+    is_alias,
+    is_made_by_clipping,
+    is_beyond_range,
+)
+
+
+# A guest that is a component of the host.
+
+
+def is_close_by(pairs: Pairs) -> np.ndarray:
+    """The two come and go together, and lie closer than two transmitters would."""
+    return pairs.is_together & ((abs(pairs.offset) < NEAR) | (pairs.distance <= NEAR / 2))
+
+
+def is_bridged(pairs: Pairs) -> np.ndarray:
+    """The two are on at the same times, and the spectrum between them is not empty."""
+    guest = pairs.guest
+    # The spectrum between two tones of FSK is flatter than a skirt.
+    may_be_fsk = _is_in_step(pairs) & (2 * pairs.host.pedestal > guest.noise) & is_within(pairs.ratio, LESSER)
+    between = np.where(may_be_fsk, guest.pedestal, pairs.skirt_seen)
+    is_filled = (2 * between > guest.noise) & (guest.density < DEEP * between)
+    is_filled |= may_be_fsk & pairs.is_beside & (between > ALIKE * guest.noise)
+    is_shallow = guest.density < CORE * between
+    is_side_lobe = pairs.ratio > LESSER
+    # Neighbouring channels of like power are wider than they are apart, and the tones of one signal are not.
+    is_tone = (pairs.ratio > 1) & (is_side_lobe | is_shallow | (pairs.distance > guest.width))
+    # One may set in later, as data does after a bare carrier, or end sooner, as a preamble does.
+    is_partial = pairs.shares_an_edge & (is_side_lobe | (is_shallow & (pairs.distance < NEAR)))
+    return is_filled & ((pairs.is_together & is_tone) | is_partial)
+
+
+def is_faint_beside(pairs: Pairs) -> np.ndarray:
+    """The two switch at the same instants, and the guest is much weaker, or too faint for a valley to be seen."""
+    is_faint = (pairs.guest.density < CORE * pairs.guest.noise) | ((pairs.ratio > ALIKE) & _is_lasting(pairs))
+    return _is_in_step(pairs) & is_faint & pairs.is_beside
+
+
+def is_same_click(pairs: Pairs) -> np.ndarray:
+    """The two are wide and at the same instant: an impulse, whose single spectrum has valleys by chance."""
+    guest = pairs.guest
+    host = pairs.host
+    is_short = np.maximum(guest.length, host.length) < CLICK * pairs.scene.window
+    is_wide = np.minimum(guest.width, host.width) > 2 * NEAR
+    return np.asarray(is_short & is_wide & (pairs.overlap > 0))
+
+
+def is_overlaid(pairs: Pairs) -> np.ndarray:
+    """The guest lies on the host, and does not stand out from what the host's own spectrum has there."""
+    guest = pairs.guest
+    host = pairs.host
+    is_on_it = (guest.width < WIDER * host.width) & (pairs.distance < 0) & (2 * pairs.overlap > guest.length)
+    holds = is_on_it & (guest.density < CORE * guest.noise) & (host.vagueness > 1)
+    is_inside = pairs.is_during & (guest.low >= host.lowest) & (guest.high <= host.highest)
+    # Pulses that fill the band are not all alike, so some of their lobes stand out from the mean.
+    fills_band = (2 * (host.highest - host.lowest) > pairs.scene.size) & (host.roughness > 1)
+    holds |= pairs.is_during & fills_band & guest.is_near_noise
+    chosen = np.flatnonzero(is_inside)
+    if len(chosen):
+        inside = pairs.where(chosen)
+        energy = cast(Curves, inside.host.energy)
+        there = energy.spans.sum(energy.values * energy.spans.holds(inside.guest.low, inside.guest.high))
+        own = there - inside.guest.power * inside.guest.length  # the guest may have been measured with the host
+        holds[chosen] |= inside.guest.power < ALIKE * own / inside.host.length
+    return np.asarray(holds)
+
+
+def is_sideband(pairs: Pairs) -> np.ndarray:
+    """The guest comes and goes with a stronger carrier, and has a twin on the other side of it."""
+    offsets = pairs.offset
+    chosen = np.flatnonzero(pairs.is_together & (pairs.ratio > 3))  # full AM has a quarter in each sideband
+    chosen = chosen[np.lexsort((abs(offsets[chosen]), pairs.host.rows[chosen]))]
+    one = chosen[:-1]
+    other = chosen[1:]
+    is_twin = (pairs.host.rows[one] == pairs.host.rows[other]) & (abs(offsets[one] + offsets[other]) <= TOUCHING / 2)
+    is_twin &= is_within(pairs.ratio[one] / pairs.ratio[other], _TWINS)
+    holds = np.zeros(len(offsets), bool)
+    holds[one[is_twin]] = True
+    holds[other[is_twin]] = True
+    return holds
+
+
+JOINS: tuple[Rule, ...] = (is_close_by, is_bridged, is_faint_beside, is_same_click, is_overlaid, is_sideband)
+
+
+def _is_lasting(pairs: Pairs) -> np.ndarray:
+    return np.asarray(pairs.host.length > LASTING * pairs.scene.window)
+
+
+def _is_in_step(pairs: Pairs) -> np.ndarray:
+    """Whether they switch at the very same instants, as far as noise lets that be seen."""
+    guest = pairs.guest
+    host = pairs.host
+    slack = pairs.scene.window / 2 + np.minimum(
+        guest.vagueness + host.vagueness, host.length / LASTING + pairs.scene.window
+    )
+    return pairs.is_together & (abs(guest.start - host.start) < slack) & (abs(guest.stop - host.stop) < slack)
