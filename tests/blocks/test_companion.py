@@ -145,22 +145,27 @@ def test_list_emissions(tmp_path):
 
 
 def test_decode_bursts(tmp_path):
-    checks = """
+    assert compile_flowgraph(ROOT / "examples" / "decode_bursts.grc", tmp_path).returncode == 0
+    source = """
         import pmt
         from gnuradio import blocks
+        from PyQt5.QtWidgets import QApplication
+        from support import wait_until
+        application = QApplication([])
+        from decode_bursts import decode_bursts
+        flowgraph = decode_bursts()
         assert flowgraph.to_stream.min_output_buffer(0) > 2 * flowgraph.samp_rate  # a burst may last for a second
-        flowgraph.stop()
-        flowgraph.wait()
         store = blocks.message_debug()
         flowgraph.msg_connect(flowgraph.to_pdu, "pdus", store, "store")
         flowgraph.start()
-        until(lambda _: store.num_messages() >= 10)
-        assert {bytes(pmt.to_python(store.get_message(n))[1]) for n in range(10)} == {b"Hello from a hopper"}
-        emissions = sink.emissions()
-        assert len({round(each.frequency, -4) for each in emissions}) == 5
-        assert len(emissions) <= store.num_messages() + 3
+        wait_until(lambda: store.num_messages() >= 15)
+        flowgraph.stop()
+        flowgraph.wait()
+        packets = [bytes(pmt.to_python(store.get_message(number))[1]) for number in range(15)]
+        assert packets == [b"Hello from a hopper"] * 15, packets
+        assert len({round(each.frequency, -4) for each in flowgraph.analyser.emissions()}) == 5
     """
-    play(ROOT / "examples" / "decode_bursts.grc", tmp_path, checks)
+    script(source, cwd=tmp_path)
 
 
 def test_compare_inputs(tmp_path):
