@@ -1,5 +1,6 @@
 """A user who listens to a station, as `listening_user.py CASE FOLDER`. It prints the texts of the bar."""
 
+import re
 import sys
 import threading
 import time
@@ -40,18 +41,23 @@ def seconds_heard(pitch):
     return np.count_nonzero((spectra.argmax(axis=1) == pitch // 10) & (spectra.max(axis=1) > 300)) / 10
 
 
+def print_settled_text(widget, tuning):
+    """Waits for the tuning and a level near the station's, which the bar lacks for a moment when a recording loops."""
+    label = widget.sound_bar.text
+    until(lambda: re.match(f"{tuning} MHz, .2[3-9] dBFS", label.text()))
+    print(label.text())
+
+
 def listen_live(widget):
     state = widget.state
     until(lambda: state.frame and state.frame.spectra)
     markers.mark_band(state, *BAND)
     QTest.keyClick(widget, Qt.Key.Key_F9)
     until(lambda: seconds_heard(1000) > 1)
-    widget.sound_bar.present()
-    print(widget.sound_bar.text.text())
+    print_settled_text(widget, "FM at 145.0200")
     markers.mark_band(state, CENTER - 35e3, CENTER - 25e3)
     until(lambda: seconds_heard(600) > 0.5)
-    widget.sound_bar.present()
-    print(widget.sound_bar.text.text())
+    print_settled_text(widget, "AM at 144.9700")
     listener = state.listening.listener
     QTest.keyClick(widget, Qt.Key.Key_F9)
     until(lambda: not listener.is_playing)

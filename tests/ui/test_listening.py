@@ -25,7 +25,7 @@ def listen(case, folder, has_card=True):
 @pytest.mark.parametrize("case", ["block", "sensor", "playing"])
 def test_one_key_plays_the_marked_band_live_in_the_mode_of_its_description(tmp_path, case):
     first, second = listen(case, tmp_path)
-    assert re.fullmatch(r"FM at 145\.0200 MHz, -26 dBFS, live", first)
+    assert re.fullmatch(r"FM at 145\.0200 MHz, -2\d dBFS, live", first)
     assert re.fullmatch(r"AM at 144\.9700 MHz, -2\d dBFS, live", second)
     sound = played(tmp_path)
     assert np.abs(np.diff(sound)).max() < 1.5 * STEEPEST  # no click at any cut, retune, stall or loop
