@@ -45,7 +45,7 @@ class SurveyDescriptions:
 
     def added_to(self, results: Results, lists_all: bool) -> Results:
         """The results with their descriptions. Of a file's weak steady lines there are none, unless it `lists_all`."""
-        if self._is_file:
+        if self._is_file and self._source.traits.has_samples:
             past = self._source.whole_past()
             shown, _ = results.listed(lists_all)
             for account in shown:

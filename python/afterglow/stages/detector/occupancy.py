@@ -47,15 +47,14 @@ def busy_seconds(starts: np.ndarray, stops: np.ndarray, visits: np.ndarray | Non
     order = np.argsort(starts, kind="stable")
     stops = np.maximum.accumulate(stops[order])
     starts = np.maximum(starts[order], np.append(-np.inf, stops[:-1]))  # so that no second counts twice
-
-    def seconds(firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
-        return lasts - firsts if visits is None else seconds_visited(visits, firsts, lasts)
-
     # Up to an edge count all the emissions before the one that began last, and a part of that one.
-    before = np.append(0, np.cumsum(seconds(starts, stops)))
-    latest = (starts.searchsorted(edges, "right") - 1).clip(0)
-    totals = before[latest] + seconds(starts[latest], edges.clip(starts[latest], stops[latest]))
-    return np.diff(totals)
+    latest = np.maximum(0, starts.searchsorted(edges, "right") - 1)
+    firsts = np.append(starts, starts[latest])
+    lasts = np.append(stops, edges.clip(starts[latest], stops[latest]))
+    seconds = lasts - firsts if visits is None else seconds_visited(visits, firsts, lasts)
+    wholes = seconds[: len(starts)]
+    parts = seconds[len(starts) :]
+    return np.diff(np.append(0, np.cumsum(wholes))[latest] + parts)
 
 
 def watched_seconds(visits: np.ndarray | None, edges: np.ndarray) -> np.ndarray:
