@@ -115,18 +115,28 @@ def is_excursion(pairs: Pairs) -> np.ndarray:
     # A wide burst on a carrier is another signal, unless they began together.
     is_narrow = (guest.width < WIDER * host.width) | (pairs.ratio > ALIKE)
     is_narrow |= pairs.has_host_switched & pairs.begin_together
-    # A clean carrier does not swing far. The weaker the guest, the farther it may lie.
-    reach = np.where((host.pedestal > host.noise) | (pairs.ratio > CORE), NEAR / 2, TOUCHING)
-    reach[guest.is_near_noise & (pairs.ratio > LESSER)] = NEAR
-    reach[(host.pedestal > CORE * host.noise) & (pairs.ratio > CORE)] = NEAR
-    is_beside = pairs.distance <= np.maximum(reach, host.width / 16)
-    # The faint flank of a wide signal is not seen to pause between its packets.
-    is_no_denser = (pairs.distance < 0) & (guest.density < LESSER * host.density)
-    is_flank = is_beside & (guest.is_near_noise | is_no_denser) & (pairs.ratio > ALIKE)
-    shared = np.bincount(guest.rows, np.maximum(pairs.overlap, 0) * is_flank)[guest.rows]
-    is_during = pairs.is_during | (is_flank & (2 * shared > guest.length))
+    is_in_reach = pairs.distance <= _swing(pairs)
+    is_during = pairs.is_during | _is_flank(pairs, is_in_reach)
     adds_little = guest.power < LESSER * host.peak
-    return np.asarray(appears & is_during & is_beside & is_narrow & adds_little)
+    return np.asarray(appears & is_during & is_in_reach & is_narrow & adds_little)
 
 
 JOINS: tuple[Rule, ...] = (is_excursion,)
+
+
+def _swing(pairs: Pairs) -> np.ndarray:
+    """Returns the bins beside the host that it may reach. A clean carrier stays put, and a weak swing goes far."""
+    host = pairs.host
+    reach = np.where((host.pedestal > host.noise) | (pairs.ratio > CORE), NEAR / 2, TOUCHING)
+    reach[pairs.guest.is_near_noise & (pairs.ratio > LESSER)] = NEAR
+    reach[(host.pedestal > CORE * host.noise) & (pairs.ratio > CORE)] = NEAR
+    return np.asarray(np.maximum(reach, host.width / 16))
+
+
+def _is_flank(pairs: Pairs, is_in_reach: np.ndarray) -> np.ndarray:
+    """Whether the guest is the faint flank of several packets. That is not seen to pause between them."""
+    guest = pairs.guest
+    is_no_denser = (pairs.distance < 0) & (guest.density < LESSER * pairs.host.density)
+    may_be = is_in_reach & (guest.is_near_noise | is_no_denser) & (pairs.ratio > ALIKE)
+    shared_lines = np.bincount(guest.rows, np.maximum(pairs.overlap, 0) * may_be)[guest.rows]
+    return np.asarray(may_be & (2 * shared_lines > guest.length))

@@ -13,7 +13,8 @@ from .scales import ALIKE, BRIEF, CLICK, CORE, DEEP, LASTING, LESSER, LINE, NEAR
 from .tables import Curves
 
 # Ratios of powers
-_SPUR_FREE_RANGE = 1e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
+_SPUR_FREE_RANGE = 3e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
+_SWITCHED_RANGE = 1e4  # the same, for what switches with that signal
 _FLOAT_RANGE = 1e8  # the same of any samples, however clean
 _TWINS = 1.25  # of a carrier's two sidebands
 
@@ -25,7 +26,7 @@ def is_scattered_splatter(pairs: Pairs) -> np.ndarray:
     """The guest is a few clicks of a keyed host, each too faint to be found alone."""
     guest = pairs.guest
     is_sparse = guest.is_near_noise & (guest.roughness > LESSER) & (guest.width > LINE)
-    return np.asarray(is_sparse & (pairs.ratio > DEEP))
+    return np.asarray(is_sparse & (pairs.ratio > DEEP) & pairs.has_host_switched)
 
 
 def is_ramp(pairs: Pairs) -> np.ndarray:
@@ -82,9 +83,10 @@ def is_beyond_range(pairs: Pairs) -> np.ndarray:
     """The guest is further under the host than a receiver is free of spurs."""
     guest = pairs.guest
     is_blip = guest.is_near_noise & (guest.length < LASTING * pairs.scene.window + 2 * guest.vagueness)
-    may_be_made = (guest.is_weak & pairs.is_during) | pairs.shares_an_edge | is_blip
-    is_spur = may_be_made & (pairs.ratio > _SPUR_FREE_RANGE) & pairs.has_host_switched
-    return is_spur | (pairs.is_during & (pairs.ratio > _FLOAT_RANGE))
+    is_weak_then = ((guest.is_weak & pairs.is_during) | is_blip) & pairs.has_host_switched
+    is_spur = is_weak_then & (pairs.ratio > _SPUR_FREE_RANGE)
+    is_spur |= pairs.shares_an_edge & (pairs.ratio > _SWITCHED_RANGE)
+    return np.asarray(is_spur | (pairs.is_during & (pairs.ratio > _FLOAT_RANGE)))
 
 
 DROPS: tuple[Rule, ...] = (
@@ -146,19 +148,11 @@ def is_overlaid(pairs: Pairs) -> np.ndarray:
     guest = pairs.guest
     host = pairs.host
     is_on_it = (guest.width < WIDER * host.width) & (pairs.distance < 0) & (2 * pairs.overlap > guest.length)
-    holds = is_on_it & (guest.density < CORE * guest.noise) & (host.vagueness > 1)
-    is_inside = pairs.is_during & (guest.low >= host.lowest) & (guest.high <= host.highest)
+    is_flare = is_on_it & (guest.density < CORE * guest.noise) & (host.vagueness > 1)  # of a faint signal
     # Pulses that fill the band are not all alike, so some of their lobes stand out from the mean.
     fills_band = (2 * (host.highest - host.lowest) > pairs.scene.size) & (host.roughness > 1)
-    holds |= pairs.is_during & fills_band & guest.is_near_noise
-    chosen = np.flatnonzero(is_inside)
-    if len(chosen):
-        inside = pairs.where(chosen)
-        energy = cast(Curves, inside.host.energy)
-        there = energy.spans.sum(energy.values * energy.spans.holds(inside.guest.low, inside.guest.high))
-        own = there - inside.guest.power * inside.guest.length  # the guest may have been measured with the host
-        holds[chosen] |= inside.guest.power < ALIKE * own / inside.host.length
-    return np.asarray(holds)
+    is_lobe = pairs.is_during & fills_band & guest.is_near_noise
+    return np.asarray(is_flare | is_lobe | (guest.power < ALIKE * _power_under_guest(pairs)))
 
 
 def is_sideband(pairs: Pairs) -> np.ndarray:
@@ -179,6 +173,20 @@ def is_sideband(pairs: Pairs) -> np.ndarray:
 JOINS: tuple[Rule, ...] = (is_close_by, is_bridged, is_faint_beside, is_same_click, is_overlaid, is_sideband)
 
 
+def _power_under_guest(pairs: Pairs) -> np.ndarray:
+    """Returns the host's mean power in the bins of a guest that lies within it, and 0 for any other."""
+    is_inside = pairs.is_during & (pairs.guest.low >= pairs.host.lowest) & (pairs.guest.high <= pairs.host.highest)
+    power = np.zeros(len(pairs))
+    if is_inside.any():
+        guest = pairs.guest.where(is_inside)
+        host = pairs.host.where(is_inside)
+        spectra = cast(Curves, host.energy)
+        energy = spectra.spans.sum(spectra.values * spectra.spans.holds(guest.low, guest.high))
+        # The guest may have been measured with the host.
+        power[is_inside] = (energy - guest.power * guest.length) / host.length
+    return power
+
+
 def _is_lasting(pairs: Pairs) -> np.ndarray:
     return np.asarray(pairs.host.length > LASTING * pairs.scene.window)
 
@@ -187,7 +195,6 @@ def _is_in_step(pairs: Pairs) -> np.ndarray:
     """Whether they switch at the very same instants, as far as noise lets that be seen."""
     guest = pairs.guest
     host = pairs.host
-    slack = pairs.scene.window / 2 + np.minimum(
-        guest.vagueness + host.vagueness, host.length / LASTING + pairs.scene.window
-    )
+    window = pairs.scene.window
+    slack = window / 2 + np.minimum(guest.vagueness + host.vagueness, host.length / LASTING + window)
     return pairs.is_together & (abs(guest.start - host.start) < slack) & (abs(guest.stop - host.stop) < slack)
