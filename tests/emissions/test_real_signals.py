@@ -10,6 +10,7 @@ from gnuradio import afterglow
 from gnuradio.afterglow import measure
 from gnuradio.afterglow.sources import scene
 from pytest import approx
+from scipy.io import wavfile
 from support import ROOT, recording
 
 FIELD_FILES = ROOT.parent / "shared" / "field-files"
@@ -60,6 +61,24 @@ def test_the_spurs_of_a_looped_recording_do_not_multiply():
             analyzer.feed(samples)
             frame = analyzer.frame()
             assert len(frame.active_emissions) < 60
+
+
+@pytest.mark.parametrize("skipped", [0, 5003, 9001])
+@pytest.mark.parametrize(
+    ("name", "count"), [("ook_overshoot.complex16s", 5), ("picsat_9k6.wav", 4), ("pwsat2.wav", 3)], ids=str
+)
+def test_a_trimmed_recording_gives_the_same_packets(name, count, skipped):
+    path = ROOT.parent / "shared" / "air" / name
+    if not path.exists():
+        pytest.skip("there are no recordings of real air")
+    if name.endswith(".wav"):
+        rate, samples = wavfile.read(path)
+        samples = (samples / 2**15).astype(np.float32)
+    else:
+        rate, samples = 1e6, np.fromfile(path, np.int8).reshape(-1, 2)
+    found = found_in(samples[skipped:], rate)
+    wide = [each for each in found if each.high - each.low > rate / 50]
+    assert len([each for each in wide if each.snr > 6 and each.stop - each.start > 0.01]) == count
 
 
 def test_dense_mode_s_is_one_box_across_the_band():

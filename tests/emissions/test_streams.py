@@ -64,6 +64,13 @@ def test_an_emission_keeps_the_level_offset_of_its_time_though_it_is_reported_la
     assert [each.power for each in analyzer.emissions()] == approx([power + 5, power - 30], abs=0.5)
 
 
+def test_a_carrier_that_might_be_a_spur_is_reported_within_a_second_of_its_end():
+    air = Air(1.3, 21).tone(0, 0.3, 100, 22)
+    with afterglow.Analyzer(RATE, detector=EmissionDetector()) as analyzer:
+        analyzer.feed(air.samples)
+        check(air, analyzer.emissions(), seconds=0.002)
+
+
 def test_integers_give_what_floats_give():
     air = Air(0.2, 21, noise=1e-5).tone(0.05, 0.01, 50, 50)
     check(air, found_in(quantised(air.samples, np.int16)))
