@@ -244,6 +244,28 @@ def test_a_pause_keeps_the_picture_with_its_density(page, browser):
     assert readings(browser)[1] == approx(-30, abs=NOISE) and has_density()
 
 
+def test_the_traces_follow_a_level_offset_while_no_samples_come(page, browser):
+    analyzer, link = page(RATE, center_frequency=CENTER, level_offset=-10)
+    analyzer.feed(with_tone(0.2, 62_500, -10))
+    browser.open(link + "#traces=live")
+
+    def top_level():
+        is_trace = (browser.canvas("#traces") > 250).all(axis=2).any(axis=1)  # for each line; the trace is white
+        return -100 * is_trace.argmax() / len(is_trace)
+
+    wait_until(lambda: top_level() == approx(-20, abs=2))
+    analyzer.set_level_offset(-40)
+    wait_until(lambda: readings(browser)[1] == approx(-50, abs=NOISE))
+    wait_until(lambda: top_level() == approx(-50, abs=2), 20)
+
+
+def test_a_moment_has_the_digits_that_tell_it_from_the_next_pixel(page, browser):
+    browser.open(page()[1])
+    script = "return import('./text.js').then(({ momentText }) => momentText(...arguments))"
+    texts = [browser.run(script, 1.012345, 1.7e9, resolution) for resolution in (1, 0.1, 1e-3, 1e-5, 1e-9)]
+    assert texts == [f"2023-11-14 22:13:21{digits} UTC" for digits in ("", ".0", ".012", ".01234", ".012345")]
+
+
 def test_a_sweep(page, browser):
     analyzer, link = page(RATE, sweep=(100e6, 101.5e6), center_frequency=100.1e6)
     for _ in range(3):
@@ -281,6 +303,52 @@ def test_emissions_are_boxed_and_a_row_of_the_table_goes_to_its_emitter(page, br
     wait_until(lambda: address(browser).get("time") == approx([3.55], abs=0.05))
     assert np.mean(address(browser)["band"]) == approx(CENTER + 62_500, abs=200)
     wait_until(lambda: "Loading" not in browser.text("#status") and box_count() == 2)
+
+
+def test_a_row_of_the_table_can_be_clicked_while_its_figures_change(page, browser):
+    second = noise(round(RATE), -50)
+    second[125_000:150_000] += tone(25_000, 0.25, -30)
+    analyzer, link = page(RATE, center_frequency=CENTER, detector=afterglow.EmissionDetector())
+
+    def count():
+        return dict(zip(browser.texts("#emitters th"), browser.texts("#emitters td"), strict=False)).get("Count")
+
+    analyzer.feed(np.tile(second, 2))
+    browser.open(link + "#emitters=1")
+    wait_until(lambda: count() == "2")
+    button = {"button": "left", "clickCount": 1, **browser.point("#emitters td")}
+    browser.command("Input.dispatchMouseEvent", {"type": "mousePressed", **button})
+    analyzer.feed(second)
+    wait_until(lambda: count() == "3")
+    assert browser.run("return document.activeElement.tagName") == "TR"  # so that Enter works too
+    browser.command("Input.dispatchMouseEvent", {"type": "mouseReleased", **button})
+    wait_until(lambda: "time" in address(browser))
+
+
+def test_a_question_that_is_given_up_while_the_link_mends_is_closed_at_the_sensor(page, browser):
+    browser.open(page()[1])
+    browser.run("""
+        return import("./link.js").then(async ({ Link }) => {
+            const send = WebSocket.prototype.send;
+            window.doneNumbers = [];
+            WebSocket.prototype.send = function (text) {
+                const { kind, number } = JSON.parse(text);
+                send.call(this, text);
+                if (kind === "ask") this.close();  // with no goodbye, as when a link breaks
+                if (kind === "done") doneNumbers.push(number);
+            };
+            let link;
+            await new Promise((onPicture) => {
+                link = new Link(0, onPicture);
+                link.open();
+            });
+            const asking = new AbortController();
+            link.ask("emitters", { version: 0 }, asking.signal).catch(() => {});
+            link.open();
+            asking.abort();
+        })
+    """)
+    wait_until(lambda: browser.run("return doneNumbers") == [1], 20)
 
 
 def test_it_says_when_the_link_is_down_and_follows_a_sensor_that_restarts(page, browser, monkeypatch):

@@ -95,6 +95,28 @@ def test_a_refused_change_leaves_the_page_as_it_was(page, tmp_path):
             assert fetch(link).status == 200
 
 
+def test_a_refused_change_keeps_a_port_that_the_system_chose(page, tmp_path):
+    analyzer, link = page(web="127.0.0.1:0")
+    with pytest.raises(ValueError, match="cannot read the certificate"):
+        analyzer.set_web(afterglow.WebServer("127.0.0.1:0", tmp_path / "none.pem"))
+    assert fetch(link).status == 200
+
+
+def test_the_link_for_a_network_interface_has_its_address(page):
+    _, link = page(web="lo:0")
+    assert link.startswith("http://127.0.0.1:") and fetch(link).status == 200
+
+
+def test_a_page_that_outlasts_its_server_gets_the_new_table_of_emitters(page):
+    analyzer, link = page(250e3, detector=afterglow.EmissionDetector(), serve=free_address())
+    with PageSocket(link) as viewer:
+        version = viewer.ask("emitters", version=0)["version"]
+    analyzer.set_web(None)
+    analyzer.feed(hundred_bursts(1_000_000)[0])
+    with PageSocket(serve_page(analyzer)) as viewer:
+        assert viewer.ask("emitters", version=version).get("transmitters")
+
+
 def test_either_kind_of_viewer_stays_while_the_other_comes_and_goes(page):
     threads = set(threading.enumerate())
     analyzer, link = page()

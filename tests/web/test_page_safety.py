@@ -131,6 +131,14 @@ def test_the_origin_is_checked(page):
         assert fetch(link, Origin=origin).status == 403
 
 
+def test_a_page_over_plain_http_is_another_site_than_the_same_host_over_https(page):
+    _, link = page(web=afterglow.WebServer("127.0.0.1:0", names=["lab.example"]))
+    headers = UPGRADE | {"Cookie": cookie_of(link), "X-Forwarded-Proto": "https"}
+    for host in ("lab.example", urlsplit(link).netloc):
+        assert fetch(link, "/socket", Host=host, Origin="https://lab.example", **headers).status == 101
+        assert fetch(link, "/socket", Host=host, Origin="http://lab.example", **headers).status == 403
+
+
 # HTTPS.
 
 

@@ -15,15 +15,15 @@ from ..core.windows import noise_bins
 
 
 def axis_of(update: Update) -> dict[str, float | str]:
-    """Returns a picture's field `axis`. Frequencies are Hz."""
+    """Returns a picture's field `axis`, as docs/contributing/protocol.md has it. Frequencies are Hz."""
     settings = update.settings
     low, high = plotted_range(settings, update.is_real)
     return {
-        "first": first_frequency(settings),
+        "first": first_frequency(settings),  # at the middle of the lowest bin
         "step": bin_width(settings),
         "bins": bin_count(settings),
         "bins_per_column": bins_per_column(bin_count(settings)),
-        "low": low,
+        "low": low,  # and `high`: the edges of the plots
         "high": high,
         "bandwidth": noise_bins(settings.window, settings.fft_size) * bin_width(settings),
         "window_seconds": window_samples(settings) / stream_rate(settings),

@@ -41,6 +41,11 @@ class Listener:
         self.descriptor = self._socket.fileno()
 
     @property
+    def ip_address(self) -> str:
+        """The IP address that it listens on, which is 0.0.0.0 or :: for all."""
+        return str(self._socket.getsockname()[0])
+
+    @property
     def port(self) -> int:
         """The TCP port, which the system has chosen if the address gave 0."""
         return int(self._socket.getsockname()[1])

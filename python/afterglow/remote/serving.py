@@ -15,15 +15,18 @@ if TYPE_CHECKING:
     from .service import Service
 
 _LINGER_SECONDS = 2.0  # in which viewers get the last results
+_ANY_PORT = "0"  # the endpoint for which the system chooses a free port, so that it is in nobody's way
 
 _log = logging.getLogger(__name__)
-_stopped: "weakref.WeakSet[Entrance]" = weakref.WeakSet()  # whose stream has ended, while they still serve
+# The entrances that still serve after their stream has ended. Each gives way to whoever wants its address.
+_stopped: "weakref.WeakSet[Entrance]" = weakref.WeakSet()
 
 
 class Serving:
     """The service of one session. It runs while it has a front, so all kinds of viewer share one budget."""
 
     def __init__(self, session: Served, outlasts_stream: bool) -> None:
+        """If it `outlasts_stream`, as a sink's does, it goes on serving the last results once the stream has ended."""
         self.host = Host(session)
         self.outlasts_stream = outlasts_stream
         self.fronts: list[Front] = []
@@ -38,6 +41,7 @@ class Serving:
             self._service.set_fronts([*self.fronts, front])
         else:
             self._service = Service(self.host, front)
+            # A session that is dropped without being closed must not leave the service's thread behind.
             self._finalizer = weakref.finalize(self._session(), self._service.close)
         self.fronts.append(front)
 
@@ -60,8 +64,9 @@ class Serving:
 
 
 class Entrance:
-    """The front that one keyword asks for. The keyword's value, a *server*, has an `address` and an `endpoint`.
+    """The session's `Resource` for the keyword `serve` or `web`: it opens and closes the front that is asked for.
 
+    The keyword's value, a *server*, has an `address`, and an `endpoint` that two servers cannot share.
     A sink's results stay after its stream has stopped, and so do its viewers, until another takes its address.
     """
 
@@ -71,38 +76,42 @@ class Entrance:
         self._keyword = keyword
         self._open_front = open_front
         self._front: Front | None = None
-        self._front_server: Any = None
+        self._front_server: Any = None  # for which that front was opened
 
     @property
     def _server(self) -> Any:
-        """The server that is listening, or None."""
+        """The server that is listening, or None. The whole service may have ended since the front was opened."""
         return self._front_server if self._front in self._serving.fronts else None
 
     @contextmanager
     def changing_to(self, settings: Settings) -> Iterator[None]:
-        """Changes the front. Viewers stay until the new one listens, unless that needs their address."""
+        """Changes the front. Viewers stay until the new one listens, unless that needs their address.
+
+        If the new one cannot listen, or the `with` block raises, the old one stays or is opened again.
+        """
         server = getattr(settings, self._keyword, None)
         before = self._server
         if server == before:
             yield
             return
-        if server and before and server.endpoint == before.endpoint:
-            self._end()
-        new = None
+        if server and before and server.endpoint == before.endpoint and server.endpoint != _ANY_PORT:
+            self._close_front()
+        new_front = None
         try:
-            new = self._listening(server)
+            new_front = self._open(server)
             yield
         except BaseException:
-            if new:
-                self._serving.remove(new)
+            if new_front:
+                self._serving.remove(new_front)
             if not self._server:
-                self._front = self._listening(before)
+                self._front = self._open(before)
             raise
-        self._end()
-        self._front = new
+        self._close_front()
+        self._front = new_front
         self._front_server = server
 
     def resume(self, settings: Settings) -> None:
+        """Listens again as the stream starts, if the front has gone meanwhile. A failure is only logged."""
         _stopped.discard(self)
         try:
             with self.changing_to(settings):
@@ -111,23 +120,24 @@ class Entrance:
             _log.error("%s", error)
 
     def close(self) -> None:
+        """Notes that the stream has ended. Unless the service outlasts that, it ends too."""
         if self._serving.outlasts_stream:
             _stopped.add(self)
         else:
             self._serving.end()
 
-    def _end(self) -> None:
+    def _close_front(self) -> None:
         if self._front and self._server:
             self._serving.remove(self._front)
         self._front = None
 
-    def _listening(self, server: Any) -> "Front | None":
+    def _open(self, server: Any) -> "Front | None":
+        """Opens a front for a server, if there is one, and adds it to the service. Raises ValueError if it cannot."""
         if not server:
             return None
-        takes_any_port = server.endpoint == "0"
         for other in list(_stopped):
-            if other._server and other._server.address == server.address and not takes_any_port:
-                other._end()
+            if other._server and other._server.address == server.address and server.endpoint != _ANY_PORT:
+                other._close_front()
         front = self._open_front(server)
         self._serving.add(front)
         return front

@@ -34,8 +34,9 @@ class ZeroMQFront:
                 self._context = zmq.Context()
                 stack.callback(self._context.destroy, 0)
                 self._gate = sockets.gate(self._context)  # on which ZeroMQ asks whether a viewer's key is allowed
+                # Each connection is relayed to a socket like this. If none can be made, that is said now, and once.
                 with sockets.serving(self._context, "a trial", self._secret_key) as trial:
-                    sockets.private_stream(trial).close()  # so that it fails now, and not for every viewer
+                    sockets.private_stream(trial).close()
             except (OSError, zmq.ZMQError) as error:
                 raise ValueError(f"cannot serve on {server.address}: {error}") from error
             self._close = stack.pop_all().close
@@ -60,9 +61,9 @@ class ZeroMQFront:
 
     def exchange(self, ready: dict[Any, int], receive: Receiver) -> None:
         if self._gate in ready:
-            refused = sockets.admit(self._gate, self._server)
-            if refused:
-                self._warn(f"refused a viewer at {refused}: its key is not among those allowed")
+            refused_origin = sockets.admit(self._gate, self._server)
+            if refused_origin:
+                self._warn(f"refused a viewer at {refused_origin}: its key is not among those allowed")
         for connection in list(self.connections):
             try:
                 messages = connection.exchange(ready)

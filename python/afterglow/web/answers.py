@@ -1,5 +1,6 @@
 """What a page may ask. It gets the past as pictures and the emitters as text, but no samples and no control."""
 
+import itertools
 import math
 import time
 from typing import Any
@@ -21,6 +22,9 @@ _START = EMISSIONS.columns.index("start")
 _STOP = EMISSIONS.columns.index("stop")
 _POWER = EMISSIONS.columns.index("power")
 
+# No version is used twice in a process, since a page keeps its table when `web` changes and this object is replaced.
+_new_table_version = itertools.count(1).__next__
+
 
 class PageAnswers(Answers):
     """Answers all pages that show one input."""
@@ -31,10 +35,10 @@ class PageAnswers(Answers):
         super().__init__(host, input, allow_control=False)
         self._host = host
         self._input = input
-        self._emitters = EmitterTable()
+        self._table_maker = EmitterTable()
         self._table: dict[str, Any] = {}
         self._table_version = 0
-        self._table_due = -math.inf
+        self._table_due = -math.inf  # when it may be made again, by the monotonic clock
 
     def emissions(self, start: float, stop: float) -> dict[str, Any]:
         """The emissions in some seconds, with those that are still on. Of too many, the strongest."""
@@ -46,10 +50,15 @@ class PageAnswers(Answers):
     def emitters(self, version: int) -> dict[str, Any]:
         """The table of emitters with its version, or nothing if that is the `version` that the page has."""
         if time.monotonic() >= self._table_due:
-            began = time.thread_time()
-            table = self._emitters.of(self._host.update(self._input, Parts.NONE), self._host.past(self._input))
-            self._table_due = time.monotonic() + max(_TABLE_SECONDS, (time.thread_time() - began) / _TABLE_LOAD)
-            if table != self._table:
-                self._table = table
-                self._table_version += 1
+            self._renew_table()
         return {} if version == self._table_version else self._table | {"version": self._table_version}
+
+    def _renew_table(self) -> None:
+        began = time.thread_time()
+        update = self._host.update(self._input, Parts.NONE)
+        table = self._table_maker.of(update, self._host.past(self._input))
+        worked = time.thread_time() - began
+        self._table_due = time.monotonic() + max(_TABLE_SECONDS, worked / _TABLE_LOAD)
+        if table != self._table:
+            self._table = table
+            self._table_version = _new_table_version()

@@ -10,13 +10,16 @@ from aiohttp import WSMsgType, web
 from ..remote.budget import QUEUED_PACKETS
 from ..remote.messages import PACKET, REFUSALS
 
-_SILENT_SECONDS = 60.0  # after which it is closed; a page sends something every second
+_SILENT_SECONDS = 60.0  # after which a connection is closed; a page sends something every second
 _REFUSED_SECONDS = 1.0  # in which a peer can read its refusal, before a reset might discard that
 _PONG_SECONDS = 1.0  # a peer that pings but takes nothing is dropped after so long
 
 
 class PageConnection:
-    """The `Peer` for a WebSocket. It is made and run on the web server's thread; the rest is for the service's."""
+    """The `Peer` for a WebSocket.
+
+    The web server's thread makes it and calls `run`. The other public names are for the service's thread.
+    """
 
     def __init__(self, socket: web.WebSocketResponse, wake_service: Callable[[], None]) -> None:
         self.requests: deque[bytes] = deque()  # that the service has yet to take
@@ -33,7 +36,8 @@ class PageConnection:
         return len(self._packets) < QUEUED_PACKETS
 
     def send(self, packet: bytes) -> bool:
-        if len(self._packets) <= QUEUED_PACKETS:  # which leaves a place for a refusal
+        """Queues a packet, and returns whether there is room for another."""
+        if len(self._packets) < QUEUED_PACKETS + 1:  # the last place is for a refusal, which is sent without room
             self._packets.append(packet)
             self._loop.call_soon_threadsafe(self._has_packets.set)
         return self.has_room
@@ -53,6 +57,7 @@ class PageConnection:
             self._wake_service()
 
     async def _read(self) -> None:
+        """Queues requests and answers pings, until the peer closes, falls silent or breaks the protocol."""
         with suppress(asyncio.TimeoutError, ConnectionError):
             while True:
                 message = await self._socket.receive(_SILENT_SECONDS)

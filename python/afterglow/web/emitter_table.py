@@ -23,7 +23,10 @@ def _strongest(entries: list[Entry]) -> list[Entry]:
 
 
 class EmitterTable:
-    """Makes the table for one input. Each time, it has the newest emissions described for the next."""
+    """Makes the table for one input.
+
+    Emissions are described in the background, so a description that one call begins shows in a later table.
+    """
 
     def __init__(self) -> None:
         self._describer = BackgroundDescriber()
@@ -33,7 +36,7 @@ class EmitterTable:
         """Returns the answer to the question `emitters`, as docs/contributing/protocol.md has it."""
         report = emission_report(update)
         table = report.with_active()
-        rewind = rewind_of(update.settings)
+        rewind = rewind_of(update.settings)  # seconds of samples that are kept, without which nothing is described
         if report.log and report.log.run_start != self._run_start:
             self._run_start = report.log.run_start
             self._describer.forget()

@@ -1,5 +1,6 @@
 """The front of the keyword `web`. It gives the service the WebSockets that the web server has let in."""
 
+import ipaddress
 import socket
 import ssl
 from collections import deque
@@ -18,8 +19,6 @@ from .answers import PageAnswers
 from .connection import PageConnection
 from .server import HttpServer
 from .settings import WebServer
-
-_ALL_ADDRESSES = "*", "0.0.0.0", "[::]"
 
 
 def _tls_context(server: WebServer) -> ssl.SSLContext | None:
@@ -42,8 +41,16 @@ def _tls_context(server: WebServer) -> ssl.SSLContext | None:
     return context
 
 
+def _host_in_link(listener: Listener) -> str:
+    """The host for the printed link. The address that was given may be one that no browser knows, such as `eth0`."""
+    address = ipaddress.ip_address(listener.ip_address)
+    if address.is_unspecified:
+        return socket.gethostname()
+    return f"[{address}]" if address.version == 6 else str(address)
+
+
 class PageFront:
-    """The `Front` for browsers."""
+    """The `Front` for browsers. Its `link` opens the page, and holds the token."""
 
     def __init__(self, server: WebServer, token: str) -> None:
         """Starts listening. If it cannot, it raises ValueError and leaves nothing open."""
@@ -54,7 +61,7 @@ class PageFront:
             listener = Listener(f"tcp://{server.address}")
             stack.callback(listener.close)
             try:
-                self._alarm = Alarm()
+                self._alarm = Alarm()  # by which the web server's thread wakes the service's
                 stack.callback(self._alarm.close)
                 access = Access(token, server.names)
                 http = HttpServer(listener, tls, access, self._add, self._alarm.ring)
@@ -62,11 +69,9 @@ class PageFront:
             except (OSError, RuntimeError) as error:
                 raise ValueError(f"cannot serve the page on {server.address}: {error}") from error
             self._close = stack.pop_all().close
-        host = server.address.rpartition(":")[0]
-        if host in _ALL_ADDRESSES:
-            host = socket.gethostname()
         scheme = "https" if tls else "http"
-        self.link = f"{scheme}://{host}:{listener.port}/?token={quote(token, safe='', errors='backslashreplace')}"
+        quoted_token = quote(token, safe="", errors="backslashreplace")
+        self.link = f"{scheme}://{_host_in_link(listener)}:{listener.port}/?token={quoted_token}"
 
     def answers_for(self, host: Host, input: int) -> PageAnswers:
         return PageAnswers(host, input)
@@ -96,5 +101,6 @@ class PageFront:
         self._close()
 
     def _add(self, connection: PageConnection) -> None:
+        """Takes a new connection, on the web server's thread."""
         self._new_connections.append(connection)
         self._alarm.ring()

@@ -17,7 +17,7 @@ _BURST_SECONDS = 0.05  # of processor time, by which it may be ahead of that sha
 
 
 class Allowance:
-    """A token bucket: so much may be taken at once, and it fills again at `rate` a second."""
+    """A token bucket: `size` may be taken at once, and it fills again at `rate` a second."""
 
     def __init__(self, size: float, rate: float) -> None:
         self.rate = rate
@@ -50,14 +50,15 @@ class RationedSelector(selectors.DefaultSelector):
         return super().select(timeout)
 
 
-class Meter(asyncio.Protocol):
-    """Stands between a connection and aiohttp, which would take any number of bytes and wait for ever."""
+class MeteredProtocol(asyncio.Protocol):
+    """Counts a connection's bytes on their way to aiohttp, which would take any number, and can end the connection."""
 
     def __init__(self, inner: asyncio.Protocol) -> None:
+        """`inner` is aiohttp's protocol, which gets every call."""
         self.is_settled = asyncio.Event()  # set once the connection has ended, or has become a WebSocket
         self._inner = inner
         self._transport: asyncio.Transport | None = None
-        self._allowance = Allowance(MAX_BYTES, rate=0)
+        self._allowance = Allowance(MAX_BYTES, rate=0)  # which fills again only for a WebSocket
 
     def admit_socket(self) -> None:
         """Notes that the connection has become a WebSocket, which may stay and go on sending."""

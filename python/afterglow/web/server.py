@@ -15,7 +15,7 @@ from ..remote.sockets import set_up_accepted
 from . import limits
 from .access import Access
 from .connection import PageConnection
-from .limits import Allowance, Meter, RationedSelector
+from .limits import Allowance, MeteredProtocol, RationedSelector
 from .site import Site
 
 # aiohttp quotes a request that it cannot parse, token and all. So it gets a logger that leads nowhere.
@@ -37,11 +37,12 @@ class HttpServer:
         """Both callbacks are called on its thread. Raises OSError or RuntimeError if it cannot start."""
         self._listener = listener
         self._tls = tls
-        self._site = Site(access, self._talk)
+        self._site = Site(access, self._run_socket)
         self._on_connection = on_connection
         self._wake_service = wake_service
-        self._waiting: dict[asyncio.Task[None], None] = {}  # a task for each unanswered connection, oldest first
-        self._new_connections = Allowance(limits.CONNECTION_BURST, limits.CONNECTION_RATE)
+        # An ordered set, oldest first, with the task of `_attend` for each unanswered connection.
+        self._waiting: dict[asyncio.Task[None], None] = {}
+        self._connection_allowance = Allowance(limits.CONNECTION_BURST, limits.CONNECTION_RATE)
         self._is_closing = asyncio.Event()
         self._loop = asyncio.SelectorEventLoop(RationedSelector())
         self._thread = threading.Thread(target=self._run, name="afterglow web", daemon=True)
@@ -63,7 +64,7 @@ class HttpServer:
             self._loop.close()
 
     async def _serve(self) -> None:
-        self._http = web.Server(self._site.answer, access_log=None, logger=_NO_LOG, lingering_time=0)
+        self._new_protocol = web.Server(self._site.answer, access_log=None, logger=_NO_LOG, lingering_time=0)
         self._listen()
         await self._is_closing.wait()
         self._loop.remove_reader(self._listener.descriptor)
@@ -78,7 +79,8 @@ class HttpServer:
             self._loop.add_reader(self._listener.descriptor, self._accept)
 
     def _accept(self) -> None:
-        overdrawn = self._new_connections.take(1)
+        """Takes one connection. If they come too fast, it stops listening for a while after that one."""
+        overdrawn = self._connection_allowance.take(1)
         if overdrawn:  # which also keeps a connection that cannot be taken from making a busy loop
             self._loop.remove_reader(self._listener.descriptor)
             self._loop.call_later(overdrawn / limits.CONNECTION_RATE, self._listen)
@@ -96,25 +98,26 @@ class HttpServer:
 
     async def _attend(self, peer: socket.socket) -> None:
         """Waits until a connection has been answered or has become a WebSocket, and refuses it if that takes long."""
-        meter = Meter(self._http())
+        protocol = MeteredProtocol(self._new_protocol())
 
         async def settle() -> None:
             set_up_accepted(peer)
-            await self._loop.connect_accepted_socket(lambda: meter, peer, ssl=self._tls)
-            await meter.is_settled.wait()
+            await self._loop.connect_accepted_socket(lambda: protocol, peer, ssl=self._tls)
+            await protocol.is_settled.wait()
 
         try:
             await asyncio.wait_for(settle(), limits.REQUEST_SECONDS)
         except asyncio.TimeoutError:
-            meter.refuse(HTTPStatus.REQUEST_TIMEOUT, f"A request may take at most {limits.REQUEST_SECONDS:g} s.")
-        except asyncio.CancelledError:
-            meter.refuse(HTTPStatus.SERVICE_UNAVAILABLE, f"At most {limits.MAX_WAITING} connections may be waiting.")
+            protocol.refuse(HTTPStatus.REQUEST_TIMEOUT, f"A request may take at most {limits.REQUEST_SECONDS:g} s.")
+        except asyncio.CancelledError:  # by `_accept`, to make room, or because the server is closing
+            protocol.refuse(HTTPStatus.SERVICE_UNAVAILABLE, f"At most {limits.MAX_WAITING} connections may be waiting.")
         except OSError:  # such as plain HTTP where TLS is spoken
             peer.close()
 
-    async def _talk(self, request: web.BaseRequest, web_socket: web.WebSocketResponse) -> None:
+    async def _run_socket(self, request: web.BaseRequest, web_socket: web.WebSocketResponse) -> None:
+        """Hands over a WebSocket that has been let in, and runs it until it ends."""
         transport = request.transport
-        if not transport:
+        if not transport:  # the peer has gone already
             return
         transport.get_protocol().admit_socket()
         connection = PageConnection(web_socket, self._wake_service)

@@ -37,7 +37,7 @@ _WRONG_TOKEN = "That is not this sensor's token. It has a new one each time it s
 _WRONG_HOST = "This sensor does not go by that host name. Use its IP address, or start it with --web-name."
 _WRONG_ORIGIN = "This request comes from another site. If that is your reverse proxy, give its name to --web-name."
 
-Talk = Callable[[web.BaseRequest, web.WebSocketResponse], Awaitable[None]]
+SocketRunner = Callable[[web.BaseRequest, web.WebSocketResponse], Awaitable[None]]
 
 
 def _response(status: int, body: bytes, content_type: str = "text/plain") -> web.Response:
@@ -46,13 +46,18 @@ def _response(status: int, body: bytes, content_type: str = "text/plain") -> web
     return response
 
 
+def _is_secure(request: web.BaseRequest) -> bool:
+    """Whether the browser speaks HTTPS, to this server or to a reverse proxy."""
+    return request.secure or request.headers.get("X-Forwarded-Proto") == "https"
+
+
 class Site:
     """Answers requests. The files are read once, so no request names a path on the disk."""
 
-    def __init__(self, access: Access, talk: Talk) -> None:
-        """`talk` runs a WebSocket that has been let in, until it ends."""
+    def __init__(self, access: Access, run_socket: SocketRunner) -> None:
+        """`run_socket` runs a WebSocket that has been let in, until it ends."""
         self._access = access
-        self._talk = talk
+        self._run_socket = run_socket
         paths = [path for path in _FOLDER.iterdir() if path.suffix in _TYPES]
         self._files = {f"/{path.name}": (path.read_bytes(), _TYPES[path.suffix]) for path in paths}
         self._files["/"] = self._files.pop("/index.html")
@@ -73,12 +78,13 @@ class Site:
         return self._file(request)
 
     def _refusal(self, request: web.BaseRequest) -> web.Response | None:
+        """The response for a request that may not be answered, or None for one that may."""
         access = self._access
         host = request.headers.get("Host", "")
         origin = request.headers.get("Origin")
         if not access.is_our_host(host):
             return _response(403, _WRONG_HOST.encode())
-        if origin is not None and not access.is_our_origin(origin, host):
+        if origin is not None and not access.is_our_origin(origin, host, _is_secure(request)):
             return _response(403, _WRONG_ORIGIN.encode())
         if "token" in request.query:
             return None if access.is_token(request.query["token"]) else _response(403, _WRONG_TOKEN.encode())
@@ -92,18 +98,17 @@ class Site:
         response = _response(200, self._zipped[request.path] if is_zipped else data, content_type)
         if is_zipped:
             response.headers["Content-Encoding"] = "gzip"
-        # No redirect follows: after a click on another site the browser would not send this cookie with it.
-        # The page takes the token out of its address itself.
+        # The token moves to a cookie. The page takes it out of its address itself, because a redirect would fail:
+        # after a click on another site the browser would not send the cookie with it.
         if "token" in request.query:
-            is_secure = request.secure or request.headers.get("X-Forwarded-Proto") == "https"
-            response.headers["Set-Cookie"] = self._access.cookie(request.headers["Host"], is_secure)
+            response.headers["Set-Cookie"] = self._access.cookie(request.headers["Host"], _is_secure(request))
         return response
 
     async def _socket(self, request: web.BaseRequest) -> web.StreamResponse:
-        # Packets are deflated already. Pings are answered by `talk`, which does not wait for a stalled peer.
+        # Packets are deflated already. Pings are answered by `run_socket`, which does not wait for a stalled peer.
         socket = web.WebSocketResponse(max_msg_size=QUESTION_BYTES, compress=False, autoping=False)
         if not socket.can_prepare(request):
             return _response(400, b"This address takes a WebSocket.")
         await socket.prepare(request)
-        await self._talk(request, socket)
+        await self._run_socket(request, socket)
         return socket

@@ -3,7 +3,7 @@
 import { DENSITY, WATERFALL } from "./colours.js";
 import { shadeOf } from "./density.js";
 import { byId, setText, textElement } from "./dom.js";
-import { across, down } from "./pixels.js";
+import { across, clamped, down, secondsOf } from "./pixels.js";
 import { hertzText, numberText, secondsText } from "./text.js";
 
 /** @typedef {import("./view.js").Viewport} Viewport */
@@ -14,16 +14,16 @@ const DIGIT_WIDTH = 0.62; // of the font's height
 const GAP = 1.5; // font heights between two frequencies, at least
 const NARROW = 45; // font heights; on an axis under so many, only the last frequency has its unit
 const LEVEL_ROOM = 1.9; // font heights for each label of an upright axis
-const TIME_ROOM = 3.2;
+const TIME_ROOM = 3.2; // the same beside the waterfall
 const CLOCK_STEPS = [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200]; // seconds
 const MAX_TIME_LENGTH = 5; // characters; where a label is longer, only the first has its unit
 const DAY = 86400;
-const SHARES = ["100%", "10%", "1%", "0.1%"];
+const SHARES = ["100%", "10%", "1%", "0.1%"]; // the density's first labels, a decade apart
 
 export class Axes {
   /** @type {Grid} */
   grid = { across: [], down: [] };
-  #shown = "";
+  #shown = ""; // all that the present labels were made from
 
   constructor() {
     byId("density-scale").style.setProperty("--colours", DENSITY.gradient);
@@ -33,12 +33,12 @@ export class Axes {
   /**
    * @param {Viewport} viewport
    * @param {string} unit Of levels.
-   * @param {number} depth The density's.
+   * @param {number} depth The octaves that the density's colours span.
    * @param {{width: number, spectrum: number, waterfall: number}} room The plots' width and heights, in font heights.
    */
   update(viewport, unit, depth, room) {
-    const { low, high, bottom, top, start, stop } = viewport;
-    const seconds = Number((stop - start).toPrecision(6));
+    const { low, high, bottom, top } = viewport;
+    const seconds = secondsOf(viewport);
     const shown = [low, high, bottom, top, seconds, unit, depth, ...Object.values(room)].join();
     if (shown === this.#shown) return;
     this.#shown = shown;
@@ -46,7 +46,7 @@ export class Axes {
     const levels = levelLabels(viewport, room.spectrum / LEVEL_ROOM);
     this.grid = { across: frequencies.map(({ place }) => place), down: levels.map(({ place }) => place) };
     setText(byId("unit"), unit);
-    show("frequency-axis", fitted(frequencies, room.width));
+    show("frequency-axis", labelsThatFit(frequencies, room.width));
     show("level-axis", levels);
     show("time-axis", timeLabels(seconds, room.waterfall / TIME_ROOM));
     show("density-scale", densityLabels(depth, room.spectrum / LEVEL_ROOM));
@@ -77,6 +77,7 @@ function roundStep(least) {
 }
 
 /**
+ * The multiples of `step` from `low` to `high`, with any that rounding has put just outside.
  * @param {number} low
  * @param {number} high
  * @param {number} step
@@ -95,6 +96,7 @@ function multiples(low, high, step) {
 function frequencyLabels(viewport, width) {
   const { low, high } = viewport;
   const magnitude = Math.max(Math.abs(low), Math.abs(high));
+  // A narrow axis keeps only its last unit, so two neighbours save half a unit each, at least.
   const saved = width < NARROW ? " MHz".length / 2 : 0; // characters
   /** @param {number} step */
   const roomFor = (step) => DIGIT_WIDTH * (hertzText(magnitude, step).length - saved) + GAP;
@@ -112,7 +114,7 @@ function frequencyLabels(viewport, width) {
  * @param {Label[]} labels
  * @param {number} width In font heights.
  */
-function fitted(labels, width) {
+function labelsThatFit(labels, width) {
   const inside = labels.filter(({ place, text }) => (1 - place) * width > (DIGIT_WIDTH * text.length) / 2 - 1);
   if (width >= NARROW) return inside;
   return inside.map((label) => (label === inside.at(-1) ? label : withoutUnit(label)));
@@ -130,8 +132,17 @@ function withoutUnit({ place, text }) {
  */
 function levelLabels(viewport, count) {
   const { bottom, top } = viewport;
-  const step = roundStep((top - bottom) / Math.min(Math.max(count, 2), 12));
+  const step = roundStep((top - bottom) / clamped(count, 2, 12));
   return multiples(bottom, top, step).map((level) => ({ place: down(viewport, level), text: numberText(level, step) }));
+}
+
+/**
+ * The smallest step of at least so many seconds that is round on a clock.
+ * @param {number} least
+ */
+function timeStep(least) {
+  if (least <= 10) return roundStep(least);
+  return CLOCK_STEPS.find((step) => step >= least) ?? DAY * roundStep(least / DAY);
 }
 
 /**
@@ -141,9 +152,8 @@ function levelLabels(viewport, count) {
  * @returns {Label[]}
  */
 function timeLabels(seconds, count) {
-  const least = seconds / Math.min(Math.max(count, 2), 10);
-  const step =
-    least <= 10 ? roundStep(least) : (CLOCK_STEPS.find((each) => each >= least) ?? DAY * roundStep(least / DAY));
+  const least = seconds / clamped(count, 2, 10);
+  const step = timeStep(least);
   /** @param {number} age */
   const textOf = (age) => {
     if (step >= 3600) return `${numberText(-age / 3600, 1)} h`;

@@ -60,12 +60,15 @@ export class Bars {
     button.style.setProperty("--trace", TRACES[name].colour);
     button.onclick = () =>
       this.#state.changeView((view) => {
-        view.traces = Object.keys(TRACES).filter((each) => view.traces.includes(each) !== (each === name));
+        const shown = new Set(view.traces);
+        if (!shown.delete(name)) shown.add(name);
+        view.traces = Object.keys(TRACES).filter((each) => shown.has(each)); // which keeps their order
       });
     this.#traceButtons.set(name, button);
     byId("trace-buttons").append(button);
   }
 
+  /** Names a sweep, a band or real samples by their two edges, and any other tuning by its centre and width. */
   #showTitle() {
     const { axis, settings } = this.#state.scene;
     if (!axis) return;
@@ -105,6 +108,7 @@ export class Bars {
     setText(byId("time"), momentText(viewport.stop, scene.origin, resolution));
   }
 
+  /** Moves the view to the slider's time. */
   #slide() {
     const { viewport, link } = this.#state;
     if (!viewport) return;

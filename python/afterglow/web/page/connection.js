@@ -1,13 +1,19 @@
 // One WebSocket to the sensor. It acknowledges packets, and notices when none come any more.
 
 const VERSION = 1;
-const HEAD_BYTES = 13;
-const REFUSALS = 2 ** 32 - 1;
+const HEAD_BYTES = 13; // of a packet: one for the version, and four each for its stream, place and length
+const REFUSALS = 2 ** 32 - 1; // the stream that carries them
 const ACK_MILLISECONDS = 30;
 const SILENT_SECONDS = 3; // after which the link counts as broken
 const FIRST_SECONDS = 10; // the same before any packet
 
-/** @typedef {{stream: number, place: number, length: number, part: Uint8Array}} Packet */
+/**
+ * @typedef {object} Packet
+ * @property {number} stream 0 for pictures, or the number of the question that it answers.
+ * @property {number} place Of its part in the whole message, in bytes.
+ * @property {number} length Of the whole message.
+ * @property {Uint8Array} part
+ */
 
 export class Connection {
   byteRate = 0; // in the last second
@@ -57,7 +63,10 @@ export class Connection {
     this.#socket.close();
   }
 
-  /** @param {() => Promise<void>} step */
+  /**
+   * Runs a step after all earlier ones, since unpacking is asynchronous and packets must keep their order.
+   * @param {() => Promise<void>} step
+   */
   #enqueue(step) {
     this.#work = this.#work
       .then(() => (this.isClosed ? undefined : step()))

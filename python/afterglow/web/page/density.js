@@ -9,7 +9,7 @@ import { across, down, mapCells, takePeaks } from "./pixels.js";
 /** @typedef {import("./view.js").Viewport} Viewport */
 
 const FADE_OCTAVES = 4; // under a single spectrum's share, until it is black
-const MIN_DEPTH = 10;
+const MIN_DEPTH = 10; // octaves that the colours span, however few spectra there are
 const FIRST_EDGES = [-3.5, -1.5, 0.5, 2, 3, 4, 5, 6]; // log2 of the spectra at which codes 1 to 8 begin
 const CODES = 128;
 
@@ -51,6 +51,7 @@ export function paintDensity(layer, density, viewport, grid) {
 }
 
 /**
+ * Paints the cells that are in view. Those that share a pixel are merged by peak, first down and then across.
  * @param {Layer} layer
  * @param {Density} density
  * @param {Viewport} viewport
@@ -100,14 +101,18 @@ function visiblePart(cells, from, to, pixels) {
   return { count, map, place: (from + first * share) * pixels, length };
 }
 
-/** @param {Density} density */
+/**
+ * The pixel for each of a density's codes, by the share of a column's spectra that the code stands for.
+ * @param {Density} density
+ */
 function coloursOfCodes(density) {
   const depth = depthOf(density);
-  const whole = Math.log2(density.weight || 1);
-  /** @param {number} code */
-  const edgeOf = (code) => FIRST_EDGES[code - 1] ?? FIRST_EDGES[7] + (code - 8) / 2;
+  const octavesOfAll = Math.log2(density.weight || 1);
+  const last = FIRST_EDGES.length;
+  /** @param {number} code After the first edges, each begins half an octave higher. */
+  const edgeOf = (code) => (code <= last ? FIRST_EDGES[code - 1] : FIRST_EDGES[last - 1] + (code - last) / 2);
   return Uint32Array.from({ length: CODES }, (_, code) => {
-    const shade = code ? shadeOf((edgeOf(code) + edgeOf(code + 1)) / 2 - whole, depth) : 0;
+    const shade = code ? shadeOf((edgeOf(code) + edgeOf(code + 1)) / 2 - octavesOfAll, depth) : 0;
     return DENSITY.pixels[Math.round(TOP_SHADE * shade)];
   });
 }

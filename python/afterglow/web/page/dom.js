@@ -19,6 +19,19 @@ export function textElement(tag, text) {
 }
 
 /**
+ * Adds or removes an element's last children until it has `count`, and returns them. All are of one tag.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {HTMLElement} parent
+ * @param {Tag} tag
+ * @param {number} count
+ */
+export function keepChildren(parent, tag, count) {
+  while (parent.children.length > count) parent.lastElementChild?.remove();
+  while (parent.children.length < count) parent.append(document.createElement(tag));
+  return /** @type {HTMLElementTagNameMap[Tag][]} */ ([...parent.children]);
+}
+
+/**
  * Sets an element's text, unless it has that already. Setting it again would lay the page out anew.
  * @param {HTMLElement} element
  * @param {string} text

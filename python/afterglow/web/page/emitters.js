@@ -1,12 +1,18 @@
 // The table of emitters. The sensor groups them and words each cell, as it does for the window.
 
-import { byId, textElement } from "./dom.js";
+import { byId, keepChildren, setText } from "./dom.js";
 
 /** @typedef {import("./link.js").Link} Link */
 /** @typedef {import("./messages.js").Message} Message */
 /** @typedef {import("./scene.js").Box} Box */
+/**
+ * @typedef {object} TableRow
+ * @property {string[]} cells A single one is a remark, which goes across all columns.
+ * @property {() => void} [action] For a click, or for Enter.
+ */
 
 const REFRESH_MILLISECONDS = 1000; // rows that move faster cannot be clicked
+const ALL_COLUMNS = 100; // more than any table has
 
 export class EmitterTable {
   #link;
@@ -14,7 +20,7 @@ export class EmitterTable {
   /** @type {Message | null} */
   #table = null;
   #restarts = 0; // of the sensor, when that table came
-  #showsLines = false;
+  #showsLines = false; // whether the steady lines are unfolded
   #isAsking = false;
   #askedAt = -Infinity;
 
@@ -35,10 +41,10 @@ export class EmitterTable {
       const version = this.#restarts === this.#link.restarts ? (this.#table?.version ?? 0) : 0;
       this.#restarts = this.#link.restarts;
       const answer = await this.#link.ask("emitters", { version });
-      if (answer.version) this.#show(answer);
+      if (answer.version) this.#show(answer); // it has none if the table is the same
     } catch (error) {
       this.#table = null;
-      byId("emitter-rows").replaceChildren(remarkRow(`${error}`));
+      showRows([{ cells: [`${error}`] }]);
     } finally {
       this.#isAsking = false;
       this.#askedAt = performance.now();
@@ -48,48 +54,59 @@ export class EmitterTable {
   /** @param {Message} table */
   #show(table) {
     this.#table = table;
-    /** @param {Message} emitter */
-    const rowOf = ({ cells, last: [start, stop, low, high] }) => {
-      const row = document.createElement("tr");
-      row.append(...cells.map((/** @type {string} */ cell) => textElement("td", cell)));
-      return clickable(row, () => this.#onChosen({ start, stop, low, high }));
-    };
+    /**
+     * @param {Message} emitter
+     * @returns {TableRow}
+     */
+    const rowOf = ({ cells, last: [start, stop, low, high] }) => ({
+      cells,
+      action: () => this.#onChosen({ start, stop, low, high }),
+    });
+    /** @type {TableRow[]} */
     const rows = table.transmitters.map(rowOf);
     if (table.fold_text) {
       const toggle = () => {
         this.#showsLines = !this.#showsLines;
         this.#show(table);
       };
-      rows.push(clickable(remarkRow(`${this.#showsLines ? "▾" : "▸"} ${table.fold_text}`), toggle));
+      rows.push({ cells: [`${this.#showsLines ? "▾" : "▸"} ${table.fold_text}`], action: toggle });
     }
     if (this.#showsLines || !table.fold_text) rows.push(...table.lines.map(rowOf));
-    if (table.left_out) rows.push(remarkRow(`${table.left_out} weaker ones are left out`));
-    if (!rows.length) rows.push(remarkRow("Nothing has been found yet"));
-    const headings = table.headings.map((/** @type {string} */ heading) => textElement("th", heading));
-    byId("emitter-headings").replaceChildren(...headings);
-    byId("emitter-rows").replaceChildren(...rows);
+    if (table.left_out) rows.push({ cells: [`${table.left_out} weaker ones are left out`] });
+    if (!rows.length) rows.push({ cells: ["Nothing has been found yet"] });
+    setCells(byId("emitter-headings"), "th", table.headings);
+    showRows(rows);
   }
 }
 
 /**
- * A row with one text across all columns.
- * @param {string} text
+ * Writes the rows into the elements that are there. New elements would lose the focus, and a click that has begun.
+ * @param {TableRow[]} rows
  */
-function remarkRow(text) {
-  const row = document.createElement("tr");
-  const cell = textElement("td", text);
-  cell.colSpan = 100;
-  row.append(cell);
-  return row;
+function showRows(rows) {
+  const elements = keepChildren(byId("emitter-rows"), "tr", rows.length);
+  rows.forEach(({ cells, action }, index) => {
+    const element = elements[index];
+    const [firstCell] = setCells(element, "td", cells);
+    if (cells.length === 1) firstCell.colSpan = ALL_COLUMNS;
+    else firstCell.removeAttribute("colspan");
+    if (action) element.tabIndex = 0;
+    else element.removeAttribute("tabindex");
+    element.onclick = action ?? null;
+    element.onkeydown = (event) => {
+      if (event.key === "Enter") action?.();
+    };
+  });
 }
 
 /**
+ * Gives a row a cell for each text, and returns those.
  * @param {HTMLElement} row
- * @param {() => void} action For a click, or for Enter.
+ * @param {"th" | "td"} tag
+ * @param {string[]} texts
  */
-function clickable(row, action) {
-  row.tabIndex = 0;
-  row.addEventListener("click", action);
-  row.addEventListener("keydown", (event) => event.key === "Enter" && action());
-  return row;
+function setCells(row, tag, texts) {
+  const cells = keepChildren(row, tag, texts.length);
+  for (const [index, cell] of cells.entries()) setText(cell, texts[index]);
+  return cells;
 }

@@ -8,8 +8,8 @@
  */
 /**
  * @typedef {object} Handlers
- * @property {Zoomer} [x]
- * @property {Zoomer} [y]
+ * @property {Zoomer} [x] For zooming and panning sideways.
+ * @property {Zoomer} [y] The same, up and down.
  * @property {(spot: Spot) => void} [tap]
  * @property {(spot: Spot | null) => void} [point] Gets where the cursor is to be.
  */
@@ -99,9 +99,11 @@ export function addGestures(element, handlers) {
     "wheel",
     (event) => {
       event.preventDefault();
-      const along = handlers.x && !(event.shiftKey && handlers.y) ? "x" : "y";
+      const isUpright = !handlers.x || (event.shiftKey && handlers.y);
+      const along = isUpright ? "y" : "x";
       const delta = event.deltaY || (event.shiftKey ? event.deltaX : 0); // Shift turns some wheels sideways
-      const factor = 2 ** ((delta * (event.deltaMode ? PIXELS_PER_LINE : 1)) / PIXELS_PER_OCTAVE);
+      const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? delta : delta * PIXELS_PER_LINE;
+      const factor = 2 ** (pixels / PIXELS_PER_OCTAVE);
       const place = spotOf(event)[along];
       if (delta) handlers[along]?.(place * (1 - factor), place + (1 - place) * factor);
     },

@@ -6,13 +6,19 @@ import { Scene } from "./scene.js";
 
 /** @typedef {import("./connection.js").Packet} Packet */
 /** @typedef {import("./messages.js").Message} Message */
-/** @typedef {{name: string, terms: object, answer: Parts, resolve: (data: Uint8Array<ArrayBuffer>) => void}} Question */
+/**
+ * @typedef {object} Question
+ * @property {string} name
+ * @property {object} terms Its arguments.
+ * @property {PacketJoiner} answer As far as it has come.
+ * @property {(data: Uint8Array<ArrayBuffer>) => void} resolve
+ */
 
-const PICTURES = 0;
+const PICTURES = 0; // their stream
 const BACKLOG = 1000; // old emissions, at most; more would keep a thin link from showing the new ones
-const RETRY_MILLISECONDS = 500;
-const REFUSED_MILLISECONDS = 3000;
-const PROBE_MILLISECONDS = 3000;
+const RETRY_MILLISECONDS = 500; // after a break
+const REFUSED_MILLISECONDS = 3000; // after a refusal
+const PROBE_MILLISECONDS = 3000; // for which `httpRefusal` waits
 const DOWN = "The link to the sensor is down. Trying again…";
 
 export class Link {
@@ -22,7 +28,7 @@ export class Link {
   restarts = 0; // of the sensor
   #input;
   #onChange;
-  #name = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  #name = crypto.getRandomValues(new Uint32Array(4)).join("-"); // by which the sensor knows this viewer again
   #sensor = ""; // its name, which is new after a restart
   /** @type {Connection | null} */
   #connection = null;
@@ -58,7 +64,7 @@ export class Link {
       backlog: BACKLOG,
     };
     const unpacker = new Unpacker();
-    const picture = new Parts();
+    const picture = new PacketJoiner();
     /** @param {Packet} packet */
     const onPacket = async (packet) => {
       if (packet.stream !== PICTURES) return this.#takeAnswer(packet);
@@ -90,7 +96,7 @@ export class Link {
     const number = ++this.#lastNumber;
     try {
       const data = await new Promise((resolve, reject) => {
-        const question = { name, terms, answer: new Parts(), resolve };
+        const question = { name, terms, answer: new PacketJoiner(), resolve };
         this.#questions.set(number, question);
         signal?.addEventListener("abort", () => reject(signal.reason));
         if (this.isUp) this.#send(number, question);
@@ -127,7 +133,10 @@ export class Link {
     this.#onChange();
   }
 
-  /** @param {Message} greeting */
+  /**
+   * Takes up where the last connection ended.
+   * @param {Message} greeting Its `open` has the numbers of the questions that the sensor still knows.
+   */
   #greet({ sensor, open }) {
     if (this.#sensor && sensor !== this.#sensor) {
       this.scene = new Scene();
@@ -136,21 +145,26 @@ export class Link {
     this.#sensor = sensor;
     this.isUp = true;
     this.problem = "";
+    for (const number of open) {
+      // One that was given up since the hello was written could not be closed then.
+      if (!this.#questions.has(number)) this.#connection?.request("done", { number });
+    }
     for (const [number, question] of this.#questions) {
-      if (!open.includes(number)) question.answer = new Parts(); // the answer is made anew, and may differ
+      if (!open.includes(number)) question.answer = new PacketJoiner(); // the answer is made anew, and may differ
       this.#send(number, question);
     }
   }
 
   /**
+   * Says why a connection has ended, and tries again after a pause.
    * @param {Connection} ended
-   * @param {string} reason
+   * @param {string} reason The sensor's refusal or an error, or "" if the link broke.
    */
   async #mend(ended, reason) {
     const wasUp = this.isUp;
     this.isUp = false;
     const refusal = reason || (wasUp ? "" : await httpRefusal());
-    if (this.#connection !== ended) return;
+    if (this.#connection !== ended) return; // the link has been closed or opened meanwhile
     this.problem = refusal || DOWN;
     this.#retryTimer = setTimeout(() => this.open(), refusal ? REFUSED_MILLISECONDS : RETRY_MILLISECONDS);
     this.#onChange();
@@ -168,7 +182,7 @@ async function httpRefusal() {
 }
 
 /** Joins the packets of a stream. */
-class Parts {
+class PacketJoiner {
   received = 0; // bytes of the present message
   #data = new Uint8Array();
 

@@ -2,6 +2,7 @@
 
 import { TRACES } from "./colours.js";
 import { byId, textElement } from "./dom.js";
+import { UNMEASURED } from "./scene.js";
 import { hertzText, levelText } from "./text.js";
 
 /** @typedef {import("./scene.js").Axis} Axis */
@@ -41,7 +42,7 @@ export function peakBetween(scene, names, low, high) {
 export function readingsOf(scene, names, marker) {
   const { step = 1, unit = "" } = scene.axis ?? {};
   const levels = [...names].reverse().map((name) => {
-    const level = scene.levelOf(scene.trace(name)?.[marker.bin] ?? -1);
+    const level = scene.levelOf(scene.trace(name)?.[marker.bin] ?? UNMEASURED);
     return { text: levelText(level, unit, LEVEL_RESOLUTION), colour: TRACES[name].colour };
   });
   return [{ text: hertzText(marker.frequency, step / 2), colour: "" }, ...levels];

@@ -22,7 +22,8 @@ export class Unpacker {
    * @returns {Promise<Message>} The header, with a `Table` in the place of each array.
    */
   async unpack(data) {
-    let place = LENGTH_BYTES + new DataView(data.buffer, data.byteOffset).getUint32(0, true);
+    const headerBytes = new DataView(data.buffer, data.byteOffset).getUint32(0, true);
+    let place = LENGTH_BYTES + headerBytes; // of the next array
     const header = await this.#header(data.subarray(LENGTH_BYTES, place));
     const filling = [];
     for (const [holder, key] of placesOfArrays(header)) {
@@ -37,7 +38,8 @@ export class Unpacker {
   }
 
   /**
-   * Only its text tells where a header ends: no part of a JSON object is valid by itself.
+   * Inflates a header until it parses. The shared stream does not say where one ends, but no beginning of a JSON
+   * object is valid by itself.
    * @param {Uint8Array<ArrayBuffer>} deflated
    */
   async #header(deflated) {

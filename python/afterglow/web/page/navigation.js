@@ -3,6 +3,7 @@
 import { byId } from "./dom.js";
 import { addGestures } from "./gestures.js";
 import { peakBetween } from "./marker.js";
+import { frequencyAt } from "./pixels.js";
 
 /** @typedef {import("./cursor.js").Spot} Spot */
 /** @typedef {import("./gestures.js").Zoomer} Zoomer */
@@ -17,8 +18,7 @@ export function addNavigation(state) {
     const { viewport, scene } = state;
     const { axis } = scene;
     if (!(viewport && axis)) return;
-    const { low, high } = viewport;
-    state.changeView((view) => view.setBand([low + from * (high - low), low + to * (high - low)], axis));
+    state.changeView((view) => view.setBand([frequencyAt(viewport, from), frequencyAt(viewport, to)], axis));
   }
 
   /** @type {Zoomer} */
@@ -32,7 +32,7 @@ export function addNavigation(state) {
   function zoomTimes(from, to) {
     if (!state.viewport) return;
     const { start, stop } = state.viewport;
-    const isDrag = Math.abs(to - from - 1) < 1e-9;
+    const isDrag = Math.abs(to - from - 1) < 1e-9; // which keeps the view's length
     const staysAtTop = state.view.stop === null && !isDrag; // so that zooming does not stop a live waterfall
     const newest = staysAtTop ? stop : stop - from * (stop - start);
     state.changeView((view) => view.setTimes([newest - (to - from) * (stop - start), newest], state.link.scene));
@@ -45,7 +45,7 @@ export function addNavigation(state) {
   function mark({ plot, x }) {
     if (!state.viewport) return;
     const { low, high } = state.viewport;
-    const frequency = low + x * (high - low);
+    const frequency = frequencyAt(state.viewport, x);
     const reach = (TAP_REACH * (high - low)) / plot.clientWidth;
     state.changeView((view) => {
       const isThere = view.marker !== null && Math.abs(view.marker - frequency) <= reach;
@@ -62,5 +62,6 @@ export function addNavigation(state) {
   addGestures(byId("level-axis"), { y: zoomLevels });
   addGestures(byId("time-axis"), { y: zoomTimes });
   byId("plots").addEventListener("dblclick", () => state.changeView((view) => view.reset()));
+  // A finger's cursor stays after the finger has gone, until the next touch anywhere.
   document.addEventListener("pointerdown", () => state.moveCursor(null));
 }

@@ -6,8 +6,8 @@ import { boxesOf, DIVISIONS, Scene } from "./scene.js";
 /** @typedef {import("./view.js").Viewport} Viewport */
 
 const REST_MILLISECONDS = 120; // for which the view must be still
-const QUICK_SECONDS = 0.4; // of the link, for the first picture
-const FULL_SECONDS = 8; // and for the second
+const QUICK_SECONDS = 0.4; // that the coarse picture may take on the link
+const FULL_SECONDS = 8; // that the fine one may take
 const BYTES_PER_CELL = 0.35; // of a deflated row of noise
 const MIN_BYTE_RATE = 2 ** 14; // that a link is taken to carry
 
@@ -19,7 +19,7 @@ export class Past {
   problem = "";
   #link;
   #onChange;
-  #wanted = "";
+  #wanted = ""; // the key of the viewport that is fetched or held, or "" for the present
   #timer = 0;
   #fetching = new AbortController();
 
@@ -70,7 +70,8 @@ export class Past {
     const scale = [top, (top - bottom) / DIVISIONS];
     const cellsPerSecond = Math.max(link.byteRate, MIN_BYTE_RATE) / BYTES_PER_CELL;
     // Live rows that reach back far enough are finer than a quick picture.
-    const isAtHand = (link.scene.rows[0]?.start ?? Infinity) <= Math.max(start, link.scene.status.history_start);
+    const liveStart = link.scene.rows[0]?.start ?? Infinity;
+    const isAtHand = liveStart <= Math.max(start, link.scene.status.history_start);
     try {
       const emissions = boxesOf((await link.ask("emissions", { start, stop }, signal)).table);
       for (const quick of isAtHand ? [false] : [true, false]) {

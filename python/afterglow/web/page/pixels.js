@@ -3,8 +3,20 @@
 /** @typedef {import("./view.js").Viewport} Viewport */
 /** @typedef {{firsts: Int32Array, ends: Int32Array}} CellMap For each pixel, its first cell and the one after. */
 
+export const NO_CODE = -(2 ** 15); // for a pixel that has no cell; it is lower than any code
+
 const MAX_RATIO = 2; // of a layer's pixels to those of CSS
 const MAX_PIXELS = 3100; // across the whole window
+
+/**
+ * The nearest number to `value` from `lowest` to `highest`.
+ * @param {number} value
+ * @param {number} lowest
+ * @param {number} highest
+ */
+export function clamped(value, lowest, highest) {
+  return Math.min(Math.max(value, lowest), highest);
+}
 
 /**
  * The share of the plots' width at which a frequency lies.
@@ -13,6 +25,15 @@ const MAX_PIXELS = 3100; // across the whole window
  */
 export function across({ low, high }, frequency) {
   return (frequency - low) / (high - low);
+}
+
+/**
+ * The frequency at a share of the plots' width: the inverse of `across`.
+ * @param {Viewport} viewport
+ * @param {number} share
+ */
+export function frequencyAt({ low, high }, share) {
+  return low + share * (high - low);
 }
 
 /**
@@ -34,6 +55,14 @@ export function ago({ start, stop }, time) {
 }
 
 /**
+ * The seconds down the waterfall. They are rounded, so that they stay the same number while both ends move on.
+ * @param {{start: number, stop: number}} viewport
+ */
+export function secondsOf({ start, stop }) {
+  return Number((stop - start).toPrecision(6));
+}
+
+/**
  * Gives each pixel the cells whose middles lie in it or, if there are none, the cell under its own middle.
  * @param {number} cells
  * @param {number} from The share of the pixels at which the first cell begins.
@@ -45,13 +74,13 @@ export function mapCells(cells, from, to, pixels) {
   const cellsPerPixel = cells / ((to - from) * pixels);
   const firsts = new Int32Array(pixels);
   const ends = new Int32Array(pixels);
-  /** @param {number} pixel */
+  /** @param {number} pixel A place in pixels, which it gives in cells. Neither need be whole. */
   const cellAt = (pixel) => (pixel - from * pixels) * cellsPerPixel;
   for (let pixel = 0; pixel < pixels; pixel++) {
     const first = cellsPerPixel > 1 ? Math.round(cellAt(pixel)) : Math.floor(cellAt(pixel + 0.5));
     const end = cellsPerPixel > 1 ? Math.round(cellAt(pixel + 1)) : first + 1;
-    firsts[pixel] = Math.min(Math.max(first, 0), cells);
-    ends[pixel] = Math.min(Math.max(end, 0), cells);
+    firsts[pixel] = clamped(first, 0, cells);
+    ends[pixel] = clamped(end, 0, cells);
   }
   return { firsts, ends };
 }

@@ -5,7 +5,7 @@ import { hideCursor, showCursor } from "./cursor.js";
 import { depthOf, paintDensity } from "./density.js";
 import { byId } from "./dom.js";
 import { peakBetween, readingsOf, showMarker } from "./marker.js";
-import { Layer } from "./pixels.js";
+import { frequencyAt, Layer } from "./pixels.js";
 import { hertzText, levelText, momentText } from "./text.js";
 import { paintTraces } from "./traces.js";
 import { paintBoxes, Waterfall } from "./waterfall.js";
@@ -83,15 +83,16 @@ export class Plots {
    * @param {Spot} spot
    * @param {Viewport} viewport
    */
-  #spectrumAt({ plot, x }, { low, high }) {
+  #spectrumAt({ plot, x }, viewport) {
     const { scene, view } = this.#state;
-    const frequency = low + x * (high - low);
-    const reach = (high - low) / plot.clientWidth / 2;
+    const frequency = frequencyAt(viewport, x);
+    const reach = (viewport.high - viewport.low) / plot.clientWidth / 2;
     const peak = peakBetween(scene, view.traces, frequency - reach, frequency + reach);
     return peak ? readingsOf(scene, view.traces, peak).map(({ text }) => text) : [hertzText(frequency, reach)];
   }
 
   /**
+   * The frequency, the level and the time of the cursor's pixel.
    * @param {Spot} spot
    * @param {Viewport} viewport
    */
@@ -99,7 +100,7 @@ export class Plots {
     const { scene } = this.#state;
     const { low, high, start, stop } = viewport;
     return [
-      hertzText(low + x * (high - low), (high - low) / plot.clientWidth),
+      hertzText(frequencyAt(viewport, x), (high - low) / plot.clientWidth),
       levelText(this.#waterfall.levelAt(x, y, viewport), scene.axis?.unit ?? "", 1),
       momentText(stop - y * (stop - start), scene.origin, (stop - start) / plot.clientHeight),
     ];

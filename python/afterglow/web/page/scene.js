@@ -33,9 +33,10 @@ import { spliced } from "./rows.js";
  */
 
 export const FLOOR = -200; // dBFS, from which codes count
-export const DIVISIONS = 10;
+export const DIVISIONS = 10; // of the level axis, each of the sensor's `db_per_div`
+export const UNMEASURED = -1; // a trace's code for a bin that has no level
 
-const TRACES = ["average", "live", "peak", "max_hold", "min_hold"]; // in a picture's order
+const TRACE_ORDER = ["average", "live", "peak", "max_hold", "min_hold"]; // in a picture
 const TRACE_STEP = 3 / 32; // dB
 const DENSITY_LEVELS = 256;
 const MAX_EMISSIONS = 5000; // the newest, which are kept for the live waterfall
@@ -47,7 +48,7 @@ export class Scene {
   status = {};
   /** @type {Axis | null} */
   axis = null;
-  /** @type {Int16Array[]} Codes, in the order of TRACES. */
+  /** @type {Int16Array[]} The codes of each trace in TRACE_ORDER. */
   traces = [];
   /** @type {Density | null} */
   density = null;
@@ -76,7 +77,7 @@ export class Scene {
     return Object.assign(new Scene(), this);
   }
 
-  /** What a new connection need not send again. */
+  /** What a new connection need not send again: the protocol's `cursor`, and not the pointer's. */
   get cursor() {
     return { ...this.#counts, epoch: this.rowEpoch, rows: this.rows.at(-1)?.start ?? 0 };
   }
@@ -86,7 +87,7 @@ export class Scene {
    * @param {string} name
    */
   trace(name) {
-    const codes = this.traces[TRACES.indexOf(name)];
+    const codes = this.traces[TRACE_ORDER.indexOf(name)];
     return this.status.spectra && codes?.length === this.axis?.bins ? codes : null;
   }
 
@@ -95,8 +96,9 @@ export class Scene {
    * @param {number} code
    */
   levelOf(code) {
-    if (code === -1) return Number.NaN;
-    return FLOOR + this.settings.level_offset + (code < 0 ? code + 1 : code) * TRACE_STEP;
+    if (code === UNMEASURED) return Number.NaN;
+    const steps = code < 0 ? code + 1 : code; // the codes under the floor pass over UNMEASURED
+    return FLOOR + this.settings.level_offset + steps * TRACE_STEP;
   }
 
   /** @param {Message} picture */
@@ -128,6 +130,7 @@ export class Scene {
     const { rows, columns } = steps ?? changes;
     const range = DIVISIONS * this.settings.db_per_div;
     const halfLevel = range / (DENSITY_LEVELS - 1) / 2;
+    // Each step of `detail` halves the levels or the columns, in turn.
     const binsPerCell = axis.bins_per_column * 2 ** Math.floor(detail / 2);
     const low = axis.first - axis.step / 2;
     this.density = {
@@ -142,7 +145,10 @@ export class Scene {
     };
   }
 
-  /** @param {Message} field */
+  /**
+   * Adds new emissions, and drops all that came before the last reset.
+   * @param {Message} field
+   */
   #addEmissions({ first, run_start: runStart, table }) {
     const earlier = runStart === this.#runStart ? this.emissions : [];
     const ofRun = boxesOf(table).slice(Math.max(0, runStart - first));

@@ -80,10 +80,11 @@ export class State {
 
   #onPicture() {
     const live = this.link.scene;
-    const hasBegunAnew = this.link.restarts !== this.#restarts || live.status.time < this.#time;
+    const hasRestarted = this.link.restarts !== this.#restarts;
+    const hasGoneBack = live.status.time < this.#time;
     this.#restarts = this.link.restarts;
     this.#time = live.status.time ?? 0;
-    if (hasBegunAnew) this.changeView((view) => view.goLive(live)); // since the old times mean nothing now
+    if (hasRestarted || hasGoneBack) this.changeView((view) => view.goLive(live)); // the old times mean nothing now
     this.#followView();
     this.#onChange(false);
   }

@@ -1,5 +1,7 @@
 // Frequencies, levels and times as text. Each has only the digits that tell it from a neighbour.
 
+import { clamped } from "./pixels.js";
+
 /** @typedef {[size: number, name: string]} Unit */
 
 /** @type {Unit[]} */
@@ -26,7 +28,7 @@ const MAX_DECIMALS = 9;
  * @param {number} resolution
  */
 function decimalsFor(resolution) {
-  return Math.min(Math.max(Math.ceil(-Math.log10(resolution) - 1e-6), 0), MAX_DECIMALS);
+  return clamped(Math.ceil(-Math.log10(resolution) - 1e-6), 0, MAX_DECIMALS);
 }
 
 /**
@@ -86,7 +88,9 @@ export function secondsText(seconds, resolution, magnitude) {
 
 /** @param {number} byteRate */
 export function bitRateText(byteRate) {
-  return quantityText(BIT_RATES, 8 * byteRate, Math.max(1000, byteRate), 8 * byteRate);
+  const bitRate = 8 * byteRate;
+  const resolution = Math.max(1000, bitRate / 8); // coarse, so that the figure keeps still
+  return quantityText(BIT_RATES, bitRate, resolution, bitRate);
 }
 
 /**
@@ -116,16 +120,19 @@ function clockText(seconds, resolution) {
 }
 
 /**
- * A moment in UTC, or in signal time if the sensor knows no date.
+ * A moment in UTC, to a microsecond at best, or in signal time if the sensor knows no date.
  * @param {number} time Seconds of signal.
  * @param {number | null} origin Unix time at signal time 0.
  * @param {number} resolution
  */
 export function momentText(time, origin, resolution) {
-  const date = new Date(1000 * ((origin ?? Number.NaN) + time));
+  const microseconds = Math.round(1e6 * ((origin ?? Number.NaN) + time));
+  const seconds = Math.floor(microseconds / 1e6);
+  const date = new Date(1000 * seconds); // which could hold only milliseconds of the rest
   if (Number.isNaN(date.getTime())) return clockText(time, resolution);
-  const [day, clock] = date.toISOString().split(/[TZ]/);
-  const decimals = decimalsFor(resolution);
+  const [day, clock] = date.toISOString().split(/[T.]/);
+  const allDecimals = String(microseconds - 1e6 * seconds).padStart(6, "0");
+  const decimals = allDecimals.slice(0, decimalsFor(resolution));
   const isToday = day === new Date().toISOString().split("T")[0];
-  return `${isToday ? "" : `${day} `}${clock.slice(0, "00:00:00".length + (decimals ? decimals + 1 : 0))} UTC`;
+  return `${isToday ? "" : `${day} `}${clock}${decimals ? `.${decimals}` : ""} UTC`;
 }

@@ -1,7 +1,7 @@
 // Paints the traces, and the marker on them.
 
 import { MARKER, TRACES } from "./colours.js";
-import { across, down, mapCells, takePeaks } from "./pixels.js";
+import { across, clamped, down, mapCells, NO_CODE, takePeaks } from "./pixels.js";
 
 /** @typedef {import("./marker.js").Marker} Marker */
 /** @typedef {import("./pixels.js").Layer} Layer */
@@ -9,21 +9,22 @@ import { across, down, mapCells, takePeaks } from "./pixels.js";
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./view.js").Viewport} Viewport */
 
-const NO_CODE = -(2 ** 15);
 const OFF_SCALE = 0.05; // of the plot; a line is cut off so far beyond it, since a longer one takes longer to draw
-const MARKER_SIZE = 0.45; // of the font's height
+const MARKER_SIZE = 0.45; // half of its width, as a share of the font's height
+const MARKER_HEIGHT = 1.7; // of that size
 
 /**
  * @param {Layer} layer
  * @param {Scene} scene
  * @param {Viewport} viewport
- * @param {string[]} names
+ * @param {string[]} names From the lowest trace to the highest.
  * @param {Marker | null} marker
  * @param {number} fontSize In pixels of CSS.
  */
 export function paintTraces(layer, scene, viewport, names, marker, fontSize) {
   const { low, high, bottom, top } = viewport;
-  if (!layer.isOutdated(scene.traces, scene.axis, names.join(), marker?.bin, low, high, bottom, top)) return;
+  const offset = scene.settings.level_offset; // which moves the traces without changing their codes
+  if (!layer.isOutdated(scene.traces, scene.axis, offset, names.join(), marker?.bin, low, high, bottom, top)) return;
   const { context, width, height } = layer;
   context.clearRect(0, 0, width, height);
   if (!scene.axis) return;
@@ -31,8 +32,7 @@ export function paintTraces(layer, scene, viewport, names, marker, fontSize) {
   context.lineWidth = Math.max(1, Math.floor(layer.ratio));
   context.lineJoin = "bevel";
   /** @param {number} code */
-  const heightOf = (code) =>
-    height * Math.min(Math.max(down(viewport, scene.levelOf(code)), -OFF_SCALE), 1 + OFF_SCALE);
+  const heightOf = (code) => height * clamped(down(viewport, scene.levelOf(code)), -OFF_SCALE, 1 + OFF_SCALE);
 
   for (const name of [...names].reverse()) {
     const codes = scene.trace(name);
@@ -55,11 +55,12 @@ export function paintTraces(layer, scene, viewport, names, marker, fontSize) {
   if (marker && marked) {
     const size = MARKER_SIZE * fontSize * layer.ratio;
     const x = width * across(viewport, marker.frequency);
-    const y = Math.min(Math.max(heightOf(marked[marker.bin]) - size / 3, 1.7 * size), height);
+    // The triangle's tip is just above the trace, but all of it stays inside the plot.
+    const y = clamped(heightOf(marked[marker.bin]) - size / 3, MARKER_HEIGHT * size, height);
     context.beginPath();
     context.moveTo(x, y);
-    context.lineTo(x - size, y - 1.7 * size);
-    context.lineTo(x + size, y - 1.7 * size);
+    context.lineTo(x - size, y - MARKER_HEIGHT * size);
+    context.lineTo(x + size, y - MARKER_HEIGHT * size);
     context.fillStyle = MARKER;
     context.fill();
   }

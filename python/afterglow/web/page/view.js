@@ -1,6 +1,7 @@
 // What this page looks at. All of it is kept in the address, so that a link shows the same thing.
 
 import { TRACES } from "./colours.js";
+import { clamped, secondsOf } from "./pixels.js";
 import { DIVISIONS } from "./scene.js";
 
 /** @typedef {import("./scene.js").Axis} Axis */
@@ -13,10 +14,12 @@ const DEFAULT_TRACES = "live,peak";
 const MIN_BINS = 8; // across the plots
 const MIN_WINDOWS = 8; // down the waterfall
 /** @type {Range} */
-const LEVELS = [-400, 400]; // dB
+const LEVEL_LIMITS = [-400, 400]; // dB
 const MIN_DECIBELS = 1; // down the spectrum
-const BOX_WIDTHS = 8; // that are in view when a box is gone to
+// `goTo` shows so many times a box's width, and so many times its length.
+const BOX_WIDTHS = 8;
 const BOX_LENGTHS = 10;
+const MAX_NUMBER = 1e16; // in the address
 
 /** The user's choices. What is null follows the sensor. */
 export class View {
@@ -62,6 +65,7 @@ export class View {
     return given.length ? `#${given.map(([name, value]) => `${name}=${value}`).join("&")}` : "";
   }
 
+  /** Whether `reset` would change anything. A marker that has been put somewhere counts too. */
   get isZoomed() {
     return [this.band, this.levels, this.seconds, this.marker].some((choice) => choice !== null);
   }
@@ -74,6 +78,7 @@ export class View {
   }
 
   /**
+   * What the plots show: the user's choices, and the sensor's for the rest. A band that a retune has left is ignored.
    * @param {Scene} live
    * @param {Axis} axis Of the scene that is shown.
    * @returns {Viewport}
@@ -83,7 +88,7 @@ export class View {
     const isInBand = this.band && this.band[0] < axis.high && this.band[1] > axis.low;
     const [low, high] = this.band && isInBand ? fittedBand(this.band, axis) : [axis.low, axis.high];
     const [bottom, top] = this.levels
-      ? fitted(this.levels, LEVELS, MIN_DECIBELS)
+      ? fitted(this.levels, LEVEL_LIMITS, MIN_DECIBELS)
       : [reference - DIVISIONS * division, reference];
     const stop = this.stop ?? live.end;
     return { low, high, bottom, top, start: stop - (this.seconds ?? span), stop };
@@ -100,13 +105,13 @@ export class View {
 
   /** @param {Range} levels */
   setLevels(levels) {
-    const [bottom, top] = fitted(levels, LEVELS, MIN_DECIBELS);
+    const [bottom, top] = fitted(levels, LEVEL_LIMITS, MIN_DECIBELS);
     this.levels = [Number(bottom.toFixed(2)), Number(top.toFixed(2))];
   }
 
   /**
-   * Shows some seconds, as far as the history goes. Those that reach the present are live, unless they are longer
-   * than the rows that come live.
+   * Shows a range of time, as far as the history goes. A range that reaches the present is live, unless it is longer
+   * than the sensor's waterfall, whose rows are the only ones that come live.
    * @param {Range} times
    * @param {Scene} live
    */
@@ -114,10 +119,11 @@ export class View {
     const span = live.settings.waterfall_span;
     const oldest = Math.min(live.status.history_start, live.end - span);
     const [start, stop] = fitted(times, [oldest, live.end], MIN_WINDOWS * (live.axis?.window_seconds ?? 0));
-    const seconds = Number((stop - start).toPrecision(6));
-    const isUsual = Math.abs(seconds / span - 1) < 1e-3;
-    this.seconds = isUsual ? null : seconds;
-    this.stop = times[1] >= live.end && (isUsual || seconds < span) ? null : stop;
+    const seconds = secondsOf({ start, stop });
+    const isSensorsSpan = Math.abs(seconds / span - 1) < 1e-3;
+    const isLive = times[1] >= live.end && (isSensorsSpan || seconds < span);
+    this.seconds = isSensorsSpan ? null : seconds;
+    this.stop = isLive ? null : stop;
   }
 
   /** @param {Scene} live */
@@ -140,7 +146,7 @@ export class View {
     const stop = box.stop + Math.max(0, seconds - length) / 2;
     this.setBand([frequency - reach, frequency + reach], live.axis);
     this.setTimes([stop - seconds, stop], live);
-    this.stop ??= live.end;
+    this.stop ??= live.end; // or the emission would move out of view
     this.marker = null;
   }
 }
@@ -153,8 +159,8 @@ export class View {
  * @returns {Range}
  */
 function fitted([low, high], [lowest, highest], minLength) {
-  const length = Math.min(Math.max(high - low, minLength), highest - lowest);
-  const first = Math.min(Math.max((low + high - length) / 2, lowest), highest - length);
+  const length = clamped(high - low, minLength, highest - lowest);
+  const first = clamped((low + high - length) / 2, lowest, highest - length);
   return [first, first + length];
 }
 
@@ -166,9 +172,12 @@ function fittedBand(band, axis) {
   return fitted(band, [axis.low, axis.high], MIN_BINS * axis.step);
 }
 
-/** @param {string | null} text */
+/**
+ * The number in a field of the address, or null if it has none that makes sense.
+ * @param {string | null} text
+ */
 function numberOf(text) {
-  return text && Math.abs(Number(text)) < 1e16 ? Number(text) : null;
+  return text && Math.abs(Number(text)) < MAX_NUMBER ? Number(text) : null;
 }
 
 /**
@@ -180,7 +189,10 @@ function rangeOf(text) {
   return low !== null && high !== null && low < high ? [low, high] : null;
 }
 
-/** @param {number} value */
+/**
+ * A number for the address, without the digits that only rounding has made.
+ * @param {number} value
+ */
 function shortened(value) {
   return Number(value.toPrecision(12));
 }

@@ -1,7 +1,7 @@
 // Paints the waterfall. As time goes on it moves the picture down, and colours only the lines that have new rows.
 
 import { EMISSION, TOP_SHADE, WATERFALL } from "./colours.js";
-import { across, ago, mapCells, takePeaks } from "./pixels.js";
+import { across, ago, clamped, mapCells, NO_CODE, secondsOf, takePeaks } from "./pixels.js";
 import { ROW_STEP } from "./rows.js";
 import { FLOOR } from "./scene.js";
 
@@ -11,16 +11,19 @@ import { FLOOR } from "./scene.js";
 /** @typedef {import("./scene.js").Scene} Scene */
 /** @typedef {import("./view.js").Viewport} Viewport */
 
-const NO_CODE = -(2 ** 15);
 const BOX_MARGIN = 2; // pixels of CSS around an emission, so that its box does not hide it
 const BOLD_BOXES = 30; // with more in view they fade, or they would tint what they stand around
 const MIN_BOX_ALPHA = 0.35;
+const BOX_OVERHANG = 5; // pixels beyond the plot, to which the edges of a box that goes on are brought
 
-/** A "line" here is one row of pixels. Lines are numbered from time 0, so a row stays on its lines as they move. */
+/**
+ * The waterfall's picture. A "row" is one of the sensor's, and a "line" is one pixel high.
+ * The lines' edges lie at whole multiples of their seconds, so a row stays on its lines as the picture moves.
+ */
 export class Waterfall {
   #layer;
   #lineSeconds = 1;
-  #topLine = 0; // the number of the one just above the picture
+  #topLine = 0; // the time at the picture's top, in lines
   /** @type {WeakSet<Row>} */
   #painted = new WeakSet();
   /** @type {Row[]} */
@@ -33,13 +36,13 @@ export class Waterfall {
 
   /**
    * @param {Row[]} rows In any order. A row that is left out of later calls must have been replaced, or be too old.
-   * @param {unknown} epoch Changes whenever that does not hold.
+   * @param {unknown} epoch Changes whenever that does not hold, and then all lines are coloured anew.
    * @param {Viewport} viewport
    */
   paint(rows, epoch, viewport) {
     const { context, height } = this.#layer;
-    const { low, high, bottom, top, start, stop } = viewport;
-    const seconds = Number((stop - start).toPrecision(6)); // without the rounding that comes as time goes on
+    const { low, high, bottom, top, stop } = viewport;
+    const seconds = secondsOf(viewport);
     const isAnew = this.#layer.isOutdated(epoch, low, high, bottom, top, seconds);
     const topLine = Math.ceil(stop / (seconds / height));
     const shift = topLine - this.#topLine;
@@ -62,12 +65,7 @@ export class Waterfall {
       const [first, end] = this.#linesOf(row);
       if (end >= 0) isDue.fill(1, Math.max(0, first - 1), end + 1); // the row that it replaces may lie a line off
     }
-    for (let first = isDue.indexOf(1); first >= 0; ) {
-      const next = isDue.indexOf(0, first);
-      const end = next < 0 ? height : next;
-      this.#colour(first, end, viewport);
-      first = isDue.indexOf(1, end);
-    }
+    for (const [first, end] of runsOf(isDue)) this.#colour(first, end, viewport);
   }
 
   /**
@@ -86,6 +84,7 @@ export class Waterfall {
   /**
    * A row's lines from the top: those whose middles it covers or, if there are none, the one under its own middle.
    * @param {Row} row
+   * @returns The first of them, and the one after the last.
    */
   #linesOf(row) {
     const newest = this.#topLine - row.stop / this.#lineSeconds;
@@ -144,6 +143,21 @@ export class Waterfall {
 }
 
 /**
+ * Each run of ones, as its first index and the one after its last.
+ * @param {Uint8Array} flags
+ * @returns {Generator<[number, number]>}
+ */
+function* runsOf(flags) {
+  let first = flags.indexOf(1);
+  while (first >= 0) {
+    const nextZero = flags.indexOf(0, first);
+    const end = nextZero < 0 ? flags.length : nextZero;
+    yield [first, end];
+    first = flags.indexOf(1, end);
+  }
+}
+
+/**
  * @param {Band} one
  * @param {Band} other
  */
@@ -174,6 +188,7 @@ export function paintBoxes(layer, scene, viewport) {
   const { low, high, start, stop } = viewport;
   const { context, width, height, ratio } = layer;
   const hasAny = scene.emissions.length + scene.active.length > 0;
+  // An empty layer stays as it is, however the view moves.
   const sources = hasAny ? [scene.emissions, scene.active, low, high, start, stop] : [null];
   if (!layer.isOutdated(...sources)) return;
   const margin = BOX_MARGIN * ratio;
@@ -182,15 +197,16 @@ export function paintBoxes(layer, scene, viewport) {
   context.lineWidth = Math.max(1, Math.floor(ratio));
   context.strokeStyle = EMISSION;
   /**
-   * A place that is sharp, and not far outside the plot.
+   * The nearest place, in pixels, at which a box's edge is sharp and not far outside the plot.
    * @param {number} place
    * @param {number} length
    */
-  const snapped = (place, length) => Math.round(Math.min(Math.max(place, -5), length + 5)) + context.lineWidth / 2;
+  const snapped = (place, length) =>
+    Math.round(clamped(place, -BOX_OVERHANG, length + BOX_OVERHANG)) + context.lineWidth / 2;
   const boxes = scene.emissions
     .concat(scene.active)
     .filter((box) => box.stop >= start && box.start - lead <= stop && box.high >= low && box.low <= high);
-  context.globalAlpha = Math.min(Math.max(Math.sqrt(BOLD_BOXES / boxes.length), MIN_BOX_ALPHA), 1);
+  context.globalAlpha = clamped(Math.sqrt(BOLD_BOXES / boxes.length), MIN_BOX_ALPHA, 1);
   for (const box of boxes) {
     const left = snapped(width * across(viewport, box.low) - margin, width);
     const right = snapped(width * across(viewport, box.high) + margin, width);
