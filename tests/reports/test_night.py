@@ -17,6 +17,8 @@ from air import BIN, RATE, WINDOW, Air
 from gnuradio import afterglow
 from gnuradio.afterglow import Emission
 from gnuradio.afterglow.cli import survey_spool
+from gnuradio.afterglow.cli.survey_follow import Follower, KnownEmitters
+from gnuradio.afterglow.core.emission import table_of
 from gnuradio.afterglow.measure import emitters, occupancy
 from gnuradio.afterglow.sources import history_source
 from gnuradio.afterglow.sources.options import SourceOptions
@@ -125,8 +127,7 @@ def two_runs(command):
 @pytest.mark.parametrize("has_coverage", [True, False], ids=["today's", "as version 1"])
 def test_the_gap_between_two_runs_of_a_history_file_was_not_watched(command, two_runs, has_coverage):
     if not has_coverage:
-        with closing(sqlite3.connect("night")) as database, database:
-            database.execute("DELETE FROM coverage")
+        forget_coverage()
     survey = json.loads(command("survey", "night", "--json", "--occupancy", "0.1")[1])
     edges = np.array(survey["occupancy"]["edges"])
     shares = np.array(survey["occupancy"]["shares"], float)
@@ -147,17 +148,45 @@ def test_a_file_of_the_release_5d004ca_has_duties(command):
     assert survey["emitters"][0]["duty"] == approx(0.06, abs=0.002)
 
 
-def test_a_sweep_of_version_1_cannot_tell_what_was_watched(command):
-    detector = afterglow.EmissionDetector()
-    with afterglow.Analyzer(RATE, sweep=(-1e6, 5e6), detector=detector, history_file="night") as analyzer:
-        for visit in range(6):
-            analyzer.set_center_frequency(2e6 * (visit % 3))
+def sweep_carriers(steps):
+    """Adds two passes to the history file "night", with a carrier in each step."""
+    sweep = -1e6, 2e6 * steps - 1e6
+    with afterglow.Analyzer(RATE, sweep=sweep, detector=afterglow.EmissionDetector(), history_file="night") as analyzer:
+        for visit in range(2 * steps):
+            analyzer.set_center_frequency(2e6 * (visit % steps))
             analyzer.feed(Air(0.1, visit).tone(0, 1, 100, 35).samples)
-    assert json.loads(command("survey", "night", "--json")[1])["emitters"][0]["duty"] == approx(1, abs=0.02)
+
+
+def forget_coverage():
+    """Leaves the history file "night" with what version 1 had."""
     with closing(sqlite3.connect("night")) as database, database:
         database.execute("DELETE FROM coverage")
-    survey = json.loads(command("survey", "night", "--json", "--occupancy", "1")[1])
-    assert (survey["emitters"][0]["duty"], survey["occupancy"]["shares"]) == (None, [[None] * 3])
+
+
+@pytest.mark.parametrize("steps", [2, 3, 8], ids=["2048 bins", "3072 bins", "8192 bins"])
+def test_a_sweep_of_version_1_cannot_tell_what_was_watched(command, steps):
+    sweep_carriers(steps)
+    assert json.loads(command("survey", "night", "--json")[1])["emitters"][0]["duty"] == approx(1, abs=0.02)
+    forget_coverage()
+    survey = json.loads(command("survey", "night", "--json", "--occupancy", "2")[1])
+    assert (survey["emitters"][0]["duty"], survey["occupancy"]["shares"]) == (None, [[None] * steps])
+
+
+def test_one_tuning_of_version_1_has_a_duty_though_its_rows_hold_more_noise_than_signal(command):
+    with afterglow.Analyzer(RATE, detector=afterglow.EmissionDetector(), history_file="night") as analyzer:
+        analyzer.feed(Air(1, 0).tone(0.3, 0.01, 100, 18).samples)
+    forget_coverage()
+    assert json.loads(command("survey", "night", "--json")[1])["emitters"][0]["duty"] == approx(0.01, abs=0.001)
+
+
+def test_a_sweep_of_version_1_adds_nothing_to_the_duty_of_a_later_run(command):
+    sweep_carriers(3)
+    forget_coverage()
+    with afterglow.Analyzer(RATE, detector=afterglow.EmissionDetector(), history_file="night") as analyzer:
+        analyzer.feed(Air(0.4, 0).tone(0.1, 0.1, 100, 35).samples)
+    survey = json.loads(command("survey", "night", "--json", "--occupancy", "1h")[1])
+    assert survey["emitters"][0]["count"] == 3
+    assert [survey["emitters"][0]["duty"], survey["occupancy"]["shares"][0][0]] == approx([0.25, 0.25], abs=0.01)
 
 
 def test_the_windows_table_of_a_history_file_has_the_surveys_emitters_and_leads_to_them(command, two_runs, application):
@@ -266,6 +295,14 @@ def test_a_new_carrier_is_told_within_a_second_at_an_audio_rate_too(command, sta
     Path("none.json").write_text('{"emitters": []}')
     output = command("survey", "a.cf32", "--sample-rate", "48k", "--known", "none.json", "--follow")[1]
     assert [json.loads(line)["stop"] is None for line in output.splitlines()] == [True, False]
+
+
+def test_a_burst_over_a_new_carrier_does_not_make_it_new_again(capsys):
+    follower = Follower(KnownEmitters([]))
+    follower.tell_lasting((made(0, 0.6),), now=0.6)
+    follower.tell_ended(table_of([made(0.59, 0.62, 0, 100)]))
+    follower.tell_lasting((made(0, 0.7),), now=0.7)
+    assert [json.loads(line)["stop"] for line in capsys.readouterr().out.splitlines()] == [None, 0.62]
 
 
 def test_follow_goes_on_while_a_history_file_is_written(tmp_path):

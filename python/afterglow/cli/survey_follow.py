@@ -23,7 +23,7 @@ class KnownEmitters:
     """The emitters of earlier surveys."""
 
     def __init__(self, paths: list[Path]) -> None:
-        self._bands = np.concatenate([np.empty((0, 2)), *map(files.load_bands, paths)])
+        self._bands = np.concatenate([np.empty((0, 2)), *map(files.load_bands, paths)])  # Hz: frequency and width
 
     def others(self, table: np.ndarray) -> np.ndarray:
         """The emissions of a table that belong to none of them."""
@@ -47,9 +47,10 @@ class Follower:
         self._told: deque[Emission] = deque(maxlen=_MAX_TOLD)  # as they were when they were printed
 
     def tell_ended(self, table: np.ndarray) -> None:
+        """Prints a table of emissions that have ended, and forgets those of them that were told while they were on."""
         for emission in listed(table):
             _print(emission._asdict())
-            for told in [told for told in self._told if _goes_on(told, emission) and emission.stop >= told.stop]:
+            for told in [told for told in self._told if _is_end_of(told, emission)]:
                 self._told.remove(told)
 
     def tell_lasting(self, active: tuple[Emission, ...], now: float) -> None:
@@ -62,6 +63,7 @@ class Follower:
 
 
 def _is_lasting(emission: Emission, now: float) -> bool:
+    """Whether a signal that is still on has lasted long enough to be told. `now` is the stream's time in seconds."""
     is_overdue = now - emission.start >= _OVERDUE_SECONDS
     return emission.stop - emission.start >= (_MIN_OVERDUE_LENGTH if is_overdue else _LASTING_SECONDS)
 
@@ -69,6 +71,12 @@ def _is_lasting(emission: Emission, now: float) -> bool:
 def _goes_on(told: Emission, emission: Emission) -> bool:
     """Whether an emission is one that was told earlier, as it is now."""
     return emission.start < told.stop and emission.low <= told.frequency <= emission.high
+
+
+def _is_end_of(told: Emission, ended: Emission) -> bool:
+    """Whether an emission that has ended is one that was told earlier, and not a later burst that lay over it."""
+    middle = (told.start + told.stop) / 2
+    return _goes_on(told, ended) and ended.start < middle and ended.stop >= told.stop
 
 
 def _print(fields: dict[str, float | None]) -> None:

@@ -102,8 +102,10 @@ def seconds_visited(visits: np.ndarray, starts: np.ndarray, stops: np.ndarray) -
     """The seconds from each start to its stop that lie within a visit.
 
     Unlike `seconds_watched`, it counts them in full. That suits times in which a signal was seen, and so was watched.
+    A visit with no watched seconds adds nothing to the divisor of a share, so it must add nothing here either.
     """
-    return np.asarray(np.minimum(_integrals(visits, np.ones(len(visits)), starts, stops), stops - starts))
+    weights = (visits[:, _SECONDS] > 0).astype(float)
+    return np.asarray(np.minimum(_integrals(visits, weights, starts, stops), stops - starts))
 
 
 def _integrals(visits: np.ndarray, weights: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:

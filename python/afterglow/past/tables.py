@@ -1,5 +1,6 @@
 """The queries of a history file, of any version."""
 
+import functools
 import itertools
 import math
 import sqlite3
@@ -13,6 +14,7 @@ from ..core.emission import EMISSIONS
 from ..core.records import RecordKind
 from ..core.rows import ROUNDING, RowHeader, Rows, within
 from ..core.settings import Settings
+from . import old_sweeps
 from .merging import MAX_OVERHANG
 from .schema import NO_CORRECTION, SUMMARY_FACTOR, unpacked, version_of
 
@@ -23,6 +25,7 @@ _HEADER_COLUMNS_OF_VERSION_1 = (
 _HEADER_FIELDS = len(RowHeader._fields)
 _ROWS_AT_ONCE = 1024
 _POINT_BYTES = 16  # of a correction
+_TESTED_EMISSIONS = 4096  # the newest of an analysis of version 1, which tell whether it was a sweep
 
 
 class Tables:
@@ -167,13 +170,30 @@ class Tables:
     def _coverage_by_rows(self, end: float) -> np.ndarray:
         """What was analysed up to `end` seconds. Version 1 kept no coverage, but its rows show the gaps and tunings."""
         log = CoverageLog()
+        is_one_tuning = functools.cache(self._is_one_tuning)
         for start, stop, weight, header in self._timed_headers(end):
             window = header.fft_size / header.span
-            # A sweep's rows, whose bins are seldom a power of two, do not tell for how long each step was watched.
-            is_sweep = header.fft_size.bit_count() > 1
-            seconds = 0.0 if is_sweep else min(weight, stop - start)
+            # A sweep's rows do not tell for how long each step was watched.
+            seconds = min(weight, stop - start) if is_one_tuning(header.span, header.fft_size, end) else 0.0
             log.add(Visit(start, stop, header.low, header.low + header.span, seconds, window, header.level_offset))
         return log.table
+
+    def _is_one_tuning(self, span: float, bins: int, end: float) -> bool:
+        """Whether the rows up to `end` seconds that have this span and so many bins are known to be of no sweep."""
+        if bins.bit_count() > 1:  # no FFT has that size
+            return False
+
+        def rows_at(start: float, stop: float) -> Iterator[Rows]:
+            groups = self.groups(start, min(stop, end), 0, "average")
+            return (rows for rows in groups if (rows.header.span, rows.header.fft_size) == (span, bins))
+
+        own_rows = "FROM rows WHERE sample_rate = ?1 AND fft_size = ?2 AND start < ?3"
+        clauses = f"WHERE start >= (SELECT min(start) {own_rows}) AND start < min(?3, (SELECT max(stop) {own_rows}))"
+        emissions = self._records(
+            EMISSIONS, f"{clauses} ORDER BY rowid DESC LIMIT ?4", span, bins, end, _TESTED_EMISSIONS
+        )
+        longest_row = float(self.value("SELECT max(interval, longest_row) FROM about"))
+        return old_sweeps.is_one_tuning(emissions, longest_row, rows_at)
 
     def _timed_headers(self, end: float) -> Iterator[tuple[float, float, float, RowHeader]]:
         """Start, stop, weight and header of each row that starts before `end`, as `headers` chooses them."""
