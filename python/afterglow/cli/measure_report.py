@@ -1,6 +1,7 @@
 """The page of `measure --report`: a transmitter's spectrum, spurs, phase noise, CCDF, limits and verdict."""
 
 import argparse
+from typing import TYPE_CHECKING
 
 from ..core.settings import band_of
 from ..frame import is_mirrored
@@ -10,10 +11,13 @@ from ..ui import transmitter_text
 from . import report_flags
 from .measure_transmitter import Findings
 
-# Inches.
-_SPECTRUM = 2.2  # that it keeps, before more spurs are listed
+if TYPE_CHECKING:
+    from ..plot.page import Page
+
+# Heights of the plots, in inches.
+_MIN_SPECTRUM = 2.2  # which the spectrum keeps, before more than _MIN_SPURS are listed
 _MAX_SPECTRUM = 3.3
-_CURVES = 2.05
+_CURVES = 2.05  # of the phase noise and the CCDF
 
 # Rows, so that the page holds them. The text and the JSON have all.
 _MAX_LIMITS = 6
@@ -25,7 +29,7 @@ _MAX_OFFSETS = 6
 def write(
     findings: Findings, measurement: Measurement, band_lines: list[str], source: Source, options: argparse.Namespace
 ) -> None:
-    """`band_lines` are the sentences that give the bands' measurements."""
+    """Draws the page, and saves it where --report says. `band_lines` are sentences with the bands' measurements."""
     from ..plot import transmitter
     from ..plot.page import HEADING, LINE
 
@@ -34,13 +38,7 @@ def write(
     page = report_flags.new_page(options, source.name, "Transmitter test")
     page.facts(_facts(findings, measurement, source, options))
     if findings.limits:
-        page.verdict(findings.passed)
-        shown = findings.limits
-        if len(shown) > _MAX_LIMITS:
-            shown = sorted(shown, key=lambda limit: limit.passed)[:_MAX_LIMITS]
-        page.heading("Limits" + _part_text(len(shown), len(findings.limits), "failures first"))
-        colours = [page.theme.ink if limit.passed else page.theme.bad for limit in shown]
-        page.table(transmitter_text.limit_rows(shown, frame.settings), colours, has_names=True)
+        _draw_limits(page, findings)
 
     band_lines = band_lines[:_MAX_BAND_LINES]
     tables = []
@@ -52,13 +50,13 @@ def write(
     room = page.room - 2 * HEADING - LINE * (len(band_lines) + 2)
     if tables:
         room -= HEADING + _CURVES + LINE * (max(map(len, tables)) + 1)
-    spurs = findings.purity.spurs[: max(_MIN_SPURS, int((room - _SPECTRUM) / LINE))]
+    spurs = findings.purity.spurs[: max(_MIN_SPURS, int((room - _MIN_SPECTRUM) / LINE))]
 
     page.heading("Spectrum")
     with page.axes(min(room - LINE * len(spurs), _MAX_SPECTRUM)) as (ax,):
         traces = {"max_hold": frame.max_hold, "average": frame.average}
         transmitter.draw_spectrum(ax, frame.settings, traces, is_mirrored(frame))
-        transmitter.mark_spurs(ax, [spur[:2] for spur in spurs])
+        transmitter.mark_spurs(ax, [(spur.frequency, spur.level) for spur in spurs])
         if options.mask:
             transmitter.draw_mask(ax, options.mask.points, page.theme.bad)
         if carrier and options.max_spur is not None:
@@ -78,10 +76,22 @@ def write(
     if findings.powers:
         page.heading("Phase noise", "CCDF of the band" if band_of(frame.settings) else "CCDF")
         with page.axes(_CURVES, count=2) as (left, right):
-            transmitter.draw_phase_noise(left, [reading[:3] for reading in findings.phase_noise_curve])
+            curve = [(each.offset, each.level, each.floor) for each in findings.phase_noise_curve]
+            transmitter.draw_phase_noise(left, curve)
             transmitter.draw_ccdf(right, findings.powers.level, findings.powers.gaussian_level)
         page.tables(tables)
     report_flags.save(page, options)
+
+
+def _draw_limits(page: "Page", findings: Findings) -> None:
+    """Draws the verdict and the table of limits."""
+    page.verdict(findings.passed)
+    shown = findings.limits
+    if len(shown) > _MAX_LIMITS:
+        shown = sorted(shown, key=lambda limit: limit.passed)[:_MAX_LIMITS]
+    page.heading("Limits" + _part_text(len(shown), len(findings.limits), "failures first"))
+    colours = [page.theme.ink if limit.passed else page.theme.bad for limit in shown]
+    page.table(transmitter_text.limit_rows(shown, findings.frame.settings), colours, has_names=True)
 
 
 def _facts(findings: Findings, measurement: Measurement, source: Source, options: argparse.Namespace) -> dict[str, str]:
@@ -106,4 +116,5 @@ def _facts(findings: Findings, measurement: Measurement, source: Source, options
 
 
 def _part_text(shown: int, count: int, order: str) -> str:
+    """What a heading adds if its table shows only some of the rows."""
     return f": {shown} of {count:,}, {order}" if shown < count else ""

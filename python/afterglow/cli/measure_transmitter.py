@@ -124,12 +124,10 @@ class Findings:
         paragraphs = []
         if self.lists_spurs:
             spurs = self.purity.spurs
-            table = (
-                terminal.aligned(transmitter_text.spur_rows(spurs, carrier, settings), words=["Kind"])
-                if carrier and spurs
-                else []
-            )
-            paragraphs.append([transmitter_text.carrier_text(carrier, settings), *(table or ["No spurs"])])
+            table = ["No spurs"]
+            if carrier and spurs:
+                table = terminal.aligned(transmitter_text.spur_rows(spurs, carrier, settings), words=["Kind"])
+            paragraphs.append([transmitter_text.carrier_text(carrier, settings), *table])
         if self.phase_noise:
             paragraphs.append(["Phase noise", *terminal.aligned(transmitter_text.phase_noise_rows(self.phase_noise))])
         if self.powers:
@@ -144,15 +142,13 @@ class Findings:
 def findings_of(source: Source, frame: Frame, bands: dict[str, Any], options: argparse.Namespace) -> Findings:
     """Measures what the flags ask for. `bands` has the command's measurements of bands, as its JSON does."""
     purity = purity_of(frame)
-    findings = Findings(
-        frame, purity, lists_spurs=options.spurs or options.max_spur is not None or bool(options.report)
-    )
-    findings.limits = _limits(frame, purity, bands, options)
+    lists_spurs = options.spurs or options.max_spur is not None or bool(options.report)
+    findings = Findings(frame, purity, lists_spurs, limits=_limits(frame, purity, bands, options))
     if needs_samples(options):
         try:
             _measure_samples(findings, source, options)
         except ValueError as error:
-            if options.phase_noise or options.ccdf:
+            if options.phase_noise or options.ccdf:  # a report alone does without them
                 raise ValueError(f"{source.name}: {error}. {source.past.advice}".strip(". ")) from error
     return findings
 
@@ -185,7 +181,12 @@ def _measure_samples(findings: Findings, source: Source, options: argparse.Names
 
     if options.ccdf or options.report:
         band = band_of(settings)
-        frequency = sum(band) / 2 if band else carrier.frequency if carrier else settings.center_frequency
+        if band:
+            frequency = sum(band) / 2
+        elif carrier:
+            frequency = carrier.frequency
+        else:
+            frequency = settings.center_frequency
         findings.powers = samples.power_counts(frequency, band)
     if options.phase_noise or options.report:
         listed = options.phase_noise or list(DECADES)
@@ -194,7 +195,7 @@ def _measure_samples(findings: Findings, source: Source, options: argparse.Names
             readings = samples.phase_noise(carrier.frequency, offsets)
         else:
             readings = [PhaseNoise(offset, None, None, NO_CARRIER) for offset in offsets]
-        findings.phase_noise = [
-            each for each in readings[: len(listed)] if options.phase_noise or each.problem != OUTSIDE
-        ]
+        findings.phase_noise = readings[: len(listed)]
+        if not options.phase_noise:  # nobody asked for the decades that lie beyond the band
+            findings.phase_noise = [each for each in findings.phase_noise if each.problem != OUTSIDE]
         findings.phase_noise_curve = readings[len(listed) :]

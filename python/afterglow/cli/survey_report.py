@@ -22,13 +22,14 @@ _MIN_CLOCK_SECONDS = 60  # a shorter survey is labelled in its own seconds, and 
 def interval_for(seconds: float) -> float:
     """A round interval, in seconds, that divides a survey of that length into a few dozen."""
     least = max(seconds, 1e-6) / _MAX_INTERVALS
-    if 5 < least <= _CLOCK_INTERVALS[-1]:
+    if _CLOCK_INTERVALS[0] / 2 < least <= _CLOCK_INTERVALS[-1]:
         return next(each for each in _CLOCK_INTERVALS if each >= least)
     return next(round_steps(least))
 
 
 def write(results: Results, source: Source, options: argparse.Namespace) -> None:
-    from ..plot.occupancy import draw_occupancy
+    """Draws the page, and saves it where --report says."""
+    from ..plot.occupancy import draw_occupancy  # here, since matplotlib would slow every launch
 
     start, stop = results.edges[[0, -1]].tolist()
     origin = source.utc_origin(start)
@@ -79,7 +80,7 @@ def _facts(results: Results, name: str, origin: float | None, options: argparse.
 
 
 def _busiest(listed: list[Account]) -> list[Account]:
-    """Those that have room on the page, in their order."""
+    """The accounts with the highest duties, as many as the page has room for, in the order in which they came."""
     by_duty = sorted(range(len(listed)), key=lambda index: -(listed[index].emitter.duty or 0))
     return [listed[index] for index in sorted(by_duty[:_MAX_ROWS])]
 

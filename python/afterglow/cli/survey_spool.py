@@ -34,6 +34,7 @@ class Spool:
 
     def __iter__(self) -> Iterator[Emission]:
         """All the emissions, by their start."""
+        # Each batch is sorted where it lies in the file, and then they are merged.
         for rows, table in zip(self._batch_rows(), self.batches(), strict=True):
             self._write(rows.start, table)
         return heapq.merge(*map(self._emissions, self._batch_rows()), key=attrgetter("start"))
@@ -42,6 +43,7 @@ class Spool:
         self._file.close()
 
     def _batch_rows(self) -> list[range]:
+        """The numbers of each batch's rows in the file."""
         return [range(self.count)[first : first + _BATCH_ROWS] for first in range(0, self.count, _BATCH_ROWS)]
 
     def _emissions(self, rows: range) -> Iterator[Emission]:

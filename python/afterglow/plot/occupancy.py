@@ -23,8 +23,12 @@ _LABEL_INCHES = 0.42  # under the map
 def draw_occupancy(
     page: Page, shares: np.ndarray, edges: np.ndarray, names: Sequence[str], ticks: Mapping[float, str], time_label: str
 ) -> None:
-    """`shares` has the shape (emitters, intervals), with NaN for what was not watched. `ticks` label some seconds."""
-    group = math.ceil(shares.shape[1] / _MAX_COLUMNS)
+    """Draws the map, with a row for each of `names`. `ticks` has the labels of some seconds.
+
+    `shares` has the shape (emitters, intervals), with NaN for what was not watched. Where intervals must share a
+    column, it has the highest of their shares, so that a rare emission still shows.
+    """
+    group = math.ceil(shares.shape[1] / _MAX_COLUMNS)  # intervals per column
     shares = np.fmax.reduceat(shares, np.arange(0, shares.shape[1], group), axis=1)
     edges = np.append(edges[:-1:group], edges[-1])
     rows = np.arange(len(names) + 1) - 0.5
@@ -34,7 +38,7 @@ def draw_occupancy(
         shades = LinearSegmentedColormap.from_list("waterfall", stops)(np.linspace(_FAINTEST, 1))
         colours = LinearSegmentedColormap.from_list("occupancy", shades)
         colours = colours.with_extremes(under=page.theme.paper, bad=UNSEEN_COLOUR)
-        cells = np.where(shares == 0, _LEAST_SHARE / 2, shares.clip(_LEAST_SHARE))
+        cells = np.where(shares == 0, _LEAST_SHARE / 2, shares.clip(_LEAST_SHARE))  # quiet lies under the scale
         mesh = ax.pcolormesh(edges, rows, cells, cmap=colours, norm=LogNorm(_LEAST_SHARE, 1), rasterized=True)
         ax.hlines(rows[1:-1], edges[0], edges[-1], color=page.theme.paper, linewidth=1.2)
         ax.set_yticks(range(len(names)), names)

@@ -93,6 +93,7 @@ class Page:
         self._top += LINE + 0.04
 
     def note(self, text: str) -> None:
+        """A faint paragraph."""
         for line in textwrap.wrap(text, int((_WIDTH - 2 * _MARGIN) * _CHARACTERS_PER_INCH)):
             self._text(_MARGIN, line, top=self._top + 0.04, color=self.theme.faint)
             self._top += LINE
@@ -153,7 +154,8 @@ class Page:
         left, width = place
         widths = [max(map(len, column)) + 3 for column in zip(*rows, strict=True)]  # characters
         rights = [left + width * each / sum(widths) for each in itertools.accumulate(widths)]
-        for row, colour in zip(rows, [self.theme.faint, *(colours or [self.theme.ink] * len(rows))], strict=False):
+        row_colours = [self.theme.faint, *(colours or [self.theme.ink] * len(rows))]  # the headings' first
+        for row, colour in zip(rows, row_colours, strict=False):
             for column, cell in enumerate(row):
                 if has_names and not column:
                     self._text(left, cell, color=colour)
@@ -165,6 +167,7 @@ class Page:
                 self._top += 0.04
 
     def _text(self, x: float, text: str, top: float | None = None, **style: Any) -> None:
+        """Draws a line of text at `x` and `top`, in inches from the top left corner. By default, in the free room."""
         baseline = (self._top if top is None else top) + 0.11
         with self._style():
             self.figure.text(x / _WIDTH, 1 - baseline / _HEIGHT, _printable(text), **style)

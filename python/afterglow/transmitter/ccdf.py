@@ -35,6 +35,7 @@ class PowerCounts:
         self._energy = 0.0
 
     def add(self, samples: np.ndarray) -> None:
+        """Counts these samples too."""
         for first in range(0, len(samples), _PIECE):
             piece = samples[first : first + _PIECE]
             powers = np.square(piece.real, dtype=float) + np.square(piece.imag, dtype=float)
@@ -52,11 +53,14 @@ class PowerCounts:
         if not self.samples or 0 < exceeding < 1:
             return None
         rank = min(math.floor(exceeding), self.samples - 1)  # from the strongest
-        cell = _CELLS - 1 - int(np.cumsum(self._counts[::-1]).searchsorted(rank, "right"))
-        return _LOWEST + cell * _STEP - 10 * math.log10(self._energy / self.samples) if cell else None
+        cells_above = int(np.cumsum(self._counts[::-1]).searchsorted(rank, "right"))
+        cell = _CELLS - 1 - cells_above
+        if not cell:  # silence
+            return None
+        return _LOWEST + cell * _STEP - 10 * math.log10(self._energy / self.samples)
 
     def gaussian_level(self, share: float) -> float:
-        """The same for Gaussian noise, which is real if the samples are. The share is above 0 and under 1."""
+        """The `level` of Gaussian noise, which is real if the samples are. The share is above 0 and under 1."""
         from scipy.special import erfcinv  # here, since importing it would slow every launch
 
         return 10 * math.log10(2 * erfcinv(share) ** 2 if self.is_real else -math.log(share))

@@ -57,7 +57,8 @@ def mask_limit(frame: Frame, mask: Mask, trace: str, unit: str) -> Limit:
     is_under_mask = (frame.frequencies >= max(first, low)) & (frame.frequencies <= min(last, high))
     slack = bin_width(frame.settings)
     is_whole = low - slack <= first and last <= high + slack and measured_bins(frame)[is_under_mask].all()
-    return Limit("mask", unit, level, level - least.db, least.frequency, None if is_whole else f"partly {OUTSIDE_SPAN}")
+    problem = None if is_whole else f"partly {OUTSIDE_SPAN}"
+    return Limit("mask", unit, level, measured=level - least.db, frequency=least.frequency, problem=problem)
 
 
 def spur_limit(purity: Purity, dbc: float) -> Limit:
@@ -69,7 +70,7 @@ def spur_limit(purity: Purity, dbc: float) -> Limit:
     if purity.spurs:
         limit = limit._replace(measured=purity.spurs[0].dbc, frequency=purity.spurs[0].frequency)
     frequencies = purity.frequencies
-    reach = np.ptp(frequencies) * max(_SKIRT_SHARE, _MIN_SKIRT_BINS / len(frequencies))
+    reach = np.ptp(frequencies) * max(_SKIRT_SHARE, _MIN_SKIRT_BINS / len(frequencies))  # Hz, of the skirt
     is_far = (frequencies < carrier.low - reach) | (frequencies > carrier.high + reach)
     if not is_far.any():
         return limit._replace(problem="the carrier fills the span")
@@ -84,7 +85,8 @@ def adjacent_limit(center: float, spacing: float, lower: float | None, upper: fl
     """The stronger of a channel's two neighbours, in dBc. They are None if any of the three lies outside the span."""
     if lower is None or upper is None:
         return Limit("max_adjacent", "dBc", dbc, frequency=center, problem=OUTSIDE_SPAN)
-    return Limit("max_adjacent", "dBc", dbc, max(lower, upper), center + spacing if upper > lower else center - spacing)
+    frequency = center + spacing if upper > lower else center - spacing
+    return Limit("max_adjacent", "dBc", dbc, max(lower, upper), frequency)
 
 
 def bandwidth_limit(low: float, high: float, bandwidth: float | None, hertz: float) -> Limit:

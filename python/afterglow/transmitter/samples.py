@@ -34,15 +34,18 @@ class PastSamples(NamedTuple):
         A short cut of the whole stream gives the far offsets, and a long, narrow one those near the carrier.
         """
         start, stop = self._kept_times(frequency)
-        short = min(stop - start, self.max_cut / self.sample_rate)
+        short = min(stop - start, self.max_cut / self.sample_rate)  # seconds, as is `long`
         readings = phase_noise_readings(self._middle(start, stop, short), offsets, frequency)
         start, stop = self._kept_times(frequency)  # again, since a stream has gone on meanwhile
         long = min(stop - start, _WANTED_CYCLES / min(offsets))
         if long <= short:
             return readings
-        half_width = min(self.max_cut / long / _MAX_OVERSAMPLING / 2, _WANTED_CYCLES / short / _CLEAR_SHARE)
+        widest = self.max_cut / long / _MAX_OVERSAMPLING  # Hz, of a band whose long cut has max_cut samples
+        nearest_by_short_cut = _WANTED_CYCLES / short  # Hz; from this offset on, the short cut is long enough
+        half_width = min(widest / 2, nearest_by_short_cut / _CLEAR_SHARE)
         *_, low, high = self.past.kept_part(start, stop, frequency - half_width, frequency + half_width)
         near = phase_noise_readings(self._middle(start, stop, long, low, high), offsets, frequency)
+        # A reading has a floor if its cut was long, wide and steady enough.
         return [
             closer if closer.offset <= _CLEAR_SHARE * half_width and closer.floor is not None else farther
             for closer, farther in zip(near, readings, strict=True)
@@ -52,12 +55,13 @@ class PastSamples(NamedTuple):
         """The powers of a band, or of the whole stream while it held `frequency`. Raises ValueError as above."""
         start, stop = self._kept_times(frequency)
         low = high = None
+        rate = self.sample_rate  # Hz, of a cut, at most
         if band:  # where the kept samples end, the band's filter rings, which would be taken for peaks
             reach = min(_FILTER_CYCLES / (band[1] - band[0]), (stop - start) / 4)
             start, stop, low, high = self.past.kept_part(start - reach, stop + reach, *band)
             start += reach
             stop -= reach
-        rate = min(self.sample_rate, _MAX_OVERSAMPLING * (band[1] - band[0])) if band else self.sample_rate
+            rate = min(rate, _MAX_OVERSAMPLING * (band[1] - band[0]))
         pieces = math.ceil((stop - start) * rate / self.max_cut)
         counts = PowerCounts()
         for first, last in itertools.pairwise(np.linspace(start, stop, pieces + 1).tolist()):

@@ -14,11 +14,13 @@ from .margin import measured_bins
 
 _ALL_FREQUENCIES = -math.inf, math.inf
 _MAX_HARMONIC = 9  # beyond that, aliases lie everywhere
-_WIDE_DEPTH = 0.01  # of a wide signal's top, down to which it reaches
+_LINE_WIDTH = 2  # bins to each side of a carrier that is a line
+
+# A wide signal is a carrier that is modulated or drifts, and so is no single line.
+_WIDE_DEPTH = 0.01  # of its top's power, down to which it reaches
 _WIDE_RISE = 10.0  # of its top over the floor, at least
 _WIDE_FOOT = 3.0  # times the floor, down to which it reaches at most
 _FLOOR_PERCENTILE = 15  # of the bins; a signal seldom fills more than the rest
-_LINE_WIDTH = 2  # bins to each side of a carrier that is a line
 _MIN_WIDE_SHARE = 0.1  # of a line's power; with less under it, that is only its skirt
 _MAX_LEAK = -7.0  # dBc; a stronger line in a wide signal is its carrier, as that of AM or on-off keying is
 
@@ -69,17 +71,16 @@ def purity_of(frame: Frame, trace: str = "average", band: tuple[float, float] = 
     lines = [line for line in found.lines if low <= _frequency(frame, line) <= high]
     is_searched = (frame.frequencies >= low) & (frame.frequencies <= high)
     is_seen = is_searched & measured_bins(frame)
-    is_candidate = is_seen & (frame.frequencies >= band[0]) & (frame.frequencies <= band[1])
+    is_candidate = is_seen & (frame.frequencies >= band[0]) & (frame.frequencies <= band[1])  # for the carrier
 
     strongest = _strongest_line(frame, [line for line in lines if band[0] <= _frequency(frame, line) <= band[1]])
     carrier = _wide_signal(frame, powers, found, is_candidate, is_seen, strongest)
     if strongest and not carrier:
-        frequency = _frequency(frame, strongest)
-        reach = _LINE_WIDTH * bin_width(frame.settings)
-        carrier = Carrier(frequency, 10 * math.log10(strongest.power), frequency - reach, frequency + reach)
+        carrier = _narrow_carrier(frame, strongest)
     listed = []
     if carrier:
-        listed = [spur for spur in (_spur(frame, line, carrier) for line in lines) if not _is_part_of(carrier, spur)]
+        every_line = [_spur(frame, line, carrier) for line in lines]
+        listed = [spur for spur in every_line if not _is_part_of(carrier, spur)]
     faintest = np.where(is_seen, 10 * np.log10(found.faintest), np.inf)
     return Purity(carrier, listed, frame.frequencies[is_searched], faintest[is_searched])
 
@@ -91,12 +92,14 @@ def _is_part_of(carrier: Carrier, spur: Spur) -> bool:
 
 
 def _averaging(frame: Frame, trace: str) -> Averaging:
+    """How many spectra made each bin of a trace. Noise that came in a burst is less smooth than their count implies."""
     spectra = independent_spectra(frame, trace)
     busy_share = np.ones(len(frame.frequencies))
     if trace == "average":
         # The max hold of steady noise is about this many times its mean. A bin with more was busy for less of the time.
         steady_peak = math.log(frame.spectra) + 3
-        busy_share = np.minimum(1, steady_peak * 10 ** ((frame.average.astype(float) - frame.max_hold) / 10))
+        mean_over_peak = 10 ** ((frame.average.astype(float) - frame.max_hold) / 10)
+        busy_share = np.minimum(1, steady_peak * mean_over_peak)
     return Averaging(spectra, np.maximum(1, spectra * busy_share), frame.hop / window_samples(frame.settings))
 
 
@@ -113,17 +116,26 @@ def _frequency(frame: Frame, line: Line) -> float:
 
 
 def _strongest_line(frame: Frame, lines: list[Line]) -> Line | None:
-    """The first of these lines. The DC of real samples is no carrier."""
+    """The strongest of these lines, which come in that order. The DC of real samples is no carrier."""
     if is_mirrored(frame):
         width = bin_width(frame.settings)
         lines = [line for line in lines if abs(_frequency(frame, line) - frame.settings.center_frequency) > width]
     return lines[0] if lines else None
 
 
+def _narrow_carrier(frame: Frame, line: Line) -> Carrier:
+    frequency = _frequency(frame, line)
+    reach = _LINE_WIDTH * bin_width(frame.settings)
+    return Carrier(frequency, 10 * math.log10(line.power), frequency - reach, frequency + reach)
+
+
 def _wide_signal(
     frame: Frame, powers: np.ndarray, found: Lines, is_candidate: np.ndarray, is_seen: np.ndarray, rival: Line | None
 ) -> Carrier | None:
-    """The signal at the top of the trace less its lines. None if that is noise, or the `rival` is the carrier."""
+    """The wide signal around the highest candidate bin of the trace without its lines.
+
+    It is None if that is only noise, or if the `rival`, which is the strongest line, is the carrier.
+    """
     if not is_candidate.any():
         return None
     noise = np.where(is_candidate, found.noise, 0)
@@ -132,11 +144,14 @@ def _wide_signal(
     if noise[top] < _WIDE_RISE * floor:
         return None
     outside = np.flatnonzero(noise < max(_WIDE_DEPTH * noise[top], _WIDE_FOOT * floor))
-    bins = slice(outside[outside < top].max(initial=-1) + 1, outside[outside > top].min(initial=len(noise)))
-    scale = noise_bins(frame.settings.window, frame.settings.fft_size)
+    first = outside[outside < top].max(initial=-1) + 1
+    end = outside[outside > top].min(initial=len(noise))
+    bins = slice(first, end)
+    scale = noise_bins(frame.settings.window, frame.settings.fft_size)  # by which a sum of bins exceeds their power
     if rival:
-        is_on_it = bins.start <= rival.place < bins.stop
-        if noise[bins].sum() / scale < rival.power * (_MIN_WIDE_SHARE if is_on_it else 1):
+        is_on_it = first <= rival.place < end
+        least_power = _MIN_WIDE_SHARE * rival.power if is_on_it else rival.power
+        if noise[bins].sum() / scale < least_power:
             return None
     frequencies = frame.frequencies[bins]
     half_bin = bin_width(frame.settings) / 2
@@ -162,9 +177,10 @@ def _kind(frame: Frame, frequency: float, carrier: float) -> str | None:
         return None
     offset = frequency - settings.center_frequency
     carrier_offset = carrier - settings.center_frequency
-    places = {"DC": 0.0}
+    places = {"DC": 0.0}  # Hz from the centre
     if is_mirrored(frame):
         for number in range(2, _MAX_HARMONIC + 1):
+            # A harmonic beyond half the rate is aliased.
             places[f"harmonic {number}"] = abs(math.remainder(number * carrier_offset, settings.sample_rate))
     else:
         places["image"] = -carrier_offset

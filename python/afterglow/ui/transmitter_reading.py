@@ -49,6 +49,7 @@ class Question(NamedTuple):
     box: Box | None
 
     def is_answered_by(self, other: "Question") -> bool:
+        """Whether the answer to an earlier question still holds."""
         return self.frame is other.frame and (self.band, self.box) == (other.band, other.box)
 
 
@@ -74,8 +75,10 @@ def _samples_of(state: "DisplayState", frame: Frame) -> PastSamples | None:
     if lookback.view or state.frozen or not lookback.has_now:
         start, stop = lookback.view or (past.extent()[0], state.update.time)
         return PastSamples(past, start, stop, rate, max_cut, max_read)
-    kept = _KEPT_SHARE * getattr(state.settings, "rewind", 0) * rate
-    return PastSamples(past, -math.inf, math.inf, rate, max_cut, min(max_read, kept or max_read))
+    kept = _KEPT_SHARE * getattr(state.settings, "rewind", 0) * rate  # samples; 0 if the settings do not tell
+    if kept:
+        max_read = min(max_read, math.ceil(kept))
+    return PastSamples(past, -math.inf, math.inf, rate, max_cut, max_read)
 
 
 def sections_of(question: Question, is_cancelled: Callable[[], bool]) -> Iterator[list[Section]]:

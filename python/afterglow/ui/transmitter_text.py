@@ -57,11 +57,12 @@ def ccdf_rows(counts: PowerCounts) -> Rows:
 def limit_rows(limits: Iterable[Limit], settings: Settings) -> Rows:
     rows = [["Test", "Limit", "Measured", "At", "Margin", "Verdict"]]
     for limit in limits:
-        is_known = limit.is_broken or not limit.problem
+        is_known = limit.is_broken or not limit.problem  # one that is broken anywhere needs no more measuring
         measured = _value(limit.measured, limit.unit) or ("none" if is_known else "")
         place = "" if limit.frequency is None else _frequency(limit.frequency, settings)
         margin = _value(limit.margin, "Hz" if limit.unit == "Hz" else "dB") if is_known else ""
-        verdict = "pass" if limit.passed else "FAIL" if is_known else f"FAIL: {limit.problem}"
+        failure = "FAIL" if is_known else f"FAIL: {limit.problem}"
+        verdict = "pass" if limit.passed else failure
         rows.append([_LIMIT_NAMES[limit.name], _value(limit.limit, limit.unit), measured, place, margin, verdict])
     return rows
 

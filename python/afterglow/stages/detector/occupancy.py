@@ -25,7 +25,7 @@ def occupancy(emissions: Iterable[Emission], channels: Sequence[tuple[float, flo
     runs, coverages = runs_of(emissions)
     busy = np.zeros((len(times) - 1, len(bands)))
     watched = np.zeros_like(busy)
-    for run in np.unique(runs) if emissions else [0]:
+    for run in np.unique(runs) if emissions else [0]:  # run 0 has no coverage, so all its time counts
         starts, stops, lows, highs = table[runs == run, :4].T
         for column, (low, high) in enumerate(bands):
             visits = channel_visits(coverages[run], (low + high) / 2, high - low)
@@ -47,14 +47,15 @@ def busy_seconds(starts: np.ndarray, stops: np.ndarray, visits: np.ndarray | Non
     order = np.argsort(starts, kind="stable")
     stops = np.maximum.accumulate(stops[order])
     starts = np.maximum(starts[order], np.append(-np.inf, stops[:-1]))  # so that no second counts twice
-    # Up to an edge count all the emissions before the one that began last, and a part of that one.
+
+    def seconds_from(firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+        return lasts - firsts if visits is None else seconds_visited(visits, firsts, lasts)
+
+    # The busy time up to an edge is that of all the emissions before the one that began last, and a part of that one.
     latest = np.maximum(0, starts.searchsorted(edges, "right") - 1)
-    firsts = np.append(starts, starts[latest])
-    lasts = np.append(stops, edges.clip(starts[latest], stops[latest]))
-    seconds = lasts - firsts if visits is None else seconds_visited(visits, firsts, lasts)
-    wholes = seconds[: len(starts)]
-    parts = seconds[len(starts) :]
-    return np.diff(np.append(0, np.cumsum(wholes))[latest] + parts)
+    before_each = np.append(0, np.cumsum(seconds_from(starts, stops)))
+    of_latest = seconds_from(starts[latest], edges.clip(starts[latest], stops[latest]))
+    return np.diff(before_each[latest] + of_latest)
 
 
 def watched_seconds(visits: np.ndarray | None, edges: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +34,8 @@ def accounts(batches: Iterable[np.ndarray], coverage: np.ndarray, edges: np.ndar
         for tally in tallies:
             tally.keep_newest(max(_MIN_KEPT, MAX_RECORDS // len(tallies)))
         tallies += _add_batch(batch, tallies, coverage, edges)
-    return sorted((tally.account() for tally in tallies), key=lambda account: account.emitter[:2])
+    by_frequency = attrgetter("emitter.frequency", "emitter.bandwidth")
+    return sorted((tally.account() for tally in tallies), key=by_frequency)
 
 
 class _Tally:
@@ -51,6 +53,7 @@ class _Tally:
         self._counted_to = -math.inf  # the second up to which `_busy` is complete
 
     def add(self, table: np.ndarray) -> None:
+        """Counts a table of the emitter's emissions. Time that an earlier table has covered does not count again."""
         starts, stops = table[:, :2].clip(self._counted_to).T
         self._busy += busy_seconds(starts, stops, self._visits(), self._edges)
         self._counted_to = stops.max()
@@ -63,10 +66,10 @@ class _Tally:
 
     def account(self) -> Account:
         table = self._newest[np.argsort(self._newest[:, 0], kind="stable")]
-        emitter = emitter_of(table, np.zeros(len(table), int), [self._coverage])
+        emitter = emitter_of(table, runs=np.zeros(len(table), int), coverages=[self._coverage])
         visits = self._visits()
         watched = watched_seconds(visits, self._edges)
-        if self._count > len(table):
+        if self._count > len(table):  # older emissions have been dropped, so only the sums know of them all
             emitter = emitter._replace(count=self._count)
             if visits is not None and watched.any():
                 emitter = emitter._replace(duty=float(min(1, self._busy.sum() / watched.sum())))
@@ -84,10 +87,12 @@ def _add_batch(batch: np.ndarray, tallies: list[_Tally], coverage: np.ndarray, e
     are_under = np.array([tally.is_under for tally in tallies])
     parts: dict[_Tally, list[np.ndarray]] = {}
     for rows in alike(batch):
-        marks = is_under_another(batch[rows, 1])
+        marks = is_under_another(stops=batch[rows, 1])  # such as a link under bursts, which is an emitter of its own
         for is_under in np.unique(marks).tolist():
             table = batch[rows[marks == is_under]]
-            frequency, width = np.median([table[:, 4], table[:, 3] - table[:, 2]], axis=1).tolist()
+            _, _, lows, highs, centers, _, _ = table.T
+            frequency = float(np.median(centers))
+            width = float(np.median(highs - lows))
             likes = np.flatnonzero(is_like(frequencies, widths, frequency, width) & (are_under == is_under))
             if len(likes):
                 tally = tallies[likes[abs(frequencies[likes] - frequency).argmin()]]

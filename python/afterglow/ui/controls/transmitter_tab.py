@@ -35,6 +35,7 @@ class TransmitterTab(qt.QWidget):
         return self._answers.is_busy
 
     def present(self) -> None:
+        """Shows any new answer, and asks again: at once about another band or box, and else when that is due."""
         was_busy = self.is_busy  # before collecting, so that a last answer is taken up ahead of the next question
         self._collect()
         question = question_of(self._state)
@@ -74,6 +75,7 @@ class TransmitterTab(qt.QWidget):
 
     @property
     def _line(self) -> int:
+        """Pixels from one line of text to the next."""
         return self.fontMetrics().height() + 2
 
     def _places(self, width: int) -> list[qt.QRect]:
@@ -83,10 +85,10 @@ class TransmitterTab(qt.QWidget):
         corner = qt.QPoint(_MARGIN, _MARGIN // 2)
         for section in self.sections:
             lines = 1 + len(section.rows) + (self._note_lines(section) if section.note else 0)
-            places.append(qt.QRect(corner, qt.QSize(_SECTION_WIDTH, lines * self._line)))
-            corner = corner + (
-                qt.QPoint(_SECTION_WIDTH + _GAP, 0) if is_beside else qt.QPoint(0, lines * self._line + _MARGIN)
-            )
+            height = lines * self._line
+            places.append(qt.QRect(corner, qt.QSize(_SECTION_WIDTH, height)))
+            step = qt.QPoint(_SECTION_WIDTH + _GAP, 0) if is_beside else qt.QPoint(0, height + _MARGIN)
+            corner = corner + step
         return places
 
     def _note_lines(self, section: Section) -> int:
