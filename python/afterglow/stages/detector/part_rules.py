@@ -79,7 +79,8 @@ def is_splatter(pairs: Pairs) -> np.ndarray:
     is_smooth = (guest.width > 2 * LINE) | (guest.density < CORE * (guest.noise + guest.pedestal))
     is_at_edge = (abs(guest.start - host.since) < pairs.slack) | (pairs.end_together & pairs.has_host_ended)
     is_keyed = (host.pedestal > host.noise) | (host.roughness > _KEYED)  # and so has edges throughout
-    bound = np.minimum(_SPLATTER / np.maximum(pairs.distance_around, 1) ** 2, 0.5 / host.width) * host.peak
+    distance = np.maximum(pairs.distance_around, 1) + guest.width / 4  # splatter is not flat across a wide band
+    bound = np.minimum(_SPLATTER / distance**2, 0.5 / host.width) * host.peak
     is_weak = (guest.peak / guest.width < bound) & (pairs.ratio > 1)
     return is_click & is_smooth & pairs.is_during & (is_at_edge | is_keyed) & is_weak
 
