@@ -16,7 +16,7 @@ from gnuradio.afterglow.core.update import Update
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.ui.box import Box
-from gnuradio.afterglow.ui.inspection import traces_in
+from gnuradio.afterglow.ui.inspection import look_inside
 from gnuradio.afterglow.ui.receiver import Receiver
 
 RATE = 2.4e6
@@ -122,7 +122,7 @@ def traces():
     past = past_of(packets())
     box = Box(0.016, 0.028, OFFSET - 20e3, OFFSET + 20e3)
     update = Update(SessionSettings(sample_rate=RATE))
-    figures = in_turn({"a packet of 10 ms": cpu_milliseconds(lambda: traces_in(past, box, update), 1)}, 7)
+    figures = in_turn({"a packet of 10 ms": cpu_milliseconds(lambda: look_inside(past, box, update), 1)}, 7)
     report("The inspector's traces and description: ms", figures)
 
 

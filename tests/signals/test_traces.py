@@ -37,6 +37,19 @@ def test_the_bits_of_fsk_lie_at_the_ticks_from_the_first_on_and_noise_is_left_ou
     assert traces.scale("frequency", *traces.extent) == approx((-27e3, 27e3), abs=4e3)
 
 
+@pytest.mark.parametrize("packet", [fsk(300)[0], qpsk(300)], ids=["FSK", "QPSK"])
+@pytest.mark.parametrize("margin", [1000, 50_000])
+def test_a_bursts_edges_are_found_within_a_symbol(packet, margin):
+    start = 2 + margin / RATE
+    assert traces_for(in_noise(packet, 130e3, margin)).burst == approx((start, start + 0.03), abs=0.7 / BAUD)
+
+
+def test_noise_and_a_signal_that_is_cut_off_have_no_length():
+    samples = in_noise(fsk(300)[0], 130e3)
+    for part in (samples[:9000], samples[:30_000], samples[20_000:], np.zeros(1000, np.complex64)):
+        assert traces_for(part).burst is None
+
+
 def test_psk_at_two_samples_a_symbol_is_interpolated_and_rests_on_four_phases():
     packet = qpsk(600)[::50]
     traces = traces_for(in_noise(packet, 1e3 * 50, margin=200), RATE / 50)

@@ -1,13 +1,15 @@
 """The inspector in the real widget: on a stream's kept samples, a recording and a sensor."""
 
+import json
 import re
 
 import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow.ui.box import Box
+from gnuradio.afterglow.ui.controls.help_sheet import entries
 from gnuradio.afterglow.ui.main_window import Window
-from gnuradio.afterglow.ui.qt import QApplication, QPoint, Qt, delete
+from gnuradio.afterglow.ui.qt import QApplication, QFileDialog, QLineEdit, QPoint, Qt, delete
 from gnuradio.afterglow.ui.theme import DARK
 from packets import BAUD, RATE, fsk, in_noise, qpsk
 from pytest import approx
@@ -37,6 +39,7 @@ def point(inspector, time):
 def bits_by_the_pixels(inspector):
     """The side of the frequency plot on which each of the clock's dots lies, from left to right."""
     plot = inspector.plots.plots()["frequency"].toRect()
+    plot.setTop(plot.top() + inspector.plots.fontMetrics().height())  # under the row of digits
     is_dot = (as_array(inspector.plots.grab(plot).toImage()) == DARK.marker.getRgb()[:3]).all(axis=2)
     columns = np.flatnonzero(np.diff(is_dot.any(axis=0).astype(int), prepend=0) == 1)
     return "".join("1" if is_dot[:, column].argmax() < plot.height() / 2 else "0" for column in columns)
@@ -51,8 +54,51 @@ def test_a_dragged_box_opens_it_on_the_signals_name_and_bits(bench, size):
     assert shown.widget.state.tab == "inspector" and inspector.title.text() == SAID
     bits = bits_by_the_pixels(inspector)
     assert len(bits) > 40 and bits in "".join("01"[bit > 0] for bit in BITS[:80].tolist())
+    assert bits[1:-1] in "".join(digit for _, digit in inspector.plots.written_bits())
+    assert inspector.facts.text().startswith("30 ms long")
+    assert shown.widget.panel.parentWidget().widget(0).height() >= size[1] / 2
     assert inspector.plots.plots()["frequency"].height() > 70 and (shown.widget.width(), shown.widget.height()) == size
     assert all(inspector.rect().contains(part.geometry()) for part in (inspector.plots, inspector.scroll_bar))
+
+
+def test_a_short_burst_opens_whole_with_every_bit_and_the_help_finds_bits(bench):
+    packet, bits = fsk(72)
+    shown = bench((1280, 800), **SETTINGS)
+    shown.play(in_noise(packet, 200e3, margin=46_400))
+    inspector = drag_box(shown, (0.62, 0.4), (0.78, 0.6))
+    start, stop = inspector.inspection.view
+    assert 0.046 < start < 0.0464 and 0.0536 < stop < 0.054
+    written = "".join(digit for _, digit in inspector.plots.written_bits())
+    assert len(written) > 60 and written in "".join("01"[bit > 0] for bit in bits.tolist())
+    assert any("bits" in entry.text for entry in entries(shown.widget.state))
+
+
+def test_a_low_panel_shows_the_one_trace_that_is_chosen(bench):
+    shown = bench((800, 600), **SETTINGS)
+    shown.play(SAMPLES)
+    inspector = drag_box(shown)
+    assert list(inspector.plots.plots()) == ["frequency"]
+    shown.click(inspector.trace_buttons["phase"])
+    assert list(inspector.plots.plots()) == ["phase"]
+    shown.widget.resize(1280, 800)
+    shown.settle()
+    assert len(inspector.plots.plots()) == 3 and not inspector.trace_buttons["phase"].isVisible()
+
+
+def test_it_saves_the_samples_that_it_shows_and_names_their_rate(bench, tmp_path):
+    shown = bench((1280, 800), **SETTINGS)
+    shown.play(SAMPLES)
+    inspector = drag_box(shown, (0.67, 0.25), (0.73, 0.75))
+    shown.click(inspector.save)
+    name = inspector.findChild(QFileDialog).findChild(QLineEdit, "fileNameEdit")
+    name.setText(str(tmp_path / "packet"))
+    QTest.keyClick(name, Qt.Key.Key_Return)
+    shown.settle()
+    traces = inspector.inspection.traces
+    rate = json.loads((tmp_path / "packet.sigmf-meta").read_text())["global"]["core:sample_rate"]
+    assert f"{rate / 1e3:g} kS/s" in inspector.facts.text()
+    assert f"Saved packet.sigmf-meta at {rate / 1e3:g} kS/s" in shown.widget.status.warnings
+    np.testing.assert_allclose(abs(np.fromfile(tmp_path / "packet.sigmf-data", "c8")), traces.amplitude, atol=1e-6)
 
 
 def test_two_cursors_read_a_length_a_shift_and_a_rate(bench):

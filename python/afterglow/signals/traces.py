@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage
 
 from ..core.samples import shifted
+from .arithmetic import two_levels
 from .channel_filter import ChannelFilter
 from .examination import Examination
 from .resampler import Resampler
@@ -24,6 +26,9 @@ _NOISE_PERCENTILE = 10
 _OVER_NOISE = 12.0  # times that percentile, which noise alone exceeds about once in 100,000
 _PEAK_PERCENTILE = 95  # of the examined signal's power
 _UNDER_PEAK = 1 / 12  # of that; what is stronger is always on
+_EDGE_POWER = 1 / 4  # of that peak: a burst begins and ends at half of its amplitude
+_BURST_POWER = 1 / 3  # of that peak, which the averaged power must reach near an edge
+_MAX_QUIET_POWER = 1 / 15  # of that peak, around a burst. Stronger noise might be taken for a part of it
 
 _PHASES = {"BPSK": 2, "QPSK": 4, "8PSK": 8, "QAM": 4}  # the symmetry of each constellation
 _MAIN_TRACES = {
@@ -31,6 +36,7 @@ _MAIN_TRACES = {
     **dict.fromkeys(("carrier", "FM", "2FSK", "4FSK", "chirp"), "frequency"),
     **dict.fromkeys(("BPSK", "QPSK", "8PSK"), "phase"),
 }
+_TWO_LEVELS = "OOK", "2FSK"  # not BPSK, whose phase wanders against any fixed threshold
 _UPRIGHT_VALUES = 1024  # from the signal's start; over more, a carrier's phase wanders
 _MAX_FITTED = 2**16  # values from which a scale is fitted
 _OUTLIER_PERCENT = 0.1  # of the frequencies at either end, which are clicks
@@ -61,6 +67,7 @@ class Traces:
     carrier: float  # Hz: the description's frequency, or else the cut's centre
     examination: Examination
     ticks: np.ndarray = field(repr=False)  # seconds: the middle of each symbol, as far as their clock has been read
+    burst: tuple[float, float] | None  # seconds of the signal's first and last edge, if both stand out of the noise
 
     @property
     def main(self) -> str | None:
@@ -82,6 +89,26 @@ class Traces:
     def onset(self) -> float:
         """The second at which the signal first comes on."""
         return self.time + int(np.isfinite(self.frequency).argmax()) * self.step
+
+    @cached_property
+    def levels(self) -> np.ndarray:
+        """The main trace's value at each tick. It is NaN where that has none, and empty if there is no main trace."""
+        return self.at(self.main, self.ticks) if self.main else np.empty(0)
+
+    @cached_property
+    def bits(self) -> np.ndarray | None:
+        """For each tick of a two-level signal: 1 at the higher level, 0 at the lower, and NaN where there is none."""
+        is_known = np.isfinite(self.levels)
+        if self.examination.description.modulation not in _TWO_LEVELS or is_known.sum() < 2:
+            return None
+        threshold = two_levels(self.levels[is_known]).middle
+        return np.where(is_known, self.levels > threshold, np.nan)
+
+    def at(self, name: str, times: np.ndarray) -> np.ndarray:
+        """The named trace's nearest value to each of those seconds."""
+        values = getattr(self, name)
+        places = np.rint((times - self.time) / self.step).astype(int)
+        return np.asarray(values[np.clip(places, 0, len(values) - 1)])
 
     def between(self, start: float, stop: float) -> slice:
         """The values of those seconds, with one more to either side, and at least one."""
@@ -115,7 +142,8 @@ class Traces:
             return -180 * (1 + _MARGIN), 180 * (1 + _MARGIN)
         values = getattr(self, name)[self.between(start, stop)]
         if name == "amplitude":
-            return 0, (1 + _MARGIN) * float(np.fmax.reduce(values, initial=0)) or 1
+            greatest = float(np.fmax.reduce(values, initial=0))
+            return 0, (1 + _MARGIN) * greatest if greatest else 1
         values = values[np.isfinite(values)]
         if not len(values):
             return -1, 1
@@ -142,6 +170,7 @@ def traces_of(
         width = min(width, 2 * max(examination.high - carrier, carrier - examination.low))
     signal = _centred(samples, sample_rate, carrier - center_frequency, width)
 
+    # The interpolation factor, which is 1 unless there are few samples to a symbol.
     factor = math.ceil(_VALUES_PER_SYMBOL * (description.symbol_rate or 0) / sample_rate)
     factor = max(1, min(factor, _MAX_INTERPOLATED // len(samples)))
     if factor > 1:
@@ -152,7 +181,8 @@ def traces_of(
     amplitude = np.abs(samples)
     amplitude[~np.repeat(is_valid, factor)] = np.nan
     examined = slice(max(0, round((examination.start - time) * rate)), round((examination.stop - time) * rate))
-    is_off = _is_off(signal, examined, round(_AVERAGED_CELLS * rate / width)) | np.isnan(amplitude)
+    envelope = _Envelope(signal, examined, averaged=round(_AVERAGED_CELLS * rate / width) | 1)
+    is_off = envelope.is_off() | np.isnan(amplitude)
     angles = np.angle(signal)
     frequency = _turns_per_value(angles) * np.float32(rate)
     if _MAIN_TRACES.get(description.modulation or "") == "frequency":
@@ -162,7 +192,9 @@ def traces_of(
     frequency[is_off] = np.nan
     phase[is_off] = np.nan
     ticks = ticks_of(signal, is_off, rate, time, examination)
-    return Traces(amplitude, frequency, phase, time, 1 / rate, factor, carrier, examination, ticks)
+    edges = envelope.edges()
+    burst = (time + edges[0] / rate, time + edges[1] / rate) if edges else None
+    return Traces(amplitude, frequency, phase, time, 1 / rate, factor, carrier, examination, ticks, burst)
 
 
 def _centred(samples: np.ndarray, sample_rate: float, offset: float, width: float) -> np.ndarray:
@@ -177,16 +209,43 @@ def _centred(samples: np.ndarray, sample_rate: float, offset: float, width: floa
 
 
 def _interpolated(samples: np.ndarray, factor: int) -> np.ndarray:
+    """Exactly `factor` values for each sample."""
     return np.resize(Resampler(1 / factor).process(samples, is_last=True), factor * len(samples))
 
 
-def _is_off(signal: np.ndarray, examined: slice, averaged: int) -> np.ndarray:
-    """For each value, whether only noise is there. A cut in which nothing stands out counts as on."""
-    power = ndimage.uniform_filter1d(np.abs(signal).astype(float) ** 2, averaged | 1)
-    noise = np.percentile(power[:: 1 + len(power) // _MAX_FITTED], _NOISE_PERCENTILE)
-    peak = np.percentile(power[examined], _PEAK_PERCENTILE) if len(power[examined]) else power.max()
-    is_off = power <= max(min(_OVER_NOISE * noise, _UNDER_PEAK * peak), 1e-12 * power.max())
-    return np.asarray(ndimage.maximum_filter1d(is_off, averaged | 1))  # since averaging has made each burst longer
+class _Envelope:
+    """A signal's power against time, which tells when it is on."""
+
+    def __init__(self, signal: np.ndarray, examined: slice, averaged: int) -> None:
+        """The `examined` values hold the signal. Power is averaged over an odd number of values."""
+        self._signal = signal
+        self._averaged = averaged
+        self._power = ndimage.uniform_filter1d(np.abs(signal).astype(float) ** 2, averaged)
+        during = self._power[examined]
+        self._peak = np.percentile(during, _PEAK_PERCENTILE) if len(during) else self._power.max()
+
+    def is_off(self) -> np.ndarray:
+        """For each value, whether only noise is there. A cut in which nothing stands out counts as on."""
+        power = self._power
+        noise = np.percentile(power[:: 1 + len(power) // _MAX_FITTED], _NOISE_PERCENTILE)
+        threshold = min(_OVER_NOISE * noise, _UNDER_PEAK * self._peak)
+        rounding = 1e-12 * power.max()  # that the running mean leaves in silence
+        is_off = power <= max(threshold, rounding)
+        return np.asarray(ndimage.maximum_filter1d(is_off, self._averaged))  # averaging has made each burst longer
+
+    def edges(self) -> tuple[int, int] | None:
+        """The signal's first value and the one after its last, or None unless it is quiet before and after them."""
+        is_strong = self._power > _BURST_POWER * self._peak
+        # The averaged power finds the edges roughly, and is not misled by a peak of the noise.
+        first = int(is_strong.argmax()) - self._averaged // 2
+        end = len(is_strong) - int(is_strong[::-1].argmax()) + self._averaged // 2
+        if first <= 0 or end >= len(is_strong):
+            return None
+        noise = max(np.median(self._power[:first]), np.median(self._power[end:]))
+        if noise > _MAX_QUIET_POWER * self._peak:
+            return None
+        is_high = np.abs(self._signal[first:end]) ** 2 > _EDGE_POWER * self._peak
+        return first + int(is_high.argmax()), end - int(is_high[::-1].argmax())
 
 
 def _steps(angles: np.ndarray) -> np.ndarray:
@@ -211,6 +270,7 @@ def _turns_per_value(angles: np.ndarray) -> np.ndarray:
 def _upright(angles: np.ndarray, is_on: np.ndarray, symmetry: int) -> np.ndarray:
     """Degrees, turned so that the phases on which the signal rests at first lie away from the plot's edges."""
     used = angles[is_on][:_UPRIGHT_VALUES]
+    # Multiplying by the symmetry lays all of a constellation's phases on one, whose mean can then be taken.
     rest = np.angle(np.exp(1j * symmetry * used).sum()) / symmetry
     wanted = np.pi / symmetry if symmetry > 1 else 0
     return np.asarray((np.degrees(angles + np.float32(wanted - rest)) + 180) % 360 - 180, np.float32)

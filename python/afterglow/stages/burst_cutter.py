@@ -12,6 +12,7 @@ from ..core.emission import Emission
 from ..core.exiting import StandbyThread
 from ..core.geometry import window_samples
 from ..core.records import Cursor, RecordLog
+from ..core.rounding import divide_up
 from ..core.sample_ring import Extent, KeptSamples, SampleRing, SamplesGone, unbroken
 from ..core.samples import SampleBlock, widened
 from ..core.stage import Setup, Stage
@@ -52,8 +53,9 @@ class BurstReceiver(Protocol):
 
 
 class BurstCutter(Stage):
-    """Does nothing until it has a receiver. It runs after the history, which has put each block into the ring by then.
+    """Sends each emission that has ended to a receiver, with its samples. With no receiver it does nothing.
 
+    It runs after the history, which has put each block into the ring by then.
     A stream that may wait has its bursts cut on the engine's thread. Otherwise a thread of its own reads the ring,
     and a burst is lost if the stream has overwritten it first.
     """
@@ -66,11 +68,11 @@ class BurstCutter(Stage):
         self._thread: StandbyThread | None = None
         self._changed = threading.Condition()
         self._waiting = 0  # emissions that the thread has yet to cut
-        self._lost = 0
+        self._lost = 0  # emissions
         self._needed = 0  # samples in the ring
-        self._may_wait = False
-        self._is_in_block = False
-        self._decimations: dict[float, int] = {}  # by the width of the first emission that got each, over the rate
+        self._may_wait = False  # whether the stream can be held up, as a file can
+        self._is_in_block = False  # between `before_block` and `after_block`, when the ring lacks the block
+        self._decimations: dict[float, int] = {}  # by the first width that got each, as a share of the rate
 
     def connect(self, receiver: BurstReceiver | None) -> None:
         """Sends the emissions that end from now on. Call it while no samples flow."""
@@ -126,7 +128,7 @@ class BurstCutter(Stage):
                     self._lose("they come faster than they can be cut out")
                     continue
                 self._waiting += 1
-                is_next = self._waiting == 1
+                is_next = self._waiting == 1  # otherwise it must queue behind the thread's, to keep their order
             if self._may_wait and is_next:
                 self._send(receiver, emission, kept)
             else:
@@ -162,13 +164,16 @@ class BurstCutter(Stage):
         decimation = self._decimation_for(width / rate)
         offset = center - settings.center_frequency
         channel = ChannelFilter(rate, offset, _FLAT_PER_WIDTH * width, _SKIRT_SHARE * rate / decimation, decimation)
-        pieces = []
+        samples = np.empty(divide_up(extent.end - extent.start, decimation), np.complex64)
+        filled = 0
         position = extent.start
-        for samples in kept.read(extent.start, extent.end):
-            position += len(samples)
-            pieces.append(channel.process(widened(samples), is_last=position == extent.end))
+        for piece in kept.read(extent.start, extent.end):
+            position += len(piece)
+            outputs = channel.process(widened(piece), is_last=position == extent.end)
+            samples[filled : filled + len(outputs)] = outputs
+            filled += len(outputs)
         time, _ = extent.times
-        return Burst(emission, np.concatenate(pieces), channel.sample_rate, center, time, self._lost)
+        return Burst(emission, samples, channel.sample_rate, center, time, self._lost)
 
     def _decimation_for(self, share: float) -> int:
         """The decimation for a width that is this share of the rate.
@@ -178,11 +183,13 @@ class BurstCutter(Stage):
         for earlier, decimation in self._decimations.items():
             if 1 / _LIKE_WIDTHS <= share / earlier <= _LIKE_WIDTHS:
                 return decimation
-        self._decimations[share] = 2 ** max(0, math.floor(-math.log2(_RATE_PER_WIDTH * share)))
+        greatest = 1 / (_RATE_PER_WIDTH * share)
+        self._decimations[share] = 2 ** max(0, math.floor(math.log2(greatest)))
         return self._decimations[share]
 
 
 def _max_length(sample_rate: float) -> int:
+    """The most samples of the stream that one burst is cut from."""
     return min(round(MAX_SECONDS * sample_rate), MAX_SAMPLES)
 
 

@@ -1,5 +1,6 @@
 """Looking back: which stretch of the past is in view, the box on the waterfall, and what a user can do to them."""
 
+import json
 import math
 import time
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from ..past.stretch import Stretch
 from ..stages.history.settings import rewind_in_force
 from .background import Background, Job
 from .box import Box
+from .precision import rounded
 from .qt import QObject, Signal
 from .signal_box import tightened
 
@@ -211,11 +213,13 @@ class LookBack(QObject):
         if box and past:
             self._tightenings.submit(lambda is_cancelled: [_tight_box(past, box, settings, is_cancelled)])
 
-    def box_saver(self, whole_band: bool = False) -> Saver:
-        """What saves the box's samples, to the end of its last spectrum. Raises ValueError, with advice."""
+    def box_saver(self, whole_band: bool = False, part: Box | None = None) -> Saver:
+        """What saves the box's samples to the end of its last spectrum, or exactly a `part`. Raises ValueError."""
         box = self.box
         if not (box and self.past):
             raise ValueError(NO_BOX)
+        if part:
+            return self.past.saver(part.start, part.stop, (part.low, part.high))
         stop = self._end_of_last_spectrum(box)
         band = None if whole_band else (box.low, box.high)
         try:
@@ -223,9 +227,9 @@ class LookBack(QObject):
         except ValueError:  # the last spectrum may be the last before a gap
             return self.past.saver(box.start, box.stop, band)
 
-    def save_box(self, path: Path, whole_band: bool = False) -> None:
-        save = self.box_saver(whole_band)
-        self._saves.submit(lambda _: [f"Saved {save(path).name}"])
+    def save_box(self, path: Path, whole_band: bool = False, part: Box | None = None) -> None:
+        save = self.box_saver(whole_band, part)
+        self._saves.submit(lambda _: [_saved_text(save(path))])
 
     def label_box(self, labeller: Labeller, box: Box, text: str) -> None:
         """Saves a label in the background, since that may copy a recording's samples."""
@@ -330,6 +334,12 @@ class LookBack(QObject):
                 self.changed.emit()
         except (OSError, ValueError, RuntimeError, MemoryError) as error:  # a file or the device has failed
             self.notified.emit(str(error) or "There is not enough memory")
+
+
+def _saved_text(metadata: Path) -> str:
+    """The confirmation of a SigMF pair that has just been written."""
+    sample_rate = json.loads(metadata.read_bytes())["global"]["core:sample_rate"]
+    return f"Saved {metadata.name} at {rounded(sample_rate, 'S/s', 6)}"
 
 
 def _tight_box(past: Past, box: Box, settings: Settings, is_cancelled: Callable[[], bool]) -> Box:

@@ -388,6 +388,7 @@ ACTIONS = {name: action._replace(group=group) for group, rows in _GROUPS.items()
 
 # What the buttons do.
 TIPS = {
+    "inspect": "Look inside a signal with the inspector: its modulation, symbol rate, length and bits",
     "record": "Start or stop recording the samples, beginning with the last seconds that are kept",
     "fit": "Fit the scale and the colours to the signal",
     "clear": "Clear the holds, the average and the density",

@@ -7,6 +7,7 @@ from pathlib import Path
 from ...core.checks import sentence
 from ...core.files import write_whole
 from ...formats.capture import pair_of
+from ..box import Box
 from ..lookback import NO_BOX
 from ..qt import QFileDialog, QInputDialog, QLabel, QMessageBox, Qt, QWidget
 from ..sound_commands import box_to_save
@@ -25,7 +26,7 @@ def run(name: str, state: DisplayState, display: QWidget) -> None:
     elif name in EXPORTS:
         _export(name, state, display)
     elif name in ("save_box", "save_box_whole"):
-        _save_box(name, state, display)
+        save_box(name, state, display)
     elif name == "open" and state.opener:
         state.opener.choose_file()
     elif name == "open_demo" and state.opener:
@@ -69,11 +70,12 @@ def _export(name: str, state: DisplayState, display: QWidget) -> None:
     _ask_where_to_save(name, display, export.suffix, write, files_written=lambda path: [path])
 
 
-def _save_box(name: str, state: DisplayState, display: QWidget) -> None:
+def save_box(name: str, state: DisplayState, display: QWidget, part: Box | None = None) -> None:
+    """Asks where to save the box's samples, or those of the `part` around it that the inspector shows."""
     lookback = state.lookback
     whole_band = name == "save_box_whole"
     try:
-        lookback.box_saver(whole_band)  # so that a box that cannot be saved is refused before a name is typed
+        lookback.box_saver(whole_band, part)  # so that what cannot be saved is refused before a name is typed
     except ValueError as error:
         text = f"{sentence(error)}."
         if lookback.box and lookback.past and lookback.past.advice:
@@ -82,7 +84,7 @@ def _save_box(name: str, state: DisplayState, display: QWidget) -> None:
         return
 
     def save(path: Path) -> None:
-        lookback.save_box(path, whole_band)
+        lookback.save_box(path, whole_band, part)
 
     assert lookback.box
     center = (lookback.box.low + lookback.box.high) / 2

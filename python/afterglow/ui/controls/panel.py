@@ -10,7 +10,6 @@ from .action_buttons import ActionButtons
 _MIN_WINDOW_FOR_BESIDE = 1100  # pixels; half of a narrower window would not hold the table of emitters
 _MIN_WIDTH = 320  # pixels, beside the plots
 _SHARE_UNDER = 0.26  # of the window's height, that the panel takes at most unless the user drags it
-_SHARE_LEFT_BY_PLOT = 0.4  # of the window's height, that the other plots keep over a tab that is one itself
 _HANDLE = 6  # pixels
 _NO_LIMIT = 2**24 - 1  # pixels: the largest size that Qt allows a widget
 
@@ -211,7 +210,7 @@ class PanelSplitter(qt.QSplitter):
             needed = panel.width_needed()
         else:
             room = self.height() - _HANDLE
-            limit = max(0, room - round(display.height() * (_SHARE_LEFT_BY_PLOT if panel.shows_plot else 0.5)))
+            limit = max(0, room - round(display.height() / 2))
             panel.setMaximumSize(_NO_LIMIT, limit)
             needed = panel.height_needed(self.width())
             if not panel.shows_plot:

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...signals.traces import TRACE_NAMES, Traces
 from .. import qt
-from ..inspection import Inspection
+from ..inspection import MIN_PIXELS_PER_SYMBOL, Inspection
 from ..precision import rounded
 from ..theme import DARK
 from ..ticks import round_steps, signed, time_ticks
@@ -14,7 +14,8 @@ from ..ticks import round_steps, signed, time_ticks
 _GAP = 5  # pixels
 _GRAB_PIXELS = 6  # by which a press may miss a cursor
 _DRAG_PIXELS = 4  # by which a click may move
-_MIN_PIXELS_PER_SYMBOL = 4  # for the clock's marks
+_MIN_PIXELS_PER_BIT = 5.5  # for its digit, which is then 8 pixels high
+_DIGIT_ASPECT = 1.5  # a font's size in pixels over the width of its digits
 _MIN_PIXELS_PER_SAMPLE = 8  # for a dot on each
 _MEAN_FROM = 8  # values to a pixel, from which their range is dimmed and their mean is drawn over it
 _MAX_SIDE_TICKS = 7
@@ -33,9 +34,13 @@ def offset_text(hertz: float, digits: int = 3) -> str:
 
 
 def _value_text(name: str, value: float, digits: int = 3) -> str:
+    """A value of the named trace with its unit. `digits` is for a frequency."""
     if name == "frequency":
         return offset_text(value, digits)
-    return signed(f"{round(value, 1) + 0.0:.{max(digits, 6)}g}°" if name == "phase" else f"{value:.3g}")
+    if name == "phase":
+        degrees = round(value, 1) + 0.0  # which turns -0 into 0
+        return signed(f"{degrees:g}°")
+    return f"{value:.3g}"
 
 
 def _side_ticks(is_wrapped: bool, bottom: float, top: float, max_count: int) -> list[float]:
@@ -65,26 +70,30 @@ def _draw_dots(painter: qt.QPainter, x: np.ndarray, y: np.ndarray) -> None:
 
 
 class TracePlots(qt.QWidget):
-    """The wheel zooms and a drag pans. A click places a cursor, and a right click removes both."""
+    """The traces' plots, one over the other.
+
+    The wheel zooms and a drag pans. A click places a cursor, and a right click removes both.
+    """
 
     changed = qt.Signal()  # the view or the cursors
 
     def __init__(self, inspection: Inspection) -> None:
         super().__init__()
         self._inspection = inspection
+        self.names: tuple[str, ...] = TRACE_NAMES  # of the traces on show. Only several have titles
         self._pointer: qt.QPointF | None = None
         self._press: tuple[float, tuple[float, float]] | None = None  # the pixel, and the view then
         self._is_drag = False
         self._held_cursor: int | None = None
         self._picture: qt.QPixmap | None = None  # all but the cursors, which move more often
-        self._pictured: tuple[object, ...] = ()
+        self._pictured: tuple[object, ...] = ()  # all that the picture depends on
         self.setMouseTracking(True)
-        self.setMinimumSize(200, 6 * self.fontMetrics().height())
+        self.setMinimumSize(200, 4 * self.fontMetrics().height())
         self.setSizePolicy(qt.QSizePolicy.Policy.Expanding, qt.QSizePolicy.Policy.Expanding)
 
     @property
     def area(self) -> qt.QRectF:
-        """The three plots together."""
+        """The plots together, with their titles."""
         metrics = self.fontMetrics()
         left = metrics.horizontalAdvance(_WIDEST_LABEL) + _GAP
         return qt.QRectF(left, 1, self.width() - left - _GAP, self.height() - metrics.height() - _GAP)
@@ -93,12 +102,13 @@ class TracePlots(qt.QWidget):
         """Each trace's plot."""
         traces = self._inspection.traces
         main = traces.main if traces else None
-        weights = [_MAIN_WEIGHT if name == main else 1 for name in TRACE_NAMES]
+        weights = [_MAIN_WEIGHT if name == main else 1 for name in self.names]
         area = self.area
+        title_height = self.fontMetrics().height() if len(self.names) > 1 else 0
         tops = np.rint(area.top() + (area.height() + _GAP) * np.cumsum([0, *weights]) / sum(weights))
         return {
-            name: qt.QRectF(area.left(), top, area.width(), below - top - _GAP)
-            for name, top, below in zip(TRACE_NAMES, tops[:-1], tops[1:], strict=True)
+            name: qt.QRectF(area.left(), top + title_height, area.width(), below - top - title_height - _GAP)
+            for name, top, below in zip(self.names, tops[:-1], tops[1:], strict=True)
         }
 
     @property
@@ -118,7 +128,7 @@ class TracePlots(qt.QWidget):
         traces = self._inspection.traces
         if not traces:
             return
-        pictured = traces, self._inspection.view, self.size(), self.devicePixelRatioF()
+        pictured = traces, self.names, self._inspection.view, self.size(), self.devicePixelRatioF()
         if self._picture is None or pictured != self._pictured:
             self._picture = self._new_picture(traces)
             self._pictured = pictured
@@ -155,43 +165,80 @@ class TracePlots(qt.QWidget):
     def _paint_plot(self, painter: qt.QPainter, traces: Traces, name: str, plot: qt.QRectF) -> None:
         bottom, top = traces.scale(name, *self._inspection.view)
         metrics = self.fontMetrics()
-        lines = int(plot.height() / metrics.height() / 1.1)  # of text, that fit beside it
+        has_bits = name == traces.main and traces.bits is not None
+        scaled = plot.adjusted(0, metrics.height() if has_bits else 0, 0, 0)  # the digits have a row of their own
+        lines = int(scaled.height() / metrics.height() / 1.1)  # of text, that fit beside it
 
         def y_of(values: np.ndarray | float) -> np.ndarray:
-            return np.asarray(plot.top() + plot.height() * np.clip((top - values) / (top - bottom), -1, 2))
+            depths = np.clip((top - values) / (top - bottom), -1, 2)  # Qt is slow to draw far outside the plot
+            return np.asarray(scaled.top() + scaled.height() * depths)
 
+        if len(self.names) > 1:
+            painter.setPen(DARK.text)
+            painter.drawText(plot.topLeft() - qt.QPointF(0, metrics.descent() + 1), name.title())
         painter.fillRect(plot.adjusted(-1, -1, 1, 1), DARK.border)
         painter.fillRect(plot, DARK.plot)
         painter.setPen(DARK.text)
         for value in _side_ticks(name == "phase" and traces.is_wrapped, bottom, top, min(_MAX_SIDE_TICKS, lines)):
             y = float(y_of(value))
             text = _value_text(name, value, digits=6)
-            baseline = min(max(y + metrics.capHeight() / 2, plot.top() + metrics.capHeight()), plot.bottom())
+            baseline = min(max(y + metrics.capHeight() / 2, scaled.top() + metrics.capHeight()), plot.bottom())
             painter.fillRect(qt.QRectF(plot.left(), round(y), plot.width(), 1), DARK.grid)
             painter.drawText(qt.QPointF(plot.left() - _GAP - metrics.horizontalAdvance(text), baseline), text)
 
+        if has_bits:
+            painter.setPen(DARK.marker)
+            left = plot.left() - _GAP - metrics.horizontalAdvance("Bits")
+            painter.drawText(qt.QPointF(left, plot.top() + metrics.ascent()), "Bits")
+
         painter.save()
         painter.setClipRect(plot)
-        ticks = self._ticks_in_view(traces)
-        if ticks is not None:  # a line between each two symbols
-            for x in self.x_of(ticks + 0.5 / (traces.examination.description.symbol_rate or 1)).tolist():
-                painter.fillRect(qt.QRectF(round(x), plot.top(), 1, plot.height()), DARK.grid)
-        self._paint_note(painter, name.title(), plot.topRight(), DARK.faint_text)  # first, so that it hides nothing
+        if has_bits:
+            self._paint_bits(painter, traces, qt.QRectF(plot.topLeft(), scaled.topRight()))
+        painter.setClipRect(scaled)
+        ticks = traces.ticks[self._marked_symbols(traces)]
+        for x in (self.x_of(ticks) + self._pixels_per_symbol(traces) / 2).tolist():  # a line after each symbol
+            painter.fillRect(qt.QRectF(round(x), plot.top(), 1, plot.height()), DARK.grid)
         self._paint_trace(painter, traces, name, y_of)
-        if ticks is not None and traces.main in (name, None):
+        if traces.main in (name, None):
             painter.setPen(_pen(DARK.marker, width=3))
-            _draw_dots(painter, self.x_of(ticks), y_of(np.array([traces.mean(name, tick, tick) for tick in ticks])))
+            _draw_dots(painter, self.x_of(ticks), y_of(traces.at(name, ticks)))
         painter.restore()
+
+    def written_bits(self) -> list[tuple[float, str]]:
+        """The pixel and the digit of each bit in view, if there is room for them."""
+        traces = self._inspection.traces
+        if not traces or traces.bits is None or self._pixels_per_symbol(traces) < _MIN_PIXELS_PER_BIT:
+            return []
+        is_written = self._marked_symbols(traces) & np.isfinite(traces.bits)
+        pixels = self.x_of(traces.ticks[is_written]).tolist()
+        return [(x, f"{bit:.0f}") for x, bit in zip(pixels, traces.bits[is_written], strict=True)]
+
+    def _paint_bits(self, painter: qt.QPainter, traces: Traces, row: qt.QRectF) -> None:
+        centred = int(qt.Qt.AlignmentFlag.AlignCenter)
+        width = self._pixels_per_symbol(traces)
+        if width < _MIN_PIXELS_PER_BIT:
+            painter.setPen(DARK.faint_text)
+            painter.drawText(row, centred, "Zoom in to read them")
+            return
+        font = self.font()
+        font.setPixelSize(min(self.fontInfo().pixelSize(), int(_DIGIT_ASPECT * width)))
+        painter.setFont(font)
+        painter.setPen(DARK.marker)
+        for x, digit in self.written_bits():
+            painter.drawText(qt.QRectF(x - row.height(), row.top(), 2 * row.height(), row.height()), centred, digit)
 
     def _paint_trace(
         self, painter: qt.QPainter, traces: Traces, name: str, y_of: Callable[[np.ndarray], np.ndarray]
     ) -> None:
+        """Draws the range of the values in each half pixel, and close up a dot on each true sample."""
         columns = traces.columns(name, *self._inspection.view, round(2 * self.area.width()))
         values_per_pixel = self.seconds_per_pixel / traces.step
         x = self.x_of(columns.times)
-        shows_mean = values_per_pixel >= _MEAN_FROM and not (name == "phase" and traces.is_wrapped)
+        is_dense = values_per_pixel >= _MEAN_FROM
+        shows_mean = is_dense and not (name == "phase" and traces.is_wrapped)  # wrapped angles have no useful mean
         painter.setRenderHint(qt.QPainter.RenderHint.Antialiasing, values_per_pixel < 2)
-        painter.setPen(_pen(_COLOURS[name], 110 if values_per_pixel >= _MEAN_FROM else 255))
+        painter.setPen(_pen(_COLOURS[name], alpha=110 if is_dense else 255))
         _draw_line(painter, np.repeat(x, 2), y_of(np.column_stack([columns.least, columns.greatest]).ravel()))
         if shows_mean:
             painter.setPen(_pen(_COLOURS[name]))
@@ -201,14 +248,17 @@ class TracePlots(qt.QWidget):
             painter.setPen(_pen(_COLOURS[name], width=4))
             _draw_dots(painter, x[is_sample], y_of(columns.mean[is_sample]))
 
-    def _ticks_in_view(self, traces: Traces) -> np.ndarray | None:
-        """The middles of the symbols in view, if they have a clock and are far enough apart to be marked."""
-        ticks = traces.ticks
+    def _pixels_per_symbol(self, traces: Traces) -> float:
+        """A symbol's width in the view, or 0 if the signal has no clock."""
         symbol_rate = traces.examination.description.symbol_rate
-        if not symbol_rate or 1 / symbol_rate < _MIN_PIXELS_PER_SYMBOL * self.seconds_per_pixel:
-            return None
-        start, stop = self._inspection.view
-        return ticks[(ticks > start - 1 / symbol_rate) & (ticks < stop + 1 / symbol_rate)]
+        return 1 / symbol_rate / self.seconds_per_pixel if symbol_rate else 0.0
+
+    def _marked_symbols(self, traces: Traces) -> np.ndarray:
+        """For each tick, whether its symbol is in view and wide enough to be marked."""
+        width = self._pixels_per_symbol(traces)
+        x = self.x_of(traces.ticks)
+        is_in_view = (x > self.area.left() - width) & (x < self.area.right() + width)
+        return np.asarray(is_in_view & (width >= MIN_PIXELS_PER_SYMBOL))
 
     def _paint_cursors(self, painter: qt.QPainter) -> None:
         area = self.area
