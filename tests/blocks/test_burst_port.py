@@ -1,6 +1,7 @@
 """The port `burst`: each emission's samples, in bounded memory, with losses counted."""
 
 import threading
+import tracemalloc
 
 import numpy as np
 import pmt
@@ -97,6 +98,30 @@ def test_of_a_long_emission_the_end_is_sent(monkeypatch):
     ((about, cut),) = pdus_of(afterglow.sink_c(RATE), blocks.vector_source_c(hopping(1)[0].tolist()))
     assert len(cut) / about["sample_rate"] == approx(0.005, abs=1e-4)
     assert about["time"] == approx(about["stop"] - 0.005, abs=1e-3)
+
+
+def test_a_long_wide_burst_is_in_memory_once_while_it_is_cut(monkeypatch, tmp_path):
+    cut = burst_cutter.BurstCutter._cut
+    measured = []
+
+    def measuring(cutter, emission, kept):
+        cut(cutter, emission, kept)  # which loads scipy
+        tracemalloc.start()
+        try:
+            burst = cut(cutter, emission, kept)
+            measured.append((burst.samples.nbytes, tracemalloc.get_traced_memory()[1]))
+        finally:
+            tracemalloc.stop()
+        return burst._replace(samples=burst.samples[:1])
+
+    monkeypatch.setattr(burst_cutter.BurstCutter, "_cut", measuring)
+    samples = noise(14_000_000, -60).astype(np.complex64)
+    wide = np.fft.ifft(np.fft.fft(noise(100_000, -20)) * (np.abs(np.fft.fftfreq(100_000)) < 0.15))
+    samples[3_000_000:13_000_000].reshape(100, -1)[:] += wide.astype(np.complex64)
+    samples.tofile(tmp_path / "wide")
+    pdus_of(afterglow.sink_c(10e6, on_overload="wait"), blocks.file_source(8, str(tmp_path / "wide")))
+    size, peak = max(measured)
+    assert size == approx(80e6, rel=0.01) and peak < 1.4 * size
 
 
 def test_like_widths_get_one_rate_on_both_sides_of_a_step():

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from gnuradio.afterglow.signals.audio_modes import mode_for
 from gnuradio.afterglow.signals.description import Description
-from gnuradio.afterglow.signals.sound_queue import SoundQueue
+from gnuradio.afterglow.signals.sound_queue import CHUNK, SoundQueue
 from pytest import approx
 from voices import AUDIO_RATE
 
@@ -67,12 +67,30 @@ def test_a_break_and_a_change_of_volume_are_faded_and_a_short_sound_is_played_wh
     queue.put(tone(55, 100), follows=False)
     queue.put(tone(155, 5000))
     queue.end()
-    heard = [queue.take() for _ in range(5)]
+    heard = [queue.take() for _ in range(6)]
     queue.volume = 0.1
-    sound = np.concatenate(heard + [queue.take() for _ in range(6)])
+    sound = np.concatenate(heard + [queue.take() for _ in range(6)])[CHUNK:]  # the first is silent
     assert_no_click(sound)
     assert (np.abs(sound[1000:2500]).max(), np.abs(sound[6000:]).max()) == approx((0.5, 0.05), rel=0.01)
     assert np.flatnonzero(np.abs(sound) > 1e-3)[-1] == approx(8100, abs=60) and queue.dropouts == 0
+
+
+@pytest.mark.parametrize("count", [700, 1650, 3000])
+def test_a_burst_of_some_milliseconds_is_heard_at_its_full_level(count):
+    queue = SoundQueue(is_live=False)
+    queue.put(tone(0, count), follows=False)
+    queue.end()
+    sound = np.concatenate([queue.take() for _ in range(9)])
+    assert_no_click(sound)
+    assert np.sum(sound**2) == approx(0.125 * (count - 300), rel=0.05)  # the two fades take 300 samples' worth
+    assert queue.seconds == 0
+
+
+def test_live_sound_does_not_pile_up_behind_a_card_that_has_stalled():
+    queue = SoundQueue(is_live=True)
+    for _ in range(30):
+        queue.put(tone(0, AUDIO_RATE))
+    assert queue.seconds <= 10
 
 
 @pytest.mark.parametrize(

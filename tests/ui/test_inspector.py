@@ -81,8 +81,8 @@ def test_a_low_panel_shows_the_one_trace_that_is_chosen(bench):
     shown.click(inspector.trace_buttons["phase"])
     assert list(inspector.plots.plots()) == ["phase"]
     shown.widget.resize(1280, 800)
-    shown.settle()
-    assert len(inspector.plots.plots()) == 3 and not inspector.trace_buttons["phase"].isVisible()
+    wait_until(lambda: len(inspector.plots.plots()) == 3, step=shown.settle)
+    assert not inspector.trace_buttons["phase"].isVisible()
 
 
 def test_it_saves_the_samples_that_it_shows_and_names_their_rate(bench, tmp_path):

@@ -58,8 +58,8 @@ class EmissionSounds:
         if not _MIN_SECONDS <= self._max_length <= _MAX_SECONDS:
             raise ValueError(f"--max-length must be from {_MIN_SECONDS:g} to {_MAX_SECONDS:g} s with --audio")
         check_directory(options.directory, "pass another --directory")
-        self.capped = 0
-        self.failed = 0
+        self.capped = 0  # transmissions that --max-captures or --max-bytes has cut short or left out
+        self.failed = 0  # transmissions whose samples were gone, or that could not be written
         self.unheard = 0  # emissions that are too short, too weak or too wide
         self._session = session
         self._active = active
@@ -75,8 +75,9 @@ class EmissionSounds:
         rate = settings.sample_rate
         self.max_step = math.ceil(min(_STEP_SECONDS * rate, _MAX_STEP_SAMPLES))
         self._hang = _HANG_SECONDS if self._mode.detector is Detector.PRODUCT else 0.0
+        # Seconds after its last emission, at which a transmission is surely over.
         self._wait = self._hang + self._post + latency(Grid(0, 0, nominal_hop(settings), settings), detector)
-        self._part = min(_PART_SECONDS, _MAX_PART_SAMPLES / rate)
+        self._part = min(_PART_SECONDS, _MAX_PART_SAMPLES / rate)  # seconds
         # A radio goes on while a part is demodulated, so a second part's time is kept for that.
         rewind = self._pre + self._wait + 2 * self._part + 2 * self.max_step / rate
         session.apply(Configure({"rewind": rewind}))

@@ -1,5 +1,6 @@
 """One transmission of a survey with --audio, which is demodulated into a WAV file a part at a time."""
 
+import math
 from contextlib import ExitStack
 
 import numpy as np
@@ -17,9 +18,10 @@ class Transmission:
     """The emissions that follow each other on one channel. A gap, a retune or `max_length` begins another file."""
 
     def __init__(self, first: Emission, pre: float, mode: str, folder: SoundDirectory, max_length: float) -> None:
+        """`pre` is the seconds that are kept before the `first` emission, and `max_length` those of a file."""
         self.signal = first  # the emission with the most energy, to which the next file is tuned
         self.stop = first.stop  # seconds, as far as is known
-        self.written_to = first.start - pre
+        self.written_to = first.start - pre  # seconds
         self._pre = pre
         self._mode = mode
         self._folder = folder
@@ -28,6 +30,7 @@ class Transmission:
         self._file: _File | None = None
 
     def join(self, emission: Emission) -> None:
+        """Takes in a further emission, or newer figures of one that is still on."""
         self.stop = max(self.stop, emission.stop)
         self.signal = max(emission, self.signal, key=_energy)
         if not self._file:
@@ -38,7 +41,8 @@ class Transmission:
         if self._is_given_up:
             return
         try:
-            if self._file and kept.extents and self.written_to < kept.extents[0].times[0]:
+            oldest_kept = kept.extents[0].times[0] if kept.extents else -math.inf
+            if self._file and self.written_to < oldest_kept:
                 raise SamplesGone
             for extent in unbroken(kept.extents):
                 self._write_extent(kept, extent, stop)
@@ -50,6 +54,7 @@ class Transmission:
             raise
 
     def _write_extent(self, kept: KeptSamples, extent: Extent, stop: float) -> None:
+        """Writes what is new of one unbroken run of samples, unless the radio was tuned elsewhere then."""
         settings = extent.grid.settings
         if abs(self.signal.frequency - settings.center_frequency) >= settings.sample_rate / 2:
             return
@@ -59,7 +64,7 @@ class Transmission:
             if self._file and not self._file.goes_on_with(extent, start):
                 self._close()
             self._file = self._file or self._open(extent, start)
-            part_end = min(end, self._file.last)
+            part_end = min(end, self._file.full_at)
             for samples in kept.read(start, part_end):
                 self._file.add(widened(samples))
             start = part_end
@@ -68,8 +73,8 @@ class Transmission:
     def _open(self, extent: Extent, start: int) -> "_File":
         signal = self.signal
         dial = Dial.for_signal(self._mode, signal.low, signal.high, signal.frequency)
-        last = start + round(self._max_length * extent.grid.settings.sample_rate)
-        return _File(self._folder, self._mode, dial, extent._replace(start=start, end=last))
+        full_at = start + round(self._max_length * extent.grid.settings.sample_rate)
+        return _File(self._folder, self._mode, dial, extent._replace(start=start, end=full_at))
 
     def _close(self) -> None:
         file = self._file
@@ -86,27 +91,30 @@ class _File:
         from ..signals.audio import Demodulator  # scipy takes long to load
 
         settings = extent.grid.settings
-        moment = utc_datetime(extent.utc_at(extent.start) or 0)
+        moment = utc_datetime(extent.utc_at(extent.start) or 0)  # None if the stream has no clock
         began = f"{moment:%Y%m%dT%H%M%S_%fZ}" if moment else f"sample_{extent.start}"
-        self.last = extent.end  # the position at which it is full
+        self.full_at = extent.end  # a position in the stream
         self._stem = f"{began}_{dial.carrier:.0f}Hz"
         self._folder = folder
         self._tuning = settings.sample_rate, settings.center_frequency
-        self._next = extent.start
+        self._next = extent.start  # the position of the sample that it expects
         offset = dial.carrier - settings.center_frequency
         self._demodulator = Demodulator(mode, settings.sample_rate, offset, dial.width)
         self._cleanup = ExitStack()
         self._writer = self._cleanup.enter_context(folder.new_writer())
 
     def goes_on_with(self, extent: Extent, start: int) -> bool:
+        """Whether the samples from `start` on follow its own with no gap or retune, and it has room for more."""
         settings = extent.grid.settings
-        return start == self._next < self.last and self._tuning == (settings.sample_rate, settings.center_frequency)
+        is_same_tuning = self._tuning == (settings.sample_rate, settings.center_frequency)
+        return is_same_tuning and start == self._next and start < self.full_at
 
     def add(self, samples: np.ndarray) -> None:
         self._folder.append(self._writer, self._demodulator.process(samples))
         self._next += len(samples)
 
     def close(self) -> None:
+        """Gives the file its name, even if the last of its sound cannot be written."""
         with self._cleanup:
             try:
                 self._folder.append(self._writer, self._demodulator.process(is_last=True))

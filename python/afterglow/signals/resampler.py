@@ -23,7 +23,7 @@ class Resampler:
         taps = np.sinc(distances / stretch) * np.i0(_KAISER_BETA * np.sqrt(1 - (distances / self._reach) ** 2))
         self._taps = (taps / taps.sum(axis=1, keepdims=True)).astype(np.float32)
         self._waiting: np.ndarray = np.zeros(self._reach - 1, np.float32)
-        self._place = 0.0  # of the next output, counted in inputs from the first that is not only in its reach
+        self._place = 0.0  # of the next output, in inputs after `_waiting[reach - 1]`
 
     def process(self, samples: np.ndarray, is_last: bool = False) -> np.ndarray:
         """Returns the outputs that these float32 or complex64 inputs complete. After the last, zeros do the rest."""

@@ -235,17 +235,24 @@ class _Envelope:
 
     def edges(self) -> tuple[int, int] | None:
         """The signal's first value and the one after its last, or None unless it is quiet before and after them."""
-        is_strong = self._power > _BURST_POWER * self._peak
-        # The averaged power finds the edges roughly, and is not misled by a peak of the noise.
-        first = int(is_strong.argmax()) - self._averaged // 2
-        end = len(is_strong) - int(is_strong[::-1].argmax()) + self._averaged // 2
-        if first <= 0 or end >= len(is_strong):
+        first, end = self._rough_edges(_BURST_POWER * self._peak)
+        if first == 0 or end == len(self._power):
             return None
         noise = max(np.median(self._power[:first]), np.median(self._power[end:]))
         if noise > _MAX_QUIET_POWER * self._peak:
             return None
+        # Averaging flattens a lone pulse at either end, so look again as low as the noise allows.
+        first, end = self._rough_edges(max(noise / _MAX_QUIET_POWER * _BURST_POWER, _UNDER_PEAK * self._peak))
         is_high = np.abs(self._signal[first:end]) ** 2 > _EDGE_POWER * self._peak
         return first + int(is_high.argmax()), end - int(is_high[::-1].argmax())
+
+    def _rough_edges(self, threshold: float) -> tuple[int, int]:
+        """Bounds of all that lifts the averaged power over a threshold, which a brief peak of the noise does not."""
+        is_over = self._power > threshold
+        reach = self._averaged // 2
+        first = int(is_over.argmax()) - reach
+        end = len(is_over) - int(is_over[::-1].argmax()) + reach
+        return max(0, first), min(end, len(is_over))
 
 
 def _steps(angles: np.ndarray) -> np.ndarray:

@@ -10,8 +10,10 @@ from ..state import DisplayState
 from ..ticks import hertz, signed
 from .bar import Bar
 
-_AUTOMATIC: list[Squelch] = ["auto"]
-_SQUELCHES: list[Squelch] = [*[None] * 8, *_AUTOMATIC * 12, *range(-120, 0)]  # the first two are wide enough to be hit
+# The squelch at each step of its slider. Off and automatic take several steps, so that they can be hit.
+_OFF: list[Squelch] = [None] * 8
+_AUTOMATIC: list[Squelch] = ["auto"] * 12
+_SQUELCHES: list[Squelch] = [*_OFF, *_AUTOMATIC, *range(-120, 0)]
 _SQUELCH_TIP = "Auto mutes FM while there is only noise. A number mutes any mode while its dBFS are under that"
 _VOLUME_RANGE = -41, 12  # dB; the lowest is silent
 _SLIDER_PIXELS = 80
