@@ -18,7 +18,7 @@ from ..stages.detector import EmissionDetector
 from ..stages.detector.finder import latency
 from ..stages.trigger.settings import Trigger
 from . import flags
-from .survey_transmission import Transmission
+from .survey_transmission import TOGETHER_SECONDS, Transmission
 
 _MIN_SECONDS = 0.05  # a shorter emission is heard as a click
 _MIN_SNR = 6.0  # dB in the mode's channel. Speech under that cannot be followed, and most spurs lie there
@@ -105,7 +105,7 @@ class EmissionSounds:
         is_audible = self._is_audible(emission)
         for transmission in self._open:
             is_in_channel = abs(emission.frequency - transmission.signal.frequency) < self._mode.usual_width / 2
-            is_same = abs(emission.start - transmission.signal.start) < _MIN_SECONDS  # even if it has faded since
+            is_same = abs(emission.start - transmission.signal.start) < TOGETHER_SECONDS  # even if it has faded since
             goes_on = is_audible and emission.start <= transmission.stop + self._hang
             if is_in_channel and (is_same or goes_on):
                 transmission.join(emission)

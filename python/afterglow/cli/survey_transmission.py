@@ -13,6 +13,8 @@ from ..formats.capture import CapReached
 from ..formats.sound import SoundDirectory
 from ..signals.audio_modes import Dial
 
+TOGETHER_SECONDS = 0.05  # within which two emissions on one channel begin, if they are of one signal
+
 
 class Transmission:
     """The emissions that follow each other on one channel. A gap, a retune or `max_length` begins another file."""
@@ -22,6 +24,7 @@ class Transmission:
         self.signal = first  # the emission with the most energy, to which the next file is tuned
         self.stop = first.stop  # seconds, as far as is known
         self.written_to = first.start - pre  # seconds
+        self._parts = [first]  # the emissions that began with `signal`; FM with no carrier may be found as two halves
         self._pre = pre
         self._mode = mode
         self._folder = folder
@@ -33,6 +36,8 @@ class Transmission:
         """Takes in a further emission, or newer figures of one that is still on."""
         self.stop = max(self.stop, emission.stop)
         self.signal = max(emission, self.signal, key=_energy)
+        others = [part for part in self._parts if part.high <= emission.low or emission.high <= part.low]
+        self._parts = [part for part in [*others, emission] if abs(part.start - self.signal.start) < TOGETHER_SECONDS]
         if not self._file:
             self.written_to = min(self.written_to, emission.start - self._pre)
 
@@ -72,9 +77,14 @@ class Transmission:
 
     def _open(self, extent: Extent, start: int) -> "_File":
         signal = self.signal
-        dial = Dial.for_signal(self._mode, signal.low, signal.high, signal.frequency)
+        dial = Dial.for_signal(self._mode, signal.low, signal.high, self._middle())
         full_at = start + round(self._max_length * extent.grid.settings.sample_rate)
         return _File(self._folder, self._mode, dial, extent._replace(start=start, end=full_at))
+
+    def _middle(self) -> float:
+        """The mean frequency of the signal's parts, by their energy."""
+        parts = self._parts or [self.signal]
+        return float(np.average([part.frequency for part in parts], weights=[_energy(part) for part in parts]))
 
     def _close(self) -> None:
         file = self._file
