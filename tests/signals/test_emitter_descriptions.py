@@ -115,6 +115,14 @@ def test_a_survey_describes_each_emitter_of_a_file_and_of_a_pipe(command, air):
     assert [row[heading.index("Signal") :] for row in rows] == [text.replace("±", "?") for text in TEXTS]
 
 
+def test_a_survey_describes_only_so_many_and_then_each_emitters_best(command, air, monkeypatch):
+    monkeypatch.setattr("gnuradio.afterglow.cli.survey_descriptions._MAX_DESCRIPTIONS", 2)
+    emitters = json.loads(command("survey", RAW, "--json")[1])["emitters"]
+    assert [emitter["modulation"] for emitter in emitters] == ["2FSK", None, "QPSK"]
+    monkeypatch.setattr("gnuradio.afterglow.cli.survey_descriptions._MAX_DESCRIPTIONS", 0)
+    assert "Signal" not in command("survey", RAW)[1]
+
+
 def test_an_emitter_is_not_described_as_its_stronger_neighbour(command):
     rng = np.random.default_rng(0)
     count = 60_000

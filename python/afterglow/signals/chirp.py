@@ -17,6 +17,7 @@ _MIN_STEADY_SHARE = 0.6  # of the time. Of a sine's slope it is 0.3
 _MIN_TIME_BANDWIDTH = 20  # of a sweep: with less, FM by a tone is much the same
 _MIN_SWEPT_SHARE = 0.35  # of the band
 _MIN_SINGLE_SWEEP = 0.1  # of the cut's rate: one sweep that is narrower is a carrier that drifts
+_MAX_CHIPS_ERROR = 0.15  # of the count that the band gives
 _MIN_REPEAT = 0.1  # the autocorrelation one sweep later; LoRa has it from its preamble
 
 
@@ -84,8 +85,8 @@ def _period_near(samples: np.ndarray, sweep: float) -> float | None:
 def _period_of_shifted_sweeps(slope: float) -> float | None:
     """The period of sweeps that carry data by where they start, and so do not repeat.
 
-    Such a sweep's length times its width is a power of two, and the band is up to 15% more than that width.
+    Such a sweep's length times its width is a power of two. The band gives the width well enough to tell which.
     """
-    most = 1 / OVERSAMPLING**2 / slope * 1.1
-    chips = 2 ** np.floor(np.log2(most))
-    return float(np.sqrt(chips / slope)) if chips > most / 1.45 else None
+    time_bandwidth = 1 / OVERSAMPLING**2 / slope
+    chips = 2 ** np.rint(np.log2(time_bandwidth))
+    return float(np.sqrt(chips / slope)) if abs(time_bandwidth / chips - 1) < _MAX_CHIPS_ERROR else None
