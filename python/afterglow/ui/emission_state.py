@@ -32,7 +32,8 @@ class EmissionState(QObject):
         self._lookback = lookback
         self._last = EmissionDetector()
         self.describer = BackgroundDescriber()
-        self._described: tuple[int, int, tuple[Emission, ...]] = 0, 0, ()  # the report that it last followed
+        self._described_run: tuple[object, ...] = ()  # the past, and the number of its first emission since a reset
+        self._described: tuple[object, ...] = ()  # what the report had when the describer last followed it
 
     @property
     def is_on(self) -> bool:
@@ -67,15 +68,19 @@ class EmissionState(QObject):
         if not (self.is_on and past and traits.has_samples and self.describer.is_ready):
             return
         report = self.report
-        seen = report.found, len(report.recent), report.active
-        if len(report.recent) < self._described[1]:
+        run = past, report.log.run_start if report.log else 0
+        if run != self._described_run:  # another input, or a reset
+            self._described_run = run
+            self._described = ()
             self.describer.forget()
+        seen = report.found, len(report.recent), report.active
         rewind = rewind_of(self._control.settings)
-        if (seen != self._described or self.describer.has_more) and (rewind or not traits.has_now):
-            self.describer.follow(
-                past, self.table(), self._lookback.live.time - rewind if traits.has_now else -math.inf
-            )
+        has_news = seen != self._described or self.describer.has_more
         self._described = seen
+        if has_news and not traits.has_now:
+            self.describer.follow(past, self.table())
+        elif has_news and rewind:
+            self.describer.follow(past, self.table(), since=self._lookback.live.time - rewind)
 
     def emissions_csv(self) -> bytes | None:
         """Returns the emissions as a file, if there are any."""
