@@ -48,7 +48,7 @@ def fm(signal: Signal) -> Finding | None:
         return None
     if not is_sound(sound.waveform, is_clean=signal.kurtosis < _MAX_CLEAN_KURTOSIS):
         return None
-    peak = _peak_deviation(signal, sound)
+    peak = _peak_deviation(signal, sound) if signal.kurtosis <= _MAX_KURTOSIS else None  # clicks would be the peak
     return Finding("FM", sound.center * signal.step, deviation=None if peak is None else peak * signal.step)
 
 

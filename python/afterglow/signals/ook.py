@@ -18,6 +18,7 @@ _SLOPE = 1.5 * OVERSAMPLING  # samples that the filter spreads an edge over
 _MIN_DEPTH = 0.45  # the amplitude's variance over its squared mean. Keying has up to 1, and AM by a tone up to 0.5
 _WIDENING = 3  # the edges of pulses reach far beyond the band in which they rise above the noise
 _MIN_ALIGNMENT = 0.7  # more than FSK needs, since pulse widths often come near to a clock that is not theirs
+_MIN_SHORT_RUN = 0.93  # of a period
 _MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be taken out
 
 
@@ -72,9 +73,17 @@ def _shaped_pulses(signal: Signal, part: slice) -> Finding | None:
     eye = next(open_eyes(amplitude, clocks_of(amplitude), 2, _MIN_ALIGNMENT), None)
     if eye is None or eye.center - eye.swing > _MAX_OFF_LEVEL * (eye.center + eye.swing):
         return None
-    if not _has_plain_pulses(samples, amplitude > eye.center, eye.period):
+    is_on = smoothed(amplitude, eye.period / 3) > eye.center
+    if not (_has_plain_pulses(samples, is_on, eye.period) and _has_whole_symbols(is_on, eye.period)):
         return None
     return Finding("OOK", period=eye.period, ticks=part.start + eye.ticks, extent=signal.span)
+
+
+def _has_whole_symbols(is_on: np.ndarray, period: float) -> bool:
+    """Whether the short runs last a period. Pulse widths of 1 and 2.5 come near to a clock of 1.17, but not to this."""
+    lengths = np.diff(np.flatnonzero(np.diff(is_on))) / period
+    short = lengths[(lengths > 0.5) & (lengths < 1.5)]
+    return len(short) > 0 and bool(short.mean() > _MIN_SHORT_RUN)
 
 
 def _is_deep(amplitude: np.ndarray, duty: float) -> bool:
