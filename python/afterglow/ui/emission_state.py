@@ -1,6 +1,5 @@
 """The emission detector as the display sees it, and everything that a user can do to it."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
