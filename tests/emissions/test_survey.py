@@ -184,7 +184,7 @@ def test_samples_that_sigmf_cannot_refer_to_are_copied(command, air):
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
-        ("--annotate other.sigmf-meta", "does not describe the samples"),
+        ("--annotate other.sigmf-meta", "does not describe these samples"),
         ("--annotate lone.sigmf-meta", "lone.sigmf-data holds other samples"),
         ("--annotate a.json", "must name a .sigmf-meta file"),
         (f"--csv {RAW}", "must name a .csv file"),
