@@ -15,7 +15,6 @@ BURST = pmt.intern("burst")
 MAX_QUEUED_BYTES = 2**27  # at one receiver. GNU Radio itself sets no bound for a block with a message handler
 
 _MAX_QUEUED_BURSTS = 4096  # from 8192 on, GNU Radio drops messages for a block with no handler, and counts none
-_MAX_LISTED_SAMPLES = 2**18  # pmt takes a list faster than an array, but a list takes five times the memory
 _STALL_SECONDS = 5.0  # in which a receiver takes nothing, as when its flowgraph has been stopped
 _POLL_SECONDS = 0.005
 
@@ -49,8 +48,7 @@ class BurstPort:
         about: dict[str, Any] = label | burst.emission._asdict()
         about |= {"sample_rate": burst.sample_rate, "center_frequency": burst.center_frequency}
         about |= {"time": burst.time, "lost": burst.lost}
-        count = len(burst.samples)
-        samples = pmt.init_c32vector(count, burst.samples.tolist() if count <= _MAX_LISTED_SAMPLES else burst.samples)
+        samples = pmt.init_c32vector(len(burst.samples), burst.samples)
         with self._lock:
             self._sizes.appendleft(burst.samples.nbytes)
         self._ports.send(BURST, pmt.cons(pmt.to_pmt(about), samples))
