@@ -2,6 +2,7 @@
 
 import threading
 import tracemalloc
+import weakref
 
 import numpy as np
 import pmt
@@ -191,3 +192,24 @@ def test_ready_made_spectra_have_no_bursts_and_say_so(caplog):
     sink = afterglow.sink_vf(RATE, spectrum_rate=10, fft_size=64)
     assert pdus_of(sink, blocks.vector_source_f([-50.0] * 640, vlen=64)) == []
     assert "the port burst sends nothing" in caplog.text
+
+
+def test_bursts_that_wait_keep_no_old_ring_alive(monkeypatch):
+    free = threading.Event()
+    monkeypatch.setattr(burst_port.BurstPort, "has_room", lambda *_: free.wait(60))
+    receiver = HeldReceiver()
+    receiver.free.set()
+    flowgraph = gr.top_block()
+    sink = afterglow.sink_c(RATE, on_overload="skip")
+    flowgraph.connect(blocks.vector_source_c(hopping(4)[0].tolist(), True), blocks.throttle(8, RATE), sink)
+    flowgraph.msg_connect(sink, "burst", receiver, "in")
+    flowgraph.start()
+    try:
+        wait_until(sink.emissions)
+        ring = weakref.ref(sink._session.past.samples.kept().store)
+        sink.set_rewind(30)
+        wait_until(lambda: ring() is None, seconds=20)
+    finally:
+        free.set()
+        flowgraph.stop()
+        flowgraph.wait()

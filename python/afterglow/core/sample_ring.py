@@ -1,6 +1,7 @@
 """The newest samples, in their own type, for `rewind`, the trigger's captures and the port `burst`."""
 
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -109,6 +110,19 @@ class RingSamples(NamedTuple):
 
     def compensations(self, settings: Settings, start: int, end: int) -> list[Change]:
         return changes_between(self.changes, start, end)
+
+    def weakly(self) -> Callable[[], "RingSamples"]:
+        """A function that gives these samples, or raises SamplesGone once the ring has let go of their memory."""
+        extents, changes = self.extents, self.changes
+        reference = weakref.ref(self.store)
+
+        def samples() -> RingSamples:
+            store = reference()
+            if store is None:
+                raise SamplesGone("the ring that held them has been replaced")
+            return RingSamples(extents, store, changes)
+
+        return samples
 
     def copy(self) -> "RingSamples":
         """A copy that lasts. It is made oldest first, ahead of the stream, and lacks only what that overtakes."""

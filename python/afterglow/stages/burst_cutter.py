@@ -4,6 +4,7 @@ import functools
 import logging
 import math
 import threading
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -20,7 +21,7 @@ from .detector.finder import latency
 from .detector.settings import detector_of
 
 MAX_SECONDS = 1.0  # of an emission; of a longer one the end is sent
-MAX_SAMPLES = 2**24  # of the stream, likewise
+MAX_SAMPLES = 2**23  # of the stream, likewise
 
 _BLOCK_SAMPLES = 2**22  # that are kept besides, since an emission may have ended at the start of a long block
 _MAX_WAITING = 10_000  # emissions
@@ -94,7 +95,9 @@ class BurstCutter(Stage):
         self._needed = 0
         if detector:
             delay = round(latency(setup.grid, detector) * settings.sample_rate)
-            self._needed = _max_length(settings.sample_rate) + delay + _BLOCK_SAMPLES
+            # In whole blocks, since the ring is copied whenever its size changes, and the delay follows the FFT size.
+            blocks = divide_up(_max_length(settings.sample_rate) + delay, _BLOCK_SAMPLES) + 1
+            self._needed = blocks * _BLOCK_SAMPLES
         self._reserve()
 
     def before_block(self, block: SampleBlock) -> None:
@@ -122,7 +125,7 @@ class BurstCutter(Stage):
         thread = self._thread
         for emission in self._cursor.take():
             assert receiver and thread
-            kept = self._ring.kept(self._needed)
+            kept = self._ring.kept(self._needed).weakly()  # those that wait must not keep rings of other sizes alive
             with self._changed:
                 if self._waiting >= _MAX_WAITING:
                     self._lose("they come faster than they can be cut out")
@@ -134,10 +137,10 @@ class BurstCutter(Stage):
             else:
                 thread.submit(functools.partial(self._send, receiver, emission, kept))
 
-    def _send(self, receiver: BurstReceiver, emission: Emission, kept: KeptSamples) -> None:
+    def _send(self, receiver: BurstReceiver, emission: Emission, kept: Callable[[], KeptSamples]) -> None:
         try:
             if receiver.has_room(self._may_wait):
-                receiver.send(self._cut(emission, kept))
+                receiver.send(self._cut(emission, kept()))
             else:
                 self._lose("the block that receives them does not keep up")
         except SamplesGone:
