@@ -47,6 +47,7 @@ def in_window(application, command, monkeypatch, tmp_path):
         if failures:
             raise failures[0]
         assert status == 0, errors
+        return errors
 
     return play
 
@@ -177,6 +178,8 @@ def test_a_file_that_cannot_be_opened_leaves_the_source_and_a_bare_one_is_asked_
         form = dialog_of(window, RawFileForm)
         assert form.message.text() == "short.bin: nothing tells its sample format or sample rate."
         form.format.setCurrentIndex(form.format.findData("cf32_le"))
+        QTest.keyClicks(form.sample_rate, "\r")
+        assert form.message.text().startswith("Choose the sample rate") and form.isVisible()
         QTest.keyClicks(form.sample_rate, "fast\r")
         assert "'fast' is not a number" in form.message.text() and form.isVisible()
         form.sample_rate.selectAll()
@@ -187,6 +190,43 @@ def test_a_file_that_cannot_be_opened_leaves_the_source_and_a_bare_one_is_asked_
         assert window.widget.waterfall.read_out(0.5, 0.99)[-1] == "no data: too few samples are left for a spectrum"
 
     in_window(act, "view", NAME)
+
+
+def test_a_rate_is_chosen_from_the_list_and_the_terminal_names_the_form(in_window, tmp_path):
+    noise(5000).tofile(tmp_path / "bare.cf32")
+
+    def act(window):
+        drop(window, tmp_path / "bare.cf32")
+        form = dialog_of(window, RawFileForm)
+        form.common_rates.setCurrentIndex(form.common_rates.findText("2.048 MS/s"))
+        form.findChild(qt.QDialogButtonBox).accepted.emit()
+        assert frame_of(window, "bare.cf32").settings.sample_rate == 2.048e6
+
+    assert "2.048 MS/s from the form" in in_window(act, "view")
+
+
+def test_it_says_what_it_opens_asks_nothing_meanwhile_and_starts_in_the_last_folder(in_window, tmp_path):
+    for folder in ("first", "second"):
+        (tmp_path / folder).mkdir()
+        noise(5000).tofile(tmp_path / folder / f"{folder}_1000k.cf32")
+
+    def folder_of_dialog(window):
+        window.widget.perform("open")
+        dialog = dialog_of(window, qt.QFileDialog)
+        name = dialog.directory().dirName()
+        dialog.reject()
+        return name
+
+    def act(window):
+        assert folder_of_dialog(window) == "first"
+        drop(window, tmp_path / "second" / "second_1000k.cf32")
+        assert "Opening second_1000k.cf32…" in [each.text() for each in window.widget.findChildren(qt.QLabel)]
+        window.widget.perform("open")
+        assert not any(each.isVisible() for each in window.widget.findChildren(qt.QFileDialog))
+        frame_of(window, "second_1000k.cf32")
+        assert folder_of_dialog(window) == "second"
+
+    in_window(act, "view", "first/first_1000k.cf32")
 
 
 def label(window, text):

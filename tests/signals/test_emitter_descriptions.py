@@ -147,12 +147,22 @@ def test_the_windows_table_has_them_until_a_reset(bench):
         shown.widget.refresh()
         QApplication.processEvents()
 
+    texts = [text or "unknown" for text in TEXTS]
     shown.play(scene())
-    wait_until(lambda: signal_column(shown.widget) == TEXTS, step=step)
+    wait_until(lambda: signal_column(shown.widget) == texts, step=step)
     shown.session.apply(Reset())
     wait_until(lambda: not signal_column(shown.widget), step=step)
     shown.play(scene().conj())  # other signals now
-    wait_until(lambda: signal_column(shown.widget) == TEXTS[::-1], step=step)
+    wait_until(lambda: signal_column(shown.widget) == texts[::-1], step=step)
+
+
+@pytest.mark.parametrize(("rewind", "text"), [(2, "unknown"), (0, "")])
+def test_the_windows_table_says_unknown_only_of_what_was_examined(bench, rewind, text):
+    shown = bench(sample_rate=RATE, center_frequency=CENTER, rewind=rewind, detector=afterglow.EmissionDetector())
+    rng = np.random.default_rng(0)
+    hiss = np.convolve(noise(rng, 30_000), np.hanning(40) / 20, "same")
+    shown.play((np.pad(0.1 * hiss, 60_000) + 0.002 * noise(rng, 150_000)).astype(np.complex64))
+    wait_until(lambda: signal_column(shown.widget) == [text], step=shown.settle)
 
 
 @pytest.mark.parametrize("rewind", [2, 0])

@@ -106,6 +106,12 @@ def test_a_recording_is_searched_whole_and_again_when_the_detector_changes(tmp_p
     assert not past.failure
 
 
+def test_a_single_steady_line_is_sorted_among_the_transmitters(bench):
+    shown = bench(sample_rate=RATE, center_frequency=1e8, detector=afterglow.EmissionDetector())
+    shown.play(Air(0.6, 3).tone(0, 1, 100, 14).tone(0, 1, -200, 35).wide(0.3, 0.03, 280, 30, 40).samples)
+    assert [text[:5] for text, _ in rows(shown)] == ["99.60", "100.1", "100.5"]
+
+
 def test_weak_steady_lines_are_one_row_that_opens_and_stays_last(bench, tmp_path):
     shown = bench(sample_rate=RATE, center_frequency=1e8, detector=afterglow.EmissionDetector())
     air = Air(0.6, 3).tone(0, 1, -400, 12).tone(0, 1, 100, 14).tone(0, 1, -200, 35).wide(0.3, 0.03, 280, 30, 40)

@@ -82,6 +82,25 @@ def test_the_panel_opens_for_what_there_is_to_read_and_closes_after_it(shown):
     assert widget.panel.isHidden() and not state.config.markers
 
 
+@pytest.mark.parametrize("key", [KEY.Key_Space, KEY.Key_Home, KEY.Key_F7])
+def test_a_button_leads_back_to_now_while_the_picture_does_not_follow(shown, key):
+    widget = shown.widget
+    button = widget.status.now_button
+    height = widget.status.height()
+    assert not button.isVisible()
+    shown.press(key)
+    assert button.isVisible() and widget.status.height() == height
+    shown.click(button)
+    assert not (button.isVisible() or widget.state.frozen or widget.state.lookback.view)
+
+
+def test_the_intercept_time_is_explained_under_the_pointer(shown):
+    status = shown.widget.status
+    before, _, _ = status.facts.partition("Intercept")
+    assert status.tip_at(status.fontMetrics().horizontalAdvance(before) + 20).startswith("The shortest burst")
+    assert status.tip_at(status.width() - 1) == ""
+
+
 def test_the_plots_stay_put_during_a_drag(shown):
     pane = shown.widget.spectrum
     width = pane.width()
@@ -112,6 +131,21 @@ def test_the_plots_keep_half_of_the_window(bench, size):
         assert is_beside == (size[0] >= 1100) and (widget.width(), widget.height()) == size
         assert widget.splitter.width() >= size[0] / 2 and widget.splitter.height() >= size[1] / 2
         assert all(field.isVisible() for field in widget.toolbar.fields.values())
+
+
+def test_the_tabs_stay_under_the_pointer_and_the_panel_does_not_narrow(bench):
+    shown = bench((1600, 1000), **SETTINGS, detector=afterglow.EmissionDetector())
+    shown.play(scene())
+    panel = shown.widget.panel
+    places = set()
+    widths = []
+    for tab in ("", "values", "emitters", "markers"):
+        shown.widget.state.show_tab(tab)
+        shown.settle()
+        if tab:
+            places.add(panel.x() + panel.tab_bar.x())
+            widths.append(panel.width())
+    assert len(places) == 1 and widths[0] < widths[1] == widths[2]
 
 
 def test_a_table_takes_the_room_that_its_rows_need(bench):

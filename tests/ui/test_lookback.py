@@ -56,7 +56,7 @@ def test_keys_scroll_and_zoom_and_one_returns_to_now(bench):
     assert not widget.overview.isVisible() and burst_times(shown) == approx([19], abs=0.05)
     shown.press(KEY.Key_PageUp)
     assert state.lookback.view == approx((12.8, 16.8)) and not len(burst_times(shown)) and widget.overview.isVisible()
-    assert state.frame.max_hold.max() < -60 and "End returns" in widget.status.warnings
+    assert state.frame.max_hold.max() < -60 and "Looking back" in widget.status.warnings
     shown.press(*[KEY.Key_PageUp] * 9)
     assert state.lookback.view == approx((0, 4)) and burst_times(shown) == approx([3], abs=0.05)
     shown.press(KEY.Key_Home)

@@ -1,6 +1,7 @@
 """The source that the program's window shows, and that the user can replace by another."""
 
 import argparse
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -48,6 +49,11 @@ class ShownSource:
         self._writer = PassWriter(self.source, getattr(self._options, "csv", None))
         return link
 
+    def first_folder(self) -> Path:
+        """The folder of the file that the command names, or else the working folder."""
+        folder = os.path.dirname(os.path.expanduser(getattr(self._options, "source", None) or ""))
+        return Path(folder) if os.path.isdir(folder) else Path()
+
     def open(self, path: Path | None, description: dict[str, Any]) -> DisplayLink:
         """Changes to a file, or to the demo if `path` is None. After an error the present source goes on.
 
@@ -56,7 +62,7 @@ class ShownSource:
         if path:
             self._end_recording_to(path)
         options = self._options_for_next(description)
-        described = source_flags.source_options(options)
+        described = replace(source_flags.source_options(options), from_form=frozenset(description))
         reporter = TerminalReporter()
         source = open_source(path, Use.SHOW, described, reporter) if path else open_demo(Use.SHOW, described, reporter)
         try:

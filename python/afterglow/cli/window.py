@@ -16,7 +16,7 @@ def show(shown: ShownSource, advice: str | None, time_limit: float | None = None
         raise ValueError(f"--duration must be above 0 and at most {_MAX_SECONDS:.0f} seconds, not {time_limit:g}")
     if advice and not has_display():
         raise ValueError(f"{NO_DISPLAY}; {advice}")
-    window = Window(shown.first_link(), shown.open, time_limit)
+    window = Window(shown.first_link(), shown.open, time_limit, shown.first_folder())
     with signals.on_first_signal(window.close):
         window.run(shown.start, shown.stop)
     if not shown.sum_up():

@@ -23,6 +23,11 @@ class Flags(NamedTuple):
     channel: int | None = None
     swap_iq: bool = False
     capture: int | None = None  # the one that `center_frequency` speaks of; None is the first
+    from_form: frozenset[str] = frozenset()  # the names of those that were given in the window's form
+
+    def origin_of(self, name: str) -> str:
+        """Where the user gave the value of that name."""
+        return "the form" if name in self.from_form else f"--{name.replace('_', '-')}"
 
 
 class Metadata(NamedTuple):
@@ -45,7 +50,7 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
     """Raises ValueError if nothing tells the format or the rate."""
     sample_format = _sample_format(flags, container, name)
     rate = _first_known(
-        _Fact(flags.sample_rate, "--sample-rate"),
+        _Fact(flags.sample_rate, flags.origin_of("sample_rate")),
         _Fact(container.sample_rate, container.origin),
         _Fact(name.sample_rate, name.origin),
     )
@@ -62,7 +67,7 @@ def resolve(flags: Flags, container: Container, name: Name) -> Metadata:
     # Recorders write 0 for a frequency that they do not know.
     stored_center = next((tuning.center for tuning in tunings if tuning.center), None)
     center = _first_known(
-        _Fact(flags.center_frequency, "--center-frequency"),
+        _Fact(flags.center_frequency, flags.origin_of("center_frequency")),
         _Fact(stored_center, container.origin),
         _Fact(name.center, name.origin),
     )
@@ -97,7 +102,9 @@ def _sample_format(flags: Flags, container: Container, name: Name) -> _Fact:
     if given and container.format and container.format.is_stored_as(given):
         given = container.format  # which knows the scale too
     named = SampleFormat.named(name.format) if name.format else None
-    return _first_known(_Fact(given, "--format"), _Fact(container.format, container.origin), _Fact(named, ANY_NAME))
+    return _first_known(
+        _Fact(given, flags.origin_of("format")), _Fact(container.format, container.origin), _Fact(named, ANY_NAME)
+    )
 
 
 def _check(sample_format: _Fact, rate: _Fact) -> None:

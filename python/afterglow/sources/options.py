@@ -62,6 +62,7 @@ class SourceOptions:
     scene: str | None = None
 
     flags: frozenset[str] = frozenset()  # all that the user gave, these and others, so that stray ones are refused
+    from_form: frozenset[str] = frozenset()  # those of them that were given in the window's form
 
     def __post_init__(self) -> None:
         if self.duration is not None and not self.duration > 0:

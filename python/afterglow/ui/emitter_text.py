@@ -91,10 +91,11 @@ def cells_of(emitter: Emitter, table: np.ndarray, coverage: np.ndarray, settings
 def power_text(power: float, seconds: float, resolution: Resolution, unit: str) -> str:
     """An emission's power as text. `seconds` is how long the emission lasts.
 
-    The FFT window spreads a short emission over more time than it lasts, so its power is marked as rough: ~-40 dBFS.
+    The FFT window spreads a short emission over more time than it lasts, so its power is marked as rough. The mark is a
+    word, since a tilde before a minus sign reads as two of those.
     """
     if seconds < _MIN_WINDOWS * resolution.seconds:
-        return f"~{round(power)} {unit}"
+        return f"about {round(power)} {unit}"
     return f"{power:.1f} {unit}"
 
 

@@ -42,8 +42,13 @@ def _collect_until_gone(display: "weakref.ref[qt.QWidget]", attempts: int) -> No
 class Window:
     """Runs the event loop for one display at a time. Where there is no screen, it is offscreen."""
 
-    def __init__(self, link: DisplayLink | None, open_source: OpenSource, time_limit: float | None = None) -> None:
-        """With no `link` it asks what to open. It closes after `time_limit` seconds, unless it has another source."""
+    def __init__(
+        self, link: DisplayLink | None, open_source: OpenSource, time_limit: float | None = None, folder: Path = Path()
+    ) -> None:
+        """With no `link` it asks what to open. It closes after `time_limit` seconds, unless it has another source.
+
+        File > Open… starts in `folder`.
+        """
         self._open_source = open_source
         self._time_limit = time_limit
         self._closing = threading.Event()
@@ -54,7 +59,7 @@ class Window:
         )
         self._limit_timer = qt.QTimer()
         self._limit_timer.timeout.connect(self._application.quit)
-        self._opener = Opener(self._change_source)
+        self._opener = Opener(self._change_source, folder)
         self.widget = self._new_display(link) if link else Welcome(self._opener)
         self._opener.attach(self.widget)
 
@@ -104,6 +109,7 @@ class Window:
         self.widget.show()
         self.widget.activateWindow()
         self.widget.setFocus()
+        old.setEnabled(False)  # keys that were pressed during a slow opening are still on their way to it
         old.hide()
         old.deleteLater()
         _collect_until_gone(weakref.ref(old), _MAX_COLLECTIONS)

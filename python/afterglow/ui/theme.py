@@ -144,6 +144,7 @@ _HOVERED = "#5a6784"  # their border under the mouse
 _CHOSEN = "#2f54b8"  # the ground of what is pressed or selected
 _ACCENT = "#3f6be0"
 _RECORDING = "#c4283c"
+WORDS_INDENT = 12  # pixels, between a table's right-aligned figures and a last column of words
 
 STYLE_SHEET = f"""
 QWidget {{ background: {DARK.background.name()}; color: {DARK.text.name()}; font-size: 12px; }}
@@ -157,6 +158,7 @@ QToolButton:hover, QToolButton#flat:hover, QPushButton:hover, QLineEdit:hover {{
 QToolButton:pressed, QToolButton#flat:pressed, QToolButton:checked, QPushButton:default {{
     background: {_CHOSEN}; color: white;
 }}
+QToolButton#now {{ background: {DARK.warning.name()}; color: {DARK.plot.name()}; border: 0; padding: 1px 6px; }}
 QToolButton#record:checked {{ background: {_RECORDING}; }}
 QToolButton::menu-indicator {{ image: none; }}
 QToolButton:disabled, QPushButton:disabled {{ background: {_CONTROL}; color: #4a5368; }}
@@ -177,6 +179,7 @@ QTabBar::tab:selected {{ color: {DARK.title.name()}; border-bottom-color: {_ACCE
 QHeaderView::section {{
     background: {DARK.background.name()}; color: {DARK.faint_text.name()}; border: 0; padding: 2px 3px;
 }}
+EmitterList QHeaderView::section:last {{ padding-left: {WORDS_INDENT + 3}px; }}
 Table::item:hover {{ color: {DARK.title.name()}; }}
 QScrollBar:vertical {{ width: 8px; }}
 QScrollBar:horizontal {{ height: 8px; }}

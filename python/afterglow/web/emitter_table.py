@@ -4,7 +4,6 @@ from typing import Any
 
 from ..core.update import Update
 from ..past.kept import KeptPast
-from ..signals.description import description_text
 from ..stages.detector import emission_report
 from ..stages.detector.describer import BackgroundDescriber
 from ..stages.history.settings import rewind_of
@@ -47,7 +46,7 @@ class EmitterTable:
             emitter, emissions = entry
             cells = [signed(cell) for cell in cells_of(emitter, emissions, report.coverage, update.settings)]
             if rewind:
-                cells.insert(_DESCRIPTION_COLUMN, description_text(self._describer.of(emitter)))
+                cells.insert(_DESCRIPTION_COLUMN, self._describer.text_of(emitter))
             start, stop, low, high, *_ = emissions[-1].tolist()
             return {"cells": cells, "last": [start, stop, low, high]}
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 
 from ...past.interface import Past
-from ...signals.description import Description
+from ...signals.description import Description, description_text
 from .descriptions import EmitterDescriptions
 from .emitters import Emitter
 
@@ -38,6 +38,13 @@ class BackgroundDescriber:
 
     def of(self, emitter: Emitter) -> Description:
         return self._emitters.of(emitter)
+
+    def text_of(self, emitter: Emitter) -> str:
+        """An emitter's description for a table: "" until it has been examined, and "unknown" if that told nothing."""
+        text = description_text(self.of(emitter))
+        if not text and self._emitters.said_of(emitter):
+            return "unknown"
+        return text
 
     def forget(self) -> None:
         """Begins anew, as after a reset."""

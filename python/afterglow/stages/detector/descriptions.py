@@ -72,11 +72,15 @@ class EmitterDescriptions:
 
     def of(self, emitter: Emitter) -> Description:
         """What the emitter's best emissions agree on."""
+        return agreed(self.said_of(emitter)[:_HEEDED])
+
+    def said_of(self, emitter: Emitter) -> list[Description]:
+        """The descriptions of those of the emitter's emissions that have been examined, best first."""
         typical = Emission(0, emitter.duration, 0, emitter.bandwidth, emitter.frequency, emitter.power, 0)
         chosen = self._emissions  # which another thread may replace meanwhile
         table = chosen[_are_like(chosen, typical)]
         by_merit = listed(table[np.argsort(-merit_of(table), kind="stable")])
-        return agreed(list(filter(None, map(self._said.get, by_merit)))[:_HEEDED])
+        return list(filter(None, map(self._said.get, by_merit)))
 
     def _was_chosen(self, emission: Emission) -> bool:
         return bool((self._emissions == _parts_of(emission)[0]).all(axis=1).any())

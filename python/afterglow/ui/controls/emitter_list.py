@@ -1,6 +1,7 @@
 """The table of emitters. A click on a heading sorts it, and one on a row goes to that emitter's last emission.
 
 The transmitters come first. Then one row stands for the weak steady lines, and a click on it opens or folds them.
+Lines that are too few to fold are sorted among the transmitters.
 """
 
 import time
@@ -10,7 +11,6 @@ import numpy as np
 
 from ...core.coverage import NO_COVERAGE
 from ...core.settings import Settings
-from ...signals.description import description_text
 from ...stages.detector import Emitter
 from ...stages.detector.describer import BackgroundDescriber
 from ..boxing import offer_inspector
@@ -72,7 +72,7 @@ class _EmitterModel(TableModel):
             return [signed(f" {arrow} {self._listing.fold_text}")] + [""] * (len(_KEYS) - 1)
         emitter, table = entry
         figures = map(signed, cells_of(emitter, table, self._coverage, self._settings))
-        return [*figures, description_text(self._describer.of(emitter))]
+        return [*figures, self._describer.text_of(emitter)]
 
     def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
         is_words = index.row() == self.fold_row or index.column() == _DESCRIPTION_COLUMN
@@ -97,8 +97,11 @@ class _EmitterModel(TableModel):
     def _arrange(self) -> None:
         """Puts the rows in order, and tells the view."""
         listing = self._listing
-        fold = [None] if listing.fold_text else []
-        entries = [*self._sorted(listing.transmitters), *fold, *self._sorted(listing.shown_lines(self._is_open))]
+        entries: list[Entry | None]
+        if listing.fold_text:
+            entries = [*self._sorted(listing.transmitters), None, *self._sorted(listing.shown_lines(self._is_open))]
+        else:
+            entries = [*self._sorted(listing.transmitters + listing.lines)]
         if len(entries) < self.rows:
             self.beginRemoveRows(QModelIndex(), len(entries), self.rows - 1)
             self.rows = len(entries)
@@ -123,6 +126,7 @@ class EmitterList(Table):
         self.emitters = emitters
         self._shown: tuple[object, ...] = ()
         self._due = 0.0
+        self.indent_last_column()
         self.setSortingEnabled(True)
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.horizontalHeader().setSortIndicatorShown(False)  # Qt's would cover the heading

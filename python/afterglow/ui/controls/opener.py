@@ -12,6 +12,7 @@ from .raw_file_form import RawFileForm
 
 # How an error ends if flags that describe the samples would mend it. The form takes their place.
 _ASKS_FOR_FLAGS = re.compile(r"; (if it holds nothing but samples, )?pass (a true )?--(format|sample-rate).*")
+_NOTICE_MILLISECONDS = 100  # for the screen to lose the dialog and show the notice, before opening holds up all drawing
 
 
 class Opener(qt.QObject):
@@ -19,10 +20,15 @@ class Opener(qt.QObject):
 
     _window: qt.QWidget
 
-    def __init__(self, change_source: Callable[[Path | None, dict[str, Any]], None]) -> None:
-        """`change_source` takes a file, or None for the demo, and values of the flags that describe the file."""
+    def __init__(self, change_source: Callable[[Path | None, dict[str, Any]], None], folder: Path) -> None:
+        """`change_source` takes a file, or None for the demo, and values of the flags that describe the file.
+
+        The dialog starts in `folder`, and later in that of the last file.
+        """
         super().__init__()
         self._change_source = change_source
+        self._folder = folder
+        self._is_opening = False
 
     def attach(self, window: qt.QWidget) -> None:
         """Makes that the window on which files are dropped, and over which dialogs open."""
@@ -31,7 +37,10 @@ class Opener(qt.QObject):
         window.installEventFilter(self)
 
     def choose_file(self) -> None:
+        if self._is_opening:
+            return
         dialog = qt.QFileDialog(self._window, "Open a recording, a sweep log or a history file")
+        dialog.setDirectory(str(self._folder.absolute()))
         dialog.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
         dialog.setFileMode(qt.QFileDialog.FileMode.ExistingFile)
         dialog.fileSelected.connect(lambda text: self._open_soon(Path(text), {}))
@@ -54,10 +63,16 @@ class Opener(qt.QObject):
         return True
 
     def _open_soon(self, path: Path | None, description: dict[str, Any]) -> None:
-        """Waits for the menu, the dialog or the drop to end, since its window is about to go."""
-        qt.QTimer.singleShot(0, lambda: self._open(path, description))
+        """Says what is being opened. Then it waits for the menu, dialog or drop to end, whose window is about to go."""
+        if self._is_opening:
+            return
+        self._is_opening = True
+        if path:
+            self._folder = path.parent
+        notice = _cover(self._window, f"Opening {path.name if path else 'the demo'}…")
+        qt.QTimer.singleShot(_NOTICE_MILLISECONDS, lambda: self._open(path, description, notice))
 
-    def _open(self, path: Path | None, description: dict[str, Any]) -> None:
+    def _open(self, path: Path | None, description: dict[str, Any], notice: qt.QLabel) -> None:
         qt.QApplication.setOverrideCursor(qt.Qt.CursorShape.WaitCursor)
         try:
             self._change_source(path, description)
@@ -69,3 +84,18 @@ class Opener(qt.QObject):
                 warn(cause if path else sentence(cause), self._window)  # a file's error begins with its name
         finally:
             qt.QApplication.restoreOverrideCursor()
+            notice.close()
+            self._is_opening = False
+
+
+def _cover(window: qt.QWidget, text: str) -> qt.QLabel:
+    """Covers a window with a notice, until that is closed."""
+    notice = qt.QLabel(window)
+    notice.setObjectName("said")
+    notice.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
+    notice.setTextFormat(qt.Qt.TextFormat.PlainText)  # a file's name might look like HTML
+    notice.setText(text)
+    notice.setAlignment(qt.Qt.AlignmentFlag.AlignCenter)
+    notice.setGeometry(window.rect())
+    notice.show()
+    return notice

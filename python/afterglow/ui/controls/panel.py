@@ -150,6 +150,11 @@ class Panel(qt.QWidget):
     def shows_plot(self) -> bool:
         return self._pages[self._state.tab].tab.is_plot
 
+    def align_tabs(self, is_beside: bool) -> None:
+        """Beside the plots the tabs keep to the window's edge, so they stay under the pointer if the panel widens."""
+        flags = qt.Qt.AlignmentFlag
+        self._heading.setAlignment(self.tab_bar, flags.AlignRight if is_beside else flags.AlignLeft)
+
     def width_needed(self) -> int:
         page = self._pages[self._state.tab]
         return max(_MIN_WIDTH, self._heading.sizeHint().width(), page.width_needed())
@@ -197,8 +202,10 @@ class PanelSplitter(qt.QSplitter):
             self._fitted_for = None
             return
         is_beside = display.width() >= _MIN_WINDOW_FOR_BESIDE
-        if self._fitted_for != (self._state.tab, is_beside):
-            self._fitted_for = self._state.tab, is_beside
+        tab = "" if is_beside else self._state.tab  # beside the plots, the tabs share one width
+        if self._fitted_for != (tab, is_beside):
+            self._fitted_for = tab, is_beside
+            panel.align_tabs(is_beside)
             self._wanted = 0
             self._is_dragged = False
             self.setOrientation(qt.Qt.Orientation.Horizontal if is_beside else qt.Qt.Orientation.Vertical)

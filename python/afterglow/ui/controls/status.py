@@ -1,13 +1,14 @@
 """The status line."""
 
 import functools
+from typing import Any
 
 from ...analysis import choice
 from ...analysis.sweep_report import sweep_report
 from ...core.geometry import bin_width, stream_rate, window_samples
 from ...core.quantities import utc_datetime
 from ...core.settings import band_of
-from .. import span, theme
+from .. import qt, span, theme
 from ..precision import rounded
 from ..qt import QPainter, QPaintEvent, QSize, QSizePolicy, Qt, QTimer, QWidget, pg
 from ..state import DisplayState
@@ -19,6 +20,11 @@ _MILLISECONDS_PER_CHARACTER = 100  # of a long message, such as one with a path
 _HINTS = {
     "mask": "Click to add a point, drag to move it, right-click to remove it. G ends",
     "box": "Drag a box on the spectrum",
+}
+# The tooltips of facts, by their first word.
+_TIPS = {
+    "Intercept": "The shortest burst that is sure to show at its full level. A wider RBW or more overlap shortens it",
+    "Overlap": "The share of its samples that each spectrum has in common with the one before",
 }
 
 
@@ -79,7 +85,7 @@ def lookback_state(state: DisplayState) -> str:
     if not (lookback.view and lookback.past):
         return ""
     if lookback.has_now:
-        return "Looking back; End returns to now"
+        return "Looking back"
     start, stop = lookback.past.extent()
     done = lookback.past.analysed_to()
     return f"Analysing: {max(0, done - start) / (stop - start):.0%}" if done < stop else ""
@@ -129,7 +135,10 @@ def warnings(state: DisplayState) -> list[str]:
 
 
 class StatusLine(QWidget):
-    """The status line. It paints itself, since a label would lay the window out again whenever a count changes."""
+    """The status line. It paints itself, since a label would lay the window out again whenever a count changes.
+
+    While the picture does not follow a stream, the line ends in a button that goes back to it.
+    """
 
     def __init__(self, state: DisplayState) -> None:
         super().__init__()
@@ -144,6 +153,14 @@ class StatusLine(QWidget):
         state.notified.connect(self._show_message)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
 
+        self.now_button = qt.QToolButton(self)
+        self.now_button.setObjectName("now")
+        self.now_button.setText("Back to now")
+        self.now_button.setToolTip("Follow the stream again (End)")
+        self.now_button.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # the keys stay with the plot
+        self.now_button.clicked.connect(lambda: state.go_to_now())  # without the signal's argument
+        self.now_button.hide()
+
     def _show_message(self, message: str = "") -> None:
         self._message = message
         if message:
@@ -153,6 +170,8 @@ class StatusLine(QWidget):
     def present(self) -> None:
         state = self._state
         live = state.lookback.live
+        is_behind = state.lookback.has_now and bool(state.frozen or state.lookback.view)
+        self.now_button.setVisible(is_behind)
         known = self.reading + trigger_state(state) + emission_state(state) + facts(state, with_bandwidth=False)
         remarks = [
             *record_state(state),
@@ -171,11 +190,33 @@ class StatusLine(QWidget):
             self.warnings = right
             self.update()
 
+    def tip_at(self, x: int) -> str:
+        """The tooltip of the fact that stands `x` pixels from the left, or "" if it has none."""
+        metrics = self.fontMetrics()
+        end = _MARGIN
+        for fact in self.facts.split(SEPARATOR):
+            end += metrics.horizontalAdvance(fact + SEPARATOR)
+            if x < end:
+                return _TIPS.get(fact.partition(" ")[0], "")
+        return ""
+
+    def event(self, event: Any) -> bool:
+        if event.type() == qt.QEvent.Type.ToolTip:
+            self.setToolTip(self.tip_at(event.pos().x()))
+        return super().event(event)
+
     def sizeHint(self) -> QSize:
         return QSize(0, self.fontMetrics().height() + _MARGIN)
 
+    def resizeEvent(self, event: object) -> None:
+        """Places the button. In a layout it would change the line's height, and so move the plots."""
+        width = self.now_button.sizeHint().width()
+        self.now_button.setGeometry(self.width() - _MARGIN - width, 0, width, self.height() - 2)
+
     def paintEvent(self, event: QPaintEvent) -> None:
         line = self.rect().adjusted(_MARGIN, 0, -_MARGIN, 0)
+        if not self.now_button.isHidden():
+            line.setRight(self.now_button.x() - _MARGIN)
         metrics = self.fontMetrics()
         middle = int(Qt.AlignmentFlag.AlignVCenter)
         warnings = metrics.elidedText(self.warnings, Qt.TextElideMode.ElideRight, line.width())

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from ..qt import QAbstractItemView, QAbstractTableModel, QFrame, QModelIndex, QSize, Qt, QTableView
+from ..qt import QAbstractItemView, QAbstractTableModel, QFrame, QModelIndex, QSize, QStyledItemDelegate, Qt, QTableView
+from ..theme import WORDS_INDENT
 
 _ALIGNMENT = int(Qt.AlignmentFlag.AlignRight) | int(Qt.AlignmentFlag.AlignVCenter)
 _PADDING = "00"  # a column is wider than its widest text by this
@@ -57,6 +58,14 @@ class TableModel(QAbstractTableModel):
         return None
 
 
+class _IndentedCells(QStyledItemDelegate):
+    """Draws a column's cells further to the right."""
+
+    def initStyleOption(self, option: Any, index: QModelIndex) -> None:
+        super().initStyleOption(option, index)
+        option.rect = option.rect.adjusted(WORDS_INDENT, 0, 0, 0)
+
+
 class Table(QTableView):
     """A compact view of a `TableModel`, with no selection and no focus."""
 
@@ -64,6 +73,7 @@ class Table(QTableView):
         super().__init__()
         self._model = model
         self._widths = [0] * len(model.headings)  # pixels
+        self._indents = [0] * len(model.headings)  # pixels
         self.setModel(model)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setShowGrid(False)
@@ -75,6 +85,11 @@ class Table(QTableView):
         self.verticalHeader().setMinimumSectionSize(1)
         self.verticalScrollBar().valueChanged.connect(self.fit_columns)
 
+    def indent_last_column(self) -> None:
+        """Sets a last column of left-aligned words off from the figures before it."""
+        self._indents[-1] = WORDS_INDENT
+        self.setItemDelegateForColumn(len(self._indents) - 1, _IndentedCells(self))
+
     def fit_columns(self) -> None:
         """Widens the columns to hold their headings and the rows in sight. They never narrow, so they do not jitter."""
         metrics = self.fontMetrics()
@@ -82,7 +97,7 @@ class Table(QTableView):
         rows = range(first, min(first + _MEASURED_ROWS, self._model.rows))
         measured = [self._model.headings, *(self._model.texts(row) for row in rows if self.columnSpan(row, 0) == 1)]
         for column, texts in enumerate(zip(*measured, strict=True)):
-            width = max(metrics.horizontalAdvance(text + _PADDING) for text in texts)
+            width = self._indents[column] + max(metrics.horizontalAdvance(text + _PADDING) for text in texts)
             if width > self._widths[column]:
                 self._widths[column] = width
                 self.setColumnWidth(column, width)

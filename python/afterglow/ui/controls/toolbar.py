@@ -31,6 +31,14 @@ def _group() -> qt.QWidget:
     return group
 
 
+def _attach(menu: qt.QMenu, button: qt.QToolButton) -> None:
+    """Makes a button open a menu."""
+    button.setPopupMode(qt.QToolButton.ToolButtonPopupMode.InstantPopup)
+    button.setMenu(menu)
+    # An open menu has the pointer, so the button never hears that it has left, and would keep its outline.
+    menu.aboutToHide.connect(lambda: button.setAttribute(qt.Qt.WidgetAttribute.WA_UnderMouse, False))
+
+
 class Toolbar(qt.QWidget):
     """A button or a menu item for each action that applies, and the fields between them.
 
@@ -170,8 +178,7 @@ class Toolbar(qt.QWidget):
         self.menus[title] = menu
         button = self._add_button(title, is_with_menus=True)
         button.setText(title)
-        button.setPopupMode(qt.QToolButton.ToolButtonPopupMode.InstantPopup)
-        button.setMenu(menu)
+        _attach(menu, button)
 
     def _menu_for(self, path: str, group: str) -> qt.QMenu:
         """The menu at a path such as "Measure/Reference", ready for an item of that group. It is made if need be."""
@@ -197,8 +204,7 @@ class Toolbar(qt.QWidget):
         button.setText("≡")
         button.setToolTip("All commands")
         button.setFocusPolicy(qt.Qt.FocusPolicy.NoFocus)
-        button.setPopupMode(qt.QToolButton.ToolButtonPopupMode.InstantPopup)
-        button.setMenu(menu)
+        _attach(menu, button)
         return button
 
     def _tick(self, name: str) -> None:
