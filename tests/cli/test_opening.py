@@ -1,12 +1,14 @@
 """Opening sources from inside the program's window, and labelling a recording there."""
 
 import json
+import threading
 import weakref
 from unittest import mock
 
 import numpy as np
 import pytest
 from files import NAME
+from gnuradio.afterglow.sources.annotator import Annotator
 from gnuradio.afterglow.ui import qt
 from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.controls.raw_file_form import RawFileForm
@@ -279,6 +281,37 @@ def test_a_raw_file_gets_metadata_beside_it_which_shows_when_it_is_opened_again(
     in_window(act, "view", NAME)
     assert labels_in((tmp_path / NAME).with_suffix(".sigmf-meta")) == ["first", "second"]
     assert np.fromfile(tmp_path / NAME).tobytes() == samples.tobytes()
+
+
+def test_labels_that_wait_for_a_slow_one_are_all_saved(in_window, tmp_path, monkeypatch):
+    is_free = threading.Event()
+    add = Annotator.add
+    monkeypatch.setattr(Annotator, "add", lambda *arguments: is_free.wait(60) and add(*arguments))
+
+    def act(window):
+        for text in "abc":
+            window.widget.state.lookback.mark_box(BURST)
+            window.widget.perform("label_box")
+            dialog = dialog_of(window, qt.QInputDialog)
+            dialog.setTextValue(text)
+            dialog.accept()
+        is_free.set()
+        wait_for_answers(window.widget)
+
+    in_window(act, "view", NAME)
+    assert labels_in((tmp_path / NAME).with_suffix(".sigmf-meta")) == list("abc")
+
+
+def test_words_in_a_files_name_do_not_change_what_the_form_asks(in_window, tmp_path):
+    noise(5000).tofile(tmp_path / "sample format test.cf32")
+
+    def act(window):
+        drop(window, tmp_path / "sample format test.cf32")
+        form = dialog_of(window, RawFileForm)
+        assert form.format.currentText() == "As its name or header says"
+        form.reject()
+
+    in_window(act, "view")
 
 
 def test_metadata_that_a_flag_overrules_is_left_alone(in_window, command, tmp_path):

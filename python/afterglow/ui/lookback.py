@@ -58,8 +58,8 @@ class LookBack(QObject):
         self._tightenings: Background[Box] = Background()
         self._overviews: Background[Spectrogram] = Background()
         self._holds: Background[tuple[float, float]] = Background()
-        self._saves: Background[str] = Background()
-        self._labels: Background[str] = Background()
+        self._saves: Background[str] = Background(runs_all=True)
+        self._labels: Background[str] = Background(runs_all=True)
         self._asked: Settings | None = None  # those of the last question
         self._asked_at = 0.0  # the time up to which there were rows then
         self._overview_to = -math.inf  # the time up to which there were rows for the last overview

@@ -77,15 +77,26 @@ class Opener(qt.QObject):
         try:
             self._change_source(path, description)
         except (OSError, ValueError, RuntimeError) as error:  # the last is a device's
-            cause, is_undescribed = _ASKS_FOR_FLAGS.subn("", str(error))
-            if is_undescribed:
-                RawFileForm(f"{cause}.", self._window, lambda said: self._open_soon(path, said)).open()
-            else:
-                warn(cause if path else sentence(cause), self._window)  # a file's error begins with its name
+            self._show_error(str(error), path)
         finally:
             qt.QApplication.restoreOverrideCursor()
             notice.close()
             self._is_opening = False
+
+    def _show_error(self, error: str, path: Path | None) -> None:
+        """Asks for what the error says is missing of a file, or else shows the error."""
+        advice = _ASKS_FOR_FLAGS.search(error)
+        if not advice:
+            warn(error if path else sentence(error), self._window)  # a file's error begins with its name
+            return
+        form = RawFileForm(
+            f"{error[: advice.start()]}.",
+            self._window,
+            use=lambda description: self._open_soon(path, description),
+            needs_format="--format" in advice.group(),
+            needs_rate="--sample-rate" in advice.group(),
+        )
+        form.open()
 
 
 def _cover(window: qt.QWidget, text: str) -> qt.QLabel:

@@ -27,25 +27,33 @@ _NO_RATE = "Choose the sample rate from the list, or type it. The file cannot be
 class RawFileForm(qt.QDialog):
     """Asks for a file's format, sample rate and centre. What is left empty comes from the file."""
 
-    def __init__(self, cause: str, window: qt.QWidget, use: Callable[[dict[str, Any]], None]) -> None:
-        """`use` gets the answers, by the names of their flags."""
+    def __init__(
+        self,
+        cause: str,
+        window: qt.QWidget,
+        use: Callable[[dict[str, Any]], None],
+        needs_format: bool,
+        needs_rate: bool,
+    ) -> None:
+        """`cause` says why it asks. `use` gets the answers, by the names of their flags."""
         super().__init__(window)
         self._use = use
-        self._needs_rate = "sample rate" in cause
+        self._needs_rate = needs_rate
         self.setWindowTitle("Describe the samples")
         self.setAttribute(qt.Qt.WidgetAttribute.WA_DeleteOnClose)
         self.message = qt.QLabel(cause)
         self.message.setTextFormat(qt.Qt.TextFormat.PlainText)  # a file's name might look like HTML
         self.message.setWordWrap(True)
         self.format = qt.QComboBox()
-        if "sample format" not in cause:
+        if not needs_format:
             self.format.addItem("As its name or header says", "")
         for name, text in _FORMATS.items():
             self.format.addItem(text, name)
         self.sample_rate = qt.QLineEdit()
         self.common_rates = qt.QComboBox()
         self.common_rates.setLineEdit(self.sample_rate)
-        self.common_rates.setCompleter(None)  # which would make 250 kS/s of a typed 250
+        # Completion would make 250 kS/s of a typed 250.
+        self.common_rates.setCompleter(None)  # type: ignore[arg-type]
         self.common_rates.setInsertPolicy(qt.QComboBox.InsertPolicy.NoInsert)
         self.common_rates.addItems(_SAMPLE_RATES)
         self.common_rates.setMaxVisibleItems(len(_SAMPLE_RATES))
