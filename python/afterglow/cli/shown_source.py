@@ -70,7 +70,7 @@ class ShownSource:
         except BaseException:
             source.close()
             raise
-        self._let_go()
+        self._close_present()
         self.source = source
         self._options = options
         self._writer = None
@@ -98,15 +98,21 @@ class ShownSource:
         """Ends the present recording if that is the file to be opened, since a file must not grow while it is read."""
         source = self.source
         metadata, _ = pair_of(path)
-        if source and source.record_report and any(is_same_file(metadata, own) for own in source.record_report().paths):
+        if not (source and source.record_report):
+            return
+        if any(is_same_file(metadata, own) for own in source.record_report().paths):
             source.control.apply(Configure({"record": None}))
             source.session.drain_recording()
 
     def _options_for_next(self, description: dict[str, Any]) -> argparse.Namespace:
-        kept = dict.fromkeys(vars(self._options)) | {"device": self._options.device}
-        return argparse.Namespace(**(kept if self.source else vars(self._options)) | description)
+        """The flags for the next source: the command's if it is the first, and otherwise only `--device`."""
+        values = vars(self._options)
+        if self.source:
+            values = dict.fromkeys(values) | {"device": values["device"]}
+        return argparse.Namespace(**(values | description))
 
-    def _let_go(self) -> None:
+    def _close_present(self) -> None:
+        """Stops and closes the present source. What has failed in it is only said, since the next one is open."""
         if not self.source:
             return
         with self.source:

@@ -54,14 +54,16 @@ class GrowingPair:
         self.count = 0  # of the samples on disk
         self.size = 0  # their bytes
         self._listed_to = 0  # the offset of `_END` in the metadata
+        # If the second file cannot be made, `undo` removes the first and `files` closes it.
         with ExitStack() as files, ExitStack() as undo:
             self._data = files.enter_context(self._data_path.open("xb", buffering=0))
             undo.callback(self._data_path.unlink)
             self._meta = files.enter_context(self.path.open("xb", buffering=0))
             undo.pop_all()
             # A flowgraph may always start again, so nothing tells a sink when its last sample has come.
+            # The files are therefore also closed when the pair is collected.
             self._close_files = weakref.finalize(self, files.pop_all().close)
-        self._close_files.atexit = False  # the exit's own steps still write
+        self._close_files.atexit = False  # at the exit, the queued samples are still to be written
 
     def append(self, segment: Segment) -> None:
         """Writes samples. After an OSError the pair holds the whole samples that fitted."""
@@ -73,7 +75,8 @@ class GrowingPair:
         try:
             _write_all(self._data, samples.reshape(-1).view(np.uint8).data)
         except OSError:
-            self._data.seek(-(self._data.tell() % sample_size), os.SEEK_CUR)
+            partial_bytes = self._data.tell() % sample_size  # of a last sample that did not fit
+            self._data.seek(-partial_bytes, os.SEEK_CUR)
             self._data.truncate()
             raise
         finally:
@@ -112,12 +115,13 @@ class GrowingPair:
         return json.dumps(metadata, indent=_INDENT).removesuffix("]\n}")
 
     def _end_metadata_with(self, added: bytes) -> None:
+        """Replaces all after the captures that are listed by `added` and the closing brackets."""
         self._meta.seek(self._listed_to)
         _write_all(self._meta, memoryview(added + _END))
         self._meta.truncate()
 
 
 def _write_all(file: BinaryIO, data: memoryview) -> None:
-    """An unbuffered file may take a part only, and tells why at the next call."""
+    """Writes all of `data`. An unbuffered file may take a part only, and tells why at the next call."""
     while data:
         data = data[file.write(data) :]

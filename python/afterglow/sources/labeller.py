@@ -16,7 +16,7 @@ _GENERATOR = "gr-afterglow view"
 
 
 class RecordingLabeller:
-    """Adds to the recording's own metadata. One that has none gets a SigMF pair beside it."""
+    """Adds labels to a recording's own metadata. A recording that has none gets a SigMF pair beside it."""
 
     def __init__(self, source: Source, recording: Recording, past: RecordingPast) -> None:
         self._source = source
@@ -36,9 +36,9 @@ class RecordingLabeller:
     def label(self, box: Annotation) -> Path:
         """Saves the box with its text, and returns the metadata's path. Raises OSError or ValueError."""
         recording = self._recording
-        edges = (max(0, round(time * recording.sample_rate)) for time in (box.start, box.stop))
-        start, stop = map(recording.timeline.sample_at, edges)
-        count = max(1, min(stop, recording.samples or 0) - start)
+        start = self._sample_at(box.start)
+        stop = min(self._sample_at(box.stop), recording.samples or 0)
+        count = max(1, stop - start)
         fields = {"core:label": box.text, "core:generator": _GENERATOR}
         label = Label(start, count, box.low, box.high, box.text, fields)
         try:
@@ -47,3 +47,8 @@ class RecordingLabeller:
             raise ValueError(f"The label is not saved: {obstacle.cause}") from None
         self._past.add_label(label)
         return self._path
+
+    def _sample_at(self, time: float) -> int:
+        """The number in the file of the sample at that second. Time runs on through gaps, which the file leaves out."""
+        position = max(0, round(time * self._recording.sample_rate))
+        return self._recording.timeline.sample_at(position)

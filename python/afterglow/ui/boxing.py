@@ -9,7 +9,7 @@ from .signal_box import signal_at, strongest_burst
 from .state import Click, DisplayState
 
 _REACH = 0.006  # of the view, by which a click may miss a box
-_FEW_ROWS = 0.1  # of the view, which has about 1000
+_FEW_ROWS = 0.1  # of the view's time; a shorter box has under 100 rows, which time it badly
 _LENGTHS_IN_VIEW = 5  # of the box, after a zoom to it
 _WIDTHS_IN_VIEW = 5
 
@@ -86,7 +86,7 @@ def mark(state: DisplayState, box: Box) -> None:
 
 
 def _mark_found(state: DisplayState, box: Box | None, view: Box) -> None:
-    """Marks a box that was found in the waterfall. One of a few rows has their length, so it is looked at closer."""
+    """Marks a box that was found in the waterfall. A short one is rounded up to whole rows, so it is tightened."""
     if not box:
         state.lookback.mark_box(None)
         return

@@ -7,7 +7,7 @@ import numpy as np
 from ..autoscale import automatic_contrast, contrast_for_noise
 from ..core.conversion import FLAT
 from ..core.geometry import DIVISIONS, FLOOR
-from ..core.rows import levels_of
+from ..core.rows import Rows, levels_of
 from ..core.settings import band_of
 from . import scale
 from .config import DisplayConfig, scale_of
@@ -37,13 +37,14 @@ def follow(state: DisplayState) -> None:
     band = band_of(frame.settings)
     if fitted.has_begun and band == fitted.band:
         return
-    if band and groups[-1].header.span > 2 * (band[1] - band[0]) / FLAT:  # the rows are still those of a wider band
+    if band and _are_rows_wider(groups[-1], band):
         return
     is_first = not fitted.has_begun
     fitted.has_begun = True
     fitted.band = band
     if band:
-        fitted.without_band = fitted.without_band or (None if is_first else fitted.levels)
+        if not (is_first or fitted.without_band):
+            fitted.without_band = fitted.levels
         _fit_if_needed(state)
     elif fitted.without_band:
         _restore(state, fitted.without_band)
@@ -77,7 +78,14 @@ def keep_fitted(state: DisplayState) -> None:
     lookback.changed.connect(on_change)
 
 
+def _are_rows_wider(rows: Rows, band: tuple[float, float]) -> bool:
+    """Whether rows are still those of a wider band. Its own are less than twice as wide as it and its skirts."""
+    low, high = band
+    return rows.header.span > 2 * (high - low) / FLAT
+
+
 def _may_fit_scale(state: DisplayState) -> bool:
+    """Whether the scale is still the one that was last fitted, and so not the user's."""
     return scale_of(state.settings) == state.fitted.levels.scale and not state.shows_difference
 
 
@@ -111,14 +119,16 @@ def _fit_colours(state: DisplayState) -> None:
 
 
 def _set_contrast(state: DisplayState, contrast: tuple[float, float]) -> None:
-    """Leaves colours alone that the user has set."""
+    """Sets the colours, unless the user has."""
     fitted = state.fitted
-    if state.config.contrast == fitted.levels.contrast != contrast:
+    is_users = state.config.contrast != fitted.levels.contrast
+    if not is_users and contrast != state.config.contrast:
         fitted.levels = fitted.levels._replace(contrast=contrast)
         state.set_config(contrast=contrast)
 
 
 def _restore(state: DisplayState, levels: Levels) -> None:
+    """Goes back to an earlier scale and colours, but for what the user has set since."""
     if levels.scale and _may_fit_scale(state):
         state.fitted.levels = state.fitted.levels._replace(scale=levels.scale)
         state.configure(**levels.scale)
@@ -132,8 +142,10 @@ def _noise_level(state: DisplayState) -> float | None:
         return None
     newest = groups[-1]
     skirt = round((1 - FLAT) / 2 * newest.header.columns)
-    cells = newest.shown[-_NOISE_ROWS:, skirt : newest.header.columns - skirt].T.ravel()
-    levels = levels_of(np.maximum.reduceat(cells, np.arange(0, len(cells), _CELLS_PER_PIXEL)))
+    flat_part = newest.shown[-_NOISE_ROWS:, skirt : newest.header.columns - skirt]
+    cells = flat_part.T.ravel()  # column by column, so that a pixel's cells follow each other in time
+    pixels = np.maximum.reduceat(cells, np.arange(0, len(cells), _CELLS_PER_PIXEL))
+    levels = levels_of(pixels)
     heard = levels[levels > FLOOR + 1]
     return float(np.percentile(heard, _NOISE_PERCENTILE)) + newest.level_offset if heard.size else None
 

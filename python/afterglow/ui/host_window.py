@@ -8,8 +8,8 @@ _SCREEN_SHARE = 0.9  # that the window may take, since its frame and a task bar 
 def make_room(display: qt.QWidget) -> None:
     """Enlarges the window until the display has its `sizeHint`, if a scroll area has squeezed it.
 
-    Companion puts all widgets in one, which asks for about 600 by 400 pixels whatever it holds. A window that has been
-    given a size, as a flowgraph's is by its last run, keeps that.
+    Companion puts all widgets in such an area, which asks for about 600 by 400 pixels whatever it holds. A window that
+    has been given a size, as a flowgraph's is by its last run, keeps that.
     """
     window = display.window()
     if not (window and _is_scrolled(display)) or window.testAttribute(qt.Qt.WidgetAttribute.WA_Resized):
@@ -19,7 +19,7 @@ def make_room(display: qt.QWidget) -> None:
     missing = (display.sizeHint() - display.size()).expandedTo(qt.QSize(0, 0))
     largest = screen.availableSize() * _SCREEN_SHARE
     window.resize((window.size() + missing).boundedTo(largest).expandedTo(window.size()))
-    # It has still not been sized by its program, and a second display may need room too.
+    # Qt now takes the window for sized by its program, which would deny a second display its room.
     window.setAttribute(qt.Qt.WidgetAttribute.WA_Resized, False)
 
 

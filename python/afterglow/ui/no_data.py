@@ -7,7 +7,7 @@ from .state import DisplayState
 
 
 def why_no_data(state: DisplayState, waterfall: Waterfall, time: float, frequency: float) -> str:
-    """The cause, for the cursor. `time` is in seconds, and `frequency` in Hz."""
+    """Why a point of the waterfall has no data, for the cursor. `time` is in seconds, and `frequency` in Hz."""
     past = state.lookback.past
     first, last = past.extent() if past else (0.0, 0.0)
     is_in_the_past = state.lookback.stretch is not None

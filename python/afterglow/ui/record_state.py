@@ -13,7 +13,10 @@ from .qt import QObject, Signal
 
 
 class RecordState(QObject):
-    """Follows the keyword `record`, whoever sets it. It asks the session, since a frozen display takes no updates."""
+    """A display's view of the recording, whoever has set the keyword `record`.
+
+    It asks the session for the figures, since a frozen display takes no updates.
+    """
 
     changed = Signal()
     notified = Signal(str)
@@ -40,7 +43,8 @@ class RecordState(QObject):
             return
         name = f"afterglow_{datetime.now(timezone.utc):%Y%m%dT%H%M%SZ}"
         try:
-            self._control.apply(Configure({"record": next(free_paths(self.folder / name))}, with_rewind=True))
+            path = next(free_paths(self.folder / name))
+            self._control.apply(Configure({"record": path}, with_rewind=True))
         except (OSError, ValueError):
             raise ValueError(f"cannot record in {self.folder.absolute()}; choose File > Keep recordings in…") from None
         self.refresh()

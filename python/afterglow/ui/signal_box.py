@@ -10,15 +10,14 @@ from .box import Box
 
 _NOISE_PERCENTILE = 20  # of the columns' medians, which then is noise even in a busy band
 _NOISE_ROWS = 200  # that the medians are taken over, at most
-# dB over the noise. Of single spectra of noise, one cell in a million reaches the first, and one in 250 the second.
-_MIN_SIGNAL = 13
-_MIN_EDGE = 9
+_MIN_SIGNAL = 13  # dB over the noise, of a signal's peak; in single spectra, one cell of noise in a million reaches it
+_MIN_EDGE = 9  # dB over the noise, of a signal's other cells; one cell of noise in 250 reaches it
 _DEPTH = 20  # dB under a signal's peak, at which its box ends; its skirts reach much further
 _REACH = 0.006  # of the view: how far a click may miss, and how wide a gap may be within one signal
 
 
 class _Cells(NamedTuple):
-    """Rows of one tuning as one picture."""
+    """Rows of one tuning as one picture. A code is a level in steps of 1 / CODES_PER_DB dB, and 0 is no data."""
 
     codes: np.ndarray  # of the levels that are shown; int32, shape (rows, columns)
     starts: np.ndarray  # seconds, of each row
@@ -70,7 +69,7 @@ def _times_around(cells: _Cells, rows: np.ndarray) -> tuple[float, float]:
 
 
 def _reach(view: Box) -> tuple[float, float]:
-    """Seconds and Hz."""
+    """The seconds and the Hz that _REACH is of a view."""
     return _REACH * (view.stop - view.start), _REACH * (view.high - view.low)
 
 
@@ -104,13 +103,14 @@ def _inside(cells: _Cells, box: Box) -> np.ndarray:
 
 def _box_of_strongest(cells: _Cells, candidates: np.ndarray, view: Box) -> Box | None:
     """The box of the patch that holds the highest of `candidates`, which are the codes with all others set to 0."""
-    from scipy import ndimage
+    from scipy import ndimage  # here, since it is slow to import
 
     row, column = np.unravel_index(candidates.argmax(), candidates.shape)
     if candidates[row, column] < cells.noise + _MIN_SIGNAL * CODES_PER_DB:
         return None
 
     def lowest_for(peak: float) -> float:
+        """The lowest code that belongs to a signal with that peak."""
         return max(cells.noise + _MIN_EDGE * CODES_PER_DB, peak - _DEPTH * CODES_PER_DB)
 
     # The cell may lie on a skirt, so go to the top of its hill in the same spectrum.
@@ -119,6 +119,7 @@ def _box_of_strongest(cells: _Cells, candidates: np.ndarray, view: Box) -> Box |
     column = np.where(hills == hills[column], spectrum, 0).argmax()
     is_bright = cells.codes >= lowest_for(spectrum[column])
 
+    # Bright cells are widened until those of one signal touch, and the box is of those in the peak's patch.
     seconds, hertz = _reach(view)
     gap_rows = int(seconds / np.median(cells.stops - cells.starts))
     gap_columns = int(hertz / (cells.edges[1] - cells.edges[0]))

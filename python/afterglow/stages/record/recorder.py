@@ -46,20 +46,21 @@ class Recorder:
         self._lost_samples += count
 
     def write(self, segment: Segment, sample_rate: float, after_gap: bool) -> None:
+        """Writes a segment. With `after_gap` it begins a SigMF capture, even if its position follows the last."""
         if self._has_ended:
             return
         with self._ending_on_failure():
             pair = self._pair_for(datatype_of(segment.samples), sample_rate)
             if after_gap:
                 pair.captures.end()
-            count = pair.count
-            size = pair.size
+            count_before = pair.count
+            size_before = pair.size
             try:
                 pair.append(segment)
-            finally:
-                self._seconds += (pair.count - count) / sample_rate
-                self._size += pair.size - size
-                if pair.count and not count:
+            finally:  # a full disk may have taken a part
+                self._seconds += (pair.count - count_before) / sample_rate
+                self._size += pair.size - size_before
+                if pair.count and not count_before:
                     self._paths += (pair.path,)
 
     def write_kept(self, kept: RingSamples, is_real: bool) -> None:
@@ -70,9 +71,10 @@ class Recorder:
                 settings = extent.grid.settings
                 position = extent.start
                 for samples in kept.read(extent.start, extent.end):
-                    own = samples.real if is_real else samples
-                    segment = Segment(own, position, settings.center_frequency, extent.utc_at(position))
-                    self.write(segment, settings.sample_rate, position == extent.start and not extent.follows)
+                    as_fed = samples.real if is_real else samples
+                    segment = Segment(as_fed, position, settings.center_frequency, extent.utc_at(position))
+                    after_gap = position == extent.start and not extent.follows
+                    self.write(segment, settings.sample_rate, after_gap)
                     position += len(samples)
 
     def sync(self) -> None:
@@ -86,6 +88,7 @@ class Recorder:
         self._has_ended = True
 
     def _pair_for(self, datatype: str, sample_rate: float) -> GrowingPair:
+        """The open pair if it can take such samples, and otherwise a new one under the next free name."""
         pair = self._pair
         is_alike = pair and (pair.datatype, pair.sample_rate) == (datatype, sample_rate)
         if pair and is_alike and len(pair.captures.entries) < MAX_CAPTURES:
@@ -106,6 +109,7 @@ class Recorder:
 
     @contextmanager
     def _ending_on_failure(self) -> Iterator[None]:
+        """Ends the recording if the disk or the memory fails within the block, and keeps the cause in `problem`."""
         try:
             yield
         except (OSError, MemoryError) as error:

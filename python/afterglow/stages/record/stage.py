@@ -23,7 +23,7 @@ _NOTHING_RECORDED = RecordReport()
 
 
 class RecordStage(Stage):
-    """Follows `record`. It runs after the history, which has the samples' clock and what `rewind` holds.
+    """Records while the keyword `record` is set. It runs after the history, for its clock and what `rewind` holds.
 
     A recording outlasts a reset, and a flowgraph that stops and starts again. Both are gaps in it.
     """
@@ -31,12 +31,13 @@ class RecordStage(Stage):
     _settings: Settings
 
     def __init__(self, history: HistoryStage, real_time: bool) -> None:
-        self.begins_with_rewind: Path | None = None  # a value of `record` whose recording does
+        # If `record` gets this value, the recording begins with the samples that `rewind` holds.
+        self.begins_with_rewind: Path | None = None
         self._history = history
         self._real_time = real_time
         self._queue: DiskQueue | None = None  # once anything is to be recorded
-        self._recorder: Recorder | None = None  # the present one, or else the last
-        self._path: Path | None = None  # of the present one
+        self._recorder: Recorder | None = None  # of the present recording, or else of the last
+        self._path: Path | None = None  # of the present recording; None while there is none
         self._after_gap = False
         self._due = 0.0  # by the monotonic clock: when a live source would have sent the samples so far
 
@@ -96,11 +97,12 @@ class RecordStage(Stage):
         self._after_gap = True
 
     def finish(self) -> None:
+        """Brings the files to the disk, and leaves them open, since a flowgraph may start again."""
         if self._path and self._recorder and self._queue:
             self._queue.put(self._recorder.sync)
 
     def report(self) -> RecordReport:
-        """Any thread may call it."""
+        """The figures of the present recording, or else of the last. Any thread may ask."""
         return self._recorder.report() if self._recorder else _NOTHING_RECORDED
 
     def drain(self) -> None:
@@ -119,7 +121,8 @@ class RecordStage(Stage):
         self._due = time.monotonic()
         if path == self.begins_with_rewind:
             kept = self._history.ring.kept()
-            self._queue.put(functools.partial(self._recorder.write_kept, kept, self._history.history.is_real))
+            is_real = self._history.history.is_real
+            self._queue.put(functools.partial(self._recorder.write_kept, kept, is_real))
             self._after_gap = self._history.ring.after_gap
 
     def _end_recording(self) -> None:
@@ -136,4 +139,4 @@ class RecordStage(Stage):
             return math.inf
         if self._settings.on_overload == "skip":
             return 0.0
-        return self._due - time.monotonic()
+        return self._due - time.monotonic()  # by how much the source is ahead

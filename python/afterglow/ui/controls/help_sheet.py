@@ -23,7 +23,7 @@ class Entry(NamedTuple):
 
 
 # The gesture, what it does, and the action that must apply to the source for the row to show.
-_FIRST = (
+_FIRST_ROWS = (
     ("Ctrl+O", "Open a recording, or drop one on the window", "open"),
     ("Wheel, drag", "Zoom and pan in frequency. With Ctrl, the wheel zooms the waterfall in time", None),
     ("R", "Fit the scale and the colours to the signal", None),
@@ -52,7 +52,7 @@ _MOUSE = (
 
 def entries(state: DisplayState) -> list[Entry]:
     """The rows of the help, each group's together. The choices of a submenu are one row."""
-    first = [Entry(_FIRST_GROUP, gesture, text) for gesture, text, name in _FIRST if _applies(name, state)]
+    first = [Entry(_FIRST_GROUP, gesture, text) for gesture, text, name in _FIRST_ROWS if _applies(name, state)]
     groups: dict[str, list[Entry]] = {action.group: [] for action in ACTIONS.values()}
     for entry in _MOUSE:
         groups[entry.group].append(entry)
@@ -63,7 +63,7 @@ def entries(state: DisplayState) -> list[Entry]:
 
 
 def _applies(name: str | None, state: DisplayState) -> bool:
-    return name is None or (name in ACTIONS and ACTIONS[name].applies(state))
+    return name is None or ACTIONS[name].applies(state)
 
 
 def _add_action(group: list[Entry], name: str, action: Action) -> None:
