@@ -122,7 +122,7 @@ def test_a_long_wide_burst_is_in_memory_once_while_it_is_cut(monkeypatch, tmp_pa
     samples.tofile(tmp_path / "wide")
     pdus_of(afterglow.sink_c(10e6, on_overload="wait"), blocks.file_source(8, str(tmp_path / "wide")))
     size, peak = max(measured)
-    assert size == approx(80e6, rel=0.01) and peak < 1.4 * size
+    assert size == 8 * burst_cutter.MAX_SAMPLES and peak < 1.4 * size
 
 
 def test_like_widths_get_one_rate_on_both_sides_of_a_step():

@@ -85,7 +85,10 @@ def is_beyond_range(pairs: Pairs) -> np.ndarray:
     is_blip = guest.is_near_noise & (guest.length < LASTING * pairs.scene.window + 2 * guest.vagueness)
     is_weak_then = ((guest.is_weak & pairs.is_during) | is_blip) & pairs.has_host_switched
     is_spur = is_weak_then & (pairs.ratio > _SPUR_FREE_RANGE)
-    is_spur |= pairs.shares_an_edge & (pairs.ratio > _SWITCHED_RANGE)
+    # A transmitter's oscillator may be heard settling a little before its amplifier comes on.
+    begins_nearly = abs(guest.since - pairs.host.since) < guest.length / LASTING
+    is_key_up = begins_nearly & pairs.has_host_begun & (guest.stop < pairs.host.stop)
+    is_spur |= (pairs.shares_an_edge | is_key_up) & (pairs.ratio > _SWITCHED_RANGE)
     return np.asarray(is_spur | (pairs.is_during & (pairs.ratio > _FLOAT_RANGE)))
 
 
