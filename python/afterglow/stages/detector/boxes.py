@@ -10,20 +10,25 @@ from .tables import Table
 
 @dataclass
 class Boxes(Table):
-    """Times are lines, frequencies are bins, and powers are sums over the band, less the background."""
+    """Rectangles of time and frequency that hold a signal.
 
-    since: np.ndarray  # when its signal began
+    Times are lines, frequencies are bins, and powers are sums over the band, less the background.
+    """
+
+    since: np.ndarray  # when its signal began, which for a part may be many intervals before its start
     start: np.ndarray  # where it reaches half its power
     stop: np.ndarray
-    vagueness: np.ndarray  # the lines that must be averaged for it to stand clear of the noise
+    # The lines that must be averaged for it to stand clear of the noise, and so how uncertain its edges are.
+    # A box is faint if this is over 1, and clear otherwise.
+    vagueness: np.ndarray
     low: np.ndarray  # of its core
-    high: np.ndarray
+    high: np.ndarray  # the bin after its core
     power: np.ndarray  # its mean while it is on
-    peak: np.ndarray
-    roughness: np.ndarray  # the variance of its power beyond that of noise, over the squared mean
+    peak: np.ndarray  # its highest power in a line, after smoothing
+    roughness: np.ndarray  # the variance of its power beyond that of noise, over the squared mean; 0 if unkeyed
     noise: np.ndarray  # per bin
-    pedestal: np.ndarray  # per bin, the power of what surrounds it
-    is_spur: np.ndarray  # whether its signal is a weak line, or one at the centre, that has been on from the start
+    pedestal: np.ndarray  # per bin, the power over the noise beside its core, on the emptier side
+    is_spur: np.ndarray  # whether its signal is a weak or central carrier that has been on since the stream began
     shift: np.ndarray  # the bins between tones of its signal that take turns, or 0
 
     @property

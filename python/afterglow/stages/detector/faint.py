@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .parts import Parts
-from .scales import LINE
+from .scales import CARRIER
 from .spectra import Spectra
 from .statistics import NoiseModel, with_margin
 from .steady import Steady
@@ -20,7 +20,7 @@ _SURPRISE = 4.0  # standard deviations from the mean; an interval that is furthe
 
 
 class FaintCarriers:
-    """Powers are over the noise, as a share of it."""
+    """The running mean of each bin, and the carriers in it. Powers are over the noise, as a share of it."""
 
     def __init__(self, model: NoiseModel, length: int) -> None:
         """An interval has `length` lines, fewer than LONGEST."""
@@ -61,8 +61,8 @@ class FaintCarriers:
     def added_to(self, steady: Steady | None, spectra: Spectra) -> Steady | None:
         """Returns an interval's steady signals and the faint carriers. Each is told for how long it has been on."""
         if steady:  # a peak within a wider signal, or on its flank, is no carrier
-            wide = steady.parts[steady.parts.width > LINE]
-            covered = Spans(np.maximum(wide.low - LINE, 0), np.minimum(wide.high + LINE, len(self._mean))).places
+            wide = steady.parts[steady.parts.width > CARRIER]
+            covered = Spans(np.maximum(wide.low - CARRIER, 0), np.minimum(wide.high + CARRIER, len(self._mean))).places
             self._is_found[covered] = False
             self._mean[covered] = 0
         faint = self._find(spectra, steady.parts if steady else None) if self.has_any else None

@@ -13,16 +13,19 @@ from .tables import Groups, best_of_each
 class Families(NamedTuple):
     """Boxes that are components of one signal."""
 
-    links: Pairs
-    groups: Groups
+    links: Pairs  # those that were kept
+    groups: Groups  # a box with no link is a family of its own
     is_minor: np.ndarray  # for each box, whether it adds its power to the family, but has no say in the times
 
     @classmethod
     def of(cls, boxes: Boxes, links: Pairs) -> "Families":
+        """Returns the families that the links make. Of its links that are not sure, a box keeps only the best."""
         links = links.where(_is_sure(links) | _is_to_strongest(links)) if len(links) else links
         groups = Groups.linked(len(boxes), links.guest.rows, links.host.rows)
         strongest = groups.max(boxes.power)[groups.labels]
-        return cls(links, groups, strongest > boxes.power * np.where(boxes.vagueness > 1, 1, ALIKE))
+        # A faint box is minor beside any stronger one, and a clear box only beside one that is far stronger.
+        is_minor = strongest > boxes.power * np.where(boxes.vagueness > 1, 1, ALIKE)
+        return cls(links, groups, is_minor)
 
 
 def _is_sure(links: Pairs) -> np.ndarray:
@@ -30,7 +33,8 @@ def _is_sure(links: Pairs) -> np.ndarray:
     guest = links.guest
     host = links.host
     are_peers = is_within(links.ratio, ALIKE) & (np.maximum(guest.vagueness, host.vagueness) <= 1)
-    return np.asarray(are_peers | (abs(guest.since - host.since) + abs(guest.stop - host.stop) < links.scene.window))
+    have_same_edges = abs(guest.since - host.since) + abs(guest.stop - host.stop) < links.scene.window
+    return np.asarray(are_peers | have_same_edges)
 
 
 def _is_to_strongest(links: Pairs) -> np.ndarray:

@@ -16,8 +16,8 @@ _SECTIONS = 16  # of the band, whose quietest give the gain
 _MEMORY = 32  # intervals
 _RELEARN = 4  # intervals from one shape to the next, once twice as many are remembered
 _STEP = 1.25  # of the gain, beyond which the shape may be another
-_WANDER = _STEP**2  # by which real noise rises and falls
-_SURGE = _STEP**4  # of the noise in a single channel, which is a signal
+_WANDER = _STEP**2  # the factor by which real noise rises and falls
+_SURGE = _STEP**4  # in a recording of a single channel, a rise by this factor is a signal
 _SILENCE = 1e-19  # power; exact zeros read less
 _STRIP = 64  # bins, in which pauses are looked for
 _DYNAMIC_RANGE = 1e-11  # under the strongest steady bin; float32 rounds to spurs a little lower
@@ -47,11 +47,14 @@ class NoiseFloor:
         self._earlier: np.ndarray = np.empty(0)  # the noise of the latest valid blocks before the interval under test
         self._intervals = 0
 
-    def update(self, tested: Interval, ahead: Interval | None, is_busy: bool) -> bool:
-        """Returns whether there is a floor, for which `tested` needs a valid spectrum."""
+    def update(self, tested: Interval, ahead: Interval | None, may_be_busy: bool) -> bool:
+        """Learns from an interval. Returns whether that has a floor, for which it needs a valid spectrum.
+
+        If the band `may_be_busy`, the noise is also looked for in single lines between packets.
+        """
         if not tested.shares.any():
             return False
-        valid, groups, lines = _valid_blocks([tested, ahead] if ahead else [tested], is_busy)
+        valid, groups, lines = _valid_blocks([tested, ahead] if ahead else [tested], may_be_busy)
         if self.shape is None:
             self._begin(groups, lines)
         groups = groups[:, self._inside]
@@ -89,7 +92,7 @@ class NoiseFloor:
         self._learn(groups[totals <= DISTINCT * np.quantile(totals, 0.25)], 1.0, lines)
 
     def _set_gains(self, gains: np.ndarray, tested: Interval) -> None:
-        """Sets them, but no lower than the converter and float32 can show."""
+        """Sets the gain of each block, but no lower than the converter and float32 can show."""
         assert self.shape is not None
         strongest = float(tested.blocks.min(axis=0, where=tested.shares[:, None] > 0, initial=np.inf).max())
         rounding = self.rounding_noise / float(np.median(self.shape)) if self.rounding_noise else 0.0
@@ -109,6 +112,7 @@ class NoiseFloor:
         noise = _quiet_mean(means.T, math.hypot(deviation, 2 * self.error, 0.03))
         error = deviation / math.sqrt(sections)
 
+        # A morphological opening along time: the least of each stretch of blocks, and then the greatest of those.
         width = min(len(self._earlier) + len(noise), BLOCKS + 1)
         lowest = np.pad(sliding_window_view(np.append(self._earlier, noise), width).min(axis=1), width - 1)
         opened = sliding_window_view(lowest, width).max(axis=1)[len(self._earlier) :]
@@ -121,7 +125,10 @@ class NoiseFloor:
         return noise, gains, error
 
     def _learn(self, groups: np.ndarray, gain: float, lines: int) -> bool:
-        """Returns whether the shape is new. At another gain it may be another, so only like intervals count."""
+        """Remembers an interval's quiet blocks, and works out the shape again if that is due. Returns whether it did.
+
+        The shape may change with the gain, so only the intervals of like gain count.
+        """
         self._memory = np.vstack([self._memory[1 - _MEMORY :], _quiet_mean(groups, *self._deviations(lines))])
         self._memory_gains = np.append(self._memory_gains[1 - _MEMORY :], gain)
         self._memory_lines = np.append(self._memory_lines[1 - _MEMORY :], lines * len(groups))
@@ -151,17 +158,17 @@ class NoiseFloor:
         return True
 
     def _deviations(self, lines: int) -> list[float]:
-        """Returns those of noise in a mean of so many lines, over one group and over _GROUP groups."""
+        """Returns the standard deviations of noise in a mean of so many lines, over one group and _GROUP groups."""
         return [math.sqrt(self._model.variance(lines, bins)) for bins in (_GROUP, _GROUP**2)]
 
 
-def _valid_blocks(intervals: list[Interval], is_busy: bool) -> tuple[np.ndarray, np.ndarray, int]:
+def _valid_blocks(intervals: list[Interval], may_be_busy: bool) -> tuple[np.ndarray, np.ndarray, int]:
     """Returns the numbers of the blocks that are mostly valid, their power by groups, and the lines in each."""
     shares = np.concatenate([each.shares for each in intervals])
     valid = np.flatnonzero(shares >= shares.max() / 2)
     groups = np.concatenate([_groups_of(each.blocks) for each in intervals]) / np.maximum(shares, 1e-9)[:, None]
     lines = max(1, round(intervals[0].length / BLOCKS * float(shares[valid].min())))
-    for index, interval in enumerate(intervals if is_busy else []):
+    for index, interval in enumerate(intervals if may_be_busy else []):
         pauses = _pauses(interval)
         if pauses is not None:
             groups[index * BLOCKS : (index + 1) * BLOCKS] = pauses

@@ -3,14 +3,14 @@
 import numpy as np
 
 from .pairs import Pairs, is_within
-from .scales import ALIKE, BRIEF, CORE, LASTING, LESSER, LINE, NEAR, TOUCHING
+from .scales import ALIKE, BRIEF, CARRIER, CORE, LASTING, LESSER, NEAR, TOUCHING
 from .spectra import Spectra
 from .tables import Spans, best_of_each, limited
 
 _COMPARED_WINDOWS = 64  # around a guest's start
 _KEYED = 0.02  # the roughness of a band that is keyed faster than the window
 _PULSED = 0.3  # the roughness of a signal that is off for a quarter of its time
-_LEAD = 2.5  # of one tone over the other, for it to have its turn
+_LEAD = 2.5  # a tone has its turn while it has so many times the power of the other
 _MIN_TURNS = 5
 _OPPOSED = -0.8  # the correlation of the changes in the power of two tones, at most
 _SIGNIFICANT = 4.0  # standard deviations of a correlation by chance
@@ -53,19 +53,22 @@ def take_turns(pairs: Pairs, spectra: Spectra) -> np.ndarray:
 
 
 def _alternate(pairs: Pairs, spectra: Spectra) -> np.ndarray:
+    """Whether the lead passes between the two bands many times, and each rise of one is a fall of the other."""
     compared = _Compared(pairs, spectra)
     own = compared.guest - (pairs.guest.noise * pairs.guest.width)[:, None]
     other = compared.host - (pairs.host.noise * pairs.host.width)[:, None]
     is_on = own + other > np.minimum(pairs.guest.power, pairs.host.power)[:, None] / 2
 
+    # Of the lines in which one tone leads, count those in which it is not the one that led before.
     rows, lines = np.nonzero(is_on & ((own > _LEAD * other) | (other > _LEAD * own)))
     is_turn = np.diff(own[rows, lines] > other[rows, lines]) & (rows[1:] == rows[:-1])
     turns = np.bincount(rows[1:][is_turn], minlength=len(pairs))
 
+    # An edge of the whole signal moves both tones alike, so only the changes while it is on count.
     stays_on = is_on & is_on[:, compared.earlier]
-    gained = stays_on * (own - own[:, compared.earlier])
-    lost = stays_on * (other - other[:, compared.earlier])
-    return np.asarray((_correlation(gained, lost) < _OPPOSED) & (turns >= _MIN_TURNS))
+    own_changes = stays_on * (own - own[:, compared.earlier])
+    other_changes = stays_on * (other - other[:, compared.earlier])
+    return np.asarray((_correlation(own_changes, other_changes) < _OPPOSED) & (turns >= _MIN_TURNS))
 
 
 def are_in_unison(pairs: Pairs, spectra: Spectra) -> np.ndarray:
@@ -75,7 +78,7 @@ def are_in_unison(pairs: Pairs, spectra: Spectra) -> np.ndarray:
     """
     guest = pairs.guest
     host = pairs.host
-    is_lobe = (guest.width > LINE) & (guest.density < CORE * (guest.noise + guest.pedestal)) & (pairs.ratio > 1)
+    is_lobe = (guest.width > CARRIER) & (guest.density < CORE * (guest.noise + guest.pedestal)) & (pairs.ratio > 1)
     is_dwarfed = (host.roughness > _PULSED) & (host.length > LASTING * pairs.scene.window) & (pairs.ratio > ALIKE)
     may_follow = (is_lobe | is_dwarfed) & (guest.roughness > _KEYED) & (pairs.overlap > 0)
     tried = _best_for_each_guest(pairs, may_follow, -pairs.ratio * pairs.overlap)
@@ -84,8 +87,9 @@ def are_in_unison(pairs: Pairs, spectra: Spectra) -> np.ndarray:
         compared = _Compared(pairs.where(tried), spectra)
         own = _steps(compared.guest, compared.earlier)
         other = _steps(compared.host, compared.earlier)
-        chance = np.sqrt(pairs.scene.window / 2 / len(compared.earlier))
-        holds[tried] = _correlation(own, other) > _SIGNIFICANT * chance
+        # Steps that are half a window apart are about independent.
+        deviation = np.sqrt(pairs.scene.window / 2 / len(compared.earlier))
+        holds[tried] = _correlation(own, other) > _SIGNIFICANT * deviation
     return holds
 
 
@@ -112,5 +116,6 @@ def _steps(power: np.ndarray, earlier: np.ndarray) -> np.ndarray:
 
 
 def _correlation(ones: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Returns the correlation of each two rows, about 0 and not about their means. It is 0 if either is all 0."""
     scale = np.sqrt((ones**2).sum(axis=1) * (others**2).sum(axis=1))
     return np.asarray((ones * others).sum(axis=1) / np.where(scale > 0, scale, 1))

@@ -16,10 +16,10 @@ _MAX_PAIRS = 50_000  # of boxes that are on together; with more, only neighbours
 
 
 class Scene(NamedTuple):
-    """The interval in which boxes are compared."""
+    """The interval in which boxes are compared, and the size of the FFT that made it."""
 
-    window: int  # lines
-    size: int  # bins
+    window: int  # lines that the FFT's window lasts
+    size: int  # bins of a line
     first: int  # its first line, counted from the start of the stream
     end: int  # the one after its last
 
@@ -42,7 +42,11 @@ class Side:
 
 @dataclass
 class Pairs:
-    """Pairs of a guest, and a host that it may belong to."""
+    """Pairs of a guest, and a host that it may belong to.
+
+    Two boxes usually make two pairs, one in each order. So the host may be the weaker, and a rule must ask for the
+    `ratio` that it needs. `guest.power` has a value for each pair, as has every other column and property of the boxes.
+    """
 
     guest: Side
     host: Side
@@ -54,7 +58,10 @@ class Pairs:
 
     @classmethod
     def concurrent(cls, boxes: Boxes, until: np.ndarray, scene: Scene) -> "Pairs":
-        """Returns every two boxes that are on at about the same time, in both orders. Each may last `until` a line."""
+        """Returns every two boxes that are on at about the same time, in both orders.
+
+        Each counts as on from its start to its line in `until`.
+        """
         starts = boxes.start - scene.window
         stops = until + scene.window
         if count_overlapping(starts, stops) <= _MAX_PAIRS:
@@ -81,6 +88,7 @@ class Pairs:
         return holds
 
     def meeting(self, rules: tuple["Rule", ...]) -> "Pairs":
+        """Returns the pairs for which any of these rules holds."""
         return self.where(self.meets(rules))
 
     # Power
@@ -105,7 +113,7 @@ class Pairs:
 
     @functools.cached_property
     def has_spur(self) -> np.ndarray:
-        """Whether one is a spur. That belongs to no other signal, and only what is far weaker belongs to it."""
+        """Whether a spur keeps the two apart. It belongs to no other signal, and owns only what is far weaker."""
         return np.asarray(self.guest.is_spur | (self.host.is_spur & (self.ratio < ALIKE)))
 
     # Frequency
@@ -117,7 +125,7 @@ class Pairs:
 
     @functools.cached_property
     def distance_around(self) -> np.ndarray:
-        """The same, or the bins round the ends of the spectrum if those are fewer."""
+        """The `distance`, or the bins round the ends of the spectrum if those are fewer."""
         round_the_ends = self.scene.size - self.distance - self.guest.width - self.host.width
         return np.asarray(np.minimum(self.distance, round_the_ends))
 
@@ -140,23 +148,23 @@ class Pairs:
 
     @functools.cached_property
     def overlap(self) -> np.ndarray:
-        """The lines in which both are on."""
+        """The lines in which both are on. It is negative if a pause lies between them."""
         return np.asarray(np.minimum(self.guest.stop, self.host.stop) - np.maximum(self.guest.start, self.host.start))
 
     @functools.cached_property
     def slack(self) -> np.ndarray:
-        """The lines by which their edges may differ, and be the same."""
+        """The lines by which two edges may differ and still count as one instant. A faint guest gets more."""
         most = np.maximum((self.host.stop - self.host.since) / 4, self.scene.end - self.scene.first)
         by_noise = np.minimum(np.minimum(2 * self.guest.vagueness, self.guest.length), most)
         return np.asarray(_SLACK_WINDOWS * self.scene.window + by_noise)
 
     @functools.cached_property
-    def is_known(self) -> np.ndarray:
-        """Whether the guest's signal is more than the click or the ramp with which one of this interval set in."""
+    def is_guest_established(self) -> np.ndarray:
+        """Whether the guest's signal was on before this interval, and for longer than a click or a ramp."""
         return np.asarray(self.guest.since < self.scene.first - BRIEF * self.scene.window)
 
     @functools.cached_property
-    def is_later(self) -> np.ndarray:
+    def is_guest_no_earlier(self) -> np.ndarray:
         """Whether the guest's signal did not begin before the host's."""
         return np.asarray(self.guest.since > self.host.since - self.slack)
 
@@ -172,11 +180,12 @@ class Pairs:
 
     @functools.cached_property
     def has_host_ended(self) -> np.ndarray:
+        """Whether the host was seen to end, and was not simply cut off by the end of the interval."""
         return np.asarray(self.host.stop < self.scene.end - self.scene.window - self.host.vagueness)
 
     @functools.cached_property
     def has_host_switched(self) -> np.ndarray:
-        """Whether it was seen to begin or to end. Two that are always on have shown nothing in common."""
+        """Whether the host was seen to begin or to end. Two that are always on have shown nothing in common."""
         return self.has_host_begun | self.has_host_ended
 
     @functools.cached_property

@@ -1,17 +1,18 @@
 """The rules that are applied to each interval's parts. They ask only what lies around a part at that time.
 
-Each rule looks at many pairs at once, and returns whether it holds for each. No rule depends on another's outcome.
-tests/emissions/test_rules.py has a scene for each that comes out wrong without it.
+Each rule looks at many `pairs` of a guest and a host at once, and returns whether it holds for each. Its docstring
+says what is then the case. Any one rule of DROPS or JOINS is enough, so their order within a table does not matter.
+tests/emissions/test_rules.py has a scene for each rule that comes out wrong without it.
 """
 
 import numpy as np
 
 from .pairs import Pairs, Rule, is_within
 from .pauses import Gap
-from .scales import ALIKE, BRIEF, CLICK, CORE, DEEP, DISTINCT, LESSER, LINE, NEAR, TOUCHING, WIDER
+from .scales import ALIKE, BRIEF, CARRIER, CLICK, CORE, DEEP, DISTINCT, LESSER, NEAR, TOUCHING, WIDER
 
 _SPLATTER = 4.0  # a sudden edge leaves less than this times a signal's power, over the squared distance in bins
-_KEYED = 0.005  # the roughness of a signal that is not one clean carrier
+_MODULATED = 0.005  # the roughness of a signal that is not one clean carrier
 
 
 # A guest that follows the host in time.
@@ -31,13 +32,14 @@ def goes_on(pairs: Pairs, gap: Gap) -> np.ndarray:
     # But a spur does not, and no burst turns into the DC spike.
     is_dc = guest.may_be_spur & guest.is_steady & pairs.is_at_center
     is_as_wide = is_within(guest.width / host.width, WIDER) | (may_change & ~is_dc)
-    is_as_wide &= ~host.is_spur | (guest.width <= LINE)
+    is_as_wide &= ~host.is_spur | (guest.width <= CARRIER)
     # A step of gain changes the noise by as much.
     is_alike = is_within(pairs.ratio, ALIKE) | is_within(pairs.ratio * guest.noise / host.noise, ALIKE)
     return is_next & is_soon & is_in_band & is_as_wide & is_alike
 
 
 def _longest_pause(pairs: Pairs, gap: Gap) -> np.ndarray:
+    """Returns the lines that may lie between the host and a guest that goes on from it."""
     guest = pairs.guest
     host = pairs.host
     vagueness = np.minimum(guest.vagueness, host.vagueness)
@@ -46,7 +48,7 @@ def _longest_pause(pairs: Pairs, gap: Gap) -> np.ndarray:
         return longest
     # A lasting carrier that is keyed down for a moment, as a time signal is, has not ended.
     dip = np.minimum(BRIEF * pairs.scene.window, (guest.stop - host.since) / 4)
-    return np.asarray(np.maximum(longest, np.where(host.width <= LINE, dip, 0)))
+    return np.asarray(np.maximum(longest, np.where(host.width <= CARRIER, dip, 0)))
 
 
 def is_sequence(pairs: Pairs) -> np.ndarray:
@@ -63,8 +65,8 @@ def is_hidden(pairs: Pairs) -> np.ndarray:
     is_then = (host.start > guest.start) & (host.start < guest.latest + pairs.slack) & (host.stop > guest.latest)
     covers = (pairs.distance <= TOUCHING) & (pairs.ratio > ALIKE) & (host.peak / host.width > 2 * guest.density)
     has_always_been_on = guest.is_steady | (guest.since <= pairs.scene.window)
-    is_faint_line = (guest.vagueness > 1) & (guest.stop - guest.since > BRIEF * pairs.scene.window)
-    overwhelms = (has_always_been_on & (pairs.ratio > DEEP)) | (is_faint_line & (pairs.ratio > DISTINCT))
+    is_faint_and_lasting = (guest.vagueness > 1) & (guest.stop - guest.since > BRIEF * pairs.scene.window)
+    overwhelms = (has_always_been_on & (pairs.ratio > DEEP)) | (is_faint_and_lasting & (pairs.ratio > DISTINCT))
     return is_then & (covers | overwhelms)
 
 
@@ -76,9 +78,9 @@ def is_splatter(pairs: Pairs) -> np.ndarray:
     guest = pairs.guest
     host = pairs.host
     is_click = guest.stop - guest.since < CLICK * pairs.scene.window
-    is_smooth = (guest.width > 2 * LINE) | (guest.density < CORE * (guest.noise + guest.pedestal))
+    is_smooth = (guest.width > 2 * CARRIER) | (guest.density < CORE * (guest.noise + guest.pedestal))
     is_at_edge = (abs(guest.start - host.since) < pairs.slack) | (pairs.end_together & pairs.has_host_ended)
-    is_keyed = (host.pedestal > host.noise) | (host.roughness > _KEYED)  # and so has edges throughout
+    is_keyed = (host.pedestal > host.noise) | (host.roughness > _MODULATED)  # and so has edges throughout
     distance = np.maximum(pairs.distance_around, 1) + guest.width / 4  # splatter is not flat across a wide band
     bound = np.minimum(_SPLATTER / distance**2, 0.5 / host.width) * host.peak
     is_weak = (guest.peak / guest.width < bound) & (pairs.ratio > 1)
@@ -89,16 +91,16 @@ def lies_on_skirts(pairs: Pairs) -> np.ndarray:
     """The guest hardly stands out from the host's skirts, as those are expected or as they are seen around it."""
     guest = pairs.guest
     share = np.where(pairs.is_during, 1, pairs.overlap / guest.length)  # of its time that the host is on
-    is_expected = pairs.is_later & (guest.density < ALIKE * pairs.skirt * share)
+    is_expected = pairs.is_guest_no_earlier & (guest.density < ALIKE * pairs.skirt * share)
 
     around = np.where(pairs.skirt > guest.noise, np.maximum(pairs.skirt_seen, guest.under), 0)
     is_lobe = pairs.is_during & (around > guest.noise) & (guest.density < DISTINCT * around)
 
-    # A steady line on the phase noise of a carrier that never switches is a signal of its own.
-    is_line = guest.is_steady & (guest.width <= LINE) & (guest.density > LESSER * pairs.skirt)
-    has_followed = pairs.has_host_switched & pairs.is_later
-    is_independent = is_line & ~(pairs.has_host_switched & pairs.is_during)
-    is_weaker = np.where(pairs.is_known, has_followed & (pairs.ratio > CORE), pairs.ratio > LESSER)
+    # A steady carrier on the phase noise of a host that never switches is a signal of its own.
+    is_carrier = guest.is_steady & (guest.width <= CARRIER) & (guest.density > LESSER * pairs.skirt)
+    has_followed = pairs.has_host_switched & pairs.is_guest_no_earlier
+    is_independent = is_carrier & ~(pairs.has_host_switched & pairs.is_during)
+    is_weaker = np.where(pairs.is_guest_established, has_followed & (pairs.ratio > CORE), pairs.ratio > LESSER)
     return np.asarray(is_weaker & (is_expected | is_lobe) & ~is_independent)
 
 
@@ -112,7 +114,8 @@ def is_excursion(pairs: Pairs) -> np.ndarray:
     """The guest appears beside the host while that is on, and is no stronger: the modulation has swung there."""
     guest = pairs.guest
     host = pairs.host
-    appears = (guest.signal == host.signal) | (~pairs.is_known & (pairs.has_host_switched | ~guest.is_steady))
+    is_newcomer = ~pairs.is_guest_established & (pairs.has_host_switched | ~guest.is_steady)
+    appears = (guest.signal == host.signal) | is_newcomer
     # A wide burst on a carrier is another signal, unless they began together.
     is_narrow = (guest.width < WIDER * host.width) | (pairs.ratio > ALIKE)
     is_narrow |= pairs.has_host_switched & pairs.begin_together

@@ -8,7 +8,7 @@ from .bands import Bands
 from .boxes import Boxes
 from .pairs import Scene
 from .pauses import Gap
-from .scales import ALIKE, DISTINCT, LESSER, LINE, SPUR
+from .scales import ALIKE, CARRIER, DISTINCT, LESSER, SPUR
 from .spectra import Spectra, band_sums
 from .statistics import CLEAR, NoiseModel, threshold_for
 from .tables import Curves, Spans, Table
@@ -26,16 +26,16 @@ class Parts(Boxes):
     """Stretches of one band that hold a signal, each within one interval."""
 
     earliest: np.ndarray  # from when it may have been on, hidden by a stronger signal or by invalid lines
-    latest: np.ndarray
+    latest: np.ndarray  # until when it may have been on, likewise
     under: np.ndarray  # per bin, the power of the steady signals that it lies on
     is_steady: np.ndarray  # whether it is on throughout its interval
-    may_be_spur: np.ndarray  # whether it is a line that is weak, or lies at the centre as a radio's DC does
+    may_be_spur: np.ndarray  # whether it is a carrier that is weak, or lies at the centre as a radio's DC does
     signal: np.ndarray  # a number that the parts of one signal share
 
     @property
     def may_fade(self) -> np.ndarray:
         """Whether it is a bare carrier or has lasted, so that it is more likely to fade than to pause."""
-        return self.is_steady | (self.width <= LINE)
+        return self.is_steady | (self.width <= CARRIER)
 
     @property
     def skirt_reach(self) -> np.ndarray:
@@ -54,14 +54,14 @@ class Parts(Boxes):
         return np.where(is_reached, np.maximum(self.latest, resumes), self.latest)
 
     def delayed(self, lines: int) -> "Parts":
-        """Returns them with later times."""
+        """Returns the parts with all their times so many lines later."""
         times = {name: vars(self)[name] + lines for name in ("since", "start", "stop", "earliest", "latest")}
         return Parts(**vars(self) | times)
 
 
 @dataclass
 class Timed(Table):
-    """Parts, with what is needed to measure their spectra."""
+    """For each row of a table of parts, what is needed to measure its spectrum."""
 
     band: np.ndarray  # the row of each one's band
     is_used: Curves  # for each of its lines, whether nothing hides it
@@ -130,9 +130,9 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
     peak = lines.max(series.smooth)
     is_on = series.is_on(np.minimum(peak, bands.power) if under is None else peak, model)
     # A band that seemed steady must prove it, so it gets no long allowance for fading.
-    may_fade = (series.width <= LINE) & (under is not None)
+    may_fade = (series.width <= CARRIER) & (under is not None)
     runs = _runs(is_on, series.is_used, lines, gap.for_signal(series.width, series.vagueness, may_fade))
-    band = lines.owners[runs.starts]
+    band = lines.owners[runs.starts]  # each run becomes a part of this band
 
     excess = series.excess[runs.places]
     is_used = series.is_used[runs.places]
@@ -173,8 +173,8 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
         shift=np.zeros(len(band)),
     )
     is_weak = parts.density < SPUR * parts.noise
-    is_at_center = abs(2 * parts.middle - model.size - 1) <= 3
-    parts.may_be_spur = (parts.width <= LINE) & (is_weak | is_at_center)
+    is_at_center = abs(2 * parts.middle - model.size - 1) <= 3  # within 1.5 bins of the middle of the DC bin
+    parts.may_be_spur = (parts.width <= CARRIER) & (is_weak | is_at_center)
     timed = Timed(band, Curves(Spans(first, end), is_used))
     is_kept = _stands_out(parts, mean, used, model) & (power > spectra.least_power)
     is_kept &= runs.sum(is_in_spell[runs.places]) > 0

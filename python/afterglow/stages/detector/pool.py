@@ -20,42 +20,48 @@ class Verdict(NamedTuple):
 
     is_kept: np.ndarray  # for each part, whether it is more than another's skirt, splatter or product
     is_minor: np.ndarray  # whether it is a component that has no say in its signal's times
-    sequels: Pairs  # of a part and the one that it goes on from
-    components: Pairs  # of a part and another of its signal
+    sequels: Pairs  # the guest goes on from the host, later in time
+    components: Pairs  # the guest is of the host's signal, at the same time
     room: Spans  # for each part, the bins that its skirts may take
 
 
 class Pool:
-    """The parts that are judged together. The first `old` are of earlier intervals, and are never dropped.
+    """The parts that are judged together. The first `old_count` are of earlier intervals, and are never dropped.
 
     Judging also notes in the parts how long each may be hidden, which are spurs, and the shift of their tones.
     """
 
-    def __init__(self, parts: Parts, old: int, spectra: Spectra, scene: Scene, gap: Gap) -> None:
+    def __init__(self, parts: Parts, old_count: int, spectra: Spectra, scene: Scene, gap: Gap) -> None:
         self._parts = parts
-        self._is_old = np.arange(len(parts)) < old
+        self._is_old = np.arange(len(parts)) < old_count
         self._spectra = spectra
         self._scene = scene
         self._gap = gap
 
     def judge(self) -> Verdict:
+        """Decides which new parts are kept, and which are of one signal."""
+        # Two old parts have been compared already.
         pairs = Pairs.concurrent(self._parts, self._parts.latest, self._scene)
         pairs = pairs.where(~(self._is_old[pairs.guest.rows] & self._is_old[pairs.host.rows]))
         self._wait_while_hidden(pairs)
         self._mark_spurs()
         successive = self._successive()
 
+        # The rules ask since when each signal has been on, so parts are first chained on trial, before any is dropped.
         parts = self._with_history(_likest(successive))
         pairs = Pairs.of(parts, pairs.guest.rows, pairs.host.rows, self._scene)
         pairs = pairs.where(~part_rules.is_sequence(pairs))
         is_kept = self._all_but(pairs.meeting(part_rules.DROPS))
         pairs = pairs.among(is_kept)
 
+        # What is left is linked into families, but for the products that only a comparison line by line shows.
         links, products = self._related(pairs.where(~pairs.has_spur))
         is_kept &= self._all_but(products)
         families = Families.of(parts, links.among(is_kept))
-        # A minor component must not carry its signal through the pauses of the major ones, so it has no sequels.
         is_minor = families.is_minor & ~self._is_old
+
+        # The chains are now made for good. A minor component has no place in them, or it would carry its signal
+        # through the pauses of the major ones.
         sequels = _likest(successive.among(is_kept & ~is_minor))
         self._trim_tails(sequels)
         return Verdict(is_kept, is_minor, sequels, families.links, self._room(pairs, families.links))
@@ -75,7 +81,7 @@ class Pool:
         parts.latest = np.where(parts.is_weak, after_step, parts.latest)
 
     def _mark_spurs(self) -> None:
-        """A spur is there when the stream begins, and is not seen to end."""
+        """Sets `is_spur` for each possible spur that was there when the stream began, and has not been seen to end."""
         parts = self._parts
         window = self._scene.window
         has_lasted = parts.is_steady | (parts.latest > parts.stop + window)
@@ -119,7 +125,7 @@ class Pool:
         is_stub = (guest.start == self._scene.first) & (guest.length < self._scene.window)
         tails = guest.rows[is_stub & (sequels.ratio > 2)]
         self._parts.stop[tails] = self._scene.first
-        self._parts.start[tails] = self._scene.first - 1
+        self._parts.start[tails] = self._scene.first - 1  # no part may be empty
 
     def _room(self, pairs: Pairs, components: Pairs) -> Spans:
         """Returns the bins that each part's skirts may take: up to halfway to a neighbour that is not far weaker."""
@@ -145,6 +151,8 @@ def _likest(successive: Pairs) -> Pairs:
     """Pairs each part that may go on from others with the one that it is most like, so that none merge by crossing."""
     guest = successive.guest
     host = successive.host
-    shift = abs(successive.offset) / (guest.width + host.width)
+    drift = abs(successive.offset) / (guest.width + host.width)
+    power_step = abs(np.log10(successive.ratio))
+    # A spur is often lost for a while, so a pause does not count against it.
     lateness = np.where(host.is_spur, 0, np.maximum(guest.start - host.stop, 0) / successive.scene.window)
-    return successive.where(best_of_each(guest.rows, shift + abs(np.log10(successive.ratio)) + lateness))
+    return successive.where(best_of_each(guest.rows, drift + power_step + lateness))

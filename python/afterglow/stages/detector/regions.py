@@ -9,10 +9,12 @@ from .humps import humps
 from .scales import ALIKE, CORE
 from .tables import Groups, Table
 
+# The device searches the lines themselves (level 0), their means by 16 (level 1), and their means by 256 (level 2).
+# It reports the best cell in each row of 4 such lines and each tile of 16 bins.
 _ROW_LINES = 4
 _MEAN_LINES = 16  # from one level to the next
-_HOLE_TILES = 3
-_DISTINCT = 4.0  # times its threshold, from which a cell is no chance peak of something fainter
+_HOLE_TILES = 3  # that may be empty within a faint wide signal
+_SURE_SCORE = 4.0  # times its threshold, from which a cell is no chance peak of something fainter
 
 
 @dataclass
@@ -101,11 +103,11 @@ def _is_core(cells: _Cells, layout: _Layout) -> np.ndarray:
     """Whether each cell is no mere skirt or edge of a stronger one. Splatter would connect every signal to all."""
     row_humps = humps(cells.row * (layout.shape[1] + 1) + cells.tile, cells.power)
     is_skirt = CORE * cells.power < row_humps.each(row_humps.max(cells.power))
-    is_line = (cells.width < TILE) & (cells.score > _DISTINCT)
+    is_carrier = (cells.width < TILE) & (cells.score > _SURE_SCORE)
     image = layout.image(cells, cells.power, 0)
     beside = np.maximum(image[layout.moved(cells, -1), cells.tile], image[layout.moved(cells, 1), cells.tile])
     is_edge = CORE * cells.power < beside
-    return (is_line | ~is_skirt) & ~is_edge
+    return (is_carrier | ~is_skirt) & ~is_edge
 
 
 def _needs_its_length(cells: _Cells, layout: _Layout) -> np.ndarray:
@@ -114,7 +116,7 @@ def _needs_its_length(cells: _Cells, layout: _Layout) -> np.ndarray:
     columns = layout.shape[1] + 1
     size = (layout.shape[0] + 1) * columns
     for level in range(1, len(layout.rows)):
-        finer = cells[(cells.level < level) & (cells.score > _DISTINCT)]
+        finer = cells[(cells.level < level) & (cells.score > _SURE_SCORE)]
         share = finer.power / _MEAN_LINES ** (level - finer.level)
         # Where a row's best cell is one of its four lines, it has up to four times the row's mean.
         sums = _ROW_LINES * np.bincount(layout.above(finer, level) * columns + finer.tile, share, size)
@@ -130,7 +132,7 @@ def _connected(cells: _Cells, layout: _Layout) -> Groups:
     next_row = layout.moved(cells, 1)
     touched = [image[cells.row, cells.tile + 1], *(image[next_row, cells.tile + step] for step in (-1, 0, 1))]
     # The device marks no wide cell where a narrower one is over its threshold, so a faint wide signal has holes.
-    is_hazy = (cells.score < _DISTINCT) & (cells.width >= TILE)
+    is_hazy = (cells.score < _SURE_SCORE) & (cells.width >= TILE)
     beyond = (np.minimum(cells.tile + step, layout.shape[1]) for step in range(2, _HOLE_TILES + 2))
     touched += [np.where(is_hazy, image[cells.row, tile], -1) for tile in beyond]
     holding = [image[layout.above(cells, level), cells.tile] for level in range(1, len(layout.rows))]

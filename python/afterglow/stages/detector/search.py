@@ -42,7 +42,7 @@ class Found:
         self._under = under
 
     def means(self, rows: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> Curves:
-        """Returns the mean spectra of those parts, within these bins. Only now are those of bursts measured."""
+        """Returns the mean spectra of those parts, within these bins. Bursts are not measured before this."""
         count = len(self._steady.parts) if self._steady else 0
         is_burst = rows >= count
         means = []
@@ -58,7 +58,7 @@ class Found:
 
 
 class Search:
-    """Searches one interval after another. `chance` is always that of a false alarm per line."""
+    """Searches one interval after another. An argument `chance` is the chance of a false alarm in one line."""
 
     def __init__(self, model: NoiseModel, floor: NoiseFloor, length: int) -> None:
         self._model = model
@@ -106,11 +106,11 @@ class Search:
         return interval.is_quiet
 
     def _chance_per_bin(self, interval: Interval, chance: float) -> float:
-        """Returns that of a false steady signal in one bin of an interval."""
+        """Returns the chance of a false steady signal in one bin of an interval."""
         return chance / _kinds(interval) * interval.length / self._model.size
 
     def _thresholds(self, interval: Interval, chance: float) -> np.ndarray:
-        """Returns those of the device's cells, for the noise as it has been measured."""
+        """Returns the thresholds of the device's cells, for the noise as it has been measured."""
         white = self._model.thresholds(len(interval.levels), chance / _kinds(interval))
         if self._searches < _SPREAD_FIRST or self._searches % _SPREAD_EVERY == 0:
             self._spread.measure(interval, self._floor, white[0, 0])

@@ -1,6 +1,8 @@
 """The rules that are applied to a whole signal once it has ended. They ask what it came and went with.
 
-They are written like the `part_rules`, and tested like them.
+Each rule looks at many `pairs` of a guest and a host at once, and returns whether it holds for each. Its docstring
+says what is then the case. `pairs.ratio` is the host's power over the guest's, and the steps that it is compared with
+are in `scales`. `Signals.judged` applies DROPS, and then JOINS to what is left. Any one rule of a table is enough.
 """
 
 from typing import cast
@@ -9,14 +11,17 @@ import numpy as np
 
 from .pairs import Pairs, Rule, is_within
 from .part_rules import is_splatter
-from .scales import ALIKE, BRIEF, CLICK, CORE, DEEP, LASTING, LESSER, LINE, NEAR, TOUCHING, WIDER
+from .scales import ALIKE, BRIEF, CARRIER, CLICK, CORE, DEEP, LASTING, LESSER, NEAR, TOUCHING, WIDER
 from .tables import Curves
 
 # Ratios of powers
 _SPUR_FREE_RANGE = 3e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
-_SWITCHED_RANGE = 1e4  # the same, for what switches with that signal
-_FLOAT_RANGE = 1e8  # the same of any samples, however clean
-_TWINS = 1.25  # of a carrier's two sidebands
+_SWITCHED_RANGE = 1e4  # what is this far under a signal, and switches with it, is made by it
+_FLOAT_RANGE = 1e8  # what is this far under a signal is made by it, however clean the samples are
+_TWINS = 1.25  # between a carrier's two sidebands, at most
+_CARRIER_OVER_SIDEBAND = 3  # at least; full AM has a quarter of the carrier's power in each sideband
+
+_MOSTLY = 0.8  # of a guest's length
 
 
 # A guest that the host's transmitter or the receiver has made, and that is dropped.
@@ -25,21 +30,21 @@ _TWINS = 1.25  # of a carrier's two sidebands
 def is_scattered_splatter(pairs: Pairs) -> np.ndarray:
     """The guest is a few clicks of a keyed host, each too faint to be found alone."""
     guest = pairs.guest
-    is_sparse = guest.is_near_noise & (guest.roughness > LESSER) & (guest.width > LINE)
+    is_sparse = guest.is_near_noise & (guest.roughness > LESSER) & (guest.width > CARRIER)
     return np.asarray(is_sparse & (pairs.ratio > DEEP) & pairs.has_host_switched)
 
 
 def is_ramp(pairs: Pairs) -> np.ndarray:
     """The guest is the foot of the host's slow rise or fall: far weaker, in its band, and on for little longer."""
-    beyond = pairs.guest.length - np.maximum(pairs.overlap, 0)
-    is_brief = beyond <= np.maximum(BRIEF * pairs.scene.window, pairs.overlap / LASTING)
+    lines_alone = pairs.guest.length - np.maximum(pairs.overlap, 0)
+    is_brief = lines_alone <= np.maximum(BRIEF * pairs.scene.window, pairs.overlap / LASTING)
     is_adjacent = (pairs.overlap > -CLICK * pairs.scene.window) & (pairs.distance < 0)
     return is_brief & is_adjacent & (pairs.ratio > CORE) & pairs.has_host_switched
 
 
 def is_faint_echo(pairs: Pairs) -> np.ndarray:
     """The guest is near the noise, and comes or goes with a far stronger host."""
-    is_far_weaker = (pairs.ratio > CORE) & pairs.shares_an_edge & _is_lasting(pairs)
+    is_far_weaker = (pairs.ratio > CORE) & pairs.shares_an_edge & _is_host_lasting(pairs)
     is_weaker = (pairs.ratio > ALIKE) & _is_in_step(pairs) & ~pairs.is_beside
     return pairs.guest.is_near_noise & (is_far_weaker | is_weaker)
 
@@ -54,15 +59,18 @@ def is_spectral_line(pairs: Pairs) -> np.ndarray:
 
 def is_dc_settling(pairs: Pairs) -> np.ndarray:
     """A strong signal upsets the loop that cancels a radio's DC, which then takes a while to settle."""
-    is_dc = pairs.is_at_center & (pairs.guest.width <= 2 * LINE) & (pairs.guest.density < DEEP * pairs.guest.noise)
-    return is_dc & pairs.has_host_switched & pairs.is_later & (pairs.ratio > ALIKE * CORE) & ~pairs.guest.is_spur
+    is_dc = pairs.is_at_center & (pairs.guest.width <= 2 * CARRIER) & (pairs.guest.density < DEEP * pairs.guest.noise)
+    has_followed = pairs.has_host_switched & pairs.is_guest_no_earlier
+    return is_dc & has_followed & (pairs.ratio > ALIKE * CORE) & ~pairs.guest.is_spur
 
 
 def is_mirror_image(pairs: Pairs) -> np.ndarray:
     """A receiver whose I and Q are not quite balanced shows each signal on the other side of the centre too."""
     guest = pairs.guest
     host = pairs.host
+    # The middle of the DC bin is at (size + 1) / 2, so the middles of a signal and its image add up to size + 1.
     is_opposite = abs(guest.middle + host.middle - pairs.scene.size - 1) <= (host.width + TOUCHING) / 2
+    # A faint image comes and goes in the noise, so its edges need not be the host's.
     may_flicker = (guest.vagueness > pairs.scene.window) & pairs.is_during & pairs.has_host_switched
     return (pairs.ratio > CORE) & is_opposite & (_is_in_step(pairs) | may_flicker)
 
@@ -75,7 +83,8 @@ def is_alias(pairs: Pairs) -> np.ndarray:
 
 def is_made_by_clipping(pairs: Pairs) -> np.ndarray:
     """A converter that clips makes harmonics of the host all over the band."""
-    is_mostly_during = pairs.is_during | (pairs.overlap > 0.8 * pairs.guest.length)  # the noise returns with a step
+    # Clipping presses the noise down. Its return is a step, which can make the guest outlast the host.
+    is_mostly_during = pairs.is_during | (pairs.overlap > _MOSTLY * pairs.guest.length)
     return (pairs.ratio > CORE) & is_mostly_during & pairs.host.is_clipped & pairs.has_host_switched
 
 
@@ -84,12 +93,13 @@ def is_beyond_range(pairs: Pairs) -> np.ndarray:
     guest = pairs.guest
     is_blip = guest.is_near_noise & (guest.length < LASTING * pairs.scene.window + 2 * guest.vagueness)
     is_weak_then = ((guest.is_weak & pairs.is_during) | is_blip) & pairs.has_host_switched
-    is_spur = is_weak_then & (pairs.ratio > _SPUR_FREE_RANGE)
+    is_weak_product = is_weak_then & (pairs.ratio > _SPUR_FREE_RANGE)
     # A transmitter's oscillator may be heard settling a little before its amplifier comes on.
     begins_nearly = abs(guest.since - pairs.host.since) < guest.length / LASTING
     is_key_up = begins_nearly & pairs.has_host_begun & (guest.stop < pairs.host.stop)
-    is_spur |= (pairs.shares_an_edge | is_key_up) & (pairs.ratio > _SWITCHED_RANGE)
-    return np.asarray(is_spur | (pairs.is_during & (pairs.ratio > _FLOAT_RANGE)))
+    is_switched_product = (pairs.shares_an_edge | is_key_up) & (pairs.ratio > _SWITCHED_RANGE)
+    is_rounding_error = pairs.is_during & (pairs.ratio > _FLOAT_RANGE)
+    return np.asarray(is_weak_product | is_switched_product | is_rounding_error)
 
 
 DROPS: tuple[Rule, ...] = (
@@ -119,7 +129,7 @@ def is_bridged(pairs: Pairs) -> np.ndarray:
     guest = pairs.guest
     # The spectrum between two tones of FSK is flatter than a skirt.
     may_be_fsk = _is_in_step(pairs) & (2 * pairs.host.pedestal > guest.noise) & is_within(pairs.ratio, LESSER)
-    between = np.where(may_be_fsk, guest.pedestal, pairs.skirt_seen)
+    between = np.where(may_be_fsk, guest.pedestal, pairs.skirt_seen)  # the power per bin in the valley
     is_filled = (2 * between > guest.noise) & (guest.density < DEEP * between)
     is_filled |= may_be_fsk & pairs.is_beside & (between > ALIKE * guest.noise)
     is_shallow = guest.density < CORE * between
@@ -133,7 +143,7 @@ def is_bridged(pairs: Pairs) -> np.ndarray:
 
 def is_faint_beside(pairs: Pairs) -> np.ndarray:
     """The two switch at the same instants, and the guest is much weaker, or too faint for a valley to be seen."""
-    is_faint = (pairs.guest.density < CORE * pairs.guest.noise) | ((pairs.ratio > ALIKE) & _is_lasting(pairs))
+    is_faint = (pairs.guest.density < CORE * pairs.guest.noise) | ((pairs.ratio > ALIKE) & _is_host_lasting(pairs))
     return _is_in_step(pairs) & is_faint & pairs.is_beside
 
 
@@ -155,13 +165,15 @@ def is_overlaid(pairs: Pairs) -> np.ndarray:
     # Pulses that fill the band are not all alike, so some of their lobes stand out from the mean.
     fills_band = (2 * (host.highest - host.lowest) > pairs.scene.size) & (host.roughness > 1)
     is_lobe = pairs.is_during & fills_band & guest.is_near_noise
-    return np.asarray(is_flare | is_lobe | (guest.power < ALIKE * _power_under_guest(pairs)))
+    is_buried = guest.power < ALIKE * _power_under_guest(pairs)
+    return np.asarray(is_flare | is_lobe | is_buried)
 
 
 def is_sideband(pairs: Pairs) -> np.ndarray:
     """The guest comes and goes with a stronger carrier, and has a twin on the other side of it."""
     offsets = pairs.offset
-    chosen = np.flatnonzero(pairs.is_together & (pairs.ratio > 3))  # full AM has a quarter in each sideband
+    chosen = np.flatnonzero(pairs.is_together & (pairs.ratio > _CARRIER_OVER_SIDEBAND))
+    # Sorted by host and then by distance from it, twins come one after the other.
     chosen = chosen[np.lexsort((abs(offsets[chosen]), pairs.host.rows[chosen]))]
     one = chosen[:-1]
     other = chosen[1:]
@@ -190,12 +202,13 @@ def _power_under_guest(pairs: Pairs) -> np.ndarray:
     return power
 
 
-def _is_lasting(pairs: Pairs) -> np.ndarray:
+def _is_host_lasting(pairs: Pairs) -> np.ndarray:
+    """Whether the host is so long that edges in common with it are no chance."""
     return np.asarray(pairs.host.length > LASTING * pairs.scene.window)
 
 
 def _is_in_step(pairs: Pairs) -> np.ndarray:
-    """Whether they switch at the very same instants, as far as noise lets that be seen."""
+    """Whether the two switch at the very same instants, as far as noise shows. It is stricter than `is_together`."""
     guest = pairs.guest
     host = pairs.host
     window = pairs.scene.window

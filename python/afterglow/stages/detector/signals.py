@@ -31,6 +31,7 @@ class Signals(Boxes):
 
     @property
     def highest(self) -> np.ndarray:
+        """The bin after the last of its spectrum."""
         return self.energy.spans.stops
 
     @classmethod
@@ -90,7 +91,7 @@ class Signals(Boxes):
         )
 
     def judged(self, has_ended: np.ndarray, reported: "Signals | None", scene: Scene) -> tuple[np.ndarray, Families]:
-        """Applies the rules to those that have ended. Returns which of them to drop, and the families of all.
+        """Applies the rules to the pairs in which a signal has ended. Returns which to drop, and the families of all.
 
         A component of a spur, or of a signal that has been `reported` already, is dropped too.
         """
@@ -98,13 +99,14 @@ class Signals(Boxes):
         signals = self.plus(reported) if reported else self
         is_judged = np.pad(has_ended, (0, len(signals) - count))
         pairs = Pairs.concurrent(signals, signals.stop + LASTING * scene.window, scene)
-        pairs = pairs.where((is_judged[pairs.guest.rows] | is_judged[pairs.host.rows]) & (pairs.guest.rows < count))
+        is_guest_unreported = pairs.guest.rows < count  # a reported signal can only be a host
+        pairs = pairs.where((is_judged[pairs.guest.rows] | is_judged[pairs.host.rows]) & is_guest_unreported)
         is_kept = np.ones(len(signals), bool)
         is_kept[pairs.meeting(signal_rules.DROPS).guest.rows] = False
 
         pairs = pairs.among(is_kept)
-        may_wander = pairs.guest.is_near_noise & ~pairs.guest.is_spur  # around a spur
+        may_wander = pairs.guest.is_near_noise & ~pairs.guest.is_spur  # it may be a spur that has strayed from its bins
         links = pairs.where(~pairs.has_spur | may_wander).meeting(signal_rules.JOINS)
-        is_late = links.host.rows >= count
-        is_kept[links.guest.rows[links.host.is_spur | (is_late & (links.ratio > 1))]] = False
-        return ~is_kept[:count] & has_ended, Families.of(self, links.where(~is_late).among(is_kept))
+        is_host_reported = links.host.rows >= count
+        is_kept[links.guest.rows[links.host.is_spur | (is_host_reported & (links.ratio > 1))]] = False
+        return ~is_kept[:count] & has_ended, Families.of(self, links.where(~is_host_reported).among(is_kept))

@@ -11,7 +11,10 @@ _GAIN_STEP = 2.0  # by which a block's gain must differ from the usual one, for 
 
 
 class Spectra:
-    """Lines count from the interval's first. The noise in a bin is `shape` times the gain of its line."""
+    """An interval and its floor.
+
+    Lines count from the interval's first. The noise in a bin is `shape` times the gain of its line.
+    """
 
     def __init__(self, tested: Interval, ahead: Interval | None, floor: NoiseFloor, model: NoiseModel) -> None:
         assert floor.shape is not None

@@ -9,13 +9,13 @@ from ...core.interval import BLOCKS
 from .bands import Bands, bands_in
 from .parts import HEADROOM, Parts, Spells, Timed, parts_in
 from .pauses import Gap
-from .scales import LINE
+from .scales import CARRIER
 from .spectra import Spectra, band_sums
 from .statistics import with_margin
 from .tables import Curves, Spans, overlapping
 
-_MIN_PIECE_LINES = 16
-_NOISE_RANGE = 5.0  # standard deviations from the quietest piece of an interval's noise to the loudest
+_MIN_SEGMENT_LINES = 16
+_NOISE_RANGE = 5.0  # standard deviations from the quietest segment of an interval's noise to the loudest
 _DRIFT = 3  # bins beside its core that a steady signal may visit
 _STRONG = 10.0  # of a bin over the noise
 _MIN_ON = 0.95  # of the interval, for a steady signal
@@ -34,19 +34,19 @@ class Steady(NamedTuple):
 def steady_spectrum(spectra: Spectra) -> np.ndarray:
     """Returns each bin's mean power in units of the gain, less the noise and whatever comes and goes.
 
-    That is the mean over those pieces of the interval which are no further over the quietest than noise can be.
+    That is the mean over those segments of the interval which are no further over the quietest than noise can be.
     """
     interval = spectra.interval
-    merged = math.ceil(_MIN_PIECE_LINES / spectra.block_lines)
+    merged = math.ceil(_MIN_SEGMENT_LINES / spectra.block_lines)
     is_usual = ~spectra.is_gain_unusual if interval.shares[~spectra.is_gain_unusual].any() else np.ones(BLOCKS, bool)
     shares = (interval.shares * is_usual).reshape(-1, merged).sum(axis=1)
     weights = (is_usual / spectra.block_gains).astype(np.float32).reshape(-1, merged)
-    pieces = np.einsum("pk,pkb->pb", weights, interval.blocks.reshape(len(shares), merged, -1))
+    segments = np.einsum("sk,skb->sb", weights, interval.blocks.reshape(len(shares), merged, -1))
     is_valid = shares > shares.max() / 2
-    pieces = pieces[is_valid] / shares[is_valid, None].astype(np.float32)
+    segments = segments[is_valid] / shares[is_valid, None].astype(np.float32)
     deviation = math.sqrt(spectra.model.variance(max(1, round(shares.max() * spectra.block_lines)), 1))
-    is_quiet = pieces <= pieces.min(axis=0) * np.float32(math.exp(_NOISE_RANGE * deviation))
-    return np.asarray((pieces * is_quiet).sum(axis=0) / is_quiet.sum(axis=0) - spectra.shape)
+    is_quiet = segments <= segments.min(axis=0) * np.float32(math.exp(_NOISE_RANGE * deviation))
+    return np.asarray((segments * is_quiet).sum(axis=0) / is_quiet.sum(axis=0) - spectra.shape)
 
 
 def steady_signals(
@@ -83,7 +83,7 @@ def _one_per_band(parts: Parts) -> Parts:
 def _are_like(expected: Parts, found: Parts) -> np.ndarray:
     """Whether each found part may be the expected one, and not another that covers it, shape (expected, found)."""
     overlap = (expected.low[:, None] < found.high) & (expected.high[:, None] > found.low)
-    has_widened = expected.is_spur[:, None] & (found.width > LINE)
+    has_widened = expected.is_spur[:, None] & (found.width > CARRIER)
     return np.asarray(overlap & ~has_widened & (found.density < HEADROOM * expected.density[:, None]))
 
 
@@ -109,7 +109,7 @@ def _from_spectrum(spectra: Spectra, spectrum: np.ndarray, gap: Gap, chance: flo
     own = bands[timed.band]
     bins = Spans(np.maximum(own.skirt_low - 1, 0), np.minimum(own.skirt_high + 1, model.size))
     values = gain * spectrum[bins.places]
-    # The quietest pieces keep the skirts free of other signals, but hold too little of a core that varies.
+    # The quietest segments keep the skirts free of other signals, but hold too little of a core that varies.
     cores = Spans(np.maximum(own.low - _DRIFT, bins.starts), np.minimum(own.high + _DRIFT, bins.stops))
     values[bins.holds(cores.starts, cores.stops)] = spectra.means(timed.is_used, cores, spectra.shape)
     return Steady(parts, Curves(bins, values))

@@ -1,4 +1,8 @@
-"""Adds each interval's parts to their signals, and carries those that may go on to the next interval."""
+"""Adds each interval's parts to their signals, and carries those that may go on to the next interval.
+
+A signal is open while a later part may still go on from one of its parts. After that it has ended, and is judged by the
+`signal_rules`. It is complete once no major member of its family is open, and is then handed out.
+"""
 
 from typing import NamedTuple
 
@@ -15,9 +19,10 @@ from .search import MAX_SIGNALS, Found
 from .signals import Signals
 from .tables import Groups
 
-_MAX_HIDDEN = 0.7  # seconds, so that a signal which has ended under another is reported within a second
-_MIN_HIDDEN = 4  # intervals, where those are long
-_LOST = 4  # times as long, for a signal near the noise
+# How long a hidden signal stays open
+_HIDDEN_SECONDS = 0.7  # so that a signal which has ended under another is reported within a second
+_HIDDEN_INTERVALS = 4  # if these last longer
+_NEAR_NOISE_FACTOR = 4  # a signal near the noise is easily lost, and gets so many times as long
 
 
 class _Open(NamedTuple):
@@ -31,14 +36,15 @@ class Tracker:
     """Follows signals from interval to interval. Its lines count from the start of the stream."""
 
     def __init__(self, window: int, size: int, length: int, lines_per_second: float) -> None:
-        """A window and an interval are so many lines long, and a line has `size` bins."""
+        """The FFT's `window` and an interval's `length` are in lines, and a line has `size` bins."""
         self._length = length
-        self._longest_hidden = max(_MAX_HIDDEN * lines_per_second, _MIN_HIDDEN * length)  # lines
+        self._longest_hidden = max(_HIDDEN_SECONDS * lines_per_second, _HIDDEN_INTERVALS * length)  # lines
         self._scene = Scene(window, size, 0, 0)
         self._open: _Open | None = None
-        self._reported: Signals | None = None  # of late; their fainter products may end after them
+        self._reported: Signals | None = None  # the latest complete ones, whose fainter products may end after them
 
     def __bool__(self) -> bool:
+        """Whether any signal is open."""
         return self._open is not None
 
     @property
@@ -63,19 +69,20 @@ class Tracker:
         """Adds the parts of the interval that `clock` is at. Returns how many of them go on from no other."""
         self._scene = self._scene._replace(first=clock.first, end=clock.end)
         signal_count = len(self._open.signals) if self._open else 0
-        old = len(self._open.parts) if self._open else 0
-        parts = found.parts.delayed(clock.first)
-        parts.signal = signal_count + np.arange(len(parts))
+        old_count = len(self._open.parts) if self._open else 0
+        parts = found.parts.delayed(clock.first)  # their lines counted from the interval's first
+        parts.signal = signal_count + np.arange(len(parts))  # each is alone, until the pool links them
         parts = self._open.parts.plus(parts) if self._open else parts
-        verdict = Pool(parts, old, found.spectra, self._scene, gap).judge()
+        verdict = Pool(parts, old_count, found.spectra, self._scene, gap).judge()
 
         # Each new part that is kept becomes a signal of its own, and then the linked signals are joined.
-        new = old + np.flatnonzero(verdict.is_kept[old:])
+        new = old_count + np.flatnonzero(verdict.is_kept[old_count:])
         parts.signal[new] = signal_count + np.arange(len(new))
         signals = self._open.signals if self._open else None
         if len(new):
-            means = found.means(new - old, verdict.room.starts[new], verdict.room.stops[new])
-            added = Signals.of(parts[new], _counted_starts(parts, verdict.sequels, gap)[new], means, clock, clipping)
+            means = found.means(new - old_count, verdict.room.starts[new], verdict.room.stops[new])
+            starts = _counted_starts(parts, verdict.sequels, gap)[new]
+            added = Signals.of(parts[new], starts, means, clock, clipping)
             signals = signals.plus(added) if signals else added
         if signals:
             self._open = _joined(signals, parts, verdict)
@@ -89,20 +96,23 @@ class Tracker:
             self._open.parts.latest = self._open.parts.latest_after(is_invalid, block_lines, self._scene)
 
     def take_ended(self, gap: Gap) -> Signals | None:
-        """Returns the signals that no later interval can go on with."""
+        """Returns the signals that are complete, since no later interval can go on with them."""
         if not self._open:
             return None
         parts = self._open.parts
         end = self._scene.end
-        comes_back = parts.is_spur & (parts.density < SPUR * parts.noise)  # whatever has hidden it
+        # A weak spur that is missing is taken to be hidden, whatever the cause, through the next interval too.
+        comes_back = parts.is_spur & (parts.density < SPUR * parts.noise)
         parts.latest[comes_back] = np.maximum(parts.latest[comes_back], end + self._length)
         longest_pause = gap.for_signal(parts.width, parts.vagueness, parts.may_fade) + BRIEF * self._scene.window
-        is_waiting = parts.latest + longest_pause > end
-        is_waiting &= parts.latest - parts.stop < np.where(parts.is_near_noise, _LOST, 1) * self._longest_hidden
+        longest_hidden = np.where(parts.is_near_noise, _NEAR_NOISE_FACTOR, 1) * self._longest_hidden
+        is_waiting = (parts.latest + longest_pause > end) & (parts.latest - parts.stop < longest_hidden)
+        # The newest are kept, as many as one interval can have steady signals and regions.
         is_waiting[np.argsort(-parts.stop)[2 * MAX_SIGNALS :]] = False
         return None if is_waiting.all() else self._take_all_but(self._open.signals, parts[is_waiting])
 
     def take_all(self) -> Signals | None:
+        """Ends all open signals, and returns them."""
         signals = self.so_far()
         self._open = None
         self._reported = None
@@ -114,12 +124,15 @@ class Tracker:
         if not has_ended.any():
             self._open = _Open(signals, waiting)
             return None
-        is_dropped, (_, families, is_minor) = signals.judged(has_ended, self._reported, self._scene)
-        signals = signals.joined(families, is_minor)
-        is_open = families.max(~has_ended & ~is_minor)
-        complete = signals[~is_open & ~families.max(is_dropped)]
-        waiting = waiting[~is_minor[waiting.signal]]
-        waiting.signal = (is_open.cumsum() - 1)[families.labels[waiting.signal]]
+        is_dropped, families = signals.judged(has_ended, self._reported, self._scene)
+        groups = families.groups
+        signals = signals.joined(groups, families.is_minor)  # now a row for each family
+        is_open = groups.max(~has_ended & ~families.is_minor)
+        complete = signals[~is_open & ~groups.max(is_dropped)]
+
+        waiting = waiting[~families.is_minor[waiting.signal]]
+        open_rows = is_open.cumsum() - 1  # each family's row among the open ones
+        waiting.signal = open_rows[groups.labels[waiting.signal]]
         self._open = _Open(signals[is_open], waiting) if is_open.any() else None
         self._remember(complete)
         return complete
@@ -128,6 +141,7 @@ class Tracker:
         """Keeps the reported signals that an open one may yet turn out to belong to."""
         reported = self._reported.plus(complete) if self._reported else complete
         earliest_stop = self._open.signals.stop.min() if self._open else np.inf
+        # A signal's products outlast it by no more than its own length.
         is_recent = reported.stop + reported.length > earliest_stop
         self._reported = reported[np.flatnonzero(is_recent)[-MAX_SIGNALS:]]
 
@@ -142,7 +156,7 @@ def _joined(signals: Signals, parts: Parts, verdict: Verdict) -> _Open:
     signals = signals.joined(groups, is_minor)
 
     is_last = verdict.is_kept & ~verdict.is_minor
-    is_last[verdict.sequels.host.rows] = False
+    is_last[verdict.sequels.host.rows] = False  # a later part goes on from each of these
     last = parts[is_last]
     last.signal = groups.labels[last.signal]
     last.since = signals.start[last.signal]
@@ -159,6 +173,6 @@ def _counted_starts(parts: Parts, sequels: Pairs, gap: Gap) -> np.ndarray:
     starts = parts.since.copy()
     pauses = parts.start[later] - parts.stop[earlier]
     was_off = (pauses >= 0) & (pauses <= gap.for_width(parts.width[later]))
-    was_off &= parts.latest[earlier] - parts.stop[earlier] < pauses / 2
+    was_off &= parts.latest[earlier] - parts.stop[earlier] < pauses / 2  # most of the pause was in plain view
     starts[later] = np.where(was_off, parts.start[later], parts.stop[earlier])
     return np.asarray(np.minimum(starts, parts.stop - 1))
