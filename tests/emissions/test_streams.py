@@ -52,6 +52,16 @@ def test_a_frame_has_those_that_are_on_and_closing_ends_them():
     assert not analyzer.frame().active_emissions and not analyzer.emissions()
 
 
+def test_those_that_are_on_follow_new_settings_though_a_frame_has_shown_them():
+    with afterglow.Analyzer(RATE, detector=EmissionDetector()) as analyzer:
+        analyzer.feed(Air(0.2, 23).tone(0, 1, 50, 40).samples)
+        (before,) = analyzer.frame().active_emissions
+        analyzer.set_level_offset(20)
+        assert [each.power for each in analyzer.frame().active_emissions] == approx([before.power + 20])
+        analyzer.set_detector(EmissionDetector(min_snr=before.snr + 1))
+        assert not analyzer.frame().active_emissions
+
+
 def test_an_emission_keeps_the_level_offset_of_its_time_though_it_is_reported_later():
     air = Air(0.3, 22).tone(0.1, 0.02, 50, 40).tone(0.2, 0.02, 50, 40)
     change = round(0.125 * RATE)

@@ -127,6 +127,7 @@ class EmissionFinder:
             self._calm = 0
         self.grid = grid
         self.detector = detector
+        self._active = None  # they depend on the level offset and on `min_snr`
 
     @property
     def noise_floor(self) -> np.ndarray | None:
