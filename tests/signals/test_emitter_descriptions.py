@@ -205,6 +205,27 @@ def test_a_long_emission_is_described_in_parts():
     assert [(part.start, part.stop) for part in parts] == [(0, 10), (10, 20), (20, 30)]
 
 
+def test_the_parts_of_a_long_emission_are_all_chosen_though_the_choosing_is_broken_off():
+    descriptions = EmitterDescriptions()
+    list(descriptions.choose(table_of([emission(start, 10, length=1) for start in range(3)])))
+    table = table_of([emission(10, 20, length=30)])
+    assert [next(descriptions.choose(table)).start for _ in range(3)] == [10, 20, 30]
+    assert not list(descriptions.choose(table))
+
+
+@pytest.mark.parametrize("silence", [2, 10])
+def test_a_voice_that_begins_with_silence_is_described_again_as_it_goes_on(silence):
+    descriptions = EmitterDescriptions()
+    count = 0
+    for now in np.arange(0.5, 60, 0.5):
+        for part in descriptions.choose(table_of([emission(0, 20, length=now)])):
+            deviation = 3000 if (part.start + part.stop) / 2 > silence else 80
+            descriptions.note(part, Description("FM", None, deviation, 1e6))
+            count += 1
+    assert descriptions.of(Emitter(1e6, 10e3, 1, 60, None, None, -30)).deviation == 3000
+    assert count < 25
+
+
 def test_what_descriptions_agree_on():
     fsk = Description("2FSK", 9600, 4800, 1e6)
     carrier = Description("carrier", frequency=1e6)

@@ -17,7 +17,8 @@ _SNR = EMISSIONS.columns.index("snr")
 
 _TRIED = 3  # emissions of each emitter, and later any that is clearly better than those
 _CLEARLY_BETTER = 3.0  # dB of merit
-_HEEDED = 5  # of an emitter's descriptions: those of the most merit
+_GROWTH = 2  # an emission that goes on is described again whenever it has become so many times as long
+_HEEDED = 5  # of an emitter's descriptions: those of the most merit, and among equals the newest
 _MAX_NOTES = 4096  # past that the oldest are forgotten
 _MAX_LENGTH_RATIO = 20  # of emissions that count as one emitter's
 _MIN_SNR = 3.0  # dB; hardly anything weaker can be described
@@ -45,27 +46,29 @@ class EmitterDescriptions:
     def choose(self, table: np.ndarray) -> Iterator[Emission]:
         """Yields the emissions of a table that are to be described: each emitter's best, then their second best.
 
-        A long one comes in parts.
+        A long one comes in parts. The caller may stop at any point, and a later call goes on from there.
         """
-        strong = table[table[:, _SNR] >= _MIN_SNR]
-        by_merit = strong[np.argsort(-merit_of(strong), kind="stable")]
+        by_merit = _best_first(table[table[:, _SNR] >= _MIN_SNR])
         for rank in range(1, _TRIED + 1):
             left = by_merit
             while len(left):
                 emission = Emission(*left[0].tolist())
                 left = left[1:]
-                if self._was_chosen(emission):
+                parts = _parts_of(emission)
+                new_parts = [part for part in parts if not self._was_chosen(part)]
+                if not new_parts:
                     continue
-                if not self._is_wanted(emission, rank):  # and then no lesser one of its emitter is
-                    left = left[~_are_like(left, emission)]
+                is_begun = len(new_parts) < len(parts)
+                if not (is_begun or self._is_among_best(emission, rank) or self._has_grown(emission)):
+                    left = left[~_are_like(left, emission)]  # no lesser one of its emitter is wanted either
                     continue
-                for part in _parts_of(emission):
+                for part in new_parts:
                     self._emissions = np.concatenate([self._emissions[-_MAX_NOTES:], EMISSIONS.table([part])])
                     yield part
 
     def note(self, emission: Emission, description: Description | None) -> None:
         """Takes what was said of an emission that was chosen, which is None if its samples had gone."""
-        if description:
+        if description is not None:
             self._said[emission] = description
         if len(self._said) > _MAX_NOTES:
             del self._said[next(iter(self._said))]
@@ -76,22 +79,36 @@ class EmitterDescriptions:
 
     def said_of(self, emitter: Emitter) -> list[Description]:
         """The descriptions of those of the emitter's emissions that have been examined, best first."""
+        # Only its length, its width and its frequency are compared.
         typical = Emission(0, emitter.duration, 0, emitter.bandwidth, emitter.frequency, emitter.power, 0)
         chosen = self._emissions  # which another thread may replace meanwhile
-        table = chosen[_are_like(chosen, typical)]
-        by_merit = listed(table[np.argsort(-merit_of(table), kind="stable")])
-        return list(filter(None, map(self._said.get, by_merit)))
+        newest_first = chosen[_are_like(chosen, typical)][::-1]
+        said = [self._said.get(emission) for emission in listed(_best_first(newest_first))]
+        return [description for description in said if description is not None]
 
-    def _was_chosen(self, emission: Emission) -> bool:
-        return bool((self._emissions == _parts_of(emission)[0]).all(axis=1).any())
+    def _was_chosen(self, part: Emission) -> bool:
+        return bool((self._emissions == part).all(axis=1).any())
 
-    def _is_wanted(self, emission: Emission, rank: int) -> bool:
-        """Whether it would clearly be among the best `rank` that have been chosen of its emitter."""
+    def _has_grown(self, emission: Emission) -> bool:
+        """Whether an emission has gone on for long since it was last chosen. A voice may have begun with silence."""
+        starts, stops, *_ = self._emissions[_are_like(self._emissions, emission)].T
+        is_part = (starts < emission.stop) & (stops > emission.start)
+        if not is_part.any():
+            return False
+        described_length = stops[is_part].max() - emission.start
+        return bool(emission.stop - emission.start > _GROWTH * described_length)
+
+    def _is_among_best(self, emission: Emission, rank: int) -> bool:
+        """Whether an emission would clearly be among the best `rank` that have been chosen of its emitter."""
         alike = self._emissions[_are_like(self._emissions, emission)]
         if len(alike) < rank:
             return True
         (merit,) = merit_of(EMISSIONS.table([emission]))
         return bool(merit > np.sort(merit_of(alike))[-rank] + _CLEARLY_BETTER)
+
+
+def _best_first(table: np.ndarray) -> np.ndarray:
+    return np.asarray(table[np.argsort(-merit_of(table), kind="stable")])
 
 
 def _cells_of(table: np.ndarray) -> np.ndarray:
