@@ -122,6 +122,12 @@ def chirping_remote(rng):
     return on * swept(0.01 * np.exp(-since_start / 25)) * np.exp(2j * np.pi * np.repeat(rng.random(50), 240))
 
 
+def blanked_line(rng):
+    """A receiver's DC, which vanishes during each pulse of a remote control that overloads it."""
+    frames = [np.concatenate([np.zeros(32), *([1, bit, bit, 0] for bit in bits(rng, 24))]) for _ in range(4)]
+    return 1 - 0.9 * np.repeat(np.concatenate(frames), 45) + 0j
+
+
 def radar(rng):
     time = np.arange(LENGTH) % 2000
     return np.exp(1j * np.pi * 0.2 / 400 * (time - 200) ** 2) * (time < 400)
@@ -145,6 +151,7 @@ UNNAMED = {
     offset_qpsk: ("QPSK",),
     amplitude_and_phase: ("QAM",),
     four_amplitudes: ("AM",),
+    blanked_line: (),
     radar: ("chirp",),
 }
 # These are to be named, with that symbol rate.

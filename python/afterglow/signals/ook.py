@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arithmetic import frequency_of, middle_of, power_of, shifted, smoothed, strongest_frequency, two_levels
+from .arithmetic import frequency_of, middle_of, power_of, shifted, smoothed, stretches, strongest_frequency, two_levels
 from .eye import clocks_of, open_eyes
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
@@ -20,6 +20,8 @@ _WIDENING = 3  # the edges of pulses reach far beyond the band in which they ris
 _MIN_ALIGNMENT = 0.7  # more than FSK needs, since pulse widths often come near to a clock that is not theirs
 _MIN_SHORT_RUN = 0.93  # of a period
 _MIN_STEADY_SHARE = 0.5  # of the power between the pulses, for a line to be taken out
+_MIN_REST = 24  # periods for which a carrier stays on between frames. A time signal's stays on for 19
+_MIN_REST_RATIO = 4  # of a rest to the longest gap within the frames
 
 
 def ook(signal: Signal) -> Finding | None:
@@ -34,7 +36,21 @@ def ook(signal: Signal) -> Finding | None:
     if np.mean(power_of(coherent)) < _MIN_CARRIER_SHARE * np.mean(power_of(samples)):
         return None
     found = _sharper_pulses(signal) or _flat_pulses(signal.samples) or _shaped_pulses(signal, part)
-    return found and found._replace(frequency=carrier)
+    if found is None or (found.period and _rests_on(np.abs(signal.samples), found.period)):
+        return None
+    return found._replace(frequency=carrier)
+
+
+def _rests_on(amplitude: np.ndarray, period: float) -> bool:
+    """Whether the carrier stays on between frames, where a transmitter's would be off.
+
+    That is a steady line, such as the receiver's DC, which vanishes while another signal's pulses overload the receiver.
+    """
+    level = smoothed(amplitude, period)
+    starts, stops = stretches(level > two_levels(level).middle)
+    longest_gap = np.max(starts[1:] - stops[:-1], initial=0)
+    is_rest = stops - starts > max(_MIN_REST * period, _MIN_REST_RATIO * longest_gap)
+    return np.count_nonzero(is_rest) > 1  # one may be a transmitter's lead-in
 
 
 def _flat_pulses(samples: np.ndarray) -> Finding | None:
