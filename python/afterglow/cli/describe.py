@@ -55,18 +55,18 @@ def _described(source: Source, options: argparse.Namespace) -> tuple[Cut, Descri
     keywords = flags.given(options, ["device"])
     start, stop = source.extent or (0, 0)
     sample_rate, _ = source.tuning
-    samples = (stop - start) * sample_rate
-    if samples <= 0:
+    sample_count = (stop - start) * sample_rate
+    if sample_count <= 0:
         raise ValueError(f"{source.name}: it has no samples in that time")
-    is_boxed = samples <= (MAX_STREAM_SAMPLES if options.band else _MIN_SEARCHED_SAMPLES)
+    is_boxed = sample_count <= (MAX_STREAM_SAMPLES if options.band else _MIN_SEARCHED_SAMPLES)
     emission = None if is_boxed else _strongest_emission(source, options.band, keywords)
 
     source.look_back(keywords)
     past = source.past
     assert isinstance(past, KeptPast)
     box = emission and box_around(emission, past.samples.kept().extents)
-    if not (emission and box):
-        surplus = max(0, samples - MAX_STREAM_SAMPLES) / sample_rate
+    if not (emission and box):  # all that the options give is cut, or the middle of it if that is too long
+        surplus = max(0, sample_count - MAX_STREAM_SAMPLES) / sample_rate  # seconds
         cut = past.cut(start + surplus / 2, stop - surplus / 2, *(options.band or ()))
         return cut, cut.describe()
 
@@ -92,11 +92,14 @@ def _strongest_emission(source: Source, band: list[float] | None, keywords: dict
     sample_rate, center = source.tuning
 
     def rank(emission: Emission) -> tuple[bool, float]:
-        is_central = emission.low <= center <= emission.high < emission.low + _DC_WIDTH * sample_rate
+        is_central = emission.low <= center <= emission.high
+        is_narrow = emission.high - emission.low < _DC_WIDTH * sample_rate
         is_steady = emission.stop - emission.start > _DC_SHARE * (stop - start)
-        return not (is_central and is_steady), emission.power
+        is_dc_spike = is_central and is_narrow and is_steady
+        return not is_dc_spike, emission.power
 
     def strongest_with(earlier: list[Emission]) -> list[Emission]:
+        """The strongest of the earlier and the new emissions, in a list that is empty if there are none."""
         found = [emission for emission in source.new_emissions() if low <= emission.frequency <= high]
         return sorted(earlier + found, key=rank)[-1:]
 

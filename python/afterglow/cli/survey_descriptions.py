@@ -19,10 +19,10 @@ from .survey_results import Results
 _STOP = EMISSIONS.columns.index("stop")
 
 _MAX_DESCRIPTIONS = 300  # so that thousands of emitters hold a survey up for seconds, and not for minutes
-_DESCRIPTIONS_PER_SECOND = 1  # more, of a stream
+_DESCRIPTIONS_PER_SECOND = 1  # of a stream, that are allowed beyond those
 _KEPT_SECONDS = 2.0  # of a stream's samples
 _MAX_KEPT_SAMPLES = 2**24
-_STEPS = 4  # from one look at the emissions to the next, in that time
+_LOOKS = 4  # at the new emissions, in the time for which samples are kept
 _MAX_WAITING = 8  # cuts, each of 2 MiB at most
 
 
@@ -42,7 +42,7 @@ class SurveyDescriptions:
             rate = source.settings.sample_rate
             seconds = min(_KEPT_SECONDS, _MAX_KEPT_SAMPLES / rate)
             source.keep_newest(seconds)
-            self.max_step = math.ceil(seconds * rate / _STEPS)
+            self.max_step = math.ceil(seconds * rate / _LOOKS)
 
     def add(self, table: np.ndarray) -> None:
         """Takes the emissions that have just ended."""

@@ -34,7 +34,7 @@ def box_around(emission: Emission, extents: list[Extent]) -> Box | None:
     choices = [extent for extent in unbroken(extents) if _holds(extent, emission.frequency)]
     if not choices or not width > 0:
         return None
-    extent = max(choices, key=lambda each: min(each.times[1], emission.stop) - max(each.times[0], emission.start))
+    extent = max(choices, key=lambda each: _overlap(each, emission))
     first, last = extent.times
     start = max(first, emission.start)
     stop = min(last, emission.stop)
@@ -53,6 +53,12 @@ def box_around(emission: Emission, extents: list[Extent]) -> Box | None:
         low=max(center - reach, settings.center_frequency - settings.sample_rate / 2),
         high=min(center + reach, settings.center_frequency + settings.sample_rate / 2),
     )
+
+
+def _overlap(extent: Extent, emission: Emission) -> float:
+    """The seconds of the emission that the extent has. It is negative if they are apart."""
+    first, last = extent.times
+    return min(last, emission.stop) - max(first, emission.start)
 
 
 def _holds(extent: Extent, frequency: float) -> bool:

@@ -17,8 +17,8 @@ _MIN_BINS = 16
 _MAX_BINS = 4096
 _MIN_WINDOWS = 8  # that the samples are cut into, not counting overlap
 
-_FLOOR_CELLS = 64  # that the spectrum is reduced to, to find its floor
-_FLOOR_SHARE = 0.1  # of the cells, that must lie at one level
+_FLOOR_GROUPS = 64  # of bins, that the spectrum is reduced to, to find its floor
+_FLOOR_SHARE = 0.1  # of the groups, that must lie at one level
 _PASSBAND = 0.4  # of a cut's rate: at least this much, about its centre, has passed its filter
 _STOPBAND = 10**-2.5  # of the lowest level there: anything weaker has been filtered away
 
@@ -26,10 +26,10 @@ _SIGMAS = 5  # by which a bin must exceed the floor
 _MIN_RISE = 1.5  # times the floor, since a receiver's noise is not quite flat
 _HUMP_BINS = 9  # over which a weak, wide signal is averaged
 _LINE_BINS = 2  # to either side of a line, that the window spreads it over
-_SPECK = 0.025  # of the power of the strongest stretch
+_SPECK = 0.025  # of the power of the strongest stretch of bins: one with less is a spur
 _ONE_SIDED = 0.25  # of the width of all that rises, by which a hump is off its centre
-_DOMINANT = 0.7  # of the power
-_OCCUPIED = 0.99  # of the power
+_DOMINANT = 0.7  # of the power over the floor, that a dominant hump has
+_OCCUPIED = 0.99  # of the power, that a band holds
 
 
 class Scope(Enum):
@@ -57,10 +57,12 @@ class Spectrum(NamedTuple):
 
 def spectrum_of(samples: np.ndarray, favours_bursts: bool = False) -> Spectrum:
     """The mean spectrum. If it `favours_bursts` it is the root mean square, which a long silence dilutes far less."""
-    size = int(np.clip(2 ** int(np.log2(len(samples) / _MIN_WINDOWS)), _MIN_BINS, _MAX_BINS))
+    power_of_two = 2 ** int(np.log2(len(samples) / _MIN_WINDOWS))
+    size = int(np.clip(power_of_two, _MIN_BINS, _MAX_BINS))
     windows = sliding_window_view(samples, size)[:: size // 2]
     taper = np.hanning(size + 1)[:-1].astype(np.float32)
     powers = power_of(fft.fft(windows * taper))
+    # Windows that overlap are worth less than their count, and less still in a root mean square.
     if favours_bursts:
         return Spectrum(fft.fftshift(np.sqrt(np.mean(powers**2, axis=0))), 0.6 * len(windows))
     return Spectrum(fft.fftshift(powers.mean(axis=0)), 0.9 * len(windows))
@@ -87,15 +89,18 @@ def bands_of(spectrum: Spectrum) -> dict[Scope, Band]:
 
 def _noise_floor(spectrum: Spectrum) -> float:
     """The lowest level at which the spectrum is flat, leaving aside what the cut's filter has removed."""
-    count = min(_FLOOR_CELLS, len(spectrum.power))
-    cells = spectrum.power.reshape(count, -1).mean(axis=1)
+    count = min(_FLOOR_GROUPS, len(spectrum.power))
+    groups = spectrum.power.reshape(count, -1).mean(axis=1)
     edge = round(count * (1 - _PASSBAND) / 2)
-    levels = np.sort(cells[cells >= _STOPBAND * cells[edge:-edge].min()])
+    levels = np.sort(groups[groups >= _STOPBAND * groups[edge:-edge].min()])
+    # By what share a group of noise scatters. The window leaves every second bin independent.
     scatter = 1 / np.sqrt(spectrum.averages * max(1, len(spectrum.power) / count / 2))
     step = round(_FLOOR_SHARE * count)
+    # The spectrum is flat where the sorted levels hardly rise over so many groups.
     is_flat = levels[step:] <= (1.2 + scatter) * levels[:-step]
     lowest = levels[is_flat.argmax()] if is_flat.any() else levels[0]
-    return float(np.median(levels[(levels >= lowest) & (levels <= (1.3 + 4 * scatter) * lowest)]))
+    is_noise = (levels >= lowest) & (levels <= (1.3 + 4 * scatter) * lowest)
+    return float(np.median(levels[is_noise]))
 
 
 def _excess(spectrum: Spectrum) -> np.ndarray:
@@ -132,7 +137,7 @@ def _without_specks(excess: np.ndarray) -> np.ndarray:
 
 def _strongest_hump(excess: np.ndarray) -> np.ndarray:
     """The spectrum of the unbroken stretch of bins that has the most power. It breaks 20 dB under its top."""
-    level = smoothed(excess, len(excess) / _FLOOR_CELLS / 2)
+    level = smoothed(excess, len(excess) / _FLOOR_GROUPS / 2)
     starts, stops = stretches(level > level.max() / 100)
     sums = np.concatenate([[0], np.cumsum(excess, dtype=float)])
     best = np.argmax(sums[stops] - sums[starts])

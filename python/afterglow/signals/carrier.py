@@ -59,14 +59,16 @@ def carrier_or_am(signal: Signal) -> Finding | None:
         return None
     samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
     frequency = strongest_frequency(samples)
-    share = float(np.mean(np.abs(_tracked(shifted(samples, frequency)))) ** 2 / np.mean(power_of(samples)))
-    snr = share / max(1 - share, 1e-9) * len(samples) / OVERSAMPLING
+    amplitude = np.mean(np.abs(_tracked(shifted(samples, frequency))))
+    share = float(amplitude**2 / np.mean(power_of(samples)))
+    snr = share / max(1 - share, 1e-9) * len(samples) / OVERSAMPLING  # the rest is spread over the band's bins
     if share < _MIN_CARRIER_SHARE or snr < _MIN_CARRIER_SNR:
         return None
 
     # Sidebands that are too weak to show in the spectrum lie outside of the signal's band.
-    affordable = min(_MAX_SAMPLES / len(samples), 4 * _MAX_SAMPLES / len(signal.samples))
-    wide = signal.widened(max(1, affordable), frequency)
+    # So the band is widened as far as the burst's samples, and those of the whole signal, stay few enough.
+    widening = min(_MAX_SAMPLES / len(samples), 4 * _MAX_SAMPLES / len(signal.samples))
+    wide = signal.widened(max(1, widening), frequency)
     remainder = (signal.band.center + frequency / signal.step - wide.band.center) * wide.step  # under one bin
     centred = shifted(wide.samples[middle_of(wide.burst, _MAX_SAMPLES)], remainder)
     sidebands = _sidebands_of(centred)
@@ -92,6 +94,7 @@ def _has_wide_swings(centred: np.ndarray) -> bool:
 
 
 def _sidebands_of(centred: np.ndarray) -> _Sidebands:
+    """The sidebands of a carrier near 0 Hz. Turned by the carrier's phase, those in phase with it are the real part."""
     carrier = _tracked(centred)
     level = np.maximum(np.abs(carrier), 1e-20)
     sidebands = (centred - carrier) * carrier.conj() / (level * level.mean())
@@ -107,7 +110,8 @@ def _excess(power: np.ndarray, other: np.ndarray) -> _Excess:
     noise = (smoothed(other, _NOISE_BINS) + other) / 2 + 1e-20
     hump = _hump_excess(power, other, noise)
     line = _line_excess(power, other, noise)
-    return line if line.power > _MAX_HUM and hump.sigmas < min(_SURE_SIGMAS, line.sigmas) else hump
+    is_line_clearer = line.power > _MAX_HUM and hump.sigmas < min(_SURE_SIGMAS, line.sigmas)
+    return line if is_line_clearer else hump
 
 
 def _hump_excess(power: np.ndarray, other: np.ndarray, noise: np.ndarray) -> _Excess:
@@ -132,6 +136,7 @@ def _line_excess(power: np.ndarray, other: np.ndarray, noise: np.ndarray) -> _Ex
 
 
 def _is_am(sidebands: _Sidebands) -> bool:
+    """Whether the sidebands are surely in phase, as strong as AM's, and sound."""
     excess = sidebands.in_phase
     if excess.sigmas < _SURE_SIGMAS or not _MIN_AM < excess.power < _MAX_AM:
         return False

@@ -8,8 +8,8 @@ from .isolation import OVERSAMPLING, Signal
 
 _MAX_SAMPLES = 2**15
 _MAX_KURTOSIS = 1.6  # a constant envelope has that at 2 dB of SNR
-_MIN_LAG = 4  # samples
-_LAG_STEP = 1.5
+_MIN_LAG = 4  # samples over which the bend of the phase is measured
+_LAG_STEP = 1.5  # from each lag that is tried to the next
 _BENDS = (0.6, 2.6)  # radians: the least that is measured well, and the most that is safe from wrapping round
 _BEST_BEND = 1.6  # the furthest from both
 _TOLERANCE = 0.2  # of the bend, within which it counts as steady
@@ -33,7 +33,8 @@ def chirp(signal: Signal) -> Finding | None:
     if sweep < _MIN_TIME_BANDWIDTH * OVERSAMPLING:
         return None
     # At some lags a fast tone bends the phase alike too, but then the frequency does not move slowly across the band.
-    slow_swing = np.std(smoothed(frequency_of(samples), sweep / 8)) * np.sqrt(12)
+    slow_frequency = smoothed(frequency_of(samples), sweep / 8)
+    slow_swing = np.std(slow_frequency) * np.sqrt(12)  # the width of an even spread with that scatter
     if slow_swing * OVERSAMPLING < _MIN_SWEPT_SHARE:
         return None
     if len(samples) < 2 * sweep:
@@ -49,6 +50,7 @@ def _steady_slope(samples: np.ndarray) -> float | None:
         bend = float(np.median(bends))
         is_steady = np.mean(np.abs(bends - bend) < _TOLERANCE * bend) > _MIN_STEADY_SHARE
         if is_steady and _BENDS[0] < bend < _BENDS[1]:
+            # A steady slope's bend goes with the square of the lag.
             shorter = round(0.7 * lag)
             expected = bend * (shorter / lag) ** 2
             if abs(np.median(_bends(samples, shorter)) - expected) < _TOLERANCE * expected:

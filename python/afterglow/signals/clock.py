@@ -14,10 +14,10 @@ from .arithmetic import highest_peaks, peak_position, power_of, smoothed
 
 MIN_SYMBOLS = 24
 
-_PADDING = 2  # bins for each independent one
+_PADDING = 2  # bins of the spectrum for each independent one
 _OWN_BINS = 2 * _PADDING  # to either side of a line, that are not its background
 _BACKGROUND = 0.25  # of a line's frequency, to either side
-_MIN_STRENGTH = 4.0
+_MIN_STRENGTH = 4.0  # of a line, over its background
 _CLOCKS_PER_SPECTRUM = 4
 _PREDICTOR_ORDER = 8  # symbols; it foretells four tones
 _MIN_SURPRISE = 0.2  # of the power. Random data has 1, and a tone has the share of the noise
@@ -49,6 +49,7 @@ def clocks_in(values: np.ndarray, shortest: float, longest: float, step: int = 1
     if highest <= lowest:
         return []
 
+    # A bin's strength is its power over the mean of those from `below` to `above`, leaving out its line's own.
     bins = np.arange(lowest, highest)
     sums = np.concatenate([[0], np.cumsum(power, dtype=float)])
     below = (bins * (1 - _BACKGROUND)).astype(int)
@@ -65,8 +66,9 @@ def clocks_in(values: np.ndarray, shortest: float, longest: float, step: int = 1
         if strengths[index] > _MIN_STRENGTH:
             line = int(bins[index])
             period = size / peak_position(magnitudes, line)
-            turns = np.angle(spectrum[line]) / (2 * np.pi) + line * middle / size
-            clocks.append(Clock(step * period, step * (middle - turns % 1 * period), float(strengths[index])))
+            turns = np.angle(spectrum[line]) / (2 * np.pi) + line * middle / size  # the line's phase at the middle
+            peak = middle - turns % 1 * period
+            clocks.append(Clock(step * period, step * peak, float(strengths[index])))
     return clocks
 
 
@@ -98,13 +100,15 @@ def is_symbol_clock(symbols: np.ndarray) -> bool:
     for multiple in (2, 3, 5):
         rounds = len(steps) // multiple
         by_place = steps[: rounds * multiple].reshape(rounds, multiple).mean(axis=0)
-        if np.median(np.sort(by_place)[:-1]) <= _MIN_STEP_SHARE * by_place.max():
+        others = np.sort(by_place)[:-1]  # all places in the round but that with the greatest steps
+        if np.median(others) <= _MIN_STEP_SHARE * by_place.max():
             return False
     return True
 
 
 def without_preamble(symbols: np.ndarray) -> slice:
     """The symbols less those at either end that alternate or stay the same, which would outweigh the data."""
+    # In a preamble of either kind, each symbol is the same as the last but one.
     earlier = symbols[:-2]
     later = symbols[2:]
     if np.iscomplexobj(symbols):  # whose carrier may be turning
@@ -116,4 +120,4 @@ def without_preamble(symbols: np.ndarray) -> slice:
     data = np.flatnonzero(is_data)
     if len(data) < 2 * MIN_SYMBOLS:
         return slice(0, len(symbols))
-    return slice(int(data[0]), int(data[-1]) + 3)
+    return slice(int(data[0]), int(data[-1]) + 3)  # each comparison spans three symbols

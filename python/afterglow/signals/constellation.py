@@ -24,7 +24,8 @@ _MIN_FRAME = 4  # symbols
 _MAX_ELONGATION = 2.0  # of a cluster's variance
 _MAX_SPILL = 0.04  # of the power, that neighbouring symbols may add to that
 _TRACKING_SYMBOLS = (49, 257)  # over which the carrier's phase is averaged: one follows drift, and one has less noise
-_NOISE_ROUNDS = 4
+_NOISE_ROUNDS = 4  # of weighing the points for each symbol, and estimating the noise from that
+_MAX_EXPONENT = 12  # of a symbol's density, so that no one stray symbol decides
 _MAX_OFFSET = 0.06  # cycles a symbol, from the centre of the spectrum to the carrier
 _MAX_NOISE = {"BPSK": 0.45, "QPSK": 0.22, "8PSK": 0.08, "QAM": 0.09}  # of the power: beyond it the points merge
 
@@ -80,7 +81,8 @@ def best_constellation(symbols: np.ndarray, is_doubtful: bool) -> Fit | None:
     rivals = [fit.likelihood for fit in fits if fit.modulation != best.modulation]
     lead = best.likelihood - max(*rivals, _shapeless_likelihood(symbols) + _SEARCH_COST)
     doubt = _DOUBT if is_doubtful else 1
-    if lead < doubt * max(_MIN_LEAD / _new_share(likeness, len(symbols)), _MIN_LEAD_PER_SYMBOL * len(symbols)):
+    min_lead = max(_MIN_LEAD / _new_share(likeness, len(symbols)), _MIN_LEAD_PER_SYMBOL * len(symbols))
+    if lead < doubt * min_lead:
         return None
     max_noise = min(_MAX_NOISE[best.modulation] / doubt, _MAX_DOUBTFUL_NOISE if is_doubtful else 1)
     if best.noise > max_noise or not _has_round_clusters(best):
@@ -91,16 +93,20 @@ def best_constellation(symbols: np.ndarray, is_doubtful: bool) -> Fit | None:
 
 
 def _fitted(symbols: np.ndarray, constellation: _Constellation) -> Fit:
+    """The symbols as those of one constellation, with the carrier's frequency and phase that suit it."""
     modulation, symmetry, points = constellation
     # Of QAM it is the corners that show the carrier. Of PSK, a high power of the amplitude would only add noise.
     weights = power_of(symbols) ** 2 if modulation == "QAM" else power_of(symbols)
-    stripped = weights * np.exp(1j * symmetry * np.angle(symbols)) * np.sign(np.sum(points**symmetry).real)
+    sign = np.sign(np.sum(points**symmetry).real)  # which gives the points themselves a phase of 0
+    stripped = weights * np.exp(1j * symmetry * np.angle(symbols)) * sign  # of the data
     frequency = strongest_frequency(stripped) / symmetry
     stripped = shifted(stripped, frequency * symmetry)
     centred = shifted(symbols, frequency)
 
     fits = []
-    for length in _TRACKING_SYMBOLS[modulation == "QAM" :]:
+    # QAM's corners are too rare for the shorter average.
+    lengths = _TRACKING_SYMBOLS[1:] if modulation == "QAM" else _TRACKING_SYMBOLS
+    for length in lengths:
         # Each symbol's phase comes from its neighbours alone, or noise would seem to fit.
         around = length * smoothed(stripped, length) - stripped if length < len(symbols) else stripped.sum() - stripped
         turned = centred * np.exp(-1j * np.unwrap(np.angle(around)) / symmetry)
@@ -117,7 +123,7 @@ def _likelihood(symbols: np.ndarray, points: np.ndarray) -> tuple[float, float]:
     for _ in range(_NOISE_ROUNDS):
         variance = float(np.clip(noise, 1e-3, 0.95))
         distances = power_of(symbols - points * np.float32(np.sqrt(1 - variance)))
-        densities = np.exp(-np.minimum(distances / variance, 12))  # no one stray symbol decides
+        densities = np.exp(-np.minimum(distances / variance, _MAX_EXPONENT))
         totals = densities.sum(axis=0)
         noise = float(np.mean((densities * distances).sum(axis=0) / totals))
     return float(np.sum(np.log(totals / (len(points) * np.pi * variance)))), noise
@@ -128,7 +134,7 @@ def _shapeless_likelihood(symbols: np.ndarray) -> float:
     amplitudes = np.abs(symbols)
     noises = np.geomspace(1e-3, 1, 16)[:, None]
     radii = np.sqrt(1 - noises)
-    exponents = np.minimum((amplitudes - radii) ** 2 / noises, 12)
+    exponents = np.minimum((amplitudes - radii) ** 2 / noises, _MAX_EXPONENT)
     logs = np.log(special.i0e(2 * amplitudes * radii / noises) / (np.pi * noises)) - exponents
     return float(logs.sum(axis=1).max())
 

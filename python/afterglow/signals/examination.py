@@ -72,8 +72,13 @@ def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0
     Real samples hold each signal twice, and the one above the centre is given.
     """
     found = _examine(samples, sample_rate, center_frequency, time)
-    is_mirror_image = found.high <= center_frequency and not (samples[:1].imag.any() or samples.imag.any())
+    is_mirror_image = found.high <= center_frequency and _are_real(samples)
     return _mirrored(found, center_frequency) if is_mirror_image else found
+
+
+def _are_real(samples: np.ndarray) -> bool:
+    # The first sample nearly always settles it, which saves reading a long cut.
+    return not (samples[:1].imag.any() or samples.imag.any())
 
 
 def _mirrored(found: Examination, center: float) -> Examination:
@@ -97,7 +102,7 @@ def _examine(samples: np.ndarray, sample_rate: float, center_frequency: float, t
             unknown = unknown or placing.examination(signal, None)
         elif finding.modulation != "carrier":
             return placing.examination(signal, finding)
-        elif signal.scope is Scope.RAISED or unknown is None:
+        elif signal.scope is Scope.RAISED or unknown is None:  # or else it is the line of that unknown signal
             carrier = placing.examination(signal, finding)
     stop = time + len(samples) / sample_rate
     low = center_frequency - sample_rate / 2
@@ -105,6 +110,7 @@ def _examine(samples: np.ndarray, sample_rate: float, center_frequency: float, t
 
 
 def _first_finding(signal: Signal, rules: tuple[_Rule, ...]) -> Finding | None:
+    """The answer of the first rule that has one, among those that are believed in the signal's band."""
     burst = signal.samples[signal.burst]
     if len(burst) < MIN_SAMPLES // 2 or not burst.any():
         return None
@@ -125,6 +131,7 @@ class _Placing(NamedTuple):
         center = self.center_frequency + signal.band.center * self.sample_rate
         half_width = signal.band.width * self.sample_rate / 2
         extent = (finding.extent or signal.burst) if finding else signal.span
+        # Its start, stop, low and high.
         box = origin + extent.start / rate, origin + extent.stop / rate, center - half_width, center + half_width
         span = (signal.span.stop - signal.span.start) / rate
         if finding is None:

@@ -56,10 +56,11 @@ def clocks_of(waveform: np.ndarray) -> list[Clock]:
     for scale in _SCALES:
         if scale * MIN_SYMBOLS > len(waveform):
             break
+        # The square of the waveform's rise over `scale` samples peaks at the edges of the symbols.
         level = np.pad(smoothed(waveform, scale), scale // 2, mode="edge")
         step = max(1, scale // 3)
         rises = level[scale::step] - level[:-scale:step]
-        clocks += clocks_in(rises**2, max(_SHORTEST_PERIOD, 1.3 * scale), 8 * scale, step)
+        clocks += clocks_in(rises**2, shortest=max(_SHORTEST_PERIOD, 1.3 * scale), longest=8 * scale, step=step)
     # A true clock's line grows with the count of symbols, and one of noise does not.
     likely = [clock for clock in clocks if clock.strength * clock.period > _STRENGTH_PER_SYMBOL * len(waveform)]
     return strongest_clocks(likely, len(waveform), _CLOCKS)
@@ -104,16 +105,19 @@ def _read(sums: np.ndarray, clock: Clock, levels: int) -> Eye | None:
         terms[0] = symbols
         terms[1, 1:] = symbols[:-1]
         terms[2, :-1] = symbols[1:]
+        # Least squares, with a little added so that the matrix is never singular.
         weights = np.linalg.solve(terms @ terms.T + 1e-6 * np.eye(len(terms)), terms @ values)
         own, earlier, later, center, _ = weights
         if not own > 0:
             return None
-        scaled = symbols + (values - weights @ terms) / own
-        opening = 1 / (levels - 1) / _scatter(scaled[1:-1], symbols[1:-1])
+        scaled = symbols + (values - weights @ terms) / own  # rid of the neighbours and the drift
+        half_distance = 1 / (levels - 1)
+        opening = half_distance / _scatter(scaled[1:-1], symbols[1:-1])  # the first and the last lack a neighbour
         if opening < _SHUT[levels]:
             return None
     spill = max(abs(earlier), abs(later)) / own
-    return Eye(levels, clock.period, ticks, data, symbols, center, own + earlier + later, opening, spill, values)
+    swing = own + earlier + later
+    return Eye(levels, clock.period, ticks, data, symbols, center, swing, opening, spill, values)
 
 
 def _rough_levels(values: np.ndarray, levels: int) -> tuple[float, float]:
@@ -145,6 +149,7 @@ def _nearest_levels(values: np.ndarray, levels: int) -> np.ndarray:
 
 
 def _is_open(eye: Eye) -> bool:
+    """Whether the levels are well apart, all of them are used, and the symbols change as data does."""
     count = len(eye.symbols)
     if eye.opening < _MIN_OPENING[eye.levels] + _CHANCE[eye.levels] / np.sqrt(count) or eye.spill > _MAX_SPILL:
         return False
@@ -173,6 +178,7 @@ def alignment_of(waveform: np.ndarray, eye: Eye) -> float:
     before = np.flatnonzero((part[:-1] < 0) != (part[1:] < 0))
     if not len(before):
         return 0.0
+    # Times count from the middle of a symbol, so the cosine is -1 at the edges.
     times = before + part[before] / (part[before] - part[before + 1]) - first % 1
     alignment = -np.mean(np.cos(2 * np.pi * times / eye.period))
     return float(alignment - _ALIGNMENT_CHANCE / np.sqrt(len(times)))

@@ -62,6 +62,7 @@ def _has_swing(samples: np.ndarray) -> bool:
 
 
 def _sound_of(signal: Signal) -> _Sound:
+    """Demodulates the burst, and filters out the frequencies at which there is only noise."""
     samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
     turns = samples[1:] * samples[:-1].conj()
     frequency = np.angle(turns) / (2 * np.pi * signal.step)
@@ -74,10 +75,12 @@ def _sound_of(signal: Signal) -> _Sound:
     width = max(15, size / 512)
     noise_power = power_of(noise_spectrum)
     power = power_of(spectrum)
+    # The power over that of the noise, in a few bins about each and in many.
     near = smoothed(power, width) / smoothed(noise_power + 1e-30, width)
     broad = smoothed(power, 8 * width) / smoothed(noise_power + 1e-30, 8 * width)
     is_kept = (near > _MIN_LINE_SNR) | ((broad > _MIN_SOUND_SNR) & (near > 1))
-    is_kept[: np.argmax(power * is_kept)] = True  # there is little noise down there, and keying would show
+    # All below the strongest frequency is kept too: there is little noise down there, and keying would show.
+    is_kept[: np.argmax(power * is_kept)] = True
     waveform = fft.irfft(spectrum * is_kept, size)[: len(frequency)]
     noise_left = np.sqrt(2 * noise_power[is_kept].sum() / (size * len(frequency)))
     peak = np.percentile(np.abs(waveform), _PEAK_PERCENTILE)

@@ -10,11 +10,11 @@ from .runs import runs_in
 
 _MAX_SAMPLES = 2**14  # thousands of symbols, or hundreds if the shift is wide
 _MAX_KURTOSIS = {2: 1.45, 4: 1.2}  # by the tones: a constant envelope has that at 5 dB and 10 dB of SNR
-_MIN_ALIGNMENT = 0.45
-_GOOD_ALIGNMENT = 0.75
+_MIN_ALIGNMENT = 0.45  # of the jumps with the clock's edges, as `alignment_of` has it
+_GOOD_ALIGNMENT = 0.75  # with less, the runs are believed before the clock
 _MIN_TONE_LEVEL = 0.45  # of the weakest tone's power, over the strongest's
 _MAX_DEVIATION = 0.4  # of the band's width, up to which it is measured well
-_WIDENING = 1.5
+_WIDENING = 1.5  # of the band, to measure a greater one
 _MIN_INDEX = 0.15  # the distance between the outer tones over the symbol rate
 _MIN_BAND_SHARE = 0.45  # of the signal's band, that the tones and the rate must explain
 
@@ -33,13 +33,16 @@ def fsk(signal: Signal) -> Finding | None:
 
 
 def _tones(signal: Signal) -> Finding | None:
+    """FSK as it shows in this very band: by an eye of two tones, by one of four, or else by runs."""
     if signal.kurtosis > _MAX_KURTOSIS[2]:
         return None
     part = middle_of(signal.burst, _MAX_SAMPLES)
     frequency = frequency_of(signal.samples[part])
     power = power_of(signal.samples[part])
     clocks = clocks_of(frequency)
-    for tones in (count for count, most in _MAX_KURTOSIS.items() if signal.kurtosis <= most):
+    for tones, max_kurtosis in _MAX_KURTOSIS.items():
+        if signal.kurtosis > max_kurtosis:
+            continue
         for eye in open_eyes(frequency, clocks, tones, _MIN_ALIGNMENT):
             powers = values_at(power, eye.ticks[eye.data])
             if not (_explains_band(eye.swing, eye.period) and _are_equally_strong(powers, eye.symbols)):
@@ -47,7 +50,8 @@ def _tones(signal: Signal) -> Finding | None:
             clocked = Finding(f"{tones}FSK", eye.center, eye.period, eye.swing, part.start + eye.ticks)
             # A teleprinter's characters give a clock that nearly fits. Its runs have the true rate.
             is_loose = tones == 2 and alignment_of(frequency, eye) < _GOOD_ALIGNMENT
-            return (is_loose and _flat_tones(frequency, power, part.start)) or clocked
+            from_runs = _flat_tones(frequency, power, part.start) if is_loose else None
+            return from_runs or clocked
     return _flat_tones(frequency, power, part.start)
 
 

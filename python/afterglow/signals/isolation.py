@@ -1,4 +1,7 @@
-"""Finds the signal in a cut, in time and in frequency, and brings it into the one form that the evidence works on."""
+"""Finds the signal in a cut, in time and in frequency, and brings it into the one form that the rules work on.
+
+A cell is one independent sample: a second times a Hz.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,7 +18,7 @@ OVERSAMPLING = 4  # a `Signal` has this many samples a second for each Hz of its
 MIN_SAMPLES = 64  # of a cut
 MAX_SAMPLES = 2**18  # of a cut that are examined, so that a longer one costs no more
 
-_MAX_CELLS = 2**14  # independent samples of a signal that are examined: its seconds times its Hz
+_MAX_CELLS = 2**14  # of a signal, that are examined
 _PROBES = 2**15  # samples of a longer cut that are read, to find its strongest part
 _MIN_CELLS = 48  # a band is at least so wide that its burst has this many independent samples
 _FLAT = 0.55  # of the band's width, from its centre: up to here the filter is flat,
@@ -24,6 +27,7 @@ _STOP = 0.7  # and from here it passes nothing
 _BURST_CELLS = 48  # independent samples over which power is averaged, which leaves noise a scatter of 0.6 dB
 _MIN_CONTRAST = 2.0  # of the power in a burst to that outside it
 _EDGE = 0.4  # of the way from the power outside a burst to that in it
+_UNSTEADY_CELLS = 3  # at both edges of a burst together, where the filter rings and a transmitter settles
 _FADING_CELLS = 200  # what changes more slowly than over so many is fading
 _LASTING_SHARE = 0.6  # of the span, that a burst fills if it is no mere pulse
 _LASTING_CELLS = 2000  # or so many independent samples
@@ -43,6 +47,7 @@ class Excerpt(NamedTuple):
         center = round(band.center * size)
         new_size = fft.next_fast_len(round(OVERSAMPLING * band.width * size))
         reach = int(_STOP * band.width * size)
+        # Bins count from the band's centre, and end at the edges of the cut.
         bins = np.arange(max(-reach, -(size // 2) - center), min(reach, size // 2 - center))
         skirt = np.clip((np.abs(bins) / (band.width * size) - _FLAT) / (_STOP - _FLAT), 0, 1).astype(np.float32)
         kept = np.zeros(new_size, np.complex64)
@@ -95,11 +100,11 @@ def signals_in(cut: np.ndarray) -> Iterator[Signal]:
     samples = _normalised(cut[window])
     if samples is None:
         return
-    # A wide signal has many samples for each of the cut's, and needs fewer of those.
     rough_bands = bands_of(spectrum_of(samples, favours_bursts=True))
     if not rough_bands:
         return
     rough_band = rough_bands.get(Scope.RAISED, rough_bands[Scope.WHOLE])
+    # The wider a signal is, the fewer of the cut's samples hold all the cells that are examined.
     enough = _strongest_window(samples, round(_MAX_CELLS / rough_band.width))
     samples = samples[enough]
     excerpt = _excerpt_of(samples, window.start + enough.start)
@@ -112,17 +117,19 @@ def signals_in(cut: np.ndarray) -> Iterator[Signal]:
         during = samples
     spectrum = spectrum_of(during)
 
-    widths: list[float] = []
+    widths: list[float] = []  # of the bands that have been given
     for scope, found in bands_of(spectrum).items():
         band = _wide_enough(found, len(during))
-        if all(not 1 / _DISTINCT < band.width / width < _DISTINCT for width in widths):
-            widths.append(band.width)
-            part = excerpt
-            if band.width * len(samples) > _DISTINCT * _MAX_CELLS:
-                fewer = _strongest_window(samples, round(_MAX_CELLS / band.width))
-                part = _excerpt_of(samples[fewer], excerpt.first + fewer.start)
-            resampled, band, step = part.resampled(band)
-            yield Signal(resampled, *_bursts(resampled), scope, band, step, part, spectrum)
+        if any(1 / _DISTINCT < band.width / width < _DISTINCT for width in widths):
+            continue
+        widths.append(band.width)
+        part = excerpt
+        if band.width * len(samples) > _DISTINCT * _MAX_CELLS:  # the band is wider than the rough one
+            fewer = _strongest_window(samples, round(_MAX_CELLS / band.width))
+            part = _excerpt_of(samples[fewer], excerpt.first + fewer.start)
+        resampled, band, step = part.resampled(band)
+        burst, span = _bursts(resampled)
+        yield Signal(resampled, burst, span, scope, band, step, part, spectrum)
 
 
 def _excerpt_of(samples: np.ndarray, first: int) -> Excerpt:
@@ -162,14 +169,19 @@ def _bursts(samples: np.ndarray) -> tuple[slice, slice]:
     power = power_of(samples)
     level = smoothed(power, 2 * reach)
     levels = two_levels(level)
-    is_steady = levels.high <= _MIN_CONTRAST * levels.low
-    threshold = _EDGE * np.median(level) if is_steady else levels.low + _EDGE * (levels.high - levels.low)
-    starts, stops = ([0], [len(samples)]) if is_steady else stretches(level > threshold)
+    if levels.high > _MIN_CONTRAST * levels.low:
+        threshold = levels.low + _EDGE * (levels.high - levels.low)
+        starts, stops = stretches(level > threshold)
+    else:  # the power is steady
+        threshold = _EDGE * np.median(level)
+        starts = np.array([0])
+        stops = np.array([len(samples)])
 
     # The sum of the power over the threshold is least where the signal comes on, and most where it goes off.
     sums = np.concatenate([[0], np.cumsum(power - threshold, dtype=float)])
 
     def exactly(start: int, stop: int) -> slice:
+        """A stretch of the smoothed level, with its ends moved to the very samples."""
         middle = (start + stop) // 2
         earliest_start = max(0, start - reach)
         earliest_stop = max(middle + 1, stop - 2 * reach)
@@ -177,8 +189,9 @@ def _bursts(samples: np.ndarray) -> tuple[slice, slice]:
         exact_stop = earliest_stop + sums[earliest_stop : stop + reach + 1].argmax()
         return slice(int(exact_start), int(exact_stop))
 
-    longest = np.argmax(np.subtract(stops, starts))
+    longest = np.argmax(stops - starts)
     burst = exactly(starts[longest], stops[longest])
-    # The filter rings at the edges, and a transmitter is not yet steady there.
+    span = exactly(starts[0], stops[-1])
     length = burst.stop - burst.start
-    return middle_of(burst, max(length - 3 * OVERSAMPLING, (length + 1) // 2)), exactly(starts[0], stops[-1])
+    steady_length = max(length - _UNSTEADY_CELLS * OVERSAMPLING, (length + 1) // 2)
+    return middle_of(burst, steady_length), span

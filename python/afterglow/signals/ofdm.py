@@ -44,26 +44,29 @@ def ofdm(signal: Signal) -> Finding | None:
     if not _MIN_KURTOSIS < signal.kurtosis < _MAX_KURTOSIS:
         return None
     # Symbols with few carriers in use may split one transmission into bursts.
-    for whole in [signal.burst] if signal.is_lasting else [signal.burst, signal.span]:
-        part = middle_of(whole, _MAX_SAMPLES)
+    extents = [signal.burst] if signal.is_lasting else [signal.burst, signal.span]
+    for extent in extents:
+        part = middle_of(extent, _MAX_SAMPLES)
         symbols = _symbols_in(signal.samples[part][::_STEP])
         if symbols:
             ticks = part.start + _STEP * symbols.ticks
-            return Finding("OFDM", _middle_frequency(signal), _STEP * symbols.period, ticks=ticks, extent=whole)
+            return Finding("OFDM", _middle_frequency(signal), _STEP * symbols.period, ticks=ticks, extent=extent)
     return None
 
 
 def _symbols_in(samples: np.ndarray) -> _Symbols | None:
+    """The timing of the symbols, or None if no lag, taken as the FFT's length, shows a cyclic prefix."""
     likeness = autocorrelation(samples) ** 2
     for lag in _likely_lags(likeness, _MIN_CARRIERS * 2, len(samples) // (_MIN_SYMBOLS + 1)):
         products = samples[lag:] * samples[:-lag].conj() / np.mean(power_of(samples))
-        # Packets that follow each other closely make one burst.
+        # Packets that follow each other closely make one burst, but each has its own timing. So a part is tried too.
         for length in sorted({len(products), min(len(products), _PACKET_SYMBOLS * lag)}, reverse=True):
             some = middle_of(slice(0, len(products)), length)
             period = _period_of(products[some], lag)
             prefix_middle = _prefix_middle(products[some], lag, period)
             if prefix_middle is not None:
-                return _Symbols(period, np.arange(some.start + (prefix_middle + lag / 2) % period, some.stop, period))
+                first_tick = some.start + (prefix_middle + lag / 2) % period
+                return _Symbols(period, np.arange(first_tick, some.stop, period))
     return None
 
 

@@ -44,7 +44,7 @@ def ook(signal: Signal) -> Finding | None:
 def _rests_on(amplitude: np.ndarray, period: float) -> bool:
     """Whether the carrier stays on between frames, where a transmitter's would be off.
 
-    That is a steady line, such as the receiver's DC, which vanishes while another signal's pulses overload the receiver.
+    That is a steady line, such as a receiver's DC, which vanishes while another signal's pulses overload the receiver.
     """
     level = smoothed(amplitude, period)
     starts, stops = stretches(level > two_levels(level).middle)
@@ -54,6 +54,7 @@ def _rests_on(amplitude: np.ndarray, period: float) -> bool:
 
 
 def _flat_pulses(samples: np.ndarray) -> Finding | None:
+    """Pulses with flat tops, which need no clock."""
     samples = _without_steady_line(samples)
     amplitude = np.abs(samples)
     runs = runs_in(amplitude, _SLOPE)
@@ -68,7 +69,7 @@ def _flat_pulses(samples: np.ndarray) -> Finding | None:
 
 def _sharper_pulses(signal: Signal) -> Finding | None:
     """Pulses whose tops are flat in a wider band."""
-    if signal.band.width > 2 / 3 or len(signal.samples) > 2 * _MAX_SAMPLES:
+    if signal.band.width > 2 / 3 or len(signal.samples) > 2 * _MAX_SAMPLES:  # it would gain little, or cost too much
         return None
     wide = signal.widened(_WIDENING)
     found = _flat_pulses(wide.samples)
@@ -117,12 +118,13 @@ def _without_steady_line(samples: np.ndarray) -> np.ndarray:
         return samples
     between = samples * is_off
     # Even a rough look shows whether the samples between the pulses are more than noise.
-    if abs(np.vdot(between[:-OVERSAMPLING], between[OVERSAMPLING:])) < _MIN_STEADY_SHARE * power_of(off).sum():
+    coherent_energy = abs(np.vdot(between[:-OVERSAMPLING], between[OVERSAMPLING:]))
+    if coherent_energy < _MIN_STEADY_SHARE * power_of(off).sum():
         return samples
     frequency = strongest_frequency(between)
     centred = shifted(samples, frequency)
     line = centred[is_off].mean()
-    is_own_carrier = abs(centred[~is_off].mean()) > 1.5 * abs(line)  # which is never quite off
+    is_own_carrier = abs(centred[~is_off].mean()) > 1.5 * abs(line)  # keying that never quite turns it off
     if is_own_carrier or abs(line) ** 2 < _MIN_STEADY_SHARE * np.mean(power_of(off)):
         return samples
     return np.asarray(centred - line)

@@ -103,6 +103,7 @@ def _center_bin(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> int
     """
     size = len(transform)
     rate = size / clock.period  # in bins
+    # With the spectrum moved down by the rate, its upper edge lies on the lower one, and there the two are alike.
     higher = fft.fft(shifted(samples, 1 / clock.period), size)
     likeness = np.abs(smoothed(fft.fftshift(higher * transform.conj()), _EDGE_WIDTH * rate))
     peak = int(smoothed(likeness**2, _EDGE_WIDTH * rate).argmax())
@@ -116,7 +117,8 @@ def _read(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> _Reading 
     ticks = central(clock.beats(len(samples)), _MAX_SYMBOLS)
     if len(ticks) < MIN_SYMBOLS:
         return None
-    center = _center_bin(samples, transform, clock) if _is_sure(clock) and len(ticks) >= _MIN_EDGE_SYMBOLS else 0
+    has_clear_edges = _is_sure(clock) and len(ticks) >= _MIN_EDGE_SYMBOLS
+    center = _center_bin(samples, transform, clock) if has_clear_edges else 0
     cycles_per_symbol = np.abs(fft.fftfreq(len(transform)) * clock.period).astype(np.float32)
     skirt = np.clip((cycles_per_symbol - 0.5) / _ROLL_OFF + 0.5, 0, 1)
     passed = np.roll(transform, -center) * np.cos(np.pi / 2 * skirt)
@@ -131,6 +133,7 @@ def _read(samples: np.ndarray, transform: np.ndarray, clock: Clock) -> _Reading 
 
 
 def _dips_between_symbols(amplitude: np.ndarray, clock: Clock) -> bool:
+    """Whether the amplitude strays further from the symbols' mean between them than at them."""
     at_symbols = values_at(amplitude, clock.beats(len(amplitude)))
     between = values_at(amplitude, clock.beats(len(amplitude), delay=0.5))
     return bool(np.mean((between - at_symbols.mean()) ** 2) - np.var(at_symbols) > _MIN_DIP)
@@ -142,4 +145,5 @@ def _may_be_keyed(symbols: np.ndarray) -> bool:
         return False
     size = 2 * len(symbols)
     shares = power_of(fft.fft(symbols, size)) / len(symbols) ** 2
-    return bool(shares[np.abs(fft.fftfreq(size)) < 0.25].max() < _MAX_CARRIER_SHARE)
+    is_near_center = np.abs(fft.fftfreq(size)) < 0.25  # cycles a symbol
+    return bool(shares[is_near_center].max() < _MAX_CARRIER_SHARE)

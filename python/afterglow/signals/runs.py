@@ -46,7 +46,8 @@ def runs_in(waveform: np.ndarray, slope: float = 0.0) -> Runs | None:
     for scale in _SCALES:
         if scale * _MIN_RUNS >= len(waveform):
             break
-        runs = _runs_at(smoothed(waveform, scale), scale, slope + scale if slope else 0)
+        smoothed_slope = slope + scale if slope else 0  # averaging makes a jump longer
+        runs = _runs_at(smoothed(waveform, scale), scale, smoothed_slope)
         if runs:
             return runs
     return None
@@ -132,6 +133,7 @@ def _shortest_element(lengths: np.ndarray) -> float | None:
 def _shortest_group(lengths: np.ndarray) -> np.ndarray:
     """The shortest lengths that are alike and not rare."""
     ordered = np.sort(lengths)
+    # For each length, how many are from that long to `_ALIKE` times as long.
     alike = np.searchsorted(ordered, _ALIKE * ordered) - np.arange(len(ordered))
     is_common = alike >= max(3, _MIN_ALIKE_SHARE * len(ordered))
     if not is_common.any():

@@ -7,10 +7,13 @@ import time
 
 import numpy as np
 
+from ...core.emission import EMISSIONS
 from ...past.interface import Past
 from ...signals.description import Description, description_text
 from .descriptions import EmitterDescriptions
 from .emitters import Emitter
+
+_STOP = EMISSIONS.columns.index("stop")
 
 _ROUND_SECONDS = 0.15  # of work, after which the thread ends
 _PAUSE_SECONDS = 0.35  # between rounds, so that describing takes less than a third of one core
@@ -55,17 +58,19 @@ class BackgroundDescriber:
         """Starts a round, if it `is_ready`. The past has the samples from the second `since` on."""
         if self.is_ready:
             self._due = math.inf
-            kept = table[table[:, 1] > since]
+            kept = table[table[:, _STOP] > since]
             # It is no daemon, since a program must not end while a thread is inside the driver.
             threading.Thread(target=self._round, args=(past, kept), name="afterglow describer", daemon=False).start()
 
     def _round(self, past: Past, table: np.ndarray) -> None:
-        emitters = self._emitters
+        """Describes the table's best emissions until its time is up. It is the whole life of one thread."""
+        emitters = self._emitters  # which `forget` may replace meanwhile
         until = time.monotonic() + _ROUND_SECONDS
         self._has_more = False
         try:
             for emission in emitters.choose(table):
-                emitters.note(emission, past.describer(emission)())
+                describe = past.describer(emission)
+                emitters.note(emission, describe())
                 self.version += 1
                 if time.monotonic() > until or not threading.main_thread().is_alive():
                     self._has_more = True

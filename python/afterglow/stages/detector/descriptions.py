@@ -146,7 +146,8 @@ def agreed(descriptions: list[Description]) -> Description:
     ((modulation, votes),) = Counter(each.modulation for each in modulated).most_common(1)
     if 2 * votes <= len(modulated):
         return UNKNOWN
-    _, rates, deviations, frequencies = zip(*(each for each in modulated if each.modulation == modulation), strict=True)
+    majority = [each for each in modulated if each.modulation == modulation]
+    _, rates, deviations, frequencies = zip(*majority, strict=True)
     if modulation == "FM":  # whose deviation is that of its loudest moment
         deviation = max(filter(None, deviations), default=None)
     else:
