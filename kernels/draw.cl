@@ -4,6 +4,7 @@
 // The constants are those of common.cl, where LANES is 1 on a GPU.
 
 #define CODES 256  // of the density's cells, and shades of its colours
+#define HALF_UP 0.501f  // rounds a shade; some lie halfway, where a GPU's division could tip them either way
 
 // The host's description of a plot, field for field. Places are in pixels, from the top left corner.
 typedef struct {
@@ -54,7 +55,7 @@ INLINE uint shade_of(const Plot *plot, const FrameState *frame, float weight, ui
     const float over_single = frame->lowest_octave + code * step - weight_octave + depth;
     const float single = plot->single_spectrum;
     const float slope = over_single < 0.0f ? single / plot->fade_octaves : (1.0f - single) / depth;
-    return code ? (uint)rint((CODES - 1) * clamp(single + slope * over_single, 0.0f, 1.0f)) : 0;
+    return code ? (uint)((CODES - 1) * clamp(single + slope * over_single, 0.0f, 1.0f) + HALF_UP) : 0;
 }
 
 // The greatest code behind a pixel, so that no cell is lost where several share it.

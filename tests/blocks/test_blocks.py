@@ -143,7 +143,7 @@ class TestSettings(Case):
         changes |= dict(band=(0, 1e5), resolution_bandwidth=1e4, correction=((0, 1), (5, 2)), inputs=1)
         changes |= dict(response=((0, 3), (5, 4)), remove_dc=True, balance_iq=True)
         changes |= dict(sweep=None, sweep_offset=3, settle_time=1, spectrum_rate=None, unit="power", serve=None)
-        changes["history_memory"] = 2**24
+        changes |= dict(history_memory=2**24, record=None, web=None)
         changes["device"] = opencl.candidates()[0].index
         for keyword, value in changes.items():
             getattr(sink, f"set_{keyword}")(value)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 from check_bursts import check_bursts
-from check_cuts import check_cut, check_sound
+from check_cuts import check_cut, check_description, check_sound
 from check_emissions import check_emissions, interval_seconds
 from check_events import check_events
 from check_file import check_file
@@ -178,6 +178,7 @@ class Bench:
         cut = check_cut(self, start, stop, band)
         if cut:
             check_sound(self, cut)
+            check_description(self, cut)
         if self.viewer:
             check_viewer_cut(self, cut, start, stop, *band or ())
 

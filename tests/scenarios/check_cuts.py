@@ -1,5 +1,7 @@
 """Checks cuts against the samples that were fed."""
 
+import math
+
 import model
 import numpy as np
 from gnuradio import afterglow
@@ -49,6 +51,16 @@ def check_sound(bench, cut):
     sound = cut.audio(mode)
     is_right = len(sound) == round(len(cut.samples) / cut.sample_rate * 48e3) and (np.abs(sound) <= 1).all()
     bench.tally.expect("sound", is_right, f"{mode} of {cut} has {len(sound)} samples")
+
+
+def check_description(bench, cut):
+    """The scene has only plain tones. Several of them, or one that switches, may rightly look keyed or modulated."""
+    said = cut.describe()
+    stop = cut.time + len(cut.samples) / cut.sample_rate
+    on_air = bench.scene.signals(cut.time, stop, cut.center_frequency, math.inf)
+    is_steady = len(on_air) <= 1 and all(each.start < cut.time and each.stop > stop for each in on_air)
+    allowed = (None, "carrier") if is_steady else (None, "carrier", "AM", "FM", "OOK", "2FSK")
+    bench.tally.expect("description", said.modulation in allowed, f"{cut} is called {said}, with {on_air} on the air")
 
 
 def _check_ccdf(bench, cut, samples):

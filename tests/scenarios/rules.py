@@ -28,6 +28,7 @@ RULES = {
     "cut-band": "A cut of a band holds the model's filtered samples",
     "cut-ccdf": "A cut's CCDF is that of the samples that were fed",
     "cut-refused": "A cut across a gap or a retune, in the settle time or in the future is refused",
+    "description": "A cut of plain tones is never given a modulation that they cannot have",
     "sound": "A cut's sound lasts as long as it does, and lies within full scale, whatever its samples are",
     "event-cause": "An event is at a spectrum that violates the limit within the band",
     "event-level": "An event has the level and frequency of the bin that is furthest over the limit",

@@ -11,6 +11,8 @@ from .. import theme
 from ..ticks import signed
 from ..viewport import Viewport
 
+_HALF_UP = 0.501  # rounds a shade as kernels/draw.cl does
+
 
 def depth_of(density: Density) -> int:
     """Octaves from one fresh spectrum's share up to 1."""
@@ -27,7 +29,7 @@ def _colour_table(name: str, look: theme.Theme, depth: int, low: float, high: fl
     """For codes that run from the share 2 ** `low` to 2 ** `high`."""
     shades = _shade(np.linspace(low, high, 256, endpoint=False), depth)
     shades[0] = 0
-    return theme.density_colours(name, look)[np.rint(255 * shades).astype(int)].tolist()
+    return theme.density_colours(name, look)[(255 * shades + _HALF_UP).astype(int)].tolist()
 
 
 def colour_table(density: Density, viewport: Viewport) -> list[int]:
