@@ -186,3 +186,9 @@ def test_real_signals_in_their_box_and_in_a_worse_one(name):
         assert modulation in [truth["modulation"], *truth.get("also", [])] and low < frequency < high
         if truth["symbol_rate"]:
             assert rate == approx(truth["symbol_rate"], rel=0.1 if modulation == "OOK" else 0.01)
+
+
+def test_real_noise_on_an_offset_is_no_am():
+    for seed in range(10):
+        samples = 0.02 + 0.005 * np.random.default_rng(seed).standard_normal(20_000)
+        assert examine(samples.astype(np.complex64), 1e5).description.modulation != "AM"

@@ -72,6 +72,10 @@ def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0
     Real samples hold each signal twice, and the one above the centre is given.
     """
     found = _examine(samples, sample_rate, center_frequency, time)
+    # Real noise is all in phase with an offset, so the two would pass for AM.
+    is_offset = found.description.modulation == "AM" and found.low < center_frequency < found.high
+    if is_offset and _are_real(samples):
+        return replace(found, description=UNKNOWN)
     is_mirror_image = found.high <= center_frequency and _are_real(samples)
     return _mirrored(found, center_frequency) if is_mirror_image else found
 

@@ -69,6 +69,8 @@ class BurstCutter(Stage):
         self._thread: StandbyThread | None = None
         self._changed = threading.Condition()
         self._waiting = 0  # emissions that the thread has yet to cut
+        # A reset or a new size replaces the ring. Those that wait keep only the newest one's alive, to bound memory.
+        self._newest_kept: KeptSamples | None = None
         self._lost = 0  # emissions
         self._needed = 0  # samples in the ring
         self._may_wait = False  # whether the stream can be held up, as a file can
@@ -125,17 +127,18 @@ class BurstCutter(Stage):
         thread = self._thread
         for emission in self._cursor.take():
             assert receiver and thread
-            kept = self._ring.kept(self._needed).weakly()  # those that wait must not keep rings of other sizes alive
+            kept = self._ring.kept(self._needed)
             with self._changed:
                 if self._waiting >= _MAX_WAITING:
                     self._lose("they come faster than they can be cut out")
                     continue
                 self._waiting += 1
+                self._newest_kept = kept
                 is_next = self._waiting == 1  # otherwise it must queue behind the thread's, to keep their order
             if self._may_wait and is_next:
-                self._send(receiver, emission, kept)
+                self._send(receiver, emission, kept.weakly())
             else:
-                thread.submit(functools.partial(self._send, receiver, emission, kept))
+                thread.submit(functools.partial(self._send, receiver, emission, kept.weakly()))
 
     def _send(self, receiver: BurstReceiver, emission: Emission, kept: Callable[[], KeptSamples]) -> None:
         try:
@@ -148,6 +151,8 @@ class BurstCutter(Stage):
         finally:
             with self._changed:
                 self._waiting -= 1
+                if not self._waiting:
+                    self._newest_kept = None
                 self._changed.notify_all()
 
     def _lose(self, cause: str) -> None:

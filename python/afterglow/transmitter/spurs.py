@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.geometry import bin_width, bins_of, window_samples
+from ..core.geometry import bin_width, bins_of, stream_rate, window_samples
 from ..core.measurable import is_one_fft, plotted_range
 from ..core.windows import noise_bins
 from ..frame import Frame, independent_spectra, is_mirrored, trace_levels
@@ -14,6 +14,7 @@ from .margin import measured_bins
 
 _ALL_FREQUENCIES = -math.inf, math.inf
 _MAX_HARMONIC = 9  # beyond that, aliases lie everywhere
+_SPREAD_BINS = 25  # whose median spread counts; more than twice the widest line
 _LINE_WIDTH = 2  # bins to each side of a carrier that is a line
 
 # A wide signal is a carrier that is modulated or drifts, and so is no single line.
@@ -100,7 +101,25 @@ def _averaging(frame: Frame, trace: str) -> Averaging:
         steady_peak = math.log(frame.spectra) + 3
         mean_over_peak = 10 ** ((frame.average.astype(float) - frame.max_hold) / 10)
         busy_share = np.minimum(1, steady_peak * mean_over_peak)
-    return Averaging(spectra, np.maximum(1, spectra * busy_share), frame.hop / window_samples(frame.settings))
+    busy_spectra = spectra * busy_share
+    if not is_one_fft(frame.settings) and spectra > 1:
+        busy_spectra = np.minimum(busy_spectra, _spectra_by_spread(frame))
+    return Averaging(spectra, np.maximum(1, busy_spectra), frame.hop / window_samples(frame.settings))
+
+
+def _spectra_by_spread(frame: Frame) -> np.ndarray:
+    """How many independent spectra each bin has had, as the holds tell. A sweep's steps may differ greatly in that.
+
+    Of n powers of noise, the highest is typically ln n + 0.4 times their mean, and the lowest 0.7 / n times.
+    """
+    from scipy.ndimage import median_filter
+
+    spread = median_filter(frame.max_hold - frame.min_hold, _SPREAD_BINS, mode="nearest")  # dB
+    counts = np.geomspace(1, 1e6, 61)
+    typical_spreads = 10 * np.log10(counts * (np.log(counts) + 0.4) / 0.7)
+    # Overlapping spectra find a low minimum almost as well as independent ones, and so count for too many here.
+    novelty = min(1, frame.hop * frame.noise_bandwidth / stream_rate(frame.settings))
+    return np.asarray(np.interp(spread, typical_spreads, counts) * novelty)
 
 
 def _frequency(frame: Frame, line: Line) -> float:
