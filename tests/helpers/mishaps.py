@@ -60,8 +60,8 @@ def run_with_mishaps(arguments, library, new_rate):
         try:
             wait_until(lambda: radio.stream.has_sent)
             wait_for_results(source)
-            stall(radio, library)
-            wait_until(lambda: tuner.report().overflows)
+            # In a sweep an overflow's tag may be taken for that of a step, so it may take several to get one counted.
+            wait_until(lambda: tuner.report().overflows, step=lambda: (stall(radio, library), wait_for_results(source)))
             wait_for_results(source)
             tuner.tune("sample_rate", new_rate)
             wait_for_results(source)

@@ -108,7 +108,7 @@ def test_live_never_shows_or_lists_the_old_band_at_the_new_frequency(dongle):
         show = window.show
         radios = instances_of(Radio)
         sources = []
-        window.show = lambda source, *others: sources.append(source) or show(source, *others)
+        window.show = lambda shown, *others: sources.append(shown.source) or show(shown, *others)
 
         def run(self, start, stop):
             (source,) = sources

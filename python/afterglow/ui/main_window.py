@@ -1,9 +1,11 @@
 """A display as a program's own window."""
 
+import atexit
 import gc
 import threading
 import weakref
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,15 @@ _MAX_COLLECTIONS = 20
 
 # Changes the source to a file, or to the demo for None. It also gets what the user has said of the file, by flag.
 OpenSource = Callable[[Path | None, dict[str, Any]], DisplayLink]
+
+
+@atexit.register
+def _delete_windows() -> None:
+    """Deletes the windows ahead of PyQt's own exit handler, which may crash if it has to delete a widget's children."""
+    if isinstance(qt.QApplication.instance(), qt.QApplication):
+        for window in [each for each in qt.QApplication.topLevelWidgets() if each.parent() is None]:
+            with suppress(RuntimeError):  # it has gone with another
+                qt.delete(window)
 
 
 def _collect_until_gone(display: "weakref.ref[qt.QWidget]", attempts: int) -> None:
