@@ -42,7 +42,7 @@ def throttled(title, arguments, *sinks):
     trials = {sink: trial(f"{sink} --throttle {arguments}") for sink in ("qt_sink_c", *sinks, "null")}
     compared = [sink for sink in ("qt_sink_c", "sink_c") if OTHER and sink in trials]
     trials |= {f"the other's {sink}": trial(f"{sink} --throttle {arguments}", OTHER) for sink in compared}
-    cores = compare(title, trials, 7)["cores"]
+    cores = compare(title, trials, 5)["cores"]
     pairs = [(sink, f"the other's {sink}") for sink in compared] + [("qt_sink_c", "qtgui")] * ("qtgui" in sinks)
     for ours, theirs in pairs:
         above_null = (cores[name] - cores["null"] for name in (ours, theirs))
