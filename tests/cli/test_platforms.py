@@ -43,6 +43,26 @@ def test_x_with_no_opengl_and_wayland(server, tmp_path):
     assert len({picture.pixel(x, 250) for x in range(100, 600)}) > 20
 
 
+def test_a_fork_strands_no_thread_of_the_program_in_a_matrix_product():
+    """Qt forks where there is no session bus, while the demo's scene is being worked out on another thread."""
+    source = """
+        import os, sys, threading
+        from gnuradio.afterglow.cli.main import main
+        sys.argv = ["afterglow", "devices"]
+        main()
+        import numpy as np
+        matrix = np.ones((300, 300))
+        thread = threading.Thread(target=lambda: [(matrix @ matrix).sum() for _ in range(300)], daemon=True)
+        thread.start()
+        for _ in range(30):
+            os.waitpid(os.fork() or os._exit(0), 0)
+        thread.join(60)
+        print("stranded" if thread.is_alive() else "ended", flush=True)
+        os._exit(0)
+    """
+    assert script(source, OPENBLAS_NUM_THREADS=2).split()[-1] == "ended"
+
+
 def test_a_display_that_cannot_be_opened_gets_one_line():
     result = run(*AFTERGLOW, "demo", QT_QPA_PLATFORM="no-such-platform")
     assert (result.returncode, result.stderr.count("\n")) == (1, 1) and "no-such-platform" in result.stderr

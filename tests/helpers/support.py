@@ -22,6 +22,8 @@ ALIAS = ROOT / "python" / "afterglow" / "fosphor" / "alias"
 GRCC = shutil.which("grcc", path=f"{sys.prefix}/bin") or "grcc"
 AFTERGLOW = (sys.executable, "-m", "gnuradio.afterglow")
 TRACES = ("live", "peak", "average", "max_hold", "min_hold")
+# GNU Radio prints this and tries again, if another thread takes the addresses that it has chosen for a buffer.
+_BUFFER_RETRY = re.compile(r"^gr::vmcircbuf :error: shmat \(\d\): .*\n", re.MULTILINE)
 
 
 def recording(name):
@@ -142,7 +144,10 @@ def environment(**changes):
 def run(*command, cwd=None, **variables):
     """In a process of its own, under a time limit, since what is tested may hang or abort."""
     arguments = [str(part) for part in command]
-    return subprocess.run(arguments, env=environment(**variables), cwd=cwd, capture_output=True, text=True, timeout=180)
+    env = environment(**variables)
+    result = subprocess.run(arguments, env=env, cwd=cwd, capture_output=True, text=True, timeout=180)
+    result.stdout = _BUFFER_RETRY.sub("", result.stdout)
+    return result
 
 
 def succeed(*command, **options):

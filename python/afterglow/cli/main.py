@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import logging
+import os
 import re
 import sys
 from collections.abc import Sequence
@@ -52,8 +53,8 @@ class _Parser(argparse.ArgumentParser):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command, and returns its status. With no `arguments` it handles signals until the process has ended."""
-    if arguments is None:  # pyqtgraph would load PyOpenGL wherever it is installed, which takes a sixth of the start
-        sys.modules["OpenGL"] = None  # type: ignore[assignment]
+    if arguments is None:
+        _prepare_process()
     with streams.guarded(), signals.handled(until_exit=arguments is None):
         try:
             try:
@@ -65,6 +66,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 return 0
             terminal.say(str(error))
             return 1
+
+
+def _prepare_process() -> None:
+    """Makes the choices that are only for a program that owns its process. Neither numpy nor Qt is loaded yet."""
+    # pyqtgraph would load PyOpenGL wherever it is installed, which takes a sixth of the start.
+    sys.modules["OpenGL"] = None  # type: ignore[assignment]
+    # A fork ends OpenBLAS's threads, and a product that is under way then waits for them for ever. Qt forks when it
+    # looks for a session bus. Those threads also spin when idle, on the cores that the analysis needs.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
 def parser(names: Sequence[str] = _COMMANDS) -> argparse.ArgumentParser:
