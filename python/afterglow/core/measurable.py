@@ -3,7 +3,7 @@
 import math
 
 from .conversion import FLAT
-from .geometry import bin_width, bins_of
+from .geometry import bin_frequencies, bin_width, bins_of
 from .settings import Settings, band_of, decimation
 
 
@@ -60,3 +60,12 @@ def plotted_range(settings: Settings, is_real: bool) -> tuple[float, float]:
     if band_high <= low or band_low >= high:  # the stream is tuned away from the band
         return low, high
     return max(low, band_low), min(high, band_high)
+
+
+def plotted_bins(settings: Settings, is_real: bool) -> tuple[slice, tuple[float, float]]:
+    """The bins whose centres lie in the plotted range, and the Hz at their outer edges."""
+    low, high = plotted_range(settings, is_real)
+    frequencies = bin_frequencies(settings)
+    bins = slice(frequencies.searchsorted(low), frequencies.searchsorted(high, "right"))
+    half_bin = bin_width(settings) / 2
+    return bins, (frequencies[bins][0] - half_bin, frequencies[bins][-1] + half_bin)

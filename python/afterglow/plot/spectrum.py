@@ -5,8 +5,8 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 
 from ..core.colours import DENSITY_STOPS, Palette
-from ..core.geometry import FLOOR, band_edges, bin_frequencies, bin_width, columns_of, level_unit
-from ..core.measurable import is_one_fft, plotted_range
+from ..core.geometry import FLOOR, band_edges, columns_of, level_unit
+from ..core.measurable import is_one_fft, plotted_bins
 from ..core.scale import PLOT_NOISE_PERCENTILE
 from ..core.settings import Settings
 from .artists import EnvelopeLine, PeakImage, Range
@@ -32,11 +32,7 @@ def plot_spectrum(
     ax: Axes | None = None,
 ) -> Axes:
     """Draws level against frequency. The arrays are those of a frame."""
-    low, high = plotted_range(settings, is_real)
-    frequencies = bin_frequencies(settings)
-    bins = slice(frequencies.searchsorted(low), frequencies.searchsorted(high, "right"))
-    half_bin = bin_width(settings) / 2
-    extent = frequencies[bins][0] - half_bin, frequencies[bins][-1] + half_bin
+    bins, extent = plotted_bins(settings, is_real)
 
     is_seen = max_hold[bins] > FLOOR + settings.level_offset + _FLOOR_MARGIN
     if is_one_fft(settings) and density.any():  # every bin was seen, and one at the floor holds exact zeros

@@ -6,9 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, NullFormatter
 
-from ..core.geometry import FLOOR, bin_frequencies, bin_width, level_unit
+from ..core.geometry import FLOOR, level_unit
 from ..core.mask import Mask
-from ..core.measurable import plotted_range
+from ..core.measurable import plotted_bins
 from ..core.settings import Settings
 from .artists import EnvelopeLine
 from .axes import label_frequency, palette_for
@@ -22,11 +22,7 @@ _CCDF_SHARES = np.geomspace(0.999, 1e-6, 120).tolist()
 
 def draw_spectrum(ax: Axes, settings: Settings, traces: Mapping[str, np.ndarray], is_real: bool) -> None:
     """Draws a frame's traces, by their names, each over the one before."""
-    low, high = plotted_range(settings, is_real)
-    frequencies = bin_frequencies(settings)
-    bins = slice(frequencies.searchsorted(low), frequencies.searchsorted(high, "right"))
-    half_bin = bin_width(settings) / 2
-    extent = frequencies[bins][0] - half_bin, frequencies[bins][-1] + half_bin
+    bins, extent = plotted_bins(settings, is_real)
     levels = np.array([trace[bins] for trace in traces.values()])
     is_seen = levels > FLOOR + settings.level_offset + 1
     top = float(levels.max())
