@@ -18,6 +18,7 @@ WRITE_RECORDING = "afterglow demo --scene packets --save packets.sigmf-meta"
 STAND_INS = {
     "afterglow": f'exec {sys.executable} {HELPERS / "unattended.py"} "$@"',
     "sudo": 'DESTDIR=$HOME/root exec "$@"',
+    "apt": 'test "$1" = install',
     "notify-send": 'test "$#" = 2',
     "rtl_sdr": "exec head -c 262144 /dev/zero",
     "gnuradio-companion": f'exec {GRCC} -o "$HOME" "$@"',
