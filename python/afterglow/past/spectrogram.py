@@ -12,7 +12,7 @@ from ..core.geometry import FLOOR, level_unit
 from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rounding import divide_up
-from ..core.rows import RowHeader, Rows, levels_of, power_of, sliced
+from ..core.rows import RowHeader, Rows, levels_of, merged_peaks, power_of, sliced
 from ..core.settings import Settings
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
@@ -151,19 +151,18 @@ class Canvas:
         if not column_map:
             return
         group, column_map = _cropped(group, column_map)
-        columns = slice(int(column_map.start), int(column_map.stop))
 
         first = max(0, int(raster.edges.searchsorted(group.start)) - 1)
         end = min(len(raster.edges) - 1, int(raster.edges.searchsorted(group.stops.max())))
-        at_once = _CELLS_AT_ONCE // max(group.peak.shape[1], columns.stop - columns.start, _SLICE_CELLS)
+        at_once = _CELLS_AT_ONCE // max(group.peak.shape[1], int(column_map.stop - column_map.start), _SLICE_CELLS)
         for start in range(first, end, at_once):
             slices = np.arange(start, min(end, start + at_once))
             if wanted is not None:
                 slices = slices[wanted[slices]]
-            touched, rows = sliced(group, raster.edges[slices], raster.edges[slices + 1], raster.detector)
-            if len(touched):
-                cells = _as_index(slices[touched]), columns
-                self._add_codes(cells, column_map.apply(rows.peak, 1), rows.weights, header.level_offset)
+            if raster.detector == "peak":
+                self._add_peaks(group, slices, column_map)
+            else:
+                self._add_means(group, slices, column_map)
 
     def spectrogram(self, level_offset: float, plotted: Plotted = _ALL_IN_DB) -> Spectrogram:
         """The result, after which the canvas is spent. `level_offset` gives the floor of cells that were not seen."""
@@ -183,31 +182,46 @@ class Canvas:
         stop = float(raster.edges[-1])
         return Spectrogram(levels, raster.edges[:-1], frequencies, seen, stop, raster.step, plotted)
 
-    def _add_codes(
-        self, cells: tuple[slice | np.ndarray, slice], codes: np.ndarray, seconds: np.ndarray, level_offset: float
-    ) -> None:
-        has_holes = not codes.all()
-        if self._raster.detector == "peak":
-            levels = levels_of(codes, level_offset)
-            if has_holes:
-                levels[codes == 0] = -np.inf
-            self._peak[cells] = np.maximum(self._peak[cells], levels, out=levels)
-        else:
-            weights = (seconds / self._raster.slice_seconds)[:, None]
-            self._energy[cells] += power_of(codes) * (weights * 10 ** (level_offset / 10))
-            self._weights[cells] += np.where(codes > 0, weights, 0) if has_holes else weights
+    def _add_peaks(self, group: Rows, slices: np.ndarray, column_map: PixelMap) -> None:
+        edges = self._raster.edges
+        firsts, ends = group.touching(edges[slices], edges[slices + 1])
+        is_touched = firsts < ends
+        if not is_touched.any():
+            return
+        codes = column_map.apply(merged_peaks(group.peak, firsts[is_touched], ends[is_touched]), 1)
+        levels = levels_of(codes, group.level_offset)
+        if not codes.min():
+            levels[codes == 0] = -np.inf
+        cells = _cells_of(slices[is_touched], column_map)
+        self._peak[cells] = np.maximum(self._peak[cells], levels, out=levels)
+
+    def _add_means(self, group: Rows, slices: np.ndarray, column_map: PixelMap) -> None:
+        edges = self._raster.edges
+        touched, rows = sliced(group, edges[slices], edges[slices + 1], "average")
+        if not len(touched):
+            return
+        codes = column_map.apply(rows.mean, 1)
+        weights = (rows.weights / self._raster.slice_seconds)[:, None]
+        cells = _cells_of(slices[touched], column_map)
+        self._energy[cells] += power_of(codes) * (weights * 10 ** (group.level_offset / 10))
+        self._weights[cells] += weights if codes.min() else np.where(codes > 0, weights, 0)
 
 
 def _cropped(group: Rows, column_map: PixelMap) -> tuple[Rows, PixelMap]:
     """The group without the columns that the map leaves out, and the map for that."""
     first = int(column_map.cells[0, 0])
     end = int(column_map.cells[-1, -1]) + 1
+    if end - first == group.peak.shape[1]:
+        return group, column_map
     unmerged = slice(0, end - first) if column_map.unmerged else None
     group = replace(group, peak=group.peak[:, first:end], mean=group.mean[:, first:end])
     return group, replace(column_map, cells=column_map.cells - first, unmerged=unmerged)
 
 
-def _as_index(rising: np.ndarray) -> slice | np.ndarray:
-    """A slice where that is the same, since numpy then copies nothing."""
-    is_unbroken = rising[-1] - rising[0] == len(rising) - 1
-    return slice(rising[0], rising[-1] + 1) if is_unbroken else rising
+def _cells_of(slices: np.ndarray, column_map: PixelMap) -> tuple[slice | np.ndarray, slice]:
+    """The index of the raster's cells in those rising slices of time and the map's columns."""
+    columns = slice(int(column_map.start), int(column_map.stop))
+    is_unbroken = slices[-1] - slices[0] == len(slices) - 1
+    if is_unbroken:  # numpy then copies nothing
+        return slice(slices[0], slices[-1] + 1), columns
+    return slices, columns
