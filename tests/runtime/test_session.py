@@ -15,6 +15,7 @@ from gnuradio.afterglow.core.samples import SampleBlock
 from gnuradio.afterglow.core.update import Parts
 from gnuradio.afterglow.frame import frame_of
 from gnuradio.afterglow.opencl import candidates
+from gnuradio.afterglow.runtime.engine import Engine
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
@@ -211,3 +212,38 @@ def test_short_calls_give_what_one_long_call_gives(dtype):
             piece[:] = 0
         assert np.array_equal(in_pieces.cut(0, 0.3).samples, whole.cut(0, 0.3).samples)
         np.testing.assert_allclose(in_pieces.frame().waterfall, whole.frame().waterfall, atol=0.01)
+
+
+@pytest.mark.parametrize("on_overload", ["wait", "skip"])
+def test_samples_that_gather_while_nobody_follows_keep_their_order_and_settings(on_overload, monkeypatch):
+    """Naps end only by the test's own calls here, each of which starts the next on the same buffer."""
+    monkeypatch.setattr("gnuradio.afterglow.runtime.worker._NAP_SECONDS", 60)
+    settings = dict(sample_rate=1e6, overlap=0.5, rewind=1)
+    floats = np.split(busy(240_000), 60)
+    pieces = [*floats[:20], *(quantised(piece, np.int16) for piece in floats[20:30]), *floats[30:]]
+    session = Session(SessionSettings(on_overload=on_overload, **settings), real_time=True).open()
+    lengths = []
+    process = Engine.process
+    session.start()
+    with afterglow.Analyzer(**settings) as offline:
+        for number, piece in enumerate(pieces):
+            if number == 45:
+                offline.set_level_offset(3)
+            offline.feed(piece)
+    monkeypatch.setattr(
+        Engine, "process", lambda self, block: lengths.append(len(block.samples)) or process(self, block)
+    )
+    for number, piece in enumerate(pieces):
+        if number == 45:
+            session.apply(Configure({"level_offset": 3}))
+        if number % 12 == 0:
+            session.update(Parts.NONE)
+        session.feed(SampleBlock(lent := piece.copy()))
+        lent[:] = 0
+        if number % 12 == 0:
+            wait_until(lambda: session._runner._naps_until)
+    frame = frame_of(session.update())
+    session.stop()
+    assert max(lengths) == 11 * 4000 and frame.spectra == offline.frame().spectra
+    np.testing.assert_allclose(frame.waterfall, offline.frame().waterfall, atol=0.01)
+    np.testing.assert_allclose(frame.average, offline.frame().average, atol=0.01)

@@ -36,6 +36,7 @@ _MIN_CHUNK = 16  # spectra
 _MAX_CHUNK = 256
 _BATCH_BINS = 2**22  # enough that a launch costs little
 _MIN_CHUNKS_PER_CORE = 4  # in a full batch, so that the cores finish at about the same time
+_MAX_COPIED_BYTES = 2**19  # of samples; more would take longer to copy than to wait for
 _CONVERT_TILE = 8192  # samples, which stay in a core's cache
 
 
@@ -94,6 +95,7 @@ class CpuShape:
         layout = self.layout
         cores = layout.tables
         self._program = program
+        self._last_copy: Loaded | None = None
         self._window = program.empty(layout.bins)
         # Cores take chunks by drawing tickets from a counter, which runs on from batch to batch.
         self._first_ticket = 0
@@ -124,6 +126,9 @@ class CpuShape:
     def load_each(self, runs: Iterable[Run]) -> Iterator[Loaded]:
         """Gives each run's samples as `launch` takes them, and ends once the runs' arrays are no longer needed."""
         for run in runs:
+            if not len(run.body) and run.head.nbytes <= _MAX_COPIED_BYTES:
+                yield self._copied(run)
+                continue
             offset, memory = _from_aligned_address(run.body)
             head = self._in_place(run.head)
             body = self._in_place(memory)
@@ -131,6 +136,17 @@ class CpuShape:
             loaded = Loaded(head or body, body or head, run.head_length, offset)
             yield loaded
             loaded.last_read.wait()
+
+    def _copied(self, run: Run) -> Loaded:
+        """A copy of a run that is all head, as the samples before a frame are. The frame's kernels then follow the
+        analysis with no wait in between.
+        """
+        if self._last_copy and self._last_copy.last_read:
+            self._last_copy.last_read.wait()  # or copies could pile up in the queue
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+        head = cl.Buffer(self._program.context, flags, hostbuf=run.head)
+        self._last_copy = Loaded(head, head, run.head_length)
+        return self._last_copy
 
     def _in_place(self, data: np.ndarray) -> cl.Buffer | None:
         """A buffer that is the array's own memory. None for an empty array."""

@@ -16,6 +16,10 @@ from .gatherer import Gatherer
 
 T = TypeVar("T")
 
+_SHORT_SAMPLES = 2**14  # longer blocks cost more to copy than to pass on
+_MAX_GATHERED_SAMPLES = 2**17  # enough for the batcher to take them in place
+_MAX_GATHERED_SECONDS = 0.02  # of signal, by which captures and the history file may come later
+
 
 class InlineRunner:
     """Runs an engine on the caller's thread.
@@ -28,7 +32,7 @@ class InlineRunner:
         self._consumers = consumers
         self._lock = threading.RLock()
         self._engine: Engine | None = None
-        self._gatherer = Gatherer()
+        self._gatherer = Gatherer(_MAX_GATHERED_SAMPLES)
         # After any other call one block goes straight through, so that the history notes when it truly came.
         self._may_gather = False
         self._final: Update | None = None  # after a clean stop
@@ -77,7 +81,7 @@ class InlineRunner:
     def feed(self, block: SampleBlock) -> int:
         with self._lock:
             engine = self._working_engine()
-            if not (self._may_gather and self._gatherer.add(block, engine.settings.sample_rate)):
+            if not (self._may_gather and self._gather(block, engine.settings.sample_rate)):
                 self._call(lambda engine: engine.process(block))
                 self._may_gather = len(block.samples) > 0
         return len(block.samples)
@@ -90,6 +94,13 @@ class InlineRunner:
         """Does nothing once the analysis has stopped."""
         with self._lock:
             return self._call(action) if self._engine and not self._interrupted else None
+
+    def _gather(self, block: SampleBlock, sample_rate: float) -> bool:
+        """Keeps the block for later if it is short and has only samples. Returns whether it did."""
+        count = len(block.samples)
+        is_short = count <= _SHORT_SAMPLES
+        is_in_time = len(self._gatherer.samples) + count <= _MAX_GATHERED_SECONDS * sample_rate
+        return is_short and is_in_time and not block.has_metadata and self._gatherer.add(block.samples)
 
     def _working_engine(self) -> Engine:
         if self._failure:
@@ -108,7 +119,8 @@ class InlineRunner:
             self._interrupted = True
             self._may_gather = False
             try:
-                gathered = self._gatherer.take()
+                gathered = self._gatherer.samples
+                self._gatherer.clear()
                 if len(gathered):
                     engine.process(SampleBlock(gathered))
                 result = action(engine)

@@ -21,6 +21,7 @@ from ..core.update import Parts, Update
 from . import build
 from .engine import Engine
 from .frame_clock import FrameClock
+from .gatherer import Gatherer
 from .publisher import Publisher, Subscribers
 from .supervisor import Supervisor
 
@@ -98,6 +99,7 @@ class Worker:
         self._version = 0
         self._published = 0  # the version of the last update
         self._naps_until = 0.0  # by the monotonic clock
+        self._gatherer = Gatherer(_NAP_SAMPLES)  # of the samples that come during a nap
         self._streaming = False
         self._has_streamed = False
         self._first_target = request.target  # of this run
@@ -169,7 +171,7 @@ class Worker:
                 action = Engine.flush if listened else None
                 self._wait_for(self._queue(SampleBlock(samples, has_holes=block.has_holes), action))
             else:
-                self._queue(SampleBlock(samples.copy(), has_holes=block.has_holes))
+                self._queue_copy(samples, block.has_holes)
         for keyword in listened:
             self._consumers.stages[keyword].drain()
         return len(samples)
@@ -227,7 +229,17 @@ class Worker:
             if self._is_full:
                 self._queue_metadata(SampleBlock(gap=len(samples) - start))
                 return
-            self._queue(SampleBlock(samples[start : start + per_job].copy(), has_holes=has_holes))
+            self._queue_copy(samples[start : start + per_job], has_holes)
+
+    def _queue_copy(self, samples: np.ndarray, has_holes: bool) -> None:
+        """Queues a copy of the samples. Those that come during a nap become one job, as long as no other has come."""
+        has_other_jobs = self._backlog_samples != len(self._gatherer.samples)
+        if self._naps_until and not (has_holes or has_other_jobs) and self._gatherer.add(samples):
+            self._backlog.clear()
+            self._backlog_samples = 0
+            self._queue(SampleBlock(self._gatherer.samples))
+        else:
+            self._queue(SampleBlock(samples.copy(), has_holes=has_holes))
 
     def _queue_metadata(self, block: SampleBlock) -> None:
         """Queues a block with no samples. Gaps in a row become one, so that a stalled analysis piles up none."""
@@ -287,6 +299,7 @@ class Worker:
                 self._release(job)
                 if self._may_nap_after(job):
                     self._naps_until = time.monotonic() + _NAP_SECONDS
+                    self._gatherer.clear()
             self._clock.record_work(started)
 
     def _flush_for_stages(self, job: _Job) -> None:

@@ -72,8 +72,9 @@ def _tone(turns: np.ndarray, level: float) -> np.ndarray:
 
 
 def _ramps(length: int, ramp: int) -> np.ndarray:
-    edge = np.minimum(np.arange(length), np.arange(length)[::-1])
-    return (np.sin(np.pi / 2 * np.minimum(1, edge / ramp)) ** 4).astype(np.float32)
+    """An envelope of that length, which takes `ramp` samples to rise from 0 to 1, and as many to fall."""
+    rise = np.sin(np.pi / 2 * (np.arange(ramp) / ramp)) ** 4
+    return np.concatenate([rise, np.ones(length - 2 * ramp), rise[::-1]], dtype=np.float32)
 
 
 def _voice(random: np.random.Generator) -> np.ndarray:
@@ -115,7 +116,8 @@ def arrays(seed: int = 1) -> Iterator[np.ndarray]:
     steady = [_noise(random, length, _steady_gain) for length in (2**18, 3**7 * 125)]
     payload = _noise(random, 2**18, lambda frequencies: _channel(frequencies, 0, 0.26e6, 9e3))
     time = np.arange(BLOCK) / SAMPLE_RATE
-    channels = [_tone(frequency * time, HOPPER_LEVEL) * _ramps(BLOCK, 4000) for frequency in HOP_CHANNELS]
+    hop_ramps = _ramps(BLOCK, 4000)
+    channels = [_tone(frequency * time, HOPPER_LEVEL) * hop_ramps for frequency in HOP_CHANNELS]
     burst_time = time[:BURST_SAMPLES] - time[BURST_SAMPLES // 2]
     burst = _tone(BURST_FREQUENCY * burst_time + 2.6e10 * burst_time**2, -6) * _ramps(BURST_SAMPLES, 130)
     low, high, period = _SWEEP
