@@ -38,6 +38,8 @@ _PREAMBLE_SYMBOLS = 32
 _NOISE_LEVEL = -88
 _BINS_OF_NOISE = 1024 / 2.0044  # the band's power over one bin's, with the default window
 _SWEEP = 2.5e6, 4.3e6, 1.7  # from, to, seconds
+# Of a block. In a real-time program every array of half a MiB gets fresh pages, which cost more than the arithmetic.
+_PIECES = 4
 
 
 def _amplitude(level: float) -> float:
@@ -69,6 +71,12 @@ def _tone(turns: np.ndarray, level: float) -> np.ndarray:
     tone.real = np.cos(angle)
     tone.imag = np.sin(angle)
     return tone * np.float32(_amplitude(level))
+
+
+def _chirp(time: np.ndarray) -> np.ndarray:
+    low, high, period = _SWEEP
+    swept = time - period * np.floor(time / period)
+    return _tone(swept * (low + (high - low) / period / 2 * swept), -38)
 
 
 def _ramps(length: int, ramp: int) -> np.ndarray:
@@ -120,20 +128,19 @@ def arrays(seed: int = 1) -> Iterator[np.ndarray]:
     channels = [_tone(frequency * time, HOPPER_LEVEL) * hop_ramps for frequency in HOP_CHANNELS]
     burst_time = time[:BURST_SAMPLES] - time[BURST_SAMPLES // 2]
     burst = _tone(BURST_FREQUENCY * burst_time + 2.6e10 * burst_time**2, -6) * _ramps(BURST_SAMPLES, 130)
-    low, high, period = _SWEEP
     voice = _voice(np.random.default_rng(seed))
     packet = _packet(np.random.default_rng(seed))
 
     for index in itertools.count():
-        now = index * BLOCK / SAMPLE_RATE + time
         start = int(random.integers(len(payload) - BLOCK))
         block = payload[start : start + BLOCK] * channels[random.integers(len(channels))]
         for table in steady:
             start = index * BLOCK % (len(table) - BLOCK)
             block += table[start : start + BLOCK]
-        block += _tone(HIDDEN_CARRIER * now, HIDDEN_LEVEL)
-        swept = now - period * np.floor(now / period)
-        block += _tone(swept * (low + (high - low) / period / 2 * swept), -38)
+        for piece, piece_time in zip(np.split(block, _PIECES), np.split(time, _PIECES), strict=True):
+            now = index * BLOCK / SAMPLE_RATE + piece_time
+            piece += _tone(HIDDEN_CARRIER * now, HIDDEN_LEVEL)
+            piece += _chirp(now)
         if index % BLOCKS_PER_BURST == BLOCKS_PER_BURST // 2:
             start = int(random.integers(BLOCK - BURST_SAMPLES))
             block[start : start + BURST_SAMPLES] += burst
