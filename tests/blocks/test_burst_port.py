@@ -7,8 +7,9 @@ import weakref
 import numpy as np
 import pmt
 import pytest
-from gnuradio import afterglow, blocks, gr
+from gnuradio import afterglow, blocks, gr, pdu
 from gnuradio.afterglow.blocks import burst_port
+from gnuradio.afterglow.blocks.sent_message import SentMessage
 from gnuradio.afterglow.stages import burst_cutter
 from pytest import approx
 from support import noise, quantised, wait_until
@@ -151,9 +152,24 @@ class HeldReceiver(gr.basic_block):
         self.lost.append(pmt.to_python(pmt.car(message))["lost"])
 
 
-def start_with(receiver, on_overload, samples):
+def behind_a_port(receiver, port="in"):
+    outer = gr.hier_block2("receiver", gr.io_signature(0, 0, 0), gr.io_signature(0, 0, 0))
+    outer.message_port_register_hier_in("in")
+    outer.msg_connect(outer, "in", receiver, port)
+    return outer
+
+
+def start_with(receiver, on_overload, samples, hidden):
     flowgraph = gr.top_block()
     sink = afterglow.sink_c(RATE, on_overload=on_overload)
+    if hidden == "receiver":
+        receiver = behind_a_port(receiver)
+    elif hidden == "sink":
+        outer = gr.hier_block2("sink", gr.io_signature(1, 1, 8), gr.io_signature(0, 0, 0))
+        outer.message_port_register_hier_out("burst")
+        outer.connect(outer, sink)
+        outer.msg_connect(sink, "burst", outer, "burst")
+        sink = outer
     throttle = blocks.throttle(gr.sizeof_gr_complex, RATE)
     flowgraph.connect(blocks.vector_source_c(samples.tolist(), on_overload == "skip"), throttle, sink)
     flowgraph.msg_connect(sink, "burst", receiver, "in")
@@ -161,10 +177,11 @@ def start_with(receiver, on_overload, samples):
     return flowgraph
 
 
-def test_bursts_that_a_receiver_has_no_room_for_are_lost_and_counted(monkeypatch, caplog):
+@pytest.mark.parametrize("hidden", [None, "receiver", "sink"])
+def test_bursts_that_a_receiver_has_no_room_for_are_lost_and_counted(monkeypatch, caplog, hidden):
     monkeypatch.setattr(burst_port, "MAX_QUEUED_BYTES", 25_000)  # three bursts fill it
     receiver = HeldReceiver()
-    flowgraph = start_with(receiver, "skip", hopping(4)[0])
+    flowgraph = start_with(receiver, "skip", hopping(4)[0], hidden)
     try:
         wait_until(lambda: "does not keep up" in caplog.text)
         assert receiver.nmsgs(pmt.intern("in")) <= 4  # one more, if a gap has shortened some
@@ -176,16 +193,39 @@ def test_bursts_that_a_receiver_has_no_room_for_are_lost_and_counted(monkeypatch
         flowgraph.wait()
 
 
-def test_a_stream_that_may_wait_does_so_for_its_receiver(monkeypatch):
+@pytest.mark.parametrize(("hidden", "queued"), [(None, 3), ("receiver", 2)])  # there, the one in hand counts too
+def test_a_stream_that_may_wait_does_so_for_its_receiver(monkeypatch, hidden, queued):
     monkeypatch.setattr(burst_port, "MAX_QUEUED_BYTES", 25_000)
     monkeypatch.setattr(burst_port, "_STALL_SECONDS", 60)
     receiver = HeldReceiver()
-    flowgraph = start_with(receiver, "wait", hopping(10)[0])
-    wait_until(lambda: receiver.nmsgs(pmt.intern("in")) >= 3)
-    assert not receiver.free.wait(1) and receiver.nmsgs(pmt.intern("in")) == 3
+    flowgraph = start_with(receiver, "wait", hopping(10)[0], hidden)
+    wait_until(lambda: receiver.nmsgs(pmt.intern("in")) >= queued)
+    assert not receiver.free.wait(1) and receiver.nmsgs(pmt.intern("in")) == queued
     receiver.free.set()
     flowgraph.wait()
     assert receiver.lost == [0] * 10
+
+
+def test_a_hidden_stock_block_that_keeps_up_loses_nothing(monkeypatch, caplog):
+    monkeypatch.setattr(burst_port, "MAX_QUEUED_BYTES", 25_000)
+    monkeypatch.setattr(burst_port, "_STALL_SECONDS", 30)
+    receiver = behind_a_port(pdu.pdu_set(pmt.intern("key"), pmt.PMT_T), "pdus")  # of which Python keeps nothing
+    start_with(receiver, "wait", hopping(10)[0], None).wait()
+    assert "lost" not in caplog.text
+
+
+def test_a_message_is_held_while_any_queue_has_it():
+    port = pmt.intern("store")
+    receivers = [blocks.message_debug(), blocks.message_debug()]
+    message = pmt.cons(pmt.make_dict(), pmt.make_c32vector(10, 0))
+    sent = SentMessage(message, 80)
+    assert not sent.is_held
+    for receiver in receivers:
+        receiver.to_basic_block()._post(port, message)
+    for receiver in receivers:
+        assert sent.is_held
+        receiver.delete_head_nowait(port)
+    assert not sent.is_held
 
 
 def test_ready_made_spectra_have_no_bursts_and_say_so(caplog):

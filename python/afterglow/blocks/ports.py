@@ -51,8 +51,13 @@ class OutputPorts:
         if hasattr(block, "nmsgs") and block is not self._block:
             self._blocks.add(block)
 
+    def has_hidden_receiver(self, port: Any) -> bool:
+        """Whether a receiver is known only by its name, as one on the other side of a hierarchical block's port is."""
+        known = {block.alias() for block in self._blocks}
+        return any(_name(subscriber) not in known for own, subscriber in self._receivers if own is port)
+
     def most_queued(self, port: Any) -> int:
-        """The most messages that wait at a receiver of the port. Those behind a hierarchical block cannot be seen."""
+        """The most messages that wait at a receiver of the port, of those receivers that are not hidden."""
         subscribers = [subscriber for own, subscriber in self._receivers if own is port]
         counts = (
             block.nmsgs(pmt.cdr(subscriber))
