@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow.core import colours
+from gnuradio.afterglow.web.front import site_in_link
 from page_client import PageSocket, connect, fetch, serve_page
 from pytest import approx
 from relay import free_address
@@ -105,6 +106,21 @@ def test_a_refused_change_keeps_a_port_that_the_system_chose(page, tmp_path):
 def test_the_link_for_a_network_interface_has_its_address(page):
     _, link = page(web="lo:0")
     assert link.startswith("http://127.0.0.1:") and fetch(link).status == 200
+
+
+@pytest.mark.parametrize(
+    ("ip_address", "names", "certificate", "site"),
+    [
+        ("0.0.0.0", "roof.example other.example", "roof.pem", "https://roof.example:5591"),
+        ("192.0.2.1", "roof.example", None, "http://roof.example:5591"),
+        ("::", "roof.example:8443", "roof.pem", "https://roof.example:8443"),
+        ("0.0.0.0", "lab.example:443", None, "https://lab.example"),
+        ("127.0.0.1", "lab.example", None, "http://127.0.0.1:5591"),
+        ("2001:db8::1", "", None, "http://[2001:db8::1]:5591"),
+    ],
+)
+def test_the_link_on_a_network_has_the_first_name(ip_address, names, certificate, site):
+    assert site_in_link(afterglow.WebServer("*:5591", certificate, names=names), ip_address, 5591) == site
 
 
 def test_a_page_that_outlasts_its_server_gets_the_new_table_of_emitters(page):

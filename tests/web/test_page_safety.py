@@ -6,12 +6,17 @@ import re
 import select
 import socket
 import ssl
+import threading
+import time
 from contextlib import ExitStack, suppress
+from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
 from gnuradio import afterglow
+from gnuradio.afterglow.remote import service, viewer
 from gnuradio.afterglow.web import limits
+from gnuradio.afterglow.web.answers import PageAnswers
 from page_client import (
     BINARY,
     CLOSE,
@@ -129,6 +134,16 @@ def test_the_origin_is_checked(page):
     for origin in ("null", "http://other.example", "http://127.0.0.1:1", "https://lab.example:1", f"{own}.example"):
         assert {fetch(link, target, Origin=origin, **headers).status for target in TARGETS} == {403}, origin
         assert fetch(link, Origin=origin).status == 403
+
+
+@pytest.mark.parametrize(("port", "ours", "other"), [(443, "https", "http"), (80, "http", "https")])
+def test_an_origin_has_no_default_port(page, port, ours, other):
+    _, link = page(web=afterglow.WebServer("127.0.0.1:0", names=[f"lab.example:{port}"]))
+    headers = UPGRADE | {"Cookie": cookie_of(link)}
+    assert fetch(link, "/socket", Origin=f"{ours}://lab.example", **headers).status == 101
+    assert fetch(link, "/socket", Origin=f"{other}://lab.example", **headers).status == 403
+    # A proxy may write the port into the Host.
+    assert fetch(link, "/socket", Host=f"localhost:{port}", Origin=f"{ours}://localhost", **headers).status == 101
 
 
 def test_a_page_over_plain_http_is_another_site_than_the_same_host_over_https(page):
@@ -300,6 +315,65 @@ def test_the_analysis_and_other_pages_do_not_wait_for_pages_that_read_nothing(pa
         for seed in range(20):
             analyzer.feed(noise(100_000, seed=seed))
         assert_serves(analyzer, link)
+
+
+@pytest.fixture
+def slow_answers(monkeypatch, page):
+    """Makes the question `emissions` take `stop` seconds of the service's clock, and lists each one's `start`."""
+    clock = SimpleNamespace(now=time.monotonic(), thread_time=time.thread_time, sleep=time.sleep)
+    clock.monotonic = lambda: clock.now
+    clock.answered = []
+    clock.may_answer = threading.Event()
+
+    def emissions(_, start, stop):
+        clock.may_answer.wait(60)
+        clock.answered.append(start)
+        clock.now += stop
+
+    monkeypatch.setattr(service, "time", clock)
+    monkeypatch.setattr(service, "_SILENT_SECONDS", 1e6)
+    monkeypatch.setattr(service, "_FORGET_SECONDS", 1e6)
+    monkeypatch.setattr(viewer, "_STALLED_SECONDS", 1e6)
+    monkeypatch.setattr(PageAnswers, "emissions", emissions)
+    yield clock
+    clock.monotonic = time.monotonic  # or the service would linger for ever
+    clock.may_answer.set()
+
+
+def ask_without_waiting(link, count, **arguments):
+    """A page that has so many questions open at the sensor."""
+    asker = PageSocket(link)
+    for number in range(1, count + 1):
+        asker.send(kind="ask", number=number, name="emissions", arguments=arguments, **{"from": 0})
+    return asker
+
+
+def test_a_page_that_asks_much_waits_for_one_that_asks_little(slow_answers, page, monkeypatch):
+    asked = []
+    ask = viewer.Viewer.ask
+    monkeypatch.setattr(viewer.Viewer, "ask", lambda *arguments: asked.append(ask(*arguments)))
+    _, link = page()
+    with ask_without_waiting(link, 8, start="much", stop=0.1):
+        wait_until(lambda: len(asked) == 8)
+        with ask_without_waiting(link, 1, start="little", stop=0.1):
+            wait_until(lambda: len(asked) == 9)
+            slow_answers.may_answer.set()
+            wait_until(lambda: len(slow_answers.answered) == 9)
+    assert slow_answers.answered.index("little") <= 1
+
+
+def test_a_page_gets_a_quarter_of_the_time_and_others_are_answered_meanwhile(slow_answers, page):
+    answered = slow_answers.answered
+    slow_answers.may_answer.set()
+    _, link = page()
+    with ask_without_waiting(link, 8, start="much", stop=5):
+        wait_until(lambda: len(answered) >= 2)  # 10 s of work make a load of 0.28
+        for count in (3, 4):
+            with ask_without_waiting(link, 1, start="little", stop=0):
+                wait_until(lambda count=count: len(answered) >= count)
+        assert answered == ["much", "much", "little", "little"]
+        slow_answers.now += 5
+        wait_until(lambda: len(answered) == 5)
 
 
 def test_a_busy_server_rests_for_three_quarters_of_the_time(monkeypatch):

@@ -1,9 +1,12 @@
 """Viewers' questions, their answers on the way back, and the threads that work the answers out."""
 
 import enum
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+
+_LOAD_SECONDS = 30.0  # the time constant of a load, so that some seconds of hard work cost nobody a wait
 
 
 class Kind(enum.Enum):
@@ -48,6 +51,22 @@ class Question(Transfer):
     is_cancelled: bool = False
 
 
+class Load:
+    """The share of the recent time that went into working out answers."""
+
+    def __init__(self) -> None:
+        self._share = 0.0
+        self._added_at = 0.0
+
+    def add(self, seconds: float, now: float) -> None:
+        """Counts work that has just ended."""
+        self._share = self.share(now) + 1 - math.exp(-seconds / _LOAD_SECONDS)
+        self._added_at = now
+
+    def share(self, now: float) -> float:
+        return self._share * math.exp((self._added_at - now) / _LOAD_SECONDS)
+
+
 class Lane:
     """A thread that works out answers of one kind, one at a time. Only the service's thread may call its methods."""
 
@@ -55,16 +74,20 @@ class Lane:
         self._thread = ThreadPoolExecutor(1, "afterglow answers")
         self._on_done = on_done
         self._work: tuple[Question, Future[bytes]] | None = None
+        self._loads: Sequence[Load] = ()  # to which that work is added
+        self._started_at = 0.0
 
     @property
     def is_free(self) -> bool:
         return self._work is None
 
-    def start(self, question: Question, answer: Callable[[bytes], bytes]) -> None:
+    def start(self, question: Question, answer: Callable[[bytes], bytes], loads: Sequence[Load], now: float) -> None:
         """Calls `answer` with the question's request, in the lane's thread. The lane must be free."""
         future = self._thread.submit(answer, question.request)
         question.request = b""
         self._work = question, future
+        self._loads = loads
+        self._started_at = now
         future.add_done_callback(self._on_done)
 
     def collect(self, now: float) -> None:
@@ -74,6 +97,8 @@ class Lane:
             question.data = future.result()
             question.sent = 0
             question.advanced_at = now
+            for load in self._loads:
+                load.add(now - self._started_at, now)
             self._work = None
 
     def close(self) -> None:

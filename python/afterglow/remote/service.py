@@ -19,7 +19,7 @@ from .answers import Answers
 from .budget import MAX_CONNECTIONS, MAX_VIEWERS, QUESTION_BYTES
 from .front import Front, Peer, Warnings
 from .host import Host
-from .lanes import Kind, Lane, Question
+from .lanes import Kind, Lane, Load, Question
 from .messages import DAMAGE, NO_HELLO, PACKET, PICTURES, REFUSALS, VERSION, text, whole
 from .sampler import Sampler
 from .sockets import Alarm
@@ -30,6 +30,9 @@ MAX_REQUESTS = 500  # a second, from one viewer
 _SILENT_SECONDS = 5.0  # after which a viewer is sent nothing
 _FORGET_SECONDS = 60.0
 _READ_SECONDS = 0.003  # of work on end; a flood of requests then gets a fifth of the time
+# A question waits while its viewer's load and that of all viewers add up to more, since the analysis needs the device
+# and the GIL too. So one viewer gets a quarter of the time and all get half, and whoever asks little need not wait.
+_MAX_LOAD = 0.5
 _ROOM = {Kind.COMMAND: math.inf, Kind.SMALL: budget.SMALL_ANSWER_BYTES, Kind.LARGE: budget.LARGE_ANSWER_BYTES}
 
 
@@ -50,6 +53,7 @@ class Service:
         self._samplers: dict[int, Sampler] = {}  # by input
         self._answers: dict[tuple[Front, int], Answers] = {}  # by front and input
         self._answers_of: dict[Viewer, Answers] = {}
+        self._load = Load()  # of all viewers' questions
         self._closing_at = math.inf
         self._warn = Warnings().add
         with ExitStack() as undo:
@@ -304,13 +308,15 @@ class Service:
                 self._samplers[input] = Sampler(self._host, input, self._alarm.ring)
 
     def _start_answer(self, kind: Kind, now: float) -> None:
-        """Starts on the question of that kind that has waited longest, if there is room."""
+        """Starts on a question of that kind, if there is room. The viewer that has had least of the time goes first."""
         served = [viewer for viewer in self._present(now) if viewer.input in self._samplers]
+        if kind is not Kind.COMMAND:
+            served = [viewer for viewer in served if viewer.load.share(now) + self._load.share(now) <= _MAX_LOAD]
         waiting = [(question, viewer) for viewer in served for question in viewer.next_questions(now)]
         waiting = [(question, viewer) for question, viewer in waiting if question.kind is kind]
         if not (waiting and self._make_room(kind, _ROOM[kind], now)):
             return
-        question, viewer = min(waiting, key=lambda pair: pair[0].asked_at)
+        question, viewer = min(waiting, key=lambda pair: (pair[1].load.share(now), pair[0].asked_at))
         if question.is_cancelled:  # its viewer has just been forgotten, to make room
             self._alarm.ring()
             return
@@ -320,7 +326,8 @@ class Service:
             is_cancelled=lambda: question.is_cancelled,
             sample=self._samplers[viewer.input].sample,
         )
-        self._lanes[kind].start(question, answer)
+        loads = () if kind is Kind.COMMAND else (viewer.load, self._load)
+        self._lanes[kind].start(question, answer, loads, now)
 
     def _send(self, now: float) -> float:
         """Sends to each viewer, first to the one whose last picture is oldest. Returns when there may be more."""

@@ -10,7 +10,7 @@ from ..core.records import MAX_RECORDS
 from .budget import WAITING_QUESTION_BYTES
 from .encoder import Encoder
 from .flow import MIN_RATE, Flow
-from .lanes import Kind, Question, Transfer
+from .lanes import Kind, Load, Question, Transfer
 from .messages import MAX_QUESTIONS, PACKET, PICTURES, VERSION, Packer, number
 from .snapshot import Snapshot
 
@@ -34,6 +34,7 @@ class Viewer:
     def __init__(self, input: int, bit_rate: Any) -> None:
         rate = _MAX_RATE if bit_rate is None else number(bit_rate, 8 * MIN_RATE, 8 * _MAX_RATE) / 8
         self.input = input
+        self.load = Load()  # of its questions
         self._flow = Flow(rate)
         self._named_rate = None if bit_rate is None else rate
         self._picture_rate = float(_PICTURE_RATE)

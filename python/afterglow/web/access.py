@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from .settings import host_of
 
+_DEFAULT_PORTS = {"http": 80, "https": 443}  # which a browser leaves out of an `Origin` (RFC 6454, section 6.2)
+
 
 def _bytes_of(text: str) -> bytes:
     return text.encode(errors="backslashreplace")  # a request may hold bytes that are not UTF-8
@@ -45,7 +47,10 @@ class Access:
         """
         scheme, _, authority = origin.lower().partition("://")
         schemes = ("https",) if is_secure else ("http", "https")
-        return scheme in schemes and (authority == host_header.lower() or authority in self._names)
+        if scheme not in schemes:
+            return False
+        ours = {host_header.lower(), *self._names}
+        return authority in ours or f"{authority}:{_DEFAULT_PORTS[scheme]}" in ours
 
     def is_token(self, text: str) -> bool:
         return hmac.compare_digest(_bytes_of(text), self._token)

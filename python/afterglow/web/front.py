@@ -18,7 +18,7 @@ from .access import Access
 from .answers import PageAnswers
 from .connection import PageConnection
 from .server import HttpServer
-from .settings import WebServer
+from .settings import WebServer, host_of
 
 
 def _tls_context(server: WebServer) -> ssl.SSLContext | None:
@@ -41,12 +41,24 @@ def _tls_context(server: WebServer) -> ssl.SSLContext | None:
     return context
 
 
-def _host_in_link(listener: Listener) -> str:
-    """The host for the printed link. The address that was given may be one that no browser knows, such as `eth0`."""
-    address = ipaddress.ip_address(listener.ip_address)
+def site_in_link(server: WebServer, ip_address: str, port: int) -> str:
+    """The printed link's scheme, host and port, for a server that listens there.
+
+    The address that was given may be one that no browser knows, such as `eth0`. On a network the first name comes
+    before it, since that is what a certificate is for. On loopback a name is a proxy's, whose path is not known.
+    """
+    scheme = "https" if server.certificate else "http"
+    address = ipaddress.ip_address(ip_address)
+    name = next(iter(server.names), None)
+    if name and not address.is_loopback:
+        if name.endswith(":443"):
+            return f"https://{host_of(name)}"
+        has_port = name != host_of(name)
+        return f"{scheme}://{name}" if has_port else f"{scheme}://{name}:{port}"
     if address.is_unspecified:
-        return socket.gethostname()
-    return f"[{address}]" if address.version == 6 else str(address)
+        return f"{scheme}://{socket.gethostname()}:{port}"
+    host = f"[{address}]" if address.version == 6 else str(address)
+    return f"{scheme}://{host}:{port}"
 
 
 class PageFront:
@@ -69,9 +81,8 @@ class PageFront:
             except (OSError, RuntimeError) as error:
                 raise ValueError(f"cannot serve the page on {server.address}: {error}") from error
             self._close = stack.pop_all().close
-        scheme = "https" if tls else "http"
         quoted_token = quote(token, safe="", errors="backslashreplace")
-        self.link = f"{scheme}://{_host_in_link(listener)}:{listener.port}/?token={quoted_token}"
+        self.link = f"{site_in_link(server, listener.ip_address, listener.port)}/?token={quoted_token}"
 
     def answers_for(self, host: Host, input: int) -> PageAnswers:
         return PageAnswers(host, input)
