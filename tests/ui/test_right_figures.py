@@ -6,12 +6,18 @@ import numpy as np
 import pytest
 from air import RATE, Air
 from gnuradio import afterglow, blocks, gr
+from gnuradio.afterglow.past.database import Database
+from gnuradio.afterglow.remote.messages import Packer, Unpacker
+from gnuradio.afterglow.remote.reports import ReportDecoder, ReportEncoder
+from gnuradio.afterglow.remote.snapshot import Snapshot, status_of
+from gnuradio.afterglow.runtime.history_file import HistoryControl
+from gnuradio.afterglow.stages.trigger import trigger_report
 from gnuradio.afterglow.ui.box import Box
 from gnuradio.afterglow.ui.precision import Resolution, length_text, width_text, within
 from gnuradio.afterglow.ui.qt import QMessageBox, Qt
 from pytest import approx
 from screen import at, plot_of, waterfall_levels
-from support import noise, tone
+from support import flat, noise, tone
 
 
 def test_rows_keep_the_offset_that_they_were_measured_with(bench):
@@ -33,6 +39,29 @@ def test_rows_keep_the_offset_that_they_were_measured_with(bench):
     is_trace = (plot == widget.state.theme.band.getRgb()[:3]).all(axis=2)
     heights = [is_trace[:, int(share * plot.shape[1])].argmax() for share in (0.4, 0.8)]
     assert np.array(heights) / len(plot) == approx(widget.zero_span.viewport.down(np.array([-30, 0])), abs=0.03)
+
+
+def test_events_keep_the_unit_that_they_were_measured_in(bench, tmp_path):
+    path = tmp_path / "night"
+    shown = bench(trigger=flat(-10), history_file=path)
+    samples = noise(100_000, -90)
+    samples[50_000:55_000] += tone(5000, 0.25, -5)
+    for offset in (0, 30, 30, 0):
+        shown.sink.set_level_offset(offset)
+        shown.play(samples.astype(np.complex64))
+    shown.sink.set_level_offset(10)
+    shown.play(samples.astype(np.complex64))
+    events = shown.widget.event_list.events
+    assert [events.cells(row)[3].split()[1] for row in range(5)] == ["dBm", "dBFS", "dBm", "dBm", "dBFS"]
+
+    update = shown.sink._session.update()
+    decoder = ReportDecoder()
+    picture = ReportEncoder({}, 1000).changes(Snapshot(update, status_of(update)), 1e6, 1e6, 0)
+    remote = decoder.reports(Unpacker().unpack(Packer().pack(picture)), update.settings)["trigger"]
+    shown.sink.set_history_file(None)
+    stored = trigger_report(HistoryControl(Database(path)).update())
+    for report in (remote, stored):
+        assert [report.level_offset_of(number) for number in range(5)] == [0, 30, 30, 0, 10]
 
 
 def test_the_duty_of_one_burst_falls_while_nothing_else_happens(bench):

@@ -25,6 +25,7 @@ _HEADER_COLUMNS_OF_VERSION_1 = (
 _HEADER_FIELDS = len(RowHeader._fields)
 _ROWS_AT_ONCE = 1024
 _POINT_BYTES = 16  # of a correction
+_LOOKED_UP_EVENTS = 1000  # the newest, whose rows tell their level offsets; each takes a query
 _TESTED_EMISSIONS = 4096  # the newest of an analysis of version 1, which tell whether it was a sweep
 
 
@@ -115,12 +116,14 @@ class Tables:
 
     def coverage_of(self, kind: RecordKind, records: np.ndarray, is_whole: bool) -> np.ndarray:
         """What was watched for these records. Unless they begin with the first that was found, from their first on."""
+        if kind is not EMISSIONS:  # the table is the detector's, which may have been off
+            return self._coverage_at(records[-_LOOKED_UP_EVENTS:, kind.columns.index(kind.times[0])])
         coverage = NO_COVERAGE
         if self._has_table("coverage"):
             coverage = self._numbers("SELECT * FROM coverage ORDER BY rowid", len(COLUMNS))
         _require_values(coverage)
         covered_from = coverage[:, 0].min(initial=math.inf)
-        if kind is EMISSIONS and (self._oldest_record(kind)[:, 1] < covered_from).any():
+        if (self._oldest_record(kind)[:, 1] < covered_from).any():
             coverage = np.concatenate([self._coverage_by_rows(covered_from), coverage])
         if not len(records) or (is_whole and not self.dropped_records):
             return coverage
@@ -177,6 +180,22 @@ class Tables:
             seconds = min(weight, stop - start) if is_one_tuning(header.span, header.fft_size, end) else 0.0
             log.add(Visit(start, stop, header.low, header.low + header.span, seconds, window, header.level_offset))
         return log.table
+
+    def _coverage_at(self, times: np.ndarray) -> np.ndarray:
+        """The rows that have these seconds, as visits. They give tunings and level offsets, and no watched seconds."""
+        starts = self.tier_starts()
+        query = f"SELECT start, stop, {self._header_columns} FROM rows"
+        query += " WHERE level = ? AND start <= ? ORDER BY start DESC LIMIT 1"
+        visits: list[Visit] = []
+        for time in np.sort(times).tolist():
+            if visits and time < visits[-1].stop:
+                continue
+            tier = next((tier for tier, start in enumerate(starts) if start <= time), 0)
+            for start, stop, *fields in self._connection.execute(query, (tier, time)):
+                header = self._header(tuple(fields))
+                window = header.fft_size / header.span
+                visits.append(Visit(start, stop, header.low, header.low + header.span, 0, window, header.level_offset))
+        return np.array(visits, float).reshape(-1, len(COLUMNS))
 
     def _is_one_tuning(self, span: float, bins: int, end: float) -> bool:
         """Whether the rows up to `end` seconds that have this span and so many bins are known to be of no sweep."""

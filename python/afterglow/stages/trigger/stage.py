@@ -6,6 +6,8 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ...core.batcher import Grid
 from ...core.event import Event
 from ...core.geometry import bin_width, level_unit, spectrum_samples, window_samples
@@ -16,7 +18,7 @@ from ...core.settings import Settings
 from ...core.stage import FindingStage, Setup, StageContext
 from ...formats.capture import CaptureDirectory, Mark
 from ..capture_scheduler import CaptureRequest, CaptureScheduler
-from .report import RECENT_EVENTS, TriggerReport
+from .report import NO_OFFSETS, RECENT_EVENTS, TriggerReport
 from .settings import MaskTrigger, Trigger, capture_samples, trigger_of
 from .violations import ViolationFinder
 
@@ -70,6 +72,7 @@ class TriggerStage(FindingStage):
         self._finder = None
         self._terms: _CaptureTerms | None = None
         self._recent: deque[Event] = deque(maxlen=RECENT_EVENTS)
+        self._event_offsets = NO_OFFSETS
         self._seen = 0  # the position after the last block
         self._tested = 0  # the position of the next spectrum to be tested
         self._settled_at = 0.0  # seconds
@@ -142,6 +145,7 @@ class TriggerStage(FindingStage):
             out_of_band_spectra=self._out_of_band_spectra,
             invalid_spectra=self._invalid_spectra,
             violated=bool(finder and finder.is_violated),
+            event_offsets=self._event_offsets,
             problem=self._out_of_band if finder and not finder.in_band else writer.problem,
             log=records,
         )
@@ -230,12 +234,20 @@ class TriggerStage(FindingStage):
     def _add(self, events: list[Event]) -> None:
         if events:
             self._recent.extend(events)
+            self._note_level_offset()
             rows = [(event.sample, event.time, event.frequency, event.level) for event in events]
             numbers = self.log.add(rows, is_held=self._terms is not None)
             if self._terms:
                 for number, event in zip(numbers, events, strict=True):
                     self._captures.add(self._request_for(event, number, self._terms))
         self._captures.release(self._ring, self._seen)
+
+    def _note_level_offset(self) -> None:
+        """Notes the offset of the events that come next, unless the last one had the same."""
+        offset = self._grid.settings.level_offset
+        known = self._event_offsets
+        if not len(known) or known[-1, 1] != offset:
+            self._event_offsets = np.vstack([known, (self.log.records.count, offset)])[-RECENT_EVENTS:]
 
     def _request_for(self, event: Event, number: int, terms: _CaptureTerms) -> CaptureRequest:
         settings = self._grid.settings

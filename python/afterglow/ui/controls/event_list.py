@@ -7,6 +7,7 @@ from ...core.event import Event
 from ...core.geometry import bin_width, level_unit, stream_rate
 from ...core.quantities import utc_datetime
 from ...core.update import Update
+from ...stages.trigger import trigger_report
 from ..qt import QModelIndex
 from ..state import DisplayState
 from ..ticks import hertz, signed
@@ -55,11 +56,13 @@ class _EventModel(TableModel):
         settings = self._update.settings
         digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / stream_rate(settings)))))
         moment = None if origin is None else utc_datetime(origin + event.time)
+        number = self.count - row  # counted from 1
+        unit = level_unit(settings, trigger_report(self._update).level_offset_of(number - 1))
         return [
-            str(self.count - row),
+            str(number),
             f"{event.time:.{digits}f} s",
             hertz(event.frequency, bin_width(settings)),
-            signed(f"{event.level:.2f} {level_unit(settings)}"),
+            signed(f"{event.level:.2f} {unit}"),
             _utc_text(moment, digits) if moment else "",
         ]
 
