@@ -107,3 +107,16 @@ def test_without_samples_it_has_the_spurs_and_says_how_to_keep_some(display):
     shown.choose("test_transmitter")
     spurs, rest = sections(shown)
     assert len(spurs.rows) == 4 and "rewind" in rest.note.lower()
+
+
+@pytest.mark.parametrize(("method", "title"), [("power_counts", "CCDF"), ("phase_noise", "Phase noise")])
+def test_a_measurement_that_fails_leaves_the_other(display, monkeypatch, method, title):
+    def fail(*_):
+        raise ValueError("those samples are gone")
+
+    monkeypatch.setattr(PastSamples, method, fail)
+    shown = display(rewind=1)
+    shown.choose("test_transmitter")
+    _, *measured = sections(shown)
+    failed, other = sorted(measured, key=lambda section: len(section.rows))
+    assert failed.title == title and "samples are gone" in failed.note and len(other.rows) > 2

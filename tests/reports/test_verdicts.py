@@ -181,6 +181,18 @@ def test_the_fullest_report_fits_its_page(command, measure, samples, monkeypatch
     assert command("measure", name, *flags.split())[0] == 0
     assert pages[0].room >= 0
     assert min(ax.get_position().height for ax in pages[0].figure.axes) > 0.08
+    text = "\n".join(each.get_text() for each in pages[0].figure.texts)
+    assert "Phase noise: 6 of 8" in text
+    assert f"{8 - text.count('Adjacent channels of')} more measurements of bands" in text
+
+
+def test_the_report_lists_every_band_and_offset_that_it_has_room_for(command, measure, monkeypatch):
+    pages = []
+    monkeypatch.setattr(report_flags, "save", lambda page, _: pages.append(page))
+    flags = f"{CHANNEL} " * 5 + "--phase-noise 1k 2k 3k 4k 5k 6k 7k 8k --report a.pdf"
+    assert command("measure", NAME, *flags.split())[0] == 0
+    text = "\n".join(each.get_text() for each in pages[0].figure.texts)
+    assert text.count("Adjacent channels of") == 5 and "\n8 kHz\n" in text and pages[0].room >= 0
 
 
 def test_the_example_passes_until_its_amplifier_is_driven_too_hard(tmp_path):

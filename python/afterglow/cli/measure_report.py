@@ -19,11 +19,11 @@ _MIN_SPECTRUM = 2.2  # which the spectrum keeps, before more than _MIN_SPURS are
 _MAX_SPECTRUM = 3.3
 _CURVES = 2.05  # of the phase noise and the CCDF
 
-# Rows, so that the page holds them. The text and the JSON have all.
+# Rows, so that the page holds them. It says so where it leaves any out, and the text and the JSON have all.
 _MAX_LIMITS = 6
 _MIN_SPURS = 4
-_MAX_BAND_LINES = 3
-_MAX_OFFSETS = 6
+_MIN_BAND_LINES = 3
+_MIN_OFFSETS = 6
 
 
 def write(
@@ -40,16 +40,20 @@ def write(
     if findings.limits:
         _draw_limits(page, findings)
 
-    band_lines = band_lines[:_MAX_BAND_LINES]
+    # What was asked for by name gets the room first. The spectrum and the spurs' rows share what that leaves.
+    readings = [each for each in findings.phase_noise if each.problem != NO_CARRIER]  # which the plot says
+    room = page.room - 2 * HEADING - 2 * LINE
+    if findings.powers:
+        room -= HEADING + _CURVES + 2 * LINE
+    free_lines = int((room - _MIN_SPECTRUM) / LINE) - min(len(findings.purity.spurs), _MIN_SPURS)
+    shown_readings = readings[: max(_MIN_OFFSETS, free_lines - min(len(band_lines), _MIN_BAND_LINES))]
     tables = []
     if findings.powers:
-        readings = [each for each in findings.phase_noise if each.problem != NO_CARRIER]  # which the plot says
-        tables.append(transmitter_text.phase_noise_rows(readings[:_MAX_OFFSETS]) if readings else [])
+        tables.append(transmitter_text.phase_noise_rows(shown_readings) if readings else [])
         tables.append(transmitter_text.ccdf_rows(findings.powers))
-    # The spectrum and the spurs' rows share what the rest leaves.
-    room = page.room - 2 * HEADING - LINE * (len(band_lines) + 2)
-    if tables:
-        room -= HEADING + _CURVES + LINE * (max(map(len, tables)) + 1)
+    table_lines = max(map(len, tables), default=1) - 1  # without the headings
+    band_lines = _fitted(band_lines, max(_MIN_BAND_LINES, free_lines - table_lines))
+    room -= LINE * (table_lines + len(band_lines))
     spurs = findings.purity.spurs[: max(_MIN_SPURS, int((room - _MIN_SPECTRUM) / LINE))]
 
     page.heading("Spectrum")
@@ -74,7 +78,8 @@ def write(
         page.note("None stands out of the noise.")
 
     if findings.powers:
-        page.heading("Phase noise", "CCDF of the band" if band_of(frame.settings) else "CCDF")
+        part = _part_text(len(shown_readings), len(readings), "as given")
+        page.heading(f"Phase noise{part}", "CCDF of the band" if band_of(frame.settings) else "CCDF")
         with page.axes(_CURVES, count=2) as (left, right):
             curve = [(each.offset, each.level, each.floor) for each in findings.phase_noise_curve]
             transmitter.draw_phase_noise(left, curve)
@@ -113,6 +118,14 @@ def _facts(findings: Findings, measurement: Measurement, source: Source, options
     if measurement.clipped_samples:
         facts["Warning"] = clipping_text(measurement.clipped_samples)
     return facts
+
+
+def _fitted(band_lines: list[str], count: int) -> list[str]:
+    """At most `count` lines. If that is not all, the last says how many are left out."""
+    if len(band_lines) <= count:
+        return band_lines
+    shown = band_lines[: count - 1]
+    return [*shown, f"{len(band_lines) - len(shown)} more measurements of bands do not fit this page."]
 
 
 def _part_text(shown: int, count: int, order: str) -> str:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .state import DisplayState
 
 _MAX_SPURS = 10  # rows
+_FAILURES = OSError, ValueError, RuntimeError  # the samples are not kept, or a file or the device has failed
 _CCDF_WIDTHS = 2.0  # of the carrier's band, so that the filter leaves its peaks as they are
 
 # Samples: in one cut, and of the stream for one measurement. A sensor's cross its link.
@@ -101,14 +102,27 @@ def sections_of(question: Question, is_cancelled: Callable[[], bool]) -> Iterato
         yield [*sections, Section("Phase noise and CCDF", [], "They need samples, and this source has only levels.")]
         return
     yield [*sections, MEASURING]
-    try:
-        if carrier and not is_cancelled():
+    # Each may fail alone, as when the samples of a box are gone, or a band has left the span.
+    if carrier and not is_cancelled():
+        try:
             sections.append(_phase_noise(samples, carrier))
-        if not is_cancelled():
-            yield sections + _ccdf(samples, carrier, question)
-    except (OSError, ValueError, RuntimeError) as error:  # they are not kept, or a file or the device has failed
-        advice = " ".join(f"{each}." for each in (sentence(error), samples.past.advice) if each)
-        yield [sections[0], Section("Phase noise and CCDF", [], advice)]
+        except _FAILURES as error:
+            sections.append(_failed("Phase noise", error, samples))
+    if is_cancelled():
+        return
+    try:
+        sections += _ccdf(samples, carrier, question)
+    except _FAILURES as error:
+        failed = _failed("CCDF", error, samples)
+        if sections[-1].note == failed.note:
+            sections[-1] = failed._replace(title="Phase noise and CCDF")
+        else:
+            sections.append(failed)
+    yield sections
+
+
+def _failed(title: str, error: Exception, samples: PastSamples) -> Section:
+    return Section(title, [], " ".join(f"{each}." for each in (sentence(error), samples.past.advice) if each))
 
 
 def _phase_noise(samples: PastSamples, carrier: Carrier) -> Section:
