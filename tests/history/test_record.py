@@ -5,6 +5,7 @@ import signal
 import sys
 import textwrap
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from gnuradio.afterglow.formats.growing_pair import GrowingPair
 from gnuradio.afterglow.runtime.session import Session
 from gnuradio.afterglow.runtime.settings import SessionSettings
 from gnuradio.afterglow.stages.record import disk_queue, recorder
+from gnuradio.afterglow.stages.record import stage as record_stage
 from support import noise, quantised, run
 
 SAMPLES = noise(30_000, -20)
@@ -161,6 +163,27 @@ def test_a_source_that_can_wait_for_the_disk_loses_nothing(tmp_path, slow_disk, 
         feed(session, SAMPLES[:10_000])
     session.stop()
     assert data_of(tmp_path / "take") == 5 * SAMPLES[:10_000].tobytes()
+
+
+@pytest.mark.parametrize(("pause", "sample_rate"), [("start", 1e4), ("restart", 1e4), ("valve", 1e3)])
+def test_a_file_that_has_paused_still_waits_for_the_disk(tmp_path, slow_disk, monkeypatch, pause, sample_rate):
+    clock = SimpleNamespace(now=0.0)
+    monkeypatch.setattr(record_stage, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    waits = []
+    has_room = disk_queue.DiskQueue.has_room
+    monkeypatch.setattr(disk_queue.DiskQueue, "has_room", lambda *given: waits.append(given[2]) or has_room(*given))
+    slow_disk.set()
+    session = Session(SessionSettings(sample_rate=sample_rate, record=tmp_path / "take"), real_time=True).open()
+    session.start()
+    feed(session, SAMPLES[: 0 if pause == "start" else 10_000])
+    if pause == "restart":
+        session.stop()
+        session.start()
+    clock.now += 3600
+    for _ in range(2):
+        feed(session, SAMPLES[:10_000])
+    session.stop()
+    assert waits[-1] > 0
 
 
 def test_with_rewind_it_begins_with_the_kept_samples_and_their_retune(tmp_path):

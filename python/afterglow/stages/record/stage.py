@@ -20,6 +20,8 @@ from .report import RecordReport
 from .settings import record_of
 
 _NOTHING_RECORDED = RecordReport()
+# Seconds by which a source counts as late, at most. A radio's buffers and the backlog hold no more, so it has paused.
+_MAX_LAG = 5.0
 
 
 class RecordStage(Stage):
@@ -39,7 +41,8 @@ class RecordStage(Stage):
         self._recorder: Recorder | None = None  # of the present recording, or else of the last
         self._path: Path | None = None  # of the present recording; None while there is none
         self._after_gap = False
-        self._due = 0.0  # by the monotonic clock: when a live source would have sent the samples so far
+        # By the monotonic clock: when a live source would have sent the samples so far. None until the stream flows.
+        self._due: float | None = None
 
     # As a session's resource. The files are made by the first sample, so there is nothing to claim or to give back.
 
@@ -81,14 +84,16 @@ class RecordStage(Stage):
             return
         rate = self._settings.sample_rate
         samples = block.samples.real if block.is_real else block.samples
-        if self._queue.has_room(samples.nbytes, self._max_wait()):
+        now = time.monotonic()
+        due = now if self._due is None else max(self._due, now - _MAX_LAG)
+        if self._queue.has_room(samples.nbytes, self._max_wait(ahead=due - now)):
             first = block.position or 0
             segment = Segment(samples.copy(), first, self._settings.center_frequency, self._history.block_utc)
             self._queue.put(functools.partial(recorder.write, segment, rate, self._after_gap), samples.nbytes)
             self._after_gap = False
         else:
             recorder.lose(len(samples))
-        self._due += len(samples) / rate
+        self._due = due + len(samples) / rate
 
     def skip_to(self, position: int) -> None:
         self._after_gap = True
@@ -98,6 +103,7 @@ class RecordStage(Stage):
 
     def finish(self) -> None:
         """Brings the files to the disk, and leaves them open, since a flowgraph may start again."""
+        self._due = None
         if self._path and self._recorder and self._queue:
             self._queue.put(self._recorder.sync)
 
@@ -118,7 +124,7 @@ class RecordStage(Stage):
         assert self._queue
         self._path = path
         self._recorder = Recorder(path)
-        self._due = time.monotonic()
+        self._due = None
         if path == self.begins_with_rewind:
             kept = self._history.ring.kept()
             is_real = self._history.history.is_real
@@ -130,8 +136,8 @@ class RecordStage(Stage):
             self._queue.put(self._recorder.close)
         self._path = None
 
-    def _max_wait(self) -> float:
-        """The seconds for which the stream may wait for the disk.
+    def _max_wait(self, ahead: float) -> float:
+        """The seconds for which the stream may wait for the disk, if it is `ahead` of the clock by so many.
 
         A radio must not be held up. A source that is ahead of the clock is a file, which loses nothing by waiting.
         """
@@ -139,4 +145,4 @@ class RecordStage(Stage):
             return math.inf
         if self._settings.on_overload == "skip":
             return 0.0
-        return self._due - time.monotonic()  # by how much the source is ahead
+        return ahead
