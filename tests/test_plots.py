@@ -98,6 +98,16 @@ def test_a_plot_returns_the_given_axes_or_those_of_a_new_figure(results, kind, l
         assert ax.has_data()
 
 
+def test_time_runs_down_a_spectrogram_as_it_does_a_rendered_file(results):
+    spectrogram = results["spectrogram"]
+    levels = np.full(spectrogram.levels.shape, -80, np.float32)
+    levels[: len(levels) // 4] = -20
+    ax = dataclasses.replace(spectrogram, levels=levels).plot(small_axes())
+    picture = pixels(ax)
+    (x, bottom), (_, top) = ax.transAxes.transform([(0.5, 0.1), (0.5, 0.9)]).astype(int)
+    assert ax.get_ylim() == approx((0.3, 0)) and picture[top, x].sum() > picture[bottom, x].sum()
+
+
 @pytest.mark.parametrize("dpi", [47, 100])
 def test_a_burst_of_one_cell_keeps_its_colour_in_a_small_picture(results, dpi):
     spectrogram = results["spectrogram"]

@@ -35,7 +35,7 @@ def plot_spectrogram(
     emissions: Iterable[Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draws levels with frequency across and time upwards, as the waterfall does.
+    """Draws levels with frequency across and time downwards, as the window and `render` show a file.
 
     `times` and `frequencies` are the outer edges of the cells, and only the Hz in `shown` are drawn.
     An emission is anything with a `start`, a `stop`, a `low` and a `high`.
@@ -47,7 +47,7 @@ def plot_spectrogram(
 
     ax = given_or_new(ax)
     ax.set_xlim(frequencies)
-    ax.set_ylim(times)
+    ax.set_ylim(times[::-1])
     label_frequency(ax.xaxis, *frequencies)
     label_time(ax.yaxis, *times)
     ax.grid(False)
