@@ -19,6 +19,7 @@ def listen(case, folder, has_card=True):
     """The texts that the bar has shown."""
     result = run(sys.executable, HELPERS / "listening_user.py", case, folder, **alsa_variables(folder, has_card))
     assert result.returncode == 0 and "Traceback" not in result.stderr, result.stderr
+    assert "ALSA lib" not in result.stderr
     return [line for line in result.stdout.replace("\N{MINUS SIGN}", "-").splitlines() if "audio_alsa" not in line]
 
 

@@ -1,9 +1,11 @@
 """Plays a queue of sound through GNU Radio's audio sink."""
 
+import ctypes
 import socket
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from gnuradio import audio, blocks, gr
 
@@ -17,6 +19,24 @@ _BUFFER_SAMPLES = 4096
 _MAX_SPEED = 1.001  # times real time, for a device that has no clock, such as a file. A card's own clock is slower
 
 
+@contextmanager
+def _alsa_silenced() -> Iterator[None]:
+    """Keeps ALSA from printing on this thread. With no card it has eight lines for each of the sink's ten tries."""
+    try:
+        set_handler = ctypes.CDLL("libasound.so.2").snd_lib_error_set_local
+    except OSError:  # a system with no ALSA
+        yield
+        return
+    set_handler.argtypes = [ctypes.c_void_p]
+    set_handler.restype = ctypes.c_void_p
+    handler = ctypes.CFUNCTYPE(None)(lambda: None)
+    earlier = set_handler(handler)
+    try:
+        yield
+    finally:
+        set_handler(earlier)
+
+
 class Speaker:
     """Plays for as long as its `with` block lasts.
 
@@ -27,7 +47,8 @@ class Speaker:
     def __init__(self, queue: SoundQueue) -> None:
         """Opens the default device, which GNU Radio's preferences name. Raises OSError."""
         try:
-            self._sink = audio.sink(AUDIO_RATE, "", True)
+            with _alsa_silenced():
+                self._sink = audio.sink(AUDIO_RATE, "", True)
         except (RuntimeError, ValueError) as error:
             raise OSError("no sound device can be opened") from error
         self._queue = queue
