@@ -14,7 +14,7 @@ from ...core.report import Report, Table
 RECENT_EVENTS = 1000  # that the display lists of a stream
 
 # A row has an event's number, counted from 0, and the level offset in dB of that event and those up to the next row's.
-NO_OFFSETS = np.empty((0, 2))
+NO_OFFSETS: np.ndarray = np.empty((0, 2))
 
 
 @dataclass(frozen=True, eq=False)
