@@ -66,6 +66,16 @@ def test_one_key_boxes_and_lists_them_and_takes_them_away(shown):
     assert shown.sink.settings.detector == afterglow.EmissionDetector(gap=0.01) and (boxed == edge()).all()
 
 
+def test_a_box_shows_on_a_signal_that_is_as_bright_as_its_outline(shown):
+    shown.sink.set_reference_level(-140)  # so that everything has the brightest colour
+    shown.sink.set_waterfall_span(0.3)
+    shown.settle()
+    pane = shown.widget.waterfall
+    point = at(pane, 0.75, 0.185 / 0.3)
+    brightness = as_array(pane.grab().toImage())[point.y(), point.x() : point.x() + 60].mean(axis=1)
+    assert np.median(brightness) > 230 and brightness.min() < 110
+
+
 def test_sorting_going_to_the_last_one_and_saving_it(shown, tmp_path):
     table = shown.widget.emitter_list
     header = table.horizontalHeader()

@@ -19,6 +19,7 @@ from .theme import THEMES
 _WIDTH_PER_SCALE = 1000
 _HEIGHT_PER_SCALE = 500
 # As on the screen.
+_MAX_FACT = 32  # characters
 _ZERO_SPAN_SHARE = 0.28  # of the height of spectrum and waterfall
 _PANE_WIDTHS = 5, 3  # the main pane's to the zoom pane's
 
@@ -58,6 +59,12 @@ def picture(state: DisplayState, size: tuple[int, int], theme: str) -> qt.QImage
         state.theme = theme_on_screen
 
 
+def _kept_together(text: str) -> str:
+    """A caption whose lines break between its facts. A remark of many words may still break."""
+    items = text.split(SEPARATOR)
+    return SEPARATOR.join(item.replace(" ", "\N{NO-BREAK SPACE}") if len(item) <= _MAX_FACT else item for item in items)
+
+
 class _Page(qt.QWidget):
     """A widget that is never on the screen, with panes of its own, the readouts and the caption."""
 
@@ -82,7 +89,7 @@ class _Page(qt.QWidget):
 
         self._readouts = Readouts(state)
         self._column.addWidget(self._readouts)
-        label = qt.QLabel(caption(state))
+        label = qt.QLabel(_kept_together(caption(state)))
         label.setTextFormat(qt.Qt.TextFormat.PlainText)
         label.setWordWrap(True)
         label.setContentsMargins(8, 0, 8, 6)

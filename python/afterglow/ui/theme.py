@@ -40,6 +40,7 @@ class Theme:
     faint_trigger: QColor
     annotation: QColor
     emission: QColor
+    rim: QColor  # around an outline, which then shows on a strong signal too
     warning: QColor
     reference: QColor
     kept: QColor  # the mark of the time whose samples are kept
@@ -72,6 +73,7 @@ DARK = Theme(
     faint_trigger=QColor(196, 255, 69, 110),
     annotation=QColor("#9df0c0"),
     emission=QColor(120, 255, 225, 170),
+    rim=QColor(4, 5, 10, 170),
     warning=QColor("#ffc247"),
     reference=QColor("#d9b38c"),
     kept=QColor("#3f6be0"),
@@ -98,6 +100,7 @@ LIGHT = Theme(
     faint_trigger=QColor(60, 122, 0, 110),
     annotation=QColor("#0b7a45"),
     emission=QColor(0, 110, 100, 200),
+    rim=QColor(255, 255, 255, 170),
     warning=QColor("#b35c00"),
     reference=QColor("#8c5a2b"),
     kept=QColor("#3f6be0"),

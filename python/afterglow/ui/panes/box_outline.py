@@ -1,6 +1,6 @@
-"""The outline of the box on the waterfall."""
+"""The outlines of boxes on the waterfall."""
 
-from ..qt import QLineF, QPainter, QPen, QRectF
+from ..qt import QColor, QLineF, QPainter, QPen, QRectF
 from ..theme import Theme
 
 _SMALL = 12  # pixels; a box with a shorter side is lost in the signal that it holds
@@ -8,10 +8,18 @@ _GAP = 5  # pixels from such a box to the corners around it
 _ARM = 6  # pixels, of each corner
 
 
-def paint_box(painter: QPainter, box: QRectF, theme: Theme) -> None:
-    """Paints a box, and around a small one four corners that catch the eye."""
-    painter.setPen(QPen(theme.marker, 0))
+def paint_outline(painter: QPainter, box: QRectF, colour: QColor, theme: Theme) -> None:
+    """Paints an outline. A large box's lies on its signal's skirts, which may be as bright, so it gets a rim."""
+    if min(box.width(), box.height()) >= _SMALL:
+        painter.setPen(QPen(theme.rim, 0))
+        painter.drawRect(box.adjusted(-1, -1, 1, 1))
+    painter.setPen(QPen(colour, 0))
     painter.drawRect(box)
+
+
+def paint_box(painter: QPainter, box: QRectF, theme: Theme) -> None:
+    """Paints the user's box, and around a small one four corners that catch the eye."""
+    paint_outline(painter, box, theme.marker, theme)
     if min(box.width(), box.height()) >= _SMALL:
         return
     around = box.adjusted(-_GAP, -_GAP, _GAP, _GAP)

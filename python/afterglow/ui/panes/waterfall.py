@@ -18,7 +18,7 @@ from ..precision import Resolution, length_text, width_text
 from ..qt import QMouseEvent, QPainter, QPen, QPointF, QRectF, Qt, QTransform, QWheelEvent, position_of
 from ..state import DisplayState
 from ..ticks import Tick, frequency_ticks, signed
-from .box_outline import paint_box
+from .box_outline import paint_box, paint_outline
 from .frequency_pane import FrequencyPane
 from .kept_mark import KEPT_TIP, kept_ages, paint_kept_mark
 from .waterfall_image import WaterfallImage
@@ -142,11 +142,11 @@ class WaterfallPane(FrequencyPane):
         return [QRectF(*each) for each in edges.tolist()]
 
     def _paint_emissions(self, painter: QPainter, width: float, height: float) -> None:
-        painter.setPen(QPen(self.theme.emission, 0))
         for box in self.emission_rectangles(width, height):
             if (box.width() if self.sideways else box.height()) > _MIN_BOX:
-                painter.drawRect(box)
+                paint_outline(painter, box, self.theme.emission, self.theme)
             else:  # its two ends only, or the outline would hide it
+                painter.setPen(QPen(self.theme.emission, 0))
                 painter.drawLine(box.topLeft(), box.topRight() if self.sideways else box.bottomLeft())
                 painter.drawLine(box.bottomRight(), box.bottomLeft() if self.sideways else box.topRight())
 

@@ -11,6 +11,7 @@ export const PLOT = "#04050a";
 export const GRID = "#aabee622";
 export const MARKER = "#ffe14d";
 export const EMISSION = "#78ffe1aa";
+export const RIM = "#04050aaa";
 export const SINGLE_SPECTRUM = 0.2; // its place among the density's colours; those below are for its fading away
 export const TOP_SHADE = 255;
 

@@ -1,6 +1,6 @@
 // Paints the waterfall. As time goes on it moves the picture down, and colours only the lines that have new rows.
 
-import { EMISSION, TOP_SHADE, WATERFALL } from "./colours.js";
+import { EMISSION, RIM, TOP_SHADE, WATERFALL } from "./colours.js";
 import { across, ago, clamped, mapCells, NO_CODE, secondsOf, takePeaks } from "./pixels.js";
 import { ROW_STEP } from "./rows.js";
 import { FLOOR } from "./scene.js";
@@ -12,6 +12,7 @@ import { FLOOR } from "./scene.js";
 /** @typedef {import("./view.js").Viewport} Viewport */
 
 const BOX_MARGIN = 2; // pixels of CSS around an emission, so that its box does not hide it
+const MIN_RIMMED = 12; // pixels of CSS; a larger box lies on its signal's skirts, and gets a dark rim
 const BOLD_BOXES = 30; // with more in view they fade, or they would tint what they stand around
 const MIN_BOX_ALPHA = 0.35;
 const BOX_OVERHANG = 5; // pixels beyond the plot, to which the edges of a box that goes on are brought
@@ -195,7 +196,6 @@ export function paintBoxes(layer, scene, viewport) {
   const lead = scene.axis?.window_seconds ?? 0; // the first spectrum to hold an emission begins before it
   context.clearRect(0, 0, width, height);
   context.lineWidth = Math.max(1, Math.floor(ratio));
-  context.strokeStyle = EMISSION;
   /**
    * The nearest place, in pixels, at which a box's edge is sharp and not far outside the plot.
    * @param {number} place
@@ -212,6 +212,12 @@ export function paintBoxes(layer, scene, viewport) {
     const right = snapped(width * across(viewport, box.high) + margin, width);
     const upper = snapped(height * ago(viewport, box.stop) - margin, height);
     const lower = snapped(height * ago(viewport, box.start - lead) + margin, height);
+    if (Math.min(right - left, lower - upper) >= MIN_RIMMED * ratio) {
+      const step = context.lineWidth;
+      context.strokeStyle = RIM;
+      context.strokeRect(left - step, upper - step, right - left + 2 * step, lower - upper + 2 * step);
+    }
+    context.strokeStyle = EMISSION;
     context.strokeRect(left, upper, right - left, lower - upper);
   }
 }
