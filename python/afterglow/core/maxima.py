@@ -75,7 +75,8 @@ def _main_lobe(window: str) -> tuple[np.ndarray, np.ndarray]:
 
     def response(offsets: np.ndarray) -> np.ndarray:
         turns = np.outer(offsets, np.arange(_LOBE_SIZE) / _LOBE_SIZE)
-        return 20 * np.log10(np.abs(np.exp(2j * np.pi * turns) @ window_taps(window, _LOBE_SIZE)) + 1e-30)
+        amplitudes = np.einsum("ot,t->o", np.exp(2j * np.pi * turns), window_taps(window, _LOBE_SIZE))
+        return np.asarray(20 * np.log10(np.abs(amplitudes) + 1e-30))
 
     return response(_OFFSETS - 1) - response(_OFFSETS + 1), -response(_OFFSETS)
 

@@ -139,7 +139,7 @@ def _tones(powers: np.ndarray, place: float, maxima: Tones, window: str, spectra
 
 def _leakage(tones: Tones, bins: np.ndarray, window: str, size: int) -> np.ndarray:
     """The power that the tones put into each of these bins."""
-    return tone_response(window, size, bins[:, None] - tones.places) @ tones.powers
+    return np.einsum("bt,t->b", tone_response(window, size, bins[:, None] - tones.places), tones.powers)
 
 
 def _spill(powers: np.ndarray, place: float, tones: Tones, window: str, least: float) -> float:
@@ -150,7 +150,7 @@ def _spill(powers: np.ndarray, place: float, tones: Tones, window: str, least: f
     others = strong[powers[strong] > 2 * _leakage(tones, strong, window, size)]
     distances = np.rint(_distance(others - place, size)).astype(int)
     gains = _envelope(window, size)[distances] / 2  # a lobe's mean is half its top
-    return float(gains @ powers[others]) / noise_bins(window, size)
+    return float(np.sum(gains * powers[others])) / noise_bins(window, size)
 
 
 def _distance(offsets: np.ndarray, size: int) -> np.ndarray:

@@ -159,7 +159,7 @@ class Rows:
     def seconds_within(self, start: float, stop: float) -> float:
         """The seconds of valid spectra in that time. A row that reaches out of it counts in proportion."""
         inside = np.minimum(self.stops, stop) - np.maximum(self.starts, start)
-        return float(self.weights @ (inside.clip(0) / (self.stops - self.starts)))
+        return float(np.sum(self.weights * inside.clip(0) / (self.stops - self.starts)))
 
     def touching(self, starts: np.ndarray | float, stops: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """Returns the first row that touches each stretch of time, and the end of the rows that do."""

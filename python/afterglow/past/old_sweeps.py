@@ -47,7 +47,7 @@ def _energies_of_rows(rows: Rows, probe: Emission) -> np.ndarray:
     is_beside = ~is_in_band & (distances < _FLOOR_COLUMNS)
     # A column of several bins has their highest level, so there a tone reads high, and is taken for a sweep's.
     scale = header.fft_size / header.columns / header.noise_bins * 10 ** (header.level_offset / 10)
-    energies = scale * (rows.weights @ power_of(rows.mean))  # of each column
+    energies = scale * np.einsum("r,rc->c", rows.weights, power_of(rows.mean))  # of each column
     floor = np.median(energies[is_beside]) if is_beside.any() else 0.0
     return np.array([energies[is_in_band].sum(), floor * is_in_band.sum()])
 

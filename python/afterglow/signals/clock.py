@@ -85,12 +85,12 @@ def carries_data(symbols: np.ndarray) -> bool:
     """Whether the symbols are hard to foretell from those before them. Tones and short patterns are easy."""
     order = min(_PREDICTOR_ORDER, len(symbols) // 8)
     rows = np.lib.stride_tricks.sliding_window_view(symbols - symbols.mean(), order + 1)
-    products = rows.conj().T @ rows
+    products = np.einsum("si,sj->ij", rows.conj(), rows, dtype=complex)
     power = products[-1, -1].real
     if not power > 0:
         return False
-    # What the best linear predictor leaves is the reciprocal of this element of the inverse.
-    surprise = 1 / np.linalg.inv(products / power + 1e-5 * np.eye(order + 1))[-1, -1].real
+    # What the best linear predictor leaves is the square of the last element of the Cholesky factor.
+    surprise = np.linalg.cholesky(products / power + 1e-5 * np.eye(order + 1))[-1, -1].real ** 2
     return bool(surprise > _MIN_SURPRISE)
 
 

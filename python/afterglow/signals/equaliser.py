@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from scipy.linalg import cho_factor, cho_solve
 
 from .arithmetic import power_of
 
@@ -21,13 +22,16 @@ def equalised(symbols: np.ndarray, between: np.ndarray) -> np.ndarray:
     if not reach:
         return symbols
     halves = np.pad(np.column_stack([symbols, between]).ravel(), reach)
-    inputs = sliding_window_view(halves, 2 * reach + 1)[::2]  # (symbols, taps)
-    adjoint = inputs.conj().T
-    fitter = np.linalg.solve(adjoint @ inputs + _LOADING * len(inputs) * np.eye(2 * reach + 1), adjoint)
+    inputs = np.array(sliding_window_view(halves, 2 * reach + 1)[::2].T, complex, order="C")  # (taps, symbols)
+    conjugates = inputs.conj()
+    products = np.einsum("is,js->ij", conjugates, inputs)
+    energy = max(len(symbols), products.diagonal().real.mean())  # which keeps the sum positive definite in any case
+    factor = cho_factor(products + _LOADING * energy * np.eye(2 * reach + 1))
     outputs = symbols
     for _ in range(_ROUNDS):
-        taps = fitter @ (outputs / np.maximum(np.abs(outputs), 1e-9))
-        outputs = inputs @ taps
+        wanted = outputs / np.maximum(np.abs(outputs), 1e-9)
+        taps = cho_solve(factor, np.einsum("ts,s->t", conjugates, wanted))
+        outputs = np.einsum("ts,t->s", inputs, taps)
     outputs = outputs / np.sqrt(np.mean(power_of(outputs)))
     is_better = np.var(np.abs(outputs)) < _MIN_GAIN * np.var(np.abs(symbols))
     return np.asarray(outputs if is_better else symbols)

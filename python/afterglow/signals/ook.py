@@ -118,7 +118,7 @@ def _without_steady_line(samples: np.ndarray) -> np.ndarray:
         return samples
     between = samples * is_off
     # Even a rough look shows whether the samples between the pulses are more than noise.
-    coherent_energy = abs(np.vdot(between[:-OVERSAMPLING], between[OVERSAMPLING:]))
+    coherent_energy = abs(np.sum(between[:-OVERSAMPLING].conj() * between[OVERSAMPLING:]))
     if coherent_energy < _MIN_STEADY_SHARE * power_of(off).sum():
         return samples
     frequency = strongest_frequency(between)

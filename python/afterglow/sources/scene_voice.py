@@ -31,7 +31,7 @@ def sentence(count: int, sample_rate: float, random: np.random.Generator) -> np.
     speech = np.zeros(count)
     for harmonic in range(1, _HARMONICS + 1):
         detunings = (harmonic * pitch - formants) / _FORMANT_WIDTHS[:, np.newaxis]
-        speech += _FORMANT_GAINS @ (1 / (1 + detunings**2)) * np.sin(harmonic * angles)
+        speech += np.einsum("f,fs->s", _FORMANT_GAINS, 1 / (1 + detunings**2)) * np.sin(harmonic * angles)
     is_spoken = places.astype(int) % _PAUSE_EVERY != _PAUSE_EVERY - 1
     speech *= is_spoken * np.sin(np.pi * places) ** 2
     return speech / np.abs(speech).max()

@@ -224,7 +224,7 @@ def _measured(top: int, powers: np.ndarray, noise: np.ndarray, window: _Window) 
     own = _own_bins(near, floor)
     excess = (near - floor)[own]
     lobes = _lobes(window.name, window.size)[:, own]
-    best = np.argmax(lobes @ excess / np.linalg.norm(lobes, axis=1))  # the least-squares fit, at any height
+    best = np.argmax(np.einsum("ob,b->o", lobes, excess) / np.linalg.norm(lobes, axis=1))  # least squares, any height
     # The tone's own leakage beside its lobe was taken for noise, and so is missing from each bin.
     beside = np.array([-1, 1]) * (window.lobe + 1) - _OFFSETS[best]
     missing = tone_response(window.name, window.size, beside).min()

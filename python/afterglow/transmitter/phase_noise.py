@@ -118,7 +118,7 @@ def _steady_carrier(cut: Cut, frequency: float | None) -> _Carrier | None:
             return carrier
         samples = resample_poly(samples, 1, 2, window=("kaiser", 8))
         rate /= 2
-        step = np.angle(np.vdot(samples[:-1], samples[1:]))  # radians per sample, by which the carrier is off centre
+        step = np.angle(np.sum(samples[:-1].conj() * samples[1:]))  # radians a sample: the carrier's offset
         if rate < _RECENTRED_BELOW * coarse_bin:
             samples *= np.exp(-1j * step * np.arange(len(samples)))
         reach = min(reach, rate * (_HALVED_FLAT - abs(step) / (2 * np.pi)))

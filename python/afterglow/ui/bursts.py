@@ -79,7 +79,7 @@ def band_series(group: Rows, low: float, high: float, as_shown: bool = False) ->
     # Where bins share a column by peak, a tone lies in fewer columns.
     noise_columns = max(1.0, header.noise_bins * header.columns / header.fft_size)
     codes = group.shown if as_shown else group.mean
-    power = power_of(codes[:, inside]) @ shares / noise_columns
+    power = np.einsum("rc,c->r", power_of(codes[:, inside]), shares) / noise_columns
     return np.array([group.starts, group.stops, 10 * np.log10(np.maximum(power, 10 ** (FLOOR / 10)))])
 
 

@@ -48,7 +48,7 @@ class NoiseModel:
         """Of a cell's mean power."""
         terms = self._pairs(lines, bins, 2)
         along, across = (1 - np.arange(count) / whole for count, whole in zip(terms.shape, (lines, bins), strict=True))
-        return float(along @ terms @ across) / (lines * bins)
+        return float(np.einsum("l,lb,b->", along, terms, across)) / (lines * bins)
 
     def variances(self, lines: np.ndarray | int, bins: np.ndarray | int) -> np.ndarray:
         """Returns about the `variance` of many cells, taking time and frequency to be independent."""
