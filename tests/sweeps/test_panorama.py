@@ -12,6 +12,7 @@ from assembled import SessionAnalyzer
 from gnuradio import afterglow, blocks, gr
 from gnuradio.afterglow import measure
 from gnuradio.afterglow.analysis.sweep_report import sweep_report
+from gnuradio.afterglow.core.commands import Configure
 from pytest import approx
 from streams import tag
 from support import busy, flat, noise, quantised, tone
@@ -155,6 +156,14 @@ def test_a_mask_fires_once_for_a_steady_carrier_and_again_for_a_new_one(tmp_path
     assert np.array_equal(
         np.fromfile(events[0].path.with_suffix(".sigmf-data"), np.complex64), heard(centers[2], 20_000)[:10_000]
     )
+
+
+def test_a_step_that_comes_with_a_new_level_offset_leaves_the_trigger_armed():
+    with SessionAnalyzer(RATE, center_frequency=91e6, sweep=(88e6, 108e6), trigger=flat(-50)) as analyzer:
+        analyzer.feed(np.append(heard(91e6, 200_000, {}), heard(91e6, 400_000)))
+        analyzer.session.apply(Configure({"center_frequency": 94e6, "level_offset": 3}))
+        analyzer.feed(heard(94e6, 20_000))
+    assert [event.frequency for event in analyzer.events()] == approx([91.2345e6, 94.3001e6], abs=2e3)
 
 
 def test_history_its_file_and_emissions(command, application, tmp_path):

@@ -171,7 +171,7 @@ class TriggerStage(FindingStage):
         self._tested = grid.sample_of(setup.next_spectrum)
         self._has_warned = self._has_warned and is_same
         if old and goes_on:
-            old.set_grid(grid)
+            old.set_settings(grid.settings)
         elif trigger:
             ready_at = old.ready_at if old else self._settled_at
             self._finder = ViolationFinder(grid, ready_at, setup.is_visit)

@@ -1,7 +1,7 @@
 """Finds events in the limit test of a stream's spectra."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ...core.geometry import bin_frequencies, stream_rate
 from ...core.limits import INVALID, LimitResults, Limits, MaxHold, Review
 from ...core.measurable import searched_range
 from ...core.rounding import divide_up
+from ...core.settings import Settings
 from .settings import DensityTrigger, capture_samples, counted_spectra, limit_levels, min_post_samples, trigger_of
 from .standing import MEMORY_SECONDS, StandingSignals
 
@@ -74,7 +75,7 @@ class ViolationFinder:
         self._frequencies = bin_frequencies(settings)
         self._aside = np.zeros(len(self._frequencies), bool)
         self._bins = slice(0, len(self._frequencies))  # that are being tested; in a sweep, those of the tuning
-        self.set_grid(grid)
+        self.set_settings(settings)
 
         self._holdoff = round(trigger.holdoff * rate)  # samples
         _, post_samples = capture_samples(trigger, settings, grid.hop)
@@ -87,12 +88,12 @@ class ViolationFinder:
         self._fired_at = 0.0  # seconds
         self._open: _OpenEvent | None = None
 
-    def set_grid(self, grid: Grid) -> None:
-        """Works out the limits on a grid. A change of `level_offset` moves them."""
-        self._grid = grid
-        offset = grid.settings.level_offset
+    def set_settings(self, settings: Settings) -> None:
+        """Works out the limits, which a change of `level_offset` moves. Only `move_to` changes the grid's times."""
+        self._grid = replace(self._grid, settings=settings)
+        offset = settings.level_offset
         levels, ceiling = limit_levels(self._trigger, self._frequencies)
-        low, high = searched_range(grid.settings)
+        low, high = searched_range(settings)
         levels[(self._frequencies < low) | (self._frequencies > high)] = math.inf
         self.in_band = bool(np.isfinite(levels).any())
         self.limits = Limits.of(levels - offset, ceiling - offset)._replace(aside=self._aside)
