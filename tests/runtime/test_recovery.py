@@ -148,6 +148,19 @@ def test_a_build_is_told_of_and_one_that_fails_leaves_the_old_size(session, fail
     assert frame_of(update).live[768] == approx(0, abs=0.01)
 
 
+def test_leaving_a_band_fills_from_the_kept_samples_though_the_new_size_comes_late(session, monkeypatch):
+    session.apply(Configure({"band": (100, 200), "rewind": 60, "waterfall_span": 60}))
+    session.feed(SampleBlock(tone(20 * 1024, 0.25)))
+    session.update()
+    compiled, updates = threading.Event(), []
+    monkeypatch.setattr(opencl, "precompile", lambda *_: compiled.wait(60))
+    session.subscribe(updates.append)
+    session.apply(Configure({"band": None, "fft_size": 64}))
+    wait_until(lambda: any(update.building for update in updates))
+    compiled.set()
+    assert frame_of(session.update()).spectra == 20 * 1024 // 64
+
+
 def test_a_cancelled_build_compiles_nothing_in_this_process(session, monkeypatch):
     begun, targets, real_open = threading.Event(), [], opencl.open_pipeline
     monkeypatch.setattr(

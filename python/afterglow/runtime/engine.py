@@ -61,6 +61,7 @@ class Engine:
         self.settings = request.settings
         self.pipeline = pipeline
         self._request = request
+        self._in_full = request.settings  # the last that applied with their own size and device
         self._consumers = consumers
         self._stages = list(consumers.stages.values())
         self._real_time = real_time
@@ -130,7 +131,10 @@ class Engine:
         if not is_step:
             self.read_rows()
             self._analysis.waterfall = self._analysis.waterfall.trimmed(new.waterfall_span)
-        if not pipeline and request.target != target_of(old):
+        in_full = self._in_full
+        if pipeline or request.target == target_of(old):
+            self._in_full = new
+        else:
             new = replace(new, device=old.device, fft_size=old.fft_size, resolution_bandwidth=None)
         self._request = request
         self.settings = new
@@ -139,7 +143,8 @@ class Engine:
 
         is_reset = request.resets != before.resets
         if pipeline or request.restarts != before.restarts or restarts(old, new):
-            is_refilled = choice.is_refilled(old, new) and not is_reset
+            # A band may have ended while its successor's size was being built, whose restart belongs to that change.
+            is_refilled = (choice.is_refilled(old, new) or choice.is_refilled(in_full, new)) and not is_reset
             self._restart(self._time, self._position, self._recent_samples(self._position) if is_refilled else None)
         else:
             self._grid = replace(self._grid, settings=new)
