@@ -128,6 +128,21 @@ def blanked_line(rng):
     return 1 - 0.9 * np.repeat(np.concatenate(frames), 45) + 0j
 
 
+def interrupted_carrier(rng):
+    """A carrier of which a few stretches were lost. Some are left out, and the others are 0."""
+    samples = np.ones(LENGTH // 4, complex)
+    for start in rng.integers(len(samples), size=2):
+        samples[start:] *= np.exp(2j * np.pi * rng.random())
+    for start in rng.integers(len(samples), size=2):
+        samples[start : start + rng.integers(3, 60)] = 0
+    return samples
+
+
+def two_tones(rng):
+    """The test of a transmitter's linearity. It is also the preamble of BPSK."""
+    return 1 + rng.uniform(0.85, 1.15) * np.exp(2j * np.pi * rng.uniform(0.02, 0.25) * np.arange(LENGTH))
+
+
 def radar(rng):
     time = np.arange(LENGTH) % 2000
     return np.exp(1j * np.pi * 0.2 / 400 * (time - 200) ** 2) * (time < 400)
@@ -152,6 +167,8 @@ UNNAMED = {
     amplitude_and_phase: ("QAM",),
     four_amplitudes: ("AM",),
     blanked_line: (),
+    interrupted_carrier: ("carrier",),
+    two_tones: ("carrier",),
     radar: ("chirp",),
 }
 # These are to be named, with that symbol rate.

@@ -15,6 +15,7 @@ import strangers
 from gnuradio import afterglow
 from gnuradio.afterglow import Cut, Description
 from gnuradio.afterglow.core import quantities
+from gnuradio.afterglow.signals.clock import clocks_in
 from gnuradio.afterglow.signals.description import MODULATIONS, description_text
 from gnuradio.afterglow.signals.examination import examine
 from modulated import MAKERS, drawn, held, noise, shaped, swept, verdict
@@ -192,3 +193,11 @@ def test_real_noise_on_an_offset_is_no_am():
     for seed in range(10):
         samples = 0.02 + 0.005 * np.random.default_rng(seed).standard_normal(20_000)
         assert examine(samples.astype(np.complex64), 1e5).description.modulation != "AM"
+
+
+def test_a_side_lobe_of_a_clock_is_no_clock():
+    time = np.arange(8000)
+    values = np.cos(2 * np.pi * time / 4.02) + 0.1 * np.random.default_rng(0).standard_normal(len(time))
+    near = [clock.period for clock in clocks_in(values, 3, 80) if abs(clock.period - 4.02) < 0.02]
+    assert near == approx([4.02], rel=1e-4)
+    assert described(strangers.received(strangers.two_tones, 27, snr=11)).modulation != "BPSK"

@@ -19,6 +19,7 @@ _OWN_BINS = 2 * _PADDING  # to either side of a line, that are not its backgroun
 _BACKGROUND = 0.25  # of a line's frequency, to either side
 _MIN_STRENGTH = 4.0  # of a line, over its background
 _CLOCKS_PER_SPECTRUM = 4
+_SIDE_LOBE_MARGIN = 3.0  # over the power that is expected of one, since neither line's top lies on a bin
 _PREDICTOR_ORDER = 8  # symbols; it foretells four tones
 _MIN_SURPRISE = 0.2  # of the power. Random data has 1, and a tone has the share of the noise
 _PREAMBLE_SYMBOLS = 21  # over which a change is looked for
@@ -62,14 +63,23 @@ def clocks_in(values: np.ndarray, shortest: float, longest: float, step: int = 1
     clocks = []
     middle = (len(values) - 1) / 2  # here the line's phase does not depend on the error of its frequency
     magnitudes = np.sqrt(power)
-    for index in highest_peaks(strengths, _CLOCKS_PER_SPECTRUM):
-        if strengths[index] > _MIN_STRENGTH:
-            line = int(bins[index])
+    peaks = highest_peaks(strengths, _CLOCKS_PER_SPECTRUM)
+    for index in peaks:
+        line = int(bins[index])
+        if strengths[index] > _MIN_STRENGTH and not _is_side_lobe(line, bins[peaks], power):
             period = size / peak_position(magnitudes, line)
             turns = np.angle(spectrum[line]) / (2 * np.pi) + line * middle / size  # the line's phase at the middle
             peak = middle - turns % 1 * period
             clocks.append(Clock(step * period, step * peak, float(strengths[index])))
     return clocks
+
+
+def _is_side_lobe(line: int, lines: np.ndarray, power: np.ndarray) -> bool:
+    """Whether a line is only what one of the others leaks. Read at that clock, two steady tones would look keyed."""
+    others = lines[lines != line]
+    distances = (others - line) / _PADDING  # in independent bins
+    leakage = power[others] / (np.pi * distances) ** 2
+    return bool((power[line] < _SIDE_LOBE_MARGIN * leakage).any())
 
 
 def strongest_clocks(clocks: Iterable[Clock], length: int, count: int) -> list[Clock]:

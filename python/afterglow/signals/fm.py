@@ -7,7 +7,7 @@ from scipy import fft
 
 from .arithmetic import kurtosis, middle_of, power_of, smoothed
 from .finding import Finding
-from .isolation import Signal
+from .isolation import OVERSAMPLING, Signal
 from .sound import is_sound, is_surely_sound
 
 _MAX_SAMPLES = 2**15
@@ -16,6 +16,11 @@ _MAX_ECHO_KURTOSIS = 1.3  # an echo that is 8 dB down adds so much
 _MAX_ADDED_KURTOSIS = 0.12  # by the noise of a wider band
 _MIN_SWING = 0.15  # radians, the root mean square of the phase: less is a carrier's phase noise
 _DRIFT_PARTS = 12  # what is slower than this part of the time is drift
+_MOMENT = 8 * OVERSAMPLING  # samples
+_MOMENT_MARGIN = 3.0  # of a moment's swing over its noise, both of which scatter in so few samples
+_MAX_MOMENT_NOISE = 0.2  # with more, the amplitude passes near 0, where any phase turns
+_MIN_SWINGING_MOMENTS = 5
+_MIN_SWINGING_SHARE = 0.12  # of the moments; a repeater that is silent for three quarters of the time has 0.2
 # For a frequency to be kept, its power over that of the noise: in a few bins, or in many.
 _MIN_LINE_SNR = 4.0
 _MIN_SOUND_SNR = 1.6
@@ -41,7 +46,8 @@ def fm(signal: Signal) -> Finding | None:
     """FM: the phase swings, and the frequency is sound. The more the envelope varies, the surer that must be."""
     if signal.kurtosis > _MAX_ECHO_KURTOSIS or not signal.is_lasting:
         return None
-    if not _has_swing(signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]):
+    samples = signal.samples[middle_of(signal.burst, _MAX_SAMPLES)]
+    if not (_has_swing(samples) and _keeps_swinging(samples)):
         return None
     sound = _sound_of(signal)
     if signal.kurtosis > _MAX_KURTOSIS and not is_surely_sound(sound.waveform):
@@ -59,6 +65,21 @@ def _has_swing(samples: np.ndarray) -> bool:
     log_amplitude = np.log(np.maximum(np.abs(samples), 1e-9))
     swing, noise = (np.var(each - smoothed(each, len(each) / _DRIFT_PARTS)) for each in (phase, log_amplitude))
     return bool(swing > _MIN_SWING**2 + 2 * noise)
+
+
+def _keeps_swinging(samples: np.ndarray) -> bool:
+    """Whether the phase moves in many moments. A carrier's jumps in a few, where samples were lost or are 0."""
+    moments = len(samples) // _MOMENT
+    if moments < _MIN_SWINGING_MOMENTS:
+        return False
+    rows = samples[: moments * _MOMENT].reshape(moments, _MOMENT)
+    steps = np.angle(rows[:, 1:] * rows[:, :-1].conj())
+    frequency = np.median(steps.mean(axis=1))  # which jumps do not move
+    swing = np.cumsum(steps - frequency, axis=1).var(axis=1)
+    noise = np.log(np.maximum(np.abs(rows), 1e-9)).var(axis=1)
+    is_swinging = swing > _MIN_SWING**2 + _MOMENT_MARGIN * np.maximum(noise, np.median(noise))
+    is_swinging &= noise < _MAX_MOMENT_NOISE
+    return bool(is_swinging.sum() >= max(_MIN_SWINGING_MOMENTS, _MIN_SWINGING_SHARE * moments))
 
 
 def _sound_of(signal: Signal) -> _Sound:
