@@ -62,3 +62,11 @@ def test_an_emission_ends_where_the_skirt_begins():
     (found,) = (each for each in found_in(wide + noise(COUNT, -50), RATE, SETTINGS) if each.snr > 20)
     assert (found.low, found.high) == approx((100.125e6, 100.14e6), abs=250)
     assert found.power == approx(-70 + 10 * np.log10(15e3), abs=0.3)
+
+
+def test_the_splatter_of_a_burst_in_the_skirt_is_no_emission():
+    band = 50.3e3, 149.7e3  # nearly all that is flat
+    samples = noise(COUNT, -42)
+    for start in range(100_000, 500_000, 81_000):
+        samples[start : start + 2660] += tone(2660, 154.5e3 / RATE, -14)
+    assert found_in(samples, RATE, {"band": band}) == []

@@ -92,3 +92,14 @@ def test_a_signal_on_the_seam_of_a_sweep_is_listed_once_in_each_pass(width):
     assert (emitter.frequency, emitter.bandwidth) == approx((100.75e6, width), abs=width / 20 + 2 * BIN)
     assert emitter.power == approx(10 * np.log10(100 * NOISE * width / RATE), abs=1)
     assert emitter.duty == approx(1, abs=0.05)
+
+
+def test_a_carrier_just_beyond_the_end_of_a_sweep_is_not_listed_though_two_steps_see_it():
+    frequency = 99.25e6 - 1.2 * BIN
+    with afterglow.Analyzer(RATE, sweep=(99.25e6, 102.25e6), detector=afterglow.EmissionDetector()) as analyzer:
+        for seed, center in enumerate([100e6, 99.4e6]):
+            air = Air(0.02, seed)
+            air.samples += 0.1 * np.exp(2j * np.pi * (frequency - center) / RATE * np.arange(len(air.samples)))
+            analyzer.set_center_frequency(center)
+            analyzer.feed(air.samples)
+    assert analyzer.emissions() == []

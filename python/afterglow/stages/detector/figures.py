@@ -57,7 +57,8 @@ def pieces_of(signals: Signals, settings: Settings, mirror: Mirror) -> Pieces:
     upper = np.minimum(bins.places + 1, (flat_high - origin) / step + tone_bins)
     energy = signals.energy.values * np.maximum(upper - lower, 0)
     total = bins.sum(energy)
-    is_listed = (total > 0) & (sides != Side.IMAGE)
+    is_mere_splatter = total < _OUTSIDE * bins.sum(signals.energy.values)  # of a signal whose band lies in the skirt
+    is_listed = (total > 0) & ~is_mere_splatter & (sides != Side.IMAGE)
     total = np.where(is_listed, total, 1)
     shares = np.where(bins.each(is_listed), energy / bins.each(total), bins.each(1 / bins.counts))
 

@@ -26,6 +26,12 @@ class Seams:
         self._waiting: list[_Sighting] = []
         self._visited: set[Band] = set()
 
+    def begin_visit(self, step: Band) -> list[Emission]:
+        """Returns those that have waited in vain, since the sweep has come round to their step or never left it."""
+        ended = [each for each in self._waiting if each.step == step]
+        self._waiting = [each for each in self._waiting if each.step != step]
+        return _own(ended)
+
     def end_visit(self, emissions: list[Emission], step: Band) -> list[Emission]:
         """Takes the emissions that were still on at the end of a visit. Returns those that can be listed now."""
         # A step's seams are not known until its neighbours have come, so all that its first visit finds waits.
@@ -39,14 +45,14 @@ class Seams:
             partners = [each for each in others if sighting.is_on_seam and _overlap(each.emission, sighting.emission)]
             if partners:
                 others.remove(partners[0])
-                joined.append(_joined(partners[0].emission, sighting.emission))
+                joined.append(_joined_sighting(partners[0], sighting))
             elif sighting.is_on_seam or is_first_visit:
                 self._waiting.append(sighting)
             else:
                 ended.append(sighting)
         self._waiting += [each for each in others if each.is_on_seam]
         ended += [each for each in others if not each.is_on_seam]
-        return joined + _own(ended)
+        return _own(joined + ended)
 
     def finish(self) -> list[Emission]:
         """Returns those that wait, since no other step will come."""
@@ -67,6 +73,12 @@ def _own(sightings: list[_Sighting]) -> list[Emission]:
 
 def _overlap(first: Emission, second: Emission) -> bool:
     return first.low < second.high and second.low < first.high
+
+
+def _joined_sighting(first: _Sighting, second: _Sighting) -> _Sighting:
+    """Returns what two steps saw together. Its centre lies in neither if both saw it beyond an end of the sweep."""
+    edges = *first.step, *second.step
+    return _Sighting(_joined(first.emission, second.emission), (min(edges), max(edges)))
 
 
 def _joined(first: Emission, second: Emission) -> Emission:

@@ -106,6 +106,7 @@ class EmissionStage(FindingStage):
             self._finder = EmissionFinder(_searched_grid(setup), detector, self._mirror) if detector else None
             self._intervals = setup.spectra.keep_spectra(length, stride, self._on_interval if detector else None)
             self._own_band = _own_band(setup)
+            self._log(self._seams.begin_visit(self._own_band))
         self._note_tuning(setup.grid)
 
     def before_block(self, block: SampleBlock) -> None:
