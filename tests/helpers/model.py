@@ -395,6 +395,17 @@ def band_filters(decimation, flat=0.8):
         yield taps / taps.sum()
 
 
+def _filtered(values, taps):
+    """The outputs whose inputs are all there. A value that meets one of a half-band filter's zeros is no input."""
+    is_invalid = ~np.isfinite(values)
+    outputs = np.convolve(np.where(is_invalid, 0, values), taps, "valid")
+    if is_invalid.any():
+        is_half_band = len(taps) < 127
+        is_used = abs(taps) > 1e-12 if is_half_band else np.ones(len(taps))
+        outputs[np.convolve(is_invalid.astype(float), is_used, "valid") > 0] = np.nan
+    return outputs
+
+
 def down_convert(samples, cycles_per_sample, decimation, flat=0.8, changes=()):
     """The outputs whose inputs are all there, and the input that the first is centred on.
 
@@ -404,7 +415,7 @@ def down_convert(samples, cycles_per_sample, decimation, flat=0.8, changes=()):
 
     def halved(values, some_filters):
         for taps in some_filters:
-            values = np.convolve(values[:-1], taps, "valid")[::2]
+            values = _filtered(values[:-1], taps)[::2]
         return values
 
     def first_cascade(values):

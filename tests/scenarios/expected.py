@@ -152,7 +152,7 @@ class Stream:
         self._gaps = 0
         self._origin = 0
         self._past_from = -math.inf
-        self._tunings = set()  # the frequencies that the sweep's tunings so far stand for
+        self._tunings = {}  # the frequencies that the sweep's tunings so far stand for, by their `center_bin`
         self._pass = []
         if settings.sweep:
             self._settle()
@@ -246,7 +246,7 @@ class Stream:
             self._restarts += 1
             self._origin = self.position
             self._past_from = -math.inf
-            self._tunings = set()
+            self._tunings = {}
             self._pass = []
             self.skipped = 0
         self._advance(0)
@@ -298,13 +298,12 @@ class Stream:
     def _visit(self, segment):
         """Notes a sweep's first spectrum in a segment. A new tuning takes its bins from the earlier ones."""
         settings = segment.settings
-        tuning = settings.center_frequency + settings.sweep_offset
-        if tuning not in self._tunings:
-            self._tunings.add(tuning)
+        if settings.center_bin not in self._tunings:
+            self._tunings[settings.center_bin] = settings.center_frequency + settings.sweep_offset
             for earlier in self.traced:
                 if earlier is not segment and earlier.inputs:
                     earlier.certain = earlier.certain & ~segment.covered
-        visits = [each for each in self._pass if each.settings.center_frequency == settings.center_frequency]
+        visits = [each for each in self._pass if each.settings.center_bin == settings.center_bin]
         if visits and self._has_retuned_since(visits[-1]):
             self._pass = []
         self._pass.append(segment)
@@ -322,6 +321,6 @@ def _sweep_margin(settings, tunings):
     margin = settings.sample_rate / 2 - abs(frequencies - settings.center_frequency)
     if settings.sweep_offset:
         margin = np.minimum(margin, 0.9 * abs(settings.sweep_offset) - abs(frequencies - own))
-    for other in tunings - {own}:
+    for other in (frequency for center_bin, frequency in tunings.items() if center_bin != settings.center_bin):
         margin = np.minimum(margin, ((own + other) / 2 - frequencies) * np.sign(other - own))
     return margin / settings.bin_width

@@ -122,6 +122,11 @@ class Settings:
         return middle + (np.arange(self.fft_size) - self.fft_size // 2) * self.bin_width
 
     @cached_property
+    def center_bin(self):
+        """The sweep's bin that is nearest to the centre frequency. Tunings that have the same one count as one."""
+        return round((self.center_frequency - self.sweep[0]) / self.bin_width)
+
+    @cached_property
     def switches(self):
         return self.remove_dc, self.balance_iq
 

@@ -27,6 +27,7 @@ _MAX_DEPTH = 10**-12.5  # of the strongest bin; weaker lines may be the FFT's ro
 _ROUGH_AVERAGES = 24  # independent values that make the rough floor
 _FINE_AVERAGES = 400  # independent values that make the noise under a line
 _MAX_SMOOTHED = 49  # bins
+_RAGGED_BINS = 25  # more than twice the widest line
 _TOP_ERROR = 0.6  # bins from a line's highest bin to its tone, at most
 _MIN_RAISED = 0.1  # of the noise, that a line adds to a bin which is then left out of the noise
 _FOOT = 1.5  # times the noise, down to which a line's bins are summed
@@ -65,7 +66,7 @@ class Averaging(NamedTuple):
 def find_lines(powers: np.ndarray, averaging: Averaging, settings: Settings) -> Lines:
     """The lines of a trace that was made with these settings."""
     window = _Window(settings)
-    rough = _rough_floor(powers, averaging.spectra, window)
+    rough = np.maximum(_rough_floor(powers, averaging.spectra, window), _ragged_floor(powers, averaging, window))
     rises = _least_rises(averaging.busy_spectra)
     bins = np.arange(len(powers))
     before = powers.take(bins - 1, mode=window.ends)
@@ -182,6 +183,20 @@ def _rough_floor(powers: np.ndarray, spectra: float, window: _Window) -> np.ndar
     smooth = _moving_sum(powers, bins, window) / bins
     line_width = 2 * window.lobe + bins + 2  # bins, a little more than a line fills once it is smoothed
     return np.asarray(grey_opening(smooth, line_width, mode="wrap" if window.wraps else "nearest"))
+
+
+def _ragged_floor(powers: np.ndarray, averaging: Averaging, window: _Window) -> np.ndarray:
+    """The median around each bin that has had far fewer spectra than the trace, and 0 elsewhere.
+
+    The other floors are smoothed too little there, as in a sweep's short visit, and sink into the noise's fades.
+    """
+    from scipy.ndimage import median_filter
+
+    is_ragged = averaging.busy_spectra < min(_ROUGH_AVERAGES, averaging.spectra) / 2
+    if not is_ragged.any():
+        return np.zeros(len(powers))
+    medians = median_filter(powers, _RAGGED_BINS, mode="wrap" if window.wraps else "nearest")
+    return np.where(is_ragged, medians, 0)
 
 
 def _noise_under(
