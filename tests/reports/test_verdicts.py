@@ -182,7 +182,7 @@ def test_the_fullest_report_fits_its_page(command, measure, samples, monkeypatch
     assert pages[0].room >= 0
     assert min(ax.get_position().height for ax in pages[0].figure.axes) > 0.08
     text = "\n".join(each.get_text() for each in pages[0].figure.texts)
-    assert "Phase noise: 6 of 8" in text
+    assert "3 more do not fit" in text
     assert f"{8 - text.count('Adjacent channels of')} more measurements of bands" in text
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ..core.settings import band_of
 from ..frame import is_mirrored
 from ..sources.source import Measurement, Source, clipping_text
-from ..transmitter.phase_noise import NO_CARRIER
+from ..transmitter.phase_noise import NO_CARRIER, PhaseNoise
 from ..ui import transmitter_text
 from . import report_flags
 from .measure_transmitter import Findings
@@ -46,10 +46,10 @@ def write(
     if findings.powers:
         room -= HEADING + _CURVES + 2 * LINE
     free_lines = int((room - _MIN_SPECTRUM) / LINE) - min(len(findings.purity.spurs), _MIN_SPURS)
-    shown_readings = readings[: max(_MIN_OFFSETS, free_lines - min(len(band_lines), _MIN_BAND_LINES))]
+    max_offsets = max(_MIN_OFFSETS, free_lines - min(len(band_lines), _MIN_BAND_LINES))
     tables = []
     if findings.powers:
-        tables.append(transmitter_text.phase_noise_rows(shown_readings) if readings else [])
+        tables.append(_phase_noise_table(readings, max_offsets) if readings else [])
         tables.append(transmitter_text.ccdf_rows(findings.powers))
     table_lines = max(map(len, tables), default=1) - 1  # without the headings
     band_lines = _fitted(band_lines, max(_MIN_BAND_LINES, free_lines - table_lines))
@@ -78,8 +78,7 @@ def write(
         page.note("None stands out of the noise.")
 
     if findings.powers:
-        part = _part_text(len(shown_readings), len(readings), "as given")
-        page.heading(f"Phase noise{part}", "CCDF of the band" if band_of(frame.settings) else "CCDF")
+        page.heading("Phase noise", "CCDF of the band" if band_of(frame.settings) else "CCDF")
         with page.axes(_CURVES, count=2) as (left, right):
             curve = [(each.offset, each.level, each.floor) for each in findings.phase_noise_curve]
             transmitter.draw_phase_noise(left, curve)
@@ -118,6 +117,14 @@ def _facts(findings: Findings, measurement: Measurement, source: Source, options
     if measurement.clipped_samples:
         facts["Warning"] = clipping_text(measurement.clipped_samples)
     return facts
+
+
+def _phase_noise_table(readings: list[PhaseNoise], count: int) -> transmitter_text.Rows:
+    """The headings and at most `count` rows. If that is not all, the last says how many are left out."""
+    if len(readings) <= count:
+        return transmitter_text.phase_noise_rows(readings)
+    shown = readings[: count - 1]
+    return [*transmitter_text.phase_noise_rows(shown), [f"{len(readings) - len(shown)} more do not fit", "", ""]]
 
 
 def _fitted(band_lines: list[str], count: int) -> list[str]:
