@@ -74,6 +74,18 @@ def test_a_loud_sensor_opens_with_a_dark_waterfall(serve, view):
     view(use, address)
 
 
+def test_the_table_of_emitters_has_the_sensors_descriptions(serve, view):
+    analyzer, address = serve(rewind=1, detector=afterglow.EmissionDetector())
+    analyzer.feed(burst())
+
+    def use(widget, until):
+        model = widget.emitter_list.model()
+        until(lambda: model.rowCount() and model.cells(0)[-1])
+        assert model.cells(0)[-1] == "carrier"
+
+    view(use, address)
+
+
 def test_a_viewer_that_only_looks(serve, view, tmp_path):
     analyzer, address = serve(rewind=1, trigger=flat(-40), detector=afterglow.EmissionDetector(), waterfall_span=0.1)
     analyzer.feed(samples := burst())

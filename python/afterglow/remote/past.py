@@ -92,7 +92,7 @@ class SensorPast:
     def saver(self, start: float, stop: float, band: tuple[float, float] | None = None) -> Saver:
         """A saver that fetches the cut. Whether the sensor still has the samples shows only then."""
         settings = self._newest_update().settings
-        if not getattr(settings, "rewind", 0):
+        if not rewind_in_force(settings):
             raise ValueError("the sensor keeps no samples")
         if not band:
             return lambda path: self.cut(start, stop).save(path)

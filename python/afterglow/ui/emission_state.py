@@ -11,7 +11,7 @@ from ..core.geometry import window_samples
 from ..core.traits import Traits
 from ..stages.detector import EmissionDetector, EmissionReport, Emitter, as_csv, detector_of, emission_report
 from ..stages.detector.describer import BackgroundDescriber
-from ..stages.history.settings import rewind_of
+from ..stages.history.settings import rewind_in_force
 from .box import Box
 from .lookback import LookBack
 from .qt import QObject, Signal
@@ -73,7 +73,7 @@ class EmissionState(QObject):
             self._described = ()
             self.describer.forget()
         seen = report.found, len(report.recent), report.active
-        rewind = rewind_of(self._control.settings)
+        rewind = rewind_in_force(self._control.settings)
         has_news = seen != self._described or self.describer.has_more
         self._described = seen
         if has_news and not traits.has_now:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..core.checks import sentence
 from ..core.geometry import MAX_COLUMNS, bin_count
 from ..frame import Frame
+from ..stages.history.settings import rewind_in_force
 from ..transmitter.phase_noise import NO_CARRIER, OUTSIDE
 from ..transmitter.samples import PastSamples
 from ..transmitter.spurs import Carrier, purity_of
@@ -76,7 +77,7 @@ def _samples_of(state: "DisplayState", frame: Frame) -> PastSamples | None:
     if lookback.view or state.frozen or not lookback.has_now:
         start, stop = lookback.view or (past.extent()[0], state.update.time)
         return PastSamples(past, start, stop, rate, max_cut, max_read)
-    kept = _KEPT_SHARE * getattr(state.settings, "rewind", 0) * rate  # samples; 0 if the settings do not tell
+    kept = _KEPT_SHARE * rewind_in_force(state.settings) * rate  # samples; 0 if the settings do not tell
     if kept:
         max_read = min(max_read, math.ceil(kept))
     return PastSamples(past, -math.inf, math.inf, rate, max_cut, max_read)
