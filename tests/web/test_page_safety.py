@@ -362,17 +362,17 @@ def test_a_page_that_asks_much_waits_for_one_that_asks_little(slow_answers, page
     assert slow_answers.answered.index("little") <= 1
 
 
-def test_a_page_gets_a_quarter_of_the_time_and_others_are_answered_meanwhile(slow_answers, page):
+def test_a_page_gets_its_share_of_the_time_and_others_are_answered_meanwhile(slow_answers, page):
     answered = slow_answers.answered
     slow_answers.may_answer.set()
     _, link = page()
-    with ask_without_waiting(link, 8, start="much", stop=5):
-        wait_until(lambda: len(answered) >= 2)  # 10 s of work make a load of 0.28
+    with ask_without_waiting(link, 8, start="much", stop=10):
+        wait_until(lambda: len(answered) >= 2)  # 20 s of work make a load of 0.49
         for count in (3, 4):
             with ask_without_waiting(link, 1, start="little", stop=0):
                 wait_until(lambda count=count: len(answered) >= count)
         assert answered == ["much", "much", "little", "little"]
-        slow_answers.now += 5
+        slow_answers.now += 7
         wait_until(lambda: len(answered) == 5)
 
 

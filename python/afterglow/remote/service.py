@@ -31,8 +31,9 @@ _SILENT_SECONDS = 5.0  # after which a viewer is sent nothing
 _FORGET_SECONDS = 60.0
 _READ_SECONDS = 0.003  # of work on end; a flood of requests then gets a fifth of the time
 # A question waits while its viewer's load and that of all viewers add up to more, since the analysis needs the device
-# and the GIL too. So one viewer gets a quarter of the time and all get half, and whoever asks little need not wait.
-_MAX_LOAD = 0.5
+# and the GIL too. So one viewer gets 40% of the time and all get 80%, and whoever asks little need not wait.
+# Listening must fit in: at 20 MS/s its cuts take 15% of a core, and more of the time while the analysis is busy.
+_MAX_LOAD = 0.8
 _ROOM = {Kind.COMMAND: math.inf, Kind.SMALL: budget.SMALL_ANSWER_BYTES, Kind.LARGE: budget.LARGE_ANSWER_BYTES}
 
 
