@@ -94,6 +94,16 @@ def test_a_signal_on_the_seam_of_a_sweep_is_listed_once_in_each_pass(width):
     assert emitter.duty == approx(1, abs=0.05)
 
 
+def test_a_carrier_on_no_seam_is_listed_while_the_radio_stays_at_the_next_step():
+    with afterglow.Analyzer(RATE, sweep=(99.25e6, 102.25e6), detector=afterglow.EmissionDetector()) as analyzer:
+        air = Air(0.02, 0)
+        analyzer.set_center_frequency(100e6)
+        analyzer.feed(air.samples + 0.1 * np.exp(2j * np.pi * 1e5 / RATE * np.arange(len(air.samples))))
+        analyzer.set_center_frequency(101.5e6)
+        analyzer.feed(Air(0.3, 1).samples)
+        assert [each.frequency for each in analyzer.emissions()] == approx([100.1e6], abs=BIN)
+
+
 def test_a_carrier_just_beyond_the_end_of_a_sweep_is_not_listed_though_two_steps_see_it():
     frequency = 99.25e6 - 1.2 * BIN
     with afterglow.Analyzer(RATE, sweep=(99.25e6, 102.25e6), detector=afterglow.EmissionDetector()) as analyzer:

@@ -27,9 +27,13 @@ class Seams:
         self._visited: set[Band] = set()
 
     def begin_visit(self, step: Band) -> list[Emission]:
-        """Returns those that have waited in vain, since the sweep has come round to their step or never left it."""
-        ended = [each for each in self._waiting if each.step == step]
-        self._waiting = [each for each in self._waiting if each.step != step]
+        """Returns those that need wait no longer: this step's own, and those on no seam of theirs or of this one."""
+
+        def goes_on_waiting(sighting: _Sighting) -> bool:
+            return sighting.step != step and (sighting.is_on_seam or _Sighting(sighting.emission, step).is_on_seam)
+
+        ended = [each for each in self._waiting if not goes_on_waiting(each)]
+        self._waiting = [each for each in self._waiting if goes_on_waiting(each)]
         return _own(ended)
 
     def end_visit(self, emissions: list[Emission], step: Band) -> list[Emission]:
@@ -37,9 +41,9 @@ class Seams:
         # A step's seams are not known until its neighbours have come, so all that its first visit finds waits.
         is_first_visit = step not in self._visited
         self._visited.add(step)
-        others = [each for each in self._waiting if each.step != step]
-        ended = [each for each in self._waiting if each.step == step]  # the sweep has come round again
+        others = self._waiting  # of other steps, since `begin_visit`
         self._waiting = []
+        ended = []
         joined = []
         for sighting in (_Sighting(emission, step) for emission in emissions):
             partners = [each for each in others if sighting.is_on_seam and _overlap(each.emission, sighting.emission)]
