@@ -13,7 +13,9 @@ def _owner_count(message: Any) -> ctypes.c_int32:
     That is two pointers, of which the second leads to the control block. In the C++ libraries of GCC, Clang and
     Microsoft, that block has a pointer to its methods and then the count, though Clang's starts at 0.
     """
-    control_block = ctypes.c_size_t.from_address(id(message) + object.__basicsize__ + 2 * _POINTER_BYTES).value
+    value, held_value, control_block = (ctypes.c_size_t * 3).from_address(id(message) + object.__basicsize__)
+    if value != held_value or not control_block:  # bindings of another layout, where following it could crash
+        return ctypes.c_int32()
     return ctypes.c_int32.from_address(control_block + _POINTER_BYTES)
 
 
