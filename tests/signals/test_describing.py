@@ -201,3 +201,10 @@ def test_a_side_lobe_of_a_clock_is_no_clock():
     near = [clock.period for clock in clocks_in(values, 3, 80) if abs(clock.period - 4.02) < 0.02]
     assert near == approx([4.02], rel=1e-4)
     assert described(strangers.received(strangers.two_tones, 27, snr=11)).modulation != "BPSK"
+
+
+def test_a_few_tones_that_bend_the_phase_alike_are_no_chirp():
+    time = 0.52228 + np.arange(616) / 250e3
+    levels = {-27725.798: -23.6, -33862.23: -31.5, -32304.043: -23.7, 1581.872: -31.1, 0: -34}  # dB, by Hz
+    samples = sum(10 ** (level / 20) * np.exp(2j * np.pi * hertz * time) for hertz, level in levels.items())
+    assert described(samples).modulation != "chirp"

@@ -2,7 +2,16 @@
 
 import numpy as np
 
-from .arithmetic import autocorrelation, frequency_of, middle_of, peak_position, smoothed
+from .arithmetic import (
+    autocorrelation,
+    frequency_of,
+    middle_of,
+    peak_position,
+    power_of,
+    shifted,
+    smoothed,
+    strongest_frequency,
+)
 from .finding import Finding
 from .isolation import OVERSAMPLING, Signal
 
@@ -16,6 +25,7 @@ _TOLERANCE = 0.2  # of the bend, within which it counts as steady
 _MIN_STEADY_SHARE = 0.6  # of the time. Of a sine's slope it is 0.3
 _MIN_TIME_BANDWIDTH = 20  # of a sweep: with less, FM by a tone is much the same
 _MIN_SWEPT_SHARE = 0.35  # of the band
+_MAX_LINE_SHARE = 0.25  # of the power; sweeps that repeat spread it over _MIN_TIME_BANDWIDTH lines or more
 _MIN_SINGLE_SWEEP = 0.1  # of the cut's rate: one sweep that is narrower is a carrier that drifts
 _MAX_CHIPS_ERROR = 0.15  # of the count that the band gives
 _MIN_REPEAT = 0.1  # the autocorrelation one sweep later; LoRa has it from its preamble
@@ -37,9 +47,17 @@ def chirp(signal: Signal) -> Finding | None:
     slow_swing = np.std(slow_frequency) * np.sqrt(12)  # the width of an even spread with that scatter
     if slow_swing * OVERSAMPLING < _MIN_SWEPT_SHARE:
         return None
+    if _strongest_line_share(samples) > _MAX_LINE_SHARE:
+        return None
     if len(samples) < 2 * sweep:
         return Finding("chirp") if signal.band.width > _MIN_SINGLE_SWEEP else None
     return Finding("chirp", period=_period_near(samples, sweep) or _period_of_shifted_sweeps(slope))
+
+
+def _strongest_line_share(samples: np.ndarray) -> float:
+    """The share of the power that is at one frequency. A few tones have much there, and may bend alike by chance."""
+    line = shifted(samples, strongest_frequency(samples)).mean()
+    return float(abs(line) ** 2 / power_of(samples).mean())
 
 
 def _steady_slope(samples: np.ndarray) -> float | None:
