@@ -1,6 +1,7 @@
 """Spurs and the margin under a mask, against transmitters with a known truth."""
 
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -158,3 +159,16 @@ def test_the_margin_is_the_least_under_a_mask_or_its_file(tmp_path):
     assert margin(frame, tmp_path / "mask.csv") == approx((10, 125e3), abs=0.01)
     with pytest.raises(ValueError, match="covers no bin"):
         margin(frame, [(1e8, 0), (2e8, 0)])
+
+
+def test_one_deep_fade_in_a_sweeps_last_bin_does_not_lower_the_faintest_spur():
+    random = np.random.default_rng(0)
+    with afterglow.Analyzer(RATE, sweep=(-0.5e6, 1.2e6)) as analyzer:
+        for center, count in ((0, 200_000), (1e6, 5000)):
+            analyzer.set_center_frequency(center)
+            analyzer.feed(line(count, -1.234e5, -10) + white(count, -60, random))
+        frame = analyzer.frame()
+    min_hold = frame.min_hold.copy()
+    min_hold[-1] -= 40
+    faded = purity_of(replace(frame, min_hold=min_hold))
+    assert faded.faintest[-3:] == approx(purity_of(frame).faintest[-3:], abs=2)  # the median moves by a rank

@@ -195,7 +195,7 @@ def _ragged_floor(powers: np.ndarray, averaging: Averaging, window: _Window) -> 
     is_ragged = averaging.busy_spectra < min(_ROUGH_AVERAGES, averaging.spectra) / 2
     if not is_ragged.any():
         return np.zeros(len(powers))
-    medians = median_filter(powers, _RAGGED_BINS, mode="wrap" if window.wraps else "nearest")
+    medians = median_filter(powers, _RAGGED_BINS, mode="wrap" if window.wraps else "reflect")
     return np.where(is_ragged, medians, 0)
 
 

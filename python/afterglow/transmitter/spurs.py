@@ -114,7 +114,8 @@ def _spectra_by_spread(frame: Frame) -> np.ndarray:
     """
     from scipy.ndimage import median_filter
 
-    spread = median_filter(frame.max_hold - frame.min_hold, _SPREAD_BINS, mode="nearest")  # dB
+    # The ends are mirrored, or else the last bin alone would make the median there.
+    spread = median_filter(frame.max_hold - frame.min_hold, _SPREAD_BINS, mode="reflect")  # dB
     counts = np.geomspace(1, 1e6, 61)
     typical_spreads = 10 * np.log10(counts * (np.log(counts) + 0.4) / 0.7)
     # Overlapping spectra find a low minimum almost as well as independent ones, and so count for too many here.
