@@ -195,6 +195,13 @@ def test_real_noise_on_an_offset_is_no_am():
         assert examine(samples.astype(np.complex64), 1e5).description.modulation != "AM"
 
 
+def test_nor_is_it_if_the_last_samples_are_complex():
+    for seed in range(10):
+        samples = 0.02 + 0.007 * noise(np.random.default_rng(seed), 2000)
+        samples[:1700].imag = 0
+        assert described(samples).modulation != "AM"
+
+
 def test_a_side_lobe_of_a_clock_is_no_clock():
     time = np.arange(8000)
     values = np.cos(2 * np.pi * time / 4.02) + 0.1 * np.random.default_rng(0).standard_normal(len(time))

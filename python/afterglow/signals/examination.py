@@ -30,6 +30,7 @@ class _Rule(NamedTuple):
     scopes: frozenset[Scope]  # the bands in which its answer is believed
 
 
+_MAX_REAL_SHARE = 0.25  # of the samples of AM at the centre; integers are real now and then by chance
 _ANY_BAND = frozenset(Scope)
 # One tone of FSK is keyed on and off, and one line of AM is a carrier. So these need all that rises above the noise.
 _UNDIVIDED = frozenset({Scope.RAISED, Scope.WHOLE})
@@ -74,10 +75,15 @@ def examine(samples: np.ndarray, sample_rate: float, center_frequency: float = 0
     found = _examine(samples, sample_rate, center_frequency, time)
     # Real noise is all in phase with an offset, so the two would pass for AM.
     is_offset = found.description.modulation == "AM" and found.low < center_frequency < found.high
-    if is_offset and _are_real(samples):
+    if is_offset and _real_share(samples) > _MAX_REAL_SHARE:
         return replace(found, description=UNKNOWN)
     is_mirror_image = found.high <= center_frequency and _are_real(samples)
     return _mirrored(found, center_frequency) if is_mirror_image else found
+
+
+def _real_share(samples: np.ndarray) -> float:
+    """The share of the samples that are real, silence aside. A stream may change its type within a cut."""
+    return np.count_nonzero((samples.imag == 0) & (samples.real != 0)) / np.count_nonzero(samples)
 
 
 def _are_real(samples: np.ndarray) -> bool:
