@@ -42,7 +42,7 @@ class Dice(random.Random):
     all of them hardly ever does, such as a long stretch with no retune.
     """
 
-    def __init__(self, seed, keywords):
+    def __init__(self, seed, *, keywords):  # in Python 3.10, a Random takes one positional argument at most
         super().__init__(f"calls {seed}")
         self.scene = Scene(seed)
         self.kind = self.choice(("Analyzer", "Analyzer", "sink_c"))

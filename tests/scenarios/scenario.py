@@ -49,7 +49,7 @@ class Scenario:
 
 def run(seed, tally):
     """Draws a scenario and runs it, until its end or its first violation."""
-    dice = Dice(seed, public_keywords())
+    dice = Dice(seed, keywords=public_keywords())
     scenario = Scenario(seed, dice.kind, dice.first_keywords())
     return _perform(scenario, lambda bench: dice.calls(bench, CALLS_PER_SCENARIO), tally)
 
