@@ -19,6 +19,9 @@ CODES_PER_DB = 160  # kernels/merge.cl makes the codes
 FLOOR_CODE = 16  # a code of 0 is for a column that was not analysed
 MAX_CODE = 65519
 ROUNDING = 1e-4  # of a row or a cell; times that are closer count as the same
+# To work on at once. Arrays of so many 8-byte values stay in a cache, and are too small for core/heaps.py to have
+# fresh pages made for each.
+CELLS_IN_CACHE = 60 * 1024
 
 _ZERO_DB_CODE = FLOOR_CODE - FLOOR * CODES_PER_DB
 _CODES_PER_E = CODES_PER_DB * 10 / np.log(10)
@@ -304,6 +307,16 @@ def sliced(rows: Rows, starts: np.ndarray, stops: np.ndarray, detector: str = ""
     return touched, Rows(rows.header, starts, stops, weights, peak, mean)
 
 
+def _weighted_power(codes: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """The sum of the rows' linear power, each by its share."""
+    at_once = max(1, CELLS_IN_CACHE // codes.shape[1])  # rows
+    total: np.ndarray = np.einsum("r,rc->c", shares[:at_once], power_of(codes[:at_once]))
+    for first in range(at_once, len(codes), at_once):
+        rows = slice(first, first + at_once)
+        total += np.einsum("r,rc->c", shares[rows], power_of(codes[rows]))
+    return total
+
+
 def _merged_means(
     codes: np.ndarray, firsts: np.ndarray, ends: np.ndarray, shares: np.ndarray, offsets: np.ndarray
 ) -> np.ndarray:
@@ -318,7 +331,7 @@ def _merged_means(
     for index, place in enumerate(several.tolist()):
         own_codes = codes[firsts[place] : ends[place]]
         own_shares = shares[offsets[place] : offsets[place] + len(own_codes)]
-        power[index] = np.einsum("r,rc->c", own_shares, power_of(own_codes))
+        power[index] = _weighted_power(own_codes, own_shares)
         if has_holes:
             analysed[index] = np.einsum("r,rc->c", own_shares, own_codes > 0)
     is_analysed = analysed > 0

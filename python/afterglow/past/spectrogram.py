@@ -12,7 +12,7 @@ from ..core.geometry import FLOOR, level_unit
 from ..core.measurable import plotted_range
 from ..core.pixels import PixelMap, map_to_pixels
 from ..core.rounding import divide_up
-from ..core.rows import RowHeader, Rows, levels_of, merged_peaks, power_of, sliced
+from ..core.rows import CELLS_IN_CACHE, RowHeader, Rows, levels_of, merged_peaks, power_of, sliced
 from ..core.settings import Settings
 
 SLICES = 1000  # of a picture's time; finer rows may be merged
@@ -20,7 +20,6 @@ MAX_COLUMNS = 2**14
 MAX_CELLS = 2**26
 
 _EVERYTHING = -math.inf, math.inf  # Hz
-_CELLS_AT_ONCE = 2**18
 _SLICE_CELLS = 32  # the times and weights of a slice take about as much memory as so many cells
 
 
@@ -154,7 +153,7 @@ class Canvas:
 
         first = max(0, int(raster.edges.searchsorted(group.start)) - 1)
         end = min(len(raster.edges) - 1, int(raster.edges.searchsorted(group.stops.max())))
-        at_once = _CELLS_AT_ONCE // max(group.peak.shape[1], int(column_map.stop - column_map.start), _SLICE_CELLS)
+        at_once = CELLS_IN_CACHE // max(group.peak.shape[1], int(column_map.stop - column_map.start), _SLICE_CELLS)
         for start in range(first, end, at_once):
             slices = np.arange(start, min(end, start + at_once))
             if wanted is not None:
