@@ -82,10 +82,17 @@ def test_a_trimmed_recording_gives_the_same_packets(name, count, skipped):
 
 
 def test_dense_mode_s_is_one_box_across_the_band():
+    """The file has no pauses, so most of its skirts are taken for the floor. What is left varies with its start."""
     samples = np.fromfile(recording("modes1.bin"), np.uint8).reshape(-1, 2)
-    found = found_in(samples[10_000:])
-    longest = max(found, key=lambda each: each.stop - each.start)
-    assert len(found) <= 2 and longest.stop - longest.start > 0.17 and longest.high - longest.low > 1.6e6
+    power = 10 * np.log10(2 * np.mean((samples / 127.5 - 1) ** 2))
+    widths = []
+    for skipped in range(0, 12_000, 2000):
+        found = found_in(samples[skipped:])
+        longest = max(found, key=lambda each: each.stop - each.start)
+        assert len(found) <= 2 and longest.stop - longest.start > 0.17
+        assert longest.power == approx(power, abs=3)
+        widths.append(longest.high - longest.low)
+    assert np.median(widths) > 1.6e6
 
 
 def test_a_drones_published_boxes(survey):

@@ -40,6 +40,22 @@ def test_a_filtered_recording_has_the_floor_of_its_passband():
     assert found.snr == approx(9, abs=1)
 
 
+@pytest.mark.parametrize("rate", [1e5, RATE])
+def test_the_faint_images_of_short_bursts_are_not_listed(rate):
+    """Noise draws an image out to several times its burst's length, so it ends long after that has been listed."""
+    air = Air(1.0, 5)
+    for number in range(1, 32):
+        air.tone(0.03 * number, air.random.uniform(5e-4, 2e-3), 50 + number * 150 % 400, 48)
+    found = found_in(air.samples + 10 ** (-35 / 20) * air.samples.conj(), rate)
+    scale = rate / RATE
+
+    def count_at(time, frequency):
+        return sum(each.start < time < each.stop and each.low < frequency < each.high for each in found)
+
+    places = [((truth.start + truth.stop) / 2 / scale, truth.frequency * scale) for truth in air.truths]
+    assert {(count_at(time, frequency), count_at(time, -frequency)) for time, frequency in places} == {(1, 0)}
+
+
 def test_a_spur_is_not_broken_when_a_burst_makes_the_gain_dip():
     air = Air(0.5, 5).tone(0, 1, -300, 15)
     air.samples[round(0.25 * RATE) : round(0.254 * RATE)] *= 0.1

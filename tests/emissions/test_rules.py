@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from air import BIN, FLOOR, NOISE, RATE, WINDOW, Air, check, describe, found_in
+from air import BIN, FLOOR, NOISE, RATE, SIZE, WINDOW, Air, check, describe, found_in
 from gnuradio.afterglow.stages.detector import bursts, families, keying, part_rules, search, signal_rules
 from support import quantised
 
@@ -67,11 +67,42 @@ def faint_lobes():
 
 
 def impulse_with_a_notch():
-    return Air(0.1, 14).tone(0.05, 20e-6, -90, 55).tone(0.05, 20e-6, 90, 55).samples
+    return Air(0.1, 14).tone(0.05, 20e-6, -250, 45).tone(0.05, 20e-6, 200, 45).samples
 
 
 def swing():
     return Air(0.1, 15).wide(0.03, 0.04, 100, 30, 40).tone(0.045, 0.005, 126, 45).samples
+
+
+def repeats():
+    air = Air(0.5, 18)
+    for repeat in range(6):
+        air.keyed("ook", 0.03 + 0.06 * repeat, 0.05, 100, 42, 10_000)
+    return air.samples + 0.01 * air.samples.conj()
+
+
+def swept_by(places_at, seconds, seed):
+    """A strong carrier that moves by so many bins at each time."""
+
+    def make(count):
+        return np.exp(2j * np.pi * np.cumsum(places_at(np.arange(count) / RATE)) / SIZE)
+
+    return Air(seconds + 0.06, seed).add(0.03, seconds, 100, FLOOR * 1e4, make).samples
+
+
+def chirps():
+    """Each symbol of 8 ms starts somewhere in the band, and wraps around at its top."""
+    starts = np.random.default_rng(21).random(31)
+    return swept_by(lambda time: 64 * ((time / 0.008 + starts[(time / 0.008).astype(int)]) % 1 - 0.5), 0.24, 21)
+
+
+def loud_moment():
+    """FM that is loud at first, and then silent but for one peak."""
+
+    def places_at(time):
+        return 20 * np.sin(2 * np.pi * 3000 * time) * (time < 0.02) + 30 * np.exp(-(((time - 0.25) / 1e-4) ** 2))
+
+    return swept_by(places_at, 0.33, 17)
 
 
 def dense_pulses(seed, share):
@@ -102,14 +133,21 @@ SCENES = {
     signal_rules.is_same_click: impulse_with_a_notch,
     part_rules.is_excursion: swing,
     signal_rules.is_sideband: sidebands,
+    signal_rules.is_within_swing: loud_moment,
+    signal_rules.is_carried_on: chirps,
 }
 
 
-RULES = dict.fromkeys(part_rules.DROPS + part_rules.JOINS + signal_rules.DROPS + signal_rules.JOINS)
+RULES = dict.fromkeys(
+    part_rules.DROPS + part_rules.JOINS + signal_rules.DROPS + signal_rules.JOINS + signal_rules.TAKEOVERS
+)
 
 
 def leave_out(rule, monkeypatch):
-    for rules, table in itertools.product((part_rules, signal_rules), ("DROPS", "JOINS")):
+    for rules, table in [
+        *itertools.product((part_rules, signal_rules), ("DROPS", "JOINS")),
+        (signal_rules, "TAKEOVERS"),
+    ]:
         monkeypatch.setattr(rules, table, tuple(each for each in getattr(rules, table) if each is not rule))
 
 
@@ -118,7 +156,7 @@ def never(pairs, *_):
 
 
 def test_every_rule_has_a_test():
-    assert set(RULES) == {*SCENES, signal_rules.is_spectral_line, signal_rules.is_overlaid}
+    assert set(RULES) == {*SCENES, signal_rules.is_spectral_line, signal_rules.is_overlaid, signal_rules.is_smear}
 
 
 @pytest.mark.parametrize("rule", SCENES, ids=lambda rule: rule.__name__)
@@ -150,6 +188,13 @@ def test_a_lobe_of_dense_pulses_is_not_listed_beside_them(monkeypatch):
     count = len(found_in(samples))
     leave_out(signal_rules.is_overlaid, monkeypatch)
     assert len(found_in(samples)) > count
+
+
+def test_what_several_packets_leave_faintly_around_them_is_not_listed(monkeypatch):
+    samples = repeats()
+    assert len(found_in(samples)) == 6
+    leave_out(signal_rules.is_smear, monkeypatch)
+    assert len(found_in(samples)) > 6
 
 
 def test_a_product_in_unison_does_not_widen_a_signal(monkeypatch):

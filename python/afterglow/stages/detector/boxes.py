@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .scales import ALIKE, DISTINCT
+from .scales import ALIKE, DISTINCT, PULSED
 from .tables import Table
 
 
@@ -40,6 +40,11 @@ class Boxes(Table):
         return np.asarray(self.stop - self.start)
 
     @property
+    def edge_error(self) -> np.ndarray:
+        """The lines by which noise may have moved its start or its stop."""
+        return np.asarray(np.minimum(2 * self.vagueness, self.length))
+
+    @property
     def middle(self) -> np.ndarray:
         return np.asarray((self.low + self.high) / 2)
 
@@ -51,6 +56,11 @@ class Boxes(Table):
     @property
     def is_near_noise(self) -> np.ndarray:
         return np.asarray(self.density < ALIKE * self.noise)
+
+    @property
+    def may_be_smear(self) -> np.ndarray:
+        """Whether it may be several pulses, which are too faint for their pauses to be seen."""
+        return np.asarray(self.is_near_noise & (self.roughness > PULSED) & ~self.is_spur)
 
     @property
     def is_weak(self) -> np.ndarray:

@@ -25,7 +25,8 @@ def burst_parts(spectra: Spectra, regions: Regions, under: np.ndarray, gap: Gap)
     lines = Spans(regions.start, regions.stop)
     margin = NEAR + regions.cell_width.astype(int)
     bins = Spans(np.maximum(regions.low - margin, 0), np.minimum(regions.high + margin, model.size))
-    means = spectra.means(Curves(lines, np.ones(len(lines.places), bool)), bins, spectra.shape + under)
+    background = spectra.shape + under
+    means = spectra.means(Curves(lines, np.ones(len(lines.places), bool)), bins, background)
 
     # A spectrum is smoothed as far as it has to be, and over no more than two of the cells that found it.
     needed = model.variances(lines.counts, 1) * np.maximum(_SMOOTH, (2 * CLEAR / regions.contrast) ** 2)
@@ -42,7 +43,11 @@ def burst_parts(spectra: Spectra, regions: Regions, under: np.ndarray, gap: Gap)
         return None
     own = regions[bands.spectrum]
     tiles = (bands.high - bands.low) / TILE + 1
-    spells = Spells(own.start, own.stop, HEADROOM * own.peak * tiles)
+    # A region's peak is scaled by its tile's lowest background. A steady carrier raises that of its own bins, so a
+    # burst on it would exceed its own ceiling.
+    tile_background = background.reshape(-1, TILE).min(axis=1)
+    peaks = own.peak * background[bands.top] / tile_background[bands.top // TILE]
+    spells = Spells(own.start, own.stop, HEADROOM * peaks * tiles)
     parts, timed = parts_in(spectra, *_channels(bands, spells, gap, model.window_lines), under, gap)
     return (parts, timed) if len(parts) else None
 

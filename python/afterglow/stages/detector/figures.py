@@ -31,6 +31,7 @@ class Pieces(Table):
     snr: np.ndarray
     bandwidth: np.ndarray  # Hz, of a flat spectrum whose power is as concentrated; splatter adds little to it
     raw_power: np.ndarray  # linear, with no offset or correction
+    roughness: np.ndarray  # as in `Boxes`
 
     @property
     def length(self) -> np.ndarray:
@@ -81,7 +82,7 @@ def pieces_of(signals: Signals, settings: Settings, mirror: Mirror) -> Pieces:
     low[is_center] = frequency[is_center] = settings.center_frequency
     bandwidth = step / bins.sum(weights**2)
     times = signals.start_time, signals.stop_time
-    return Pieces(*times, low, high, frequency, level, snr, bandwidth, power / tone_bins)[is_listed]
+    return Pieces(*times, low, high, frequency, level, snr, bandwidth, power / tone_bins, signals.roughness)[is_listed]
 
 
 def _sides(signals: Signals, origin: float, settings: Settings, mirror: Mirror) -> np.ndarray:

@@ -3,13 +3,12 @@
 import numpy as np
 
 from .pairs import Pairs, is_within
-from .scales import ALIKE, BRIEF, CARRIER, CORE, LASTING, LESSER, NEAR, TOUCHING
+from .scales import ALIKE, BRIEF, CARRIER, CORE, LASTING, LESSER, NEAR, PULSED, TOUCHING
 from .spectra import Spectra
 from .tables import Spans, best_of_each, limited
 
 _COMPARED_WINDOWS = 64  # around a guest's start
 _KEYED = 0.02  # the roughness of a band that is keyed faster than the window
-_PULSED = 0.3  # the roughness of a signal that is off for a quarter of its time
 _LEAD = 2.5  # a tone has its turn while it has so many times the power of the other
 _MIN_TURNS = 5
 _OPPOSED = -0.8  # the correlation of the changes in the power of two tones, at most
@@ -79,7 +78,7 @@ def are_in_unison(pairs: Pairs, spectra: Spectra) -> np.ndarray:
     guest = pairs.guest
     host = pairs.host
     is_lobe = (guest.width > CARRIER) & (guest.density < CORE * (guest.noise + guest.pedestal)) & (pairs.ratio > 1)
-    is_dwarfed = (host.roughness > _PULSED) & (host.length > LASTING * pairs.scene.window) & (pairs.ratio > ALIKE)
+    is_dwarfed = (host.roughness > PULSED) & (host.length > LASTING * pairs.scene.window) & (pairs.ratio > ALIKE)
     may_follow = (is_lobe | is_dwarfed) & (guest.roughness > _KEYED) & (pairs.overlap > 0)
     tried = _best_for_each_guest(pairs, may_follow, -pairs.ratio * pairs.overlap)
     holds = np.zeros(len(pairs), bool)

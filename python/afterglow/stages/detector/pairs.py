@@ -140,6 +140,13 @@ class Pairs:
         return np.asarray(self.guest.middle - self.host.middle)
 
     @functools.cached_property
+    def is_opposite(self) -> np.ndarray:
+        """Whether the guest lies in the host's mirror image about the centre."""
+        # The middle of the DC bin is at (size + 1) / 2, so the middles of a signal and its image add up to size + 1.
+        miss = abs(self.guest.middle + self.host.middle - self.scene.size - 1)
+        return np.asarray(miss <= (self.host.width + TOUCHING) / 2)
+
+    @functools.cached_property
     def is_at_center(self) -> np.ndarray:
         """Whether the guest lies where a radio has its DC."""
         return np.asarray(abs(self.guest.middle - self.scene.size / 2) <= TOUCHING)
@@ -155,8 +162,7 @@ class Pairs:
     def slack(self) -> np.ndarray:
         """The lines by which two edges may differ and still count as one instant. A faint guest gets more."""
         most = np.maximum((self.host.stop - self.host.since) / 4, self.scene.end - self.scene.first)
-        by_noise = np.minimum(np.minimum(2 * self.guest.vagueness, self.guest.length), most)
-        return np.asarray(_SLACK_WINDOWS * self.scene.window + by_noise)
+        return np.asarray(_SLACK_WINDOWS * self.scene.window + np.minimum(self.guest.edge_error, most))
 
     @functools.cached_property
     def is_guest_established(self) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .pairs import Pairs, Rule, is_within
 from .pauses import Gap
-from .scales import ALIKE, BRIEF, CARRIER, CLICK, CORE, DEEP, DISTINCT, LESSER, NEAR, TOUCHING, WIDER
+from .scales import ALIKE, BRIEF, CARRIER, CLICK, CORE, DEEP, DISTINCT, LASTING, LESSER, NEAR, TOUCHING, WIDER
 
 _SPLATTER = 4.0  # a sudden edge leaves less than this times a signal's power, over the squared distance in bins
 _MODULATED = 0.005  # the roughness of a signal that is not one clean carrier
@@ -27,6 +27,9 @@ def goes_on(pairs: Pairs, gap: Gap) -> np.ndarray:
     is_next = (guest.start > host.start) & (guest.stop > host.stop) & (pause > -pairs.slack)
     is_soon = guest.earliest - host.latest <= _longest_pause(pairs, gap)
     is_in_band = pairs.distance <= np.where(guest.is_steady & host.is_steady, TOUCHING / 2, TOUCHING)
+    # A spur stays in its bins. It would otherwise creep outwards through the splatter of one burst after another.
+    would_creep = host.is_spur & ~guest.is_steady & (pairs.distance >= 0)
+    is_in_band &= ~would_creep
     # A signal may change its width as it goes, and a click has none of its own.
     may_change = (pause <= window) | (np.minimum(guest.length, host.stop - host.since) < CLICK * window)
     # But a spur does not, and no burst turns into the DC spike.
@@ -35,7 +38,18 @@ def goes_on(pairs: Pairs, gap: Gap) -> np.ndarray:
     is_as_wide &= ~host.is_spur | (guest.width <= CARRIER)
     # A step of gain changes the noise by as much.
     is_alike = is_within(pairs.ratio, ALIKE) | is_within(pairs.ratio * guest.noise / host.noise, ALIKE)
+    is_alike |= _is_unbroken(pairs) & is_within(pairs.ratio, DEEP)
     return is_next & is_soon & is_in_band & is_as_wide & is_alike
+
+
+def _is_unbroken(pairs: Pairs) -> np.ndarray:
+    """Whether one signal crosses the start of the interval. A fade or its modulation may change its power much."""
+    guest = pairs.guest
+    host = pairs.host
+    meet_at_border = (host.stop == pairs.scene.first) & (guest.start == pairs.scene.first)
+    are_lasting = np.minimum(guest.length, host.length) > LASTING * pairs.scene.window
+    is_centred = abs(pairs.offset) <= 1  # bin
+    return np.asarray(meet_at_border & are_lasting & is_centred & ~host.is_spur)
 
 
 def _longest_pause(pairs: Pairs, gap: Gap) -> np.ndarray:

@@ -8,7 +8,7 @@ from .bands import Bands
 from .boxes import Boxes
 from .pairs import Scene
 from .pauses import Gap
-from .scales import ALIKE, CARRIER, DISTINCT, LESSER, SPUR
+from .scales import ALIKE, CARRIER, DISTINCT, LASTING, LESSER, SPUR
 from .spectra import Spectra, band_sums
 from .statistics import CLEAR, NoiseModel, threshold_for
 from .tables import Curves, Spans, Table
@@ -18,6 +18,7 @@ HEADROOM = 8.0  # over a signal's expected power; a line with more holds another
 _SIGMAS = 4.0  # that a part must stand out by; its cell or its bin has passed a stricter test
 _SKIRT_WIDTHS = 6  # beyond which the skirts of sudden edges hold under 1% of the power
 _MIN_SKIRT = 2  # bins
+_FADE_MARKS = 0.09, 0.25, 0.49  # of a signal's power; their amplitudes are evenly spaced, as a fade passes them
 _PEDESTAL_MARGIN = 2.0  # for a pedestal that slopes, or is higher in the part's own lines than in its region's
 
 
@@ -92,6 +93,8 @@ class _Series:
         self.reach = (np.minimum(self.vagueness, spells.stop - spells.start) // 2).astype(int)  # of the smoothing
 
         margin = model.window_lines + 3 * self.reach
+        # On a steady signal only long cells may have stood out, so a burst can reach far beyond them.
+        margin += np.where(steady > noise, spells.stop - spells.start, 0)
         lines = Spans(np.maximum(spells.start - margin, 0), np.minimum(spells.stop + margin, spectra.lines))
         power = spectra.series(lines, bands.low, bands.high)
         excess = power - spectra.gains[lines.places] * lines.each(noise + steady)
@@ -151,6 +154,10 @@ def parts_in(spectra: Spectra, bands: Bands, spells: Spells, under: np.ndarray |
     start = first + np.where(rises, _rise(excess, runs, power, model, 1), 0)
     stop = end - np.where(falls, _rise(excess, runs, power, model, -1), 0)
     hidden_before, hidden_after = _hidden_around(runs, series.is_used, lines)
+    # A signal that fades in or out is on for longer than it is seen.
+    fade_in, fade_out = _fades(excess, runs, power, model)
+    hidden_before = hidden_before + np.where(rises, fade_in, 0)
+    hidden_after = hidden_after + np.where(falls, fade_out, 0)
     parts = Parts(
         since=start,
         start=start,
@@ -221,6 +228,21 @@ def _rise(power: np.ndarray, runs: Spans, level: np.ndarray, model: NoiseModel, 
     before = head[rows, step - 1]
     climb = np.where(step > 0, head[rows, step] - before, 1)
     return np.where(step > 0, step - 0.5 + (half - before) / climb, 0)
+
+
+def _fades(power: np.ndarray, runs: Spans, level: np.ndarray, model: NoiseModel) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the lines that each run takes from 30% to 70% of its amplitude, and back. They are 0 for a sudden edge.
+
+    Each is twice the shorter time between two _FADE_MARKS, so lower power before a step does not count as a fade.
+    """
+    highest = runs.max(power)  # noise can leave a faint run under 0, and so under every mark
+    is_over = [power >= runs.each(np.minimum(share * level, highest)) for share in _FADE_MARKS]
+    first_over = np.stack([runs.first(each) for each in is_over])  # shape (marks, runs)
+    last_over = np.stack([runs.last(each) for each in is_over])
+    fade_in = 2 * np.diff(first_over, axis=0).min(axis=0)
+    fade_out = 2 * np.diff(-last_over, axis=0).min(axis=0)
+    shortest = LASTING * model.window_lines  # the window, a ramp or the data of FSK may draw an edge out for less
+    return np.where(fade_in > shortest, fade_in, 0), np.where(fade_out > shortest, fade_out, 0)
 
 
 def _stands_out(parts: Parts, mean: np.ndarray, lines: np.ndarray, model: NoiseModel) -> np.ndarray:

@@ -153,6 +153,6 @@ def _likest(successive: Pairs) -> Pairs:
     host = successive.host
     drift = abs(successive.offset) / (guest.width + host.width)
     power_step = abs(np.log10(successive.ratio))
-    # A spur is often lost for a while, so a pause does not count against it.
-    lateness = np.where(host.is_spur, 0, np.maximum(guest.start - host.stop, 0) / successive.scene.window)
+    # A spur is often lost for a while, so a pause does not count against it. Nor does the time that a host was hidden.
+    lateness = np.where(host.is_spur, 0, np.maximum(guest.earliest - host.latest, 0) / successive.scene.window)
     return successive.where(best_of_each(guest.rows, drift + power_step + lateness))

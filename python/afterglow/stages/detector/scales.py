@@ -16,6 +16,9 @@ NEAR = 24  # closer than two transmitters that switch together would lie
 # Ratios of widths
 WIDER = 3.0  # two bands in one place whose widths differ by this much are not of one signal
 
+# Roughness: the variance of a signal's power over its squared mean
+PULSED = 0.3  # of a signal that is off for a quarter of its time
+
 # Times, in lengths of the FFT window
 CLICK = 2  # the longest that an impulse shows
 BRIEF = 3  # the longest ramp of a transmitter's edge, or dip of its carrier

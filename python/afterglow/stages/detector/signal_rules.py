@@ -2,7 +2,8 @@
 
 Each rule looks at many `pairs` of a guest and a host at once, and returns whether it holds for each. Its docstring
 says what is then the case. `pairs.ratio` is the host's power over the guest's, and the steps that it is compared with
-are in `scales`. `Signals.judged` applies DROPS, and then JOINS to what is left. Any one rule of a table is enough.
+are in `scales`. `Signals.judged` applies DROPS, and then JOINS and TAKEOVERS to what is left.
+Any one rule of a table is enough.
 """
 
 from typing import cast
@@ -18,9 +19,11 @@ from .tables import Curves
 _SPUR_FREE_RANGE = 3e4  # of a cheap receiver: what is this far under a signal may be made by it, anywhere in the band
 _SWITCHED_RANGE = 1e4  # what is this far under a signal, and switches with it, is made by it
 _FLOAT_RANGE = 1e8  # what is this far under a signal is made by it, however clean the samples are
+_IMAGE_REJECTION = 300  # of a poor receiver
 _TWINS = 1.25  # between a carrier's two sidebands, at most
 _CARRIER_OVER_SIDEBAND = 3  # at least; full AM has a quarter of the carrier's power in each sideband
 
+_ALTERNATING = 0.1  # the sum of the roughnesses of two tones of FSK, if the window is too slow to show their turns
 _MOSTLY = 0.8  # of a guest's length
 
 
@@ -32,6 +35,20 @@ def is_scattered_splatter(pairs: Pairs) -> np.ndarray:
     guest = pairs.guest
     is_sparse = guest.is_near_noise & (guest.roughness > LESSER) & (guest.width > CARRIER)
     return np.asarray(is_sparse & (pairs.ratio > DEEP) & pairs.has_host_switched)
+
+
+def is_smear(pairs: Pairs) -> np.ndarray:
+    """The guest is the faint skirt or image of a series of packets, and is on for about as long as they are."""
+    guest = pairs.guest
+    host = pairs.host
+    may_be_product = (pairs.ratio > DEEP) | ((pairs.ratio > CORE) & (pairs.is_beside | pairs.is_opposite))
+    is_packet = (host.length < guest.length) & (pairs.overlap > 0)
+    is_source = guest.may_be_smear & may_be_product & is_packet
+    shared_lines = np.bincount(guest.rows, pairs.overlap * is_source)[guest.rows]
+    # Sources that are on together share more lines than the guest has, and one alone shares no more than its own.
+    is_series = (shared_lines > host.length) & (shared_lines <= guest.length)
+    lines_on = guest.length / (1 + np.maximum(guest.roughness, 0))  # pulses of duty d have a roughness of 1/d - 1
+    return np.asarray(is_source & is_series & (shared_lines > _MOSTLY * lines_on))
 
 
 def is_ramp(pairs: Pairs) -> np.ndarray:
@@ -68,11 +85,12 @@ def is_mirror_image(pairs: Pairs) -> np.ndarray:
     """A receiver whose I and Q are not quite balanced shows each signal on the other side of the centre too."""
     guest = pairs.guest
     host = pairs.host
-    # The middle of the DC bin is at (size + 1) / 2, so the middles of a signal and its image add up to size + 1.
-    is_opposite = abs(guest.middle + host.middle - pairs.scene.size - 1) <= (host.width + TOUCHING) / 2
     # A faint image comes and goes in the noise, so its edges need not be the host's.
     may_flicker = (guest.vagueness > pairs.scene.window) & pairs.is_during & pairs.has_host_switched
-    return (pairs.ratio > CORE) & is_opposite & (_is_in_step(pairs) | may_flicker)
+    # The `part_rules` may have left only its beginning or its end.
+    nearer_edge = np.minimum(abs(guest.start - host.start), abs(guest.stop - host.stop))  # lines from the host's
+    is_remnant = pairs.shares_an_edge & (nearer_edge < pairs.scene.window / 2) & (pairs.ratio > _IMAGE_REJECTION)
+    return (pairs.ratio > CORE) & pairs.is_opposite & (_is_in_step(pairs) | may_flicker | is_remnant)
 
 
 def is_alias(pairs: Pairs) -> np.ndarray:
@@ -105,6 +123,7 @@ def is_beyond_range(pairs: Pairs) -> np.ndarray:
 DROPS: tuple[Rule, ...] = (
     is_splatter,
     is_scattered_splatter,
+    is_smear,
     is_ramp,
     is_faint_echo,
     is_spectral_line,
@@ -134,8 +153,9 @@ def is_bridged(pairs: Pairs) -> np.ndarray:
     is_filled |= may_be_fsk & pairs.is_beside & (between > ALIKE * guest.noise)
     is_shallow = guest.density < CORE * between
     is_side_lobe = pairs.ratio > LESSER
+    alternates = may_be_fsk & (guest.roughness + pairs.host.roughness > _ALTERNATING)
     # Neighbouring channels of like power are wider than they are apart, and the tones of one signal are not.
-    is_tone = (pairs.ratio > 1) & (is_side_lobe | is_shallow | (pairs.distance > guest.width))
+    is_tone = (pairs.ratio > 1) & (is_side_lobe | is_shallow | alternates | (pairs.distance > guest.width))
     # One may set in later, as data does after a bare carrier, or end sooner, as a preamble does.
     is_partial = pairs.shares_an_edge & (is_side_lobe | (is_shallow & (pairs.distance < NEAR)))
     return is_filled & ((pairs.is_together & is_tone) | is_partial)
@@ -169,6 +189,18 @@ def is_overlaid(pairs: Pairs) -> np.ndarray:
     return np.asarray(is_flare | is_lobe | is_buried)
 
 
+def is_within_swing(pairs: Pairs) -> np.ndarray:
+    """The guest is on for part of the host's time, in bins that the host's modulation has filled at other times."""
+    guest = pairs.guest
+    host = pairs.host
+    is_passing = pairs.is_during & ~(pairs.begin_together & pairs.end_together)
+    has_swung = host.widest_core > CARRIER
+    is_inside_swing = 2 * abs(pairs.offset) < host.widest_core + guest.width
+    is_outside_core = 2 * abs(pairs.offset) > host.width  # for what lies inside there is `is_overlaid`
+    is_no_stronger = guest.power < 2 * host.power  # a swing may take all of the host's power with it
+    return np.asarray(is_passing & has_swung & is_inside_swing & is_outside_core & is_no_stronger)
+
+
 def is_sideband(pairs: Pairs) -> np.ndarray:
     """The guest comes and goes with a stronger carrier, and has a twin on the other side of it."""
     offsets = pairs.offset
@@ -185,7 +217,37 @@ def is_sideband(pairs: Pairs) -> np.ndarray:
     return holds
 
 
-JOINS: tuple[Rule, ...] = (is_close_by, is_bridged, is_faint_beside, is_same_click, is_overlaid, is_sideband)
+JOINS: tuple[Rule, ...] = (
+    is_close_by,
+    is_bridged,
+    is_faint_beside,
+    is_same_click,
+    is_overlaid,
+    is_within_swing,
+    is_sideband,
+)
+
+
+# A guest that is the host at a later time.
+
+
+def is_carried_on(pairs: Pairs) -> np.ndarray:
+    """The guest takes over in the host's band with like power, as when a chirp jumps or a carrier is modulated."""
+    guest = pairs.guest
+    host = pairs.host
+    window = pairs.scene.window
+    begins_before_host_ends = (guest.start > host.start) & (guest.start < host.stop + window / 2)
+    outlasts_host = pairs.has_host_ended & (guest.stop > host.stop - window)
+    shared_bins = -pairs.distance
+    is_same_band = 2 * shared_bins > np.minimum(guest.width, host.width)
+    # A slow sweep has left most of its band, and each of its passes is listed.
+    is_same_band &= (host.width < WIDER * host.widest_core) | (host.length < pairs.scene.end - pairs.scene.first)
+    are_clear = np.maximum(guest.vagueness, host.vagueness) <= 1  # a faint one would be minor, and its time be lost
+    are_alike = is_within(pairs.ratio, LESSER)
+    return np.asarray(begins_before_host_ends & outlasts_host & is_same_band & are_clear & are_alike)
+
+
+TAKEOVERS: tuple[Rule, ...] = (is_carried_on,)
 
 
 def _power_under_guest(pairs: Pairs) -> np.ndarray:

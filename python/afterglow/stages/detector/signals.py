@@ -22,6 +22,7 @@ class Signals(Boxes):
     start_time: np.ndarray  # seconds
     stop_time: np.ndarray
     is_clipped: np.ndarray  # whether the converter has clipped while it was on
+    widest_core: np.ndarray  # bins, among those of its major parts that last longer than a click or a ramp
     energy: Curves  # per bin, summed over its lines
 
     @property
@@ -35,7 +36,9 @@ class Signals(Boxes):
         return self.energy.spans.stops
 
     @classmethod
-    def of(cls, parts: Parts, starts: np.ndarray, means: Curves, clock: Clock, clipping: Clipping) -> "Signals":
+    def of(
+        cls, parts: Parts, starts: np.ndarray, means: Curves, clock: Clock, clipping: Clipping, window: int
+    ) -> "Signals":
         """Returns a signal for each part, which has had that mean spectrum from that start to its stop."""
         lengths = np.maximum(parts.stop - starts, 1)
         return cls(
@@ -55,6 +58,7 @@ class Signals(Boxes):
             is_spur=parts.is_spur,
             shift=parts.shift,
             is_clipped=clipping.is_between(clock.positions(parts.start), clock.positions(parts.stop, -1)),
+            widest_core=np.where(parts.length > LASTING * window, parts.width, 0),
             energy=Curves(means.spans, means.values * means.spans.each(lengths)),
         )
 
@@ -87,6 +91,7 @@ class Signals(Boxes):
             is_spur=groups.max(self.is_spur),
             shift=groups.max(self.shift),
             is_clipped=groups.max(self.is_clipped),
+            widest_core=groups.max(np.where(is_minor, 0, self.widest_core)),
             energy=energy,
         )
 
@@ -106,7 +111,10 @@ class Signals(Boxes):
 
         pairs = pairs.among(is_kept)
         may_wander = pairs.guest.is_near_noise & ~pairs.guest.is_spur  # it may be a spur that has strayed from its bins
-        links = pairs.where(~pairs.has_spur | may_wander).meeting(signal_rules.JOINS)
+        pairs = pairs.where(~pairs.has_spur | may_wander)
+        is_host_unreported = pairs.host.rows < count  # what takes over from a reported one is listed on its own
+        takes_over = pairs.meets(signal_rules.TAKEOVERS) & is_host_unreported
+        links = pairs.where(pairs.meets(signal_rules.JOINS) | takes_over)
         is_host_reported = links.host.rows >= count
         is_kept[links.guest.rows[links.host.is_spur | (is_host_reported & (links.ratio > 1))]] = False
         return ~is_kept[:count] & has_ended, Families.of(self, links.where(~is_host_reported).among(is_kept))

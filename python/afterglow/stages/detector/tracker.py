@@ -10,7 +10,7 @@ import numpy as np
 
 from .clock import Clock
 from .converter import Clipping
-from .pairs import Pairs, Scene
+from .pairs import Scene
 from .parts import Parts
 from .pauses import Gap
 from .pool import Pool, Verdict
@@ -81,8 +81,8 @@ class Tracker:
         signals = self._open.signals if self._open else None
         if len(new):
             means = found.means(new - old_count, verdict.room.starts[new], verdict.room.stops[new])
-            starts = _counted_starts(parts, verdict.sequels, gap)[new]
-            added = Signals.of(parts[new], starts, means, clock, clipping)
+            starts = _counted_starts(parts, verdict, gap)[new]
+            added = Signals.of(parts[new], starts, means, clock, clipping, self._scene.window)
             signals = signals.plus(added) if signals else added
         if signals:
             self._open = _joined(signals, parts, verdict)
@@ -140,9 +140,14 @@ class Tracker:
     def _remember(self, complete: Signals) -> None:
         """Keeps the reported signals that an open one may yet turn out to belong to."""
         reported = self._reported.plus(complete) if self._reported else complete
-        earliest_stop = self._open.signals.stop.min() if self._open else np.inf
+        horizon = np.inf  # the earliest line at which an open signal needs to know its hosts
+        if self._open:
+            signals = self._open.signals
+            earliest_stops = signals.stop - signals.edge_error
+            # A smear needs all the packets since its start. Any other signal needs only those at its end.
+            horizon = np.where(signals.may_be_smear, signals.start, earliest_stops).min()
         # A signal's products outlast it by no more than its own length.
-        is_recent = reported.stop + reported.length > earliest_stop
+        is_recent = reported.stop + reported.length > horizon
         self._reported = reported[np.flatnonzero(is_recent)[-MAX_SIGNALS:]]
 
 
@@ -156,7 +161,10 @@ def _joined(signals: Signals, parts: Parts, verdict: Verdict) -> _Open:
     signals = signals.joined(groups, is_minor)
 
     is_last = verdict.is_kept & ~verdict.is_minor
-    is_last[verdict.sequels.host.rows] = False  # a later part goes on from each of these
+    # A part stays last if it may be hidden beyond the end of its sequel, which is then a click of what hides it.
+    sequels = verdict.sequels
+    is_superseded = (sequels.guest.latest >= sequels.host.latest) | sequels.host.is_spur
+    is_last[sequels.host.rows[is_superseded]] = False
     last = parts[is_last]
     last.signal = groups.labels[last.signal]
     last.since = signals.start[last.signal]
@@ -166,13 +174,29 @@ def _joined(signals: Signals, parts: Parts, verdict: Verdict) -> _Open:
     return _Open(signals, last)
 
 
-def _counted_starts(parts: Parts, sequels: Pairs, gap: Gap) -> np.ndarray:
+def _counted_starts(parts: Parts, verdict: Verdict, gap: Gap) -> np.ndarray:
     """Returns the line from which each part's mean counts. A signal that was only hidden is taken to have been on."""
-    later = sequels.guest.rows
-    earlier = sequels.host.rows
-    starts = parts.since.copy()
+    later = verdict.sequels.guest.rows
+    earlier = verdict.sequels.host.rows
     pauses = parts.start[later] - parts.stop[earlier]
     was_off = (pauses >= 0) & (pauses <= gap.for_width(parts.width[later]))
     was_off &= parts.latest[earlier] - parts.stop[earlier] < pauses / 2  # most of the pause was in plain view
+    was_hidden = (pauses > 0) & ~was_off
+
+    starts = parts.since.copy()
     starts[later] = np.where(was_off, parts.start[later], parts.stop[earlier])
+    # A signal that stays hidden can have many last parts, with a sequel to each. The time between counts only once.
+    hidden = later[was_hidden]
+    if len(hidden):
+        starts[hidden] = np.clip(_previous_stops(parts, verdict)[hidden], starts[hidden], parts.start[hidden])
     return np.asarray(np.minimum(starts, parts.stop - 1))
+
+
+def _previous_stops(parts: Parts, verdict: Verdict) -> np.ndarray:
+    """Returns the stop of the part of the same signal that ends next before each, or 0 for its first."""
+    chains = Groups.linked(len(parts), verdict.sequels.guest.rows, verdict.sequels.host.rows)
+    signals = np.where(verdict.is_kept, chains.min(parts.signal)[chains.labels], -1)
+    order = np.lexsort((parts.stop, signals))
+    stops = np.zeros(len(parts))
+    stops[order[1:]] = np.where(signals[order[1:]] == signals[order[:-1]], parts.stop[order[:-1]], 0)
+    return stops

@@ -10,6 +10,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .figures import Pieces
+from .scales import LASTING, PULSED
 from .tables import Groups, best_of_each, overlapping
 
 MAX_DELAY = 0.5  # seconds that a piece may wait to become part of a packet
@@ -17,8 +18,8 @@ MAX_DELAY = 0.5  # seconds that a piece may wait to become part of a packet
 _MAX_PAUSE_PULSES = 10  # codes pause for up to about 8 of their shortest pulses, and for longer between frames
 _MAX_PAUSE = 0.03  # seconds, for which every lone pulse is reported later
 _MAX_POWER_STEP = 10.0  # dB from piece to piece; the window lowers a short pulse, and pauses lower a group of them
-_MAX_PLAIN_PRODUCT = 3.0  # of a bare pulse's length and bandwidth
-_MAX_PLAIN_BINS = 4.5  # the window makes a tone about 3 bins wide
+_MAX_CARRIER_PRODUCT = 3.0  # of a bare pulse's length and bandwidth
+_MAX_CARRIER_BINS = 4.5  # the window makes a tone about 3 bins wide
 _MIN_PULSES = 5
 _MAX_KINDS_OF_PAUSE = 3  # for a zero, for a one, and for the start of a frame
 _JITTER = 0.1  # of a length or a pause, besides half a window
@@ -80,14 +81,19 @@ class Trains:
         if not self._waiting:
             return None
         pieces = self._waiting[self._waiting.start.argsort(kind="stable")]
-        is_plain = self._is_plain(pieces)
-        trains = _trains(pieces)
+        is_carrier = self._is_carrier(pieces)
+        is_keyed = (pieces.roughness > PULSED) & (pieces.length > LASTING * self._window)
+        is_pulse = is_carrier & ~is_keyed  # one pulse, and not several that `gap` has joined
+        # Noise makes some pulses seem shorter than they are.
+        longest_pauses = _longest_pause(pieces.length + self._window / 2)  # seconds, after each
+        trains = _trains(pieces, longest_pauses)
         packets = np.arange(len(pieces))  # the first piece of the emission that each belongs to
-        for train in np.flatnonzero((trains.counts >= _MIN_PULSES) & trains.max(is_plain)).tolist():
+        for train in np.flatnonzero((trains.counts >= _MIN_PULSES) & trains.max(is_pulse)).tolist():
             rows = trains.rows_of(train)
-            packets[rows] = rows[self._packets(pieces[rows], is_plain[rows])]
+            packets[rows] = rows[self._packets(pieces[rows], is_pulse[rows])]
 
-        can_grow = trains.max(is_plain) & trains.max(_may_be_followed(pieces, now, unfinished))
+        # A frame may begin with keyed pieces, before its first lone pulse.
+        can_grow = trains.max(is_carrier) & trains.max(_may_be_followed(pieces, longest_pauses, now, unfinished))
         is_recent = np.isin(packets, packets[pieces.stop > now - MAX_DELAY])
         is_waiting = can_grow[trains.labels] & is_recent & (len(pieces) < _MAX_WAITING)
         self._waiting = pieces[is_waiting]
@@ -95,14 +101,14 @@ class Trains:
             return None
         return _joined(pieces[~is_waiting], Groups(np.unique(packets[~is_waiting], return_inverse=True)[1]))
 
-    def _is_plain(self, pieces: Pieces) -> np.ndarray:
-        """Whether each carries nothing within itself: it is no wider than its length or the window makes it."""
-        is_short = pieces.bandwidth * pieces.length < _MAX_PLAIN_PRODUCT
-        return np.asarray(is_short | (pieces.bandwidth * self._window < _MAX_PLAIN_BINS))
+    def _is_carrier(self, pieces: Pieces) -> np.ndarray:
+        """Whether each is a carrier, keyed or not: it is no wider than its length or the window makes it."""
+        is_short = pieces.bandwidth * pieces.length < _MAX_CARRIER_PRODUCT
+        return np.asarray(is_short | (pieces.bandwidth * self._window < _MAX_CARRIER_BINS))
 
-    def _packets(self, train: Pieces, is_plain: np.ndarray) -> np.ndarray:
+    def _packets(self, train: Pieces, is_pulse: np.ndarray) -> np.ndarray:
         """Returns, for each piece of a train, the first piece of its emission."""
-        shortest = np.quantile(train.length[is_plain], 0.25)
+        shortest = np.quantile(train.length[is_pulse], 0.25)
         firsts = np.arange(len(train))
         for rows in np.split(firsts.copy(), np.flatnonzero(_pauses(train) > _longest_pause(shortest)) + 1):
             stretch = train[rows]
@@ -111,22 +117,24 @@ class Trains:
         return firsts
 
 
-def _trains(pieces: Pieces) -> Groups:
+def _trains(pieces: Pieces, longest_pauses: np.ndarray) -> Groups:
     """Links each piece to the nearest before it that has its frequency and about its power."""
-    later, earlier = overlapping(pieces.start, pieces.stop + _longest_pause(pieces.length))
+    later, earlier = overlapping(pieces.start, pieces.stop + longest_pauses)
     pause = pieces.start[later] - pieces.stop[earlier]
     shift = abs(pieces.frequency[later] - pieces.frequency[earlier])
     is_near = (pause > 0) & (shift <= np.maximum(pieces.bandwidth[later], pieces.bandwidth[earlier]))
     later, earlier, pause = (each[is_near] for each in (later, earlier, pause))
-    is_soon = pause <= _longest_pause(np.minimum(pieces.length[later], pieces.length[earlier]))
+    is_soon = pause <= np.minimum(longest_pauses[later], longest_pauses[earlier])
     possible = np.flatnonzero(is_soon & (abs(pieces.power[later] - pieces.power[earlier]) <= _MAX_POWER_STEP))
     best = possible[best_of_each(later[possible], pause[possible])]
     return Groups.linked(len(pieces), later[best], earlier[best])
 
 
-def _may_be_followed(pieces: Pieces, now: float, unfinished: np.ndarray | None) -> np.ndarray:
+def _may_be_followed(
+    pieces: Pieces, longest_pauses: np.ndarray, now: float, unfinished: np.ndarray | None
+) -> np.ndarray:
     """Whether a pulse that follows each piece may yet begin, or has begun."""
-    latest_start = pieces.stop + _longest_pause(pieces.length)
+    latest_start = pieces.stop + longest_pauses
     starts = np.sort(unfinished) if unfinished is not None else np.empty(0)
     return np.asarray((latest_start > now) | (starts.searchsorted(pieces.stop) < starts.searchsorted(latest_start)))
 
@@ -145,7 +153,7 @@ def _joined(pieces: Pieces, packets: Groups) -> Pieces:
     noise = packets.mean(pieces.power - pieces.snr - 10 * np.log10(pieces.high - pieces.low), energy)  # dB in 1 Hz
     snr = power - noise - 10 * np.log10(high - low)
     raw_power = packets.sum(pieces.raw_power * pieces.length) / (stop - start)
-    joined = Pieces(start, stop, low, high, frequency, power, snr, bandwidth, raw_power)
+    joined = Pieces(start, stop, low, high, frequency, power, snr, bandwidth, raw_power, packets.max(pieces.roughness))
     # A lone piece keeps its figures to the last bit, whatever is handed out with it.
     is_packet = packets.counts > 1
     return joined[is_packet].plus(pieces[~is_packet[packets.labels]])
