@@ -172,3 +172,20 @@ def test_one_deep_fade_in_a_sweeps_last_bin_does_not_lower_the_faintest_spur():
     min_hold[-1] -= 40
     faded = purity_of(replace(frame, min_hold=min_hold))
     assert faded.faintest[-3:] == approx(purity_of(frame).faintest[-3:], abs=2)  # the median moves by a rank
+
+
+@pytest.mark.parametrize(
+    ("rises", "count"), [(np.linspace(0, 7, 13), 0), ([1, 8, 16, 19], 1)], ids=["splatter", "half of a tone"]
+)
+def test_what_a_sweeps_seam_cuts_off_is_a_spur_only_if_it_has_a_tones_flank(rises, count):
+    random = np.random.default_rng(1)
+    with afterglow.Analyzer(RATE, sweep=(-0.5e6, 1.2e6)) as analyzer:
+        for center in (0, 1e6):
+            analyzer.set_center_frequency(center)
+            analyzer.feed((center == 0) * line(200_000, -1.234e5, -10) + white(200_000, -60, random))
+        frame = analyzer.frame()
+    seam = frame.frequencies.searchsorted(0.5e6)
+    raised = np.zeros(len(frame.frequencies), np.float32)  # dB
+    raised[seam - len(rises) : seam] = rises
+    traces = {name: getattr(frame, name) + raised for name in ("average", "max_hold", "min_hold")}
+    assert len(spurs(replace(frame, **traces))) == count

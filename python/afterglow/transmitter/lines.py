@@ -31,6 +31,7 @@ _RAGGED_BINS = 25  # more than twice the widest line
 _TOP_ERROR = 0.6  # bins from a line's highest bin to its tone, at most
 _MIN_RAISED = 0.1  # of the noise, that a line adds to a bin which is then left out of the noise
 _FOOT = 1.5  # times the noise, down to which a line's bins are summed
+_SEAM_RISE = 4.0  # of a line's top over its foot, if a seam has cut its other side off
 
 _LEAKAGE_RISE = 10.0  # of a line over the leakage that is expected under it
 _PLACE_ERROR = 0.03  # bins, by which the measured place of a line may be off
@@ -76,6 +77,8 @@ def find_lines(powers: np.ndarray, averaging: Averaging, settings: Settings) -> 
     tops = np.flatnonzero(is_top & (powers > rises * rough))
     noise = _noise_under(tops, powers, rough, averaging.spectra, window)
     tops = tops[powers[tops] > rises[tops] * noise[tops]]
+    if window.is_known and not window.wraps:
+        tops = tops[~_is_cut_slope(tops, powers, noise, window)]
 
     lines = _lines_over_leakage(tops, powers, noise, averaging, window)
     faintest = np.maximum((rises - 1) * np.maximum(rough, noise), _MAX_DEPTH * powers.max())
@@ -84,6 +87,25 @@ def find_lines(powers: np.ndarray, averaging: Averaging, settings: Settings) -> 
         hidden = window.worst_rise * line.power * window.leakage(distances)
         faintest = np.maximum(faintest, np.where(abs(distances) > window.lobe, hidden, 0))
     return Lines(lines, noise, faintest)
+
+
+def _is_cut_slope(tops: np.ndarray, powers: np.ndarray, noise: np.ndarray, window: "_Window") -> np.ndarray:
+    """Whether each top is only where a slope, such as a burst's splatter, ends at the seam between a sweep's steps.
+
+    It then falls faster than any tone on one side, and hardly at all on the other.
+    """
+    # A tone lies up to half a bin from its top, so its farther neighbour is 1 to 1.5 bins from it.
+    top_shares = tone_response(window.name, window.size, np.array([0, 0.5]))
+    neighbour_shares = tone_response(window.name, window.size, np.array([1, 1.5]))
+    least_share = (neighbour_shares / top_shares).min()
+    excess = powers[tops] - noise[tops]
+    is_cut = np.zeros(len(tops), bool)
+    for side in (-1, 1):
+        neighbour_excess = powers.take(tops + side, mode="clip") - noise[tops]
+        is_cliff = neighbour_excess < least_share * excess / 2
+        other_foot = powers.take(tops - side * window.lobe, mode="clip")
+        is_cut |= is_cliff & (powers[tops] < _SEAM_RISE * other_foot)
+    return is_cut
 
 
 def _lines_over_leakage(
