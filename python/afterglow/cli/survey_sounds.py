@@ -88,20 +88,28 @@ class EmissionSounds:
 
     def add(self, emissions: list[Emission], is_last: bool = False) -> None:
         """Takes the emissions that have just ended. After the last ones, every file is finished."""
-        self.unheard += sum(not self._follow(emission) for emission in emissions)
-        for emission in [] if is_last else self._active():
-            self._follow(emission)
+        for emission in emissions:
+            if transmission := self._follow(emission):
+                transmission.is_listed = True
+            else:
+                self.unheard += 1
+        still_on = [self._follow(emission) for emission in ([] if is_last else self._active())]
         kept = self._session.past.samples.kept()
         now = kept.extents[-1].times[1] if kept.extents else 0.0
         for transmission in self._open.copy():
             is_over = is_last or now - transmission.stop > self._wait
-            if is_over or now - transmission.written_to > self._part:
+            # The detector may take an emission back, once it shows to be the product of another.
+            is_taken_back = is_over and not (
+                transmission.is_listed or transmission.has_file or transmission in still_on
+            )
+            is_due = is_over or now - transmission.written_to > self._part
+            if is_due and not is_taken_back:
                 self._write(transmission, kept, is_over)
             if is_over:
                 self._open.remove(transmission)
 
-    def _follow(self, emission: Emission) -> bool:
-        """Adds an emission to its transmission, or begins one. Returns whether it will be heard."""
+    def _follow(self, emission: Emission) -> Transmission | None:
+        """Adds an emission to its transmission, or begins one. Returns that, or None if it will not be heard."""
         is_audible = self._is_audible(emission)
         for transmission in self._open:
             is_in_channel = abs(emission.frequency - transmission.signal.frequency) < self._mode.usual_width / 2
@@ -109,10 +117,11 @@ class EmissionSounds:
             goes_on = is_audible and emission.start <= transmission.stop + self._hang
             if is_in_channel and (is_same or goes_on):
                 transmission.join(emission)
-                return True
-        if is_audible:
-            self._open.append(Transmission(emission, self._pre, self._mode_name, self._folder, self._max_length))
-        return is_audible
+                return transmission
+        if not is_audible:
+            return None
+        self._open.append(Transmission(emission, self._pre, self._mode_name, self._folder, self._max_length))
+        return self._open[-1]
 
     def _is_audible(self, emission: Emission) -> bool:
         settings = self._session.settings

@@ -24,6 +24,7 @@ class Transmission:
         self.signal = first  # the emission with the most energy, to which the next file is tuned
         self.stop = first.stop  # seconds, as far as is known
         self.written_to = first.start - pre  # seconds
+        self.is_listed = False  # whether an emission of it has ended, and was not only seen while it was on
         self._parts = [first]  # the emissions that began with `signal`; FM with no carrier may be found as two halves
         self._pre = pre
         self._mode = mode
@@ -31,6 +32,10 @@ class Transmission:
         self._max_length = max_length
         self._is_given_up = False
         self._file: _File | None = None
+
+    @property
+    def has_file(self) -> bool:
+        return self._file is not None
 
     def join(self, emission: Emission) -> None:
         """Takes in a further emission, or newer figures of one that is still on."""
