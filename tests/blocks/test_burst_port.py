@@ -102,7 +102,9 @@ def test_of_a_long_emission_the_end_is_sent(monkeypatch):
     assert about["time"] == approx(about["stop"] - 0.005, abs=1e-3)
 
 
-def test_a_long_wide_burst_is_in_memory_once_while_it_is_cut(monkeypatch, tmp_path):
+@pytest.fixture
+def cuts(monkeypatch):
+    """Each burst that is cut, with the most bytes that cutting it took. The port sends only its first sample."""
     cut = burst_cutter.BurstCutter._cut
     measured = []
 
@@ -111,19 +113,47 @@ def test_a_long_wide_burst_is_in_memory_once_while_it_is_cut(monkeypatch, tmp_pa
         tracemalloc.start()
         try:
             burst = cut(cutter, emission, kept)
-            measured.append((burst.samples.nbytes, tracemalloc.get_traced_memory()[1]))
+            measured.append((burst, tracemalloc.get_traced_memory()[1]))
         finally:
             tracemalloc.stop()
         return burst._replace(samples=burst.samples[:1])
 
     monkeypatch.setattr(burst_cutter.BurstCutter, "_cut", measuring)
+    return measured
+
+
+def test_a_long_wide_burst_is_in_memory_once_while_it_is_cut(cuts, tmp_path):
     samples = noise(14_000_000, -60).astype(np.complex64)
     wide = np.fft.ifft(np.fft.fft(noise(100_000, -20)) * (np.abs(np.fft.fftfreq(100_000)) < 0.15))
     samples[3_000_000:13_000_000].reshape(100, -1)[:] += wide.astype(np.complex64)
     samples.tofile(tmp_path / "wide")
     pdus_of(afterglow.sink_c(10e6, on_overload="wait"), blocks.file_source(8, str(tmp_path / "wide")))
-    size, peak = max(measured)
+    size, peak = max((burst.samples.nbytes, peak) for burst, peak in cuts)
     assert size == 8 * burst_cutter.MAX_SAMPLES and peak < 1.4 * size
+
+
+def test_a_very_narrow_burst_takes_little_memory_and_keeps_its_level_and_phase(cuts, tmp_path):
+    rate, frequency = 2e6, 250_123.0
+    samples = noise(12_000_000, -30).astype(np.complex64)
+    times = np.arange(6_000_000, 7_800_000) / rate
+    samples[6_000_000:7_800_000] += 0.01 * np.exp(2j * np.pi * frequency * times)
+    samples.tofile(tmp_path / "narrow")
+    sink = afterglow.sink_c(rate, fft_size=16384, band=(200e3, 300e3), on_overload="wait")
+    pdus_of(sink, blocks.file_source(8, str(tmp_path / "narrow")))
+    ((burst, peak),) = cuts
+    assert rate / burst.sample_rate > 4096 and peak < 20e6
+    since_start = np.arange(len(burst.samples)) / burst.sample_rate
+    turns = frequency * (burst.time + since_start) - burst.center_frequency * since_start
+    middle = slice(len(turns) // 3, -len(turns) // 3)
+    assert burst.samples[middle] == approx(0.01 * np.exp(2j * np.pi * turns[middle]), abs=0.001)
+
+
+def test_a_long_delay_takes_a_share_of_the_memory_at_most(monkeypatch, caplog):
+    monkeypatch.setattr(burst_cutter, "memory_bytes", lambda: 4 * 8 * 500_000)
+    samples = np.concatenate([hopping(1)[0], noise(2_000_000, -46)])
+    sink = afterglow.sink_c(RATE, detector=afterglow.EmissionDetector(gap=60))
+    assert pdus_of(sink, blocks.vector_source_c(samples)) == []
+    assert len(sink.emissions()) == 1 and "has lost 1 emissions" in caplog.text
 
 
 def test_like_widths_get_one_rate_on_both_sides_of_a_step():
@@ -247,7 +277,9 @@ def test_bursts_that_wait_keep_no_old_ring_alive(monkeypatch):
     try:
         wait_until(sink.emissions)
         ring = weakref.ref(sink._session.past.samples.kept().store)
-        sink.set_rewind(30)
+        sink.set_detector(None)
+        wait_until(lambda: sink._session.past.samples.kept().store is not ring())
+        sink.set_detector(afterglow.EmissionDetector())
         wait_until(lambda: ring() is None, seconds=20)
     finally:
         free.set()

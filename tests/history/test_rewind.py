@@ -42,6 +42,25 @@ def test_kept_samples_take_the_memory_of_their_own_type():
     assert pairs.nbytes <= held < 1.5 * pairs.nbytes
 
 
+def test_another_length_makes_no_second_copy_and_a_shorter_one_frees_memory():
+    samples = noise(1_000_000)
+    with afterglow.Analyzer(1e6, overlap=0, waterfall_span=60, rewind=10) as analyzer:
+        tracemalloc.start()
+        try:
+            for _ in range(12):
+                analyzer.feed(samples)
+            before, _ = tracemalloc.get_traced_memory()
+            tracemalloc.reset_peak()
+            for rewind in (10.5, 3):
+                analyzer.set_rewind(rewind)
+                analyzer.feed(samples)
+            after, peak = tracemalloc.get_traced_memory()
+        finally:
+            tracemalloc.stop()
+        assert peak < before + 2 * samples.nbytes and after < before - 5 * samples.nbytes
+        assert analyzer.cut(11, 14).samples.tobytes() == np.tile(samples, 3).tobytes()
+
+
 def test_what_cannot_be_cut_says_what_can():
     session = Session(SessionSettings(sample_rate=1e5, rewind=3)).open()
     for block in (SampleBlock(noise(200_000)), SampleBlock(noise(50_000), gap=50_000)):

@@ -4,14 +4,13 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .batcher import Grid
 from .compensation import Change, Compensation, changes_between
-from .parallel_copy import ParallelCopy
+from .sample_pages import SamplePages
 from .samples import NO_SAMPLES, SampleBlock, widened
 from .settings import Settings
 
@@ -71,34 +70,11 @@ def compensated_blocks(kept: KeptSamples, settings: Settings, start: int, end: i
             yield SampleBlock(samples, compensation=change.compensation)
 
 
-@dataclass
-class _Store:
-    """The ring's memory."""
-
-    samples: np.ndarray  # a sample lies at its position modulo their length
-    intact_from: int = 0  # raised before anything is overwritten, so a reader can check afterwards and needs no lock
-
-    def parts(self, start: int, end: int) -> tuple[np.ndarray, np.ndarray]:
-        """Views of the samples between those positions: those before the ring wraps, and those after."""
-        count = max(0, end - start)
-        first = start % max(1, len(self.samples))
-        before_wrap = self.samples[first : first + count]
-        return before_wrap, self.samples[: count - len(before_wrap)]
-
-    def write(self, start: int, samples: np.ndarray) -> None:
-        self.intact_from = max(self.intact_from, start + len(samples) - len(self.samples))
-        samples = samples if samples.dtype == self.samples.dtype else widened(samples)
-        first, second = self.parts(start, start + len(samples))
-        for target, source in ((first, samples[: len(first)]), (second, samples[len(first) :])):
-            if len(source):
-                ParallelCopy(target.ravel().view(np.uint8), source.ravel().view(np.uint8)).wait()
-
-
 class RingSamples(NamedTuple):
-    """What a ring held at one moment. The stream goes on to overwrite it, oldest first."""
+    """What a ring held at one moment. The oldest samples go as the stream overwrites them, or if the ring shrinks."""
 
     extents: list[Extent]
-    store: _Store
+    store: SamplePages
     changes: list[Change]
 
     def read(self, start: int, end: int) -> Iterator[np.ndarray]:
@@ -126,12 +102,12 @@ class RingSamples(NamedTuple):
 
     def copy(self) -> "RingSamples":
         """A copy that lasts. It is made oldest first, ahead of the stream, and lacks only what that overtakes."""
-        store = _Store(np.empty_like(self.store.samples))
+        store = SamplePages(self.store.blank, self.store.capacity)
         valid_from = 0
         for extent in self.extents:
             for start in range(extent.start, extent.end, _COPIED_SAMPLES):
                 end = min(extent.end, start + _COPIED_SAMPLES)
-                for target, source in zip(store.parts(start, end), self.store.parts(start, end), strict=True):
+                for target, source in zip(store.make_room(start, end), self.store.parts(start, end), strict=True):
                     target[:] = source
                 if start < self.store.intact_from:
                     valid_from = min(end, self.store.intact_from)
@@ -156,7 +132,7 @@ class SampleRing:
 
     def reset(self) -> None:
         with self._lock:
-            self._store = _Store(NO_SAMPLES)
+            self._store = SamplePages(NO_SAMPLES, capacity=0)
             self._current = NO_SAMPLES  # the caller's array, between `append` and `retain`
             self._extents: deque[Extent] = deque()
             self._changes = deque([Change(0, None)])  # of the compensation, over the extents
@@ -178,10 +154,8 @@ class SampleRing:
         """Takes the samples from position `start` on. Their array is read in place until `retain`."""
         if not self._capacity:
             return
-        stored = self._store.samples
-        like = samples if samples.dtype == stored.dtype or not self._extents else NO_SAMPLES  # floats hold any type
-        if (len(stored), stored.dtype) != (self._capacity, like.dtype):
-            self._move_to(_Store(np.empty((self._capacity, *like.shape[1:]), like.dtype)))
+        keeps_own_type = samples.dtype == self._store.blank.dtype or not self._extents
+        self._fit_store(like=samples if keeps_own_type else NO_SAMPLES)  # mixed types are kept as complex64
         last = self._extents[-1] if self._extents else None
         extent = Extent(start, start + len(samples), grid, utc_origin)
         with self._lock:
@@ -204,7 +178,7 @@ class SampleRing:
             return
         end = self._end + len(current)
         needed = end if self.needed_from is None or not self._capture else self.needed_from
-        first = max(min(needed, end - self._rewind, end - self._bursts), end - len(self._store.samples))
+        first = max(min(needed, end - self._rewind, end - self._bursts), end - self._store.capacity)
         self._store.write(max(first, self._end), current[max(0, first - self._end) :])
         with self._lock:
             self._current = NO_SAMPLES
@@ -237,12 +211,23 @@ class SampleRing:
         needed = max(self._rewind, self._capture, self._bursts)
         return needed + _SPARE_SAMPLES if needed else 0
 
-    def _move_to(self, store: _Store) -> None:
-        extents = self.extents(self._end - len(store.samples), self._end)
-        for extent in extents:
-            first, second = self._store.parts(extent.start, extent.end)
-            store.write(extent.start, first)
-            store.write(extent.start + len(first), second)
+    def _fit_store(self, like: np.ndarray) -> None:
+        """Gives the store the capacity that is reserved, and the type of `like`. It keeps the newest that fit."""
+        capacity = self._capacity
+        store = self._store
+        is_in_place = store.can_hold(like, capacity)
+        if is_in_place and store.capacity == capacity:
+            return
+        extents = self.extents(self._end - capacity, self._end)
+        if is_in_place:
+            store.resize(capacity, self._end)
+        else:
+            store = SamplePages(like, capacity)
+            for extent in extents:
+                position = extent.start
+                for part in self._store.parts(extent.start, extent.end):
+                    store.write(position, part)
+                    position += len(part)
         with self._lock:
             self._store = store
             self._extents = deque(extents)

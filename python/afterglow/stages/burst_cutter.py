@@ -4,7 +4,7 @@ import functools
 import logging
 import math
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +12,7 @@ import numpy as np
 from ..core.emission import Emission
 from ..core.exiting import StandbyThread
 from ..core.geometry import window_samples
+from ..core.machine import memory_bytes
 from ..core.records import Cursor, RecordLog
 from ..core.rounding import divide_up
 from ..core.sample_ring import Extent, KeptSamples, SampleRing, SamplesGone, unbroken
@@ -28,6 +29,8 @@ _MAX_WAITING = 10_000  # emissions
 _RATE_PER_WIDTH = 2.0  # at least, which leaves a symbol clock some samples per symbol
 _FLAT_PER_WIDTH = 1.25  # so that the filter leaves the signal's edges alone
 _SKIRT_SHARE = 0.1  # of the new rate
+_MAX_MEMORY_SHARE = 1 / 4  # of the computer's, for the ring; a very narrow band delays the detector by minutes
+_MAX_FIRST_DECIMATION = 512  # a filter's FFT is over 100 times its decimation long, so a greater one takes two
 _LIKE_WIDTHS = 1.4  # a ratio within which two emissions get the same rate
 
 _log = logging.getLogger(__name__)
@@ -69,7 +72,7 @@ class BurstCutter(Stage):
         self._thread: StandbyThread | None = None
         self._changed = threading.Condition()
         self._waiting = 0  # emissions that the thread has yet to cut
-        # A reset or a new size replaces the ring. Those that wait keep only the newest one's alive, to bound memory.
+        # A reset replaces the ring's memory. Waiting emissions refer to it weakly, and this keeps the newest alive.
         self._newest_kept: KeptSamples | None = None
         self._lost = 0  # emissions
         self._needed = 0  # samples in the ring
@@ -97,9 +100,9 @@ class BurstCutter(Stage):
         self._needed = 0
         if detector:
             delay = round(latency(setup.grid, detector) * settings.sample_rate)
-            # In whole blocks, since the ring is copied whenever its size changes, and the delay follows the FFT size.
-            blocks = divide_up(_max_length(settings.sample_rate) + delay, _BLOCK_SAMPLES) + 1
-            self._needed = blocks * _BLOCK_SAMPLES
+            wanted = _max_length(settings.sample_rate) + delay + _BLOCK_SAMPLES
+            allowed = _MAX_MEMORY_SHARE * memory_bytes() / np.dtype(np.complex64).itemsize
+            self._needed = int(min(wanted, allowed))
         self._reserve()
 
     def before_block(self, block: SampleBlock) -> None:
@@ -162,8 +165,6 @@ class BurstCutter(Stage):
             self._lost += 1
 
     def _cut(self, emission: Emission, kept: KeptSamples) -> Burst:
-        from ..signals.channel_filter import ChannelFilter  # scipy takes long to load
-
         extent = _extent_of(emission, kept)
         settings = extent.grid.settings
         rate = settings.sample_rate
@@ -171,17 +172,15 @@ class BurstCutter(Stage):
         width = max(emission.high - emission.low, rate / window_samples(settings))
         decimation = self._decimation_for(width / rate)
         offset = center - settings.center_frequency
-        channel = ChannelFilter(rate, offset, _FLAT_PER_WIDTH * width, _SKIRT_SHARE * rate / decimation, decimation)
-        samples = np.empty(divide_up(extent.end - extent.start, decimation), np.complex64)
-        filled = 0
-        position = extent.start
-        for piece in kept.read(extent.start, extent.end):
-            position += len(piece)
-            outputs = channel.process(widened(piece), is_last=position == extent.end)
-            samples[filled : filled + len(outputs)] = outputs
-            filled += len(outputs)
+        flat_width = _FLAT_PER_WIDTH * width
+        first_decimation = min(decimation, _MAX_FIRST_DECIMATION)
+        pieces = kept.read(extent.start, extent.end)
+        samples = _decimated(pieces, extent.end - extent.start, rate, offset, flat_width, first_decimation)
+        if first_decimation < decimation:
+            second_decimation = decimation // first_decimation
+            samples = _decimated([samples], len(samples), rate / first_decimation, 0.0, flat_width, second_decimation)
         time, _ = extent.times
-        return Burst(emission, samples, channel.sample_rate, center, time, self._lost)
+        return Burst(emission, samples, rate / decimation, center, time, self._lost)
 
     def _decimation_for(self, share: float) -> int:
         """The decimation for a width that is this share of the rate.
@@ -194,6 +193,24 @@ class BurstCutter(Stage):
         greatest = 1 / (_RATE_PER_WIDTH * share)
         self._decimations[share] = 2 ** max(0, math.floor(math.log2(greatest)))
         return self._decimations[share]
+
+
+def _decimated(
+    pieces: Iterable[np.ndarray], count: int, sample_rate: float, offset: float, flat_width: float, decimation: int
+) -> np.ndarray:
+    """Filters and decimates `count` samples, which come in pieces. The channel is `offset` Hz from their centre."""
+    from ..signals.channel_filter import ChannelFilter  # scipy takes long to load
+
+    channel = ChannelFilter(sample_rate, offset, flat_width, _SKIRT_SHARE * sample_rate / decimation, decimation)
+    samples = np.empty(divide_up(count, decimation), np.complex64)
+    taken = 0
+    filled = 0
+    for piece in pieces:
+        taken += len(piece)
+        outputs = channel.process(widened(piece), is_last=taken == count)
+        samples[filled : filled + len(outputs)] = outputs
+        filled += len(outputs)
+    return samples
 
 
 def _max_length(sample_rate: float) -> int:

@@ -1,15 +1,14 @@
 """The history's settings: immutable, and valid by construction."""
 # ruff: noqa: RUF009  # `setting` returns a dataclass field, and not a default
 
-import functools
 import math
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from ...core.checks import refuse
 from ...core.declaration import REQUIRED, Commands, Flag, Parameter, Tab, check_declared, setting
 from ...core.kinds import BYTES, SECONDS, FilePath, Nested, Number, Whole
+from ...core.machine import memory_bytes
 from ...core.settings import Settings
 
 _SAMPLE_BYTES = 8  # the most; a stream's type is not known before its first sample
@@ -84,15 +83,10 @@ class HistorySettings(MemorySettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        longest = _memory_bytes() / _SAMPLE_BYTES / self.sample_rate
+        longest = memory_bytes() / _SAMPLE_BYTES / self.sample_rate
         if self.rewind > longest:
             limit = f"at most {longest:.4g} s at a sample_rate of {self.sample_rate:g}"
             refuse("rewind", f"{limit}, which fills this machine's memory", self.rewind)
-
-
-@functools.cache
-def _memory_bytes() -> float:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") if hasattr(os, "sysconf") else math.inf
 
 
 def rewind_of(settings: Settings) -> float:
