@@ -1,9 +1,16 @@
 """The past keeps the levels that it was measured with, however and whenever it is asked for."""
 
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from gnuradio import afterglow
 from gnuradio.afterglow import opencl
+from gnuradio.afterglow.core.commands import Configure
+from gnuradio.afterglow.core.samples import SampleBlock
+from gnuradio.afterglow.runtime.session import Session
+from gnuradio.afterglow.runtime.settings import SessionSettings
 from pytest import approx
 from support import noise, tone
 
@@ -131,3 +138,30 @@ def test_one_pipeline_answers_every_question(monkeypatch):
         answers = [(peaks(analyzer, 1000)[1], analyzer.cut(0.2, 0.3, 100e3, 150e3).samples) for _ in range(3)]
     assert len(opened) == 1
     assert all((levels == answers[0][0]).all() and (cut == answers[0][1]).all() for levels, cut in answers)
+
+
+def test_a_live_stream_keeps_no_spare_pipeline_of_a_size_that_it_has_left(monkeypatch):
+    session = Session(SessionSettings(sample_rate=RATE, rewind=5, on_overload="wait"), real_time=True).open()
+    session.start()
+    try:
+        samples = with_burst()
+        while len(samples):
+            samples = samples[session.feed(SampleBlock(samples)) :]
+        opened = weakref.WeakSet()
+        open_pipeline = opencl.open_pipeline
+
+        def noting(*target):
+            opened.add(pipeline := open_pipeline(*target))
+            return pipeline
+
+        def sizes_after_a_cut():
+            session.past.cut(0.2, 0.3, 100e3, 150e3)
+            gc.collect()
+            return {pipeline.layout.bins for pipeline in opened}
+
+        monkeypatch.setattr(opencl, "open_pipeline", noting)
+        assert sizes_after_a_cut() == {1024}
+        session.apply(Configure({"fft_size": 64}))
+        assert 1024 not in sizes_after_a_cut()
+    finally:
+        session.stop()

@@ -1,6 +1,8 @@
 """Looking back in the real widget: scrolling and zooming in time, the overview, the box and its samples."""
 
+import gc
 import re
+import weakref
 
 import numpy as np
 import pytest
@@ -107,6 +109,22 @@ def test_the_wheel_goes_down_to_single_spectra_and_a_drag_scrolls(bench):
     is_on = waterfall_levels(pane)[:, int(0.76 * pane.plot.width())] > -21
 
     assert is_on.mean() == approx(0.25, abs=0.02) and shown.widget.state.density.weight == approx(8, abs=1)
+
+
+def test_the_window_lets_go_of_pictures_that_it_shows_no_more(bench):
+    shown = bench(**SETTINGS, trigger=flat(-30))
+    state = shown.widget.state
+    shown.press(KEY.Key_Z)
+    shown.play(scene())
+    pictures = [weakref.ref(state.update.waterfall)]
+    shown.press(KEY.Key_Home)
+    shown.widget.grab()
+    pictures += [weakref.ref(state.update), weakref.ref(state.lookback.overview)]
+    shown.press(KEY.Key_Z, KEY.Key_End)
+    shown.play(scene(5, bursts=[]))
+    shown.widget.grab()
+    gc.collect()
+    assert [picture() for picture in pictures] == [None] * 3
 
 
 def test_a_click_on_an_event_or_the_overview_goes_there(bench):

@@ -178,6 +178,8 @@ class Session:
         keywords = command.changes.keys() if isinstance(command, Configure) else set()
         _check_change(old, request.settings, keywords)
         self._tell_stages(request.settings)
+        if isinstance(self._runner, Worker):
+            changes.callback(lambda: self._reanalyser.spare.keep_only(self._runner.request.target))
         changes.enter_context(self._runner.changing_to(request))
         for keyword, resource in self._resources.items():
             if keyword in keywords and getattr(old, keyword) != getattr(request.settings, keyword):

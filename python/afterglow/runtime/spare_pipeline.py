@@ -6,6 +6,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 from .. import opencl
+from ..core.commands import Target
 from ..core.sample_ring import SamplesGone
 
 
@@ -14,7 +15,15 @@ class SparePipeline:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._kept: dict[tuple[str | None, int], opencl.Pipeline] = {}  # one at most
+        self._kept: dict[Target, opencl.Pipeline] = {}  # one at most
+        self._only: Target = None  # the one target whose pipeline is kept, if there is one
+
+    def keep_only(self, target: Target) -> None:
+        """From now on keeps no pipeline for another target. A live stream's samples of other sizes soon pass."""
+        with self._lock:
+            self._only = target
+            if target not in self._kept:
+                self._kept = {}
 
     @contextmanager
     def borrowed(self, device: str | None, fft_size: int) -> Iterator["opencl.Pipeline"]:
@@ -26,9 +35,14 @@ class SparePipeline:
         try:
             yield pipeline
         except (CancelledError, SamplesGone):  # these come between two batches, unlike a failure or an interrupt
-            self._kept = {target: pipeline}
+            self._keep(target, pipeline)
             raise
-        self._kept = {target: pipeline}
+        self._keep(target, pipeline)
 
     def free(self) -> None:
         self._kept = {}
+
+    def _keep(self, target: Target, pipeline: "opencl.Pipeline") -> None:
+        with self._lock:
+            if self._only in (None, target):
+                self._kept = {target: pipeline}

@@ -1,6 +1,7 @@
 """The past of a session: the rows and the samples that its history stage keeps, and its stages' records."""
 
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any, Protocol
 
 from ..core.geometry import bins_of
@@ -53,8 +54,10 @@ class _StreamRows(RowStore):
     def utc_origin(self, time: float) -> float | None:
         return self._stage.history.utc_origin(time)
 
-    def groups(self, start: float, stop: float, width: float, detector: str = "") -> list[Rows]:
-        return self._stage.history.groups(start, stop)
+    def groups(self, start: float, stop: float, width: float, detector: str = "") -> Iterator[Rows]:
+        """Lets go of each group as it is taken, so that a slow question keeps no rows alive that have since merged."""
+        groups = deque(self._stage.history.groups(start, stop))
+        return (groups.popleft() for _ in range(len(groups)))
 
     def catch_up(self) -> None:
         self._runner.run(Engine.read_rows)

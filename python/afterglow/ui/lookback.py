@@ -163,6 +163,9 @@ class LookBack(QObject):
         """Goes back to the stream."""
         self._stretches.cancel()
         self._zooms.cancel()
+        self._overviews.cancel()
+        self.overview = None
+        self._overview_to = -math.inf
         self.view = None
         self.stretch = None
         self.zoom_stretch = None

@@ -200,6 +200,8 @@ class DisplayState(QObject):
         lookback = self.lookback
         if lookback.stretch and lookback.stretch.update is not self._past.update:
             self._past.show(lookback.stretch.update)
+        elif self._past.frame and not lookback.stretch:
+            self._past = Results(Update(self.settings))
         self._show_zoomed()
         self._open_on_upper_half()
         if not (lookback.view or self.frozen):

@@ -374,9 +374,11 @@ class AnalyzerWidget(qt.QWidget):
     def _present_frame(self) -> None:
         self.spectrum.present()
         self.waterfall.present()
-        if self.state.config.pane_shown:
-            self.zoom_spectrum.present()
-            self.zoom_waterfall.present()
+        for pane in (self.zoom_spectrum, self.zoom_waterfall):
+            if self.state.config.pane_shown:
+                pane.present()
+            else:
+                pane.forget_frame()
 
     def _present_measurements(self) -> None:
         self._measured_at = time.monotonic()

@@ -27,7 +27,7 @@ class _EventModel(TableModel):
 
     def __init__(self, update: Update) -> None:
         super().__init__(list(_COLUMNS))
-        self._update = update
+        self._follow(update)
         self.recent: tuple[Event, ...] = ()  # oldest first
         self.count = 0  # of all events so far
         self.rows = 0
@@ -40,7 +40,7 @@ class _EventModel(TableModel):
             self.beginRemoveRows(QModelIndex(), kept, self.rows - 1)
             self.rows = kept
             self.endRemoveRows()
-        self._update = update
+        self._follow(update)
         self.recent = recent
         self.count = count
         self.forget_texts()
@@ -50,14 +50,21 @@ class _EventModel(TableModel):
             self.rows += added
             self.endInsertRows()
 
+    def _follow(self, update: Update) -> None:
+        """Notes what the texts need. The update itself is large, and would stay until the next event."""
+        self._settings = update.settings
+        self._hop = update.hop
+        self._utc_origin = update.utc_origin
+        self._report = trigger_report(update)
+
     def cells(self, row: int) -> list[str]:
-        origin = self._update.utc_origin
+        origin = self._utc_origin
         event = self.recent[-1 - row]
-        settings = self._update.settings
-        digits = min(9, max(0, math.ceil(-math.log10(self._update.hop / stream_rate(settings)))))
+        settings = self._settings
+        digits = min(9, max(0, math.ceil(-math.log10(self._hop / stream_rate(settings)))))
         moment = None if origin is None else utc_datetime(origin + event.time)
         number = self.count - row  # counted from 1
-        unit = level_unit(settings, trigger_report(self._update).level_offset_of(number - 1))
+        unit = level_unit(settings, self._report.level_offset_of(number - 1))
         return [
             str(number),
             f"{event.time:.{digits}f} s",

@@ -69,6 +69,8 @@ class Overview(qt.QWidget):
             start = float(picture.times[0])
             step = float(picture.times[1]) - start
             self._extent = start, start + step * len(picture.times)
+        else:
+            self._shaded = None
         self.update()
 
     @property

@@ -75,6 +75,10 @@ class Pane(qt.QWidget):
         self.frame = self.results.frame
         self.update(self.plot)
 
+    def forget_frame(self) -> None:
+        """Frees the picture of a pane that is hidden. `present` brings one back."""
+        self.frame = None
+
     def relabel(self) -> None:
         self._axes = None
         vars(self).pop("plot", None)

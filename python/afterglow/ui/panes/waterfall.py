@@ -60,6 +60,10 @@ class WaterfallPane(FrequencyPane):
             self._kept_ages = kept
             self.relabel()
 
+    def forget_frame(self) -> None:
+        super().forget_frame()
+        self._image = None
+
     @property
     def sideways(self) -> bool:
         return self.viewport.direction == "left"
