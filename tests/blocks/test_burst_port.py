@@ -9,6 +9,7 @@ import pmt
 import pytest
 from gnuradio import afterglow, blocks, gr, pdu
 from gnuradio.afterglow.blocks import burst_port
+from gnuradio.afterglow.blocks.complex_vector import complex_vector
 from gnuradio.afterglow.blocks.sent_message import SentMessage
 from gnuradio.afterglow.stages import burst_cutter
 from pytest import approx
@@ -154,6 +155,13 @@ def test_a_long_delay_takes_a_share_of_the_memory_at_most(monkeypatch, caplog):
     sink = afterglow.sink_c(RATE, detector=afterglow.EmissionDetector(gap=60))
     assert pdus_of(sink, blocks.vector_source_c(samples)) == []
     assert len(sink.emissions()) == 1 and "has lost 1 emissions" in caplog.text
+
+
+@pytest.mark.parametrize("count", [0, 1, 1001])
+def test_a_vector_has_the_samples_bit_for_bit(count):
+    samples = noise(2 * count).astype(np.complex64)[::2]
+    vector = complex_vector(samples)
+    assert pmt.is_c32vector(vector) and pmt.c32vector_elements(vector) == samples.tolist()
 
 
 def test_like_widths_get_one_rate_on_both_sides_of_a_step():

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pmt
 
 from ..stages.burst_cutter import Burst
+from .complex_vector import complex_vector
 from .ports import OutputPorts
 from .sent_message import SentMessage
 
@@ -60,8 +61,7 @@ class BurstPort:
         about: dict[str, Any] = label | burst.emission._asdict()
         about |= {"sample_rate": burst.sample_rate, "center_frequency": burst.center_frequency}
         about |= {"time": burst.time, "lost": burst.lost}
-        samples = pmt.init_c32vector(len(burst.samples), burst.samples)
-        message = pmt.cons(pmt.to_pmt(about), samples)
+        message = pmt.cons(pmt.to_pmt(about), complex_vector(burst.samples))
         with self._lock:  # until it is sent, or another input would take it for one that has been let go
             self._sizes.appendleft(burst.samples.nbytes)
             if self._has_hidden_receiver:
